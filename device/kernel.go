@@ -1,0 +1,141 @@
+package device
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// Format is a kind of kernel code.
+type Format uint8
+
+// The formats.
+const (
+	PTX Format = iota + 1
+	SPIRV
+)
+
+// String returns PTX or SPIR-V.
+func (f Format) String() string {
+	if f == SPIRV {
+		return "SPIR-V"
+	}
+	return "PTX"
+}
+
+// Dim3 is the extent of a grid, a block or a cluster. A zero stands for 1.
+type Dim3 struct{ X, Y, Z int }
+
+// Filled returns d with 1 for each zero.
+func (d Dim3) Filled() Dim3 {
+	for _, n := range []*int{&d.X, &d.Y, &d.Z} {
+		if *n == 0 {
+			*n = 1
+		}
+	}
+	return d
+}
+
+// Count returns the product of the three extents.
+func (d Dim3) Count() int {
+	d = d.Filled()
+	return d.X * d.Y * d.Z
+}
+
+// String returns a text such as 128x1x1.
+func (d Dim3) String() string {
+	d = d.Filled()
+	return fmt.Sprintf("%dx%dx%d", d.X, d.Y, d.Z)
+}
+
+// Within returns an error that names what, unless each extent lies between 1 and its limit.
+func (d Dim3) Within(what string, limit Dim3) error {
+	d = d.Filled()
+	if min(d.X, d.Y, d.Z) < 1 || d.X > limit.X || d.Y > limit.Y || d.Z > limit.Z {
+		return fmt.Errorf("the %s is %v; it must lie between 1x1x1 and %v", what, d, limit)
+	}
+	return nil
+}
+
+// A Kernel is code, and what every launch of it has in common.
+type Kernel struct {
+	// Code is PTX text or a SPIR-V binary.
+	Code []byte
+	// Name is the entry point. It may be empty when the code has only one.
+	Name string
+	// Block is the number of threads in a block (a workgroup).
+	// It may be zero when the code fixes it.
+	Block Dim3
+	// Cluster is the number of blocks in a PTX cluster. It is zero when
+	// there are no clusters or the code fixes their shape.
+	Cluster Dim3
+	// SharedBytes is the dynamic shared memory of each block of a PTX kernel.
+	SharedBytes int
+	// SubgroupSize is the size that a Vulkan kernel requires, or 0 for the device's choice.
+	SubgroupSize int
+}
+
+// Format tells PTX from SPIR-V by the latter's magic number.
+func (k Kernel) Format() Format {
+	const magic = 0x07230203
+	if len(k.Code) >= 4 && (binary.LittleEndian.Uint32(k.Code) == magic || binary.BigEndian.Uint32(k.Code) == magic) {
+		return SPIRV
+	}
+	return PTX
+}
+
+// Validate checks the kernel against what a device advertises. Every device's Load calls it.
+func (k Kernel) Validate(on Info) error {
+	switch {
+	case len(k.Code) == 0:
+		return errors.New("the kernel has no code")
+	case k.Format() != on.Format:
+		return fmt.Errorf("%w: %v runs %v, and the kernel is not that", ErrUnsupported, on, on.Format)
+	case k.SharedBytes < 0 || k.SharedBytes > on.SharedBytes:
+		return fmt.Errorf("%w: %d bytes of shared memory; %v has 0 to %d for a block", ErrUnsupported, k.SharedBytes, on, on.SharedBytes)
+	case on.Format == SPIRV && (k.SharedBytes != 0 || k.Cluster.Count() != 1):
+		return fmt.Errorf("%w: only PTX kernels have dynamic shared memory and clusters", ErrUnsupported)
+	}
+	threads := on.BlockThreads
+	if err := k.Block.Within("block", Dim3{threads, threads, threads}); err != nil {
+		return err
+	}
+	if k.Block.Count() > threads {
+		return fmt.Errorf("%w: a block of %v is %d threads; %v has at most %d", ErrUnsupported, k.Block, k.Block.Count(), on, threads)
+	}
+	const clusterBlocks = 16
+	if err := k.Cluster.Within("cluster", Dim3{clusterBlocks, clusterBlocks, clusterBlocks}); err != nil {
+		return err
+	}
+	if k.Cluster.Count() > clusterBlocks {
+		return fmt.Errorf("%w: a cluster of %v is %d blocks; the most is %d", ErrUnsupported, k.Cluster, k.Cluster.Count(), clusterBlocks)
+	}
+	return nil
+}
+
+// A Launch is what differs between two runs of a kernel.
+type Launch struct {
+	// Grid is the number of blocks (workgroups).
+	Grid Dim3
+	// Args are a PTX or OpenCL kernel's parameters, in order. For a Vulkan shader,
+	// the buffers go to its bindings, in order of set and binding, and the scalars
+	// to the members of its push constants.
+	Args []Arg
+}
+
+// Validate checks what does not depend on the kernel. Every device's Launch calls it.
+func (l Launch) Validate() error {
+	if err := l.Grid.Within("grid", Dim3{math.MaxInt32, math.MaxUint16, math.MaxUint16}); err != nil {
+		return err
+	}
+	for i, arg := range l.Args {
+		if arg == nil {
+			return fmt.Errorf("argument %d is nil; a null pointer is device.Null", i+1)
+		}
+		if err := arg.Validate(); err != nil {
+			return fmt.Errorf("argument %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
