@@ -1,0 +1,242 @@
+package layout
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Element is a number format that an instruction descriptor can name.
+type Element uint8
+
+// The formats of operands, accumulators and scale factors. The zero Element is none.
+const (
+	F16 Element = iota + 1
+	BF16
+	TF32
+	F32
+	E4M3
+	E5M2
+	E2M3
+	E3M2
+	E2M1
+	U8
+	S8
+	S32
+	UE8M0
+	UE4M3
+)
+
+var elements = [...]struct {
+	name string
+	bits int
+}{
+	{"none", 0}, F16: {"f16", 16}, BF16: {"bf16", 16}, TF32: {"tf32", 32}, F32: {"f32", 32},
+	E4M3: {"e4m3", 8}, E5M2: {"e5m2", 8}, E2M3: {"e2m3", 6}, E3M2: {"e3m2", 6}, E2M1: {"e2m1", 4},
+	U8: {"u8", 8}, S8: {"s8", 8}, S32: {"s32", 32}, UE8M0: {"ue8m0", 8}, UE4M3: {"ue4m3", 8},
+}
+
+// Bits returns the width of an element in memory, or 0 for an unknown one.
+func (e Element) Bits() int {
+	if int(e) >= len(elements) {
+		return 0
+	}
+	return elements[e].bits
+}
+
+// String returns a name such as "bf16".
+func (e Element) String() string {
+	if int(e) >= len(elements) {
+		return fmt.Sprintf("Element(%d)", uint8(e))
+	}
+	return elements[e].name
+}
+
+// Kind is the family of a tcgen05.mma, which decides how its instruction descriptor is read.
+type Kind uint8
+
+// The kinds. Those from KindMXF8F6F4 on are block-scaled.
+const (
+	KindF16 Kind = iota
+	KindTF32
+	KindF8F6F4
+	KindI8
+	KindMXF8F6F4
+	KindMXF4
+	KindMXF4NVF4
+)
+
+// kinds lists, for each kind, the format that each value of a descriptor's field stands for.
+var kinds = [...]struct {
+	name     string
+	k        int
+	operands [8]Element
+	results  [4]Element
+	scales   [2]Element
+}{
+	KindF16:      {"f16", 16, [8]Element{F16, BF16}, [4]Element{F16, F32}, [2]Element{}},
+	KindTF32:     {"tf32", 8, [8]Element{2: TF32}, [4]Element{1: F32}, [2]Element{}},
+	KindF8F6F4:   {"f8f6f4", 32, [8]Element{E4M3, E5M2, 0, E2M3, E3M2, E2M1}, [4]Element{F16, F32}, [2]Element{}},
+	KindI8:       {"i8", 32, [8]Element{U8, S8}, [4]Element{2: S32}, [2]Element{}},
+	KindMXF8F6F4: {"mxf8f6f4", 32, [8]Element{E4M3, E5M2, 0, E2M3, E3M2, E2M1}, [4]Element{F32}, [2]Element{1: UE8M0}},
+	KindMXF4:     {"mxf4", 64, [8]Element{1: E2M1}, [4]Element{F32}, [2]Element{1: UE8M0}},
+	KindMXF4NVF4: {"mxf4nvf4", 64, [8]Element{1: E2M1}, [4]Element{F32}, [2]Element{UE4M3, UE8M0}},
+}
+
+// BlockScaled reports whether the kind multiplies by scale factors.
+func (k Kind) BlockScaled() bool { return k >= KindMXF8F6F4 }
+
+// K returns the depth of one dense multiplication, which is always 32 bytes of shared memory.
+func (k Kind) K() int {
+	if int(k) >= len(kinds) {
+		return 0
+	}
+	return kinds[k].k
+}
+
+// String returns a name such as "mxf4".
+func (k Kind) String() string {
+	if int(k) >= len(kinds) {
+		return fmt.Sprintf("Kind(%d)", uint8(k))
+	}
+	return kinds[k].name
+}
+
+// InstructionDescriptor gives the shape and types of a dense tcgen05.mma.
+type InstructionDescriptor struct {
+	// Kind and Pair repeat the instruction's .kind and .cta_group::2. They are not encoded.
+	Kind Kind
+	Pair bool
+
+	M, N             int // of the whole pair, if there is one
+	A, B, D          Element
+	MajorA, MajorB   Major
+	NegateA, NegateB bool
+	Saturate         bool // KindI8 only
+
+	// Scale is the format of the scale factors of a block-scaled kind. ScaleIDA and ScaleIDB
+	// say at which byte of their tensor-memory cells the factors for this instruction start.
+	Scale              Element
+	ScaleIDA, ScaleIDB int
+}
+
+// Validate returns an error if the tensor core has no such multiplication.
+func (d InstructionDescriptor) Validate() error {
+	if int(d.Kind) >= len(kinds) {
+		return fmt.Errorf("instruction descriptor: unknown %v", d.Kind)
+	}
+	err := d.validateTypes()
+	if err == nil {
+		err = d.validateShape()
+	}
+	if err != nil {
+		return fmt.Errorf("instruction descriptor of kind %v: %w", d.Kind, err)
+	}
+	return nil
+}
+
+func oneOf(name string, e Element, allowed []Element) error {
+	if e != 0 && slices.Contains(allowed, e) {
+		return nil
+	}
+	allowed = slices.DeleteFunc(slices.Clone(allowed), func(e Element) bool { return e == 0 })
+	return fmt.Errorf("the type of %s is %v; want one of %v", name, e, allowed)
+}
+
+func (d InstructionDescriptor) validateTypes() error {
+	kind := &kinds[d.Kind]
+	for _, err := range [...]error{oneOf("A", d.A, kind.operands[:]), oneOf("B", d.B, kind.operands[:]), oneOf("D", d.D, kind.results[:])} {
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case d.Kind == KindF16 && (d.A != d.B || d.A == BF16 && d.D == F16):
+		return fmt.Errorf("%v times %v into %v; want operands of one type, and f32 results for bf16", d.A, d.B, d.D)
+	case d.MajorA > MNMajor || d.MajorB > MNMajor:
+		return fmt.Errorf("majors are %d and %d; want KMajor or MNMajor", d.MajorA, d.MajorB)
+	case d.MajorA == MNMajor && d.A.Bits() < 8 || d.MajorB == MNMajor && d.B.Bits() < 8:
+		return fmt.Errorf("an operand narrower than 8 bits is MN-major; want K-major")
+	case d.Kind == KindI8 && (d.NegateA || d.NegateB):
+		return fmt.Errorf("an integer operand is negated; want no negation")
+	case d.Kind != KindI8 && d.Saturate:
+		return fmt.Errorf("saturation is set; only kind i8 has it")
+	case !d.Kind.BlockScaled() && (d.Scale != 0 || d.ScaleIDA != 0 || d.ScaleIDB != 0):
+		return fmt.Errorf("scale factors are named; only the block-scaled kinds have them")
+	case !d.Kind.BlockScaled():
+		return nil
+	}
+	step := d.Kind.K() / 32
+	for _, id := range [...]int{d.ScaleIDA, d.ScaleIDB} {
+		if id < 0 || id > 3 || id%step != 0 {
+			return fmt.Errorf("a scale-factor id is %d; want a multiple of %d from 0 to 3", id, step)
+		}
+	}
+	return oneOf("the scale factors", d.Scale, kind.scales[:])
+}
+
+func (d InstructionDescriptor) validateShape() error {
+	ctas := d.CTAs()
+	switch {
+	case d.Kind.BlockScaled() && !d.Pair && d.M != 128:
+		return fmt.Errorf("M is %d; want 128", d.M)
+	case d.M != 64*ctas && d.M != 128*ctas:
+		return fmt.Errorf("M is %d; want %d or %d", d.M, 64*ctas, 128*ctas)
+	}
+	step := 8 * ctas
+	if d.Kind == KindI8 && (d.Pair || d.N > 32) || d.MajorB == MNMajor && d.B.Bits() == 8 {
+		step *= 2
+	}
+	if d.N < step || d.N > 256 || d.N%step != 0 {
+		return fmt.Errorf("N is %d; want a multiple of %d up to 256", d.N, step)
+	}
+	return nil
+}
+
+// CTAs returns the number of CTAs that share the multiplication.
+func (d InstructionDescriptor) CTAs() int { return 1 + flag(d.Pair) }
+
+func flag(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// Encode returns the descriptor as tcgen05.mma takes it.
+func (d InstructionDescriptor) Encode() (uint32, error) {
+	if err := d.Validate(); err != nil {
+		return 0, err
+	}
+	kind := &kinds[d.Kind]
+	word := slices.Index(kind.operands[:], d.A)<<7 | slices.Index(kind.operands[:], d.B)<<10 |
+		flag(d.NegateA)<<13 | flag(d.NegateB)<<14 | int(d.MajorA)<<15 | int(d.MajorB)<<16 | d.N>>3<<17 | d.M>>4<<24
+	if d.Kind.BlockScaled() {
+		return uint32(word | d.ScaleIDB<<4 | slices.Index(kind.scales[:], d.Scale)<<23 | d.ScaleIDA<<29), nil
+	}
+	return uint32(word | flag(d.Saturate)<<3 | slices.Index(kind.results[:], d.D)<<4), nil
+}
+
+// DecodeInstruction is the inverse of InstructionDescriptor.Encode. It refuses the bits that
+// only sparse and weight-stationary instructions use, and sm_103a's K of 96.
+func DecodeInstruction(kind Kind, pair bool, word uint32) (InstructionDescriptor, error) {
+	d := InstructionDescriptor{Kind: kind, Pair: pair}
+	if int(kind) >= len(kinds) {
+		return d, d.Validate()
+	}
+	field := func(shift, width int) int { return int(word >> shift & (1<<width - 1)) }
+	formats := &kinds[kind]
+	d.A, d.B = formats.operands[field(7, 3)], formats.operands[field(10, 3)]
+	d.NegateA, d.NegateB = field(13, 1) != 0, field(14, 1) != 0
+	d.MajorA, d.MajorB = Major(field(15, 1)), Major(field(16, 1))
+	d.N, d.M = field(17, 6)<<3, field(24, 5)<<4
+	if kind.BlockScaled() {
+		d.D, d.Scale, d.ScaleIDA, d.ScaleIDB = F32, formats.scales[field(23, 1)], field(29, 2), field(4, 2)
+	} else {
+		d.D, d.Saturate = formats.results[field(4, 2)], field(3, 1) != 0
+	}
+	again, err := d.Encode()
+	if err == nil && again != word {
+		err = fmt.Errorf("instruction descriptor of kind %v: bits %#x are set, which a dense multiplication does not use; want 0", kind, again^word)
+	}
+	return d, err
+}

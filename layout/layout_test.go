@@ -1,0 +1,146 @@
+package layout_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/gpuisa/gpuisa/layout"
+)
+
+func ExampleSharedDescriptor() {
+	word, _ := layout.KMajorTile(layout.Swizzle128B).Wgmma()
+	fmt.Printf("%#x\n", word)
+	// Output: 0x4000004000010000
+}
+
+func ExampleFragment() {
+	fmt.Println(layout.Accumulator().At(37, 6))
+	// Output: {25 10}
+}
+
+func ExampleInstructionDescriptor() {
+	word, _ := layout.InstructionDescriptor{Kind: layout.KindF16, M: 128, N: 256, A: layout.BF16, B: layout.BF16, D: layout.F32}.Encode()
+	fmt.Printf("%#x\n", word)
+	// Output: 0x8400490
+}
+
+func TestSwizzleMovesChunksByRow(t *testing.T) {
+	for _, c := range []struct {
+		swizzle       layout.Swizzle
+		address, want uint32
+	}{
+		{layout.SwizzleNone, 0x3F5, 0x3F5},
+		{layout.Swizzle32B, 0x185, 0x195},
+		{layout.Swizzle64B, 0x385, 0x3B5},
+		{layout.Swizzle128B, 0x7A5, 0x7D5},
+		{layout.Swizzle128BAtom32B, 0x395, 0x3F5},
+	} {
+		if got := c.swizzle.Apply(c.address); got != c.want {
+			t.Errorf("%v: %#x goes to %#x, want %#x", c.swizzle, c.address, got, c.want)
+		}
+	}
+}
+
+func TestFragmentsCoverTheirMatrixOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		fragment            layout.Fragment
+		threads, rows, cols int
+	}{
+		"wgmma D":  {layout.Accumulator(), 128, 64, 256},
+		"f16 A":    {layout.OperandA(16), 32, 16, 16},
+		"f64 A":    {layout.OperandA(64), 32, 16, 16},
+		"wgmma A":  {layout.OperandA(8), 128, 64, 32},
+		"b1 B":     {layout.OperandB(1), 32, 256, 8},
+		"m8n8":     {layout.Matrix8x8(true), 32, 32, 8},
+		"m8n16":    {layout.Matrix8x16(), 32, 32, 16},
+		"m16n16":   {layout.Matrix16x16(), 32, 32, 16},
+		"m16n8":    {layout.Matrix16x8(), 32, 32, 16},
+		"32x32b":   {layout.Tensor32x32b(), 32, 32, 128},
+		"16x64b":   {layout.Tensor16x64b(), 32, 16, 256},
+		"16x128b":  {layout.Tensor16x128b(), 32, 16, 256},
+		"16x256b":  {layout.Tensor16x256b(), 32, 16, 256},
+		"16x32bx2": {layout.Tensor16x32bx2(8), 32, 16, 16},
+	} {
+		seen := map[layout.Coord]bool{}
+		for i := range c.rows * c.cols {
+			at := c.fragment.At(i%c.threads, i/c.threads)
+			if seen[at] || at.Row >= c.rows || at.Col >= c.cols {
+				t.Fatalf("%s: thread %d value %d is at %v", name, i%c.threads, i/c.threads, at)
+			}
+			seen[at] = true
+		}
+	}
+}
+
+func TestSharedDescriptorRoundTrip(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		offset := rapid.Map(rapid.Uint32Range(0, 1<<14-1), func(n uint32) uint32 { return n * 16 })
+		d := layout.SharedDescriptor{
+			Start: offset.Draw(t, "start"), Leading: offset.Draw(t, "leading"), Stride: offset.Draw(t, "stride"),
+			Swizzle: layout.Swizzle(rapid.IntRange(1, 3).Draw(t, "swizzle")), BaseOffset: rapid.Uint8Max(7).Draw(t, "base"),
+		}
+		hopper, _ := d.Wgmma()
+		blackwell, _ := d.Tcgen05()
+		if got, err := layout.DecodeWgmma(hopper); got != d || err != nil {
+			t.Fatalf("wgmma: got %+v, %v", got, err)
+		}
+		if got, err := layout.DecodeTcgen05(blackwell); got != d || err != nil {
+			t.Fatalf("tcgen05: got %+v, %v", got, err)
+		}
+	})
+}
+
+// A tile that TMA wrote is read back by the descriptor made for it.
+func TestTileDescriptorsMatchPlainSwizzledRows(t *testing.T) {
+	for s := layout.Swizzle32B; s <= layout.Swizzle128B; s++ {
+		width := uint32(s.Bytes())
+		for line := range uint32(16) {
+			for offset := range 2 * width {
+				want := s.Apply(offset/width*16*width + line*width + offset%width)
+				if got := layout.MNMajorTile(s, 16).Address(layout.MNMajor, line, offset); got != want {
+					t.Fatalf("%v MN-major (%d, %d): %d, want %d", s, line, offset, got, want)
+				}
+				if got := layout.KMajorTile(s).Address(layout.KMajor, line, offset); offset < width && got != want {
+					t.Fatalf("%v K-major (%d, %d): %d, want %d", s, line, offset, got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestBadDescriptorsAreNamed(t *testing.T) {
+	fail := func(_ layout.SharedDescriptor, err error) error { return err }
+	instruction := func(kind layout.Kind, pair bool, word uint32) error {
+		_, err := layout.DecodeInstruction(kind, pair, word)
+		return err
+	}
+	for want, err := range map[string]error{
+		"start address is 8":    layout.SharedDescriptor{Start: 8}.Validate(),
+		"reserved bits":         fail(layout.DecodeWgmma(1 << 55)),
+		"bits 46 to 48 hold 0":  fail(layout.DecodeTcgen05(0)),
+		"swizzle mode is 3":     fail(layout.DecodeTcgen05(3<<61 | 1<<46)),
+		"M is 64; want 128 or":  instruction(layout.KindF16, true, 0x4400490),
+		"N is 0":                instruction(layout.KindF16, false, 0x8000490),
+		"type of A is none":     instruction(layout.KindTF32, false, 0x8400490),
+		"bits 0x4 are set":      instruction(layout.KindF16, false, 0x8400494),
+		"scale-factor id is 1":  instruction(layout.KindMXF4, false, 0x8C00490),
+		"of the scale factors":  instruction(layout.KindMXF4, false, 0x8400480),
+		"f32 results for bf16":  instruction(layout.KindF16, false, 0x8400480),
+		"unknown Kind(9)":       instruction(9, false, 0),
+		"narrower than 8 bits ": instruction(layout.KindMXF4, false, 0x8C08480),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestScaleLayout(t *testing.T) {
+	s := layout.ScaleLayout{Rows: 200, Blocks: 6}
+	if got, want := [...]int{s.Bytes(), s.Offset(33, 1), s.Offset(0, 4), s.Offset(128, 0)}, [...]int{2048, 21, 512, 1024}; got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
