@@ -1,0 +1,152 @@
+package minifloat
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+)
+
+// Mode says how a value that a format cannot hold becomes one that it can:
+// one of the five directions, with or without Saturate.
+type Mode uint8
+
+// The directions of IEEE 754, with the names that PTX gives them.
+const (
+	NearestEven Mode = iota // .rn; a tie goes to the even code
+	NearestAway             // .rna; a tie goes away from zero
+	TowardZero              // .rz
+	Down                    // .rm, toward negative infinity
+	Up                      // .rp, toward positive infinity
+
+	// Saturate is PTX's .satfinite: whatever is too large, infinity included,
+	// becomes the largest finite value of its sign. A NaN stays a NaN.
+	Saturate Mode = 8
+
+	modeCount = 2 * Saturate
+)
+
+// The layout of a float64.
+const (
+	mantissa64 = 52
+	bias64     = 1023
+	sign64     = 1 << 63
+	infinity64 = 0x7ff << mantissa64
+)
+
+// FromFloat32 returns the code nearest to x, as Round does with NearestEven.
+func (f Format) FromFloat32(x float32) uint32 { return f.Round(float64(x), NearestEven) }
+
+// FromFloat64 returns the code nearest to x, as Round does with NearestEven.
+// Going by way of float32 would round twice, and sometimes give another code.
+func (f Format) FromFloat64(x float64) uint32 { return f.Round(x, NearestEven) }
+
+// Round returns the code for x.
+//
+// Without Saturate, what rounds past the largest value becomes infinity, or NaN
+// in a format with no infinity, or the largest value in a format with neither.
+// A NaN becomes a quiet NaN with the same sign and as much of the payload as
+// fits, or the largest positive value in a format with no NaN. Unsigned formats
+// ignore the sign of x, and UE8M0 gives its least value for all that is below it.
+func (f Format) Round(x float64, mode Mode) uint32 {
+	return f.rounder(mode).round(math.Float64bits(x))
+}
+
+// rounder is a format and a mode, reduced to the numbers that rounding needs.
+type rounder struct {
+	normal  uint64 // the float64 exponent field of the least normal value
+	least   uint64 // smaller magnitudes are raised to this one
+	dropped uint64 // how many of a float64's mantissa bits a normal value loses
+	offset  uint64 // what the format's codes are lower by for having no subnormals
+	toEven  uint64 // 1 if ties go to the even code
+
+	// For positive and negative values: what is added before the dropped bits
+	// go, as a fraction of 2^64, and the highest code that a finite value can get.
+	nudge, ceiling [2]uint64
+
+	infinity uint32 // the code for it
+	signBit  uint32
+	*layout
+
+	tableOnce sync.Once
+	table     *codeTable
+}
+
+var rounders [formatCount][modeCount]atomic.Pointer[rounder]
+
+func (f Format) rounder(mode Mode) *rounder {
+	if f < formatCount && mode < modeCount {
+		if r := rounders[f][mode].Load(); r != nil {
+			return r
+		}
+	}
+	r := newRounder(f.layout(), mode)
+	rounders[f][mode].Store(r)
+	return r
+}
+
+func newRounder(l *layout, mode Mode) *rounder {
+	const none, underHalf, half, underOne = 0, 1<<63 - 1, 1 << 63, 1<<64 - 1
+	r := &rounder{layout: l, signBit: l.signBit(), normal: uint64(bias64 + 1 - l.bias()), dropped: uint64(mantissa64 - l.mantissa)}
+	if l.noSubnormals {
+		r.normal--
+		r.least, r.offset = r.normal<<mantissa64, 1<<l.mantissa
+	}
+	switch mode &^ Saturate {
+	case NearestEven:
+		r.nudge, r.toEven = [2]uint64{underHalf, underHalf}, 1
+	case NearestAway:
+		r.nudge = [2]uint64{half, half}
+	case TowardZero:
+	case Down:
+		r.nudge = [2]uint64{none, underOne}
+	case Up:
+		r.nudge = [2]uint64{underOne, none}
+	default:
+		panic("minifloat: the Mode is not a direction with or without Saturate")
+	}
+	if l.unsigned {
+		r.nudge[1] = r.nudge[0]
+	}
+	r.infinity = l.largest()
+	if mode&Saturate == 0 && l.specials != onlyNumbers {
+		r.infinity++
+	}
+	for sign, nudge := range r.nudge {
+		r.ceiling[sign] = uint64(r.infinity)
+		if nudge == none {
+			r.ceiling[sign] = uint64(l.largest())
+		}
+	}
+	return r
+}
+
+// round converts the bits of a float64. Finite values take no branch, because
+// real data mixes signs, subnormals and overflows unpredictably.
+func (r *rounder) round(x uint64) uint32 {
+	sign, magnitude := x>>63, max(x&^sign64, r.least)
+	if magnitude >= infinity64 {
+		return r.roundSpecial(x) << r.padding
+	}
+	// Rebias the exponent and leave it above the mantissa, so that rounding up
+	// carries into it. A subnormal result keeps just its leading one there.
+	exponent := max(min(magnitude>>mantissa64, r.normal), 1)
+	fixed := magnitude - (exponent-1)<<mantissa64
+	shift := min(r.dropped+r.normal-exponent, 63) & 63 // the mask spares a check for long shifts
+	fixed += r.nudge[sign]>>(-shift&63) + (fixed>>shift-r.offset)&r.toEven
+	code := min(fixed>>shift-r.offset, r.ceiling[sign])
+	return (uint32(code) | uint32(-sign)&r.signBit) << (r.padding & 31)
+}
+
+func (r *rounder) roundSpecial(x uint64) uint32 {
+	sign := uint32(-(x >> 63)) & r.signBit
+	switch {
+	case x&^sign64 == infinity64:
+		return sign | r.infinity
+	case r.specials == onlyNumbers:
+		return r.allOnes()
+	case r.specials == oneNaN:
+		return sign | r.allOnes()
+	}
+	payload := uint32(x & (1<<mantissa64 - 1) >> r.dropped)
+	return sign | (r.largest() + 1) | 1<<(r.mantissa-1) | payload
+}
