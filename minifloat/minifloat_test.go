@@ -244,3 +244,9 @@ func BenchmarkPack(b *testing.B) {
 func BenchmarkUnpack(b *testing.B) {
 	benchmarkSlices(b, func(f mf.Format, values []float32, packed []byte) { f.Unpack(values[:0], packed) })
 }
+
+func BenchmarkRound(b *testing.B) {
+	for x := 0.0; b.Loop(); x += 0.01 {
+		mf.F16.Round(x, mf.NearestEven)
+	}
+}

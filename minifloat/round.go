@@ -53,22 +53,19 @@ func (f Format) Round(x float64, mode Mode) uint32 {
 
 // rounder is a format and a mode, reduced to the numbers that rounding needs.
 type rounder struct {
-	normal  uint64 // the float64 exponent field of the least normal value
-	least   uint64 // smaller magnitudes are raised to this one
-	dropped uint64 // how many of a float64's mantissa bits a normal value loses
-	offset  uint64 // what the format's codes are lower by for having no subnormals
-	toEven  uint64 // 1 if ties go to the even code
-
-	// For positive and negative values: what is added before the dropped bits
-	// go, as a fraction of 2^64, and the highest code that a finite value can get.
-	nudge, ceiling [2]uint64
-
-	infinity uint32 // the code for it
-	signBit  uint32
 	*layout
+	normal   uint64 // the float64 exponent field of the least normal value
+	toEven   uint64 // 1 if ties go to the even code
+	infinity uint32 // the code that it becomes, before padding
 
-	tableOnce sync.Once
-	table     *codeTable
+	// For positive and negative values: what is added to the bits that are about to
+	// be dropped, as a fraction of 2^64, and the highest code for a finite value.
+	nudge   [2]uint64
+	ceiling [2]uint32
+
+	// Tables for slices, filled on first use.
+	byteCodes func() *codeTable
+	binades   func() *binadeTable
 }
 
 var rounders [formatCount][modeCount]atomic.Pointer[rounder]
@@ -86,11 +83,8 @@ func (f Format) rounder(mode Mode) *rounder {
 
 func newRounder(l *layout, mode Mode) *rounder {
 	const none, underHalf, half, underOne = 0, 1<<63 - 1, 1 << 63, 1<<64 - 1
-	r := &rounder{layout: l, signBit: l.signBit(), normal: uint64(bias64 + 1 - l.bias()), dropped: uint64(mantissa64 - l.mantissa)}
-	if l.noSubnormals {
-		r.normal--
-		r.least, r.offset = r.normal<<mantissa64, 1<<l.mantissa
-	}
+	r := &rounder{layout: l, normal: uint64(bias64 + 1 - l.bias()), infinity: l.largest()}
+	r.byteCodes, r.binades = sync.OnceValue(r.newCodeTable), sync.OnceValue(r.newBinadeTable)
 	switch mode &^ Saturate {
 	case NearestEven:
 		r.nudge, r.toEven = [2]uint64{underHalf, underHalf}, 1
@@ -107,38 +101,64 @@ func newRounder(l *layout, mode Mode) *rounder {
 	if l.unsigned {
 		r.nudge[1] = r.nudge[0]
 	}
-	r.infinity = l.largest()
 	if mode&Saturate == 0 && l.specials != onlyNumbers {
 		r.infinity++
 	}
 	for sign, nudge := range r.nudge {
-		r.ceiling[sign] = uint64(r.infinity)
+		r.ceiling[sign] = r.infinity
 		if nudge == none {
-			r.ceiling[sign] = uint64(l.largest())
+			r.ceiling[sign] = l.largest()
 		}
 	}
 	return r
 }
 
-// round converts the bits of a float64. Finite values take no branch, because
-// real data mixes signs, subnormals and overflows unpredictably.
+// round converts the bits of a float64.
 func (r *rounder) round(x uint64) uint32 {
-	sign, magnitude := x>>63, max(x&^sign64, r.least)
-	if magnitude >= infinity64 {
+	if !isFinite(x) {
 		return r.roundSpecial(x) << r.padding
 	}
-	// Rebias the exponent and leave it above the mantissa, so that rounding up
-	// carries into it. A subnormal result keeps just its leading one there.
-	exponent := max(min(magnitude>>mantissa64, r.normal), 1)
-	fixed := magnitude - (exponent-1)<<mantissa64
-	shift := min(r.dropped+r.normal-exponent, 63) & 63 // the mask spares a check for long shifts
-	fixed += r.nudge[sign]>>(-shift&63) + (fixed>>shift-r.offset)&r.toEven
-	code := min(fixed>>shift-r.offset, r.ceiling[sign])
-	return (uint32(code) | uint32(-sign)&r.signBit) << (r.padding & 31)
+	b := r.binade(x)
+	return b.round(x, r.toEven) << r.padding
+}
+
+func isFinite(x uint64) bool { return x&infinity64 != infinity64 }
+
+// binade is how to round the float64 values that share a sign and an exponent.
+type binade struct {
+	base          uint64 // taking it off leaves the code in fixed point
+	nudge         uint64
+	shift         uint32 // where the point is
+	ceiling, sign uint32
+}
+
+// binade returns the one that x is in. The code's exponent stays above its mantissa,
+// so that rounding up carries into it. Of a subnormal, the leading one stays there.
+func (r *rounder) binade(x uint64) binade {
+	negative, exponent := x>>63, x&^sign64>>mantissa64
+	b := binade{ceiling: r.ceiling[negative], sign: uint32(-negative) & r.signBit()}
+	if r.noSubnormals {
+		if exponent < r.normal-1 {
+			b.ceiling = 0
+		}
+		exponent = r.normal
+	}
+	exponent = max(min(exponent, r.normal), 1)
+	b.base = x&sign64 | (exponent-1)<<mantissa64
+	b.shift = uint32(min(mantissa64-uint64(r.mantissa)+r.normal-exponent, 63))
+	b.nudge = r.nudge[negative] >> (64 - b.shift)
+	return b
+}
+
+// round takes no branch, because real data mixes signs, subnormals and overflows unpredictably.
+func (b *binade) round(x, toEven uint64) uint32 {
+	fixed, shift := x-b.base, b.shift&63 // the mask spares a check for long shifts
+	fixed += b.nudge + fixed>>shift&toEven
+	return uint32(min(fixed>>shift, uint64(b.ceiling))) | b.sign
 }
 
 func (r *rounder) roundSpecial(x uint64) uint32 {
-	sign := uint32(-(x >> 63)) & r.signBit
+	sign := uint32(-(x >> 63)) & r.signBit()
 	switch {
 	case x&^sign64 == infinity64:
 		return sign | r.infinity
@@ -147,6 +167,6 @@ func (r *rounder) roundSpecial(x uint64) uint32 {
 	case r.specials == oneNaN:
 		return sign | r.allOnes()
 	}
-	payload := uint32(x & (1<<mantissa64 - 1) >> r.dropped)
+	payload := uint32(x & (1<<mantissa64 - 1) >> (mantissa64 - r.mantissa))
 	return sign | (r.largest() + 1) | 1<<(r.mantissa-1) | payload
 }

@@ -29,9 +29,7 @@ func (f Format) Pack(dst []byte, src []float32, mode Mode) []byte {
 			out[i] = table.code(x)
 		}
 	case 16:
-		for i, x := range src {
-			binary.LittleEndian.PutUint16(out[2*i:], uint16(r.round(math.Float64bits(float64(x)))))
-		}
+		r.pack16(out, src)
 	default:
 		for i, x := range src {
 			binary.LittleEndian.PutUint32(out[4*i:], r.round(math.Float64bits(float64(x))))
@@ -104,13 +102,35 @@ func (t *codeTable) code(x float32) byte {
 	return t[(bits>>stickyBits+(bits+1<<stickyBits-1)>>stickyBits)%uint64(len(t))]
 }
 
-func (r *rounder) byteCodes() *codeTable {
-	r.tableOnce.Do(func() {
-		r.table = new(codeTable)
-		for i := range r.table {
-			x := math.Float32frombits(uint32(i>>1<<stickyBits | i&1))
-			r.table[i] = byte(r.round(math.Float64bits(float64(x))))
+func (r *rounder) newCodeTable() *codeTable {
+	table := new(codeTable)
+	for i := range table {
+		x := math.Float32frombits(uint32(i>>1<<stickyBits | i&1))
+		table[i] = byte(r.round(math.Float64bits(float64(x))))
+	}
+	return table
+}
+
+// binadeTable is indexed by the sign and exponent of a float64.
+type binadeTable [1 << (64 - mantissa64)]binade
+
+func (r *rounder) newBinadeTable() *binadeTable {
+	table := new(binadeTable)
+	for i := range table {
+		table[i] = r.binade(uint64(i) << mantissa64)
+	}
+	return table
+}
+
+func (r *rounder) pack16(out []byte, src []float32) {
+	table, toEven := r.binades(), r.toEven
+	for i, value := range src {
+		var code uint32
+		if x := math.Float64bits(float64(value)); isFinite(x) {
+			code = table[x>>mantissa64].round(x, toEven)
+		} else {
+			code = r.roundSpecial(x)
 		}
-	})
-	return r.table
+		binary.LittleEndian.PutUint16(out[2*i:2*i+2], uint16(code))
+	}
 }
