@@ -17,8 +17,12 @@ import (
 // MaxGrammarSize is the size in bytes of the largest grammar file that is read.
 const MaxGrammarSize = 64 << 20
 
-// extendedSets matches the grammars that are used even if the project has none of that name.
-const extendedSets = "extinst.*.grammar.json"
+// How Khronos lays out a release.
+const (
+	khronosDir   = "include/spirv/unified1"
+	coreGrammar  = "spirv.core.grammar.json"
+	extendedSets = "extinst.*.grammar.json"
+)
 
 // Grammars returns the project's grammar files. If dir is not "", the files in
 // it replace those of the same name, and its further extended sets are added.
@@ -34,20 +38,30 @@ func (p Project) Grammars(dir string) (source.Set, error) {
 	if !isDir(dir) {
 		return nil, fmt.Errorf("%s: not a folder; expected one that holds grammar files", dir)
 	}
-	given, err := readGrammars(os.DirFS(dir), dir, func(name string) bool {
-		_, replaces := set[name]
-		isSet, _ := path.Match(extendedSets, name)
-		return replaces || isSet
-	})
+	given, err := readReplacements(set, os.DirFS(dir), dir)
 	if err != nil {
 		return nil, err
 	}
-	if len(given) == 0 {
-		return nil, fmt.Errorf("%s: no grammar files here; expected a folder such as SPIRV-Headers/include/spirv/unified1, "+
-			"with spirv.core.grammar.json, %s or ptx-isa.yaml", dir, extendedSets)
-	}
 	maps.Copy(set, given)
 	return set, nil
+}
+
+// readReplacements reads the files of a folder that replace one in own, or are extended sets.
+func readReplacements(own source.Set, folder fs.FS, dir string) (source.Set, error) {
+	given, err := readGrammars(folder, dir, func(name string) bool {
+		_, replaces := own[name]
+		return replaces || isExtendedSet(name)
+	})
+	if err == nil && len(given) == 0 {
+		err = fmt.Errorf("%s: no grammar files here; expected a folder such as SPIRV-Headers/%s, with %s, %s or ptx-isa.yaml",
+			dir, khronosDir, coreGrammar, extendedSets)
+	}
+	return given, err
+}
+
+func isExtendedSet(name string) bool {
+	matches, _ := path.Match(extendedSets, name) // the pattern is well formed
+	return matches
 }
 
 // isGrammarName tells grammars from the licences, notes and editors' files beside them.

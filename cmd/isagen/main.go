@@ -55,6 +55,7 @@ fault in the input or a failed --check, and 2 for wrong usage.`,
 	flags.BoolVar(&o.diff, "diff", false, "write nothing; print the changes as a unified diff")
 	cobra.CheckErr(errors.Join(root.MarkFlagDirname("grammar"), root.MarkFlagDirname("out"), root.MarkFlagFilename("overlay", "json")))
 	cli.AddVersion(root, o.revisions)
+	root.AddCommand(newReviewCommand())
 	return root
 }
 

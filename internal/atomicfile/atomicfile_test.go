@@ -1,0 +1,77 @@
+package atomicfile_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/gpuisa/gpuisa/internal/atomicfile"
+	"github.com/gpuisa/gpuisa/internal/testfiles"
+)
+
+func TestWriteKeepsPermissionsAndLinks(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs Unix permissions and links")
+	}
+	dir := testfiles.New(t, testfiles.Files{"real": "old"})
+	target, link := filepath.Join(dir, "real"), filepath.Join(dir, "link")
+	testfiles.Must(t, os.Chmod(target, 0o751))
+	testfiles.Must(t, os.Symlink("real", link))
+	testfiles.Must(t, atomicfile.Write(link, []byte("new")))
+	if diff := cmp.Diff(testfiles.Files{"real": "new", "link": "new"}, testfiles.Read(t, dir)); diff != "" {
+		t.Error(diff)
+	}
+	if info, err := os.Stat(target); err != nil || info.Mode() != 0o751 {
+		t.Errorf("the file is now %v, %v", info, err)
+	}
+}
+
+func TestWriteNamesTheUsersFile(t *testing.T) {
+	for _, path := range []string{filepath.Join(t.TempDir(), "missing", "out"), t.TempDir()} {
+		if err := atomicfile.Write(path, nil); err == nil || !strings.HasPrefix(err.Error(), "cannot write "+path+": ") {
+			t.Errorf("Write(%s): %v", path, err)
+		}
+	}
+}
+
+func TestApplyIsAllOrNothing(t *testing.T) {
+	before := testfiles.Files{"replaced": "old", "removed": "old", "folder/kept": "kept"}
+	after := testfiles.Files{"replaced": "new", "a/b/created": "", "folder/kept": "kept", "last": "new"}
+	interrupted, cancel := context.WithCancel(t.Context())
+	cancel()
+	for name, test := range map[string]struct {
+		ctx  context.Context
+		last string
+		ok   bool
+	}{
+		"success":              {t.Context(), "last", true},
+		"fails while staging":  {t.Context(), "folder/kept/below a file", false},
+		"fails while swapping": {t.Context(), "folder", false},
+		"interrupted":          {interrupted, "last", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(testfiles.New(t, before))
+			err := atomicfile.Apply(test.ctx, []atomicfile.Edit{
+				{Path: "replaced", Data: []byte("new")},
+				{Path: "removed"},
+				{Path: "a/b/created", Data: []byte{}},
+				{Path: test.last, Data: []byte("new")},
+			})
+			want := before
+			if test.ok {
+				want = after
+			}
+			if diff := cmp.Diff(want, testfiles.Read(t, ".")); diff != "" || (err == nil) != test.ok {
+				t.Errorf("error %v\n%s", err, diff)
+			}
+			if _, err := os.Stat("a"); (err == nil) != test.ok {
+				t.Errorf("the new folder: %v", err)
+			}
+		})
+	}
+}
