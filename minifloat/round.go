@@ -118,28 +118,28 @@ func (r *rounder) round(x uint64) uint32 {
 	if !isFinite(x) {
 		return r.roundSpecial(x) << r.padding
 	}
-	b := r.binade(x)
-	return b.round(x, r.toEven) << r.padding
+	return r.binade(x).round(x, r.toEven) << r.padding
 }
 
 func isFinite(x uint64) bool { return x&infinity64 != infinity64 }
 
 // binade is how to round the float64 values that share a sign and an exponent.
 type binade struct {
-	base          uint64 // taking it off leaves the code in fixed point
-	nudge         uint64
-	shift         uint32 // where the point is
-	ceiling, sign uint32
+	base  uint64 // taking it off leaves the code in fixed point
+	nudge uint64
+	shift uint32                         // where the point is
+	code  struct{ ceiling, sign uint32 } // one field, as Go keeps no more than four in registers
 }
 
 // binade returns the one that x is in. The code's exponent stays above its mantissa,
 // so that rounding up carries into it. Of a subnormal, the leading one stays there.
 func (r *rounder) binade(x uint64) binade {
 	negative, exponent := x>>63, x&^sign64>>mantissa64
-	b := binade{ceiling: r.ceiling[negative], sign: uint32(-negative) & r.signBit()}
+	var b binade
+	b.code.ceiling, b.code.sign = r.ceiling[negative], uint32(-negative)&r.signBit()
 	if r.noSubnormals {
 		if exponent < r.normal-1 {
-			b.ceiling = 0
+			b.code.ceiling = 0
 		}
 		exponent = r.normal
 	}
@@ -151,10 +151,10 @@ func (r *rounder) binade(x uint64) binade {
 }
 
 // round takes no branch, because real data mixes signs, subnormals and overflows unpredictably.
-func (b *binade) round(x, toEven uint64) uint32 {
+func (b binade) round(x, toEven uint64) uint32 {
 	fixed, shift := x-b.base, b.shift&63 // the mask spares a check for long shifts
 	fixed += b.nudge + fixed>>shift&toEven
-	return uint32(min(fixed>>shift, uint64(b.ceiling))) | b.sign
+	return uint32(min(fixed>>shift, uint64(b.code.ceiling))) | b.code.sign
 }
 
 func (r *rounder) roundSpecial(x uint64) uint32 {
