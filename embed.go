@@ -10,4 +10,5 @@ import "embed"
 // isa/ptx. Generated files are left out by their first letter, z.
 //
 //go:embed grammar
+//go:embed isa/spirv/[a-y]*.go
 var Sources embed.FS

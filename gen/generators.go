@@ -8,6 +8,7 @@ package gen
 
 import (
 	"github.com/gpuisa/gpuisa/gen/source"
+	"github.com/gpuisa/gpuisa/gen/spirvgen"
 )
 
 // Model is one instruction set, loaded from its grammar files.
@@ -28,7 +29,7 @@ type Generator struct {
 // Generators lists the instruction sets.
 func Generators() []Generator {
 	return []Generator{
-		// {Name: "SPIR-V", Package: "spirv", Load: Loader(spirvgen.Load)},
+		{Name: "SPIR-V", Package: "spirv", Load: Loader(spirvgen.Load)},
 
 		// {Name: "PTX", Package: "ptx", Load: Loader(ptxgen.Load)},
 	}

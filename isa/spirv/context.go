@@ -1,0 +1,109 @@
+package spirv
+
+// NumberType is an integer or float type.
+type NumberType struct {
+	Width    uint32 // in bits
+	Float    bool
+	Signed   bool
+	Encoding Optional[uint32] // a float's FPEncoding
+}
+
+// Words returns how many words a literal of the type takes.
+func (t NumberType) Words() int { return max(1, int((uint64(t.Width)+31)/32)) }
+
+// Context remembers what decides how later instructions of a module are read:
+// the types of values, the widths of types, and the imported sets.
+type Context struct {
+	grammar *Grammar
+	types   idTable[ID]
+	numbers map[ID]NumberType
+	imports map[ID]importedSet
+}
+
+type importedSet struct {
+	set  *ExtSet
+	name string
+}
+
+// NewContext returns an empty context. Size is the length of the input, such
+// as its number of words: ids below it are quickest, and larger ones cost no more memory.
+func NewContext(grammar *Grammar, size int) Context {
+	return Context{grammar, idTable[ID]{limit: size}, map[ID]NumberType{}, map[ID]importedSet{}}
+}
+
+// Grammar returns the grammar that instructions are read by.
+func (c *Context) Grammar() *Grammar { return c.grammar }
+
+// Define notes what an instruction defines. It passes over one that is too short to define anything.
+func (c *Context) Define(info *InstructionInfo, in Raw) {
+	if len(in) < 3 {
+		return
+	}
+	if info.Traits.ResultWord() == 2 {
+		c.types.set(ID(in[2]), ID(in[1]))
+		return
+	}
+	switch result := ID(in[1]); info.Opcode {
+	case OpcodeTypeInt:
+		c.numbers[result] = NumberType{Width: in[2], Signed: len(in) > 3 && in[3] != 0}
+	case OpcodeTypeFloat:
+		number := NumberType{Width: in[2], Float: true}
+		if len(in) > 3 {
+			number.Encoding = Some(in[3])
+		}
+		c.numbers[result] = number
+	case OpcodeExtInstImport:
+		name, _ := StringBytes(in[2:])
+		c.imports[result] = importedSet{c.grammar.Set(string(name)), string(name)}
+	}
+}
+
+// TypeOf returns the type of a value, or 0.
+func (c *Context) TypeOf(value ID) ID { return c.types.get(value) }
+
+// NumberType returns what an id stands for, if it is an integer or float type.
+func (c *Context) NumberType(id ID) (NumberType, bool) {
+	number, ok := c.numbers[id]
+	return number, ok
+}
+
+// Import returns the set that an id imports, nil if the grammar lacks it, and its name in the module.
+func (c *Context) Import(id ID) (set *ExtSet, name string) {
+	imported := c.imports[id]
+	return imported.set, imported.name
+}
+
+// idTable maps ids to values, in memory that is bounded by the input and not by the ids in it.
+type idTable[T any] struct {
+	limit  int // ids below it are kept in dense
+	dense  []T
+	sparse map[ID]T
+}
+
+func (t *idTable[T]) get(id ID) T {
+	if uint(id) < uint(len(t.dense)) {
+		return t.dense[id]
+	}
+	return t.sparse[id]
+}
+
+func (t *idTable[T]) set(id ID, value T) {
+	if uint(id) < uint(len(t.dense)) {
+		t.dense[id] = value
+	} else {
+		t.grow(id, value)
+	}
+}
+
+func (t *idTable[T]) grow(id ID, value T) {
+	if int64(id) >= int64(t.limit) {
+		if t.sparse == nil {
+			t.sparse = map[ID]T{}
+		}
+		t.sparse[id] = value
+		return
+	}
+	dense := make([]T, min(t.limit, 2*int(id)+256))
+	copy(dense, t.dense)
+	dense[id], t.dense = value, dense
+}
