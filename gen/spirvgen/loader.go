@@ -2,6 +2,7 @@ package spirvgen
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,6 +33,9 @@ func (l *loader) load(root object) error {
 		body := l.object(value, "kind", "category", "enumerants", "bases", "doc")
 		l.declareKind(body)
 		bodies = append(bodies, body)
+	}
+	if l.grammar.base == nil {
+		l.declareOmittedKinds(root.at)
 	}
 	for _, step := range []func(){
 		func() { l.readKinds(bodies) },
@@ -65,6 +69,15 @@ func (l *loader) declareKind(body object) {
 		kind.extends = other
 	}
 	l.grammar.Kinds = append(l.grammar.Kinds, kind)
+}
+
+// declareOmittedKinds is for sdk-1.3.261.1, which uses LiteralFloat without declaring it.
+func (l *loader) declareOmittedKinds(at place) {
+	for _, name := range slices.Sorted(maps.Keys(l.supplement.Encodings)) {
+		if l.grammar.kind(name) == nil && wordPattern.MatchString(name) {
+			l.grammar.Kinds = append(l.grammar.Kinds, &Kind{Name: name, Class: l.supplement.Encodings[name], at: at, home: l.grammar})
+		}
+	}
 }
 
 var needsKeys = []string{"aliases", "capabilities", "capability", "extensions", "version", "lastVersion", "provisional", "doc"}

@@ -76,7 +76,7 @@ var (
 func fieldName(operand Operand) string {
 	text := crossRef.ReplaceAllString(operand.Name, "")
 	if first, _, isList := strings.Cut(text, ","); isList && operand.Quantifier == "*" {
-		text = digits.ReplaceAllString(first, "") + "s"
+		text = strings.TrimSpace(digits.ReplaceAllString(first, "")) + "s"
 	}
 	if name := exported(text); name != "" && !strings.HasSuffix(text, ".") {
 		return name

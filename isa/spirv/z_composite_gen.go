@@ -608,7 +608,7 @@ const OpcodeConditionalCopyObjectINTEL Opcode = 6254
 type OpConditionalCopyObjectINTEL struct {
 	Type       ID
 	Result     ID // 0 lets Emit choose
-	ConditionS []ID
+	Conditions []ID
 }
 
 // Opcode returns [OpcodeConditionalCopyObjectINTEL].
@@ -619,7 +619,7 @@ func (OpConditionalCopyObjectINTEL) Opcode() Opcode { return OpcodeConditionalCo
 //go:noinline
 func (i OpConditionalCopyObjectINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeConditionalCopyObjectINTEL), uint32(i.Type), uint32(i.Result))}
-	e.IDs("ConditionS", i.ConditionS)
+	e.IDs("Conditions", i.Conditions)
 	return e.End("OpConditionalCopyObjectINTEL", len(dst))
 }
 
@@ -632,7 +632,7 @@ func (i *OpConditionalCopyObjectINTEL) Decode(in Raw) error {
 	}
 	*i = OpConditionalCopyObjectINTEL{Type: ID(in[1]), Result: ID(in[2])}
 	d := Decoder{Words: in[3:]}
-	i.ConditionS = d.IDs()
+	i.Conditions = d.IDs()
 	return d.End("OpConditionalCopyObjectINTEL")
 }
 

@@ -7481,7 +7481,7 @@ const OpcodeAliasScopeListDeclINTEL Opcode = 5913
 // It needs capability MemoryAccessAliasingINTEL; needs SPV_INTEL_memory_access_aliasing.
 type OpAliasScopeListDeclINTEL struct {
 	Result      ID // 0 lets Emit choose
-	AliasScopeS []ID
+	AliasScopes []ID
 }
 
 // Opcode returns [OpcodeAliasScopeListDeclINTEL].
@@ -7492,7 +7492,7 @@ func (OpAliasScopeListDeclINTEL) Opcode() Opcode { return OpcodeAliasScopeListDe
 //go:noinline
 func (i OpAliasScopeListDeclINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeAliasScopeListDeclINTEL), uint32(i.Result))}
-	e.IDs("AliasScopeS", i.AliasScopeS)
+	e.IDs("AliasScopes", i.AliasScopes)
 	return e.End("OpAliasScopeListDeclINTEL", len(dst))
 }
 
@@ -7505,7 +7505,7 @@ func (i *OpAliasScopeListDeclINTEL) Decode(in Raw) error {
 	}
 	*i = OpAliasScopeListDeclINTEL{Result: ID(in[1])}
 	d := Decoder{Words: in[2:]}
-	i.AliasScopeS = d.IDs()
+	i.AliasScopes = d.IDs()
 	return d.End("OpAliasScopeListDeclINTEL")
 }
 

@@ -125,7 +125,7 @@ type OpFunctionCall struct {
 	Type      ID
 	Result    ID // 0 lets Emit choose
 	Function  ID
-	ArgumentS []ID
+	Arguments []ID
 }
 
 // Opcode returns [OpcodeFunctionCall].
@@ -136,7 +136,7 @@ func (OpFunctionCall) Opcode() Opcode { return OpcodeFunctionCall }
 //go:noinline
 func (i OpFunctionCall) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeFunctionCall), uint32(i.Type), uint32(i.Result), uint32(i.Function))}
-	e.IDs("ArgumentS", i.ArgumentS)
+	e.IDs("Arguments", i.Arguments)
 	return e.End("OpFunctionCall", len(dst))
 }
 
@@ -149,7 +149,7 @@ func (i *OpFunctionCall) Decode(in Raw) error {
 	}
 	*i = OpFunctionCall{Type: ID(in[1]), Result: ID(in[2]), Function: ID(in[3])}
 	d := Decoder{Words: in[4:]}
-	i.ArgumentS = d.IDs()
+	i.Arguments = d.IDs()
 	return d.End("OpFunctionCall")
 }
 
