@@ -9,6 +9,6 @@ import "embed"
 // Sources holds the folder grammar and the hand-written files of isa/spirv and
 // isa/ptx. Generated files are left out by their first letter, z.
 //
-//go:embed grammar
+//go:embed grammar isa/*/[^z._]*.go
 //go:embed isa/spirv/[a-y]*.go
 var Sources embed.FS

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuisa/gpuisa/internal/cli"
+	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
 func main() {
@@ -34,7 +35,7 @@ the input or a failed check, and 2 for wrong usage.`,
 }
 
 func revisions() ([]string, error) {
-	return nil, nil
+	return []string{spirv.GrammarRevision}, nil
 }
 
 func addCommands(root *cobra.Command) {
