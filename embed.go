@@ -10,5 +10,4 @@ import "embed"
 // isa/ptx. Generated files are left out by their first letter, z.
 //
 //go:embed grammar isa/*/[^z._]*.go
-//go:embed isa/spirv/[a-y]*.go
 var Sources embed.FS

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,8 +72,8 @@ func (r *report) note(p pair) {
 	if len(lost) > 0 {
 		r.breaks.add(p.after, lostAndGained(lost, r.oldGo.lost(p.after)))
 	}
-	if change := nameChange(p.before, p.after); change != "" {
-		r.renamed.add(p.after, change)
+	if change := nameChange(p.before, p.after, p.before.Name); change != "" {
+		r.renamed.add(p.after, nameChange(p.before, p.after, abbreviate(p.before.Name, p.after.Name))).alone = change
 	}
 	if p.before.Key != p.after.Key {
 		r.renumbered.add(p.after, "was "+code(p.before.Key)+", now "+code(p.after.Key))
@@ -89,10 +90,24 @@ func (r *report) note(p pair) {
 	}
 }
 
-func nameChange(before, after *source.Item) string {
+// abbreviate shortens an old name that differs from the new one only in its vendor's
+// suffix, so that all that one extension's promotion renames shares a row.
+func abbreviate(before, after string) string {
+	const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	common := 0
+	for common < min(len(before), len(after)) && before[common] == after[common] {
+		common++
+	}
+	if common == 0 || common == len(before) || strings.Trim(before[common:]+after[common:], capitals) != "" {
+		return before
+	}
+	return "…" + before[common:]
+}
+
+func nameChange(before, after *source.Item, oldName string) string {
 	var parts []string
 	if before.Name != after.Name {
-		part := "was " + code(before.Name)
+		part := "was " + code(oldName)
 		if slices.Contains(after.Aliases, before.Name) {
 			part += ", which stays as an alias"
 		}
@@ -130,6 +145,7 @@ type section struct {
 type row struct {
 	kind, change string
 	names        []string
+	alone        string // a fuller wording of change, for a row of one name
 	sampled      bool
 }
 
@@ -154,16 +170,18 @@ func (s *section) write(out *strings.Builder, heading string) {
 	}
 	fmt.Fprintf(out, "\n### %s (%d)\n\n", heading, s.count)
 	for _, r := range s.rows {
+		change := r.change
 		switch n := len(r.names); {
 		case n == 1:
 			fmt.Fprintf(out, "- %s %s", r.kind, codes(r.names))
+			change = cmp.Or(r.alone, change)
 		case r.sampled && n > sampleSize:
 			fmt.Fprintf(out, "- all %d %ss: %s and %d more", n, r.kind, codes(r.names[:sampleSize]), n-sampleSize)
 		default:
 			fmt.Fprintf(out, "- %d %ss: %s", n, r.kind, codes(r.names))
 		}
-		if r.change != "" {
-			out.WriteString(": " + r.change)
+		if change != "" {
+			out.WriteString(": " + change)
 		}
 		out.WriteByte('\n')
 	}

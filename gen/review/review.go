@@ -78,13 +78,22 @@ func goNamesOf(items []source.Item) goNames {
 	return names
 }
 
-// lost returns the Go names of an item that are gone. Fields of a type that is gone go unsaid.
+// lost returns the Go names of an item that are gone. Fields of a type that is gone
+// go unsaid, and others are named without their type, which may have several names.
 func (names goNames) lost(item *source.Item) []string {
-	lost := without(item.Go, names)
-	gone := setOf(lost)
-	return slices.DeleteFunc(lost, func(entry string) bool {
+	own := setOf(item.Go)
+	var lost []string
+	for _, entry := range without(item.Go, names) {
 		name, _, _ := strings.Cut(entry, " ")
-		dot := strings.LastIndexByte(name, '.')
-		return dot >= 0 && gone[name[:dot]]
-	})
+		if dot := strings.LastIndexByte(name, '.'); dot >= 0 && own[name[:dot]] {
+			if !names[name[:dot]] {
+				continue
+			}
+			entry = entry[dot:]
+		}
+		if !slices.Contains(lost, entry) {
+			lost = append(lost, entry)
+		}
+	}
+	return lost
 }

@@ -48,7 +48,7 @@ func TestEveryKindOfChange(t *testing.T) {
 ### Breaks Go code (3)
 
 - instruction 'New': loses 'p.Old'; gains 'p.New'
-- instruction 'Retyped': loses 'p.Retyped.X ID'; gains 'p.Retyped.X uint32'
+- instruction 'Retyped': loses '.X ID'; gains '.X uint32'
 - instruction 'Gone': removed
 
 ### Added (2)
@@ -102,6 +102,17 @@ func TestOnlyAWholeNewKindIsShortened(t *testing.T) {
 func TestTextFromAGrammarStaysInItsCodeSpan(t *testing.T) {
 	got := report(nil, []source.Item{{Kind: "instruction", Name: "a`b\n# c"}})
 	if want := "- instruction `` a`b # c ``\n"; !strings.HasSuffix(got, want) {
+		t.Errorf("got\n%s\nwant it to end in\n%s", got, want)
+	}
+}
+
+func TestAChangeOfVendorIsOneRow(t *testing.T) {
+	var before, after []source.Item
+	for _, stem := range []string{"OpAdd", "OpGT"} {
+		before = append(before, source.Item{Kind: "instruction", Key: stem, Name: stem + "NV"})
+		after = append(after, source.Item{Kind: "instruction", Key: stem, Name: stem + "KHR"})
+	}
+	if got, want := report(before, after), "- 2 instructions: `OpAddKHR`, `OpGTKHR`: was `…NV`\n"; !strings.HasSuffix(got, want) {
 		t.Errorf("got\n%s\nwant it to end in\n%s", got, want)
 	}
 }
