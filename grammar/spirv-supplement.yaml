@@ -109,6 +109,29 @@ sizes:
   - {instruction: OpTypeFloat, operand: Width, values: [64], capabilities: [Float64]}
   - {instruction: OpTypeVector, operand: Component Count, values: [8, 16], capabilities: [Vector16, LongVectorEXT]}
 
+# Where spirv-val asks for less than the grammar does. A check follows it; inference does not.
+# It also takes an instruction's capability as proof of its version or extension, except for these:
+versionChecked: [OpTerminateInvocation]
+# These need no capability. An enumerant is written as its kind and its name.
+capabilityUnchecked: [BuiltIn PointSize, BuiltIn ClipDistance, BuiltIn CullDistance, DebugModuleINTEL]
+# With one of these extensions, what it lists needs no capability. A size is written as its instruction and its value.
+waivers:
+  SPV_AMD_gpu_shader_half_float: [OpTypeFloat 16]
+  SPV_AMD_gpu_shader_half_float_fetch: [OpTypeFloat 16]
+  SPV_AMD_gpu_shader_int16: [OpTypeInt 16]
+  SPV_AMD_shader_ballot:
+    - GroupOperation Reduce
+    - GroupOperation InclusiveScan
+    - GroupOperation ExclusiveScan
+    - OpGroupIAddNonUniformAMD
+    - OpGroupFAddNonUniformAMD
+    - OpGroupFMinNonUniformAMD
+    - OpGroupUMinNonUniformAMD
+    - OpGroupSMinNonUniformAMD
+    - OpGroupFMaxNonUniformAMD
+    - OpGroupUMaxNonUniformAMD
+    - OpGroupSMaxNonUniformAMD
+
 # What importing any set whose name has this prefix needs. Tools may ignore such sets.
 nonSemantic:
   prefix: NonSemantic.

@@ -213,7 +213,7 @@ func (p *printer) instructionOf(in *Instruction) goInstruction {
 		}
 	}
 	g.Form = literal(p.Core+"Form", "Fields", quoted(strings.Join(labels, " ")), "Section", p.Core+"Section"+in.Section,
-		"Traits", p.traits(traits), "IDs", nonZero(ids, "%#b"))
+		"Traits", p.flags(traits), "IDs", nonZero(ids, "%#b"))
 	return g
 }
 

@@ -121,7 +121,7 @@ func (p *printer) prepared() *printer {
 		for _, name := range names {
 			if owner, taken := owners[name]; taken {
 				p.failf(at, "the Go name %s is made both from this and from %v; rename one", name, owner)
-			} else if name == "New" || name == "Overlay" || name == "Decode" || name == "ImportName" {
+			} else if name == "New" || name == "Overlay" || name == "Structs" || name == "ImportName" {
 				p.failf(at, "the Go name %s is one that the generated package has already; rename it", name)
 			}
 			owners[name] = at
@@ -234,6 +234,9 @@ func (p *printer) OtherNonSemantic() *Set {
 
 // Magic returns the first word of every module.
 func (p *printer) Magic() string { return fmt.Sprintf("%#08x", p.model.magic) }
+
+// Version returns the core grammar's version.
+func (p *printer) Version() string { return p.version(p.model.version) }
 
 // Generators returns the tools that have a number.
 func (p *printer) Generators() []generator { return p.model.generators }

@@ -3,7 +3,6 @@ package spirvgen
 import (
 	"encoding/json"
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,12 +92,10 @@ func (r *reader) text(value gjson.Result) string {
 	return value.Str
 }
 
-var wordPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_]*$`)
-
 // name returns a string that can be a word of assembly text and part of a Go name.
 func (r *reader) name(value gjson.Result) string {
 	name := r.text(value)
-	if !wordPattern.MatchString(name) {
+	if !isWord(name) {
 		r.failf(r.at(value), "the name %q must be ASCII letters, digits and inner underscores", name)
 	}
 	return name

@@ -107,7 +107,7 @@ func (p *printer) addMaskFields(e *goEnumerant, names scope) {
 }
 
 func (p *printer) addFunctionParams(e *goEnumerant) {
-	names := reservedScope("e", "v", "spirv")
+	names := reservedScope("e", "v", "spirv", "uint32", "len")
 	for _, parameter := range e.Operands {
 		e.Params = append(e.Params, p.fieldOf(parameter, "", names.claim(unexported(fieldName(parameter))), isOrdered(e.Operands)))
 		if parameter.Quantifier == "" {

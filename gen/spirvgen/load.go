@@ -6,7 +6,6 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
-	"go/token"
 	"io"
 	"maps"
 	"slices"
@@ -57,7 +56,11 @@ func (m *Model) loadCore(file source.File) error {
 	root := l.root()
 	number := func(key string) uint32 { return l.number(l.required(root, key), 32) }
 	m.magic = number("magic_number")
-	m.revision = fmt.Sprintf("SPIR-V %d.%d revision %d", number("major_version"), number("minor_version"), number("revision"))
+	m.version = Version(number("major_version")<<16 | number("minor_version")<<8)
+	m.revision = fmt.Sprintf("SPIR-V %v revision %d", m.version, number("revision"))
+	if m.version < firstVersion {
+		l.failf(root.at, "the major_version must be at least 1")
+	}
 	l.required(root, "instructions")
 	l.required(root, "operand_kinds")
 	return l.load(root)
@@ -79,7 +82,7 @@ func (m *Model) loadSet(name string, file source.File) error {
 	l := m.newLoader(file, set.Grammar)
 	root := l.root()
 	taken := slices.ContainsFunc(m.Sets, func(other *Set) bool { return other.Package == set.Package })
-	if taken || !packageName.MatchString(set.Package) || token.IsKeyword(set.Package) {
+	if taken || !isPackageName(set.Package) {
 		l.failf(root.at, "%q cannot be this set's package; name one for %q under sets in %s", set.Package, name, supplementFile)
 	}
 	l.setSection = "Function"

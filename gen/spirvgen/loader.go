@@ -2,6 +2,7 @@ package spirvgen
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -54,7 +55,7 @@ func (l *loader) declareKind(body object) {
 	kind := &Kind{Name: l.name(l.required(body, "kind")), at: body.at, home: l.grammar}
 	category := l.text(l.required(body, "category"))
 	kind.Class = map[string]Class{"ValueEnum": classEnum, "BitEnum": classMask, "Composite": classPair, "Id": classID}[category]
-	if class, ok := l.supplement.Encodings[kind.Name]; ok && (category == "Id" || category == "Literal") {
+	if class, ok := l.supplement.Encodings[kind.Name]; ok && l.grammar.base == nil && (category == "Id" || category == "Literal") {
 		kind.Class = class
 	}
 	if kind.Class == "" {
@@ -74,7 +75,7 @@ func (l *loader) declareKind(body object) {
 // declareOmittedKinds is for sdk-1.3.261.1, which uses LiteralFloat without declaring it.
 func (l *loader) declareOmittedKinds(at place) {
 	for _, name := range slices.Sorted(maps.Keys(l.supplement.Encodings)) {
-		if l.grammar.kind(name) == nil && wordPattern.MatchString(name) {
+		if l.grammar.kind(name) == nil && isWord(name) {
 			l.grammar.Kinds = append(l.grammar.Kinds, &Kind{Name: name, Class: l.supplement.Encodings[name], at: at, home: l.grammar})
 		}
 	}
@@ -95,6 +96,7 @@ func (l *loader) readKinds(bodies []object) {
 			body, enumerant := l.object(value, keys...), &Entry{}
 			l.readEntry(enumerant, body, "enumerant", "parameters")
 			enumerant.Number = l.number(l.required(body, "value"), 32)
+			l.supplement.relax(&enumerant.Needs, kind.Name+" "+enumerant.Name)
 			kind.Enumerants = append(kind.Enumerants, enumerant)
 		}
 		kind.Enumerants = mergeRepeats(l, kind.Enumerants, func(e *Entry) *Entry { return e })
@@ -184,6 +186,11 @@ func (l *loader) readInstructions(values []gjson.Result) {
 		if !l.grammar.extended {
 			l.supply(in, body)
 		}
+		l.supplement.relax(&in.Needs, in.Name)
+		vouchedFor := l.grammar.extended || len(in.Needs.Capabilities) > 0 && !slices.Contains(l.supplement.VersionChecked, in.Name)
+		if vouchedFor && in.Needs.Since != 0 {
+			in.Needs.Unchecked = append(in.Needs.Unchecked, "LacksVersion")
+		}
 		instructions = append(instructions, in)
 	}
 	l.grammar.Instructions = mergeRepeats(l, instructions, func(in *Instruction) *Entry { return &in.Entry })
@@ -214,6 +221,7 @@ func (l *loader) supply(in *Instruction, body object) {
 		word := 1 + slices.IndexFunc(in.Operands, func(o Operand) bool { return o.Name == size.Operand })
 		for _, value := range size.Values {
 			if needs := (Needs{Capabilities: l.knownCapabilities(size.Capabilities)}); word > 0 && needs.Capabilities != nil {
+				l.supplement.relax(&needs, fmt.Sprint(in.Name, " ", value))
 				in.Sizes = append(in.Sizes, Size{word, value, needs})
 			}
 		}

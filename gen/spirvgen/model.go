@@ -18,6 +18,7 @@ type Model struct {
 
 	revision   string
 	magic      uint32
+	version    Version
 	generators []generator
 	supplement *supplement
 }
@@ -161,6 +162,8 @@ type Needs struct {
 	Since        Version // 0 for all versions
 	Until        Version
 	Provisional  bool
+	Waivers      []string
+	Unchecked    []string // as package spirv names them
 }
 
 // Capability is a reference to a capability, by its primary name.

@@ -2,8 +2,6 @@ package spirvgen
 
 import (
 	"go/token"
-	"go/types"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +14,14 @@ func notAlphanumeric(r rune) bool {
 
 func lowerAlphanumeric(s string) string {
 	return strings.ToLower(strings.Join(strings.FieldsFunc(s, notAlphanumeric), ""))
+}
+
+func isWord(s string) bool {
+	return s != "" && s[0] != '_' && !strings.ContainsFunc(s, func(r rune) bool { return r != '_' && notAlphanumeric(r) })
+}
+
+func isPackageName(s string) bool {
+	return s == lowerAlphanumeric(s) && token.IsIdentifier(s) && s != "main"
 }
 
 func capitalised(word string) string {
@@ -63,20 +69,19 @@ func typeName(kind *Kind) string {
 	return name
 }
 
-var (
-	digits        = regexp.MustCompile(`\d+`)
-	crossRef      = regexp.MustCompile(`<<[^,>]*,`)
-	unnamedFields = map[Class]string{
-		classID: "ID", classInteger: "Literal", classFloat: "Literal", classString: "Text", classNumber: "Value",
-		classExtInstruction: "Instruction", classOpcode: "Opcode",
-	}
-)
+var unnamedFields = map[Class]string{
+	classID: "ID", classInteger: "Literal", classFloat: "Literal", classString: "Text", classNumber: "Value",
+	classExtInstruction: "Instruction", classOpcode: "Opcode",
+}
 
 // fieldName returns the Go name of an operand, which may be unnamed, a list or a sentence.
 func fieldName(operand Operand) string {
-	text := crossRef.ReplaceAllString(operand.Name, "")
-	if first, _, isList := strings.Cut(text, ","); isList && operand.Quantifier == "*" {
-		text = strings.TrimSpace(digits.ReplaceAllString(first, "")) + "s"
+	text := operand.Name
+	if before, link, isLink := strings.Cut(text, "<<"); isLink { // as in "Number of <<Invocation,invocations>>"
+		text = before + link[strings.Index(link, ",")+1:]
+	}
+	if first, _, isList := strings.Cut(text, ","); isList && operand.Quantifier == "*" { // as in "Member 0 type, member 1 type, ..."
+		text = strings.TrimSpace(strings.Join(strings.FieldsFunc(first, unicode.IsDigit), "")) + "s"
 	}
 	if name := exported(text); name != "" && !strings.HasSuffix(text, ".") {
 		return name
@@ -103,7 +108,7 @@ func reservedScope(names ...string) scope {
 }
 
 func (s scope) claim(wanted string) string {
-	if given, taken := s[wanted]; taken && !given || token.IsKeyword(wanted) || types.Universe.Lookup(wanted) != nil {
+	if given, taken := s[wanted]; taken && !given || token.IsKeyword(wanted) {
 		wanted += "Operand"
 	}
 	name := wanted

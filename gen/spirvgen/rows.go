@@ -45,7 +45,7 @@ func nonZero[T comparable](value T, format string) string {
 
 func quoted(s string) string { return nonZero(s, "%+q") }
 
-func (p *printer) traits(names []string) string {
+func (p *printer) flags(names []string) string {
 	if len(names) == 0 {
 		return ""
 	}
@@ -63,7 +63,8 @@ func (p *printer) needs(n Needs) string {
 	capability := func(c *Capability) string { return p.qualifier(c.home) + "Capability" + capitalised(c.Name) }
 	text := literal(p.Core+"Needs", "Capabilities", slice(p.Core+"Capability", n.Capabilities, capability),
 		"Extensions", slice("string", n.Extensions, quoted),
-		"Since", p.version(n.Since), "Until", p.version(n.Until), "Provisional", nonZero(n.Provisional, "%t"))
+		"Since", p.version(n.Since), "Until", p.version(n.Until), "Provisional", nonZero(n.Provisional, "%t"),
+		"Waivers", slice("string", n.Waivers, quoted), "Unchecked", p.flags(n.Unchecked))
 	if strings.HasSuffix(text, "Needs{}") {
 		return ""
 	}
@@ -87,7 +88,7 @@ func (p *printer) Row(in *Instruction) string {
 		return literal("", "Word", strconv.Itoa(s.Word), "Value", fmt.Sprint(s.Value), "Needs", p.needs(s.Needs))
 	}
 	return literal("", "Name", quoted(in.Name), "Aliases", slice("string", in.Aliases, quoted), "Opcode", fmt.Sprint(in.Number),
-		"Class", quoted(in.Class), "Section", p.Core+"Section"+in.Section, "Traits", p.traits(in.Traits),
+		"Class", quoted(in.Class), "Section", p.Core+"Section"+in.Section, "Traits", p.flags(in.Traits),
 		"Operands", p.operands(in.Operands), "Needs", p.needs(in.Needs), "Sizes", slice(p.Core+"SizeInfo", in.Sizes, size))
 }
 

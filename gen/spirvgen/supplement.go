@@ -2,8 +2,6 @@ package spirvgen
 
 import (
 	"bytes"
-	"errors"
-	"go/token"
 	"maps"
 	"regexp"
 	"slices"
@@ -27,8 +25,11 @@ type supplement struct {
 		Values               []uint32
 		Capabilities         []string
 	}
-	NonSemantic struct{ Prefix, Version, Extension string } `yaml:"nonSemantic"`
-	Sets        map[string]setSupplement
+	VersionChecked      []string `yaml:"versionChecked"`
+	CapabilityUnchecked []string `yaml:"capabilityUnchecked"`
+	Waivers             map[string][]string
+	NonSemantic         struct{ Prefix, Version, Extension string } `yaml:"nonSemantic"`
+	Sets                map[string]setSupplement
 
 	file *source.File
 }
@@ -48,11 +49,6 @@ var (
 	encodingNames = []Class{classResultType, classResult, classInteger, classFloat, classString, classNumber, classExtInstruction, classOpcode}
 )
 
-var (
-	yamlLine    = regexp.MustCompile(`line (\d+): (.*)`)
-	packageName = regexp.MustCompile(`^[a-z][a-z0-9]*$`)
-)
-
 func loadSupplement(file source.File) (*supplement, error) {
 	s := &supplement{file: &file}
 	decoder := yaml.NewDecoder(bytes.NewReader(file.Data))
@@ -65,7 +61,7 @@ func loadSupplement(file source.File) (*supplement, error) {
 	checkNames(&f, s, "trait", maps.Keys(s.Traits), traitNames)
 	checkNames(&f, s, "encoding", maps.Values(s.Encodings), encodingNames)
 	for _, name := range slices.Sorted(maps.Keys(s.Sets)) {
-		if p := s.Sets[name].Package; !packageName.MatchString(p) || token.IsKeyword(p) {
+		if p := s.Sets[name].Package; !isPackageName(p) {
 			f.failf(s.find(name+":"), "the package %q must be lower-case letters and digits, and no Go keyword", p)
 		}
 	}
@@ -77,12 +73,9 @@ func loadSupplement(file source.File) (*supplement, error) {
 
 func yamlError(file source.File, err error) error {
 	mistake := &source.Error{Path: file.Path, Line: 1, Message: err.Error()}
-	if match := yamlLine.FindStringSubmatch(err.Error()); match != nil {
-		line, atoiErr := strconv.Atoi(match[1])
-		if atoiErr != nil {
-			return errors.Join(mistake, atoiErr)
-		}
-		mistake.Line, mistake.Message = line, match[2]
+	if match := regexp.MustCompile(`line (\d{1,9}): (.*)`).FindStringSubmatch(err.Error()); match != nil {
+		mistake.Line, _ = strconv.Atoi(match[1])
+		mistake.Message = match[2]
 	}
 	return mistake
 }
@@ -102,6 +95,22 @@ func (s *supplement) find(text string) place {
 func (s *supplement) nonSemanticNeeds() Needs {
 	since, _ := parseVersion(s.NonSemantic.Version)
 	return Needs{Extensions: []string{s.NonSemantic.Extension}, Since: since}
+}
+
+// relax notes where a check may ask for less than the needs of the named thing.
+func (s *supplement) relax(needs *Needs, name string) {
+	if len(needs.Capabilities) == 0 {
+		return
+	}
+	if slices.Contains(s.CapabilityUnchecked, name) {
+		needs.Unchecked = append(needs.Unchecked, "LacksCapability")
+	}
+	for extension, names := range s.Waivers {
+		if slices.Contains(names, name) {
+			needs.Waivers = append(needs.Waivers, extension)
+		}
+	}
+	slices.Sort(needs.Waivers)
 }
 
 // selectors lists, for each section or trait, what selects the instructions that have it.

@@ -82,6 +82,8 @@ type Needs struct {
 	Since        Version      // the first core version that has it: 0 for all, or VersionNone
 	Until        Version      // the last core version that has it, or 0
 	Provisional  bool
+	Waivers      []string // extensions that make the capabilities needless
+	Unchecked    Lack     // what spirv-val lets a module lack, and so does [Check]
 }
 
 // InstructionInfo describes an instruction, of the core grammar or of an extended set.
@@ -218,8 +220,10 @@ type ExtSet struct {
 }
 
 // Matches reports whether OpExtInstImport of a name imports this set.
-func (s *ExtSet) Matches(importName string) bool {
-	return s.ImportName != "" && importName == s.ImportName || s.Prefix != "" && strings.HasPrefix(importName, s.Prefix)
+func (s *ExtSet) Matches(importName string) bool { return imports(importName, s.ImportName, s.Prefix) }
+
+func imports(name, exact, prefix string) bool {
+	return exact != "" && name == exact || prefix != "" && strings.HasPrefix(name, prefix)
 }
 
 // Instruction returns the set's instruction with a number, or nil.

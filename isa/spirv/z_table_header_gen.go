@@ -5,6 +5,9 @@ package spirv
 // Magic is the first word of every module.
 const Magic uint32 = 0x07230203
 
+// LatestVersion is the version that the grammar describes.
+const LatestVersion Version = 0x10600
+
 // GeneratorName returns the vendor and the tool, which may be empty, that
 // Khronos has given a number: the upper half of a header's Generator.
 func GeneratorName(number uint16) (vendor, tool string, ok bool) {

@@ -735,9 +735,9 @@ var kindDecoration = Kind{Name: "Decoration", Class: ClassEnum, Enumerants: []En
 
 var kindBuiltIn = Kind{Name: "BuiltIn", Class: ClassEnum, Enumerants: []EnumerantInfo{
 	{Name: "Position", Value: 0, Needs: Needs{Capabilities: []Capability{CapabilityShader}}},
-	{Name: "PointSize", Value: 1, Needs: Needs{Capabilities: []Capability{CapabilityShader}}},
-	{Name: "ClipDistance", Value: 3, Needs: Needs{Capabilities: []Capability{CapabilityClipDistance}}},
-	{Name: "CullDistance", Value: 4, Needs: Needs{Capabilities: []Capability{CapabilityCullDistance}}},
+	{Name: "PointSize", Value: 1, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Unchecked: LacksCapability}},
+	{Name: "ClipDistance", Value: 3, Needs: Needs{Capabilities: []Capability{CapabilityClipDistance}, Unchecked: LacksCapability}},
+	{Name: "CullDistance", Value: 4, Needs: Needs{Capabilities: []Capability{CapabilityCullDistance}, Unchecked: LacksCapability}},
 	{Name: "VertexId", Value: 5, Needs: Needs{Capabilities: []Capability{CapabilityShader}}},
 	{Name: "InstanceId", Value: 6, Needs: Needs{Capabilities: []Capability{CapabilityShader}}},
 	{Name: "PrimitiveId", Value: 7, Needs: Needs{Capabilities: []Capability{CapabilityGeometry, CapabilityTessellation, CapabilityRayTracingNV, CapabilityRayTracingKHR, CapabilityMeshShadingNV, CapabilityMeshShadingEXT}}},
@@ -875,9 +875,9 @@ var kindScope = Kind{Name: "Scope", Class: ClassEnum, Enumerants: []EnumerantInf
 }}
 
 var kindGroupOperation = Kind{Name: "GroupOperation", Class: ClassEnum, Enumerants: []EnumerantInfo{
-	{Name: "Reduce", Value: 0, Needs: Needs{Capabilities: []Capability{CapabilityKernel, CapabilityGroupNonUniformArithmetic, CapabilityGroupNonUniformBallot}}},
-	{Name: "InclusiveScan", Value: 1, Needs: Needs{Capabilities: []Capability{CapabilityKernel, CapabilityGroupNonUniformArithmetic, CapabilityGroupNonUniformBallot}}},
-	{Name: "ExclusiveScan", Value: 2, Needs: Needs{Capabilities: []Capability{CapabilityKernel, CapabilityGroupNonUniformArithmetic, CapabilityGroupNonUniformBallot}}},
+	{Name: "Reduce", Value: 0, Needs: Needs{Capabilities: []Capability{CapabilityKernel, CapabilityGroupNonUniformArithmetic, CapabilityGroupNonUniformBallot}, Waivers: []string{"SPV_AMD_shader_ballot"}}},
+	{Name: "InclusiveScan", Value: 1, Needs: Needs{Capabilities: []Capability{CapabilityKernel, CapabilityGroupNonUniformArithmetic, CapabilityGroupNonUniformBallot}, Waivers: []string{"SPV_AMD_shader_ballot"}}},
+	{Name: "ExclusiveScan", Value: 2, Needs: Needs{Capabilities: []Capability{CapabilityKernel, CapabilityGroupNonUniformArithmetic, CapabilityGroupNonUniformBallot}, Waivers: []string{"SPV_AMD_shader_ballot"}}},
 	{Name: "ClusteredReduce", Value: 3, Needs: Needs{Capabilities: []Capability{CapabilityGroupNonUniformClustered}, Since: 0x10300}},
 	{Name: "PartitionedReduceEXT", Aliases: []string{"PartitionedReduceNV"}, Value: 6, Needs: Needs{Capabilities: []Capability{CapabilityGroupNonUniformPartitionedEXT}, Since: VersionNone}},
 	{Name: "PartitionedInclusiveScanEXT", Aliases: []string{"PartitionedInclusiveScanNV"}, Value: 7, Needs: Needs{Capabilities: []Capability{CapabilityGroupNonUniformPartitionedEXT}, Since: VersionNone}},

@@ -9,6 +9,9 @@ import "github.com/gpuisa/gpuisa/isa/spirv"
 // ImportName is what OpExtInstImport names to import the set.
 const ImportName = "DebugInfo"
 
+// Structs makes [spirv.Decode] give the set's instructions as this package's structs.
+var Structs = spirv.ExtStructs{ImportName: ImportName, New: New}
+
 // New returns a pointer to an empty struct for an instruction's number, or nil if the set lacks it.
 func New(number uint32) spirv.Decodable {
 	switch number {
