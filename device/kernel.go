@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 )
 
 // Format is a kind of kernel code.
@@ -83,6 +85,21 @@ func (k Kernel) Format() Format {
 		return SPIRV
 	}
 	return PTX
+}
+
+// Entry returns the index of the kernel's entry point among those of its code.
+func (k Kernel) Entry(names []string) (int, error) {
+	switch i := slices.Index(names, k.Name); {
+	case len(names) == 0:
+		return 0, errors.New("the code has no kernel")
+	case i >= 0:
+		return i, nil
+	case k.Name != "":
+		return 0, fmt.Errorf("the code has no kernel %q; it has %s", k.Name, strings.Join(names, ", "))
+	case len(names) > 1:
+		return 0, fmt.Errorf("the code has %d kernels; name one of %s", len(names), strings.Join(names, ", "))
+	}
+	return 0, nil
 }
 
 // Validate checks the kernel against what a device advertises. Every device's Load calls it.

@@ -10,7 +10,7 @@ packages() {
     # pocl needs an older spirv-tools, so it cannot share the main prefix.
     opencl) echo pocl-cpu=7.1 ;;
     # Only the C headers, which judge our driver bindings; the libraries are far larger.
-    driver-headers) echo --no-deps cuda-cudart-dev_linux-64=13.2.51 cuda-crt-dev_linux-64=13.2.51 libcublas-dev=13.3.0.5 libvulkan-headers=1.4.341.0 ;;
+    driver-headers) echo --no-deps cuda-cudart-dev_linux-64=13.2.51 cuda-crt-dev_linux-64=13.2.51 cuda-cccl_linux-64=13.2 libcublas-dev=13.3.0.5 libvulkan-headers=1.4.341.0 ;;
     lint) echo golangci-lint=2.12.2 ;;
     headers-*) echo "spirv-headers=${1#headers-}" ;;
     cute) echo cuda-version=13.2 cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-cudart-dev_linux-64 cutlass=4.3.5 ;;
