@@ -11,7 +11,7 @@ import (
 type Requirement struct {
 	// Needs tells requirements apart: the same thing always has the same pointer.
 	Needs *Needs
-	Kind  string // an operand kind, "instruction", "size of" or "extended set"
+	Kind  string // an operand kind, "instruction", "this size of" or "extended set"
 	Name  string
 }
 
@@ -46,7 +46,7 @@ func (w *Walker) requirements(in Raw, yield func(Requirement) bool) {
 	need(&info.Needs, "instruction", info.Name)
 	for i := range info.Sizes {
 		if size := &info.Sizes[i]; in[size.Word] == size.Value && info.Operands[len(w.Operands)-1].Quantifier == Once {
-			need(&size.Needs, "size of", info.Name)
+			need(&size.Needs, "this size of", info.Name)
 		}
 	}
 	for _, operand := range w.Operands {
