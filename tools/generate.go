@@ -4,3 +4,4 @@
 package tools
 
 //go:generate go run ../cmd/isagen
+//go:generate go run ../cmd/isagen --overlay ../examples/overlay/joint-matrix.json --out ../examples/overlay/jointmatrix
