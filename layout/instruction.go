@@ -178,16 +178,16 @@ func (d InstructionDescriptor) validateShape() error {
 	ctas := d.CTAs()
 	switch {
 	case d.Kind.BlockScaled() && !d.Pair && d.M != 128:
-		return fmt.Errorf("M is %d; want 128", d.M)
+		return fmt.Errorf("the shape's M is %d; want 128", d.M)
 	case d.M != 64*ctas && d.M != 128*ctas:
-		return fmt.Errorf("M is %d; want %d or %d", d.M, 64*ctas, 128*ctas)
+		return fmt.Errorf("the shape's M is %d; want %d or %d", d.M, 64*ctas, 128*ctas)
 	}
 	step := 8 * ctas
 	if d.Kind == KindI8 && (d.Pair || d.N > 32) || d.MajorB == MNMajor && d.B.Bits() == 8 {
 		step *= 2
 	}
 	if d.N < step || d.N > 256 || d.N%step != 0 {
-		return fmt.Errorf("N is %d; want a multiple of %d up to 256", d.N, step)
+		return fmt.Errorf("the shape's N is %d; want a multiple of %d up to 256", d.N, step)
 	}
 	return nil
 }

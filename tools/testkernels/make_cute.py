@@ -1,0 +1,79 @@
+"""Usage: make_cute.py FOLDER core|wide [PATTERN]. Compiles CuTe and CUTLASS kernels; needs no GPU."""
+import json
+import pathlib
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+
+import launch
+
+
+def wgmma(type, major, swizzle):
+    return "cute_wgmma.cu", "90a", dict(TYPE=type, MAJOR=major, ATOM=f"Layout_{major}_{swizzle}_Atom")
+
+
+def tcgen05(ctas, rows, major, swizzle, load):
+    return "cute_tcgen05.cu", "100a", dict(
+        CTAS=ctas, ROWS=rows, MAJOR=major, ATOM=f"Layout_{major}_{swizzle}_Atom", LOAD="SM100_TMEM_LOAD_" + load)
+
+
+def cutlass(arch, type, out, tile, cluster, schedule, epilogue, **more):
+    return "cutlass_gemm.cu", f"{arch}a", dict(
+        ARCH=f"Sm{arch}", TYPE=type, OUT=out, TILE_M=tile[0], TILE_N=tile[1], TILE_K=tile[2], DEPTH=4 * tile[2],
+        CLUSTER_M=cluster[0], CLUSTER_N=cluster[1], SCHEDULE=schedule, EPILOGUE=epilogue, **more)
+
+
+# The kernels whose PTX is committed.
+CORE = {
+    "cute_sm90_wgmma_bf16_mn_plain": wgmma("bfloat16_t", "MN", "INTER"),
+    "cute_sm90_wgmma_e4m3_plain": wgmma("float_e4m3_t", "K", "INTER"),
+    "cute_sm100_tcgen05_f16_mn": tcgen05(1, 64, "MN", "SW32", "16dp64b4x"),
+    "cute_sm100_tcgen05_f16_pair": tcgen05(2, 256, "K", "SW128", "16dp128b8x"),
+    "cute_sm100_tcgen05_f16_pair_m128": tcgen05(2, 128, "K", "SW64", "32dp32b16x"),
+    "cutlass_sm90_bf16_multicast": cutlass(90, "bfloat16_t", "bfloat16_t", (128, 64, 64), (2, 1),
+                                           "KernelTmaWarpSpecializedCooperative", "TmaWarpSpecializedCooperative"),
+    "cutlass_sm100_nvfp4_pair": cutlass(100, "nv_float4_t<float_e2m1_t>", "float", (256, 128, 256), (2, 1),
+                                        "KernelTmaWarpSpecialized2SmNvf4Sm100", "TmaWarpSpecialized2Sm", SCALED=1),
+}
+
+# More, too large to commit.
+WIDE = {
+    "cutlass_sm90_f16_pingpong": cutlass(90, "half_t", "half_t", (64, 128, 64), (2, 2),
+                                         "KernelTmaWarpSpecializedPingpong", "TmaWarpSpecialized"),
+    "cutlass_sm90_e4m3": cutlass(90, "float_e4m3_t", "float", (128, 128, 128), (1, 2),
+                                 "KernelTmaWarpSpecializedCooperative", "TmaWarpSpecializedCooperative"),
+    "cutlass_sm90_cp_async": cutlass(90, "half_t", "float", (128, 64, 64), (1, 1),
+                                     "KernelCpAsyncWarpSpecializedCooperative", "NoSmemWarpSpecialized"),
+    "cutlass_sm100_f16_multicast": cutlass(100, "half_t", "half_t", (128, 64, 64), (2, 2),
+                                           "KernelTmaWarpSpecialized2SmSm100", "TmaWarpSpecialized2Sm"),
+    "cutlass_sm100_e4m3": cutlass(100, "float_e4m3_t", "float", (64, 128, 128), (2, 1),
+                                  "KernelTmaWarpSpecialized1SmSm100", "TmaWarpSpecialized1Sm"),
+    "cutlass_sm100_mxfp4_pair": cutlass(100, "mx_float4_t<float_e2m1_t>", "float", (256, 256, 256), (2, 1),
+                                        "KernelTmaWarpSpecialized2SmMxf4Sm100", "TmaWarpSpecialized2Sm", SCALED=1),
+    "cutlass_sm100_mxfp8": cutlass(100, "mx_float8_t<float_e4m3_t>", "float", (128, 192, 128), (1, 1),
+                                   "KernelTmaWarpSpecialized1SmMxf8f6f4Sm100", "TmaWarpSpecialized1Sm", SCALED=1),
+}
+
+
+def build(source, arch, macros):
+    prefix = pathlib.Path(shutil.which("nvcc")).parent.parent
+    source = pathlib.Path(__file__).parent / source
+    with tempfile.TemporaryDirectory() as scratch:
+        scratch = pathlib.Path(scratch)
+        (scratch / "macros.h").write_text("".join(f"#define {k} {v}\n" for k, v in macros.items()))
+        shutil.copy(source, scratch / "kernel.cu")
+        subprocess.run(["nvcc", "-std=c++17", "--expt-relaxed-constexpr", "-w", "-DNDEBUG", "-keep",
+                        "-DCUTLASS_ENABLE_DIRECT_CUDA_DRIVER_CALL", f"-gencode=arch=compute_{arch},code=compute_{arch}",
+                        f"-I{prefix}/include", f"-I{source.parent.resolve()}", f"-L{prefix}/targets/x86_64-linux/lib",
+                        "kernel.cu", "-o", "describe"], cwd=scratch, check=True)
+        return (scratch / "kernel.ptx").read_text(), json.loads(subprocess.check_output([scratch / "describe"]))
+
+
+if __name__ == "__main__":
+    folder, which, pattern = (sys.argv[1:] + [""])[:3]
+    for name, config in {"core": CORE, "wide": WIDE}[which].items():
+        if re.search(pattern, name):
+            print(name, flush=True)
+            launch.write(folder, name, *build(*config))
