@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"go/build"
 	"go/format"
 	"go/scanner"
 	"go/token"
@@ -126,7 +125,7 @@ type overlayModel interface {
 	GenerateOverlay(overlay source.File, packageName string) ([]source.Output, error)
 }
 
-// GenerateOverlay makes one package for the folder out
+// GenerateOverlay makes one package for the folder out, and named after it,
 // of the instructions and enumerants that overlay adds to the SPIR-V grammar in set.
 func GenerateOverlay(set source.Set, overlay source.File, out string) (*Tree, error) {
 	name, err := packageName(out)
@@ -145,13 +144,8 @@ func GenerateOverlay(set source.Set, overlay source.File, out string) (*Tree, er
 	return tree, cmp.Or(finish(files, overlayHeader), tree.sort())
 }
 
-// packageName returns the package of the user's own files in dir, or else the
-// folder's name without what a package's name cannot hold.
+// packageName drops from a folder's name what a package's name cannot hold.
 func packageName(dir string) (string, error) {
-	// An error leaves what could be read, and generated files sort last.
-	if pkg, _ := build.ImportDir(dir, 0); len(pkg.GoFiles) > 0 && !strings.HasPrefix(pkg.GoFiles[0], "z_") {
-		return pkg.Name, nil
-	}
 	name := strings.NewReplacer("-", "", ".", "", " ", "").Replace(strings.ToLower(filepath.Base(absolute(dir))))
 	if !token.IsIdentifier(name) || name == "main" || name == "_" {
 		return "", fmt.Errorf("%s: the package is named after this folder, but %q cannot name an imported Go package; choose one such as acme", dir, name)

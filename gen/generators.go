@@ -7,6 +7,7 @@
 package gen
 
 import (
+	"github.com/gpuisa/gpuisa/gen/ptxgen"
 	"github.com/gpuisa/gpuisa/gen/source"
 	"github.com/gpuisa/gpuisa/gen/spirvgen"
 )
@@ -30,8 +31,7 @@ type Generator struct {
 func Generators() []Generator {
 	return []Generator{
 		{Name: "SPIR-V", Package: "spirv", Load: Loader(spirvgen.Load)},
-
-		// {Name: "PTX", Package: "ptx", Load: Loader(ptxgen.Load)},
+		{Name: "PTX", Package: "ptx", Load: Loader(ptxgen.Load)},
 	}
 }
 

@@ -1,0 +1,170 @@
+package ptx
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// This file decides whether operands and a module suit a variant. It runs for every
+// instruction, so it only says no; misfit.go works out the words afterwards.
+
+// admit checks an instruction and, if it passes, notes what it asks of the module and function.
+// Strict checking is for code that we write: it refuses what is only tolerated.
+func (s *Stream) admit(v *Variant, operands []Operand, strict bool) misfit {
+	m := s.function.module
+	versions, unmet := m.versions, need(nil)
+	for i, o := range operands {
+		info := &v.Operands[i]
+		if info.Len == 0 || info.bare {
+			if s.isPlainRegister(o) && info.registers.has(o.Type()) && (o.value == 0 || info.Address) && info.form.selectors == "" {
+				continue
+			}
+		}
+		elements := operands[i : i+1]
+		if o.Kind() == VectorOperand {
+			if info.Len != int(o.value) && info.Len != AnyLength || info.Len == 0 || o.tag&marks != 0 {
+				return misfit{variant: v, fault: wrongLength, operand: i, got: o}
+			}
+			elements = s.function.elements(o)
+		} else if info.Len != 0 && !info.bare {
+			return misfit{variant: v, fault: wrongLength, operand: i, got: o}
+		}
+		for _, e := range elements {
+			if !s.fits(info, e, strict) {
+				return misfit{variant: v, fault: wrongOperand, operand: i, got: e}
+			}
+			if e.Kind() == SpecialOperand {
+				if versions, unmet = m.narrow(versions, specialRows[e.index].need); unmet != nil {
+					return misfit{variant: v, fault: unmetNeed, operand: i, got: e, need: unmet}
+				}
+			}
+		}
+	}
+	if strict && v.disowned != "" {
+		return misfit{variant: v, fault: onlyTolerated}
+	}
+	if len(v.needs) > 0 {
+		if versions, unmet = m.narrow(versions, v.needs...); unmet != nil {
+			return misfit{variant: v, fault: unmetNeed, need: unmet}
+		}
+	}
+	for _, slot := range v.spec.uniform {
+		if !s.function.keepUniform(v, slot) {
+			return misfit{variant: v, fault: notUniform, operand: int(slot)}
+		}
+	}
+	m.versions = versions
+	return misfit{}
+}
+
+// isPlainRegister reports whether o is a register of this function with no marks.
+func (s *Stream) isPlainRegister(o Operand) bool {
+	f := &s.function
+	return o.tag&^(0xff<<typeShift) == f.registerTag() && int(o.index) < len(f.Registers)
+}
+
+// symbol returns the symbol that o names, if this function can see it.
+func (s *Stream) symbol(o Operand) *Symbol {
+	f := &s.function
+	if o.Kind() != SymbolOperand || int(o.index) >= len(f.module.symbols) {
+		return nil
+	}
+	if symbol := &f.module.symbols[o.index]; symbol.owner == nil || symbol.owner == f {
+		return symbol
+	}
+	return nil
+}
+
+func (s *Stream) fits(info *OperandInfo, o Operand, strict bool) bool {
+	if !info.marksFit(o) {
+		return false
+	}
+	o = Operand{o.tag &^ marks, o.index, o.Value()}
+	switch o.Kind() {
+	case RegisterOperand:
+		return s.isPlainRegister(o) && info.registers.has(o.Type()) && (o.value == 0 || info.Address)
+	case IntOperand:
+		return info.integerFits(o.value, strict)
+	case F32Operand:
+		return info.accepts&acceptsF32 != 0
+	case F64Operand:
+		return info.accepts&acceptsF64 != 0
+	case BlankOperand:
+		return info.accepts&acceptsBlank != 0 && o.value == 0
+	case SpecialOperand:
+		row := &specialRows[o.index]
+		readable := info.registers.has(row.typ) || info.registers&row.also != 0
+		return info.accepts&acceptsSpecial != 0 && readable && o.value == 0
+	case SymbolOperand:
+		symbol := s.symbol(o)
+		return symbol != nil && info.symbolFits(symbol, o.value)
+	}
+	return false
+}
+
+func (info *OperandInfo) marksFit(o Operand) bool {
+	for _, pair := range [...]struct {
+		mark    uint32
+		allowed accepts
+	}{{markNot, acceptsNot}, {markNeg, acceptsNeg}, {markMisused, 0}} {
+		if o.tag&pair.mark != 0 && info.accepts&pair.allowed == 0 {
+			return false
+		}
+	}
+	if o.tag&markSelected == 0 {
+		return info.form.selectors == "" || info.accepts&acceptsNoSelector != 0
+	}
+	selector := o.Selector()
+	for pattern := range strings.FieldsSeq(info.form.selectors) {
+		if matched, _ := path.Match(pattern, selector); matched {
+			return o.Kind() == RegisterOperand
+		}
+	}
+	return false
+}
+
+func (info *OperandInfo) integerFits(n int64, strict bool) bool {
+	if info.accepts&acceptsInt == 0 {
+		return slices.ContainsFunc(info.form.integers, func(s span) bool { return s.has(n) }) ||
+			info.accepts&acceptsTensorAddress != 0 || info.accepts&acceptsAddress != 0
+	}
+	// ptxas drops the high bits of a literal in silence, which is never what an author meant.
+	bits := info.Type.Bits()
+	return !strict || bits < 8 || bits >= 64 || -1<<(bits-1) <= n && n < 1<<bits
+}
+
+func (info *OperandInfo) symbolFits(symbol *Symbol, offset int64) bool {
+	if symbol.Kind != VariableSymbol {
+		return offset == 0 && info.accepts&[...]accepts{
+			FunctionSymbol: acceptsFunction, LabelSymbol: acceptsLabel, BranchTargetsSymbol: acceptsBranchTargets,
+			CallTargetsSymbol: acceptsCallTargets, PrototypeSymbol: acceptsPrototype,
+		}[symbol.Kind] != 0
+	}
+	if info.opaque.has(symbol.Type) {
+		return offset == 0
+	}
+	return info.accepts&(acceptsVariable|acceptsAddress) != 0 && (info.Space == 0 || info.Space.Base() == symbol.Space)
+}
+
+// uniformValue is the value that a function has settled on for a slot such as cta_group.
+type uniformValue struct{ slot, value string }
+
+func (f *Function) keepUniform(v *Variant, slot uint8) bool {
+	name := v.spec.slots[slot].name
+	value := v.Modifier(name)
+	settled := f.settled(name)
+	if settled == "" && value != "" {
+		f.uniform = append(f.uniform, uniformValue{name, value})
+	}
+	return settled == "" || value == "" || settled == value
+}
+
+func (f *Function) settled(slot string) string {
+	for _, u := range f.uniform {
+		if u.slot == slot {
+			return u.value
+		}
+	}
+	return ""
+}

@@ -1,0 +1,219 @@
+package ptx
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Kernel adds a visible entry point to the module and returns its stream.
+func (m *Module) Kernel(name string) *Stream {
+	s := m.define(name)
+	s.function.Kernel, s.function.Linkage = true, Visible
+	return s
+}
+
+// Func adds a device function to the module and returns its stream. Any function of the module may call it.
+func (m *Module) Func(name string) *Stream {
+	s := m.define(name)
+	if s.function.number > 0 {
+		m.Preamble = append(m.Preamble, s.function.Statement(FunctionHeaderStatement))
+	}
+	return s
+}
+
+func (m *Module) define(name string) *Stream {
+	s := m.AddFunction(name)
+	s.name = m.addNamed(nil, Symbol{Name: name, Kind: FunctionSymbol, Function: &s.function})
+	m.Body = append(m.Body, s.function.Statement(FunctionStatement))
+	return s
+}
+
+// Declare adds a variable that all functions of the module can use, and returns its name.
+func (m *Module) Declare(variable Symbol) Operand {
+	name := m.addVariable(nil, variable, Global, Const, Shared)
+	m.Preamble = append(m.Preamble, m.SymbolStatement(DeclarationStatement, name.Symbol()))
+	return name
+}
+
+// Name returns the operand that names the function, as a call needs it.
+func (s *Stream) Name() Operand { return s.name }
+
+// Declare adds a variable at this point of the function, and returns its name.
+func (s *Stream) Declare(variable Symbol) Operand {
+	m := s.function.module
+	name := m.addVariable(&s.function, variable, Local, Shared, Param, Global, Const)
+	s.Add(m.SymbolStatement(DeclarationStatement, name.Symbol()))
+	return name
+}
+
+// Param adds a scalar parameter and returns its name, which is an address in the space [Param].
+func (s *Stream) Param(name string, t Type) Operand {
+	return s.DeclareParam(Symbol{Name: name, Space: Param, Type: t})
+}
+
+// DeclareParam adds any parameter, such as an aligned array, and returns its name.
+func (s *Stream) DeclareParam(param Symbol) Operand {
+	name := s.function.module.addVariable(&s.function, param, Param)
+	s.function.Params = append(s.function.Params, name.Symbol())
+	return name
+}
+
+// DeclareResult adds a device function's result and returns its name.
+func (s *Stream) DeclareResult(result Symbol) Operand {
+	f := &s.function
+	if f.Kernel || len(f.Results) > 0 {
+		s.Fail(fmt.Errorf("result %s: a kernel has no result, and a device function at most one", result.Name))
+	}
+	name := f.module.addVariable(f, result, Param)
+	f.Results = append(f.Results, name.Symbol())
+	return name
+}
+
+// Attribute adds a directive such as "maxntid" to the function.
+func (s *Stream) Attribute(name string, values ...int) {
+	s.Fail(s.function.module.RequireDirective(name))
+	s.function.Attributes = append(s.function.Attributes, Attribute{name, slices.Clone(values)})
+}
+
+// Reg returns a new register that holds a t.
+func (s *Stream) Reg(t Type) Operand {
+	declared := t.Register()
+	if s.banks[declared] == 0 && !s.openBank(t) {
+		return Operand{}
+	}
+	id := s.banks[declared] - 1
+	bank := &s.function.module.symbols[id]
+	bank.Count++
+	return s.function.AddRegister(Register{Declaration: id, Number: uint32(bank.Count - 1), Type: t})
+}
+
+// openBank declares the numbered registers that hold a t.
+func (s *Stream) openBank(t Type) bool {
+	f, declared := &s.function, t.Register()
+	if declared == 0 {
+		s.Fail(fmt.Errorf("no register holds the type .%v", t))
+		return false
+	}
+	id := f.module.AddSymbol(f, Symbol{Name: declared.row().prefix, Space: Reg, Type: declared}).Symbol()
+	f.Preamble = append(f.Preamble, f.module.SymbolStatement(DeclarationStatement, id))
+	s.banks[declared] = id + 1
+	return true
+}
+
+// Regs returns n new registers that each hold a t, as a vector operand takes them.
+func (s *Stream) Regs(t Type, n int) []Operand {
+	if n < 0 {
+		s.Fail(fmt.Errorf("cannot make %d registers", n))
+		return nil
+	}
+	regs := make([]Operand, n)
+	for i := range regs {
+		regs[i] = s.Reg(t)
+	}
+	return regs
+}
+
+// labelPrefix starts the name of every label that a stream makes.
+const labelPrefix = "$L"
+
+// reservedLabel remembers where a label was made, in case it is never placed.
+type reservedLabel struct {
+	id     SymbolID
+	caller callers
+}
+
+// Label returns a new label, which must be given to [Stream.Place] once.
+func (s *Stream) Label() Operand {
+	m := s.function.module
+	label := m.AddSymbol(&s.function, Symbol{Name: labelPrefix + strconv.Itoa(s.labels), Kind: LabelSymbol})
+	s.labels++
+	m.labels = append(m.labels, reservedLabel{id: label.Symbol()})
+	m.labels[len(m.labels)-1].caller.capture()
+	return label
+}
+
+// Place puts a label before the next instruction.
+func (s *Stream) Place(label Operand) {
+	switch symbol := s.symbol(label); {
+	case symbol == nil || symbol.Kind != LabelSymbol:
+		s.Fail(fmt.Errorf("cannot place %s; want a label of this function", s.describe(label)))
+	case symbol.placed:
+		s.Fail(fmt.Errorf("label %s is already placed", symbol.Name))
+	default:
+		s.Add(s.function.module.SymbolStatement(LabelStatement, label.Symbol()))
+	}
+}
+
+func (m *Module) addVariable(owner *Function, v Symbol, spaces ...Space) Operand {
+	m.Fail(v.validate(spaces))
+	v.Kind, v.Dims = VariableSymbol, slices.Clone(v.Dims)
+	return m.addNamed(owner, v)
+}
+
+func (s *Symbol) validate(spaces []Space) error {
+	var problem string
+	switch {
+	case !slices.Contains(spaces, s.Space):
+		var names []string
+		for _, space := range spaces {
+			names = append(names, space.String())
+		}
+		problem = "here its space must be " + dotted(names)
+	case s.Type.Kind() != OpaqueKind && (s.Type == 0 || s.Type == Pred || s.Type.Register() != s.Type):
+		problem = fmt.Sprintf("a variable cannot have the type .%v; use a bit type of that size, such as .b16", s.Type)
+	case s.Align < 0 || s.Align&(s.Align-1) != 0:
+		problem = fmt.Sprintf("its alignment, %d, must be a power of two", s.Align)
+	case s.Vector != 0 && s.Vector != 2 && s.Vector != 4 || int(s.Vector)*s.Type.Bits() > 128:
+		problem = "a vector has 2 or 4 elements and at most 128 bits"
+	case s.Count != 0:
+		problem = "only registers have a count; use Dims for an array"
+	}
+	for i, n := range s.Dims {
+		if n < 0 || n == 0 && (i > 0 || s.Linkage != Extern) {
+			problem = "its dimensions must be positive; only the first of an extern array may be 0"
+		}
+	}
+	if problem == "" {
+		return nil
+	}
+	return fmt.Errorf("variable %q: %s", s.Name, problem)
+}
+
+// scopedName is a name in one function, in the module, or in any function.
+type scopedName struct {
+	name  string
+	scope int32 // a function's number, or one of the constants
+}
+
+const (
+	moduleScope = -1
+	anyFunction = -2
+)
+
+// addNamed refuses shadowing too: operands print as names, so a shadowed one would silently mean another symbol.
+func (m *Module) addNamed(owner *Function, s Symbol) Operand {
+	own, rival := scopedName{s.Name, moduleScope}, scopedName{s.Name, anyFunction}
+	if owner != nil {
+		own.scope, rival.scope = int32(owner.number), moduleScope
+	}
+	_, repeated := m.names[own]
+	_, shadowed := m.names[rival]
+	switch {
+	case !IsIdentifier(s.Name):
+		m.Fail(fmt.Errorf("%q is not a PTX name; use ASCII letters, digits, _ and $, and start with a letter", s.Name))
+	case s.Name[0] == '%' || strings.HasPrefix(s.Name, labelPrefix):
+		m.Fail(fmt.Errorf("%q: names that start with %% or %s are kept for registers and labels", s.Name, labelPrefix))
+	case repeated || shadowed:
+		m.Fail(fmt.Errorf("the name %q is already in use", s.Name))
+	}
+	if m.names == nil {
+		m.names = map[scopedName]struct{}{}
+	}
+	m.names[own] = struct{}{}
+	if owner != nil {
+		m.names[scopedName{s.Name, anyFunction}] = struct{}{}
+	}
+	return m.AddSymbol(owner, s)
+}

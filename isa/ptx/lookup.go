@@ -1,0 +1,187 @@
+package ptx
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Lookup returns the variants that an instruction in text may be, for [Stream.Append].
+//
+// The modifiers in mnemonic may come in any order. The layout is the operands' punctuation
+// with no spaces and with _ for each operand, vector or list: "_|_,[_,_]" or "(_),_,(_)".
+// A flag that text has after an address, as in [a].unified, goes at the end of the mnemonic.
+// Lookup searches the table, so a parser should keep the results.
+func Lookup(mnemonic, layout string) ([]*Variant, error) {
+	root, rest, hasModifiers := strings.Cut(mnemonic, ".")
+	search := search{mnemonic: mnemonic, layout: layout}
+	if hasModifiers {
+		search.words = strings.Split(rest, ".")
+	}
+	for _, s := range specs {
+		if s.root == root {
+			for i := range s.forms {
+				search.try(s, &s.forms[i])
+			}
+		}
+	}
+	switch {
+	case len(search.found) > 0:
+		return search.found, nil
+	case search.explain == nil:
+		return nil, fmt.Errorf("unknown instruction %s", root)
+	}
+	return nil, errors.New(search.explain())
+}
+
+// Opcodes returns every instruction, in the order of the table.
+func Opcodes() []Opcode {
+	all := make([]Opcode, len(specs))
+	for i, s := range specs {
+		all[i] = s.opcode
+	}
+	return all
+}
+
+// search gathers the forms that match a text, and the nearest miss in case none does.
+type search struct {
+	mnemonic, layout string
+	words            []string
+
+	found   []*Variant
+	miss    int
+	explain func() string
+}
+
+// The weights of misses, lightest first.
+const (
+	missedRule = iota
+	missedLayout
+	missedModifier // times the distance
+	missedWord     = 24
+)
+
+func (q *search) missed(weight int, explain func() string) {
+	if q.explain == nil || weight < q.miss {
+		q.miss, q.explain = weight, explain
+	}
+}
+
+func (q *search) try(s *spec, f *form) {
+	mods, unknown, missing := s.assign(f, q.words)
+	if len(unknown)+len(missing) == 0 && s.modifiersFit(f, &mods) {
+		q.tryOperands(s, f, mods)
+		return
+	}
+	if len(q.found) > 0 {
+		return
+	}
+	distance, _ := s.distance(f, &mods)
+	q.missed(missedWord*(len(unknown)+len(missing))+missedModifier*distance, func() string {
+		switch {
+		case len(unknown) > 0:
+			return fmt.Sprintf("%s: .%s is not allowed here; the form is %s", q.mnemonic, unknown[0], f.syntax)
+		case len(missing) > 0:
+			return fmt.Sprintf("%s: .%s is missing; the form is %s", q.mnemonic, strings.Join(missing, "."), f.syntax)
+		}
+		required, _ := f.fieldSets()
+		return s.explain(&choice{mods, required})
+	})
+}
+
+// tryOperands tries each subset of the form's optional operands against the layout.
+func (q *search) tryOperands(s *spec, f *form, mods modifiers) {
+	q.missed(missedLayout, func() string {
+		return fmt.Sprintf("%s: wrong number or grouping of operands; the form is %s", q.mnemonic, f.syntax)
+	})
+	var always, optional uint32
+	for i := range f.operands {
+		if o := &f.operands[i]; o.optional {
+			optional |= 1 << o.field
+		} else {
+			always |= 1 << o.field
+		}
+	}
+	for subset := uint32(0); ; {
+		if present := always | subset; f.layout(present) == q.layout {
+			variants, err := s.variants(&mods, present)
+			if err != nil {
+				q.missed(missedRule, err.Error)
+			}
+			for _, v := range variants {
+				if v.Syntax == f.syntax && !slices.Contains(q.found, v) {
+					q.found = append(q.found, v)
+				}
+			}
+		}
+		if subset = (subset - optional) & optional; subset == 0 {
+			return
+		}
+	}
+}
+
+func (f *form) layout(present uint32) string {
+	var text strings.Builder
+	closer := f.punctuate(present, func(_ *operandForm, opener string) {
+		text.WriteString(strings.ReplaceAll(opener, " ", ""))
+		text.WriteByte('_')
+	})
+	return text.String() + closer
+}
+
+// assign gives each word to the first free part of the form that is of its kind,
+// so that words of one enum, such as the types of a cvt, keep their order.
+// It returns the words that have no place, and the fixed words that were not given.
+func (s *spec) assign(f *form, words []string) (mods modifiers, unknown, missing []string) {
+	var taken uint64
+	place := func(word string) bool {
+		for i, p := range f.parts {
+			switch {
+			case taken>>i&1 != 0:
+				continue
+			case p.slot == fixed:
+				if p.values != word {
+					continue
+				}
+			default:
+				value := s.slots[p.slot].find(word)
+				if value == 0 || p.optional && !listed(p.values, word) {
+					continue
+				}
+				mods[p.slot] = value
+			}
+			taken |= 1 << i
+			return true
+		}
+		return false
+	}
+	var unplaced []string
+	for _, word := range words {
+		if !place(word) {
+			unplaced = append(unplaced, word)
+		}
+	}
+	for _, word := range unplaced {
+		if !s.assignAnywhere(&mods, word) {
+			unknown = append(unknown, word)
+		}
+	}
+	for i, p := range f.parts {
+		if p.slot == fixed && taken>>i&1 == 0 {
+			missing = append(missing, p.values)
+		}
+	}
+	return mods, unknown, missing
+}
+
+// assignAnywhere puts a word in a free slot that the form may lack, so that the error can speak of that slot.
+func (s *spec) assignAnywhere(mods *modifiers, word string) bool {
+	for i, slot := range s.slots {
+		if value := slot.find(word); value != 0 && mods[i] == 0 {
+			mods[i] = value
+			return true
+		}
+	}
+	return false
+}

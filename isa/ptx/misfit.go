@@ -1,0 +1,166 @@
+package ptx
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// fault is why an instruction does not suit a variant. Later ones are nearer misses.
+type fault uint8
+
+const (
+	wrongLength fault = iota
+	wrongOperand
+	onlyTolerated
+	unmetNeed
+	notUniform
+)
+
+// misfit is a failed check. The zero misfit is a pass.
+type misfit struct {
+	variant *Variant
+	fault   fault
+	operand int
+	got     Operand
+	need    need
+}
+
+// nearer picks the misfit that got further, since that is most likely the form that the author meant.
+func (m misfit) nearer(other misfit) misfit {
+	if m.variant == nil || other.fault > m.fault || other.fault == m.fault && other.operand > m.operand {
+		return other
+	}
+	return m
+}
+
+// OperandError is an operand that does not suit its instruction.
+type OperandError struct {
+	Operand int // its position among the instruction's operands, from 0
+	Message string
+}
+
+// Error returns the message.
+func (e *OperandError) Error() string { return e.Message }
+
+func (s *Stream) explain(miss misfit) error {
+	v := miss.variant
+	if v == nil {
+		return errors.New("the operands match none of the variants")
+	}
+	switch miss.fault {
+	case onlyTolerated:
+		return fmt.Errorf("%s: the manual does not allow this form: %s", v.Mnemonic, v.disowned)
+	case unmetNeed:
+		if miss.got.IsSet() {
+			return s.function.module.unmet(miss.got.Special(), miss.need)
+		}
+		return s.function.module.unmet(v.Mnemonic, miss.need)
+	case notUniform:
+		slot := v.spec.slots[miss.operand].name
+		return fmt.Errorf("%s: this function already uses .%s, and may use only one %s", v.Mnemonic, s.function.settled(slot), slot)
+	}
+	info := &v.Operands[miss.operand]
+	verb, want := "is", info.wanted()
+	switch {
+	case miss.fault == wrongOperand && info.Len != 0 && !info.bare:
+		verb = "holds"
+	case miss.fault == wrongLength && info.Len == AnyLength:
+		want = "a list"
+	case miss.fault == wrongLength && info.Len != 0 && !info.bare:
+		want = fmt.Sprintf("a vector of %d, each %s", info.Len, want)
+	}
+	return &OperandError{miss.operand, fmt.Sprintf("%s: operand %s %s %s; want %s", v.Mnemonic, info.Name, verb, s.describe(miss.got), want)}
+}
+
+// describe says what an operand is, even one from another function or module.
+func (s *Stream) describe(o Operand) string {
+	spell := func() string { return string(s.function.appendOperand(nil, o)) }
+	switch o.Kind() {
+	case UnsetOperand:
+		return "unset"
+	case VectorOperand:
+		return fmt.Sprintf("a vector of %d", o.value)
+	case RegisterOperand:
+		if !s.isPlainRegister(Operand{tag: o.tag &^ marks, index: o.index}) {
+			return "a register of another function"
+		}
+		return fmt.Sprintf("the .%v register %s", o.Type().Register(), spell())
+	case IntOperand:
+		return "the integer " + spell()
+	case F32Operand, F64Operand:
+		return fmt.Sprintf("the .%v literal %s", o.Type(), spell())
+	case SpecialOperand:
+		return fmt.Sprintf("the .%v special register %s", o.Type(), spell())
+	case SymbolOperand:
+		symbol := s.symbol(o)
+		if symbol == nil {
+			return "a name from another function"
+		}
+		if symbol.Kind == VariableSymbol {
+			return fmt.Sprintf("the .%v variable %s", symbol.Space, spell())
+		}
+	}
+	return spell()
+}
+
+// wanted lists what an operand, or each element of it, may be.
+func (info *OperandInfo) wanted() string {
+	var kinds []string
+	if registers := declaredNames(info.registers); len(registers) > 0 {
+		kinds = append(kinds, "a "+dotted(registers)+" register")
+	}
+	for t := range Type(len(typeRows)) {
+		if info.opaque.has(t) {
+			kinds = append(kinds, "a ."+t.String()+" variable")
+		}
+	}
+	variable, integer := "a variable", "an integer"
+	if info.Space != 0 {
+		variable = "a ." + info.Space.Base().String() + " variable"
+	}
+	if bits := info.Type.Bits(); bits >= 8 && bits < 64 {
+		integer += " of " + strconv.Itoa(bits) + " bits"
+	}
+	for _, kind := range []struct {
+		accepts accepts
+		text    string
+	}{
+		{acceptsVariable | acceptsAddress, variable}, {acceptsInt, integer},
+		{acceptsF32, "a literal like 0f3F800000"}, {acceptsF64, "a literal like 0d3FF0000000000000"},
+		{acceptsSpecial, "a special register"}, {acceptsFunction, "a function"}, {acceptsLabel, "a label"},
+		{acceptsBranchTargets, "a .branchtargets list"}, {acceptsCallTargets, "a .calltargets list"},
+		{acceptsPrototype, "a .callprototype"}, {acceptsBlank, "_"},
+	} {
+		if info.accepts&kind.accepts != 0 {
+			kinds = append(kinds, kind.text)
+		}
+	}
+	for _, s := range info.form.integers {
+		kinds = append(kinds, s.String())
+	}
+	if selectors := info.form.selectors; selectors != "" {
+		return oneOf(kinds) + ", with a selector such as " + dotted(strings.Fields(selectors))
+	}
+	return oneOf(kinds)
+}
+
+func declaredNames(set typeSet) (names []string) {
+	for t := range Type(len(typeRows)) {
+		if set.has(t) && t.Register() == t {
+			names = append(names, t.String())
+		}
+	}
+	return names
+}
+
+func (s span) String() string {
+	switch {
+	case s.first == s.last:
+		return strconv.FormatInt(s.first, 10)
+	case s.step == 1:
+		return fmt.Sprintf("an integer from %d to %d", s.first, s.last)
+	}
+	return fmt.Sprintf("an integer from %d to %d in steps of %d", s.first, s.last, s.step)
+}

@@ -1,0 +1,188 @@
+package ptx
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Module is one PTX file. It is not safe for concurrent use, but separate modules are.
+type Module struct {
+	TargetOptions []string // such as "debug"
+	AddressSize   int      // 32 or 64; 0 leaves the directive out
+	Functions     []*Function
+	// Preamble and Body are the statements outside functions, printed in that order.
+	Preamble, Body []Inst
+
+	target   Target
+	versions versionRange // those that allow everything so far
+	symbols  []Symbol
+	texts    []string
+	names    map[scopedName]struct{}
+	labels   []reservedLabel
+	err      error
+}
+
+// NewModule returns an empty 64-bit module for a target. Its version is the lowest that its code needs.
+func NewModule(target Target) *Module {
+	m := &Module{AddressSize: 64, target: target, versions: versionRange{target.Since(), math.MaxUint16}}
+	if target.Number() == 0 {
+		m.Fail(fmt.Errorf("the module has no target; give one such as ptx.SM80"))
+	}
+	m.Fail(m.RequireDirective("address_size"))
+	return m
+}
+
+// NewModuleAt is like [NewModule], but the version is fixed: code that needs a later one is an error.
+func NewModuleAt(version Version, target Target) *Module {
+	m := &Module{AddressSize: 64, target: target, versions: versionRange{version, version}}
+	switch {
+	case target.Number() == 0 || !slices.Contains(versions[:], version):
+		m.Fail(fmt.Errorf("the module needs a known version and target, such as ptx.PTX80 and ptx.SM80"))
+	case version < target.Since():
+		m.Fail(fmt.Errorf("target %v needs PTX %v or later; the module has PTX %v", target, target.Since(), version))
+	}
+	return m
+}
+
+// Target returns the architecture that the module is for.
+func (m *Module) Target() Target { return m.target }
+
+// Version returns the module's version: the fixed one, or the lowest that allows its code so far.
+func (m *Module) Version() Version { return m.versions.lowest }
+
+// narrow returns the module's versions that meet all needs, or the need that none meets.
+func (m *Module) narrow(r versionRange, needs ...need) (versionRange, need) {
+	for _, n := range needs {
+		if len(n) == 0 {
+			continue
+		}
+		var ok bool
+		if r, ok = n.narrow(r, m.target); !ok {
+			return r, n
+		}
+	}
+	return r, nil
+}
+
+func (m *Module) unmet(what string, n need) error {
+	has := m.target.String()
+	if m.versions.lowest == m.versions.highest {
+		has += " with PTX " + m.Version().String()
+	}
+	return fmt.Errorf("%s needs %v; the module has %s", what, n, has)
+}
+
+// RequireDirective returns an error unless the module may use a directive, named without its dot.
+// It raises a version that is not fixed as far as the directive needs.
+func (m *Module) RequireDirective(name string) error {
+	for i := range directiveRows {
+		if row := &directiveRows[i]; row.name == name {
+			r, unmet := m.narrow(m.versions, row.need)
+			if unmet != nil {
+				return m.unmet("."+name, unmet)
+			}
+			m.versions = r
+			return nil
+		}
+	}
+	return fmt.Errorf("unknown directive .%s", name)
+}
+
+// Symbol returns a symbol of the module. The pointer is good until the next symbol is added.
+func (m *Module) Symbol(id SymbolID) *Symbol { return &m.symbols[id] }
+
+// SymbolCount returns the number of symbols. Their ids run from 0 up to it.
+func (m *Module) SymbolCount() int { return len(m.symbols) }
+
+// AddSymbol enters a symbol, local to owner if that is not nil, and returns the operand that names it.
+// It checks nothing and adds no statement: it is for parsers, which keep their own scopes.
+func (m *Module) AddSymbol(owner *Function, s Symbol) Operand {
+	s.owner = owner
+	m.symbols = append(m.symbols, s)
+	return m.Operand(SymbolID(len(m.symbols) - 1))
+}
+
+// Operand returns the operand that names a symbol.
+func (m *Module) Operand(id SymbolID) Operand {
+	return Operand{tag: uint32(SymbolOperand) | uint32(m.symbols[id].Type)<<typeShift, index: uint32(id)}
+}
+
+// SymbolStatement returns a label or a declaration of a symbol.
+func (m *Module) SymbolStatement(kind StatementKind, id SymbolID) Inst {
+	m.symbols[id].placed = true
+	return Inst{id: uint32(kind), index: uint32(id)}
+}
+
+// TextStatement returns a statement of one of the kinds that hold text, which is printed as it is, or a brace.
+func (m *Module) TextStatement(kind StatementKind, text string) Inst {
+	m.texts = append(m.texts, text)
+	return Inst{id: uint32(kind), index: uint32(len(m.texts) - 1)}
+}
+
+// TextOf returns the text of a directive or comment.
+func (m *Module) TextOf(in Inst) string { return m.texts[in.index] }
+
+// FunctionOf returns the function that a statement defines or declares.
+func (m *Module) FunctionOf(in Inst) *Function { return m.Functions[in.index] }
+
+// Function is a kernel, a device function, or the signature of one.
+type Function struct {
+	Name       string
+	Kernel     bool
+	Linkage    Linkage
+	Results    []SymbolID
+	Params     []SymbolID
+	Attributes []Attribute
+	// Preamble and Body are its statements, printed in that order.
+	// The preamble declares the registers that [Stream.Reg] hands out.
+	Preamble, Body []Inst
+	Registers      []Register
+
+	module   *Module
+	number   uint32 // its index in the module
+	operands []Operand
+	uniform  []uniformValue
+}
+
+// Attribute is a directive between a function's parameters and its body, such as .maxntid 128, 1, 1.
+type Attribute struct {
+	Name   string // without its dot
+	Values []int
+}
+
+// Module returns the module that the function belongs to.
+func (f *Function) Module() *Module { return f.module }
+
+// Statement returns the statement that defines the function, or that only declares it.
+func (f *Function) Statement(kind StatementKind) Inst {
+	return Inst{id: uint32(kind), index: f.number}
+}
+
+// AddFunction adds an empty function and returns its stream. Like [Module.AddSymbol], it is for parsers.
+func (m *Module) AddFunction(name string) *Stream {
+	s := &Stream{function: Function{Name: name, module: m, number: uint32(len(m.Functions))}}
+	m.Functions = append(m.Functions, &s.function)
+	return s
+}
+
+// AddRegister enters a register and returns the operand that names it. Like [Module.AddSymbol], it is for parsers.
+func (f *Function) AddRegister(r Register) Operand {
+	f.Registers = append(grown(f.Registers, 1), r)
+	return f.registerOperand(r.Type, uint32(len(f.Registers)-1))
+}
+
+func (f *Function) registerOperand(t Type, index uint32) Operand {
+	return Operand{tag: f.registerTag() | uint32(t)<<typeShift, index: index}
+}
+
+// registerTag carries the low bits of the function's number, which catches a register that strays into another function.
+func (f *Function) registerTag() uint32 { return uint32(RegisterOperand) | f.number<<ownerShift }
+
+// grown makes room for n more elements. It doubles, where append would copy a long slice five times over.
+func grown[T Inst | Operand | Register | byte](s []T, n int) []T {
+	if cap(s)-len(s) < n {
+		return slices.Grow(s, max(len(s), n, 16))
+	}
+	return s
+}

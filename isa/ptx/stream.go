@@ -1,0 +1,180 @@
+package ptx
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Sink is anything that instructions can be emitted into: a [Stream], or a builder that has one.
+type Sink interface{ Stream() *Stream }
+
+// Stream appends checked statements to one function, and hands out its registers and labels.
+type Stream struct {
+	function  Function
+	name      Operand
+	guard     uint32
+	nextGuard uint32
+	labels    int
+	banks     [len(typeRows)]SymbolID // for each declared type, 1 + the id of its registers' declaration
+}
+
+// Stream returns s, which makes it a [Sink].
+func (s *Stream) Stream() *Stream { return s }
+
+// Function returns the function that the stream appends to.
+func (s *Stream) Function() *Function { return &s.function }
+
+// Fail records an error in the module: see [Module.Fail].
+func (s *Stream) Fail(err error) { s.function.module.Fail(err) }
+
+// When guards the next instruction by a predicate, and returns s:
+//
+//	ptx.Bra{Target: done}.Emit(s.When(p.Not()))
+func (s *Stream) When(p Operand) *Stream {
+	guard, err := s.encodeGuard(p)
+	if err == nil && (guard == 0 || s.guard != 0 || s.nextGuard != 0) {
+		err = errors.New("an instruction takes exactly one guard; combine predicates with and.pred")
+	}
+	s.Fail(err)
+	s.nextGuard = guard
+	return s
+}
+
+// SetGuard guards all instructions from here on by a predicate, or by none if it is unset. It returns the guard before.
+func (s *Stream) SetGuard(p Operand) (previous Operand) {
+	previous = s.function.Guard(Inst{guard: s.guard})
+	guard, err := s.encodeGuard(p)
+	s.Fail(err)
+	s.guard = guard
+	return previous
+}
+
+func (s *Stream) encodeGuard(p Operand) (uint32, error) {
+	if !p.IsSet() {
+		return 0, nil
+	}
+	plain := Operand{p.tag &^ markNot, p.index, p.value}
+	if !s.isPlainRegister(plain) || p.Type() != Pred || p.value != 0 {
+		return 0, fmt.Errorf("the guard is %s; want a .pred register", s.describe(p))
+	}
+	return (p.index+1)<<1 | uint32(flag(p.Negated())), nil
+}
+
+// Add appends a statement that is not an instruction, or an instruction taken from this function.
+func (s *Stream) Add(statement Inst) {
+	s.function.Body = append(grown(s.function.Body, 1), statement)
+}
+
+// Comment adds a comment. Any text is safe: each of its lines gets its own //.
+func (s *Stream) Comment(text string) {
+	printable := strings.Map(func(r rune) rune {
+		if r != '\n' && unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+	for line := range strings.Lines(printable) {
+		s.Add(s.function.module.TextStatement(TextStatement, strings.TrimSpace("// "+line)))
+	}
+}
+
+// Vector stores the elements of a vector or list, for the operands of the next [Stream.Append].
+func (s *Stream) Vector(elements []Operand) Operand {
+	f := &s.function
+	header := Operand{tag: uint32(VectorOperand), index: uint32(len(f.operands)), value: int64(len(elements))}
+	f.operands = append(grown(f.operands, len(elements)), elements...)
+	return header
+}
+
+// Append adds an instruction that was read from text, as the first of the variants from [Lookup] that fits.
+// The operands are in the order written. Unlike Emit, it accepts tolerated forms, and returns
+// its error without recording it, so that a parser can go on. An [*OperandError] says which operand is at fault.
+func (s *Stream) Append(variants []*Variant, guard Operand, operands []Operand, line uint32) error {
+	encoded, err := s.encodeGuard(guard)
+	if err != nil {
+		return err
+	}
+	f := &s.function
+	first := len(f.operands)
+	f.operands = append(grown(f.operands, len(operands)), operands...)
+	var nearest misfit
+	for _, v := range variants {
+		if len(v.Operands) != len(operands) {
+			continue
+		}
+		miss := s.admit(v, f.operands[first:], false)
+		if miss.variant == nil {
+			s.Add(Inst{id: v.id, guard: encoded, index: uint32(first), Line: line})
+			return nil
+		}
+		nearest = nearest.nearer(miss)
+	}
+	f.operands = f.operands[:first]
+	return s.explain(nearest)
+}
+
+// emit is the body of every generated Emit. The operands are in the order of the struct's fields.
+func (s *Stream) emit(spec *spec, mods modifiers, fields ...Operand) {
+	f := &s.function
+	guard := s.guard | s.nextGuard
+	s.nextGuard = 0
+	if f.module.err != nil {
+		return
+	}
+	var present uint32
+	for i := range fields {
+		present |= uint32(flag(fields[i].tag != 0)) << (i & 31)
+	}
+	variants, err := spec.variants(&mods, present)
+	if err != nil {
+		s.Fail(err)
+		return
+	}
+	first := len(f.operands)
+	f.operands = grown(f.operands, len(fields))
+	var nearest misfit
+	for _, v := range variants {
+		operands := f.operands[first : first+len(v.Operands)]
+		for i := range operands {
+			info := &v.Operands[i]
+			if operands[i] = fields[info.field]; !operands[i].IsSet() {
+				operands[i] = info.form.fallback
+			}
+		}
+		miss := s.admit(v, operands, true)
+		if miss.variant == nil {
+			f.operands = f.operands[:first+len(operands)]
+			s.Add(Inst{id: v.id, guard: guard, index: uint32(first)})
+			return
+		}
+		nearest = nearest.nearer(miss)
+	}
+	s.Fail(s.explain(nearest))
+}
+
+// vector lowers a []Operand field, which is unset when empty.
+//
+//go:noinline
+func (s *Stream) vector(elements []Operand) Operand {
+	if len(elements) == 0 {
+		return Operand{}
+	}
+	return s.Vector(elements)
+}
+
+// either lowers an operand that has a scalar and a vector field.
+func (s *Stream) either(scalar Operand, elements []Operand) Operand {
+	if len(elements) == 0 {
+		return scalar
+	}
+	return s.vectorAlone(scalar, elements)
+}
+
+func (s *Stream) vectorAlone(scalar Operand, elements []Operand) Operand {
+	if scalar.IsSet() {
+		s.Fail(errors.New("an operand is set both as a scalar and as a vector; set only one of its two fields"))
+	}
+	return s.Vector(elements)
+}

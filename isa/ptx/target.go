@@ -1,0 +1,162 @@
+package ptx
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Version is a version of the PTX language, such as [PTX80].
+type Version uint16
+
+// String returns the version as .version spells it, such as "8.0".
+func (v Version) String() string {
+	return strconv.Itoa(int(v/100)) + "." + strconv.Itoa(int(v%100))
+}
+
+// Versions returns every version, oldest first.
+func Versions() []Version { return slices.Clone(versions[:]) }
+
+// ParseVersion returns the version spelled like "8.0".
+func ParseVersion(text string) (Version, error) {
+	for _, v := range versions {
+		if v.String() == text {
+			return v, nil
+		}
+	}
+	return 0, fmt.Errorf("unknown PTX version %q; the newest is %v", text, versions[len(versions)-1])
+}
+
+// Target is a GPU architecture, such as [SM90a]. Targets are not ordered: see [Target.Has].
+type Target uint8
+
+type targetRow struct {
+	name   string
+	number uint16
+	suffix byte // 'a', 'f' or 0
+	family string
+	since  Version
+}
+
+func (t Target) row() *targetRow {
+	if int(t) >= len(targetRows) {
+		t = 0
+	}
+	return &targetRows[t]
+}
+
+// String returns the target as .target spells it, such as "sm_90a".
+func (t Target) String() string { return t.row().name }
+
+// Number returns the compute capability times ten: 90 for sm_90 and sm_90a.
+func (t Target) Number() int { return int(t.row().number) }
+
+// Since returns the first version of PTX that has the target.
+func (t Target) Since() Version { return t.row().since }
+
+// Has reports whether code for t may use what the manual grants to other. A plain
+// target grants to all later ones, an "a" target to itself alone, and an "f" target
+// to the "a" and "f" targets of its family from there on.
+func (t Target) Has(other Target) bool {
+	have, want := t.row(), other.row()
+	switch want.suffix {
+	case 'a':
+		return t == other
+	case 'f':
+		return have.suffix != 0 && have.family == want.family && have.number >= want.number
+	}
+	return have.number >= want.number
+}
+
+// Targets returns every target.
+func Targets() []Target {
+	all := make([]Target, len(targetRows)-1)
+	for i := range all {
+		all[i] = Target(i + 1)
+	}
+	return all
+}
+
+// ParseTarget returns the target spelled like "sm_90a".
+func ParseTarget(name string) (Target, error) {
+	var names []string
+	for _, t := range Targets() {
+		if t.String() == name {
+			return t, nil
+		}
+		names = append(names, t.String())
+	}
+	return 0, fmt.Errorf("unknown target %q; the targets are %s", name, strings.Join(names, ", "))
+}
+
+// platform is a range of versions on a range of targets. Zero fields set no limit.
+type platform struct {
+	since, before Version
+	target        Target
+	below         uint16 // a target number
+}
+
+func (p platform) includes(t Target) bool {
+	return t.Has(p.target) && (p.below == 0 || t.row().number < p.below)
+}
+
+func (p platform) String() string {
+	var limits []string
+	switch suffix := p.target.row().suffix; {
+	case p.target == 0:
+	case suffix == 'a':
+		limits = append(limits, p.target.String())
+	case suffix == 'f':
+		limits = append(limits, p.target.String()+" or a later a or f target of its family")
+	default:
+		limits = append(limits, p.target.String()+" or later")
+	}
+	if p.below != 0 {
+		limits = append(limits, fmt.Sprintf("a target before sm_%d", p.below))
+	}
+	if p.since != 0 {
+		limits = append(limits, fmt.Sprintf("PTX %v or later", p.since))
+	}
+	if p.before != 0 {
+		limits = append(limits, fmt.Sprintf("PTX before %v", p.before))
+	}
+	return strings.Join(limits, " with ")
+}
+
+// need is met by any one of its platforms.
+type need []platform
+
+func (n need) String() string {
+	texts := make([]string, len(n))
+	for i, p := range n {
+		texts[i] = p.String()
+	}
+	return strings.Join(texts, ", or ")
+}
+
+// versionRange holds the versions from lowest to highest, both included.
+type versionRange struct{ lowest, highest Version }
+
+// narrow returns the part of r, starting as low as it can, in which the need is met on a target.
+func (n need) narrow(r versionRange, t Target) (best versionRange, ok bool) {
+	for _, p := range n {
+		if !p.includes(t) {
+			continue
+		}
+		fit := versionRange{max(r.lowest, p.since), r.highest}
+		if p.before != 0 {
+			fit.highest = min(fit.highest, p.before-1)
+		}
+		better := !ok || fit.lowest < best.lowest || fit.lowest == best.lowest && fit.highest > best.highest
+		if fit.lowest <= fit.highest && better {
+			best, ok = fit, true
+		}
+	}
+	return best, ok
+}
+
+type directiveRow struct {
+	name string
+	need need
+}

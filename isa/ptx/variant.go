@@ -1,0 +1,296 @@
+package ptx
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// Variant is an instruction with its modifiers and its set of operands chosen, such as
+// "add.rn.f32 d, a, b". Each is worked out from the table once and then shared: do not modify it.
+type Variant struct {
+	Opcode   Opcode
+	Mnemonic string        // with all modifiers, in the manual's order
+	Syntax   string        // the line of the table that allows it
+	Operands []OperandInfo // in the order they are written
+	Effects  Effects
+
+	id       uint32
+	spec     *spec
+	choice   choice // with defaulted operands counted as present
+	closer   string // punctuation after the last operand
+	needs    []need
+	disowned string // why structs and builders refuse it, if they do
+}
+
+// AnyLength is the [OperandInfo.Len] of a list such as a call's arguments.
+const AnyLength = -1
+
+// OperandInfo describes one operand of a [Variant].
+type OperandInfo struct {
+	Name    string // as in the table
+	Role    Role
+	Type    Type  // of the operand or its elements; 0 for an address or a name
+	Space   Space // of an address; 0 is generic
+	Len     int   // of a vector; 0 for a scalar
+	Address bool
+
+	field     uint8
+	bare      bool // a vector of one may go without braces
+	inParens  bool
+	registers typeSet
+	opaque    typeSet
+	accepts   accepts
+	opener    string // punctuation before the operand
+	form      *operandForm
+}
+
+// Modifier returns the spelling of the value in a slot of the table, such as "f32" for "type",
+// or of a flag such as "ftz". It is "" for one that is absent.
+func (v *Variant) Modifier(slotName string) string {
+	for i, s := range v.spec.slots {
+		if s.name == slotName && v.choice.mods[i] != 0 {
+			return s.spell(v.choice.mods[i])
+		}
+	}
+	return ""
+}
+
+// resolve returns a variant for each form that allows the choice, or why none does.
+func (s *spec) resolve(c choice) ([]*Variant, error) {
+	var found []*Variant
+	var broken error
+	for i := range s.forms {
+		f := &s.forms[i]
+		if !s.modifiersFit(f, &c.mods) || !f.operandsFit(c.present) {
+			continue
+		}
+		v, err := s.newVariant(f, c)
+		if err == nil {
+			found = append(found, v)
+		} else if broken == nil {
+			broken = err
+		}
+	}
+	switch {
+	case len(found) > 0:
+		return found, nil
+	case broken != nil:
+		return nil, broken
+	}
+	return nil, errors.New(s.explain(&c))
+}
+
+func (s *spec) modifiersFit(f *form, mods *modifiers) bool {
+	rest := *mods
+	for _, p := range f.parts {
+		if p.slot != fixed {
+			if !s.partFits(p, rest[p.slot]) {
+				return false
+			}
+			rest[p.slot] = 0
+		}
+	}
+	return rest == modifiers{}
+}
+
+func (s *spec) partFits(p part, value uint8) bool {
+	if value == 0 {
+		return p.optional
+	}
+	return listed(p.values, s.slots[p.slot].spell(value))
+}
+
+// fieldSets returns the operands that must be set, and those that may be.
+func (f *form) fieldSets() (required, allowed uint32) {
+	for i := range f.operands {
+		o := &f.operands[i]
+		allowed |= 1 << o.field
+		if !o.optional && !o.fallback.IsSet() {
+			required |= 1 << o.field
+		}
+	}
+	return required, allowed
+}
+
+func (f *form) operandsFit(present uint32) bool {
+	required, allowed := f.fieldSets()
+	return required&^present == 0 && present&^allowed == 0
+}
+
+func (s *spec) newVariant(f *form, c choice) (*Variant, error) {
+	for i := range f.operands {
+		if o := &f.operands[i]; o.fallback.IsSet() && !o.optional {
+			c.present |= 1 << o.field
+		}
+	}
+	v := &Variant{Opcode: s.opcode, Mnemonic: s.mnemonic(f, &c.mods), Syntax: f.syntax, spec: s, choice: c, disowned: f.tolerated}
+	for _, rules := range [][]rule{s.rules, f.rules} {
+		for _, r := range rules {
+			if err := v.obey(r); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, e := range slices.Concat(s.effects, f.effects) {
+		if s.allHold(e.when, &c) {
+			v.Effects.add(e, &c.mods)
+		}
+	}
+	v.Operands = make([]OperandInfo, 0, len(f.operands))
+	v.closer = f.punctuate(c.present, func(o *operandForm, opener string) {
+		v.Operands = append(v.Operands, s.describe(o, opener, &c.mods))
+	})
+	if head, found := strings.CutSuffix(v.Mnemonic, "."+f.trailing); found {
+		v.Mnemonic = head
+		v.markAddress("." + f.trailing)
+	}
+	return v, nil
+}
+
+// markAddress writes a flag after the bracket that closes the address.
+func (v *Variant) markAddress(flag string) {
+	after := &v.closer
+	if i := slices.IndexFunc(v.Operands, func(o OperandInfo) bool { return strings.HasPrefix(o.opener, "]") }); i >= 0 {
+		after = &v.Operands[i].opener
+	}
+	*after = strings.Replace(*after, "]", "]"+flag, 1)
+}
+
+// obey settles what a rule says of modifiers and operands, and keeps what it says of versions and targets as a need.
+func (v *Variant) obey(r rule) error {
+	s := v.spec
+	if !s.allHold(r.when, &v.choice) {
+		return nil
+	}
+	var platforms need
+	for _, a := range r.then {
+		if s.allHold(a.tests, &v.choice) {
+			if a.on == (platform{}) {
+				return nil
+			}
+			platforms = append(platforms, a.on)
+		}
+	}
+	switch {
+	case len(platforms) > 0:
+		v.needs = append(v.needs, platforms)
+	case r.strict:
+		v.disowned = s.explainRule(r, &v.choice)
+	default:
+		return errors.New(v.Mnemonic + ": " + s.explainRule(r, &v.choice))
+	}
+	return nil
+}
+
+// mnemonic spells the modifiers in the order of a form, and after them any that it lacks.
+func (s *spec) mnemonic(f *form, mods *modifiers) string {
+	words := append(make([]string, 0, maxSlots), s.root)
+	rest := *mods
+	for _, p := range f.parts {
+		if p.slot == fixed {
+			words = append(words, p.values)
+		} else if value := rest[p.slot]; value != 0 {
+			words = append(words, s.slots[p.slot].spell(value))
+			rest[p.slot] = 0
+		}
+	}
+	for i, slot := range s.slots {
+		if rest[i] != 0 {
+			words = append(words, slot.spell(rest[i]))
+		}
+	}
+	return strings.Join(words, ".")
+}
+
+// punctuate visits the operands that are present, each with the punctuation before it, and returns what follows the last.
+func (f *form) punctuate(present uint32, visit func(o *operandForm, opener string)) string {
+	var group uint8
+	closer, separator := "", " "
+	for i := range f.operands {
+		o := &f.operands[i]
+		if present>>o.field&1 == 0 {
+			continue
+		}
+		if o.piped {
+			separator = "|"
+		}
+		opener := separator
+		if o.group != group {
+			group, opener, closer = o.group, closer+separator, ""
+			switch o.opener {
+			case '[':
+				opener, closer = opener+"[", "]"
+			case '(':
+				opener, closer = opener+"(", ")"
+			}
+		}
+		visit(o, opener)
+		separator = ", "
+	}
+	return closer
+}
+
+func (s *spec) describe(o *operandForm, opener string, mods *modifiers) OperandInfo {
+	info := OperandInfo{
+		Name: s.fields[o.field], Role: o.role, Space: Space(o.space.in(mods)),
+		Address: o.accepts&(acceptsAddress|acceptsTensorAddress) != 0,
+		field:   o.field, inParens: o.opener == '(', accepts: o.accepts, opener: opener, form: o,
+	}
+	var declared typeSet
+	for _, ref := range o.types {
+		t := Type(ref.value.in(mods))
+		if ref.wide {
+			t = t.Wide()
+		}
+		if info.Type == 0 {
+			info.Type = t
+		}
+		if t.Kind() == OpaqueKind {
+			info.opaque |= 1 << t
+		}
+		declared |= t.row().takes
+		if ref.wider {
+			declared |= t.row().wider
+		}
+	}
+	if o.accepts&acceptsImm != 0 {
+		info.accepts |= info.Type.row().literals
+	}
+	switch {
+	case o.accepts&acceptsAddress != 0:
+		declared |= spaceRows[info.Space].pointers
+	case o.accepts&acceptsTensorAddress != 0:
+		declared |= U32.row().takes
+	case o.accepts&acceptsArgument != 0:
+		declared = ^typeSet(0)
+		info.accepts |= acceptsInt | acceptsF32 | acceptsF64 | acceptsVariable
+	}
+	info.registers = heldIn(declared)
+	if o.length != nil {
+		info.Len, info.bare = s.measure(o.length, mods)
+	}
+	return info
+}
+
+func (s *spec) measure(l *length, mods *modifiers) (n int, bare bool) {
+	if l.factor == 0 {
+		return AnyLength, false
+	}
+	n, bare = l.factor, l.bare
+	for _, t := range l.terms {
+		value := mods[t.slot]
+		switch spelling := s.slots[t.slot].spell(value); {
+		case value == 0:
+			bare = true
+		case t.measure == 'b':
+			n *= Type(value).Bits()
+		case t.measure == 0:
+			n *= lastNumber(spelling)
+		default:
+			n *= numberAfter(spelling, t.measure)
+		}
+	}
+	n = max(n/l.divisor+l.addend, 1)
+	return n, bare && n == 1
+}
