@@ -94,3 +94,14 @@ func TestImportPathComesFromTheNearestModule(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOverlayJoinsThePackageInItsFolder(t *testing.T) {
+	t.Chdir(testfiles.New(t, testfiles.Files{
+		"tool/main.go": "package main\n", "tool/z_overlay_gen.go": "package old\n", "moved/z_overlay_gen.go": "package old\n",
+	}))
+	for dir, want := range map[string]string{"tool": "main", "moved": "moved", "new/Acme-GPU": "acmegpu", "3d": ""} {
+		if got, err := packageName(dir); got != want || (err != nil) != (want == "") {
+			t.Errorf("packageName(%q) = %q, %v; want %q", dir, got, err, want)
+		}
+	}
+}

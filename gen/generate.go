@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"go/build"
 	"go/format"
 	"go/scanner"
 	"go/token"
@@ -95,7 +96,7 @@ const GrammarRevision = %q
 `
 	return source.Output{
 		Path: path.Join(g.Package, "z_revision_gen.go"),
-		Text: fmt.Appendf(nil, text, g.Package, g.Name, model.Revision()),
+		Text: fmt.Appendf(nil, text, g.Package, g.Name, g.Revision(model)),
 	}
 }
 
@@ -125,7 +126,7 @@ type overlayModel interface {
 	GenerateOverlay(overlay source.File, packageName string) ([]source.Output, error)
 }
 
-// GenerateOverlay makes one package for the folder out, and named after it,
+// GenerateOverlay makes one package for the folder out
 // of the instructions and enumerants that overlay adds to the SPIR-V grammar in set.
 func GenerateOverlay(set source.Set, overlay source.File, out string) (*Tree, error) {
 	name, err := packageName(out)
@@ -144,8 +145,13 @@ func GenerateOverlay(set source.Set, overlay source.File, out string) (*Tree, er
 	return tree, cmp.Or(finish(files, overlayHeader), tree.sort())
 }
 
-// packageName drops from a folder's name what a package's name cannot hold.
+// packageName returns the package of the user's own files in dir, or else the
+// folder's name without what a package's name cannot hold.
 func packageName(dir string) (string, error) {
+	// An error leaves what could be read, and generated files sort last.
+	if pkg, _ := build.ImportDir(dir, 0); len(pkg.GoFiles) > 0 && !strings.HasPrefix(pkg.GoFiles[0], "z_") {
+		return pkg.Name, nil
+	}
 	name := strings.NewReplacer("-", "", ".", "", " ", "").Replace(strings.ToLower(filepath.Base(absolute(dir))))
 	if !token.IsIdentifier(name) || name == "main" || name == "_" {
 		return "", fmt.Errorf("%s: the package is named after this folder, but %q cannot name an imported Go package; choose one such as acme", dir, name)

@@ -7,6 +7,8 @@
 package gen
 
 import (
+	"strings"
+
 	"github.com/gpuisa/gpuisa/gen/ptxgen"
 	"github.com/gpuisa/gpuisa/gen/source"
 	"github.com/gpuisa/gpuisa/gen/spirvgen"
@@ -27,15 +29,20 @@ type Generator struct {
 	Load    func(source.Set) (Model, error)
 }
 
-// Generators lists the instruction sets.
+// Revision names a model's grammar, starting with the instruction set, as in "PTX 9.2".
+func (g Generator) Revision(model Model) string {
+	return g.Name + " " + strings.TrimPrefix(model.Revision(), g.Name+" ")
+}
+
+// Generators lists the instruction sets. The first is the one that overlays add to.
 func Generators() []Generator {
 	return []Generator{
-		{Name: "SPIR-V", Package: "spirv", Load: Loader(spirvgen.Load)},
-		{Name: "PTX", Package: "ptx", Load: Loader(ptxgen.Load)},
+		{Name: "SPIR-V", Package: "spirv", Load: loader(spirvgen.Load)},
+		{Name: "PTX", Package: "ptx", Load: loader(ptxgen.Load)},
 	}
 }
 
-// Loader adapts a subpackage's Load to the Model interface.
-func Loader[M Model](load func(source.Set) (M, error)) func(source.Set) (Model, error) {
+// loader adapts a subpackage's Load to the Model interface.
+func loader[M Model](load func(source.Set) (M, error)) func(source.Set) (Model, error) {
 	return func(set source.Set) (Model, error) { return load(set) }
 }

@@ -68,7 +68,7 @@ func (p Project) loadRevision(ctx context.Context, name string) ([]review.Revisi
 		if err != nil {
 			return nil, err
 		}
-		revisions = append(revisions, review.Revision{Name: model.Revision(), Items: model.Items()})
+		revisions = append(revisions, review.Revision{Name: g.Revision(model), Items: model.Items()})
 	}
 	return revisions, nil
 }

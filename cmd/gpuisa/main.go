@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuisa/gpuisa/internal/cli"
+	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -35,7 +36,7 @@ the input or a failed check, and 2 for wrong usage.`,
 }
 
 func revisions() ([]string, error) {
-	return []string{spirv.GrammarRevision}, nil
+	return []string{spirv.GrammarRevision, ptx.GrammarRevision}, nil
 }
 
 func addCommands(root *cobra.Command) {

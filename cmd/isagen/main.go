@@ -127,7 +127,7 @@ func (o *options) revisions() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		lines = append(lines, model.Revision())
+		lines = append(lines, g.Revision(model))
 	}
 	return lines, nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/internal/testtool"
@@ -30,13 +31,17 @@ func New(t testing.TB, files Files) string {
 	return dir
 }
 
-// Write puts the files in dir.
+// Write puts the files in dir. Scripts are made executable.
 func Write(t testing.TB, dir string, files Files) {
 	t.Helper()
 	for name, text := range files {
 		path := filepath.Join(dir, name)
 		Must(t, os.MkdirAll(filepath.Dir(path), 0o777))
-		Must(t, os.WriteFile(path, []byte(text), 0o777))
+		mode := fs.FileMode(0o666)
+		if strings.HasPrefix(text, "#!") {
+			mode = 0o777
+		}
+		Must(t, os.WriteFile(path, []byte(text), mode))
 	}
 }
 
