@@ -111,7 +111,7 @@ func (p *printer) fieldOf(operand Operand, prefix, name string, ordered bool) fi
 	case kind.Class == classID:
 		present = value + " != 0"
 	case kind.Class == classMask && kind.hasParameters():
-		present = fmt.Sprintf("%s.Present || %[1]s.Bits() != 0", value)
+		present = fmt.Sprintf("%s.Mask != 0 || %[1]s.Present || %[1]s.Bits() != 0", value)
 		f.Decode += fmt.Sprintf("\n%s.Present = %[1]s.Mask == 0", value)
 	default:
 		present = value + ".Present"

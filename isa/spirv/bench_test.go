@@ -53,6 +53,18 @@ func BenchmarkEncode(b *testing.B) {
 	})
 }
 
+// BenchmarkAppend encodes into a buffer that it uses again.
+func BenchmarkAppend(b *testing.B) {
+	onBothSizes(b, func(b *testing.B, data []byte) func() {
+		module, words := mustDecode(b, data), make([]uint32, 0, len(data)/4)
+		return func() {
+			if _, err := module.Append(words); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
 func BenchmarkCheck(b *testing.B) {
 	onBothSizes(b, func(b *testing.B, data []byte) func() {
 		return func() {

@@ -27,6 +27,9 @@ func (h Header) Append(dst []uint32) []uint32 {
 	return append(dst, Magic, uint32(h.Version), h.Generator, uint32(h.Bound), h.Schema)
 }
 
+// IDs returns about how many ids a module of these words has. Unlike Bound, that is safe to allocate for.
+func (h Header) IDs(words []uint32) int { return int(min(int64(h.Bound), int64(len(words)))) }
+
 // IsBinary reports whether data starts with the magic number, in either byte order.
 func IsBinary(data []byte) bool {
 	return len(data) >= 4 && binary.LittleEndian.Uint32(data) == Magic || isBigEndian(data)
@@ -108,11 +111,24 @@ func (in Raw) Append(dst []uint32) ([]uint32, error) {
 
 func (in Raw) whole() bool { return len(in) > 0 && int(in[0]>>16) == len(in) }
 
-func (in Raw) lengthError() error {
-	if len(in) == 0 || in[0]>>16 == 0 {
-		return errors.New("an instruction has a word count of 0, but must have at least its first word")
+// lengthError says that an instruction's first word does not state its length. Making one calls nothing, so that Cut inlines.
+type lengthError struct {
+	first uint32
+	words int
+}
+
+func (e lengthError) Error() string {
+	if e.first>>16 == 0 {
+		return "an instruction has a word count of 0, but must have at least its first word"
 	}
-	return fmt.Errorf("an instruction of opcode %d states %d words, but %d are there", uint16(in[0]), in[0]>>16, len(in))
+	return fmt.Sprintf("an instruction of opcode %d states %d words, but %d are there", uint16(e.first), e.first>>16, e.words)
+}
+
+func (in Raw) lengthError() error {
+	if len(in) == 0 {
+		return lengthError{}
+	}
+	return lengthError{in[0], len(in)}
 }
 
 // Cut returns the first instruction in words, and the words after it.

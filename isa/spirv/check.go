@@ -23,10 +23,10 @@ func Check(data []byte, grammar *Grammar) []error {
 		return []error{fmt.Errorf("the header's version is %#08x, but must be one from %v to %v", uint32(v), Version1_0, LatestVersion)}
 	}
 	c := checker{
-		Walker:   NewWalker(grammar, len(words)),
+		Walker:   NewWalker(grammar, header.IDs(words)),
 		features: NewFeatures(grammar, header.Version),
 		bound:    header.Bound,
-		ids:      idTable[idRole]{limit: len(words)},
+		ids:      idTable[idRole]{limit: header.IDs(words)},
 		required: map[*Needs]bool{},
 	}
 	if c.walk(words) {

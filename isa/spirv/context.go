@@ -25,8 +25,8 @@ type importedSet struct {
 	name string
 }
 
-// NewContext returns an empty context. Size is the length of the input, such
-// as its number of words: ids below it are quickest, and larger ones cost no more memory.
+// NewContext returns an empty context. Ids below size are quickest, and take
+// memory for all before them, so it should not exceed the input's length: see [Header.IDs].
 func NewContext(grammar *Grammar, size int) Context {
 	return Context{grammar, idTable[ID]{limit: size}, map[ID]NumberType{}, map[ID]importedSet{}}
 }
@@ -103,7 +103,7 @@ func (t *idTable[T]) grow(id ID, value T) {
 		t.sparse[id] = value
 		return
 	}
-	dense := make([]T, min(t.limit, 2*int(id)+256))
+	dense := make([]T, min(t.limit, 8*int(id)+256))
 	copy(dense, t.dense)
 	dense[id], t.dense = value, dense
 }

@@ -23,8 +23,6 @@ func (e *Encoder) fail(field, problem string) {
 }
 
 // Word appends a word.
-//
-//go:noinline
 func (e *Encoder) Word(word uint32) { e.Words = append(e.Words, word) }
 
 // Rest appends words as they are.

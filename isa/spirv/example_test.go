@@ -60,11 +60,11 @@ func ExampleCheck() {
 
 func ExampleWalker() {
 	data := library()
-	_, words, err := spirv.ReadBinary(data)
+	header, words, err := spirv.ReadBinary(data)
 	if err != nil {
 		log.Fatal(err)
 	}
-	walker := spirv.NewWalker(spirv.Core(), len(words))
+	walker := spirv.NewWalker(spirv.Core(), header.IDs(words))
 	for len(words) > 0 {
 		var in spirv.Raw
 		if in, words, err = spirv.Cut(words); err == nil {

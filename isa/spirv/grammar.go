@@ -163,10 +163,13 @@ type EnumerantInfo struct {
 // Enumerant returns the enumerant with a value, or nil.
 func (k *Kind) Enumerant(value uint32) *EnumerantInfo {
 	rows := k.Enumerants
-	if value < uint32(len(rows)) && rows[value].Value == value {
-		return &rows[value]
+	// The values in common use are small and have few gaps, so they lie at or just before their own index.
+	low, high := 0, int(min(uint64(value)+1, uint64(len(rows))))
+	for near := max(0, high-4); high > near; high-- {
+		if rows[high-1].Value == value {
+			return &rows[high-1]
+		}
 	}
-	low, high := 0, len(rows)
 	for low < high { // slices.BinarySearchFunc would copy each large row that it compares
 		switch middle := (low + high) / 2; cmp.Compare(rows[middle].Value, value) {
 		case 0:

@@ -86,7 +86,7 @@ func Decode(data []byte, more ...Structs) (*Module, error) {
 		return nil, err
 	}
 	m := &Module{header, isBigEndian(data), make([]Instruction, count), len(words)}
-	context := NewContext(grammar, len(words))
+	context := NewContext(grammar, header.IDs(words))
 	for i := range m.Instructions {
 		length := words[0] >> 16
 		in := Raw(words[:length:length])

@@ -57,8 +57,8 @@ func mustDecode(t testing.TB, data []byte, more ...spirv.Structs) *spirv.Module 
 }
 
 func walkAll(data []byte) (operands int, err error) {
-	_, words, err := spirv.ReadBinary(data)
-	walker := spirv.NewWalker(spirv.Core(), len(words))
+	header, words, err := spirv.ReadBinary(data)
+	walker := spirv.NewWalker(spirv.Core(), header.IDs(words))
 	for err == nil && len(words) > 0 {
 		var in spirv.Raw
 		if in, words, err = spirv.Cut(words); err == nil {

@@ -99,8 +99,8 @@ func (s *Stream) Put(words []uint32, err error, form Form) ID {
 		return s.NewID()
 	}
 	start := len(s.Words)
-	if cap(words) != cap(s.Words) {
-		// Past small sizes append grows by a quarter, and would copy a large module many times.
+	if cap(words)-len(words) < 16 || cap(words) != cap(s.Words) {
+		// Double before append has to grow: it adds only a quarter, and would copy a large module many times.
 		words = slices.Grow(words, max(len(words), 64))
 		s.Words = words[:start]
 	}

@@ -31,10 +31,12 @@ type Walker struct {
 	Info     *InstructionInfo
 	Nested   *InstructionInfo // what OpExtInst or OpSpecConstantOp names, if it is known
 	Set      *ExtSet          // of OpExtInst
-	Operands []Operand        // set by Walk
+	Operands []Operand        // set by Walk; not to be changed
 
 	pending   []OperandInfo
 	suspended [][]OperandInfo // to go on with when pending is used up, the last first
+	found     []Operand
+	shapes    [1 << shapeBits]shape
 }
 
 // NewWalker returns a walker for one module. Size is as for [NewContext].
@@ -48,37 +50,66 @@ func (w *Walker) Walk(in Raw) error {
 	if !in.whole() {
 		return in.lengthError()
 	}
+	memo := &w.shapes[in[0]*0x9e3779b1>>(32-shapeBits)]
+	if memo.first == in[0] && in[memo.decider] == memo.value {
+		w.Info, w.Nested, w.Set, w.Operands = memo.info, nil, nil, memo.operands[:memo.count:memo.count]
+	} else if err := w.walk(in); err != nil {
+		return err
+	} else {
+		memo.keep(w.Info, w.Operands, in)
+	}
+	w.Define(w.Info, in)
+	return nil
+}
+
+// shapeBits is the logarithm of how many shapes a walker remembers.
+const shapeBits = 7
+
+// shape is where the operands lay in an earlier instruction. They lie there in
+// any other that has the same first word and the same enumerant, if it has one.
+// Most of a module's instructions have one of a few dozen shapes.
+type shape struct {
+	first, value   uint32
+	decider, count uint16 // the word of the enumerant, or 0; the number of operands
+	info           *InstructionInfo
+	operands       [6]Operand
+}
+
+func (s *shape) keep(info *InstructionInfo, operands []Operand, in Raw) {
+	if len(operands) > len(s.operands) {
+		return
+	}
+	var decider uint16
+	for _, operand := range operands {
+		if operand.Class > ClassFloat {
+			if decider != 0 || operand.Class < ClassEnum {
+				return
+			}
+			decider = operand.Offset
+		}
+	}
+	s.first, s.value, s.decider, s.info = in[0], in[decider], decider, info
+	s.count = uint16(copy(s.operands[:], operands))
+}
+
+func (w *Walker) walk(in Raw) error {
 	info := w.grammar.Instruction(Opcode(in[0]))
 	w.Begin(info)
 	if info == nil {
 		return fmt.Errorf("opcode %d is %w", uint16(in[0]), ErrUnknown)
 	}
-
-	// Most instructions are plain words throughout, and end in this loop.
-	operands, at := w.Operands, 1
-	for ; at < len(in) && at <= len(info.Operands); at++ {
-		operand := &info.Operands[at-1]
-		class := operand.Kind.Class
-		if class > ClassFloat || operand.Quantifier == Repeated {
-			break
-		}
-		operands = append(operands, Operand{operand.Kind, class, uint16(at), 1})
+	err := w.walkOperands(in)
+	if w.Operands = w.found; err != nil {
+		return fmt.Errorf("%s: %w", info.Name, err)
 	}
-	w.Operands, w.pending = operands, info.Operands[at-1:]
-	if at < len(in) || len(w.pending) > 0 && w.pending[0].Quantifier == Once {
-		if err := w.walkFrom(in, at); err != nil {
-			return fmt.Errorf("%s: %w", info.Name, err)
-		}
-	}
-	w.Define(info, in)
 	return nil
 }
 
-func (w *Walker) walkFrom(in Raw, at int) error {
-	for {
+func (w *Walker) walkOperands(in Raw) error {
+	for at := 1; ; {
 		kind, optional := w.Next()
 		switch {
-		case at == len(in) && (kind == nil || optional):
+		case at == len(in) && optional:
 			return nil
 		case at == len(in):
 			return fmt.Errorf("it ends after %d words, where its %s operand must follow", at, kind.Name)
@@ -86,39 +117,39 @@ func (w *Walker) walkFrom(in Raw, at int) error {
 			return fmt.Errorf("it has %d words, but its operands end after %d", len(in), at)
 		}
 		count := 1
-		if kind.Class > ClassFloat {
-			var err error
-			if count, err = w.measure(kind, in, at); err != nil {
-				return err
-			}
+		var err error
+		if kind.Class >= ClassExtInstruction {
+			err = w.Took(kind, in[:at+1])
+		} else if kind.Class > ClassFloat {
+			count, err = w.measure(kind, in, at)
 		}
-		w.Operands = append(w.Operands, Operand{kind, kind.Class, uint16(at), uint16(count)})
+		if err != nil {
+			return err
+		}
+		w.found = append(w.found, Operand{kind, kind.Class, uint16(at), uint16(count)})
 		at += count
 	}
 }
 
-// measure returns the number of words of the operand at a word.
+// measure returns the number of words of the string or the number at a word.
 func (w *Walker) measure(kind *Kind, in Raw, at int) (int, error) {
-	switch kind.Class {
-	case ClassString:
+	if kind.Class == ClassString {
 		if _, count := StringBytes(in[at:]); count > 0 {
 			return count, nil
 		}
 		return 0, errors.New("a string runs to its end with no NUL")
-	case ClassNumber:
-		number, err := w.LiteralType(in)
-		if err == nil && number.Words() > len(in)-at {
-			err = fmt.Errorf("it ends inside a literal of %d bits", number.Width)
-		}
-		return number.Words(), err
 	}
-	return 1, w.Took(kind, in[:at+1])
+	number, err := w.LiteralType(in)
+	if err == nil && number.Words() > len(in)-at {
+		err = fmt.Errorf("it ends inside a literal of %d bits", number.Width)
+	}
+	return number.Words(), err
 }
 
 // Begin starts an instruction.
 func (w *Walker) Begin(info *InstructionInfo) {
 	w.Info, w.Nested, w.Set = info, nil, nil
-	w.Operands, w.suspended, w.pending = w.Operands[:0], w.suspended[:0], nil
+	w.Operands, w.found, w.suspended, w.pending = nil, w.found[:0], w.suspended[:0], nil
 	if info != nil {
 		w.pending = info.Operands
 	}
@@ -127,7 +158,7 @@ func (w *Walker) Begin(info *InstructionInfo) {
 // Next returns the kind of the next operand, or nil if there can be none, and
 // whether the instruction may end before it. It is never a pair.
 func (w *Walker) Next() (kind *Kind, optional bool) {
-	for len(w.pending) == 0 {
+	if len(w.pending) == 0 {
 		last := len(w.suspended) - 1
 		if last < 0 {
 			return nil, true
@@ -147,9 +178,13 @@ func (w *Walker) Next() (kind *Kind, optional bool) {
 
 // expect puts operands before those that are pending.
 func (w *Walker) expect(operands []OperandInfo) {
-	if len(operands) > 0 {
-		w.suspended, w.pending = append(w.suspended, w.pending), operands
+	if len(operands) == 0 {
+		return
 	}
+	if len(w.pending) > 0 {
+		w.suspended = append(w.suspended, w.pending)
+	}
+	w.pending = operands
 }
 
 // Took tells the walker the value of the operand that Next returned, which is

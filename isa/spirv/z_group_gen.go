@@ -886,10 +886,10 @@ func (OpUntypedGroupAsyncCopyKHR) Opcode() Opcode { return OpcodeUntypedGroupAsy
 //go:noinline
 func (i OpUntypedGroupAsyncCopyKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeUntypedGroupAsyncCopyKHR), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Destination), uint32(i.Source), uint32(i.ElementNumBytes), uint32(i.NumElements), uint32(i.Stride), uint32(i.Event))}
-	if e.Optional("DestinationMemoryOperands", i.DestinationMemoryOperands.Present || i.DestinationMemoryOperands.Bits() != 0) {
+	if e.Optional("DestinationMemoryOperands", i.DestinationMemoryOperands.Mask != 0 || i.DestinationMemoryOperands.Present || i.DestinationMemoryOperands.Bits() != 0) {
 		i.DestinationMemoryOperands.To(&e, "DestinationMemoryOperands")
 	}
-	if e.Optional("SourceMemoryOperands", i.SourceMemoryOperands.Present || i.SourceMemoryOperands.Bits() != 0) {
+	if e.Optional("SourceMemoryOperands", i.SourceMemoryOperands.Mask != 0 || i.SourceMemoryOperands.Present || i.SourceMemoryOperands.Bits() != 0) {
 		i.SourceMemoryOperands.To(&e, "SourceMemoryOperands")
 	}
 	return e.End("OpUntypedGroupAsyncCopyKHR", len(dst))
@@ -1712,7 +1712,7 @@ func (OpSubgroupBlockPrefetchINTEL) Opcode() Opcode { return OpcodeSubgroupBlock
 //go:noinline
 func (i OpSubgroupBlockPrefetchINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSubgroupBlockPrefetchINTEL), uint32(i.Ptr), uint32(i.NumBytes))}
-	if i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
 	}
 	return e.End("OpSubgroupBlockPrefetchINTEL", len(dst))

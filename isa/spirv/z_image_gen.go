@@ -64,7 +64,7 @@ func (OpImageSampleImplicitLod) Opcode() Opcode { return OpcodeImageSampleImplic
 //go:noinline
 func (i OpImageSampleImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSampleImplicitLod", len(dst))
@@ -163,7 +163,7 @@ func (OpImageSampleDrefImplicitLod) Opcode() Opcode { return OpcodeImageSampleDr
 //go:noinline
 func (i OpImageSampleDrefImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleDrefImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSampleDrefImplicitLod", len(dst))
@@ -263,7 +263,7 @@ func (OpImageSampleProjImplicitLod) Opcode() Opcode { return OpcodeImageSamplePr
 //go:noinline
 func (i OpImageSampleProjImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleProjImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSampleProjImplicitLod", len(dst))
@@ -363,7 +363,7 @@ func (OpImageSampleProjDrefImplicitLod) Opcode() Opcode { return OpcodeImageSamp
 //go:noinline
 func (i OpImageSampleProjDrefImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleProjDrefImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSampleProjDrefImplicitLod", len(dst))
@@ -462,7 +462,7 @@ func (OpImageFetch) Opcode() Opcode { return OpcodeImageFetch }
 //go:noinline
 func (i OpImageFetch) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageFetch), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageFetch", len(dst))
@@ -515,7 +515,7 @@ func (OpImageGather) Opcode() Opcode { return OpcodeImageGather }
 //go:noinline
 func (i OpImageGather) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageGather), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.Component))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageGather", len(dst))
@@ -568,7 +568,7 @@ func (OpImageDrefGather) Opcode() Opcode { return OpcodeImageDrefGather }
 //go:noinline
 func (i OpImageDrefGather) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageDrefGather), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageDrefGather", len(dst))
@@ -619,7 +619,7 @@ func (OpImageRead) Opcode() Opcode { return OpcodeImageRead }
 //go:noinline
 func (i OpImageRead) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageRead), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageRead", len(dst))
@@ -669,7 +669,7 @@ func (OpImageWrite) Opcode() Opcode { return OpcodeImageWrite }
 //go:noinline
 func (i OpImageWrite) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageWrite), uint32(i.Image), uint32(i.Coordinate), uint32(i.Texel))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageWrite", len(dst))
@@ -1050,7 +1050,7 @@ func (OpImageSparseSampleImplicitLod) Opcode() Opcode { return OpcodeImageSparse
 //go:noinline
 func (i OpImageSparseSampleImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseSampleImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSparseSampleImplicitLod", len(dst))
@@ -1152,7 +1152,7 @@ func (OpImageSparseSampleDrefImplicitLod) Opcode() Opcode {
 //go:noinline
 func (i OpImageSparseSampleDrefImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseSampleDrefImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSparseSampleDrefImplicitLod", len(dst))
@@ -1256,7 +1256,7 @@ func (OpImageSparseSampleProjImplicitLod) Opcode() Opcode {
 //go:noinline
 func (i OpImageSparseSampleProjImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseSampleProjImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSparseSampleProjImplicitLod", len(dst))
@@ -1360,7 +1360,7 @@ func (OpImageSparseSampleProjDrefImplicitLod) Opcode() Opcode {
 //go:noinline
 func (i OpImageSparseSampleProjDrefImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseSampleProjDrefImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSparseSampleProjDrefImplicitLod", len(dst))
@@ -1462,7 +1462,7 @@ func (OpImageSparseFetch) Opcode() Opcode { return OpcodeImageSparseFetch }
 //go:noinline
 func (i OpImageSparseFetch) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseFetch), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSparseFetch", len(dst))
@@ -1515,7 +1515,7 @@ func (OpImageSparseGather) Opcode() Opcode { return OpcodeImageSparseGather }
 //go:noinline
 func (i OpImageSparseGather) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseGather), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.Component))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSparseGather", len(dst))
@@ -1568,7 +1568,7 @@ func (OpImageSparseDrefGather) Opcode() Opcode { return OpcodeImageSparseDrefGat
 //go:noinline
 func (i OpImageSparseDrefGather) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseDrefGather), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSparseDrefGather", len(dst))
@@ -1661,7 +1661,7 @@ func (OpImageSparseRead) Opcode() Opcode { return OpcodeImageSparseRead }
 //go:noinline
 func (i OpImageSparseRead) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseRead), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSparseRead", len(dst))
@@ -2219,7 +2219,7 @@ func (OpImageSampleFootprintNV) Opcode() Opcode { return OpcodeImageSampleFootpr
 //go:noinline
 func (i OpImageSampleFootprintNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleFootprintNV), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.Granularity), uint32(i.Coarse))}
-	if i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
 	}
 	return e.End("OpImageSampleFootprintNV", len(dst))

@@ -112,7 +112,7 @@ func (OpLoad) Opcode() Opcode { return OpcodeLoad }
 //go:noinline
 func (i OpLoad) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeLoad), uint32(i.Type), uint32(i.Result), uint32(i.Pointer))}
-	if i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
 	}
 	return e.End("OpLoad", len(dst))
@@ -161,7 +161,7 @@ func (OpStore) Opcode() Opcode { return OpcodeStore }
 //go:noinline
 func (i OpStore) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeStore), uint32(i.Pointer), uint32(i.Object))}
-	if i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
 	}
 	return e.End("OpStore", len(dst))
@@ -211,10 +211,10 @@ func (OpCopyMemory) Opcode() Opcode { return OpcodeCopyMemory }
 //go:noinline
 func (i OpCopyMemory) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCopyMemory), uint32(i.Target), uint32(i.Source))}
-	if e.Optional("MemoryAccess", i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0) {
+	if e.Optional("MemoryAccess", i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0) {
 		i.MemoryAccess.To(&e, "MemoryAccess")
 	}
-	if e.Optional("MemoryAccess2", i.MemoryAccess2.Present || i.MemoryAccess2.Bits() != 0) {
+	if e.Optional("MemoryAccess2", i.MemoryAccess2.Mask != 0 || i.MemoryAccess2.Present || i.MemoryAccess2.Bits() != 0) {
 		i.MemoryAccess2.To(&e, "MemoryAccess2")
 	}
 	return e.End("OpCopyMemory", len(dst))
@@ -270,10 +270,10 @@ func (OpCopyMemorySized) Opcode() Opcode { return OpcodeCopyMemorySized }
 //go:noinline
 func (i OpCopyMemorySized) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCopyMemorySized), uint32(i.Target), uint32(i.Source), uint32(i.Size))}
-	if e.Optional("MemoryAccess", i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0) {
+	if e.Optional("MemoryAccess", i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0) {
 		i.MemoryAccess.To(&e, "MemoryAccess")
 	}
-	if e.Optional("MemoryAccess2", i.MemoryAccess2.Present || i.MemoryAccess2.Bits() != 0) {
+	if e.Optional("MemoryAccess2", i.MemoryAccess2.Mask != 0 || i.MemoryAccess2.Present || i.MemoryAccess2.Bits() != 0) {
 		i.MemoryAccess2.To(&e, "MemoryAccess2")
 	}
 	return e.End("OpCopyMemorySized", len(dst))
@@ -1081,7 +1081,7 @@ func (i OpCooperativeMatrixLoadKHR) Append(dst []uint32) ([]uint32, error) {
 	if e.Optional("Stride", i.Stride != 0) {
 		e.ID("Stride", i.Stride)
 	}
-	if e.Optional("MemoryOperand", i.MemoryOperand.Present || i.MemoryOperand.Bits() != 0) {
+	if e.Optional("MemoryOperand", i.MemoryOperand.Mask != 0 || i.MemoryOperand.Present || i.MemoryOperand.Bits() != 0) {
 		i.MemoryOperand.To(&e, "MemoryOperand")
 	}
 	return e.End("OpCooperativeMatrixLoadKHR", len(dst))
@@ -1139,7 +1139,7 @@ func (i OpCooperativeMatrixStoreKHR) Append(dst []uint32) ([]uint32, error) {
 	if e.Optional("Stride", i.Stride != 0) {
 		e.ID("Stride", i.Stride)
 	}
-	if e.Optional("MemoryOperand", i.MemoryOperand.Present || i.MemoryOperand.Bits() != 0) {
+	if e.Optional("MemoryOperand", i.MemoryOperand.Mask != 0 || i.MemoryOperand.Present || i.MemoryOperand.Bits() != 0) {
 		i.MemoryOperand.To(&e, "MemoryOperand")
 	}
 	return e.End("OpCooperativeMatrixStoreKHR", len(dst))
@@ -1279,7 +1279,7 @@ func (OpCooperativeVectorLoadNV) Opcode() Opcode { return OpcodeCooperativeVecto
 //go:noinline
 func (i OpCooperativeVectorLoadNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeVectorLoadNV), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Offset))}
-	if i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
 	}
 	return e.End("OpCooperativeVectorLoadNV", len(dst))
@@ -1330,7 +1330,7 @@ func (OpCooperativeVectorStoreNV) Opcode() Opcode { return OpcodeCooperativeVect
 //go:noinline
 func (i OpCooperativeVectorStoreNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeVectorStoreNV), uint32(i.Pointer), uint32(i.Offset), uint32(i.Object))}
-	if i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
 	}
 	return e.End("OpCooperativeVectorStoreNV", len(dst))

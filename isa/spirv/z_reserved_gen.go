@@ -4797,7 +4797,7 @@ func (OpCooperativeMatrixLoadNV) Opcode() Opcode { return OpcodeCooperativeMatri
 //go:noinline
 func (i OpCooperativeMatrixLoadNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeMatrixLoadNV), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Stride), uint32(i.ColumnMajor))}
-	if i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
 	}
 	return e.End("OpCooperativeMatrixLoadNV", len(dst))
@@ -4849,7 +4849,7 @@ func (OpCooperativeMatrixStoreNV) Opcode() Opcode { return OpcodeCooperativeMatr
 //go:noinline
 func (i OpCooperativeMatrixStoreNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeMatrixStoreNV), uint32(i.Pointer), uint32(i.Object), uint32(i.Stride), uint32(i.ColumnMajor))}
-	if i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
 	}
 	return e.End("OpCooperativeMatrixStoreNV", len(dst))

@@ -23,7 +23,7 @@ func (OpTensorReadARM) Opcode() Opcode { return OpcodeTensorReadARM }
 //go:noinline
 func (i OpTensorReadARM) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTensorReadARM), uint32(i.Type), uint32(i.Result), uint32(i.Tensor), uint32(i.Coordinates))}
-	if i.TensorOperands.Present || i.TensorOperands.Bits() != 0 {
+	if i.TensorOperands.Mask != 0 || i.TensorOperands.Present || i.TensorOperands.Bits() != 0 {
 		i.TensorOperands.To(&e, "TensorOperands")
 	}
 	return e.End("OpTensorReadARM", len(dst))
@@ -74,7 +74,7 @@ func (OpTensorWriteARM) Opcode() Opcode { return OpcodeTensorWriteARM }
 //go:noinline
 func (i OpTensorWriteARM) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTensorWriteARM), uint32(i.Tensor), uint32(i.Coordinates), uint32(i.Object))}
-	if i.TensorOperands.Present || i.TensorOperands.Bits() != 0 {
+	if i.TensorOperands.Mask != 0 || i.TensorOperands.Present || i.TensorOperands.Bits() != 0 {
 		i.TensorOperands.To(&e, "TensorOperands")
 	}
 	return e.End("OpTensorWriteARM", len(dst))
