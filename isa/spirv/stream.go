@@ -36,8 +36,14 @@ type Stream struct {
 	last     ID // the highest id so far
 	err      error
 	imports  map[string]ID
-	overlays []*Overlay
+	overlays []opaqueOverlay
 }
+
+// opaqueOverlay is an *Overlay. The linker keeps the String method of every
+// type that a Stream's fields lead to, and those of an Overlay's would bring in all the tables.
+type opaqueOverlay interface{ isOverlay() }
+
+func (*Overlay) isOverlay() {}
 
 // Stream returns s, which makes it a [Sink].
 func (s *Stream) Stream() *Stream { return s }
@@ -179,13 +185,19 @@ func preambleWords(words []uint32) int {
 // Use tells a builder that the module draws on an overlay. Emitting one of the
 // overlay's instructions does so; using only its enumerants does not.
 func (s *Stream) Use(overlay *Overlay) {
-	if root := s.root(); !slices.Contains(root.overlays, overlay) {
+	if root := s.root(); !slices.Contains(root.overlays, opaqueOverlay(overlay)) {
 		root.overlays = append(root.overlays, overlay)
 	}
 }
 
 // Overlays returns the overlays in use, as [Grammar.Extend] takes them.
-func (s *Stream) Overlays() []*Overlay { return s.root().overlays }
+func (s *Stream) Overlays() []*Overlay {
+	var overlays []*Overlay
+	for _, overlay := range s.root().overlays {
+		overlays = append(overlays, overlay.(*Overlay))
+	}
+	return overlays
+}
 
 // Finish returns a module of a header and Words, or the first error. [Bytes] turns it into a file's contents.
 func (s *Stream) Finish(version Version) ([]uint32, error) {
