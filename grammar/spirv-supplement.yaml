@@ -65,6 +65,16 @@ traits:
     - OpTerminateRayKHR
     - OpEmitMeshTasksEXT
     - OpAbortKHR
+  Specializable: [ # OpSpecConstantOp may name it
+    OpAccessChain, OpBitcast, OpBitwiseAnd, OpBitwiseOr, OpBitwiseXor, OpCompositeExtract, OpCompositeInsert,
+    OpConvertFToS, OpConvertFToU, OpConvertPtrToU, OpConvertSToF, OpConvertUToF, OpConvertUToPtr,
+    OpCooperativeMatrixLengthKHR, OpCooperativeMatrixLengthNV, OpFAdd, OpFConvert, OpFDiv, OpFMod, OpFMul, OpFNegate,
+    OpFRem, OpFSub, OpGenericCastToPtr, OpIAdd, OpIEqual, OpIMul, OpINotEqual, OpISub, OpInBoundsAccessChain,
+    OpInBoundsPtrAccessChain, OpLogicalAnd, OpLogicalEqual, OpLogicalNot, OpLogicalNotEqual, OpLogicalOr, OpNot,
+    OpPtrAccessChain, OpPtrCastToGeneric, OpQuantizeToF16, OpSConvert, OpSDiv, OpSGreaterThan, OpSGreaterThanEqual,
+    OpSLessThan, OpSLessThanEqual, OpSMod, OpSNegate, OpSRem, OpSelect, OpShiftLeftLogical, OpShiftRightArithmetic,
+    OpShiftRightLogical, OpUConvert, OpUDiv, OpUGreaterThan, OpUGreaterThanEqual, OpULessThan, OpULessThanEqual, OpUMod,
+    OpVectorShuffle]
 
 # Go names for an instruction's last operand, where the grammar's name makes a poor one.
 lastFields:

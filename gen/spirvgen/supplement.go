@@ -45,7 +45,7 @@ var (
 		"Capabilities", "Extensions", "Imports", "MemoryModel", "SamplerAddressing", "EntryPoints", "ExecutionModes",
 		"Sources", "Names", "Processes", "Annotations", "Globals", "Function", "Graphs", "Anywhere",
 	}
-	traitNames    = []string{"DeclaresType", "DeclaresConstant", "DeclaresSpecConstant", "EndsBlock"}
+	traitNames    = []string{"DeclaresType", "DeclaresConstant", "DeclaresSpecConstant", "EndsBlock", "Specializable"}
 	encodingNames = []Class{classResultType, classResult, classInteger, classFloat, classString, classNumber, classExtInstruction, classOpcode}
 )
 

@@ -2,7 +2,10 @@
 package atomicfile
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -14,8 +17,18 @@ import (
 // the file's permissions and follows a symbolic link. What cannot be replaced,
 // such as a pipe or /dev/null, is written directly.
 func Write(path string, data []byte) error {
+	return WriteFrom(path, bytes.NewReader(data))
+}
+
+// WriteFrom is Write for data that is made piece by piece.
+func WriteFrom(path string, data io.WriterTo) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return named(path, os.WriteFile(path, data, 0o666))
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err == nil {
+			_, err = data.WriteTo(file)
+			err = cmp.Or(err, file.Close())
+		}
+		return named(path, err)
 	}
 	target := followLinks(path)
 	temp, err := stage(target, data)
@@ -41,7 +54,7 @@ func sibling(path string) string {
 }
 
 // stage writes data to a new file beside target, with target's permissions.
-func stage(target string, data []byte) (temp string, err error) {
+func stage(target string, data io.WriterTo) (temp string, err error) {
 	temp = sibling(target)
 	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
@@ -51,7 +64,7 @@ func stage(target string, data []byte) (temp string, err error) {
 		err = file.Chmod(old.Mode().Perm())
 	}
 	if err == nil {
-		_, err = file.Write(data)
+		_, err = data.WriteTo(file)
 	}
 	if closeErr := file.Close(); err == nil {
 		err = closeErr

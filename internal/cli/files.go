@@ -113,10 +113,15 @@ func OutputFlag(cmd *cobra.Command) *string {
 
 // Write replaces the file at path, whole or not at all. A path of "-" is standard output.
 func Write(cmd *cobra.Command, path string, data []byte) error {
+	return WriteFrom(cmd, path, bytes.NewReader(data))
+}
+
+// WriteFrom is Write for data that is made piece by piece.
+func WriteFrom(cmd *cobra.Command, path string, data io.WriterTo) error {
 	if path != "-" {
-		return atomicfile.Write(path, data)
+		return atomicfile.WriteFrom(path, data)
 	}
-	_, err := cmd.OutOrStdout().Write(data)
+	_, err := data.WriteTo(cmd.OutOrStdout())
 	return err
 }
 

@@ -10,6 +10,7 @@ var (
 	traits = map[string]spirv.Traits{
 		"HasType": spirv.HasType, "HasResult": spirv.HasResult, "DeclaresType": spirv.DeclaresType,
 		"DeclaresConstant": spirv.DeclaresConstant, "DeclaresSpecConstant": spirv.DeclaresSpecConstant, "EndsBlock": spirv.EndsBlock,
+		"Specializable": spirv.Specializable,
 	}
 	lacks       = map[string]spirv.Lack{"LacksCapability": spirv.LacksCapability, "LacksVersion": spirv.LacksVersion}
 	quantifiers = map[string]spirv.Quantifier{"?": spirv.AtMostOnce, "*": spirv.Repeated}

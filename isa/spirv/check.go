@@ -26,7 +26,7 @@ func Check(data []byte, grammar *Grammar) []error {
 		Walker:   NewWalker(grammar, header.IDs(words)),
 		features: NewFeatures(grammar, header.Version),
 		bound:    header.Bound,
-		ids:      idTable[idRole]{limit: header.IDs(words)},
+		ids:      NewIDTable[idRole](header.IDs(words)),
 		required: map[*Needs]bool{},
 	}
 	if c.walk(words) {
@@ -72,7 +72,7 @@ type checker struct {
 	faults   []*Fault
 	unread   bool // some instruction could not be walked, and may have defined or declared anything
 
-	ids          idTable[idRole]
+	ids          IDTable[idRole]
 	forward      []forwardUse
 	required     map[*Needs]bool
 	requirements []placedRequirement // judged at the end: a capability precedes the extension that it needs
@@ -148,7 +148,7 @@ func (c *checker) checkIDs(in Raw) {
 			continue
 		}
 		id := ID(in[operand.Offset])
-		role := c.ids.get(id)
+		role := c.ids.Get(id)
 		switch {
 		case id == 0 || id >= c.bound:
 			c.report(c.at, fmt.Errorf("%s: the id %%%d must be above 0 and below the header's bound, %d", c.Info.Name, id, c.bound))
@@ -163,7 +163,7 @@ func (c *checker) checkIDs(in Raw) {
 		case role != roleUndefined:
 			c.report(c.at, fmt.Errorf("%s: %%%d is defined already; each result needs an id of its own", c.Info.Name, id))
 		default:
-			c.ids.set(id, roleOf(c.Info))
+			c.ids.Set(id, roleOf(c.Info))
 		}
 	}
 }
@@ -184,7 +184,7 @@ func (c *checker) checkEnd() {
 	}
 	for _, use := range c.forward {
 		ordered := use.info.Section == SectionFunction && use.info.Opcode != OpcodePhi || use.info.Traits&DeclaresConstant != 0
-		switch role := c.ids.get(use.id); {
+		switch role := c.ids.Get(use.id); {
 		case len(c.faults) == MaxFaults:
 			return
 		case role == roleUndefined && !c.unread:

@@ -15,7 +15,7 @@ func (t NumberType) Words() int { return max(1, int((uint64(t.Width)+31)/32)) }
 // the types of values, the widths of types, and the imported sets.
 type Context struct {
 	grammar *Grammar
-	types   idTable[ID]
+	types   IDTable[ID]
 	numbers map[ID]NumberType
 	imports map[ID]importedSet
 }
@@ -28,7 +28,7 @@ type importedSet struct {
 // NewContext returns an empty context. Ids below size are quickest, and take
 // memory for all before them, so it should not exceed the input's length: see [Header.IDs].
 func NewContext(grammar *Grammar, size int) Context {
-	return Context{grammar, idTable[ID]{limit: size}, map[ID]NumberType{}, map[ID]importedSet{}}
+	return Context{grammar, NewIDTable[ID](size), map[ID]NumberType{}, map[ID]importedSet{}}
 }
 
 // Grammar returns the grammar that instructions are read by.
@@ -40,7 +40,7 @@ func (c *Context) Define(info *InstructionInfo, in Raw) {
 		return
 	}
 	if info.Traits.ResultWord() == 2 {
-		c.types.set(ID(in[2]), ID(in[1]))
+		c.types.Set(ID(in[2]), ID(in[1]))
 		return
 	}
 	switch result := ID(in[1]); info.Opcode {
@@ -59,7 +59,7 @@ func (c *Context) Define(info *InstructionInfo, in Raw) {
 }
 
 // TypeOf returns the type of a value, or 0.
-func (c *Context) TypeOf(value ID) ID { return c.types.get(value) }
+func (c *Context) TypeOf(value ID) ID { return c.types.Get(value) }
 
 // NumberType returns what an id stands for, if it is an integer or float type.
 func (c *Context) NumberType(id ID) (NumberType, bool) {
@@ -73,21 +73,26 @@ func (c *Context) Import(id ID) (set *ExtSet, name string) {
 	return imported.set, imported.name
 }
 
-// idTable maps ids to values, in memory that is bounded by the input and not by the ids in it.
-type idTable[T any] struct {
+// IDTable maps ids to values, in memory that is bounded by the input and not by the ids in it.
+type IDTable[T any] struct {
 	limit  int // ids below it are kept in dense
 	dense  []T
 	sparse map[ID]T
 }
 
-func (t *idTable[T]) get(id ID) T {
+// NewIDTable returns an empty table. Size is as for [NewContext].
+func NewIDTable[T any](size int) IDTable[T] { return IDTable[T]{limit: size} }
+
+// Get returns the value of an id, or the zero value.
+func (t *IDTable[T]) Get(id ID) T {
 	if uint(id) < uint(len(t.dense)) {
 		return t.dense[id]
 	}
 	return t.sparse[id]
 }
 
-func (t *idTable[T]) set(id ID, value T) {
+// Set gives an id a value.
+func (t *IDTable[T]) Set(id ID, value T) {
 	if uint(id) < uint(len(t.dense)) {
 		t.dense[id] = value
 	} else {
@@ -95,7 +100,7 @@ func (t *idTable[T]) set(id ID, value T) {
 	}
 }
 
-func (t *idTable[T]) grow(id ID, value T) {
+func (t *IDTable[T]) grow(id ID, value T) {
 	if int64(id) >= int64(t.limit) {
 		if t.sparse == nil {
 			t.sparse = map[ID]T{}

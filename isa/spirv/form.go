@@ -49,6 +49,7 @@ const (
 	DeclaresConstant // of a value that specialisation cannot change
 	DeclaresSpecConstant
 	EndsBlock
+	Specializable // OpSpecConstantOp may name it
 )
 
 // ResultWord returns the index of the word that holds the result, or 0 if there is none.

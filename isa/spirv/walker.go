@@ -207,8 +207,8 @@ func (w *Walker) Took(kind *Kind, soFar Raw) error {
 		if w.Nested = w.grammar.instructions.at(value); w.Nested == nil {
 			return fmt.Errorf("opcode %d is %w", value, ErrUnknown)
 		}
-		if w.Nested.Traits.ResultWord() != 2 || w.Nested.Section != SectionFunction {
-			return fmt.Errorf("%s is not an operation that computes a value", w.Nested.Name)
+		if w.Nested.Traits.ResultWord() != 2 || w.Nested.Traits&Specializable == 0 {
+			return fmt.Errorf("%s is not an operation that a specialisation constant can have", w.Nested.Name)
 		}
 		w.expect(w.Nested.Operands[2:])
 	case ClassExtInstruction:

@@ -39,7 +39,7 @@ func (i *OpSNegate) Decode(in Raw) error {
 func (i OpSNegate) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSNegate Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpSNegate Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeFNegate is the opcode of [OpFNegate].
@@ -79,7 +79,7 @@ func (i *OpFNegate) Decode(in Raw) error {
 func (i OpFNegate) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFNegate Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpFNegate Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeIAdd is the opcode of [OpIAdd].
@@ -120,7 +120,7 @@ func (i *OpIAdd) Decode(in Raw) error {
 func (i OpIAdd) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIAdd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpIAdd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFAdd is the opcode of [OpFAdd].
@@ -161,7 +161,7 @@ func (i *OpFAdd) Decode(in Raw) error {
 func (i OpFAdd) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFAdd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpFAdd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeISub is the opcode of [OpISub].
@@ -202,7 +202,7 @@ func (i *OpISub) Decode(in Raw) error {
 func (i OpISub) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpISub Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpISub Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFSub is the opcode of [OpFSub].
@@ -243,7 +243,7 @@ func (i *OpFSub) Decode(in Raw) error {
 func (i OpFSub) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFSub Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpFSub Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeIMul is the opcode of [OpIMul].
@@ -284,7 +284,7 @@ func (i *OpIMul) Decode(in Raw) error {
 func (i OpIMul) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIMul Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpIMul Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFMul is the opcode of [OpFMul].
@@ -325,7 +325,7 @@ func (i *OpFMul) Decode(in Raw) error {
 func (i OpFMul) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFMul Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpFMul Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeUDiv is the opcode of [OpUDiv].
@@ -366,7 +366,7 @@ func (i *OpUDiv) Decode(in Raw) error {
 func (i OpUDiv) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUDiv Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpUDiv Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSDiv is the opcode of [OpSDiv].
@@ -407,7 +407,7 @@ func (i *OpSDiv) Decode(in Raw) error {
 func (i OpSDiv) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSDiv Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpSDiv Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFDiv is the opcode of [OpFDiv].
@@ -448,7 +448,7 @@ func (i *OpFDiv) Decode(in Raw) error {
 func (i OpFDiv) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFDiv Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpFDiv Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeUMod is the opcode of [OpUMod].
@@ -489,7 +489,7 @@ func (i *OpUMod) Decode(in Raw) error {
 func (i OpUMod) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUMod Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpUMod Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSRem is the opcode of [OpSRem].
@@ -530,7 +530,7 @@ func (i *OpSRem) Decode(in Raw) error {
 func (i OpSRem) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSRem Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpSRem Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSMod is the opcode of [OpSMod].
@@ -571,7 +571,7 @@ func (i *OpSMod) Decode(in Raw) error {
 func (i OpSMod) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSMod Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpSMod Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFRem is the opcode of [OpFRem].
@@ -612,7 +612,7 @@ func (i *OpFRem) Decode(in Raw) error {
 func (i OpFRem) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFRem Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpFRem Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFMod is the opcode of [OpFMod].
@@ -653,7 +653,7 @@ func (i *OpFMod) Decode(in Raw) error {
 func (i OpFMod) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFMod Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpFMod Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeVectorTimesScalar is the opcode of [OpVectorTimesScalar].

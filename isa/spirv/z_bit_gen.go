@@ -40,7 +40,7 @@ func (i *OpShiftRightLogical) Decode(in Raw) error {
 func (i OpShiftRightLogical) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpShiftRightLogical Type Result Base Shift", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpShiftRightLogical Type Result Base Shift", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeShiftRightArithmetic is the opcode of [OpShiftRightArithmetic].
@@ -81,7 +81,7 @@ func (i *OpShiftRightArithmetic) Decode(in Raw) error {
 func (i OpShiftRightArithmetic) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpShiftRightArithmetic Type Result Base Shift", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpShiftRightArithmetic Type Result Base Shift", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeShiftLeftLogical is the opcode of [OpShiftLeftLogical].
@@ -122,7 +122,7 @@ func (i *OpShiftLeftLogical) Decode(in Raw) error {
 func (i OpShiftLeftLogical) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpShiftLeftLogical Type Result Base Shift", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpShiftLeftLogical Type Result Base Shift", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeBitwiseOr is the opcode of [OpBitwiseOr].
@@ -163,7 +163,7 @@ func (i *OpBitwiseOr) Decode(in Raw) error {
 func (i OpBitwiseOr) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitwiseOr Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpBitwiseOr Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeBitwiseXor is the opcode of [OpBitwiseXor].
@@ -204,7 +204,7 @@ func (i *OpBitwiseXor) Decode(in Raw) error {
 func (i OpBitwiseXor) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitwiseXor Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpBitwiseXor Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeBitwiseAnd is the opcode of [OpBitwiseAnd].
@@ -245,7 +245,7 @@ func (i *OpBitwiseAnd) Decode(in Raw) error {
 func (i OpBitwiseAnd) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitwiseAnd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpBitwiseAnd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeNot is the opcode of [OpNot].
@@ -285,7 +285,7 @@ func (i *OpNot) Decode(in Raw) error {
 func (i OpNot) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpNot Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpNot Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeBitFieldInsert is the opcode of [OpBitFieldInsert].

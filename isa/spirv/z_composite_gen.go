@@ -128,7 +128,7 @@ func (i *OpVectorShuffle) Decode(in Raw) error {
 func (i OpVectorShuffle) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpVectorShuffle Type Result Vector1 Vector2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpVectorShuffle Type Result Vector1 Vector2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeCompositeConstruct is the opcode of [OpCompositeConstruct].
@@ -217,7 +217,7 @@ func (i *OpCompositeExtract) Decode(in Raw) error {
 func (i OpCompositeExtract) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCompositeExtract Type Result Composite", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpCompositeExtract Type Result Composite", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeCompositeInsert is the opcode of [OpCompositeInsert].
@@ -263,7 +263,7 @@ func (i *OpCompositeInsert) Decode(in Raw) error {
 func (i OpCompositeInsert) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCompositeInsert Type Result Object Composite", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpCompositeInsert Type Result Object Composite", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeCopyObject is the opcode of [OpCopyObject].

@@ -39,7 +39,7 @@ func (i *OpConvertFToU) Decode(in Raw) error {
 func (i OpConvertFToU) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertFToU Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpConvertFToU Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeConvertFToS is the opcode of [OpConvertFToS].
@@ -79,7 +79,7 @@ func (i *OpConvertFToS) Decode(in Raw) error {
 func (i OpConvertFToS) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertFToS Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpConvertFToS Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeConvertSToF is the opcode of [OpConvertSToF].
@@ -119,7 +119,7 @@ func (i *OpConvertSToF) Decode(in Raw) error {
 func (i OpConvertSToF) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertSToF Type Result SignedValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpConvertSToF Type Result SignedValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeConvertUToF is the opcode of [OpConvertUToF].
@@ -159,7 +159,7 @@ func (i *OpConvertUToF) Decode(in Raw) error {
 func (i OpConvertUToF) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertUToF Type Result UnsignedValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpConvertUToF Type Result UnsignedValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeUConvert is the opcode of [OpUConvert].
@@ -199,7 +199,7 @@ func (i *OpUConvert) Decode(in Raw) error {
 func (i OpUConvert) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUConvert Type Result UnsignedValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpUConvert Type Result UnsignedValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeSConvert is the opcode of [OpSConvert].
@@ -239,7 +239,7 @@ func (i *OpSConvert) Decode(in Raw) error {
 func (i OpSConvert) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSConvert Type Result SignedValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpSConvert Type Result SignedValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeFConvert is the opcode of [OpFConvert].
@@ -279,7 +279,7 @@ func (i *OpFConvert) Decode(in Raw) error {
 func (i OpFConvert) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFConvert Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpFConvert Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeQuantizeToF16 is the opcode of [OpQuantizeToF16].
@@ -320,7 +320,7 @@ func (i *OpQuantizeToF16) Decode(in Raw) error {
 func (i OpQuantizeToF16) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpQuantizeToF16 Type Result Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpQuantizeToF16 Type Result Value", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeConvertPtrToU is the opcode of [OpConvertPtrToU].
@@ -361,7 +361,7 @@ func (i *OpConvertPtrToU) Decode(in Raw) error {
 func (i OpConvertPtrToU) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertPtrToU Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpConvertPtrToU Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeSatConvertSToU is the opcode of [OpSatConvertSToU].
@@ -484,7 +484,7 @@ func (i *OpConvertUToPtr) Decode(in Raw) error {
 func (i OpConvertUToPtr) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertUToPtr Type Result IntegerValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpConvertUToPtr Type Result IntegerValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodePtrCastToGeneric is the opcode of [OpPtrCastToGeneric].
@@ -525,7 +525,7 @@ func (i *OpPtrCastToGeneric) Decode(in Raw) error {
 func (i OpPtrCastToGeneric) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpPtrCastToGeneric Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpPtrCastToGeneric Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeGenericCastToPtr is the opcode of [OpGenericCastToPtr].
@@ -566,7 +566,7 @@ func (i *OpGenericCastToPtr) Decode(in Raw) error {
 func (i OpGenericCastToPtr) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGenericCastToPtr Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpGenericCastToPtr Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeGenericCastToPtrExplicit is the opcode of [OpGenericCastToPtrExplicit].
@@ -648,7 +648,7 @@ func (i *OpBitcast) Decode(in Raw) error {
 func (i OpBitcast) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitcast Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpBitcast Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeBitCastArrayQCOM is the opcode of [OpBitCastArrayQCOM].

@@ -350,7 +350,7 @@ func (i *OpAccessChain) Decode(in Raw) error {
 func (i OpAccessChain) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAccessChain Type Result Base", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpAccessChain Type Result Base", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeInBoundsAccessChain is the opcode of [OpInBoundsAccessChain].
@@ -395,7 +395,7 @@ func (i *OpInBoundsAccessChain) Decode(in Raw) error {
 func (i OpInBoundsAccessChain) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpInBoundsAccessChain Type Result Base", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpInBoundsAccessChain Type Result Base", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodePtrAccessChain is the opcode of [OpPtrAccessChain].
@@ -442,7 +442,7 @@ func (i *OpPtrAccessChain) Decode(in Raw) error {
 func (i OpPtrAccessChain) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpPtrAccessChain Type Result Base Element", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpPtrAccessChain Type Result Base Element", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeArrayLength is the opcode of [OpArrayLength].
@@ -572,7 +572,7 @@ func (i *OpInBoundsPtrAccessChain) Decode(in Raw) error {
 func (i OpInBoundsPtrAccessChain) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpInBoundsPtrAccessChain Type Result Base Element", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpInBoundsPtrAccessChain Type Result Base Element", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodePtrEqual is the opcode of [OpPtrEqual].

@@ -155,7 +155,7 @@ func (i *OpCooperativeMatrixLengthKHR) Decode(in Raw) error {
 func (i OpCooperativeMatrixLengthKHR) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixLengthKHR Type Result TypeOperand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixLengthKHR Type Result TypeOperand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodePoisonKHR is the opcode of [OpPoisonKHR].

@@ -449,7 +449,7 @@ func (i *OpLogicalEqual) Decode(in Raw) error {
 func (i OpLogicalEqual) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpLogicalEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpLogicalEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeLogicalNotEqual is the opcode of [OpLogicalNotEqual].
@@ -490,7 +490,7 @@ func (i *OpLogicalNotEqual) Decode(in Raw) error {
 func (i OpLogicalNotEqual) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpLogicalNotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpLogicalNotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeLogicalOr is the opcode of [OpLogicalOr].
@@ -531,7 +531,7 @@ func (i *OpLogicalOr) Decode(in Raw) error {
 func (i OpLogicalOr) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpLogicalOr Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpLogicalOr Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeLogicalAnd is the opcode of [OpLogicalAnd].
@@ -572,7 +572,7 @@ func (i *OpLogicalAnd) Decode(in Raw) error {
 func (i OpLogicalAnd) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpLogicalAnd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpLogicalAnd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeLogicalNot is the opcode of [OpLogicalNot].
@@ -612,7 +612,7 @@ func (i *OpLogicalNot) Decode(in Raw) error {
 func (i OpLogicalNot) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpLogicalNot Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpLogicalNot Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeSelect is the opcode of [OpSelect].
@@ -654,7 +654,7 @@ func (i *OpSelect) Decode(in Raw) error {
 func (i OpSelect) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSelect Type Result Condition Object1 Object2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return s.Put(words, err, Form{Fields: "OpSelect Type Result Condition Object1 Object2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b111010})
 }
 
 // OpcodeIEqual is the opcode of [OpIEqual].
@@ -695,7 +695,7 @@ func (i *OpIEqual) Decode(in Raw) error {
 func (i OpIEqual) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpIEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeINotEqual is the opcode of [OpINotEqual].
@@ -736,7 +736,7 @@ func (i *OpINotEqual) Decode(in Raw) error {
 func (i OpINotEqual) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpINotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpINotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeUGreaterThan is the opcode of [OpUGreaterThan].
@@ -777,7 +777,7 @@ func (i *OpUGreaterThan) Decode(in Raw) error {
 func (i OpUGreaterThan) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUGreaterThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpUGreaterThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSGreaterThan is the opcode of [OpSGreaterThan].
@@ -818,7 +818,7 @@ func (i *OpSGreaterThan) Decode(in Raw) error {
 func (i OpSGreaterThan) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSGreaterThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpSGreaterThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeUGreaterThanEqual is the opcode of [OpUGreaterThanEqual].
@@ -859,7 +859,7 @@ func (i *OpUGreaterThanEqual) Decode(in Raw) error {
 func (i OpUGreaterThanEqual) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUGreaterThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpUGreaterThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSGreaterThanEqual is the opcode of [OpSGreaterThanEqual].
@@ -900,7 +900,7 @@ func (i *OpSGreaterThanEqual) Decode(in Raw) error {
 func (i OpSGreaterThanEqual) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSGreaterThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpSGreaterThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeULessThan is the opcode of [OpULessThan].
@@ -941,7 +941,7 @@ func (i *OpULessThan) Decode(in Raw) error {
 func (i OpULessThan) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpULessThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpULessThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSLessThan is the opcode of [OpSLessThan].
@@ -982,7 +982,7 @@ func (i *OpSLessThan) Decode(in Raw) error {
 func (i OpSLessThan) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSLessThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpSLessThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeULessThanEqual is the opcode of [OpULessThanEqual].
@@ -1023,7 +1023,7 @@ func (i *OpULessThanEqual) Decode(in Raw) error {
 func (i OpULessThanEqual) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpULessThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpULessThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSLessThanEqual is the opcode of [OpSLessThanEqual].
@@ -1064,7 +1064,7 @@ func (i *OpSLessThanEqual) Decode(in Raw) error {
 func (i OpSLessThanEqual) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSLessThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpSLessThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFOrdEqual is the opcode of [OpFOrdEqual].

@@ -4961,7 +4961,7 @@ func (i *OpCooperativeMatrixLengthNV) Decode(in Raw) error {
 func (i OpCooperativeMatrixLengthNV) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixLengthNV Type Result TypeOperand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixLengthNV Type Result TypeOperand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeBeginInvocationInterlockEXT is the opcode of [OpBeginInvocationInterlockEXT].
