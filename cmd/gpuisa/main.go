@@ -40,5 +40,7 @@ func revisions() ([]string, error) {
 }
 
 func addCommands(root *cobra.Command) {
-	root.AddCommand()
+	root.AddCommand(newAsCommand())
+	root.AddCommand(newDisCommand())
+	root.AddCommand(newCheckCommand())
 }

@@ -27,6 +27,14 @@ func (h Header) Append(dst []uint32) []uint32 {
 	return append(dst, Magic, uint32(h.Version), h.Generator, uint32(h.Bound), h.Schema)
 }
 
+// CheckVersion returns an error unless the version is one that the grammar knows.
+func (h Header) CheckVersion() error {
+	if v := h.Version; v < Version1_0 || v > LatestVersion || v&0xff != 0 {
+		return fmt.Errorf("the header's version is %#08x, but must be one from %v to %v", uint32(v), Version1_0, LatestVersion)
+	}
+	return nil
+}
+
 // IDs returns about how many ids a module of these words has. Unlike Bound, that is safe to allocate for.
 func (h Header) IDs(words []uint32) int { return int(min(int64(h.Bound), int64(len(words)))) }
 

@@ -19,8 +19,8 @@ func Check(data []byte, grammar *Grammar) []error {
 	if err != nil {
 		return []error{err}
 	}
-	if v := header.Version; v < Version1_0 || v > LatestVersion || v&0xff != 0 {
-		return []error{fmt.Errorf("the header's version is %#08x, but must be one from %v to %v", uint32(v), Version1_0, LatestVersion)}
+	if err := header.CheckVersion(); err != nil {
+		return []error{err}
 	}
 	c := checker{
 		Walker:   NewWalker(grammar, header.IDs(words)),

@@ -1,0 +1,213 @@
+package spvasm
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"unsafe"
+
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
+
+// AssembleOptions are the flags of spirv-as. The zero value does as it does by default.
+type AssembleOptions struct {
+	// Version goes in the header; see [EnvironmentVersion]. If it is 0, a comment
+	// such as "; Version: 1.3" before the first instruction decides, or else it is the latest.
+	Version spirv.Version
+	// PreserveNumericIDs makes %5 the id 5. Other names then fill the gaps from 1 up.
+	PreserveNumericIDs bool
+	Grammar            *spirv.Grammar // nil means [spirv.Core]
+}
+
+// generator is that of spirv-as, so that the two give the same file.
+const generator = 7 << 16
+
+// Assemble returns the little-endian module that a text stands for, or its first mistake as an [*Error].
+func Assemble(text []byte, options AssembleOptions) ([]byte, error) {
+	return newAssembler(text, options).assemble()
+}
+
+type assembler struct {
+	scanner
+	*spirv.Walker
+	version spirv.Version
+	ids     idSpace
+	defined spirv.IDTable[role]
+	words   []uint32
+	first   int // the index in words of the current instruction
+
+	onInstruction func(word, offset int) // may be nil
+}
+
+// role is a set of the ways in which an id is defined. Only those that later text depends on must be unique.
+type role uint8
+
+const (
+	roleValue role = 1 << iota
+	roleType
+	roleImport
+)
+
+func newAssembler(data []byte, options AssembleOptions) *assembler {
+	// No part of the text outlives the call: errors hold copies.
+	text := unsafe.String(unsafe.SliceData(data), len(data))
+	text = strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\x00")
+	if options.Version == 0 {
+		options.Version = statedVersion(text)
+	}
+	return &assembler{
+		scanner: newScanner(text),
+		Walker:  spirv.NewWalker(cmp.Or(options.Grammar, spirv.Core()), expectedIDs(text)),
+		version: options.Version,
+		ids:     newIDSpace(text, options.PreserveNumericIDs),
+		defined: spirv.NewIDTable[role](expectedIDs(text)),
+		words:   make([]uint32, spirv.HeaderWords, spirv.HeaderWords+len(text)/5),
+	}
+}
+
+func (a *assembler) assemble() ([]byte, error) {
+	switch nul := strings.IndexByte(a.text, 0); {
+	case a.text == "":
+		return nil, a.failf("the input is empty, where SPIR-V assembly text is expected")
+	case nul >= 0 && spirv.IsBinary([]byte(a.text[:min(4, len(a.text))])):
+		return nil, errorAt(a.text, 0, errors.New("the input is a binary module, where SPIR-V assembly text is expected"))
+	case nul >= 0:
+		return nil, errorAt(a.text, nul, errors.New("the text has a NUL byte; it must be UTF-8"))
+	}
+	for a.token != "" {
+		if a.first = len(a.words); a.onInstruction != nil {
+			a.onInstruction(a.first, a.start)
+		}
+		if err := a.instruction(); err != nil {
+			return nil, err
+		}
+	}
+	spirv.Header{Version: a.version, Generator: generator, Bound: a.ids.bound}.Append(a.words[:0])
+	return spirv.Bytes(a.words), nil
+}
+
+// failf returns a mistake at the current token.
+func (a *assembler) failf(format string, args ...any) error {
+	return a.failAt(a.start, format, args...)
+}
+
+func (a *assembler) failAt(offset int, format string, args ...any) error {
+	return errorAt(a.text, offset, fmt.Errorf(format, args...))
+}
+
+// failOnWords returns a mistake that was found in the encoded instruction, and so has numbers for ids.
+func (a *assembler) failOnWords(offset int, err error) error {
+	return errorAt(a.text, offset, respell(err, a.ids.spellings(a.start)))
+}
+
+func (a *assembler) instruction() error {
+	start, result := a.start, ""
+	switch a.token[0] {
+	case '!':
+		a.Begin(nil)
+		return a.rawOperands()
+	case '%':
+		result = a.token
+		if a.next(); a.token != "=" {
+			return a.notAnInstruction(start, result)
+		}
+		if a.next(); !isInstructionName(a.token) {
+			return a.failf("expected the name of an instruction after =, but found %s%s", a.found(), hint(a.token, instructionNames(a.Grammar().Instructions())))
+		}
+	}
+	info := a.Grammar().InstructionNamed(a.token)
+	switch hasResult := info != nil && info.Traits&spirv.HasResult != 0; {
+	case a.token == "OpUnknown" && result == "":
+		return a.unknownInstruction()
+	case info == nil:
+		return a.notAnInstruction(a.start, a.token)
+	case hasResult && result == "":
+		return a.failf("%s has a result; write %%name = %[1]s", a.token)
+	case !hasResult && result != "":
+		return a.failAt(start, "%s has no result; remove the id and the = before it", a.token)
+	}
+	if err := a.checkVersion(info); err != nil {
+		return err
+	}
+	a.Begin(info)
+	a.words = append(a.words, uint32(info.Opcode))
+	a.next()
+	if err := a.operands(start, result); err != nil {
+		return err
+	}
+	in := spirv.Raw(a.words[a.first:])
+	if len(in) > spirv.MaxInstructionWords {
+		return a.failAt(start, "%s has %d words, but an instruction can have at most %d", info.Name, len(in), spirv.MaxInstructionWords)
+	}
+	in[0] |= uint32(len(in)) << 16
+	if result != "" {
+		if err := a.define(in); err != nil {
+			return a.failOnWords(start, err)
+		}
+	}
+	return nil
+}
+
+// notAnInstruction explains a token that stands where an instruction must start.
+func (a *assembler) notAnInstruction(offset int, token string) error {
+	line := a.text[strings.LastIndexByte(a.text[:offset], '\n')+1 : offset]
+	switch {
+	case token == "OpUnknown":
+		return a.failAt(offset, "OpUnknown takes its result as an operand, not before an =")
+	case !isInstructionName(token) && a.Info != nil && strings.TrimSpace(line) != "":
+		return a.failAt(offset, "%s takes no more operands, but %s follows", a.Info.Name, quoted(token))
+	case token[0] == '%':
+		return a.failAt(offset, "expected = after %s, with a space on each side, but found %s", quoted(token), a.found())
+	}
+	suggestion := hint(token, instructionNames(a.Grammar().Instructions()))
+	if isInstructionName(token) {
+		return a.failAt(offset, "the instruction %s is %w%s", quoted(token), spirv.ErrUnknown, suggestion)
+	}
+	return a.failAt(offset, "expected an instruction, such as OpReturn or %%void = OpTypeVoid, but found %s%s", quoted(token), suggestion)
+}
+
+// checkVersion refuses an instruction that nothing in a module of this version could enable.
+func (a *assembler) checkVersion(info *spirv.InstructionInfo) error {
+	switch needs := &info.Needs; {
+	case len(needs.Capabilities) > 0 || len(needs.Extensions) > 0:
+	case needs.Since == spirv.VersionNone:
+		return a.failf("%s is reserved: no version of SPIR-V has it", info.Name)
+	case a.version < needs.Since:
+		return a.failf("%s needs SPIR-V %v or later, but the target is %v", info.Name, needs.Since, a.version)
+	case needs.Until != 0 && a.version > needs.Until:
+		return a.failf("%s needs SPIR-V %v or earlier, but the target is %v", info.Name, needs.Until, a.version)
+	}
+	return nil
+}
+
+// define notes the result of an instruction.
+func (a *assembler) define(in spirv.Raw) error {
+	info := a.Info
+	a.Define(info, in)
+	result := spirv.ID(in[info.Traits.ResultWord()])
+	var as role
+	var err error
+	switch {
+	case info.Traits&spirv.HasType != 0:
+		as = roleValue
+	case info.Traits&spirv.DeclaresType != 0:
+		as, err = roleType, a.checkEncoding(result)
+	case info.Opcode == spirv.OpcodeExtInstImport:
+		as, err = roleImport, checkImport(a.Walker, result)
+	}
+	before := a.defined.Get(result)
+	if before&as != 0 {
+		return redefinition(info, result)
+	}
+	a.defined.Set(result, before|as)
+	return err
+}
+
+func (a *assembler) checkEncoding(id spirv.ID) error {
+	t, _ := a.NumberType(id)
+	if format := floatFormatOf(t); format != nil && format.width() != int(t.Width) {
+		return fmt.Errorf("%s: the width of %v is %d, not %d", a.Info.Name, spirv.FPEncoding(t.Encoding.Value), format.width(), t.Width)
+	}
+	return nil
+}

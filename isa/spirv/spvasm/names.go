@@ -1,0 +1,243 @@
+package spvasm
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
+
+// names says how ids are written. The zero value writes them all as numbers.
+type names struct {
+	of   spirv.IDTable[nameIndex]
+	list []string
+}
+
+// nameIndex is one of the two constants, or firstName plus a place in the list.
+type nameIndex uint32
+
+const (
+	unnamed  nameIndex = iota
+	numbered           // its own number, which no other id can then have as a name
+	firstName
+)
+
+func (n *names) append(out []byte, id spirv.ID) []byte {
+	if index := n.of.Get(id); index >= firstName {
+		return append(out, n.list[index-firstName]...)
+	}
+	return appendDecimal(out, uint32(id))
+}
+
+func (n *names) length(id spirv.ID) int {
+	if index := n.of.Get(id); index >= firstName {
+		return len(n.list[index-firstName])
+	}
+	return decimalLength(uint32(id))
+}
+
+// The names of nested types contain each other, so a few of them could fill any
+// memory. Once a module's names are this long together, other ids keep their numbers.
+const (
+	nameBytes        = 1 << 20
+	nameBytesPerWord = 256
+)
+
+// namer gives ids the friendly names of spirv-dis: the first suggestion for an
+// id wins, and a name that another id has gets _0, _1 and so on.
+type namer struct {
+	*names
+	walker    *spirv.Walker
+	suffixes  map[string]uint32 // for each name in the list, the first suffix that may be free
+	hasDigits bool              // some name in the list is a number
+	storage   strings.Builder
+	budget    int64
+	scratch   []byte
+}
+
+func newNamer(into *names, walker *spirv.Walker, ids, words int) *namer {
+	into.of = spirv.NewIDTable[nameIndex](ids)
+	return &namer{names: into, walker: walker, suffixes: map[string]uint32{}, budget: nameBytes + nameBytesPerWord*int64(words)}
+}
+
+// visit names what the instruction that was just walked defines or describes.
+func (n *namer) visit(in spirv.Raw) {
+	info := n.walker.Info
+	at := info.Traits.ResultWord()
+	if info.Opcode == spirv.OpcodeName || info.Opcode == spirv.OpcodeDecorate {
+		at = 1
+	}
+	id := spirv.ID(in[at])
+	if at == 0 || n.of.Get(id) != unnamed {
+		return
+	}
+	var name []byte
+	if info.Section != spirv.SectionFunction && n.budget > 0 {
+		name = n.suggest(n.scratch[:0], in)
+	}
+	switch {
+	case len(name) > 0:
+		n.save(id, name)
+	case info.Traits&spirv.HasResult == 0:
+	case n.hasDigits:
+		n.save(id, appendDecimal(n.scratch[:0], uint32(id)))
+	default:
+		n.of.Set(id, numbered)
+	}
+}
+
+func (n *namer) save(id spirv.ID, name []byte) {
+	for i, c := range name {
+		if !isNameByte(c) {
+			name[i] = '_'
+		}
+	}
+	suffix, taken := n.suffixes[string(name)]
+	if number, isNumber := plainDecimal(name); isNumber {
+		n.hasDigits = true
+		taken = taken || n.of.Get(spirv.ID(number)) == numbered
+	}
+	base := len(name)
+	for ; taken; suffix++ {
+		name = appendDecimal(append(name[:base], '_'), suffix)
+		_, taken = n.suffixes[string(name)]
+	}
+	n.storage.Write(name)
+	stored := n.storage.String()[n.storage.Len()-len(name):]
+	n.suffixes[stored] = 0
+	if len(name) > base {
+		n.suffixes[stored[:base]] = suffix
+	}
+	n.of.Set(id, firstName+nameIndex(len(n.list)))
+	n.list, n.scratch = append(n.list, stored), name
+	n.budget -= int64(len(name))
+}
+
+// suggest appends the name that an instruction suggests, if there is one.
+func (n *namer) suggest(name []byte, in spirv.Raw) []byte {
+	text := func(s string) { name = append(name, s...) }
+	number := func(at int) { name = appendDecimal(name, in[at]) }
+	id := func(at int) { name = n.append(name, spirv.ID(in[at])) }
+	operand := func(index int) {
+		o := n.walker.Operands[index]
+		if o.Class == spirv.ClassEnum {
+			text(o.Kind.Enumerant(in[o.Offset]).Name)
+		} else if s, _ := spirv.StringBytes(in[o.Offset:]); len(s) > 0 {
+			name = append(name, s...)
+		} else {
+			text("_")
+		}
+	}
+
+	switch info := n.walker.Info; info.Opcode {
+	case spirv.OpcodeName:
+		operand(1)
+	case spirv.OpcodeDecorate:
+		if spirv.Decoration(in[2]) == spirv.DecorationBuiltIn {
+			return appendBuiltInName(name, spirv.BuiltIn(in[3]))
+		}
+	case spirv.OpcodeTypeVoid:
+		text("void")
+	case spirv.OpcodeTypeBool:
+		text("bool")
+	case spirv.OpcodeTypeInt, spirv.OpcodeTypeFloat:
+		scalar, _ := n.walker.NumberType(spirv.ID(in[1]))
+		text(scalarName(scalar))
+	case spirv.OpcodeTypeVector:
+		text("v")
+		number(3)
+		id(2)
+	case spirv.OpcodeTypeMatrix:
+		text("mat")
+		number(3)
+		id(2)
+	case spirv.OpcodeTypeArray:
+		text("_arr_")
+		id(2)
+		text("_")
+		id(3)
+	case spirv.OpcodeTypeRuntimeArray:
+		text("_runtimearr_")
+		id(2)
+	case spirv.OpcodeTypeNodePayloadArrayAMDX:
+		text("_payloadarr_")
+		id(2)
+	case spirv.OpcodeTypePointer:
+		text("_ptr_")
+		operand(1)
+		text("_")
+		id(3)
+	case spirv.OpcodeTypeUntypedPointerKHR:
+		text("_ptr_")
+		operand(1)
+	case spirv.OpcodeTypePipe:
+		text("Pipe")
+		operand(1)
+	case spirv.OpcodeTypeEvent, spirv.OpcodeTypeDeviceEvent, spirv.OpcodeTypeReserveId, spirv.OpcodeTypeQueue,
+		spirv.OpcodeTypePipeStorage, spirv.OpcodeTypeNamedBarrier:
+		text(strings.TrimPrefix(info.Name, "OpType"))
+	case spirv.OpcodeTypeOpaque:
+		text("Opaque_")
+		operand(1)
+	case spirv.OpcodeTypeStruct:
+		text("_struct_")
+		number(1)
+	case spirv.OpcodeConstantTrue:
+		text("true")
+	case spirv.OpcodeConstantFalse:
+		text("false")
+	case spirv.OpcodeConstant:
+		id(1)
+		text("_")
+		scalar, _ := n.walker.LiteralType(in)
+		name = appendNumber(name, scalar, in[3:])
+		for i := bytes.IndexByte(name, '-'); i >= 0; i = bytes.IndexByte(name, '-') {
+			name[i] = 'n'
+		}
+	}
+	return name
+}
+
+func scalarName(t spirv.NumberType) string {
+	width := string(appendDecimal(nil, t.Width))
+	if t.Float {
+		if format := floatFormatOf(t); format != nil {
+			return format.name
+		}
+		return "fp" + width
+	}
+	name, usual := map[uint32]string{8: "char", 16: "short", 32: "int", 64: "long"}[t.Width]
+	switch {
+	case usual && t.Signed:
+		return name
+	case usual:
+		return "u" + name
+	case t.Signed:
+		return "i" + width
+	}
+	return "u" + width
+}
+
+// appendBuiltInName appends the name in GLSL or OpenCL, for the builtins that spirv-dis names.
+func appendBuiltInName(name []byte, builtIn spirv.BuiltIn) []byte {
+	switch builtIn {
+	case spirv.BuiltInPosition, spirv.BuiltInPointSize, spirv.BuiltInClipDistance, spirv.BuiltInCullDistance,
+		spirv.BuiltInVertexId, spirv.BuiltInInstanceId, spirv.BuiltInPrimitiveId, spirv.BuiltInInvocationId,
+		spirv.BuiltInLayer, spirv.BuiltInViewportIndex, spirv.BuiltInTessLevelOuter, spirv.BuiltInTessLevelInner,
+		spirv.BuiltInTessCoord, spirv.BuiltInPatchVertices, spirv.BuiltInFragCoord, spirv.BuiltInPointCoord,
+		spirv.BuiltInFrontFacing, spirv.BuiltInSampleId, spirv.BuiltInSamplePosition, spirv.BuiltInSampleMask,
+		spirv.BuiltInFragDepth, spirv.BuiltInHelperInvocation, spirv.BuiltInNumWorkgroups, spirv.BuiltInWorkgroupSize,
+		spirv.BuiltInWorkgroupId, spirv.BuiltInLocalInvocationId, spirv.BuiltInGlobalInvocationId,
+		spirv.BuiltInLocalInvocationIndex, spirv.BuiltInVertexIndex, spirv.BuiltInInstanceIndex, spirv.BuiltInBaseInstance:
+		glsl := strings.Replace(strings.Replace(builtIn.String(), "Id", "ID", 1), "group", "Group", 1)
+		return append(append(name, "gl_"...), glsl...)
+	case spirv.BuiltInWorkDim, spirv.BuiltInGlobalSize, spirv.BuiltInEnqueuedWorkgroupSize, spirv.BuiltInGlobalOffset,
+		spirv.BuiltInGlobalLinearId, spirv.BuiltInSubgroupSize, spirv.BuiltInSubgroupMaxSize, spirv.BuiltInNumSubgroups,
+		spirv.BuiltInNumEnqueuedSubgroups, spirv.BuiltInSubgroupId, spirv.BuiltInSubgroupLocalInvocationId:
+		return append(name, builtIn.String()...)
+	case spirv.BuiltInSubgroupEqMask, spirv.BuiltInSubgroupGeMask, spirv.BuiltInSubgroupGtMask,
+		spirv.BuiltInSubgroupLeMask, spirv.BuiltInSubgroupLtMask:
+		return append(append(name, builtIn.String()...), "KHR"...)
+	}
+	return name
+}

@@ -1,0 +1,144 @@
+package spvasm
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
+
+const (
+	// indent stands before the name of an instruction with no result.
+	indent = "               "
+	equals = " = "
+
+	// flushAt keeps the text in the processor's cache on its way out.
+	flushAt = 64 << 10
+)
+
+type printer struct {
+	*Listing
+	*spirv.Walker
+	w       io.Writer
+	written int64
+	err     error
+}
+
+func (p *printer) print() (int64, error) {
+	out := make([]byte, 0, min(16*len(p.words), flushAt)+512)
+	if !p.options.NoHeader {
+		out = appendHeader(out, p.header)
+	}
+	for words := p.words; len(words) > 0 && p.err == nil; {
+		var in spirv.Raw
+		if in, words, p.err = spirv.Cut(words); p.err == nil {
+			p.err = p.Walk(in)
+		}
+		if p.err == nil {
+			out = p.appendInstruction(out, in)
+		}
+	}
+	p.flush(out)
+	return p.written, p.err
+}
+
+func (p *printer) flush(out []byte) []byte {
+	if p.err == nil {
+		var n int
+		n, p.err = p.w.Write(out)
+		p.written += int64(n)
+	}
+	return out[:0]
+}
+
+func appendHeader(out []byte, h spirv.Header) []byte {
+	number := uint16(h.Generator >> 16)
+	generator, tool, known := spirv.GeneratorName(number)
+	switch {
+	case !known:
+		generator = fmt.Sprintf("Unknown(%d)", number)
+	case tool != "":
+		generator += " " + tool
+	}
+	return fmt.Appendf(out, "; SPIR-V\n%s%v\n; Generator: %s; %d\n; Bound: %d\n; Schema: %d\n",
+		versionComment, h.Version, generator, uint16(h.Generator), h.Bound, h.Schema)
+}
+
+func (p *printer) appendInstruction(out []byte, in spirv.Raw) []byte {
+	if at := p.Info.Traits.ResultWord(); at > 0 {
+		result := spirv.ID(in[at])
+		if !p.options.NoIndent {
+			out = append(out, indent[:max(0, len(indent)-len(equals)-len("%")-p.names.length(result))]...)
+		}
+		out = append(p.names.append(append(out, '%'), result), equals...)
+	} else if !p.options.NoIndent {
+		out = append(out, indent...)
+	}
+	out = append(out, p.Info.Name...)
+	for _, operand := range p.Operands {
+		switch word := in[operand.Offset]; operand.Class {
+		case spirv.ClassResult:
+		case spirv.ClassID, spirv.ClassResultType:
+			out = p.names.append(append(out, ' ', '%'), spirv.ID(word))
+		case spirv.ClassInteger:
+			out = appendDecimal(append(out, ' '), word)
+		default:
+			out = p.appendOperand(append(out, ' '), in, operand)
+		}
+		if len(out) >= flushAt { // not once a line: one may hold thousands of long names
+			out = p.flush(out)
+		}
+	}
+	if out = append(out, '\n'); len(out) >= flushAt {
+		out = p.flush(out)
+	}
+	return out
+}
+
+func (p *printer) appendOperand(out []byte, in spirv.Raw, operand spirv.Operand) []byte {
+	words := in[operand.Offset:][:operand.Count]
+	switch operand.Class {
+	case spirv.ClassFloat:
+		return appendNumber(out, float32Type, words)
+	case spirv.ClassNumber:
+		number, _ := p.LiteralType(in) // Walk has found it
+		return appendNumber(out, number, words)
+	case spirv.ClassString:
+		text, _ := spirv.StringBytes(words)
+		return appendQuoted(out, text)
+	case spirv.ClassExtInstruction:
+		if p.Nested == nil || p.Set.Numbered {
+			return appendDecimal(out, words[0])
+		}
+		return append(out, p.Nested.Name...)
+	case spirv.ClassOpcode:
+		return append(out, strings.TrimPrefix(p.Nested.Name, opPrefix)...)
+	case spirv.ClassMask:
+		return appendMask(out, operand.Kind, words[0])
+	}
+	return append(out, operand.Kind.Enumerant(words[0]).Name...)
+}
+
+func appendMask(out []byte, kind *spirv.Kind, mask uint32) []byte {
+	for {
+		if lowest := kind.Enumerant(mask & -mask); lowest != nil { // some masks have no name for 0
+			out = append(out, lowest.Name...)
+		}
+		if mask &= mask - 1; mask == 0 {
+			return out
+		}
+		out = append(out, '|')
+	}
+}
+
+func appendQuoted(out, text []byte) []byte {
+	out = append(out, '"')
+	for _, c := range text {
+		if c == '"' || c == '\\' {
+			out = append(out, '\\')
+		}
+		out = append(out, c)
+	}
+	return append(out, '"')
+}
