@@ -50,7 +50,7 @@ WIDE = {
                                            "KernelTmaWarpSpecialized2SmSm100", "TmaWarpSpecialized2Sm"),
     "cutlass_sm100_e4m3": cutlass(100, "float_e4m3_t", "float", (64, 128, 128), (2, 1),
                                   "KernelTmaWarpSpecialized1SmSm100", "TmaWarpSpecialized1Sm"),
-    "cutlass_sm100_mxfp4_pair": cutlass(100, "mx_float4_t<float_e2m1_t>", "float", (256, 256, 256), (2, 1),
+    "cutlass_sm100_mxfp4_pair": cutlass(100, "mx_float4_t<float_e2m1_t>", "bfloat16_t", (256, 192, 256), (2, 1),
                                         "KernelTmaWarpSpecialized2SmMxf4Sm100", "TmaWarpSpecialized2Sm", SCALED=1),
     "cutlass_sm100_mxfp8": cutlass(100, "mx_float8_t<float_e4m3_t>", "float", (128, 192, 128), (1, 1),
                                    "KernelTmaWarpSpecialized1SmMxf8f6f4Sm100", "TmaWarpSpecialized1Sm", SCALED=1),

@@ -1,0 +1,133 @@
+package sim
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/minifloat"
+)
+
+func (d *decoder) atomic(x ptx.Instruction) bool {
+	switch x := x.(type) {
+	case *ptx.Atom:
+		return d.readModifyWrite(x)
+	case *ptx.Red:
+		return d.readModifyWrite(&ptx.Atom{Sem: x.Sem, Space: x.Space, Op: x.Op, Type: x.Type, A: x.A, B: x.B, BVec: x.BVec})
+	}
+	return false
+}
+
+// readModifyWrite models atom, and red as an atom with no result. Lanes take their turns from the lowest up.
+func (d *decoder) readModifyWrite(x *ptx.Atom) bool {
+	a, returns := d.address(x.A, x.Space), x.D.IsSet() || x.DVec != nil
+	d.strong(a, ptx.SemRelaxed)
+	b, bits := halves(d.sources(either(x.B, x.BVec), x.Type), x.Type.Bits())
+	c, _ := halves([]operand{d.source(x.C, x.Type)}, x.Type.Bits())
+	to, _ := halves(d.dests(either(x.D, x.DVec)), x.Type.Bits())
+	size, keep, compares := bits/8, lowBits(bits), x.Op == ptx.OpCAS
+	combine := [2]func(old, b uint64) uint64{reduction(x.Op, x.Type, false), reduction(x.Op, x.Type, true)}
+	return d.emit(func(w *warp, active mask) {
+		v := w.visit(0, true)
+		v.strong = true
+		watching, changed := w.cluster.watching, false
+		var p location
+		for l := range active.lanes() {
+			p = a.find(w, l, size*len(b), size*len(b))
+			v.moveTo(l)
+			w.note(&v, &p)
+			var old [8]uint64
+			matches := true
+			for i := range b {
+				old[i] = getBytes(p.data[i*size:][:size])
+				matches = matches && old[i] == w.reg(b[i])[l]&keep
+			}
+			for i := range b {
+				next := old[i]
+				if !compares {
+					next = combine[flag(p.global())](old[i], w.reg(b[i])[l]&keep) & keep
+				} else if matches {
+					next = w.reg(c[i])[l] & keep
+				}
+				putBytes(p.data[i*size:][:size], next)
+				changed = changed || next != old[i]
+			}
+			for i, o := range to {
+				w.reg(o)[l] = old[i]
+			}
+		}
+		if changed {
+			w.cluster.progress++
+		} else {
+			w.cluster.watching = watching
+		}
+		if returns {
+			w.readFlag(active, &p)
+		}
+		w.writeFlag(active, x.Sem)
+	})
+}
+
+// reduction returns what atom, red and the asynchronous reductions do to one element in global
+// or shared memory. Its arguments have no bits above the type's width.
+func reduction(op ptx.Op, t ptx.Type, global bool) func(old, b uint64) uint64 {
+	if t.Kind() == ptx.FloatKind {
+		return floatReduction(op, t, global)
+	}
+	order := cmp.Compare[uint64]
+	if shift := 64 - t.Bits(); t.Kind() == ptx.SignedKind {
+		order = func(a, b uint64) int { return cmp.Compare(int64(a<<shift), int64(b<<shift)) }
+	}
+	return func(old, b uint64) uint64 {
+		switch {
+		case op == ptx.OpAdd:
+			return old + b
+		case op == ptx.OpAnd:
+			return old & b
+		case op == ptx.OpOr:
+			return old | b
+		case op == ptx.OpXor:
+			return old ^ b
+		case op == ptx.OpInc:
+			return (old + 1) * flag(old < b)
+		case op == ptx.OpDec && old != 0 && old <= b:
+			return old - 1
+		case op == ptx.OpMin && order(old, b) < 0, op == ptx.OpMax && order(old, b) > 0:
+			return old
+		}
+		return b
+	}
+}
+
+func floatReduction(op ptx.Op, t ptx.Type, global bool) func(old, b uint64) uint64 {
+	if t == ptx.F64 {
+		return func(old, b uint64) uint64 {
+			return math.Float64bits(math.Float64frombits(old) + math.Float64frombits(b))
+		}
+	}
+	n := elementNumber(t)
+	// The adder beside the L2 cache flushes f32 subnormals; that of shared memory does not.
+	flush := func(x float64) float64 {
+		if global && n.float == minifloat.F32 && math.Abs(x) < 0x1p-126 {
+			return math.Copysign(0, x)
+		}
+		return x
+	}
+	return func(old, b uint64) (result uint64) {
+		for shift := 0; shift < t.Bits(); shift += n.bits {
+			x, y := flush(n.value(uint32(old>>shift))), flush(n.value(uint32(b>>shift)))
+			switch {
+			case op == ptx.OpAdd:
+				x = flush(x + y)
+			case math.IsNaN(x) || math.IsNaN(y):
+				x = map[bool]float64{false: x, true: y}[math.IsNaN(x)]
+			case op == ptx.OpMin:
+				x = min(x, y)
+			default:
+				x = max(x, y)
+			}
+			result |= uint64(n.code(x)) << shift
+		}
+		return result
+	}
+}

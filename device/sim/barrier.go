@@ -1,0 +1,213 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+const barrierCount = 16
+
+func (d *decoder) barrier(x ptx.Instruction) bool {
+	switch x := x.(type) {
+	case *ptx.Bar:
+		return d.blockBarrier(&ptx.Barrier{Action: x.Action, Popc: x.Popc, Op: x.Op, Barrier: x.Barrier, Threads: x.Threads, D: x.D, C: x.C})
+	case *ptx.Barrier:
+		return d.blockBarrier(x)
+	case *ptx.BarWarpSync:
+		d.template.meeting = warpBarrier
+		return d.collective(x.MemberMask, func(*warp, mask) {})
+	case *ptx.BarrierCluster:
+		if x.Action == ptx.ActionArrive {
+			return d.emit((*warp).arriveAtClusterBarrier)
+		}
+		return d.emit((*warp).waitAtClusterBarrier)
+	case *ptx.Membar:
+		return d.fence(x.ProxyKind)
+	case *ptx.Fence:
+		return d.fence(x.ProxyKind)
+	case *ptx.Tcgen05Fence:
+		// Barriers order the tensor core's work here with or without it.
+		return true
+	}
+	return false
+}
+
+func (d *decoder) fence(proxy ptx.Proxy) bool {
+	switch proxy {
+	case 0:
+		return d.emit(func(w *warp, _ mask) { w.fenced = true })
+	case ptx.ProxyAsync, ptx.ProxyAsyncGeneric:
+		// Kernels fence in the writer or in the reader, so any thread's fence serves its whole block.
+		return d.emit(func(w *warp, _ mask) {
+			for _, other := range w.block.warps {
+				other.proxyFenced = other.time
+				other.time++
+			}
+		})
+	}
+	return true
+}
+
+// A barrierRound is one use of a block's barrier, from the first arrival to the last.
+type barrierRound struct {
+	tally
+	id              int
+	wanted, arrived int // warps; 0 are wanted if it is for all that have not exited
+	threads, votes  int
+	done            bool
+	block           *block
+}
+
+func (r *barrierRound) met() bool { return r.done }
+
+func (r *barrierRound) goal() int {
+	if r.wanted == 0 {
+		return r.block.live
+	}
+	return r.wanted
+}
+
+func (r *barrierRound) String() string {
+	return fmt.Sprintf("barrier %d, which %d of %d warps have reached", r.id, r.arrived, r.goal())
+}
+
+// settle completes the round if no warp is missing.
+func (r *barrierRound) settle(b *block) {
+	if r != nil && r.arrived >= r.goal() {
+		r.done, b.barriers[r.id] = true, nil
+	}
+}
+
+// An arrival is where a warp stands with the barriers of its block and its cluster.
+type arrival struct {
+	round   *barrierRound
+	votes   mask
+	cluster [warpSize]*clusterRound // that each lane has arrived at, and not yet waited for
+}
+
+func (d *decoder) blockBarrier(x *ptx.Barrier) bool {
+	id, threads := d.source(x.Barrier, ptx.U32), d.source(x.Threads, ptx.U32)
+	vote, result := d.source(x.C, ptx.Pred), d.dest(x.D)
+	reduces := x.Action == ptx.ActionRed
+	d.template.meeting = blockBarrier
+	d.emit(func(w *warp, active mask) {
+		lane := active.first()
+		if reduces {
+			w.arrival.votes = w.arrival.votes&^active | w.reg(vote).set()&active
+		}
+		if active = w.gather(active, allLanes); active != 0 {
+			w.arrive(active, lane, uint32(w.reg(id)[lane]), uint32(w.reg(threads)[lane]))
+		}
+	})
+	if x.Action == ptx.ActionArrive {
+		return true
+	}
+	return d.emit(func(w *warp, active mask) {
+		r := w.arrival.round
+		if !w.await(active, r) {
+			return
+		}
+		w.adopt(active, &r.clock)
+		switch {
+		case x.Popc:
+			w.reg(result).fill(active, uint64(r.votes))
+		case x.Op == ptx.OpAnd:
+			w.reg(result).fill(active, flag(r.votes == r.threads))
+		case reduces:
+			w.reg(result).fill(active, flag(r.votes > 0))
+		}
+	})
+}
+
+func (w *warp) arrive(active mask, lane int, id, threads uint32) {
+	if id >= barrierCount || threads%warpSize != 0 {
+		w.fail(lane, Illegal, "barrier %d for %d threads; want a barrier below %d and a multiple of %d threads", id, threads, barrierCount, warpSize)
+	}
+	b := w.block
+	if b.barriers[id] == nil {
+		b.barriers[id] = &barrierRound{id: int(id), wanted: int(threads / warpSize), block: b}
+	}
+	r := b.barriers[id]
+	if wanted := int(threads / warpSize); wanted != 0 && r.wanted != 0 && wanted != r.wanted {
+		w.fail(lane, Illegal, "barrier %d is for %d threads here, and for %d in the warps that wait at it", id, threads, r.wanted*warpSize)
+	}
+	if w.launch.tracked {
+		w.release(active, &r.tally)
+	}
+	r.arrived++
+	r.threads += active.count()
+	r.votes += (w.arrival.votes & active).count()
+	w.arrival.round = r
+	r.settle(b)
+	w.cluster.progress++
+}
+
+// A clusterBarrier counts threads that have exited as arrived, which kernels in production rely on.
+type clusterBarrier struct {
+	threads int // that have not exited
+	round   *clusterRound
+	exited  tally // what those knew
+}
+
+type clusterRound struct {
+	tally
+	missing int
+}
+
+func (r *clusterRound) met() bool { return r.missing == 0 }
+
+func (r *clusterRound) String() string {
+	return fmt.Sprintf("the cluster barrier, which %d threads have not reached", r.missing)
+}
+
+func (c *clusterBarrier) current() *clusterRound {
+	if c.round == nil || c.round.met() {
+		c.round = &clusterRound{missing: c.threads}
+		c.round.join(&c.exited.clock)
+	}
+	return c.round
+}
+
+func (w *warp) arriveAtClusterBarrier(active mask) {
+	r := w.cluster.barrier.current()
+	for l := range active.lanes() {
+		if w.arrival.cluster[l] == r {
+			w.fail(l, Illegal, "the thread has arrived already; it needs barrier.cluster.wait first")
+		}
+		w.arrival.cluster[l] = r
+	}
+	w.release(active, &r.tally)
+	r.missing -= active.count()
+	w.cluster.progress++
+}
+
+func (w *warp) waitAtClusterBarrier(active mask) {
+	lane := active.first()
+	if w.arrival.cluster[lane] == nil {
+		w.arrival.cluster[lane] = &clusterRound{missing: w.cluster.barrier.threads}
+	}
+	// A thread that has not arrived waits for itself, for ever.
+	if r := w.arrival.cluster[lane]; w.await(active, r) {
+		w.acquire(active, &r.clock)
+		for l := range active.lanes() {
+			w.arrival.cluster[l] = nil
+		}
+	}
+}
+
+func (w *warp) leaveClusterBarrier(lanes mask) {
+	c := &w.cluster.barrier
+	c.threads -= lanes.count()
+	if len(w.cluster.blocks) > 1 {
+		w.release(lanes, &c.exited)
+	}
+	if r := c.round; r != nil && !r.met() {
+		for l := range lanes.lanes() {
+			if w.arrival.cluster[l] != r {
+				w.release(1<<l, &r.tally)
+				r.missing--
+			}
+		}
+	}
+}

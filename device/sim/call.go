@@ -1,0 +1,254 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+// A function is a kernel or a device function. Its registers have the same slots in every call,
+// so a call saves them only if it is recursive. Its .local and .param variables lie in a frame on each thread's stack.
+type function struct {
+	source            *ptx.Function
+	entry             int32
+	slots             []slot
+	frameBytes, align int
+	params, results   []argument
+}
+
+// An argument is one side of a value that a call or a return passes: registers, or else bytes of a frame.
+type argument struct {
+	registers []operand
+	offset    uint64
+	size      int
+}
+
+// A stack is a thread's local memory and the calls that it is in.
+type stack struct {
+	memory []byte // grows as it is touched
+	calls  []call
+	saved  []uint64
+}
+
+type call struct {
+	callee       *function
+	results      []argument
+	resume       int32
+	frame, stack uint64
+	recursive    bool
+}
+
+const (
+	localStart     = 256 // so that a null local pointer is out of bounds
+	stackAlignment = 16
+	maxStackBytes  = 512 << 10
+)
+
+func (w *warp) resetStacks() {
+	for l := 0; w.stacks != nil && l < warpSize; l++ {
+		s := &w.stacks[l]
+		*s = stack{s.memory[:0], s.calls[:0], s.saved[:0]}
+	}
+	entry := w.launch.entry
+	frame := alignUp(localStart, entry.align)
+	w.regs[frameSlot].fill(allLanes, uint64(frame))
+	w.regs[stackSlot].fill(allLanes, uint64(frame+entry.frameBytes))
+}
+
+func (w *warp) stackOf(lane int) *stack {
+	if w.stacks == nil {
+		w.stacks = new([warpSize]stack)
+	}
+	return &w.stacks[lane]
+}
+
+// local returns a range of a thread's local memory.
+func (w *warp) local(lane int, address uint64, size int) []byte {
+	top := w.regs[stackSlot][lane]
+	if address < localStart || address > top || uint64(size) > top-address {
+		w.fail(lane, OutOfBounds, "%d bytes at local address %#x; the thread's stack runs from %#x to %#x", size, address, localStart, top)
+	}
+	s := w.stackOf(lane)
+	if more := int(address) + size - len(s.memory); more > 0 {
+		s.memory = append(s.memory, make([]byte, more)...)
+	}
+	return s.memory[address:][:size]
+}
+
+// reserve takes bytes from the top of a thread's stack.
+func (w *warp) reserve(lane int, size uint64, align int) uint64 {
+	s, start := w.stackOf(lane), uint64(alignUp(int(w.regs[stackSlot][lane]), align))
+	if size > maxStackBytes || start+size+uint64(8*len(s.saved)+stackAlignment*len(s.calls)) > maxStackBytes {
+		w.fail(lane, OutOfBounds, "the stack overflows its %d bytes, %d calls deep", maxStackBytes, len(s.calls))
+	}
+	w.regs[stackSlot][lane] = start + size
+	return start
+}
+
+func (d *decoder) stack(x ptx.Instruction) bool {
+	switch x := x.(type) {
+	case *ptx.Stacksave:
+		to := d.dest(x.D)
+		return d.eachLane(func(w *warp, l int) { w.reg(to)[l] = w.regs[stackSlot][l] })
+	case *ptx.Stackrestore:
+		saved, keep := d.source(x.A, x.Type), lowBits(x.Type.Bits())
+		return d.eachLane(func(w *warp, l int) {
+			top := w.reg(saved)[l] & keep
+			if top < w.regs[frameSlot][l] || top > w.regs[stackSlot][l] {
+				w.fail(l, Illegal, "%#x is no value that stacksave gave in this call", top)
+			}
+			w.regs[stackSlot][l] = top
+		})
+	case *ptx.Alloca:
+		size, to, keep := d.source(x.Size, x.Type), d.dest(x.D), lowBits(x.Type.Bits())
+		align := int(min(max(x.Align.Value(), 8), maxStackBytes))
+		return d.eachLane(func(w *warp, l int) { w.reg(to)[l] = w.reserve(l, w.reg(size)[l]&keep, align) })
+	}
+	return false
+}
+
+func inSignature(f *ptx.Function, id ptx.SymbolID) bool {
+	return !f.Kernel && (slices.Contains(f.Params, id) || slices.Contains(f.Results, id))
+}
+
+func (d *decoder) bindSignature(f *function) {
+	if f.source.Kernel {
+		return
+	}
+	bind := func(ids []ptx.SymbolID) (list []argument) {
+		for _, id := range ids {
+			s := d.module.Symbol(id)
+			a := argument{offset: d.homes[id].address, size: s.Size()}
+			if s.Space == ptx.Reg {
+				a = registerArgument(operand{slot: sinkSlot}, s.Type)
+				if i := slices.IndexFunc(f.source.Registers, func(r ptx.Register) bool { return r.Declaration == id }); i >= 0 {
+					a = registerArgument(operand{slot: d.registers.slotAt(i)}, s.Type)
+				}
+				if s.Vector != 0 {
+					d.template.mnemonic = "function " + f.source.Name
+					d.refuse("with a vector register in its signature")
+				}
+			}
+			list = append(list, a)
+		}
+		return list
+	}
+	f.params, f.results = bind(f.source.Params), bind(f.source.Results)
+}
+
+func registerArgument(o operand, t ptx.Type) argument {
+	registers, _ := halves([]operand{o}, t.Bits())
+	return argument{registers: registers, size: 8 * len(registers)}
+}
+
+// arguments describes the caller's side of a call, given the callee's symbols for it.
+func (d *decoder) arguments(operands []ptx.Operand, formals []ptx.SymbolID) (list []argument) {
+	for i, o := range operands {
+		t := o.Type()
+		if o.Kind() != ptx.RegisterOperand && i < len(formals) {
+			t = d.module.Symbol(formals[i]).Type
+		}
+		switch {
+		case o.Kind() == ptx.SymbolOperand && d.module.Symbol(o.Symbol()).Space.Base() == ptx.Param:
+			if d.homes[o.Symbol()].space != ptx.Local {
+				d.refuse("with a kernel's own parameter as an argument")
+			}
+			list = append(list, argument{offset: d.homes[o.Symbol()].address, size: d.module.Symbol(o.Symbol()).Size()})
+		case o.Kind() == ptx.BlankOperand:
+			list = append(list, registerArgument(d.dest(o), t))
+		default:
+			list = append(list, registerArgument(d.source(o, t), t))
+		}
+	}
+	return list
+}
+
+// fetch returns the bytes of arguments in a thread's current frame.
+func (w *warp) fetch(lane int, list []argument) [][]byte {
+	passed := make([][]byte, len(list))
+	for i, a := range list {
+		passed[i] = make([]byte, a.size)
+		if a.registers == nil {
+			copy(passed[i], w.local(lane, w.regs[frameSlot][lane]+a.offset, a.size))
+		}
+		for j, r := range a.registers {
+			putBytes(passed[i][8*j:][:8], w.reg(r)[lane])
+		}
+	}
+	return passed
+}
+
+// pass is the inverse of fetch.
+func (w *warp) pass(lane int, list []argument, passed [][]byte) {
+	for i, a := range list[:min(len(list), len(passed))] {
+		if a.registers == nil {
+			copy(w.local(lane, w.regs[frameSlot][lane]+a.offset, a.size), passed[i])
+		}
+		var words [16]byte
+		copy(words[:], passed[i])
+		for j, r := range a.registers {
+			w.reg(r)[lane] = getBytes(words[8*j:][:8])
+		}
+	}
+}
+
+func (d *decoder) call(x *ptx.Call) bool {
+	var formals []ptx.SymbolID
+	for _, o := range [...]ptx.Operand{x.Func, x.Targets} {
+		if o.Kind() == ptx.SymbolOperand && d.module.Symbol(o.Symbol()).Function != nil {
+			formals = d.module.Symbol(o.Symbol()).Function.Params
+		}
+	}
+	args, results := d.arguments(x.Args, formals), d.arguments(x.Results, nil)
+	if x.Func.Kind() == ptx.SymbolOperand && d.program.functions[d.homes[x.Func.Symbol()].address] == nil {
+		return d.systemCall(d.module.Symbol(x.Func.Symbol()).Name, args, results)
+	}
+	pointer := d.source(x.Func, ptx.U64)
+	return d.emit(func(w *warp, active mask) {
+		w.scatter(active, func(lane int) int32 {
+			callee := w.launch.functions[w.reg(pointer)[lane]]
+			if callee == nil || len(callee.params) != len(args) {
+				w.fail(lane, Illegal, "%#x is not the address of a function with %d parameters", w.reg(pointer)[lane], len(args))
+			}
+			w.enter(lane, callee, args, results)
+			return callee.entry
+		})
+	})
+}
+
+func (w *warp) enter(lane int, callee *function, args, results []argument) {
+	s, passed := w.stackOf(lane), w.fetch(lane, args)
+	c := call{callee: callee, results: results, resume: w.at + 1, frame: w.regs[frameSlot][lane], stack: w.regs[stackSlot][lane]}
+	if c.recursive = slices.ContainsFunc(s.calls, func(c call) bool { return c.callee == callee }); c.recursive {
+		for _, r := range callee.slots {
+			s.saved = append(s.saved, w.regs[r][lane])
+		}
+	}
+	s.calls = append(s.calls, c)
+	w.regs[frameSlot][lane] = w.reserve(lane, uint64(callee.frameBytes), callee.align)
+	w.pass(lane, callee.params, passed)
+}
+
+func (d *decoder) ret() bool {
+	if d.function.source.Kernel {
+		return d.emit((*warp).exit)
+	}
+	return d.emit(func(w *warp, active mask) { w.scatter(active, w.leave) })
+}
+
+func (w *warp) leave(lane int) int32 {
+	s := w.stackOf(lane)
+	c := s.calls[len(s.calls)-1]
+	s.calls = s.calls[:len(s.calls)-1]
+	passed := w.fetch(lane, c.callee.results)
+	if c.recursive {
+		from := len(s.saved) - len(c.callee.slots)
+		for i, r := range c.callee.slots {
+			w.regs[r][lane] = s.saved[from+i]
+		}
+		s.saved = s.saved[:from]
+	}
+	w.regs[frameSlot][lane], w.regs[stackSlot][lane] = c.frame, c.stack
+	w.pass(lane, c.results, passed)
+	return c.resume
+}

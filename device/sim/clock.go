@@ -1,0 +1,128 @@
+package sim
+
+import "slices"
+
+// An agent is something whose accesses happen in order: a thread, or a queue of
+// asynchronous work. A cluster's threads come first, and queues follow as they are needed.
+type agent uint32
+
+// A clock holds, for each agent, the time up to which its accesses are known to have happened.
+// One that warps point to never changes, so that they can share it and compare it by address.
+type clock struct{ times []uint32 }
+
+func (c *clock) at(a agent) uint32 {
+	if int(a) < len(c.times) {
+		return c.times[a]
+	}
+	return 0
+}
+
+func (c *clock) grow(n int) {
+	if n > len(c.times) {
+		c.times = append(c.times, make([]uint32, n-len(c.times))...)
+	}
+}
+
+func (c *clock) raise(a agent, time uint32) {
+	c.grow(int(a) + 1)
+	c.times[a] = max(c.times[a], time)
+}
+
+//go:norace
+func (c *clock) join(other *clock) {
+	c.grow(len(other.times))
+	times := c.times[:len(other.times)]
+	for i, t := range other.times {
+		times[i] = max(times[i], t)
+	}
+}
+
+func (c *clock) clone() *clock { return &clock{slices.Clone(c.times)} }
+
+// A tally collects what the threads that arrive at a barrier know.
+type tally struct {
+	clock
+	last *clock // the latest clock joined; after a barrier, all warps bring the same one
+}
+
+func (t *tally) add(c *clock) {
+	if c != t.last {
+		t.join(c)
+		t.last = c
+	}
+}
+
+// knowledge is what the threads of a warp know to have happened.
+type knowledge struct {
+	agent  agent  // of lane 0
+	time   uint32 // stamps the warp's accesses, and advances whenever they are published
+	synced uint32 // every lane knows the whole warp's accesses up to this time
+	known  [warpSize]*clock
+	alike  bool // all of known is one clock
+}
+
+// release adds all that some lanes know, and have done, to a tally.
+func (k *knowledge) release(active mask, to *tally) {
+	to.grow(int(k.agent) + warpSize)
+	own := to.times[k.agent:][:warpSize]
+	for l := range own {
+		own[l] = max(own[l], k.synced)
+	}
+	for l := range active.lanes() {
+		to.add(k.known[l])
+		to.times[int(k.agent)+l] = k.time
+	}
+	k.time++
+}
+
+// acquire teaches some lanes what a clock holds.
+func (k *knowledge) acquire(active mask, from *clock) {
+	k.learn(active, func(c *clock) { c.join(from) })
+}
+
+// observe teaches some lanes that a queue's work is complete up to a time.
+func (k *knowledge) observe(active mask, queue agent, time uint32) {
+	if time > 0 {
+		k.learn(active, func(c *clock) { c.raise(queue, time) })
+	}
+}
+
+func (k *knowledge) learn(active mask, lesson func(*clock)) {
+	var before, after *clock
+	for l := range active.lanes() {
+		if k.known[l] != before {
+			before = k.known[l]
+			after = before.clone()
+			lesson(after)
+		}
+		k.known[l] = after
+	}
+	k.alike = k.alike && active == allLanes
+}
+
+// adopt is acquire for a clock that holds all that the lanes know, as that of a barrier does which they just reached.
+func (k *knowledge) adopt(active mask, c *clock) {
+	for l := range active.lanes() {
+		k.known[l] = c
+	}
+	k.alike = active == allLanes
+}
+
+// synchronise orders the accesses of lanes that execute an instruction together.
+func (w *warp) synchronise(active mask) {
+	switch {
+	case !w.launch.tracked || active&(active-1) == 0:
+	case active != w.alive:
+		met := new(tally)
+		w.release(active, met)
+		w.adopt(active, &met.clock)
+	default:
+		if !w.alike {
+			met := new(tally)
+			w.release(active, met)
+			w.adopt(allLanes, &met.clock)
+		}
+		w.synced = w.time
+		w.time++
+	}
+}

@@ -1,0 +1,232 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+
+	"github.com/gpuisa/gpuisa/device"
+)
+
+// A cluster is the blocks that run together, on one goroutine. Without clusters it is one block.
+// A worker uses one for cluster after cluster, which keeps its memory.
+type cluster struct {
+	*launch
+	blocks []*block
+	warps  []*warp
+	product
+	clusterState
+}
+
+type clusterState struct {
+	index   int64
+	live    int   // warps
+	agents  agent // handed out so far
+	output  []byte
+	barrier clusterBarrier
+	flags   *clock // what strong writes have released, for strong reads to acquire
+	pipe    tensorPipe
+	global  globalHazards
+	ticks   uint64 // stands in for the clocks
+
+	// progress counts events that another thread may be waiting for.
+	progress uint64
+	// watching counts the times that a warp read global memory as a flag since one wrote to it.
+	watching int
+	idle     int    // rounds without progress
+	snapshot uint64 // of an earlier idle round
+	frozen   bool   // an idle round has repeated exactly
+}
+
+// A block is a CTA.
+type block struct {
+	warps  []*warp
+	rank   uint32
+	shared []byte
+	shadow shadow
+	tensor *tensorMemory
+	blockState
+}
+
+type blockState struct {
+	id         [3]int
+	live       int // warps
+	barriers   [barrierCount]*barrierRound
+	mbarriers  map[uint32]*mbarrier
+	warpgroups [maxBlockThreads / warpgroupThreads]*warpgroup
+}
+
+func (l *launch) newCluster() *cluster {
+	c := &cluster{launch: l}
+	for rank := range l.cluster.Count() {
+		b := &block{rank: uint32(rank), shared: make([]byte, l.sharedBytes)}
+		for range (l.block.Count() + warpSize - 1) / warpSize {
+			b.warps = append(b.warps, &warp{regs: make([]values, l.slots)})
+		}
+		c.blocks, c.warps = append(c.blocks, b), append(c.warps, b.warps...)
+	}
+	return c
+}
+
+// poison fills memory that a kernel has not written. Every float format but FP4 and FP6 reads it as NaN.
+const poison = 0xff
+
+func fillWithPoison(data []byte) {
+	if len(data) > 0 {
+		data[0] = poison
+	}
+	for n := 1; n < len(data); n *= 2 {
+		copy(data[n:], data[:n])
+	}
+}
+
+// clusterGrid returns the number of clusters along each axis.
+func (l *launch) clusterGrid() device.Dim3 {
+	return device.Dim3{X: l.grid.X / l.cluster.X, Y: l.grid.Y / l.cluster.Y, Z: l.grid.Z / l.cluster.Z}
+}
+
+// blockID returns %ctaid for a block of a cluster.
+func (l *launch) blockID(cluster int64, rank uint32) [3]int {
+	outer, inner := coordinates(int(cluster), l.clusterGrid()), coordinates(int(rank), l.cluster)
+	return [3]int{outer[0]*l.cluster.X + inner[0], outer[1]*l.cluster.Y + inner[1], outer[2]*l.cluster.Z + inner[2]}
+}
+
+// nothingKnown is the clock of a thread that has just started.
+var nothingKnown = &clock{}
+
+func (c *cluster) start(index int64) {
+	threads := c.block.Count()
+	c.clusterState = clusterState{index: index, live: len(c.warps), agents: agent(len(c.warps) * warpSize), flags: nothingKnown}
+	c.barrier.threads = threads * len(c.blocks)
+	for _, b := range c.blocks {
+		b.blockState = blockState{id: c.blockID(index, b.rank), live: len(b.warps)}
+		fillWithPoison(b.shared)
+		b.shadow.reset(len(b.shared))
+		b.tensor.reset()
+		for i, w := range b.warps {
+			number := int(b.rank)*len(b.warps) + i
+			alive := allLanes >> max((i+1)*warpSize-threads, 0)
+			*w = warp{
+				regs: w.regs, stacks: w.stacks, code: c.code, alive: alive, paths: append(w.paths[:0], path{pc: c.entry.entry, lanes: alive}),
+				launch: c.launch, cluster: c, block: b, index: i, number: uint16(number),
+			}
+			w.agent, w.time = agent(number*warpSize), 1
+			w.adopt(allLanes, nothingKnown)
+			clear(w.regs)
+			w.resetStacks()
+			w.regs[windowSlot].fill(allLanes, uint64(b.rank)<<rankShift)
+			for _, s := range c.specials {
+				for lane := range warpSize {
+					w.regs[s.slot][lane] = s.value(w, lane)
+				}
+			}
+		}
+	}
+}
+
+// newAgents returns the first of n new agents.
+func (c *cluster) newAgents(n int) agent {
+	c.agents += agent(n)
+	return c.agents - agent(n)
+}
+
+var errOvertaken = errors.New("an earlier cluster failed")
+
+const (
+	// patience is how often a cluster polls global memory before other clusters get a turn.
+	patience = 16
+	// hopeless is the number of rounds after which polling an mbarrier is a deadlock, even if the loop counts.
+	hopeless = 1 << 14
+)
+
+// run gives the warps turns until all have exited. In an ordered launch it also returns, not done, when they wait for other clusters.
+func (c *cluster) run() (done bool, err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case *Report:
+			done, err = true, r
+		default:
+			panic(r)
+		}
+	}()
+	for c.watching = 0; c.live > 0; {
+		if err := c.ctx.Err(); err != nil {
+			return true, err
+		}
+		if c.failed.Load() < c.index {
+			return true, errOvertaken
+		}
+		before, watched, busy := c.progress, c.watching, false
+		for _, w := range c.warps {
+			if w.alive != 0 {
+				w.turn()
+				busy = busy || w.budget <= 0
+			}
+		}
+		if busy || c.progress != before {
+			c.idle, c.frozen = 0, false
+		} else if c.rest(); c.frozen && c.watching == watched {
+			return true, c.deadlock()
+		}
+		if c.watching >= patience*len(c.warps) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// rest notes a round in which nothing happened that anyone could wait for. If the warps
+// then come back to an earlier state, they will go round for ever.
+func (c *cluster) rest() {
+	const firstLook, longestCycle = 8, 4
+	c.idle++
+	since := c.idle - 1<<(bits.Len(uint(c.idle))-1)
+	if c.idle < firstLook || since > longestCycle {
+		return
+	}
+	state, pollsMemory := c.fingerprint()
+	if since == 0 {
+		c.snapshot = state
+	}
+	c.frozen = c.frozen || since > 0 && state == c.snapshot || c.idle >= hopeless && !pollsMemory
+}
+
+func (c *cluster) fingerprint() (hash uint64, pollsMemory bool) {
+	mix := func(x uint64) { hash = bits.RotateLeft64((hash^x)*0x9e3779b97f4a7c15, 31) }
+	for _, w := range c.warps {
+		spins := false
+		for _, p := range w.paths {
+			mix(uint64(p.pc)<<32 | uint64(p.lanes))
+			spins = spins || p.spin.active
+			pollsMemory = pollsMemory || p.spin.active && p.spin.barrier == nil
+		}
+		for i := 0; spins && i < len(w.regs); i++ {
+			for _, x := range &w.regs[i] {
+				mix(x)
+			}
+		}
+	}
+	return hash, pollsMemory
+}
+
+// retire notes that the last thread of a warp has exited.
+func (b *block) retire(w *warp) {
+	b.live--
+	w.cluster.live--
+	for _, round := range b.barriers {
+		round.settle(b)
+	}
+	if b.live == 0 {
+		b.tensor.checkFreed()
+	}
+}
+
+// holds reports whether a range of shared addresses, without their block's rank, exists.
+func (b *block) holds(address, size uint32) bool {
+	return address >= sharedStart && uint64(address-sharedStart)+uint64(size) <= uint64(len(b.shared))
+}
+
+func (b *block) extent() string {
+	return fmt.Sprintf("the block has %d bytes of shared memory, from %#x to %#x", len(b.shared), sharedStart, sharedStart+len(b.shared))
+}

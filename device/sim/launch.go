@@ -1,0 +1,172 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gpuisa/gpuisa/device"
+)
+
+// A launch is one run of a program.
+type launch struct {
+	*program
+	ctx      context.Context
+	grid     device.Dim3
+	params   []byte
+	regions  []*allocation
+	clusters int64
+	next     atomic.Int64 // the cluster to start next
+	failed   atomic.Int64 // the lowest cluster that went wrong; later ones give up
+
+	mu      sync.Mutex
+	err     error
+	printed []printed
+}
+
+type printed struct {
+	cluster int64
+	text    []byte
+}
+
+func (p *program) Launch(ctx context.Context, config device.Launch) error {
+	l, err := p.prepare(ctx, config)
+	if err != nil {
+		return err
+	}
+	select {
+	case p.gpu.busy <- struct{}{}:
+		defer func() { <-p.gpu.busy }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if p.ordered {
+		l.runInOrder()
+	} else {
+		l.runOnAllCores()
+	}
+	slices.SortFunc(l.printed, func(a, b printed) int { return int(a.cluster - b.cluster) })
+	for _, out := range l.printed {
+		// What clusters after a failed one print depends on timing.
+		if out.cluster <= l.failed.Load() {
+			if _, err := p.gpu.config.Output.Write(out.text); err != nil {
+				return errors.Join(l.err, err)
+			}
+		}
+	}
+	return l.err
+}
+
+func (p *program) prepare(ctx context.Context, config device.Launch) (*launch, error) {
+	if p.closed.Load() || p.gpu.closed.Load() {
+		return nil, fmt.Errorf("the program is %w", device.ErrClosed)
+	}
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	l := &launch{program: p, ctx: ctx, grid: config.Grid.Filled(), params: make([]byte, p.paramBytes), regions: p.gpu.memory()}
+	if g, c := l.grid, p.cluster; g.X%c.X != 0 || g.Y%c.Y != 0 || g.Z%c.Z != 0 {
+		return nil, fmt.Errorf("the grid is %v; it must be a multiple of the cluster, %v", g, c)
+	}
+	if len(config.Args) != len(p.parameters) {
+		return nil, fmt.Errorf("%s takes %d arguments, and was given %d", p.name, len(p.parameters), len(config.Args))
+	}
+	for i, arg := range config.Args {
+		param := p.parameters[i]
+		if size := device.SizeOf(arg); size != param.size {
+			return nil, fmt.Errorf("argument %d has %d bytes; parameter %s takes %d", i+1, size, param.name, param.size)
+		}
+		if err := device.Encode(l.params[param.offset:][:param.size], arg, p.gpu); err != nil {
+			return nil, fmt.Errorf("argument %d: %w", i+1, err)
+		}
+	}
+	l.clusters = int64(l.grid.Count() / p.cluster.Count())
+	l.failed.Store(l.clusters)
+	return l, nil
+}
+
+// take claims the next cluster that has not started.
+func (l *launch) take() (index int64, ok bool) {
+	index = l.next.Add(1) - 1
+	return index, index < l.failed.Load()
+}
+
+// finish records how a cluster ended. The lowest cluster's error wins, whichever came first.
+func (l *launch) finish(c *cluster, err error) {
+	if err == nil && len(c.output) == 0 {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(c.output) > 0 {
+		l.printed = append(l.printed, printed{c.index, c.output})
+	}
+	if err != nil && c.index < l.failed.Load() {
+		l.err = err
+		l.failed.Store(c.index)
+	}
+}
+
+func (l *launch) runOnAllCores() {
+	var workers sync.WaitGroup
+	for range min(int64(runtime.GOMAXPROCS(0)), l.clusters) {
+		workers.Go(func() {
+			c := l.newCluster()
+			for index, ok := l.take(); ok; index, ok = l.take() {
+				c.start(index)
+				_, err := c.run()
+				l.finish(c, err)
+			}
+		})
+	}
+	workers.Wait()
+}
+
+// residentWarps bounds the warps that run side by side, at about what a large GPU holds.
+const residentWarps = 8192
+
+// runInOrder runs one cluster after another, which makes global atomics repeatable.
+// While those that have started only poll global memory, it starts more.
+func (l *launch) runInOrder() {
+	var resident []*cluster
+	var spare *cluster
+	for {
+		admitted := false
+		if len(resident) == 0 || (len(resident)+1)*len(resident[0].warps) <= residentWarps {
+			var index int64
+			if index, admitted = l.take(); admitted {
+				if spare == nil {
+					spare = l.newCluster()
+				}
+				spare.start(index)
+				resident, spare = append(resident, spare), nil
+			}
+		}
+		if len(resident) == 0 {
+			return
+		}
+		stuck, waiting := !admitted, resident[:0]
+		for _, c := range resident {
+			before := c.progress
+			done, err := c.run()
+			if done {
+				l.finish(c, err)
+				spare = c
+			} else {
+				waiting = append(waiting, c)
+			}
+			if err != nil {
+				return
+			}
+			stuck = stuck && !done && c.frozen && c.progress == before
+		}
+		if resident = waiting; stuck {
+			l.finish(resident[0], resident[0].deadlock())
+			return
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package sim
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+// A home is where a variable lies: its address in its space. That of a local variable counts from its function's frame.
+type home struct {
+	space   ptx.Space
+	address uint64
+}
+
+// reach finds the functions and the symbols that a function may use. Callees come before their callers.
+func (d *decoder) reach(f *ptx.Function) {
+	if d.functionOf[f] != nil {
+		return
+	}
+	d.functionOf[f] = &function{source: f, align: stackAlignment}
+	for _, id := range slices.Concat(f.Params, f.Results) {
+		d.reachSymbol(id)
+	}
+	for _, in := range f.Body {
+		for i := range f.Operands(in) {
+			for _, o := range f.Elements(in, i) {
+				if o.Kind() == ptx.SymbolOperand {
+					d.reachSymbol(o.Symbol())
+				}
+			}
+		}
+	}
+	d.order = append(d.order, d.functionOf[f])
+}
+
+func (d *decoder) reachSymbol(id ptx.SymbolID) {
+	if _, seen := d.homes[id]; seen {
+		return
+	}
+	d.homes[id] = home{}
+	s := d.module.Symbol(id)
+	for _, other := range slices.Concat(s.Targets, initialSymbols(s)) {
+		d.reachSymbol(other)
+	}
+	if f := d.definitions[s.Name]; s.Kind == ptx.FunctionSymbol {
+		address := functionWindow + uint64(id)*8
+		d.homes[id] = home{ptx.Global, address}
+		if f != nil && !f.Kernel {
+			d.reach(f)
+			d.program.functions[address] = d.functionOf[f]
+		}
+	}
+}
+
+func alignUp(n, align int) int { return (n + align - 1) / align * align }
+
+func alignmentOf(s *ptx.Symbol) int {
+	return max(s.Align, s.Type.Bits()/8*int(max(s.Vector, 1)), 1)
+}
+
+// place appends a variable to a space of which some bytes are used, and returns its offset.
+func place(used *int, s *ptx.Symbol) uint64 {
+	offset := alignUp(*used, alignmentOf(s))
+	*used = offset + s.Size()
+	return uint64(offset)
+}
+
+const (
+	maxConstantBytes = 64 << 10
+	maxParamBytes    = 32764
+)
+
+// placeVariables gives every variable that was reached its address, in the order of their declarations.
+func (d *decoder) placeVariables(entry *ptx.Function) error {
+	p := d.program
+	for _, id := range entry.Params {
+		s := d.module.Symbol(id)
+		offset := place(&p.paramBytes, s)
+		p.parameters = append(p.parameters, parameter{s.Name, int(offset), s.Size()})
+		d.homes[id] = home{ptx.Param, paramStart + offset}
+	}
+	var dynamic []ptx.SymbolID
+	constantBytes, sharedEnd, dynamicAlign := 0, sharedStart, chunkBytes
+	ids := slices.Sorted(maps.Keys(d.homes))
+	for _, id := range ids {
+		s := d.module.Symbol(id)
+		if s.Kind != ptx.VariableSymbol || s.Space == ptx.Reg {
+			continue
+		}
+		if size := s.Size(); size < 0 || int64(size) > maxAllocation || int64(s.Align) > regionMargin {
+			return fmt.Errorf("%w: variable %s is too large", device.ErrUnsupported, s.Name)
+		}
+		switch space := s.Space.Base(); {
+		case d.homes[id].space == ptx.Param:
+		case space == ptx.Shared && s.Linkage == ptx.Extern && s.Size() == 0:
+			dynamic, dynamicAlign = append(dynamic, id), max(dynamicAlign, alignmentOf(s))
+		case space == ptx.Shared:
+			d.homes[id] = home{space, place(&sharedEnd, s)}
+		case s.Linkage == ptx.Extern || s.Type.Kind() == ptx.OpaqueKind || s.Space == ptx.TexSpace:
+			// Left without a home, it is refused by the instruction that names it.
+		case space == ptx.Const:
+			d.homes[id] = home{space, place(&constantBytes, s)}
+		case space == ptx.Global:
+			a, err := p.gpu.allocate(s.Size())
+			if err != nil {
+				return err
+			}
+			p.variables = append(p.variables, a)
+			d.homes[id] = home{space, a.address}
+		case d.functionOf[s.Owner()] != nil:
+			f := d.functionOf[s.Owner()]
+			f.align = max(f.align, alignmentOf(s))
+			d.homes[id] = home{ptx.Local, place(&f.frameBytes, s)}
+		}
+	}
+	if len(dynamic) > 0 || p.dynamicBytes > 0 {
+		sharedEnd = alignUp(sharedEnd, dynamicAlign)
+	}
+	for _, id := range dynamic {
+		d.homes[id] = home{ptx.Shared, uint64(sharedEnd)}
+	}
+	p.sharedBytes = sharedEnd - sharedStart + p.dynamicBytes
+	p.tracked = p.sharedBytes > 0
+	for _, limit := range []struct {
+		what       string
+		used, most int
+	}{
+		{"shared memory", p.sharedBytes, maxSharedBytes},
+		{"constants", constantBytes, maxConstantBytes},
+		{"parameters", p.paramBytes, maxParamBytes},
+		{"local memory", d.functionOf[entry].frameBytes + d.functionOf[entry].align, maxStackBytes},
+	} {
+		if limit.used > limit.most {
+			return fmt.Errorf("%w: %d bytes of %s; the most is %d", device.ErrUnsupported, limit.used, limit.what, limit.most)
+		}
+	}
+	p.constants = make([]byte, constantBytes)
+	for _, id := range ids {
+		d.initialise(id)
+	}
+	return nil
+}
+
+func initialSymbols(*ptx.Symbol) []ptx.SymbolID { return nil }
+func (d *decoder) initialise(ptx.SymbolID)      {}

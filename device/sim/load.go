@@ -1,0 +1,130 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+// A program is a kernel, and the functions that it may call, decoded into ops.
+type program struct {
+	gpu            *gpu
+	name           string
+	block, cluster device.Dim3
+	clustered      bool // the launch or the code names a cluster shape
+	closed         atomic.Bool
+
+	code      []op
+	entry     *function
+	functions map[uint64]*function // by address
+	slots     slot
+	specials  []special
+
+	parameters   []parameter
+	paramBytes   int
+	constants    []byte
+	variables    []*allocation
+	sharedBytes  int // static and dynamic
+	dynamicBytes int
+
+	tracked bool // it has shared or tensor memory, so the order of accesses matters
+	ordered bool // its clusters can see one another, so they run in order
+}
+
+type parameter struct {
+	name         string
+	offset, size int
+}
+
+// registerFileLimit bounds the memory that a cluster's registers take.
+const registerFileLimit = 1 << 32
+
+func (g *gpu) load(m *ptx.Module, k device.Kernel) (_ *program, err error) {
+	if m.AddressSize != 64 {
+		return nil, fmt.Errorf("%w: the simulator needs .address_size 64", device.ErrUnsupported)
+	}
+	entry, err := findKernel(m, k.Name)
+	if err != nil {
+		return nil, err
+	}
+	p := &program{gpu: g, name: entry.Name, dynamicBytes: k.SharedBytes, functions: map[uint64]*function{}, slots: firstFreeSlot}
+	defer func() {
+		if err != nil {
+			err = errors.Join(fmt.Errorf("kernel %s: %w", entry.Name, err), p.Close())
+		}
+	}()
+	if err := p.chooseShape(entry, k); err != nil {
+		return nil, err
+	}
+	if err := newDecoder(p, m).decodeKernel(entry); err != nil {
+		return nil, err
+	}
+	warps := (p.block.Count() + warpSize - 1) / warpSize * p.cluster.Count()
+	if bytes := int64(p.slots) * int64(warps) * warpSize * 8; bytes > registerFileLimit {
+		return nil, fmt.Errorf("%w: its %d registers take %d bytes in %d warps; the limit is %d", device.ErrUnsupported, p.slots, bytes, warps, int64(registerFileLimit))
+	}
+	return p, nil
+}
+
+func findKernel(m *ptx.Module, name string) (*ptx.Function, error) {
+	var kernels []*ptx.Function
+	var names []string
+	for _, in := range m.Body {
+		if in.Kind() == ptx.FunctionStatement && m.FunctionOf(in).Kernel {
+			kernels = append(kernels, m.FunctionOf(in))
+			names = append(names, m.FunctionOf(in).Name)
+		}
+	}
+	switch i := slices.Index(names, name); {
+	case i >= 0:
+		return kernels[i], nil
+	case len(kernels) == 0:
+		return nil, errors.New("the PTX has no kernel; it needs an .entry")
+	case name != "":
+		return nil, fmt.Errorf("the PTX has no kernel %s; it has %s", name, strings.Join(names, ", "))
+	case len(kernels) > 1:
+		return nil, fmt.Errorf("the PTX has several kernels; name one of %s", strings.Join(names, ", "))
+	}
+	return kernels[0], nil
+}
+
+// chooseShape settles the block and the cluster between the caller and the kernel's directives.
+func (p *program) chooseShape(entry *ptx.Function, k device.Kernel) error {
+	directives := map[string]device.Dim3{}
+	for _, a := range entry.Attributes {
+		var v [3]int
+		copy(v[:], a.Values)
+		directives[a.Name] = device.Dim3{X: v[0], Y: v[1], Z: v[2]}.Filled()
+	}
+	choose := func(what string, given device.Dim3, directive string) (device.Dim3, error) {
+		fixed, ok := directives[directive]
+		if ok && given != (device.Dim3{}) && given.Filled() != fixed {
+			return given, fmt.Errorf("the %s is %v; its .%s demands %v", what, given, directive, fixed)
+		}
+		return cmp.Or(fixed, given), nil
+	}
+	var blockErr, clusterErr error
+	k.Block, blockErr = choose("block", k.Block, "reqntid")
+	k.Cluster, clusterErr = choose("cluster", k.Cluster, "reqnctapercluster")
+	if err := cmp.Or(blockErr, clusterErr, k.Validate(p.gpu.Info())); err != nil {
+		return err
+	}
+	p.block, p.cluster, p.clustered = k.Block.Filled(), k.Cluster.Filled(), k.Cluster != device.Dim3{}
+	if most, ok := directives["maxntid"]; ok && p.block.Count() > most.Count() {
+		return fmt.Errorf("the block is %v; its .maxntid allows %d threads", p.block, most.Count())
+	}
+	if most, ok := directives["maxclusterrank"]; ok && p.cluster.Count() > most.X {
+		return fmt.Errorf("the cluster is %v; its .maxclusterrank allows %d blocks", p.cluster, most.X)
+	}
+	return nil
+}
+
+func (g *gpu) Load(k device.Kernel) (device.Program, error) {
+	return nil, fmt.Errorf("%w: there is no PTX parser", device.ErrUnsupported)
+}

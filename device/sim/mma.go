@@ -1,0 +1,225 @@
+package sim
+
+import (
+	"math"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/layout"
+	"github.com/gpuisa/gpuisa/minifloat"
+)
+
+func (d *decoder) mma(x ptx.Instruction) bool {
+	switch x := x.(type) {
+	case *ptx.Mma:
+		return d.warpProduct(x)
+	case *ptx.WmmaLoad:
+		return d.loadTile(x)
+	case *ptx.WmmaStore:
+		return d.storeTile(x)
+	case *ptx.WmmaMma:
+		return d.tileProduct(x)
+	}
+	return false
+}
+
+// elementNumber returns the format of one element of a PTX type.
+func elementNumber(t ptx.Type) number {
+	n := number{bits: t.Bits() / t.Lanes(), signed: t.Kind() == ptx.SignedKind}
+	switch t {
+	case ptx.F16x2:
+		t = ptx.F16
+	case ptx.BF16x2:
+		t = ptx.BF16
+	}
+	for f := minifloat.F16; f <= minifloat.UE4M3; f++ {
+		if f.String() == t.String() {
+			n.float, n.bits = f, f.Bits()
+		}
+	}
+	return n
+}
+
+// A fragment is a matrix spread over the registers of a warp.
+type fragment struct {
+	registers []operand
+	where     places
+	number    number
+	contained bool // each element has a byte to itself
+}
+
+func (f *fragment) width() int {
+	if f.contained {
+		return 8
+	}
+	return f.number.bits
+}
+
+func (f *fragment) perRegister() int { return max(32/f.width(), 1) }
+
+func newFragment(registers []operand, t ptx.Type) fragment {
+	return fragment{registers: registers, number: elementNumber(t)}
+}
+
+// spread gives a fragment one of package layout's arrangements, in a matrix with rows of the given width.
+func (d *decoder) spread(f fragment, arrangement layout.Fragment, rowWidth int) fragment {
+	f.where = d.placesOf(arrangement, len(f.registers)*f.perRegister(), rowWidth)
+	return f
+}
+
+//go:norace
+func (f *fragment) read(w *warp, matrix []float64) {
+	width, per := f.width(), f.perRegister()
+	for value := range f.where {
+		register, shift, where := w.reg(f.registers[value/per]), value%per*width, &f.where[value]
+		switch {
+		case width == 64:
+			for l, index := range where {
+				matrix[index] = math.Float64frombits(register[l])
+			}
+		case f.number.float == minifloat.F32:
+			for l, index := range where {
+				matrix[index] = float64(math.Float32frombits(uint32(register[l])))
+			}
+		case f.contained:
+			for l, index := range where {
+				matrix[index] = f.number.contained(uint32(register[l] >> shift))
+			}
+		default:
+			for l, index := range where {
+				matrix[index] = f.number.value(uint32(register[l] >> shift))
+			}
+		}
+	}
+}
+
+//go:norace
+func (f *fragment) write(w *warp, matrix []float64) {
+	width, per := f.width(), f.perRegister()
+	for value := range f.where {
+		register, shift := w.reg(f.registers[value/per]), value%per*width
+		for l, index := range &f.where[value] {
+			switch x := matrix[index]; {
+			case width == 64:
+				register[l] = math.Float64bits(x)
+			case f.number.float == minifloat.F32 && !math.IsNaN(x):
+				register[l] = uint64(math.Float32bits(float32(x)))
+			default:
+				register[l] = register[l]&(1<<shift-1) | uint64(f.number.code(x))<<shift
+			}
+		}
+	}
+}
+
+func (d *decoder) warpProduct(x *ptx.Mma) bool {
+	m, n, k := x.Shape.MNK()
+	a, b := newFragment(d.sources(x.A, x.AType), x.AType), newFragment(d.sources(x.B, x.BType), x.BType)
+	c, sum := newFragment(d.sources(x.C, x.CType), x.CType), newFragment(d.dests(x.D), x.DType)
+	a.contained = x.Kind == ptx.KindF8F6F4 || x.Kind == ptx.KindMXF8F6F4
+	b.contained, sum.number.saturate = a.contained, x.SatFinite
+	if x.Shape == ptx.ShapeM8n8k4 && x.AType == ptx.F16 {
+		// Four separate products, here the blocks on the diagonal of one.
+		m, n = 4*m, 4*n
+		a.where, b.where = quadPairOperand(x.ALayout == ptx.LayoutRow), quadPairOperand(x.BLayout == ptx.LayoutCol)
+		c.where, sum.where = quadPairSums(x.CType), quadPairSums(x.DType)
+	} else {
+		a, b = d.spread(a, layout.OperandA(a.width()), k), d.spread(b, layout.OperandB(b.width()).Transposed(), k)
+		c, sum = d.spread(c, layout.Accumulator(), n), d.spread(sum, layout.Accumulator(), n)
+	}
+	var scale func(*warp, *product)
+	if x.BlockScale {
+		scale = d.registerScales(x)
+	}
+	return d.product([3]int{m, n, k}, a, b, c, sum, x.Op, x.Round, scale)
+}
+
+func (d *decoder) product(shape [3]int, a, b, c, sum fragment, op ptx.Op, round ptx.Round, scale func(*warp, *product)) bool {
+	if round != 0 && round != ptx.RoundRN {
+		return d.refuse("")
+	}
+	return d.aligned(func(w *warp) {
+		p := w.cluster.shape(shape[0], shape[1], shape[2])
+		a.read(w, p.a)
+		b.read(w, p.b)
+		c.read(w, p.d)
+		if scale != nil {
+			scale(w, p)
+		}
+		switch {
+		case a.width() == 64:
+			p.each(math.FMA)
+		case op == ptx.OpXor:
+			p.each(func(a, b, sum float64) float64 { return sum + math.Abs(a-b) })
+		default:
+			p.multiply()
+		}
+		sum.write(w, p.d)
+	})
+}
+
+// quadPairRow returns a lane's row in the stack of four 8-row matrices of mma.m8n8k4, given its place among four.
+func quadPairRow(lane, place int) int { return lane/4%4*8 + lane/16*4 + place }
+
+func quadPairOperand(kMajor bool) places {
+	return tabulate(4, func(lane, value int) int {
+		if kMajor {
+			return quadPairRow(lane, lane%4)*4 + value
+		}
+		return quadPairRow(lane, value)*4 + lane%4
+	})
+}
+
+func quadPairSums(t ptx.Type) places {
+	return tabulate(8, func(lane, value int) int {
+		place, col := lane%4, value
+		if t == ptx.F32 {
+			place, col = lane&1+value&2, value&5+lane&2
+		}
+		return quadPairRow(lane, place)*32 + lane/4%4*8 + col
+	})
+}
+
+// scaleCount returns how many factors scale each row in one instruction.
+func scaleCount(kind ptx.Kind, vec ptx.ScaleVec) int {
+	switch {
+	case kind == ptx.KindMXF8F6F4:
+		return 1
+	case vec == ptx.ScaleVec4X || vec == ptx.ScaleVecBlock16:
+		return 4
+	}
+	return 2
+}
+
+// scaleRow multiplies the blocks of a row by the factors in the low bytes of a word.
+func scaleRow(row []float64, factors uint32, count int, format number) {
+	size := len(row) / count
+	for block := range count {
+		factor := format.value(factors >> (8 * block))
+		for i := range size {
+			row[block*size+i] *= factor
+		}
+	}
+}
+
+// registerScales applies the factors of a block-scaled mma. Each quad holds those of two rows of A and of one column of B.
+func (d *decoder) registerScales(x *ptx.Mma) func(*warp, *product) {
+	count, format := scaleCount(x.Kind, x.ScaleVec), elementNumber(x.SType)
+	scaleA, selectA := d.source(x.ScaleA, ptx.B32), d.sources(x.SelectA, ptx.U16)
+	scaleB, selectB := d.source(x.ScaleB, ptx.B32), d.sources(x.SelectB, ptx.U16)
+	return func(w *warp, p *product) {
+		choose := func(selectors []operand, threads uint64) (shift, thread int) {
+			first, id := w.uniform(selectors[0], 16, "the byte selector"), w.uniform(selectors[1], 16, "the thread selector")
+			if first > 3 || first%uint64(count) != 0 || id >= threads {
+				w.fail(0, Illegal, "a scale selector is {%d, %d}; want a multiple of %d below 4, and a thread below %d", first, id, count, threads)
+			}
+			return 8 * int(first), int(id)
+		}
+		shift, pair := choose(selectA, 2)
+		for row := range p.m {
+			scaleRow(p.a[row*p.k:][:p.k], uint32(w.reg(scaleA)[row%8*4+2*pair+row/8])>>shift, count, format)
+		}
+		shift, thread := choose(selectB, 4)
+		for col := range p.n {
+			scaleRow(p.b[col*p.k:][:p.k], uint32(w.reg(scaleB)[4*col+thread])>>shift, count, format)
+		}
+	}
+}

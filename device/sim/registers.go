@@ -1,0 +1,124 @@
+package sim
+
+import "github.com/gpuisa/gpuisa/isa/ptx"
+
+// Slots that every program has.
+const (
+	sinkSlot   slot = iota // takes results that are not wanted, up to 128 bits
+	_                      //
+	frameSlot              // the local address of the running function's variables
+	stackSlot              // the first local address not in use
+	windowSlot             // the part of a shared address that names the warp's own block
+	carrySlot              // the carry flag, 0 or 1
+	firstFreeSlot
+)
+
+// A registerMap gives a function's registers their slots. Compilers write each value to a fresh
+// register, so most live only inside one basic block; those share slots, which keeps the file in cache.
+type registerMap struct {
+	program  *program
+	function *ptx.Function
+	lives    []life
+	free     []slot
+	scratchy []slot // in use by the current instruction
+	all      []slot
+	// watched marks the registers that may hold an operand of a wgmma. It is nil if there is none.
+	watched []bool
+}
+
+type life struct {
+	slot      slot // or 0 before the first use
+	block     int  // counted from 1
+	last      int  // statement
+	temporary bool
+}
+
+// eachRegister visits the registers of an instruction, those that it reads first.
+func eachRegister(f *ptx.Function, in ptx.Inst, visit func(o ptx.Operand, role ptx.Role)) {
+	if guard := f.Guard(in); guard.IsSet() {
+		visit(guard, ptx.In)
+	}
+	for _, results := range [...]bool{false, true} {
+		for i, info := range in.Variant().Operands {
+			for _, o := range f.Elements(in, i) {
+				if o.Kind() == ptx.RegisterOperand && (info.Role == ptx.Out) == results {
+					visit(o, info.Role)
+				}
+			}
+		}
+	}
+}
+
+func newRegisterMap(p *program, f *ptx.Function) registerMap {
+	m := registerMap{program: p, function: f, lives: make([]life, len(f.Registers)), watched: wgmmaRegisters(f)}
+	block := 1
+	for i, in := range f.Body {
+		if in.Kind() == ptx.LabelStatement {
+			block++
+		}
+		if in.Kind() != ptx.InstructionStatement {
+			continue
+		}
+		eachRegister(f, in, func(o ptx.Operand, role ptx.Role) {
+			l := &m.lives[o.Register()]
+			if l.block == 0 {
+				r := f.Registers[o.Register()]
+				l.block = block
+				l.temporary = role == ptx.Out && !f.Guard(in).IsSet() && r.Type != ptx.B128 &&
+					!m.watches(o) && !inSignature(f, r.Declaration)
+			}
+			l.last, l.temporary = i, l.temporary && l.block == block
+		})
+	}
+	return m
+}
+
+func (m *registerMap) watches(o ptx.Operand) bool { return m.watched != nil && m.watched[o.Register()] }
+
+func (m *registerMap) fresh() slot {
+	m.all = append(m.all, m.program.slots)
+	m.program.slots++
+	return m.program.slots - 1
+}
+
+func (m *registerMap) reused() slot {
+	if len(m.free) == 0 {
+		return m.fresh()
+	}
+	s := m.free[len(m.free)-1]
+	m.free = m.free[:len(m.free)-1]
+	return s
+}
+
+func (m *registerMap) slotOf(o ptx.Operand) slot { return m.slotAt(o.Register()) }
+
+func (m *registerMap) slotAt(register int) slot {
+	l := &m.lives[register]
+	switch {
+	case l.slot != 0:
+	case l.temporary:
+		l.slot = m.reused()
+	default:
+		l.slot = m.fresh()
+		if m.function.Registers[register].Type == ptx.B128 {
+			m.fresh()
+		}
+	}
+	return l.slot
+}
+
+// scratch returns a slot that is good until the end of the current instruction.
+func (m *registerMap) scratch() slot {
+	m.scratchy = append(m.scratchy, m.reused())
+	return m.scratchy[len(m.scratchy)-1]
+}
+
+// retire frees the slots that a statement was the last to use.
+func (m *registerMap) retire(statement int) {
+	m.free, m.scratchy = append(m.free, m.scratchy...), m.scratchy[:0]
+	eachRegister(m.function, m.function.Body[statement], func(o ptx.Operand, _ ptx.Role) {
+		if l := &m.lives[o.Register()]; l.temporary && l.last == statement && l.slot != 0 {
+			m.free, l.temporary = append(m.free, l.slot), false
+		}
+	})
+}

@@ -1,0 +1,122 @@
+package sim
+
+import (
+	"fmt"
+	"math/bits"
+	"strings"
+
+	"github.com/gpuisa/gpuisa/device"
+)
+
+// Fault is a kind of mistake in a kernel. It is an error so that errors.Is(err, sim.Race) works.
+type Fault string
+
+// The faults.
+const (
+	// OutOfBounds is an access outside an allocation, a block's shared memory, a thread's stack or allocated tensor memory.
+	OutOfBounds Fault = "out of bounds"
+	// Misaligned is an address or a size that is not the multiple that its instruction needs.
+	Misaligned Fault = "misaligned"
+	// MissingWait is a result used, or a source overwritten, before the thread knew the asynchronous work was complete.
+	MissingWait Fault = "missing wait"
+	// MissingFence is a wgmma without wgmma.fence, or a bulk store without fence.proxy.async.
+	MissingFence Fault = "missing fence"
+	// Race is two accesses to shared or tensor memory, one a write, with no barrier between them.
+	Race Fault = "race"
+	// InvalidDescriptor is a bad shared-memory descriptor, instruction descriptor or tensor map.
+	InvalidDescriptor Fault = "invalid descriptor"
+	// Leak is tensor memory that is still allocated when its block exits.
+	Leak Fault = "tensor memory not freed"
+	// Deadlock is a state in which every thread that is left waits for ever.
+	Deadlock Fault = "deadlock"
+	// Trap is a trap instruction or a failed assertion.
+	Trap Fault = "trap"
+	// Illegal is any other use of an instruction whose result the manual leaves undefined.
+	Illegal Fault = "illegal operation"
+)
+
+// Error returns the fault's name.
+func (f Fault) Error() string { return string(f) }
+
+// A Site is an instruction, and a thread that executed it.
+type Site struct {
+	Line          int    // in the PTX text, from 1
+	Instruction   string // with its modifiers
+	Block, Thread [3]int // %ctaid and %tid
+}
+
+// String returns a text such as "line 12 (ld.shared.f32), block (0,0,0), thread (32,0,0)".
+func (s Site) String() string {
+	return fmt.Sprintf("line %d (%s), block (%d,%d,%d), thread (%d,%d,%d)", s.Line, s.Instruction,
+		s.Block[0], s.Block[1], s.Block[2], s.Thread[0], s.Thread[1], s.Thread[2])
+}
+
+// A Report is the error of a launch that the simulator stopped because the kernel is wrong.
+type Report struct {
+	Fault Fault
+	Site
+	Detail string
+	// Other is the earlier access of a Race, or the work that a MissingWait did not wait for. It may be nil.
+	Other *Site
+}
+
+// Error returns the fault, where it happened, and the detail.
+func (r *Report) Error() string {
+	text := fmt.Sprintf("%s at %v: %s", r.Fault, r.Site, r.Detail)
+	if r.Other != nil {
+		text += fmt.Sprintf("\n\tthe other side is %v", r.Other)
+	}
+	return text
+}
+
+// Unwrap returns the fault.
+func (r *Report) Unwrap() error { return r.Fault }
+
+func coordinates(index int, extent device.Dim3) [3]int {
+	return [3]int{index % extent.X, index / extent.X % extent.Y, index / extent.X / extent.Y}
+}
+
+func (w *warp) site(pc int32, lane int) Site {
+	source := &w.code[pc]
+	return Site{int(source.line), source.mnemonic, w.block.id, coordinates(w.index*warpSize+lane, w.launch.block)}
+}
+
+func (w *warp) report(lane int, fault Fault, format string, args ...any) *Report {
+	return &Report{Fault: fault, Site: w.site(w.at, lane), Detail: fmt.Sprintf(format, args...)}
+}
+
+// fail stops the launch with a report on the current instruction. It unwinds to cluster.run.
+func (w *warp) fail(lane int, fault Fault, format string, args ...any) {
+	panic(w.report(lane, fault, format, args...))
+}
+
+// deadlock lists who waits for what, giving one line to neighbouring warps that wait alike.
+func (c *cluster) deadlock() *Report {
+	type waiter struct {
+		site        Site
+		what        string
+		first, last int
+	}
+	var waiters []waiter
+	for _, w := range c.warps {
+		for _, p := range w.paths {
+			pc, what := w.waitsFor(p)
+			base := w.index * warpSize
+			next := waiter{w.site(pc, p.lanes.first()), what, base + p.lanes.first(), base + bits.Len32(uint32(p.lanes)) - 1}
+			if n := len(waiters) - 1; n >= 0 && waiters[n].what == what &&
+				waiters[n].site.Line == next.site.Line && waiters[n].site.Block == next.site.Block {
+				waiters[n].last = max(waiters[n].last, next.last)
+			} else {
+				waiters = append(waiters, next)
+			}
+		}
+	}
+	var detail strings.Builder
+	detail.WriteString("no thread can go on")
+	for _, w := range waiters {
+		b := w.site.Block
+		fmt.Fprintf(&detail, "\n\tblock (%d,%d,%d), threads %d to %d, line %d (%s): waiting for %s",
+			b[0], b[1], b[2], w.first, w.last, w.site.Line, w.site.Instruction, w.what)
+	}
+	return &Report{Fault: Deadlock, Site: waiters[0].site, Detail: detail.String()}
+}

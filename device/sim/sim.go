@@ -1,0 +1,173 @@
+// Package sim runs PTX kernels on the CPU, so that go test can check them with no GPU.
+//
+// It computes what a kernel computes, not how long that takes, and gives the same result every time.
+// It is also a checker: a launch that reads out of bounds, races, skips a wait or deadlocks
+// stops with a [Report]. An instruction that it does not model is refused when the kernel loads.
+// docs/simulator.md lists what is modelled and what is reported.
+package sim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gpuisa/gpuisa/device"
+)
+
+// Config chooses what the simulated GPU looks like. The zero Config is the one that Open uses.
+type Config struct {
+	// Multiprocessors is the number that the device advertises, which persistent kernels size
+	// their grids by. The default is 4, so that small problems give each block several tiles.
+	Multiprocessors int
+	// Output receives what kernels print, block after block. The default is standard output.
+	Output io.Writer
+}
+
+// Open returns a simulated GPU that runs every target. It never fails.
+func Open() (device.Device, error) { return Config{}.Open(), nil }
+
+// Open returns a simulated GPU with this configuration.
+func (c Config) Open() device.Device {
+	c.Multiprocessors = cmp.Or(max(c.Multiprocessors, 0), 4)
+	if c.Output == nil {
+		c.Output = os.Stdout
+	}
+	return &gpu{config: c, busy: make(chan struct{}, 1), regions: make([]*allocation, firstAllocation)}
+}
+
+const (
+	maxSharedBytes  = 227 << 10
+	maxBlockThreads = 1024
+	maxAllocation   = 1 << 33
+)
+
+type gpu struct {
+	config Config
+	busy   chan struct{} // holds a token while a kernel runs
+	closed atomic.Bool
+
+	mu      sync.Mutex
+	regions []*allocation // by address>>regionShift; it only grows, so a launch reads its own copy unlocked
+}
+
+func (g *gpu) Info() device.Info {
+	return device.Info{
+		Driver: "sim", Name: "PTX on the CPU", Format: device.PTX, Multiprocessors: g.config.Multiprocessors,
+		SharedBytes: maxSharedBytes, BlockThreads: maxBlockThreads, SubgroupSize: warpSize, SubgroupSizes: []int{warpSize},
+	}
+}
+
+var errDeviceClosed = fmt.Errorf("the simulator is %w", device.ErrClosed)
+
+func (g *gpu) Alloc(size int) (device.Buffer, error) {
+	a, err := g.allocate(size)
+	if err != nil {
+		return device.Null, err
+	}
+	return device.Buffer{Memory: a, Size: size}, nil
+}
+
+func (g *gpu) allocate(size int) (*allocation, error) {
+	switch {
+	case g.closed.Load():
+		return nil, errDeviceClosed
+	case size < 0 || int64(size) > maxAllocation:
+		return nil, fmt.Errorf("cannot allocate %d bytes; the simulator allows 0 to %d at a time", size, int64(maxAllocation))
+	}
+	data := make([]byte, size)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	a := &allocation{gpu: g, address: uint64(len(g.regions))<<regionShift + regionMargin}
+	a.data.Store(&data)
+	g.regions = append(g.regions, a)
+	return a, nil
+}
+
+func (g *gpu) memory() []*allocation {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.regions
+}
+
+func (g *gpu) Close() error {
+	g.closed.Store(true)
+	for _, a := range g.memory()[firstAllocation:] {
+		a.data.Store(nil)
+	}
+	return nil
+}
+
+// Address implements device.Encoder.
+func (g *gpu) Address(b device.Buffer) (uint64, error) {
+	a, ok := b.Memory.(*allocation)
+	if !ok || a.gpu != g {
+		return 0, fmt.Errorf("the buffer belongs to another device")
+	}
+	_, err := a.bytes(b.Offset, b.Size)
+	return a.address + uint64(b.Offset), err
+}
+
+// An allocation is a buffer, or a variable of a module. Each has a region of the
+// address space to itself, so that no stray access lands in another.
+type allocation struct {
+	gpu     *gpu
+	address uint64
+	data    atomic.Pointer[[]byte] // nil once freed
+}
+
+func (a *allocation) bytes(offset, size int) ([]byte, error) {
+	data := a.data.Load()
+	if data == nil {
+		return nil, fmt.Errorf("the buffer is %w", device.ErrClosed)
+	}
+	if offset < 0 || size > len(*data)-offset {
+		return nil, fmt.Errorf("%d bytes at offset %d lie outside an allocation of %d", size, offset, len(*data))
+	}
+	return (*data)[offset:][:size], nil
+}
+
+func (a *allocation) Read(dst []byte, offset int) error {
+	data, err := a.bytes(offset, len(dst))
+	copy(dst, data)
+	return err
+}
+
+func (a *allocation) Write(src []byte, offset int) error {
+	data, err := a.bytes(offset, len(src))
+	copy(data, src)
+	return err
+}
+
+func (a *allocation) Free() error {
+	if a.data.Swap(nil) == nil {
+		return fmt.Errorf("the buffer is %w", device.ErrClosed)
+	}
+	return nil
+}
+
+// Time returns the time that the simulation takes, which says nothing about a GPU.
+func (p *program) Time(ctx context.Context, l device.Launch, runs int) (time.Duration, error) {
+	if runs < 1 {
+		return 0, fmt.Errorf("cannot time %d runs; give at least 1", runs)
+	}
+	start := time.Now()
+	for range runs {
+		if err := p.Launch(ctx, l); err != nil {
+			return 0, err
+		}
+	}
+	return time.Since(start) / time.Duration(runs), nil
+}
+
+func (p *program) Close() error {
+	p.closed.Store(true)
+	for _, a := range p.variables {
+		a.data.Store(nil)
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package sim
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/layout"
+)
+
+const (
+	maxRank        = 5
+	tensorMapAlign = 64
+)
+
+// A mapRecord is how the simulator fills a tensor map's 128 bytes. The hardware's own format is
+// not published. The fields hold what tensormap.replace is given.
+type mapRecord struct {
+	Address                                   uint64
+	Strides                                   [maxRank]uint64
+	Dims, Box, Steps                          [maxRank]uint32
+	LastDim                                   uint32 // the rank less one
+	Element, Swizzle, Atomicity, FillsWithNaN uint8
+}
+
+// mapElements is indexed by the element types of tensormap.replace.
+var mapElements = [...]device.Element{
+	device.Uint8, device.Uint16, device.Uint32, device.Int32, device.Uint64, device.Int64, device.Float16, device.Float32,
+	device.Float32FTZ, device.Float64, device.BFloat16, device.TFloat32, device.TFloat32FTZ,
+	device.Packed4, device.Packed4Padded, device.Packed6Padded,
+}
+
+// elementCode gives types that the hardware does not tell apart the code of the unsigned integer of their width.
+func elementCode(e device.Element) (code uint8) {
+	for i, known := range mapElements {
+		if known == e || known.Bits() == e.Bits() && i < 2 {
+			code = uint8(i)
+		}
+	}
+	return code
+}
+
+// The record has a fixed size that fits, so neither of these can fail.
+func (r *mapRecord) read(data []byte)  { _, _ = binary.Decode(data, binary.LittleEndian, r) }
+func (r *mapRecord) write(data []byte) { _, _ = binary.Encode(data, binary.LittleEndian, r) }
+
+// EncodeTensorMap implements device.Encoder.
+func (g *gpu) EncodeTensorMap(dst []byte, m device.TensorMap) error {
+	if m.Interleave != device.InterleaveNone {
+		return fmt.Errorf("%w: the simulator does not model interleaved tensor maps", device.ErrUnsupported)
+	}
+	address, err := g.Address(m.Buffer)
+	r := mapRecord{
+		Address: address, LastDim: uint32(len(m.Dims) - 1), Element: elementCode(m.Element), FillsWithNaN: uint8(m.Fill),
+		Swizzle: uint8(min(m.Swizzle, layout.Swizzle128B)), Atomicity: uint8(flag(m.Swizzle == layout.Swizzle128BAtom32B)),
+	}
+	for i := range m.Dims {
+		r.Dims[i], r.Box[i], r.Steps[i] = uint32(m.Dims[i]), uint32(m.Box[i]), uint32(m.ElementStride(i))
+	}
+	for i, stride := range m.Strides {
+		r.Strides[i] = uint64(stride)
+	}
+	clear(dst)
+	r.write(dst)
+	return err
+}
+
+// decode returns the map that a record stands for, checked by the driver's rules.
+func (r *mapRecord) decode(regions []*allocation) (m device.TensorMap, err error) {
+	region := r.Address >> regionShift
+	if region < firstAllocation || region >= uint64(len(regions)) || r.LastDim >= maxRank || int(r.Element) >= len(mapElements) {
+		return m, errors.New("its bytes are not those of a tensor map; pass a device.TensorMap")
+	}
+	m = device.TensorMap{
+		Buffer:  device.Buffer{Memory: regions[region], Offset: int(r.Address - regions[region].address)},
+		Element: mapElements[r.Element], Swizzle: layout.Swizzle(r.Swizzle), Fill: device.Fill(r.FillsWithNaN),
+	}
+	if m.Swizzle == layout.Swizzle128B && r.Atomicity != 0 {
+		m.Swizzle = layout.Swizzle128BAtom32B
+	}
+	for i := range r.LastDim + 1 {
+		m.Dims = append(m.Dims, int(r.Dims[i]-1)+1) // 0 stands for 2^32
+		m.Box, m.ElementStrides = append(m.Box, int(r.Box[i])), append(m.ElementStrides, int(r.Steps[i]))
+		if i > 0 {
+			m.Strides = append(m.Strides, int(r.Strides[i-1]))
+		}
+	}
+	return m, m.Validate()
+}
+
+func (d *decoder) replaceField(x *ptx.TensormapReplace) bool {
+	switch n := x.Value.Value(); {
+	case x.Field == ptx.MapFieldInterleaveLayout && n != 0:
+		return d.refuse("with an interleaved layout")
+	case x.Field == ptx.MapFieldSwizzleMode && n > int64(layout.Swizzle128B), x.Field == ptx.MapFieldSwizzleAtomicity && n > 1:
+		return d.refuse("with this swizzle")
+	}
+	a, value, axis := d.address(x.A, x.Space), d.source(x.Value, x.Type), x.Ord.Value()
+	return d.eachLane(func(w *warp, l int) {
+		p, v, n := a.find(w, l, device.TensorMapBytes, tensorMapAlign), w.visit(l, true), w.reg(value)[l]
+		w.note(&v, &p)
+		var r mapRecord
+		r.read(p.data)
+		switch x.Field {
+		case ptx.MapFieldGlobalAddress:
+			r.Address = n
+		case ptx.MapFieldRank:
+			r.LastDim = uint32(n)
+		case ptx.MapFieldBoxDim:
+			r.Box[axis] = uint32(n)
+		case ptx.MapFieldGlobalDim:
+			r.Dims[axis] = uint32(n)
+		case ptx.MapFieldGlobalStride:
+			r.Strides[axis] = n
+		case ptx.MapFieldElementStride:
+			r.Steps[axis] = uint32(n)
+		case ptx.MapFieldElemType:
+			r.Element = uint8(n)
+		case ptx.MapFieldSwizzleMode:
+			r.Swizzle = uint8(n)
+		case ptx.MapFieldSwizzleAtomicity:
+			r.Atomicity = uint8(n)
+		case ptx.MapFieldFillMode:
+			r.FillsWithNaN = uint8(n)
+		}
+		r.write(p.data)
+	})
+}
+
+func (d *decoder) publishMap(x *ptx.TensormapCpFenceproxy) bool {
+	to, from := d.address(x.Dst, ptx.Global), d.address(x.Src, ptx.Shared)
+	return d.aligned(func(w *warp) {
+		source, target := from.shared(w, 0, device.TensorMapBytes, tensorMapAlign), to.find(w, 0, device.TensorMapBytes, tensorMapAlign)
+		read, write := w.visit(0, false), w.visit(0, true)
+		w.note(&read, &source)
+		w.note(&write, &target)
+		copy(target.data, source.data)
+		w.synchronise(allLanes)
+	})
+}

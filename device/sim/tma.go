@@ -1,0 +1,215 @@
+package sim
+
+import (
+	"bytes"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/minifloat"
+)
+
+func (d *decoder) tensorCopy(x ptx.Instruction) bool {
+	switch x := x.(type) {
+	case *ptx.CpAsyncBulkTensor:
+		if x.DstSpace == ptx.Global {
+			return d.storeBox(d.boxOperands(x.TensorMap, x.Coords, x.Mode), d.address(x.Src, ptx.Shared), 0)
+		}
+		return d.loadBox(x)
+	case *ptx.CpReduceAsyncBulkTensor:
+		d.program.ordered = true
+		return d.storeBox(d.boxOperands(x.TensorMap, x.Coords, x.Mode), d.address(x.Src, ptx.Shared), x.Op)
+	case *ptx.TensormapReplace:
+		return d.replaceField(x)
+	case *ptx.TensormapCpFenceproxy:
+		return d.publishMap(x)
+	}
+	return false
+}
+
+type boxOperands struct {
+	tensorMap address
+	coords    []operand
+	fourRows  bool // the coordinates are a column and four rows
+}
+
+func (d *decoder) boxOperands(tensorMap ptx.Operand, coords []ptx.Operand, mode ptx.LoadMode) boxOperands {
+	fourRows := mode == ptx.LoadModeGather4 || mode == ptx.LoadModeScatter4
+	if mode != 0 && mode != ptx.LoadModeTile && !fourRows {
+		d.refuse("")
+	}
+	return boxOperands{d.address(tensorMap, 0), d.sources(coords, ptx.S32), fourRows}
+}
+
+// A box is what one TMA copy moves: rows along the innermost dimension, which follow one another in shared memory.
+type box struct {
+	device.TensorMap
+	rows  [][]byte // the part of each row that lies inside the tensor
+	spans []span
+	skip  int // bytes of a row before that part
+	width int // bytes of a row in global memory
+	// A chunk of shared memory holds this many bytes of a row; the rest is padding.
+	perChunk int
+	pitch    int // between rows in shared memory
+}
+
+const boxAlign = 128
+
+func (w *warp) tensorMapAt(lane int, o *boxOperands) device.TensorMap {
+	var r mapRecord
+	r.read(o.tensorMap.find(w, lane, device.TensorMapBytes, tensorMapAlign).data)
+	m, err := r.decode(w.launch.regions)
+	switch {
+	case err != nil:
+		w.fail(lane, InvalidDescriptor, "%v", err)
+	case o.fourRows && (len(m.Dims) != 2 || m.Box[1] != 1):
+		w.fail(lane, InvalidDescriptor, "the tensor map's box is %v; four-row copies need two dimensions and a box of one row", m.Box)
+	case !o.fourRows && len(m.Dims) != len(o.coords):
+		w.fail(lane, InvalidDescriptor, "the tensor map has %d dimensions, and the instruction %d", len(m.Dims), len(o.coords))
+	}
+	return m
+}
+
+func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
+	b := &box{TensorMap: w.tensorMapAt(lane, o), perChunk: chunkBytes}
+	bits := b.Element.Bits()
+	var corner [maxRank]int
+	for i, c := range o.coords {
+		if corner[i] = int(int32(w.reg(c)[lane])); corner[i] < 0 && stores {
+			w.fail(lane, Illegal, "coordinate %d is %d; those of a store cannot be negative", i, corner[i])
+		}
+	}
+	if corner[0]*bits%(8*chunkBytes) != 0 {
+		w.fail(lane, Misaligned, "the box starts %g bytes into a row; that must be a multiple of %d", float64(corner[0]*bits)/8, chunkBytes)
+	}
+	if b.Element == device.Packed4Padded || b.Element == device.Packed6Padded {
+		if stores {
+			w.fail(lane, InvalidDescriptor, "the simulator does not model stores of %v", b.Element)
+		}
+		b.perChunk = chunkBytes * bits / 8
+	}
+	b.width = b.Box[0] * bits / 8
+	b.pitch = max(b.width/b.perChunk*chunkBytes, b.Swizzle.Bytes())
+	counts, count := [maxRank]int{1: 4}, 4
+	if !o.fourRows {
+		count = 1
+		for i := 1; i < len(b.Dims); i++ {
+			counts[i] = (b.Box[i] + b.ElementStrides[i] - 1) / b.ElementStrides[i]
+			count *= counts[i]
+		}
+	}
+	if count > maxSharedBytes/b.pitch {
+		w.fail(lane, OutOfBounds, "the box has %d rows of %d bytes, which no shared memory holds", count, b.pitch)
+	}
+	first, end := max(corner[0], 0), min(corner[0]+b.Box[0], b.Dims[0])
+	b.rows, b.skip = make([][]byte, count), (first-corner[0])*bits/8
+	start := b.Buffer.Memory.(*allocation).address + uint64(b.Buffer.Offset+first*bits/8)
+	for row := range b.rows {
+		address, inside := start, first < end
+		for i, rest := 1, row; i < len(b.Dims); i, rest = i+1, rest/counts[i] {
+			at := corner[i] + rest%counts[i]*b.ElementStrides[i]
+			if o.fourRows {
+				at = corner[1+row]
+			}
+			address, inside = address+uint64(at)*uint64(b.Strides[i-1]), inside && at >= 0 && at < b.Dims[i]
+		}
+		if inside {
+			b.rows[row] = w.locate(lane, ptx.Global, address, (end-first)*bits/8, 1).data
+			b.spans = append(b.spans, span{address, address + uint64(len(b.rows[row]))})
+		}
+	}
+	return b
+}
+
+// chunks visits the chunks of the box's image, which starts at an address, with the row and the byte of it that each holds.
+func (b *box) chunks(w *warp, lane int, image location, visit func(offset uint32, row, at int)) {
+	for row := range b.rows {
+		for i := range b.width / b.perChunk {
+			address := b.Swizzle.Apply(uint32(int(image.address) + row*b.pitch + i*chunkBytes))
+			if !image.block.holds(address, chunkBytes) {
+				w.fail(lane, OutOfBounds, "the box reaches shared address %#x; %s", address, image.block.extent())
+			}
+			visit(address-sharedStart, row, i*b.perChunk)
+		}
+	}
+}
+
+func (b *box) claim(v *visit, image location) {
+	b.chunks(v.by, int(v.lane), image, func(offset uint32, _, _ int) { v.touch(&image.block.shadow, offset, chunkBytes) })
+}
+
+// inside returns the bytes of a chunk that lie in the tensor. A box starts at a whole chunk, so they are its first.
+func (b *box) inside(row, at int) []byte {
+	data := b.rows[row]
+	if at -= b.skip; at < 0 || at >= len(data) {
+		return nil
+	}
+	return data[at:min(at+b.perChunk, len(data))]
+}
+
+// outsideNaN is a NaN in every float type of 16 bits or more.
+const outsideNaN = "\xf7\x7f"
+
+func (b *box) load(w *warp, lane int, image location) {
+	var fill [chunkBytes]byte
+	if b.Fill == device.FillNaN {
+		copy(fill[:], bytes.Repeat([]byte(outsideNaN), chunkBytes/2))
+	}
+	rounds := b.Element == device.TFloat32 || b.Element == device.TFloat32FTZ
+	b.chunks(w, lane, image, func(offset uint32, row, at int) {
+		chunk := image.block.shared[offset:][:b.perChunk]
+		n := copy(chunk, b.inside(row, at))
+		copy(chunk[n:], fill[:])
+		for i := 0; rounds && i < n; i += 4 {
+			putBytes(chunk[i:][:4], uint64(minifloat.TF32.FromFloat32(minifloat.F32.Float32(uint32(getBytes(chunk[i:][:4]))))))
+		}
+	})
+}
+
+func (d *decoder) loadBox(x *ptx.CpAsyncBulkTensor) bool {
+	operands, ranks := d.boxOperands(x.TensorMap, x.Coords, x.Mode), d.source(x.CtaMask, ptx.B16)
+	to, barrier := d.address(x.Dst, x.DstSpace), d.address(x.Mbar, x.DstSpace)
+	paired := x.CTAGroup == ptx.CTAGroup2
+	barrier.cluster = barrier.cluster || paired
+	return d.eachLane(func(w *warp, l int) {
+		b := w.findBox(l, &operands, false)
+		target, signal := to.shared(w, l, 0, boxAlign), barrier.mbarrierPlace(w, l)
+		use := w.useGlobal(l, byBulk, false, b.spans)
+		for _, receiver := range w.receivers(l, target.block, x.Multicast, ranks) {
+			image, listener := target.within(receiver), receiver
+			if paired {
+				// The barrier's address chooses the even or the odd block of each pair that receives.
+				listener = w.pairOf(l, receiver)[signal.block.rank&1]
+			}
+			v := w.track(l, w.mbarrierAt(l, w.signalled(l, signal, listener, x.Multicast)), len(b.rows)*b.width, func() {
+				b.load(w, l, image)
+				w.cluster.endUse(use)
+			})
+			b.claim(&v, image)
+		}
+	})
+}
+
+// reducedTypes gives the type in which each kind of tensor is reduced.
+var reducedTypes = [...]ptx.Type{
+	device.Uint32: ptx.U32, device.Int32: ptx.S32, device.Uint64: ptx.U64, device.Int64: ptx.S64,
+	device.Float16: ptx.F16, device.BFloat16: ptx.BF16, device.Float32: ptx.F32, device.Float32FTZ: ptx.F32, device.Packed6Padded: 0,
+}
+
+func (d *decoder) storeBox(operands boxOperands, from address, op ptx.Op) bool {
+	return d.eachLane(func(w *warp, l int) {
+		b, image := w.findBox(l, &operands, true), from.shared(w, l, 0, boxAlign)
+		var combine combiner
+		if t := reducedTypes[b.Element]; op != 0 {
+			if t == 0 || t.Kind() == ptx.FloatKind && op != ptx.OpAdd && op != ptx.OpMin && op != ptx.OpMax {
+				w.fail(l, InvalidDescriptor, "the tensor holds %v, which has no reduction %v", b.Element, op)
+			}
+			combine = reducer(op, t, true)
+		}
+		v := w.storeLater(l, b.spans, func() {
+			b.chunks(w, l, image, func(offset uint32, row, at int) {
+				combine.apply(b.inside(row, at), image.block.shared[offset:][:chunkBytes])
+			})
+		})
+		b.claim(&v, image)
+	})
+}

@@ -1,0 +1,306 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/layout"
+)
+
+const (
+	warpgroupWarps   = 4
+	warpgroupThreads = warpgroupWarps * warpSize
+	rowsPerWarp      = 16
+)
+
+// A warpgroup queues the products of four warps. One warp's wait completes a product for all four,
+// as kernels that release a buffer from one thread assume, but frees only its own registers.
+type warpgroup struct {
+	agent     agent
+	forming   *groupProduct
+	pending   []*groupProduct
+	completed uint32
+}
+
+// A groupProduct is one wgmma.mma_async.
+type groupProduct struct {
+	*wgmmaOp
+	a, b        sharedMatrix
+	descriptors [2]uint64
+	warps       [warpgroupWarps]*warp
+	accumulates [warpgroupWarps]bool
+	arrived     int
+}
+
+func (p *groupProduct) met() bool { return p.arrived == warpgroupWarps }
+
+func (p *groupProduct) String() string {
+	return fmt.Sprintf("the rest of their warpgroup, of which %d warps have reached it", p.arrived)
+}
+
+// A wgmmaOp is what decoding knows of a wgmma.mma_async.
+type wgmmaOp struct {
+	n, k             int
+	sum, registers   fragment // registers holds A, unless it is in shared memory
+	aMatrix, bMatrix sharedMatrix
+	aDesc, bDesc     operand
+	accumulate       operand
+	pc               int32
+}
+
+// wgmmaState is a warp's side of its warpgroup's products.
+type wgmmaState struct {
+	groups
+	joined *groupProduct
+	busy   []inFlight // by slot
+	fence  fenceState
+}
+
+// inFlight says which product last used a register.
+type inFlight struct {
+	product uint32
+	pc      int32
+	written bool
+}
+
+// A fenceState follows whether a wgmma.fence is due. Compilers move arithmetic past a fence and
+// ptxas mends that, so one is demanded only if there was none between a wait and the next product.
+type fenceState uint8
+
+const (
+	fenceDue fenceState = iota
+	fenceDone
+	fenceDueIfTouched
+)
+
+func (d *decoder) wgmma(x ptx.Instruction) bool {
+	switch x := x.(type) {
+	case *ptx.WgmmaMmaAsync:
+		return d.groupProduct(x)
+	case *ptx.WgmmaFence:
+		return d.aligned(func(w *warp) { w.wgmma.fence = fenceDone })
+	case *ptx.WgmmaCommitGroup:
+		return d.aligned(func(w *warp) { w.wgmma.commit() })
+	case *ptx.WgmmaWaitGroup:
+		return d.aligned(func(w *warp) {
+			if s := &w.wgmma; s.wait(int(x.N.Value())) {
+				g := w.warpgroup()
+				g.complete(w.cluster, s.waited)
+				w.observe(allLanes, g.agent, s.waited)
+				if s.fence == fenceDone && s.waited == s.issued {
+					s.fence = fenceDueIfTouched
+				}
+			}
+		})
+	}
+	return false
+}
+
+func (w *warp) warpgroup() *warpgroup {
+	g := &w.block.warpgroups[w.index/warpgroupWarps]
+	if *g == nil {
+		*g = &warpgroup{agent: w.cluster.newAgents(1)}
+	}
+	return *g
+}
+
+func (d *decoder) groupProduct(x *ptx.WgmmaMmaAsync) bool {
+	m, n, k := x.Shape.MNK()
+	matrix := func(t ptx.Type, rows int, transposed, scale ptx.Operand) sharedMatrix {
+		number := elementNumber(t)
+		return sharedMatrix{
+			major: layout.Major(transposed.Value()), number: number, rows: rows, k: k,
+			perChunk: 8 * chunkBytes / number.bits, negated: scale.Value() < 0,
+		}
+	}
+	o := &wgmmaOp{
+		n: n, k: k, aMatrix: matrix(x.AType, m, x.TransA, x.ScaleA), bMatrix: matrix(x.BType, n, x.TransB, x.ScaleB),
+		aDesc: d.source(x.ADesc, ptx.U64), bDesc: d.source(x.BDesc, ptx.U64), accumulate: d.source(x.ScaleD, ptx.Pred),
+		sum:       d.spread(newFragment(d.dests(x.D), x.DType), layout.Accumulator(), n),
+		registers: d.spread(newFragment(d.sources(x.A, ptx.B32), x.AType), layout.OperandA(x.AType.Bits()), k),
+	}
+	o.sum.number.saturate, o.pc = x.SatFinite, int32(len(d.program.code))
+	d.aligned(func(w *warp) { w.joinProduct(o) })
+	return d.emit(func(w *warp, active mask) { w.await(active, w.wgmma.joined) })
+}
+
+// joinProduct adds a warp to the product that its warpgroup is issuing. The last to come issues it.
+func (w *warp) joinProduct(o *wgmmaOp) {
+	s, g := &w.wgmma, w.warpgroup()
+	if s.fence == fenceDue {
+		w.fail(0, MissingFence, "it needs wgmma.fence first: before a warp's first wgmma, and after other instructions use its registers")
+	}
+	descriptors := [2]uint64{w.uniform(o.aDesc, 64, "the descriptor of A"), w.uniform(o.bDesc, 64, "the descriptor of B")}
+	if g.forming == nil {
+		g.forming = &groupProduct{wgmmaOp: o, descriptors: descriptors}
+	}
+	p := g.forming
+	switch {
+	case p.wgmmaOp != o:
+		w.fail(0, Illegal, "other warps of the warpgroup are at the wgmma of line %d; all four must execute the same one", w.code[p.pc].line)
+	case p.descriptors != descriptors:
+		w.fail(0, InvalidDescriptor, "the descriptors are %#x here and %#x in another warp; the warpgroup must agree", descriptors, p.descriptors)
+	}
+	s.issued++
+	s.joined = p
+	w.occupyRegisters(o)
+	place := w.index % warpgroupWarps
+	p.warps[place], p.accumulates[place] = w, w.uniform(o.accumulate, 1, "scale-d") != 0
+	w.cluster.progress++
+	if p.arrived++; !p.met() {
+		return
+	}
+	g.forming, g.pending = nil, append(g.pending, p)
+	v := w.asyncVisit(0, false, byWgmma, g.agent, s.issued)
+	v.with = p.warps[:]
+	p.b = w.describe(0, o.bMatrix, "B", descriptors[1], layout.DecodeWgmma)
+	p.b.claim(&v, "B", 0, o.n)
+	if len(o.registers.registers) > 0 {
+		return
+	}
+	p.a = w.describe(0, o.aMatrix, "A", descriptors[0], layout.DecodeWgmma)
+	for i, reader := range p.warps {
+		v = reader.asyncVisit(0, false, byWgmma, g.agent, s.issued)
+		p.a.claim(&v, "A", i*rowsPerWarp, (i+1)*rowsPerWarp)
+	}
+}
+
+// describe completes a matrix in the warp's own block from its descriptor.
+func (w *warp) describe(lane int, m sharedMatrix, name string, descriptor uint64, decode func(uint64) (layout.SharedDescriptor, error)) sharedMatrix {
+	var err error
+	if m.SharedDescriptor, err = decode(descriptor); err != nil {
+		w.fail(lane, InvalidDescriptor, "%s: %v", name, err)
+	}
+	m.block = w.block
+	return m
+}
+
+// complete computes the products up to a number. Their registers cannot have changed since they were issued.
+func (g *warpgroup) complete(c *cluster, through uint32) {
+	for ; g.completed < through && len(g.pending) > 0; g.completed++ {
+		p := g.pending[0]
+		g.pending = g.pending[1:]
+		work := c.shape(warpgroupWarps*rowsPerWarp, p.n, p.k)
+		p.b.load(work.b)
+		if p.a.block != nil {
+			p.a.load(work.a)
+		}
+		for i, w := range p.warps {
+			p.registers.read(w, work.a[i*rowsPerWarp*p.k:])
+			if sums := work.d[i*rowsPerWarp*p.n:][:rowsPerWarp*p.n]; p.accumulates[i] {
+				p.sum.read(w, sums)
+			} else {
+				clear(sums)
+			}
+		}
+		for i := 0; p.a.block == nil && p.aMatrix.negated && i < len(work.a); i++ {
+			work.a[i] = -work.a[i]
+		}
+		work.multiply()
+		for i, w := range p.warps {
+			p.sum.write(w, work.d[i*rowsPerWarp*p.n:])
+		}
+	}
+}
+
+func (w *warp) occupyRegisters(o *wgmmaOp) {
+	s := &w.wgmma
+	if s.busy == nil {
+		s.busy = make([]inFlight, len(w.regs))
+	}
+	for _, r := range o.registers.registers {
+		if r.constant == nil {
+			w.checkFree(0, r.slot, false)
+			s.busy[r.slot] = inFlight{s.issued, w.at, false}
+		}
+	}
+	for _, r := range o.sum.registers {
+		s.busy[r.slot] = inFlight{s.issued, w.at, true}
+	}
+}
+
+func (w *warp) checkFree(lane int, r slot, writes bool) {
+	use := w.wgmma.busy[r]
+	if use.product <= w.wgmma.waited || !writes && !use.written {
+		return
+	}
+	what := "uses an accumulator of"
+	if !use.written {
+		what = "overwrites an operand of"
+	}
+	report, other := w.report(lane, MissingWait, "it %s a wgmma that is not complete; it needs wgmma.commit_group and wgmma.wait_group", what), w.site(use.pc, lane)
+	report.Other = &other
+	panic(report)
+}
+
+// plainMove returns the registers of a mov from one to another.
+func plainMove(x ptx.Instruction) (to, from ptx.Operand, ok bool) {
+	if m, isMov := x.(*ptx.Mov); isMov && m.D.Kind() == ptx.RegisterOperand && m.A.Kind() == ptx.RegisterOperand {
+		return m.D, m.A, true
+	}
+	return to, from, false
+}
+
+// wgmmaRegisters marks the registers that a wgmma uses, and those that mov copies them to. It is nil if there are none.
+func wgmmaRegisters(f *ptx.Function) (marked []bool) {
+	var work []ptx.Operand
+	for _, in := range f.Body {
+		var x ptx.WgmmaMmaAsync
+		if x.Decode(f, in) {
+			work = append(append(work, x.D...), x.A...)
+		}
+	}
+	if len(work) == 0 {
+		return nil
+	}
+	copies := map[int][]ptx.Operand{}
+	for _, in := range f.Body {
+		if to, from, ok := plainMove(ptx.Lift(f, in)); ok {
+			copies[from.Register()] = append(copies[from.Register()], to)
+		}
+	}
+	marked = make([]bool, len(f.Registers))
+	for i := 0; i < len(work); i++ {
+		if r := work[i].Register(); work[i].Kind() == ptx.RegisterOperand && !marked[r] {
+			marked[r], work = true, append(work, copies[r]...)
+		}
+	}
+	return marked
+}
+
+// checkWgmmaRegisters guards an instruction that names a register which a wgmma may be using.
+func (d *decoder) checkWgmmaRegisters(x ptx.Instruction) {
+	if _, isProduct := x.(*ptx.WgmmaMmaAsync); isProduct || d.registers.watched == nil {
+		return
+	}
+	var used [2][]slot // read, and written
+	eachRegister(d.function.source, d.inst, func(o ptx.Operand, role ptx.Role) {
+		if i := flag(role != ptx.In); d.registers.watches(o) {
+			used[i] = append(used[i], d.registers.slotOf(o))
+		}
+	})
+	if len(used[0])+len(used[1]) == 0 {
+		return
+	}
+	_, _, renames := plainMove(x)
+	renames = renames && len(used[0]) == 1
+	d.emit(func(w *warp, active mask) {
+		s := &w.wgmma
+		switch {
+		case s.issued == s.waited:
+			if s.fence == fenceDueIfTouched && !renames && len(used[1]) > 0 {
+				s.fence = fenceDue
+			}
+		case renames && s.busy[used[0][0]].product > s.waited && s.busy[used[0][0]].written:
+			// Compilers copy accumulators in flight round a loop, and ptxas makes the two one register.
+			w.warpgroup().complete(w.cluster, s.issued)
+			s.busy[used[1][0]] = s.busy[used[0][0]]
+		default:
+			for i, slots := range used {
+				for _, r := range slots {
+					w.checkFree(active.first(), r, i == 1)
+				}
+			}
+		}
+	})
+}
