@@ -126,12 +126,16 @@ type reservedLabel struct {
 
 // Label returns a new label, which must be given to [Stream.Place] once.
 func (s *Stream) Label() Operand {
-	m := s.function.module
-	label := m.AddSymbol(&s.function, Symbol{Name: labelPrefix + strconv.Itoa(s.labels), Kind: LabelSymbol})
-	s.labels++
+	m, label := s.function.module, s.UncheckedLabel()
 	m.labels = append(m.labels, reservedLabel{id: label.Symbol()})
 	m.labels[len(m.labels)-1].caller.capture()
 	return label
+}
+
+// UncheckedLabel is for builders that are sure to place their labels. It saves [Stream.Label]'s look at the call stack.
+func (s *Stream) UncheckedLabel() Operand {
+	s.labels++
+	return s.function.module.AddSymbol(&s.function, Symbol{Name: labelPrefix + strconv.Itoa(s.labels-1), Kind: LabelSymbol})
 }
 
 // Place puts a label before the next instruction.

@@ -69,6 +69,11 @@ func (o Operand) Kind() OperandKind { return OperandKind(o.tag) }
 // IsSet reports whether the operand is other than the zero Operand.
 func (o Operand) IsSet() bool { return o.tag != 0 }
 
+// IsRegister reports whether the operand is a register as it stands: with no offset, negation or selector.
+func (o Operand) IsRegister() bool {
+	return o.tag&(marks|0xff) == uint32(RegisterOperand) && o.value == 0
+}
+
 // Type returns the type of a register, a special register, a variable or a floating-point literal, and otherwise 0.
 func (o Operand) Type() Type { return Type(o.tag >> typeShift) }
 

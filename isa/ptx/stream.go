@@ -67,6 +67,32 @@ func (s *Stream) Add(statement Inst) {
 	s.function.Body = append(grown(s.function.Body, 1), statement)
 }
 
+// Try calls emit and reports whether all that it emitted was legal. If not, its instructions and its error
+// are dropped. That lets a builder ask whether the target has an instruction without knowing the table.
+func (s *Stream) Try(emit func()) bool {
+	f, m := &s.function, s.function.module
+	if m.err != nil {
+		return false
+	}
+	statements, operands, uniform, versions, guard := len(f.Body), len(f.operands), len(f.uniform), m.versions, s.nextGuard
+	if emit(); m.err == nil {
+		return true
+	}
+	f.Body, f.operands, f.uniform = f.Body[:statements], f.operands[:operands], f.uniform[:uniform]
+	m.versions, m.err, s.nextGuard = versions, nil, guard
+	return false
+}
+
+// Pragma adds a .pragma directive, such as "nounroll".
+func (s *Stream) Pragma(text string) {
+	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		s.Fail(fmt.Errorf("the pragma %q may hold only printable ASCII, without quotes or backslashes", text))
+	}
+	m := s.function.module
+	s.Fail(m.RequireDirective("pragma"))
+	s.Add(m.TextStatement(TextStatement, `.pragma "`+text+`";`))
+}
+
 // Comment adds a comment. Any text is safe: each of its lines gets its own //.
 func (s *Stream) Comment(text string) {
 	printable := strings.Map(func(r rune) rune {

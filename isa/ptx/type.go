@@ -45,7 +45,7 @@ func (t Type) row() *typeRow {
 // Bits returns the size of the type, all lanes together.
 func (t Type) Bits() int { return int(t.row().bits) }
 
-// Lanes returns how many values the type packs: 2 for F16X2, 1 for F32.
+// Lanes returns how many values the type packs: 2 for F16x2, 1 for F32.
 func (t Type) Lanes() int { return max(int(t.row().lanes), 1) }
 
 // Kind returns the family of the type, or of its lanes.
@@ -54,6 +54,16 @@ func (t Type) Kind() TypeKind { return t.row().kind }
 // Register returns the type that .reg declares to hold a t, such as B16 for BF16.
 // It is 0 if no register holds one.
 func (t Type) Register() Type { return t.row().register }
+
+// Lane returns the type of one lane of a packed type, such as F16 for F16x2, and otherwise t.
+// It is 0 if PTX has no name for the lane.
+func (t Type) Lane() Type {
+	name, _, _ := strings.Cut(t.String(), "x")
+	if t.Lanes() == 1 {
+		return t
+	}
+	return ParseType(name)
+}
 
 // Wide returns the type of the same kind and twice the size, or 0.
 func (t Type) Wide() Type { return TypeOf(t.Kind(), 2*t.Bits()) }

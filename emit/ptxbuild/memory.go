@@ -1,0 +1,175 @@
+package ptxbuild
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+// AddressOf returns the address of a variable in its own space: a U32 for shared memory, and otherwise a U64.
+func (f *Function) AddressOf(variable ptx.Operand) ptx.Operand {
+	t, m := ptx.U64, f.module.ptx
+	if variable.Kind() != ptx.SymbolOperand || int(variable.Symbol()) >= m.SymbolCount() {
+		return f.fail("AddressOf needs the name of a variable")
+	}
+	if m.Symbol(variable.Symbol()).Space == ptx.Shared {
+		t = ptx.U32
+	}
+	d := f.Reg(t)
+	ptx.Mov{Type: t, D: d, A: variable}.Emit(f.s)
+	return d
+}
+
+// Generic returns the generic address of an address in a space.
+func (f *Function) Generic(space ptx.Space, address ptx.Operand) ptx.Operand {
+	if address = f.register(address); address.Type().Bits() == 32 {
+		address = f.cvt(0, ptx.U64, f.code(address))
+	}
+	d := f.Reg(ptx.U64)
+	ptx.Cvta{Space: space, Type: ptx.U64, D: d, A: address}.Emit(f.s)
+	return d
+}
+
+// Index returns the address of element i of an array at base, whose elements lie stride bytes apart.
+// With a 64-bit base the product is taken in 64 bits, so that large arrays work with 32-bit indexes.
+func (f *Function) Index(base, i ptx.Operand, stride int) ptx.Operand {
+	if base.Kind() == ptx.SymbolOperand {
+		base = f.AddressOf(base)
+	}
+	base = f.register(base)
+	t := ptx.U64
+	if base.Type().Bits() == 32 {
+		t = ptx.U32
+	}
+	d := f.Reg(t)
+	if i.Kind() == ptx.IntOperand {
+		ptx.Add{Type: t, D: d, A: base, B: ptx.Imm(i.Value() * int64(stride))}.Emit(f.s)
+		return d
+	}
+	switch i = f.register(i); {
+	case !isInteger(i.Type()) || i.Type().Lanes() > 1:
+		return f.fail("the index is a ." + i.Type().String() + "; want a signed or unsigned integer")
+	case t == ptx.U64 && i.Type().Bits() == 32 && 0 <= stride && stride <= math.MaxInt32:
+		ptx.Mad{Mode: ptx.ModeWide, Type: i.Type(), D: d, A: i, B: ptx.Imm(stride), C: base}.Emit(f.s)
+		return d
+	case i.Type().Bits() != t.Bits():
+		i = f.Convert(t, i)
+	}
+	ptx.Mad{Mode: ptx.ModeLo, Type: t, D: d, A: i, B: ptx.Imm(stride), C: base}.Emit(f.s)
+	return d
+}
+
+// Load reads a t from an address in a space, or from a generic address if the space is 0.
+func (f *Function) Load(space ptx.Space, t ptx.Type, address ptx.Operand) ptx.Operand {
+	d := f.Reg(t)
+	ptx.Ld{Space: space, Type: memoryType(t), D: d, A: address}.Emit(f.s)
+	return d
+}
+
+// LoadVector reads n consecutive values in one access. The address must be aligned to their total size.
+func (f *Function) LoadVector(space ptx.Space, t ptx.Type, n int, address ptx.Operand) []ptx.Operand {
+	d := f.Regs(t, n)
+	ptx.Ld{Space: space, Vec: f.vec(n), Type: memoryType(t), DVec: d, A: address}.Emit(f.s)
+	return d
+}
+
+// Store writes one value, or several of one type in one access, to an address in a space.
+func (f *Function) Store(space ptx.Space, address ptx.Operand, values ...ptx.Operand) {
+	t := f.commonType(values...)
+	x := ptx.St{Space: space, Type: memoryType(t), A: address}
+	if len(values) == 1 {
+		x.B = f.as(t, values[0])
+	} else {
+		x.Vec, x.BVec = f.vec(len(values)), f.allAs(t, values)
+	}
+	x.Emit(f.s)
+}
+
+func (f *Function) allAs(t ptx.Type, values []ptx.Operand) []ptx.Operand {
+	all := make([]ptx.Operand, len(values))
+	for i, value := range values {
+		all[i] = f.as(t, value)
+	}
+	return all
+}
+
+// vec returns the modifier for a vector of n, which is none for 1.
+func (f *Function) vec(n int) ptx.Vec {
+	switch n {
+	case 1:
+		return 0
+	case 2:
+		return ptx.Vec2
+	case 4:
+		return ptx.Vec4
+	case 8:
+		return ptx.Vec8
+	}
+	f.fail(fmt.Sprintf("one access moves 1, 2, 4 or 8 values, not %d", n))
+	return 0
+}
+
+// atomicType returns how atom and red spell an operation on a t.
+func (f *Function) atomicType(op ptx.Op, t ptx.Type) (spelled ptx.Type, noFTZ bool) {
+	switch {
+	case op == ptx.OpExch || op == ptx.OpCAS:
+		return bitsType(t), false
+	case op == ptx.OpAnd || op == ptx.OpOr || op == ptx.OpXor:
+		return f.integerBits(t), false
+	case op == ptx.OpAdd && t == ptx.S64:
+		return ptx.U64, false
+	}
+	return t, t.Kind() == ptx.FloatKind && !isNativeFloat(t)
+}
+
+// Atomic combines value into memory as one step, and returns what was there before. It orders no other access.
+func (f *Function) Atomic(op ptx.Op, space ptx.Space, address, value ptx.Operand) ptx.Operand {
+	value = f.register(value)
+	d := f.Reg(value.Type())
+	t, noFTZ := f.atomicType(op, value.Type())
+	ptx.Atom{Space: space, Op: op, Type: t, NoFTZ: noFTZ, D: d, A: address, B: value}.Emit(f.s)
+	return d
+}
+
+// Reduce is [Function.Atomic] without the result, which the thread then need not wait for.
+func (f *Function) Reduce(op ptx.Op, space ptx.Space, address, value ptx.Operand) {
+	value = f.register(value)
+	t, noFTZ := f.atomicType(op, value.Type())
+	ptx.Red{Space: space, Op: op, Type: t, NoFTZ: noFTZ, A: address, B: value}.Emit(f.s)
+}
+
+// CompareAndSwap stores value if memory holds the bits of expected, as one step, and returns what was there before.
+func (f *Function) CompareAndSwap(space ptx.Space, address, expected, value ptx.Operand) ptx.Operand {
+	t := f.commonType(expected, value)
+	d := f.Reg(t)
+	ptx.Atom{Space: space, Op: ptx.OpCAS, Type: bitsType(t), D: d, A: address, B: f.bitsOf(t, expected), C: f.bitsOf(t, value)}.Emit(f.s)
+	return d
+}
+
+// matrices returns the modifier for 1, 2 or 4 matrices.
+func (f *Function) matrices(n int) ptx.Num {
+	switch n {
+	case 1:
+		return ptx.NumX1
+	case 2:
+		return ptx.NumX2
+	case 4:
+		return ptx.NumX4
+	}
+	f.fail(fmt.Sprintf("a warp moves 1, 2 or 4 matrices at once, not %d", n))
+	return 0
+}
+
+// LoadMatrices has the warp read n 8×8 matrices of 16-bit elements from shared memory, into one register each (ldmatrix).
+// Lane 8i+r gives the address of row r of matrix i.
+func (f *Function) LoadMatrices(n int, transpose bool, row ptx.Operand) []ptx.Operand {
+	d := f.Regs(ptx.B32, n)
+	ptx.Ldmatrix{Shape: ptx.ShapeM8n8, Num: f.matrices(n), Trans: transpose, Space: ptx.Shared, Type: ptx.B16, D: d, A: row}.Emit(f.s)
+	return d
+}
+
+// StoreMatrices is the inverse of [Function.LoadMatrices] (stmatrix).
+func (f *Function) StoreMatrices(transpose bool, row ptx.Operand, matrices ...ptx.Operand) {
+	ptx.Stmatrix{Shape: ptx.ShapeM8n8, Num: f.matrices(len(matrices)), Trans: transpose, Space: ptx.Shared, Type: ptx.B16, A: row, B: matrices}.Emit(f.s)
+}
