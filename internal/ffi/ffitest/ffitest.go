@@ -2,6 +2,7 @@
 package ffitest
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/importer"
@@ -68,8 +69,9 @@ template <class T> constexpr bool pointsTo(size_t size) {
 `
 
 // Check fails the test unless everything in a Go file agrees with C. The file names constants and
-// structs as C does; a small first letter in C is a capital in Go. Structs whose names end in API
-// are bindings, as in package ffi. The header text may hold static_asserts of the caller's own.
+// structs as C does; a small first letter in C is a capital in Go, unless a `c:"Name"` tag says otherwise.
+// Structs whose names end in API are bindings, as in package ffi.
+// The header text may hold static_asserts of the caller's own.
 func Check(t *testing.T, goFile, includeDir, header string) {
 	t.Helper()
 	if out, err := Compare(t, goFile, includeDir, header); err != nil {
@@ -135,7 +137,7 @@ func (c *claims) layout(name string, s *types.Struct) {
 	}
 	for i, offset := range c.sizes.Offsetsof(fields) {
 		if fields[i].Name() != "_" {
-			member := ffi.CName(fields[i].Name())
+			member := cmp.Or(reflect.StructTag(s.Tag(i)).Get("c"), ffi.CName(fields[i].Name()))
 			c.assert("offsetof(%s, %s) == %d", name, member, offset)
 			c.value(fmt.Sprintf("decltype(%s::%s)", name, member), fields[i].Type())
 		}

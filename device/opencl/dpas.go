@@ -1,0 +1,81 @@
+package opencl
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/internal/cl"
+	"github.com/gpuisa/gpuisa/device/internal/shader"
+	"github.com/gpuisa/gpuisa/internal/ffi"
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
+
+//go:embed dpas.cl
+var dpasSource string
+
+// dpasBuiltins returns the DPAS builtins that a module imports, by their mangled names.
+func dpasBuiltins(m *shader.Module) []string {
+	return slices.DeleteFunc(m.Imports(), func(name string) bool {
+		return !strings.Contains(name, "intel_sub_group_") || !strings.Contains(name, "_matrix_mad_")
+	})
+}
+
+func usesDPAS(m *shader.Module) bool {
+	return m.Declares(spirv.CapabilitySubgroupMatrixMultiplyAccumulateINTEL) || len(dpasBuiltins(m)) > 0
+}
+
+func (o *offer) admitDPAS(m *shader.Module) error {
+	switch {
+	case !usesDPAS(m) || o.info.Has(device.FeatureDPAS):
+		return nil
+	case !o.info.Has(device.FeatureSoftwareDPAS):
+		return fmt.Errorf("%w: the module uses DPAS, which %v lacks; to test it there, open the device with a software DPAS", device.ErrUnsupported, o.info)
+	case subgroupSize(m) != 8 && subgroupSize(m) != 16:
+		return fmt.Errorf("%w: a kernel with DPAS needs the SubgroupSize execution mode, with 8 or 16", device.ErrUnsupported)
+	}
+	for _, name := range dpasBuiltins(m) {
+		if !slices.ContainsFunc([]string{"_bf16_bf16_matrix_mad_k16", "_f16_f16_matrix_mad_k16", "_i8_i8_matrix_mad_k32"},
+			func(known string) bool { return strings.Contains(name, known) }) {
+			return fmt.Errorf("%w: the software DPAS has the bf16, f16 and i8 builtins, but not %s", device.ErrUnsupported, name)
+		}
+	}
+	const (
+		signs = spirv.MatrixMultiplyAccumulateOperandsMatrixASignedComponentsINTEL | spirv.MatrixMultiplyAccumulateOperandsMatrixBSignedComponentsINTEL
+		i8    = spirv.MatrixMultiplyAccumulateOperandsMatrixAPackedInt8INTEL | spirv.MatrixMultiplyAccumulateOperandsMatrixBPackedInt8INTEL
+		f16   = spirv.MatrixMultiplyAccumulateOperandsMatrixAPackedFloat16INTEL | spirv.MatrixMultiplyAccumulateOperandsMatrixBPackedFloat16INTEL
+		bf16  = spirv.MatrixMultiplyAccumulateOperandsMatrixAPackedBFloat16INTEL | spirv.MatrixMultiplyAccumulateOperandsMatrixBPackedBFloat16INTEL
+	)
+	for _, in := range spirv.All[*spirv.OpSubgroupMatrixMultiplyAccumulateINTEL](m.Module) {
+		if operands := in.MatrixMultiplyAccumulateOperands.Value; operands&^signs != i8 && operands != f16 && operands != bf16 {
+			return fmt.Errorf("%w: the software DPAS multiplies packed 8-bit integers, f16 or bf16 into 32 bits, but not %v", device.ErrUnsupported, operands)
+		}
+	}
+	return nil
+}
+
+// softwareDPAS returns dpas.cl, compiled for linking.
+func (d *Device) softwareDPAS() (uintptr, error) {
+	if d.dpas != 0 {
+		return d.dpas, nil
+	}
+	var result cl.Result
+	program := d.api.ClCreateProgramWithSource(d.context, 1, new(ffi.CString(dpasSource)), 0, &result)
+	if result != 0 {
+		return 0, check("reading the software DPAS", result)
+	}
+	flags := fmt.Sprintf("-cl-std=CL3.0 -DA_SIGNED=%d -DB_SIGNED=%d -DPACKED_I8=%d -DPACKED_F16=%d -DPACKED_BF16=%d",
+		spirv.MatrixMultiplyAccumulateOperandsMatrixASignedComponentsINTEL,
+		spirv.MatrixMultiplyAccumulateOperandsMatrixBSignedComponentsINTEL,
+		spirv.MatrixMultiplyAccumulateOperandsMatrixAPackedInt8INTEL,
+		spirv.MatrixMultiplyAccumulateOperandsMatrixAPackedFloat16INTEL,
+		spirv.MatrixMultiplyAccumulateOperandsMatrixAPackedBFloat16INTEL)
+	if err := d.built("compiling the software DPAS", program, d.api.ClCompileProgram(program, 1, &d.id, flags, 0, 0, 0, 0, 0)); err != nil {
+		return 0, errors.Join(err, release(d.api.ClReleaseProgram, program))
+	}
+	d.dpas = program
+	return program, nil
+}

@@ -1,0 +1,140 @@
+package vulkan
+
+import (
+	"errors"
+	"slices"
+	"unsafe"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/internal/thread"
+	"github.com/gpuisa/gpuisa/device/internal/vk"
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
+
+// Copies go through host memory of this size, since a GPU's fastest memory cannot be mapped.
+const stagingBytes = 4 << 20
+
+// wordBytes is what bindings are rounded up to, so that a shader can read a buffer of bytes as words.
+const wordBytes = 4
+
+type allocation struct {
+	*Device
+	buffer, backing uintptr
+	size            int
+	mapped          []byte
+	undo            undo
+}
+
+// Alloc implements device.Device.
+func (d *Device) Alloc(size int) (device.Buffer, error) {
+	return d.thread.Alloc(size, func(size int) (thread.Allocation, error) {
+		return d.allocate(size, 0, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
+	})
+}
+
+func (d *Device) allocate(size int, required, preferred uint32) (*allocation, error) {
+	a := &allocation{Device: d, size: wholeWords(size)}
+	if err := a.create(required, preferred); err != nil {
+		return nil, errors.Join(err, a.Free())
+	}
+	return a, nil
+}
+
+func wholeWords(size int) int { return (size + wordBytes - 1) &^ (wordBytes - 1) }
+
+func (a *allocation) create(required, preferred uint32) (err error) {
+	buffer := &vk.VkBufferCreateInfo{
+		SType: vk.VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, Size: uint64(a.size),
+		Usage: vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+			vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT,
+	}
+	memory := &vk.VkMemoryAllocateInfo{SType: vk.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO}
+	if a.capabilities[spirv.CapabilityPhysicalStorageBufferAddresses] {
+		buffer.Usage |= vk.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
+		memory.PNext = unsafe.Pointer(&vk.VkMemoryAllocateFlagsInfo{
+			SType: vk.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, Flags: vk.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT,
+		})
+	}
+	if a.buffer, err = create(a.Device, &a.undo, a.api.VkCreateBuffer, a.api.VkDestroyBuffer, buffer); err != nil {
+		return err
+	}
+	var needs vk.VkMemoryRequirements
+	a.api.VkGetBufferMemoryRequirements(a.handle, a.buffer, &needs)
+	memory.AllocationSize = needs.Size
+	if memory.MemoryTypeIndex, err = a.memoryType(needs.MemoryTypeBits, required|preferred, required); err != nil {
+		return err
+	}
+	if a.backing, err = create(a.Device, &a.undo, a.api.VkAllocateMemory, a.api.VkFreeMemory, memory); err != nil {
+		return err
+	}
+	return check("binding memory", a.api.VkBindBufferMemory(a.handle, a.buffer, a.backing, 0))
+}
+
+// memoryType returns the first allowed type that has all of one choice of flags, trying the choices in order.
+func (d *Device) memoryType(allowed uint32, choices ...uint32) (uint32, error) {
+	for _, flags := range choices {
+		for i := range d.memory.MemoryTypeCount {
+			if allowed>>i&1 != 0 && d.memory.MemoryTypes[i].PropertyFlags&flags == flags {
+				return i, nil
+			}
+		}
+	}
+	return 0, errors.New("the device has no memory that suits a buffer")
+}
+
+func (a *allocation) Free() error { return a.undo.run() }
+
+func (a *allocation) Read(dst []byte, offset int) error {
+	return a.staged(dst, offset, func(staging *allocation, part []byte, at uint64) error {
+		err := a.copy(staging, a, vk.VkBufferCopy{SrcOffset: at, Size: uint64(len(part))})
+		copy(part, staging.mapped)
+		return err
+	})
+}
+
+func (a *allocation) Write(src []byte, offset int) error {
+	return a.staged(src, offset, func(staging *allocation, part []byte, at uint64) error {
+		copy(staging.mapped, part)
+		return a.copy(a, staging, vk.VkBufferCopy{DstOffset: at, Size: uint64(len(part))})
+	})
+}
+
+func (d *Device) copy(dst, src *allocation, region vk.VkBufferCopy) error {
+	return d.submit(func() { d.api.VkCmdCopyBuffer(d.commands, src.buffer, dst.buffer, 1, &region) })
+}
+
+// staged calls move for each part of data that the staging buffer can hold.
+func (d *Device) staged(data []byte, offset int, move func(staging *allocation, part []byte, at uint64) error) error {
+	if d.staging == nil {
+		a, err := d.allocate(stagingBytes, vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT|vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
+		if err != nil {
+			return err
+		}
+		d.undo.add(func() { _ = a.Free() })
+		var start *byte
+		if err := check("mapping memory", d.api.VkMapMemory(d.handle, a.backing, 0, stagingBytes, 0, &start)); err != nil {
+			return err
+		}
+		a.mapped, d.staging = unsafe.Slice(start, stagingBytes), a
+	}
+	for part := range slices.Chunk(data, stagingBytes) {
+		if err := move(d.staging, part, uint64(offset)); err != nil {
+			return err
+		}
+		offset += len(part)
+	}
+	return nil
+}
+
+// placeholder returns the buffer that is bound where there is none: Vulkan has no empty binding.
+func (d *Device) placeholder() (*allocation, error) {
+	if d.null == nil {
+		a, err := d.allocate(device.Alignment, 0, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
+		if err != nil {
+			return nil, err
+		}
+		d.undo.add(func() { _ = a.Free() })
+		d.null = a
+	}
+	return d.null, nil
+}

@@ -1,0 +1,212 @@
+package vulkan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/internal/shader"
+	"github.com/gpuisa/gpuisa/device/internal/thread"
+	"github.com/gpuisa/gpuisa/device/internal/vk"
+	"github.com/gpuisa/gpuisa/internal/ffi"
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
+
+type program struct {
+	*Device
+	bindings []shader.Binding
+	slots    []shader.Slot
+	// buffers counts the descriptors of all bindings, and pushBytes the room that the slots take.
+	buffers, pushBytes int
+
+	layout, pipeline uintptr
+	sets             []uintptr
+	undo             undo
+}
+
+// Load implements device.Device.
+func (d *Device) Load(k device.Kernel) (device.Program, error) {
+	return d.thread.Load(k, d.info, func(k device.Kernel) (thread.Compiled, error) {
+		m, err := shader.Read(k, spirv.ExecutionModelGLCompute)
+		if err != nil {
+			return nil, err
+		}
+		p := &program{Device: d}
+		stage, err := p.inspect(m, k)
+		if err != nil {
+			return nil, err
+		}
+		if err = p.createLayout(); err == nil {
+			err = p.createPipeline(m, stage)
+		}
+		if err != nil {
+			return nil, errors.Join(err, p.Close())
+		}
+		return p, nil
+	})
+}
+
+// inspect learns the shader's arguments and refuses what the device cannot do, all without the driver.
+func (p *program) inspect(m *shader.Module, k device.Kernel) (*vk.VkPipelineShaderStageCreateInfo, error) {
+	block, specializations, err := m.Block(k.Block)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.admit(m, block); err != nil {
+		return nil, err
+	}
+	if p.bindings, err = m.Bindings(); err != nil {
+		return nil, err
+	}
+	if p.slots, err = m.PushConstants(int(p.limits.MaxPushConstantsSize)); err != nil {
+		return nil, err
+	}
+	for _, slot := range p.slots {
+		p.pushBytes = max(p.pushBytes, wholeWords(slot.Offset+slot.Size))
+	}
+	used := map[bool]int{}
+	for _, b := range p.bindings {
+		p.buffers += int(b.Count)
+		used[b.Uniform] += int(b.Count)
+		if limit := p.kind(b).most; b.Set >= p.limits.MaxBoundDescriptorSets || used[b.Uniform] > int(limit) {
+			return nil, fmt.Errorf("%w: set %d, binding %d is beyond the device's %d sets or %d such buffers",
+				device.ErrUnsupported, b.Set, b.Binding, p.limits.MaxBoundDescriptorSets, limit)
+		}
+	}
+	stage := &vk.VkPipelineShaderStageCreateInfo{
+		SType: vk.VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, Stage: vk.VK_SHADER_STAGE_COMPUTE_BIT,
+		PName: ffi.CString(m.Entry.Name), PSpecializationInfo: specialize(specializations),
+	}
+	return stage, p.requireSubgroups(stage, k.SubgroupSize, block, m.Declares(spirv.CapabilityCooperativeMatrixKHR))
+}
+
+func specialize(specializations []shader.Specialization) *vk.VkSpecializationInfo {
+	var entries []vk.VkSpecializationMapEntry
+	var values []uint32
+	for i, s := range specializations {
+		entries, values = append(entries, vk.VkSpecializationMapEntry{ConstantID: s.ID, Offset: uint32(4 * i), Size: 4}), append(values, s.Value)
+	}
+	return &vk.VkSpecializationInfo{
+		MapEntryCount: uint32(len(entries)), PMapEntries: unsafe.SliceData(entries),
+		DataSize: uintptr(4 * len(values)), PData: unsafe.Pointer(unsafe.SliceData(values)),
+	}
+}
+
+// requireSubgroups fixes the subgroup size if asked to, or if cooperative matrices need whole subgroups.
+func (p *program) requireSubgroups(stage *vk.VkPipelineShaderStageCreateInfo, asked int, block device.Dim3, needsWhole bool) error {
+	if asked == 0 && !needsWhole {
+		return nil
+	}
+	size := cmp.Or(asked, p.info.SubgroupSize)
+	if !slices.Contains(p.info.SubgroupSizes, size) {
+		return fmt.Errorf("%w: the kernel needs subgroups of %d; %v has %v", device.ErrUnsupported, size, p.info, p.info.SubgroupSizes)
+	}
+	if block.X%size == 0 {
+		stage.Flags = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
+	} else if needsWhole {
+		return fmt.Errorf("%w: the block is %v; cooperative matrices need its X to be a multiple of the subgroup size, %d", device.ErrUnsupported, block, size)
+	}
+	if !p.choosesSubgroupSize() {
+		return nil
+	}
+	if most := int(p.subgroupControl.MaxComputeWorkgroupSubgroups); block.Count() > most*size {
+		return fmt.Errorf("%w: the block is %v; %v has at most %d subgroups of %d in one", device.ErrUnsupported, block, p.info, most, size)
+	}
+	stage.PNext = unsafe.Pointer(&vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo{
+		SType: vk.VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, RequiredSubgroupSize: uint32(size),
+	})
+	return nil
+}
+
+// createLayout makes the pipeline's layout, and one descriptor set for each set number up to the highest.
+func (p *program) createLayout() (err error) {
+	var sets [][]vk.VkDescriptorSetLayoutBinding
+	var sizes []vk.VkDescriptorPoolSize
+	for _, b := range p.bindings {
+		for len(sets) <= int(b.Set) {
+			sets = append(sets, nil)
+		}
+		sets[b.Set] = append(sets[b.Set], vk.VkDescriptorSetLayoutBinding{
+			Binding: b.Binding, DescriptorType: p.kind(b).descriptor, DescriptorCount: b.Count, StageFlags: vk.VK_SHADER_STAGE_COMPUTE_BIT,
+		})
+		sizes = append(sizes, vk.VkDescriptorPoolSize{Type: p.kind(b).descriptor, DescriptorCount: b.Count})
+	}
+	layouts := make([]uintptr, len(sets))
+	for i, set := range sets {
+		if layouts[i], err = create(p.Device, &p.undo, p.api.VkCreateDescriptorSetLayout, p.api.VkDestroyDescriptorSetLayout, &vk.VkDescriptorSetLayoutCreateInfo{
+			SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, BindingCount: uint32(len(set)), PBindings: unsafe.SliceData(set),
+		}); err != nil {
+			return err
+		}
+	}
+	if p.layout, err = create(p.Device, &p.undo, p.api.VkCreatePipelineLayout, p.api.VkDestroyPipelineLayout, &vk.VkPipelineLayoutCreateInfo{
+		SType: vk.VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, SetLayoutCount: uint32(len(layouts)), PSetLayouts: unsafe.SliceData(layouts),
+		PushConstantRangeCount: uint32(min(p.pushBytes, 1)),
+		PPushConstantRanges:    &vk.VkPushConstantRange{StageFlags: vk.VK_SHADER_STAGE_COMPUTE_BIT, Size: uint32(p.pushBytes)},
+	}); err != nil || len(sets) == 0 {
+		return err
+	}
+	pool, err := create(p.Device, &p.undo, p.api.VkCreateDescriptorPool, p.api.VkDestroyDescriptorPool, &vk.VkDescriptorPoolCreateInfo{
+		SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, MaxSets: uint32(len(sets)), PoolSizeCount: uint32(len(sizes)), PPoolSizes: &sizes[0],
+	})
+	if err != nil {
+		return err
+	}
+	p.sets = make([]uintptr, len(sets))
+	return check("allocating descriptor sets", p.api.VkAllocateDescriptorSets(p.handle, &vk.VkDescriptorSetAllocateInfo{
+		SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, DescriptorPool: pool, DescriptorSetCount: uint32(len(sets)), PSetLayouts: &layouts[0],
+	}, p.sets))
+}
+
+func (p *program) createPipeline(m *shader.Module, stage *vk.VkPipelineShaderStageCreateInfo) (err error) {
+	if stage.Module, err = create(p.Device, &p.undo, p.api.VkCreateShaderModule, p.api.VkDestroyShaderModule, &vk.VkShaderModuleCreateInfo{
+		SType: vk.VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, CodeSize: uintptr(4 * len(m.Words)), PCode: &m.Words[0],
+	}); err != nil {
+		return err
+	}
+	info := &vk.VkComputePipelineCreateInfo{SType: vk.VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, Stage: *stage, Layout: p.layout}
+	if err := check("compiling "+m.Entry.Name, p.api.VkCreateComputePipelines(p.handle, 0, 1, info, 0, &p.pipeline)); err != nil {
+		return fmt.Errorf("%w; spirv-val may say why", err)
+	}
+	p.undo.add(func() { p.api.VkDestroyPipeline(p.handle, p.pipeline, 0) })
+	return nil
+}
+
+func (p *program) Close() error { return p.undo.run() }
+
+func (p *program) Run(launch device.Launch, runs int) (time.Duration, error) {
+	grid := launch.Grid.Filled()
+	if err := grid.Within("grid", extent(p.limits.MaxComputeWorkGroupCount)); err != nil {
+		return 0, err
+	}
+	push, err := p.bind(launch.Args)
+	if err != nil {
+		return 0, err
+	}
+	api, commands := p.api, p.commands
+	if err := p.submit(func() {
+		api.VkCmdBindPipeline(commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, p.pipeline)
+		if len(p.sets) > 0 {
+			api.VkCmdBindDescriptorSets(commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, p.layout, 0, uint32(len(p.sets)), p.sets, 0, 0)
+		}
+		if len(push) > 0 {
+			api.VkCmdPushConstants(commands, p.layout, vk.VK_SHADER_STAGE_COMPUTE_BIT, 0, uint32(len(push)), push)
+		}
+		api.VkCmdResetQueryPool(commands, p.queries, 0, 2)
+		api.VkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, p.queries, 0)
+		for range runs {
+			p.barrier()
+			api.VkCmdDispatch(commands, uint32(grid.X), uint32(grid.Y), uint32(grid.Z))
+		}
+		api.VkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, p.queries, 1)
+	}); err != nil {
+		return 0, err
+	}
+	stamps := make([]uint64, 2)
+	err = check("reading timestamps", api.VkGetQueryPoolResults(p.handle, p.queries, 0, 2, 16, stamps, 8, vk.VK_QUERY_RESULT_64_BIT|vk.VK_QUERY_RESULT_WAIT_BIT))
+	return time.Duration(float64((stamps[1]-stamps[0])&p.timestampMask) * float64(p.limits.TimestampPeriod)), err
+}

@@ -1,0 +1,158 @@
+package device_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"text/template"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/devicetest"
+	"github.com/gpuisa/gpuisa/device/opencl"
+	"github.com/gpuisa/gpuisa/emit/recipe"
+	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
+)
+
+func TestOpenCLArguments(t *testing.T) {
+	d := drivers.Pocl(t, opencl.Options{})
+	if info := d.Info(); !info.Has(device.FeatureBlockIO) || info.Has(device.FeatureSoftwareDPAS) || info.Multiprocessors < 1 {
+		t.Errorf("%#v", info)
+	}
+	k := assemble(t, readFile(t, "testdata/scale.spvasm"))
+	k.Block = device.Dim3{X: 2}
+	program, err := d.Load(k)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := func(args ...device.Arg) error {
+		elapsed, err := program.Time(t.Context(), device.Launch{Grid: device.Dim3{X: 2}, Args: args}, 3)
+		if err == nil && elapsed <= 0 {
+			t.Errorf("a run took %v", elapsed)
+		}
+		return err
+	}
+	whole := devicetest.Upload(t, d, make([]float32, 70))
+	in, out, factor, local := devicetest.Upload(t, d, []float32{1, 2, 3, 4}), whole.Slice(256, 16), device.F32(1.5), device.U32(8)
+	for input, want := range map[device.Buffer][]float32{in: {0, 1.5, 3, 4.5, 6, 0}, device.Null: {0, 1.5, 1.5, 1.5, 1.5, 0}} {
+		if err := run(out, input, factor, local); err != nil {
+			t.Fatal(err)
+		}
+		if got := devicetest.Download[float32](t, whole)[63:69]; !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+	wantError(t, run(out, in), "scale takes 4 arguments, not 2")
+	wantError(t, run(out, device.U64(8), factor, local), "argument 2 of scale: it must be a buffer")
+	wantError(t, run(out, in, in, local), "argument 3 of scale: it must be a scalar")
+	wantError(t, run(out, in, device.F64(1), local), "it has 8 bytes, and must have 4")
+	wantError(t, run(out, in, factor, in), "the size of the local memory")
+	wantError(t, run(whole.Slice(4, 16), in, factor, local), "starts at offset 4")
+}
+
+func TestOpenCLRefusals(t *testing.T) {
+	d := drivers.Pocl(t, opencl.Options{})
+	source := readFile(t, "testdata/scale.spvasm")
+	wantRefusal(t, d, assemble(t, "OpCapability Pipes\n"+source), "needs the capabilities [Pipes]")
+	wantRefusal(t, d, assemble(t, strings.Replace(source, "Physical64", "Physical32", 1)), "needs Physical64")
+	wantRefusal(t, d, compile(t, "k.spvasm", source, "spirv-as", "--target-env", "spv1.6"), "the module is SPIR-V 1.6")
+	wantRefusal(t, d, glsl(t, "vulkan1.1", "void main() {}"), "no Kernel entry point")
+	wantRefusal(t, d, device.Kernel{Code: []byte(".version 8.0")}, "runs SPIR-V")
+	for _, builtin := range []bool{false, true} {
+		wantRefusal(t, d, dpasKernel(t, recipe.BF16, 8, builtin, ""), "the module uses DPAS")
+	}
+	software := drivers.Pocl(t, opencl.Options{SoftwareDPAS: true})
+	wantRefusal(t, software, dpasKernel(t, recipe.BF16, 16, false, "MatrixATF32INTEL|MatrixBTF32INTEL"), "but not MatrixATF32INTEL")
+	wantRefusal(t, software, dpasKernel(t, recipe.BF16, 32, true, ""), "with 8 or 16")
+}
+
+// dpasKernel multiplies one 8-row tile in each of two subgroups.
+func dpasKernel(t *testing.T, in recipe.Type, lanes int, builtin bool, operands string) device.Kernel {
+	t.Helper()
+	p := struct {
+		A, C, Builtin, Operands string
+		Lanes, Threads, K       int
+	}{A: "i32x8", C: "f32x8", Lanes: lanes, Threads: 2 * lanes, K: 256 / in.Bits(), Operands: operands}
+	if operands == "" {
+		p.Operands = map[recipe.Type]string{
+			recipe.BF16: "MatrixAPackedBFloat16INTEL|MatrixBPackedBFloat16INTEL",
+			recipe.F16:  "MatrixAPackedFloat16INTEL|MatrixBPackedFloat16INTEL",
+			recipe.I8:   "MatrixASignedComponentsINTEL|MatrixBSignedComponentsINTEL|MatrixAPackedInt8INTEL|MatrixBPackedInt8INTEL",
+		}[in]
+	}
+	mangledAB, mangledC := "Dv8_iS_", "S_"
+	if lanes == 16 {
+		p.A, mangledAB, mangledC = "i16x8", "Dv8_sDv8_i", "S0_"
+	}
+	if in == recipe.I8 {
+		p.C = "i32x8"
+	} else {
+		mangledC = "Dv8_f"
+	}
+	if name := fmt.Sprintf("intel_sub_group_%v_%v_matrix_mad_k%d", in, in, p.K); builtin {
+		p.Builtin = fmt.Sprint("_Z", len(name), name, mangledAB, mangledC)
+	}
+	var source strings.Builder
+	if err := template.Must(template.ParseFiles("testdata/dpas.spvasm.tmpl")).Execute(&source, p); err != nil {
+		t.Fatal(err)
+	}
+	return assemble(t, source.String())
+}
+
+func TestSoftwareDPAS(t *testing.T) {
+	d := drivers.Pocl(t, opencl.Options{SoftwareDPAS: true})
+	if !d.Info().Has(device.FeatureSoftwareDPAS) {
+		t.Fatalf("%#v", d.Info())
+	}
+	for _, in := range []recipe.Type{recipe.BF16, recipe.F16, recipe.I8} {
+		for _, lanes := range []int{8, 16} {
+			for _, builtin := range []bool{false, true} {
+				t.Run(fmt.Sprintf("%v/%d lanes/builtin=%t", in, lanes, builtin), func(t *testing.T) {
+					checkTiles(t, d, dpasKernel(t, in, lanes, builtin, ""), in, lanes)
+				})
+			}
+		}
+	}
+}
+
+func checkTiles(t *testing.T, d device.Device, kernel device.Kernel, in recipe.Type, lanes int) {
+	random := rand.New(rand.NewPCG(1, 2))
+	matrix := func(of recipe.Type, rows, columns int) recipe.Matrix {
+		values := make([]float32, rows*columns)
+		for i := range values {
+			values[i] = float32(random.IntN(256) - 128)
+		}
+		m, err := recipe.NewMatrix(of, rows, columns, values)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return m
+	}
+	out, k, share := recipe.F32, 256/in.Bits(), 32/lanes
+	if in == recipe.I8 {
+		out = recipe.I32
+	}
+	// Subgroup s has rows 8s to 8s+7 of A. Thread n has row n of B and of C, which are columns of its tile.
+	a, b, c := matrix(in, 16, k), matrix(in, 2*lanes, k), matrix(out, 2*lanes, 8)
+	var spread []byte
+	for thread := range 2 * lanes {
+		for row := range 8 {
+			spread = append(spread, a.Data[(thread/lanes*8+row)*32+thread%lanes*share:][:share]...)
+		}
+	}
+	result, buffer := c, devicetest.Upload(t, d, c.Data)
+	devicetest.Run(t, d, kernel, device.Dim3{}, devicetest.Upload(t, d, spread), devicetest.Upload(t, d, b.Data), buffer)
+	result.Data = devicetest.Download[byte](t, buffer)
+	for thread := range 2 * lanes {
+		for row := range 8 {
+			want := c.At(thread, row)
+			for i := range k {
+				want += a.At(thread/lanes*8+row, i) * b.At(thread, i)
+			}
+			if got := result.At(thread, row); got != want {
+				t.Fatalf("thread %d, row %d: got %v, want %v", thread, row, got, want)
+			}
+		}
+	}
+}
