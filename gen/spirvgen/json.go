@@ -12,6 +12,9 @@ import (
 	"github.com/gpuisa/gpuisa/gen/source"
 )
 
+// maxElements is the longest array that is read: about ten times the longest in the Khronos grammar.
+const maxElements = 8192
+
 // reader takes typed values from one JSON file, and keeps the first mistake.
 type reader struct {
 	firstError
@@ -79,8 +82,12 @@ func (r *reader) list(o object, key string) []gjson.Result {
 	var elements []gjson.Result
 	value.ForEach(func(_, element gjson.Result) bool {
 		elements = append(elements, element)
-		return true
+		return len(elements) <= maxElements
 	})
+	if len(elements) > maxElements {
+		r.failf(r.at(value), "%q has more than the limit of %d elements", key, maxElements)
+		return nil
+	}
 	return elements
 }
 

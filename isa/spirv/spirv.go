@@ -3,10 +3,13 @@
 //
 //	sum := spirv.OpIAdd{Type: u32, Operand1: x, Operand2: y}.Emit(stream)
 //
-// Emit writes to a [Stream], or to a builder that stands on one. For tools that
+// Emit writes to a [Stream], or to a builder that stands on one. [Decode] reads a
+// whole module as structs, and [Check] judges one by the grammar. For tools that
 // treat all instructions alike, [Core] gives the grammar as tables and a
-// [Walker] finds the operands of encoded instructions. A program links only the
-// structs that it names, and the tables only if it asks for them or for a name.
+// [Walker] finds the operands of encoded instructions.
+//
+// A program links only the structs that it names, and the tables only if it
+// reads a module or prints an opcode's name.
 package spirv
 
 import (

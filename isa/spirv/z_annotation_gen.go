@@ -15,8 +15,6 @@ type OpDecorate struct {
 func (OpDecorate) Opcode() Opcode { return OpcodeDecorate }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpDecorate) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeDecorate), uint32(i.Target))}
 	i.Decoration.To(&e, "Decoration")
@@ -59,8 +57,6 @@ type OpMemberDecorate struct {
 func (OpMemberDecorate) Opcode() Opcode { return OpcodeMemberDecorate }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpMemberDecorate) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeMemberDecorate), uint32(i.StructureType), i.Member)}
 	i.Decoration.To(&e, "Decoration")
@@ -101,8 +97,6 @@ type OpDecorationGroup struct {
 func (OpDecorationGroup) Opcode() Opcode { return OpcodeDecorationGroup }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpDecorationGroup) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeDecorationGroup), uint32(i.Result)), nil
 }
@@ -140,8 +134,6 @@ type OpGroupDecorate struct {
 func (OpGroupDecorate) Opcode() Opcode { return OpcodeGroupDecorate }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpGroupDecorate) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupDecorate), uint32(i.DecorationGroup))}
 	e.IDs("Targets", i.Targets)
@@ -183,8 +175,6 @@ type OpGroupMemberDecorate struct {
 func (OpGroupMemberDecorate) Opcode() Opcode { return OpcodeGroupMemberDecorate }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpGroupMemberDecorate) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupMemberDecorate), uint32(i.DecorationGroup))}
 	for _, v := range i.Targets {

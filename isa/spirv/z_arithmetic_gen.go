@@ -16,8 +16,6 @@ type OpSNegate struct {
 func (OpSNegate) Opcode() Opcode { return OpcodeSNegate }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSNegate) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeSNegate), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
 }
@@ -56,8 +54,6 @@ type OpFNegate struct {
 func (OpFNegate) Opcode() Opcode { return OpcodeFNegate }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFNegate) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeFNegate), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
 }
@@ -97,8 +93,6 @@ type OpIAdd struct {
 func (OpIAdd) Opcode() Opcode { return OpcodeIAdd }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpIAdd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeIAdd), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -138,8 +132,6 @@ type OpFAdd struct {
 func (OpFAdd) Opcode() Opcode { return OpcodeFAdd }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFAdd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFAdd), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -179,8 +171,6 @@ type OpISub struct {
 func (OpISub) Opcode() Opcode { return OpcodeISub }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpISub) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeISub), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -220,8 +210,6 @@ type OpFSub struct {
 func (OpFSub) Opcode() Opcode { return OpcodeFSub }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFSub) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFSub), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -261,8 +249,6 @@ type OpIMul struct {
 func (OpIMul) Opcode() Opcode { return OpcodeIMul }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpIMul) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeIMul), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -302,8 +288,6 @@ type OpFMul struct {
 func (OpFMul) Opcode() Opcode { return OpcodeFMul }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFMul) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFMul), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -343,8 +327,6 @@ type OpUDiv struct {
 func (OpUDiv) Opcode() Opcode { return OpcodeUDiv }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpUDiv) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeUDiv), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -384,8 +366,6 @@ type OpSDiv struct {
 func (OpSDiv) Opcode() Opcode { return OpcodeSDiv }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSDiv) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSDiv), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -425,8 +405,6 @@ type OpFDiv struct {
 func (OpFDiv) Opcode() Opcode { return OpcodeFDiv }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFDiv) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFDiv), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -466,8 +444,6 @@ type OpUMod struct {
 func (OpUMod) Opcode() Opcode { return OpcodeUMod }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpUMod) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeUMod), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -507,8 +483,6 @@ type OpSRem struct {
 func (OpSRem) Opcode() Opcode { return OpcodeSRem }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSRem) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSRem), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -548,8 +522,6 @@ type OpSMod struct {
 func (OpSMod) Opcode() Opcode { return OpcodeSMod }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSMod) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSMod), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -589,8 +561,6 @@ type OpFRem struct {
 func (OpFRem) Opcode() Opcode { return OpcodeFRem }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFRem) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFRem), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -630,8 +600,6 @@ type OpFMod struct {
 func (OpFMod) Opcode() Opcode { return OpcodeFMod }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFMod) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFMod), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -671,8 +639,6 @@ type OpVectorTimesScalar struct {
 func (OpVectorTimesScalar) Opcode() Opcode { return OpcodeVectorTimesScalar }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpVectorTimesScalar) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeVectorTimesScalar), uint32(i.Type), uint32(i.Result), uint32(i.Vector), uint32(i.Scalar)), nil
 }
@@ -922,8 +888,6 @@ type OpDot struct {
 func (OpDot) Opcode() Opcode { return OpcodeDot }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpDot) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeDot), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2)), nil
 }
@@ -963,8 +927,6 @@ type OpIAddCarry struct {
 func (OpIAddCarry) Opcode() Opcode { return OpcodeIAddCarry }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpIAddCarry) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeIAddCarry), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1004,8 +966,6 @@ type OpISubBorrow struct {
 func (OpISubBorrow) Opcode() Opcode { return OpcodeISubBorrow }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpISubBorrow) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeISubBorrow), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1045,8 +1005,6 @@ type OpUMulExtended struct {
 func (OpUMulExtended) Opcode() Opcode { return OpcodeUMulExtended }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpUMulExtended) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeUMulExtended), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1086,8 +1044,6 @@ type OpSMulExtended struct {
 func (OpSMulExtended) Opcode() Opcode { return OpcodeSMulExtended }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSMulExtended) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSMulExtended), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }

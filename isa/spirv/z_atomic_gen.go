@@ -18,8 +18,6 @@ type OpAtomicLoad struct {
 func (OpAtomicLoad) Opcode() Opcode { return OpcodeAtomicLoad }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicLoad) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(OpcodeAtomicLoad), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics)), nil
 }
@@ -59,8 +57,6 @@ type OpAtomicStore struct {
 func (OpAtomicStore) Opcode() Opcode { return OpcodeAtomicStore }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicStore) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeAtomicStore), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
@@ -102,8 +98,6 @@ type OpAtomicExchange struct {
 func (OpAtomicExchange) Opcode() Opcode { return OpcodeAtomicExchange }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicExchange) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicExchange), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
@@ -147,8 +141,6 @@ type OpAtomicCompareExchange struct {
 func (OpAtomicCompareExchange) Opcode() Opcode { return OpcodeAtomicCompareExchange }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicCompareExchange) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(OpcodeAtomicCompareExchange), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Equal), uint32(i.Unequal), uint32(i.Value), uint32(i.Comparator)), nil
 }
@@ -235,8 +227,6 @@ type OpAtomicIIncrement struct {
 func (OpAtomicIIncrement) Opcode() Opcode { return OpcodeAtomicIIncrement }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicIIncrement) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(OpcodeAtomicIIncrement), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics)), nil
 }
@@ -277,8 +267,6 @@ type OpAtomicIDecrement struct {
 func (OpAtomicIDecrement) Opcode() Opcode { return OpcodeAtomicIDecrement }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicIDecrement) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(OpcodeAtomicIDecrement), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics)), nil
 }
@@ -320,8 +308,6 @@ type OpAtomicIAdd struct {
 func (OpAtomicIAdd) Opcode() Opcode { return OpcodeAtomicIAdd }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicIAdd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicIAdd), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
@@ -363,8 +349,6 @@ type OpAtomicISub struct {
 func (OpAtomicISub) Opcode() Opcode { return OpcodeAtomicISub }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicISub) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicISub), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
@@ -406,8 +390,6 @@ type OpAtomicSMin struct {
 func (OpAtomicSMin) Opcode() Opcode { return OpcodeAtomicSMin }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicSMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicSMin), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
@@ -449,8 +431,6 @@ type OpAtomicUMin struct {
 func (OpAtomicUMin) Opcode() Opcode { return OpcodeAtomicUMin }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicUMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicUMin), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
@@ -492,8 +472,6 @@ type OpAtomicSMax struct {
 func (OpAtomicSMax) Opcode() Opcode { return OpcodeAtomicSMax }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicSMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicSMax), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
@@ -535,8 +513,6 @@ type OpAtomicUMax struct {
 func (OpAtomicUMax) Opcode() Opcode { return OpcodeAtomicUMax }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicUMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicUMax), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
@@ -578,8 +554,6 @@ type OpAtomicAnd struct {
 func (OpAtomicAnd) Opcode() Opcode { return OpcodeAtomicAnd }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicAnd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicAnd), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
@@ -621,8 +595,6 @@ type OpAtomicOr struct {
 func (OpAtomicOr) Opcode() Opcode { return OpcodeAtomicOr }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicOr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicOr), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
@@ -664,8 +636,6 @@ type OpAtomicXor struct {
 func (OpAtomicXor) Opcode() Opcode { return OpcodeAtomicXor }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAtomicXor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicXor), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }

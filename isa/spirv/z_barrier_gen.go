@@ -16,8 +16,6 @@ type OpControlBarrier struct {
 func (OpControlBarrier) Opcode() Opcode { return OpcodeControlBarrier }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpControlBarrier) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeControlBarrier), uint32(i.Execution), uint32(i.Memory), uint32(i.Semantics)), nil
 }
@@ -55,8 +53,6 @@ type OpMemoryBarrier struct {
 func (OpMemoryBarrier) Opcode() Opcode { return OpcodeMemoryBarrier }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpMemoryBarrier) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeMemoryBarrier), uint32(i.Memory), uint32(i.Semantics)), nil
 }

@@ -17,8 +17,6 @@ type OpShiftRightLogical struct {
 func (OpShiftRightLogical) Opcode() Opcode { return OpcodeShiftRightLogical }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpShiftRightLogical) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeShiftRightLogical), uint32(i.Type), uint32(i.Result), uint32(i.Base), uint32(i.Shift)), nil
 }
@@ -58,8 +56,6 @@ type OpShiftRightArithmetic struct {
 func (OpShiftRightArithmetic) Opcode() Opcode { return OpcodeShiftRightArithmetic }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpShiftRightArithmetic) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeShiftRightArithmetic), uint32(i.Type), uint32(i.Result), uint32(i.Base), uint32(i.Shift)), nil
 }
@@ -99,8 +95,6 @@ type OpShiftLeftLogical struct {
 func (OpShiftLeftLogical) Opcode() Opcode { return OpcodeShiftLeftLogical }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpShiftLeftLogical) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeShiftLeftLogical), uint32(i.Type), uint32(i.Result), uint32(i.Base), uint32(i.Shift)), nil
 }
@@ -140,8 +134,6 @@ type OpBitwiseOr struct {
 func (OpBitwiseOr) Opcode() Opcode { return OpcodeBitwiseOr }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpBitwiseOr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeBitwiseOr), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -181,8 +173,6 @@ type OpBitwiseXor struct {
 func (OpBitwiseXor) Opcode() Opcode { return OpcodeBitwiseXor }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpBitwiseXor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeBitwiseXor), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -222,8 +212,6 @@ type OpBitwiseAnd struct {
 func (OpBitwiseAnd) Opcode() Opcode { return OpcodeBitwiseAnd }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpBitwiseAnd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeBitwiseAnd), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -262,8 +250,6 @@ type OpNot struct {
 func (OpNot) Opcode() Opcode { return OpcodeNot }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpNot) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeNot), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
 }
@@ -473,8 +459,6 @@ type OpBitCount struct {
 func (OpBitCount) Opcode() Opcode { return OpcodeBitCount }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpBitCount) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeBitCount), uint32(i.Type), uint32(i.Result), uint32(i.Base)), nil
 }

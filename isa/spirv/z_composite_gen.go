@@ -17,8 +17,6 @@ type OpVectorExtractDynamic struct {
 func (OpVectorExtractDynamic) Opcode() Opcode { return OpcodeVectorExtractDynamic }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpVectorExtractDynamic) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeVectorExtractDynamic), uint32(i.Type), uint32(i.Result), uint32(i.Vector), uint32(i.Index)), nil
 }
@@ -59,8 +57,6 @@ type OpVectorInsertDynamic struct {
 func (OpVectorInsertDynamic) Opcode() Opcode { return OpcodeVectorInsertDynamic }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpVectorInsertDynamic) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(OpcodeVectorInsertDynamic), uint32(i.Type), uint32(i.Result), uint32(i.Vector), uint32(i.Component), uint32(i.Index)), nil
 }
@@ -101,8 +97,6 @@ type OpVectorShuffle struct {
 func (OpVectorShuffle) Opcode() Opcode { return OpcodeVectorShuffle }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpVectorShuffle) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeVectorShuffle), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2))}
 	e.Rest(i.Components)
@@ -145,8 +139,6 @@ type OpCompositeConstruct struct {
 func (OpCompositeConstruct) Opcode() Opcode { return OpcodeCompositeConstruct }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpCompositeConstruct) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCompositeConstruct), uint32(i.Type), uint32(i.Result))}
 	e.IDs("Constituents", i.Constituents)
@@ -190,8 +182,6 @@ type OpCompositeExtract struct {
 func (OpCompositeExtract) Opcode() Opcode { return OpcodeCompositeExtract }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpCompositeExtract) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCompositeExtract), uint32(i.Type), uint32(i.Result), uint32(i.Composite))}
 	e.Rest(i.Indexes)
@@ -236,8 +226,6 @@ type OpCompositeInsert struct {
 func (OpCompositeInsert) Opcode() Opcode { return OpcodeCompositeInsert }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpCompositeInsert) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCompositeInsert), uint32(i.Type), uint32(i.Result), uint32(i.Object), uint32(i.Composite))}
 	e.Rest(i.Indexes)
@@ -280,8 +268,6 @@ type OpCopyObject struct {
 func (OpCopyObject) Opcode() Opcode { return OpcodeCopyObject }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpCopyObject) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeCopyObject), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
 }

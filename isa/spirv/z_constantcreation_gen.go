@@ -15,8 +15,6 @@ type OpConstantTrue struct {
 func (OpConstantTrue) Opcode() Opcode { return OpcodeConstantTrue }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpConstantTrue) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeConstantTrue), uint32(i.Type), uint32(i.Result)), nil
 }
@@ -54,8 +52,6 @@ type OpConstantFalse struct {
 func (OpConstantFalse) Opcode() Opcode { return OpcodeConstantFalse }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpConstantFalse) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeConstantFalse), uint32(i.Type), uint32(i.Result)), nil
 }
@@ -94,8 +90,6 @@ type OpConstant struct {
 func (OpConstant) Opcode() Opcode { return OpcodeConstant }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpConstant) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeConstant), uint32(i.Type), uint32(i.Result))}
 	e.Number("Value", i.Value)
@@ -138,8 +132,6 @@ type OpConstantComposite struct {
 func (OpConstantComposite) Opcode() Opcode { return OpcodeConstantComposite }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpConstantComposite) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeConstantComposite), uint32(i.Type), uint32(i.Result))}
 	e.IDs("Constituents", i.Constituents)
@@ -224,8 +216,6 @@ type OpConstantNull struct {
 func (OpConstantNull) Opcode() Opcode { return OpcodeConstantNull }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpConstantNull) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeConstantNull), uint32(i.Type), uint32(i.Result)), nil
 }
@@ -263,8 +253,6 @@ type OpSpecConstantTrue struct {
 func (OpSpecConstantTrue) Opcode() Opcode { return OpcodeSpecConstantTrue }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSpecConstantTrue) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeSpecConstantTrue), uint32(i.Type), uint32(i.Result)), nil
 }
@@ -302,8 +290,6 @@ type OpSpecConstantFalse struct {
 func (OpSpecConstantFalse) Opcode() Opcode { return OpcodeSpecConstantFalse }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSpecConstantFalse) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeSpecConstantFalse), uint32(i.Type), uint32(i.Result)), nil
 }
@@ -342,8 +328,6 @@ type OpSpecConstant struct {
 func (OpSpecConstant) Opcode() Opcode { return OpcodeSpecConstant }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSpecConstant) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSpecConstant), uint32(i.Type), uint32(i.Result))}
 	e.Number("Value", i.Value)
@@ -386,8 +370,6 @@ type OpSpecConstantComposite struct {
 func (OpSpecConstantComposite) Opcode() Opcode { return OpcodeSpecConstantComposite }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSpecConstantComposite) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSpecConstantComposite), uint32(i.Type), uint32(i.Result))}
 	e.IDs("Constituents", i.Constituents)
@@ -431,8 +413,6 @@ type OpSpecConstantOp struct {
 func (OpSpecConstantOp) Opcode() Opcode { return OpcodeSpecConstantOp }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSpecConstantOp) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSpecConstantOp), uint32(i.Type), uint32(i.Result))}
 	e.Word(uint32(i.OpcodeOperand))

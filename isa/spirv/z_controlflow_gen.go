@@ -16,8 +16,6 @@ type OpPhi struct {
 func (OpPhi) Opcode() Opcode { return OpcodePhi }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpPhi) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodePhi), uint32(i.Type), uint32(i.Result))}
 	for _, v := range i.Incoming {
@@ -65,8 +63,6 @@ type OpLoopMerge struct {
 func (OpLoopMerge) Opcode() Opcode { return OpcodeLoopMerge }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpLoopMerge) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeLoopMerge), uint32(i.MergeBlock), uint32(i.ContinueTarget))}
 	i.LoopControl.To(&e, "LoopControl")
@@ -108,8 +104,6 @@ type OpSelectionMerge struct {
 func (OpSelectionMerge) Opcode() Opcode { return OpcodeSelectionMerge }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSelectionMerge) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeSelectionMerge), uint32(i.MergeBlock), uint32(i.SelectionControl)), nil
 }
@@ -146,8 +140,6 @@ type OpLabel struct {
 func (OpLabel) Opcode() Opcode { return OpcodeLabel }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpLabel) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeLabel), uint32(i.Result)), nil
 }
@@ -184,8 +176,6 @@ type OpBranch struct {
 func (OpBranch) Opcode() Opcode { return OpcodeBranch }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpBranch) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeBranch), uint32(i.TargetLabel)), nil
 }
@@ -225,8 +215,6 @@ type OpBranchConditional struct {
 func (OpBranchConditional) Opcode() Opcode { return OpcodeBranchConditional }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpBranchConditional) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeBranchConditional), uint32(i.Condition), uint32(i.TrueLabel), uint32(i.FalseLabel))}
 	e.Rest(i.BranchWeights)
@@ -270,8 +258,6 @@ type OpSwitch struct {
 func (OpSwitch) Opcode() Opcode { return OpcodeSwitch }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSwitch) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSwitch), uint32(i.Selector), uint32(i.Default))}
 	e.Cases("Cases", i.Cases, i.Wide)
@@ -346,8 +332,6 @@ type OpReturn struct{}
 func (OpReturn) Opcode() Opcode { return OpcodeReturn }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpReturn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 1<<16|uint32(OpcodeReturn)), nil
 }
@@ -383,8 +367,6 @@ type OpReturnValue struct {
 func (OpReturnValue) Opcode() Opcode { return OpcodeReturnValue }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpReturnValue) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeReturnValue), uint32(i.Value)), nil
 }
@@ -419,8 +401,6 @@ type OpUnreachable struct{}
 func (OpUnreachable) Opcode() Opcode { return OpcodeUnreachable }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpUnreachable) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 1<<16|uint32(OpcodeUnreachable)), nil
 }

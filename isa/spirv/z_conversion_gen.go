@@ -16,8 +16,6 @@ type OpConvertFToU struct {
 func (OpConvertFToU) Opcode() Opcode { return OpcodeConvertFToU }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpConvertFToU) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeConvertFToU), uint32(i.Type), uint32(i.Result), uint32(i.FloatValue)), nil
 }
@@ -56,8 +54,6 @@ type OpConvertFToS struct {
 func (OpConvertFToS) Opcode() Opcode { return OpcodeConvertFToS }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpConvertFToS) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeConvertFToS), uint32(i.Type), uint32(i.Result), uint32(i.FloatValue)), nil
 }
@@ -96,8 +92,6 @@ type OpConvertSToF struct {
 func (OpConvertSToF) Opcode() Opcode { return OpcodeConvertSToF }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpConvertSToF) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeConvertSToF), uint32(i.Type), uint32(i.Result), uint32(i.SignedValue)), nil
 }
@@ -136,8 +130,6 @@ type OpConvertUToF struct {
 func (OpConvertUToF) Opcode() Opcode { return OpcodeConvertUToF }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpConvertUToF) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeConvertUToF), uint32(i.Type), uint32(i.Result), uint32(i.UnsignedValue)), nil
 }
@@ -176,8 +168,6 @@ type OpUConvert struct {
 func (OpUConvert) Opcode() Opcode { return OpcodeUConvert }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpUConvert) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeUConvert), uint32(i.Type), uint32(i.Result), uint32(i.UnsignedValue)), nil
 }
@@ -216,8 +206,6 @@ type OpSConvert struct {
 func (OpSConvert) Opcode() Opcode { return OpcodeSConvert }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSConvert) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeSConvert), uint32(i.Type), uint32(i.Result), uint32(i.SignedValue)), nil
 }
@@ -256,8 +244,6 @@ type OpFConvert struct {
 func (OpFConvert) Opcode() Opcode { return OpcodeFConvert }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFConvert) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeFConvert), uint32(i.Type), uint32(i.Result), uint32(i.FloatValue)), nil
 }
@@ -625,8 +611,6 @@ type OpBitcast struct {
 func (OpBitcast) Opcode() Opcode { return OpcodeBitcast }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpBitcast) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeBitcast), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
 }

@@ -14,8 +14,6 @@ type OpSourceContinued struct {
 func (OpSourceContinued) Opcode() Opcode { return OpcodeSourceContinued }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSourceContinued) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSourceContinued))}
 	e.Text("ContinuedSource", i.ContinuedSource)
@@ -59,8 +57,6 @@ type OpSource struct {
 func (OpSource) Opcode() Opcode { return OpcodeSource }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSource) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSource), uint32(i.SourceLanguage), i.Version)}
 	if e.Optional("File", i.File != 0) {
@@ -111,8 +107,6 @@ type OpSourceExtension struct {
 func (OpSourceExtension) Opcode() Opcode { return OpcodeSourceExtension }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSourceExtension) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSourceExtension))}
 	e.Text("Extension", i.Extension)
@@ -154,8 +148,6 @@ type OpName struct {
 func (OpName) Opcode() Opcode { return OpcodeName }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpName) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeName), uint32(i.Target))}
 	e.Text("Name", i.Name)
@@ -198,8 +190,6 @@ type OpMemberName struct {
 func (OpMemberName) Opcode() Opcode { return OpcodeMemberName }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpMemberName) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeMemberName), uint32(i.TypeOperand), i.Member)}
 	e.Text("Name", i.Name)
@@ -241,8 +231,6 @@ type OpString struct {
 func (OpString) Opcode() Opcode { return OpcodeString }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpString) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeString), uint32(i.Result))}
 	e.Text("String", i.String)
@@ -285,8 +273,6 @@ type OpLine struct {
 func (OpLine) Opcode() Opcode { return OpcodeLine }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpLine) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeLine), uint32(i.File), i.Line, i.Column), nil
 }
@@ -321,8 +307,6 @@ type OpNoLine struct{}
 func (OpNoLine) Opcode() Opcode { return OpcodeNoLine }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpNoLine) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 1<<16|uint32(OpcodeNoLine)), nil
 }

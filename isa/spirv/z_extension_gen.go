@@ -14,8 +14,6 @@ type OpExtension struct {
 func (OpExtension) Opcode() Opcode { return OpcodeExtension }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpExtension) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeExtension))}
 	e.Text("Name", i.Name)
@@ -57,8 +55,6 @@ type OpExtInstImport struct {
 func (OpExtInstImport) Opcode() Opcode { return OpcodeExtInstImport }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpExtInstImport) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeExtInstImport), uint32(i.Result))}
 	e.Text("Name", i.Name)
@@ -103,8 +99,6 @@ type OpExtInst struct {
 func (OpExtInst) Opcode() Opcode { return OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpExtInst) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), i.Instruction)}
 	e.Rest(i.Operands)

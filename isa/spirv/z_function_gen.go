@@ -17,8 +17,6 @@ type OpFunction struct {
 func (OpFunction) Opcode() Opcode { return OpcodeFunction }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFunction) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFunction), uint32(i.Type), uint32(i.Result), uint32(i.FunctionControl), uint32(i.FunctionType)), nil
 }
@@ -56,8 +54,6 @@ type OpFunctionParameter struct {
 func (OpFunctionParameter) Opcode() Opcode { return OpcodeFunctionParameter }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFunctionParameter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeFunctionParameter), uint32(i.Type), uint32(i.Result)), nil
 }
@@ -92,8 +88,6 @@ type OpFunctionEnd struct{}
 func (OpFunctionEnd) Opcode() Opcode { return OpcodeFunctionEnd }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFunctionEnd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 1<<16|uint32(OpcodeFunctionEnd)), nil
 }
@@ -132,8 +126,6 @@ type OpFunctionCall struct {
 func (OpFunctionCall) Opcode() Opcode { return OpcodeFunctionCall }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFunctionCall) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeFunctionCall), uint32(i.Type), uint32(i.Result), uint32(i.Function))}
 	e.IDs("Arguments", i.Arguments)

@@ -17,8 +17,6 @@ type OpSampledImage struct {
 func (OpSampledImage) Opcode() Opcode { return OpcodeSampledImage }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSampledImage) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSampledImage), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Sampler)), nil
 }
@@ -111,8 +109,6 @@ type OpImageSampleExplicitLod struct {
 func (OpImageSampleExplicitLod) Opcode() Opcode { return OpcodeImageSampleExplicitLod }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpImageSampleExplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleExplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
 	i.ImageOperands.To(&e, "ImageOperands")
@@ -458,8 +454,6 @@ type OpImageFetch struct {
 func (OpImageFetch) Opcode() Opcode { return OpcodeImageFetch }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpImageFetch) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageFetch), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
@@ -615,8 +609,6 @@ type OpImageRead struct {
 func (OpImageRead) Opcode() Opcode { return OpcodeImageRead }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpImageRead) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageRead), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
@@ -665,8 +657,6 @@ type OpImageWrite struct {
 func (OpImageWrite) Opcode() Opcode { return OpcodeImageWrite }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpImageWrite) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageWrite), uint32(i.Image), uint32(i.Coordinate), uint32(i.Texel))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
@@ -714,8 +704,6 @@ type OpImage struct {
 func (OpImage) Opcode() Opcode { return OpcodeImage }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpImage) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeImage), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage)), nil
 }

@@ -17,8 +17,6 @@ type OpVariable struct {
 func (OpVariable) Opcode() Opcode { return OpcodeVariable }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpVariable) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeVariable), uint32(i.Type), uint32(i.Result), uint32(i.StorageClass))}
 	if i.Initializer != 0 {
@@ -67,8 +65,6 @@ type OpImageTexelPointer struct {
 func (OpImageTexelPointer) Opcode() Opcode { return OpcodeImageTexelPointer }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpImageTexelPointer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(OpcodeImageTexelPointer), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate), uint32(i.Sample)), nil
 }
@@ -108,8 +104,6 @@ type OpLoad struct {
 func (OpLoad) Opcode() Opcode { return OpcodeLoad }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpLoad) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeLoad), uint32(i.Type), uint32(i.Result), uint32(i.Pointer))}
 	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
@@ -157,8 +151,6 @@ type OpStore struct {
 func (OpStore) Opcode() Opcode { return OpcodeStore }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpStore) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeStore), uint32(i.Pointer), uint32(i.Object))}
 	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
@@ -207,8 +199,6 @@ type OpCopyMemory struct {
 func (OpCopyMemory) Opcode() Opcode { return OpcodeCopyMemory }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpCopyMemory) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCopyMemory), uint32(i.Target), uint32(i.Source))}
 	if e.Optional("MemoryAccess", i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0) {
@@ -323,8 +313,6 @@ type OpAccessChain struct {
 func (OpAccessChain) Opcode() Opcode { return OpcodeAccessChain }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAccessChain) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeAccessChain), uint32(i.Type), uint32(i.Result), uint32(i.Base))}
 	e.IDs("Indexes", i.Indexes)
@@ -368,8 +356,6 @@ type OpInBoundsAccessChain struct {
 func (OpInBoundsAccessChain) Opcode() Opcode { return OpcodeInBoundsAccessChain }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpInBoundsAccessChain) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeInBoundsAccessChain), uint32(i.Type), uint32(i.Result), uint32(i.Base))}
 	e.IDs("Indexes", i.Indexes)

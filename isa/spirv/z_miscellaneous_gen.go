@@ -12,8 +12,6 @@ type OpNop struct{}
 func (OpNop) Opcode() Opcode { return OpcodeNop }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpNop) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 1<<16|uint32(OpcodeNop)), nil
 }
@@ -50,8 +48,6 @@ type OpUndef struct {
 func (OpUndef) Opcode() Opcode { return OpcodeUndef }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpUndef) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeUndef), uint32(i.Type), uint32(i.Result)), nil
 }

@@ -15,8 +15,6 @@ type OpMemoryModel struct {
 func (OpMemoryModel) Opcode() Opcode { return OpcodeMemoryModel }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpMemoryModel) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeMemoryModel), uint32(i.AddressingModel), uint32(i.MemoryModel)), nil
 }
@@ -56,8 +54,6 @@ type OpEntryPoint struct {
 func (OpEntryPoint) Opcode() Opcode { return OpcodeEntryPoint }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpEntryPoint) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeEntryPoint), uint32(i.ExecutionModel), uint32(i.EntryPoint))}
 	e.Text("Name", i.Name)
@@ -101,8 +97,6 @@ type OpExecutionMode struct {
 func (OpExecutionMode) Opcode() Opcode { return OpcodeExecutionMode }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpExecutionMode) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeExecutionMode), uint32(i.EntryPoint))}
 	i.Mode.To(&e, "Mode")
@@ -143,8 +137,6 @@ type OpCapability struct {
 func (OpCapability) Opcode() Opcode { return OpcodeCapability }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpCapability) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeCapability), uint32(i.Capability)), nil
 }

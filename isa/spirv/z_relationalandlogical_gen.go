@@ -16,8 +16,6 @@ type OpAny struct {
 func (OpAny) Opcode() Opcode { return OpcodeAny }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAny) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeAny), uint32(i.Type), uint32(i.Result), uint32(i.Vector)), nil
 }
@@ -56,8 +54,6 @@ type OpAll struct {
 func (OpAll) Opcode() Opcode { return OpcodeAll }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpAll) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeAll), uint32(i.Type), uint32(i.Result), uint32(i.Vector)), nil
 }
@@ -96,8 +92,6 @@ type OpIsNan struct {
 func (OpIsNan) Opcode() Opcode { return OpcodeIsNan }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpIsNan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeIsNan), uint32(i.Type), uint32(i.Result), uint32(i.X)), nil
 }
@@ -136,8 +130,6 @@ type OpIsInf struct {
 func (OpIsInf) Opcode() Opcode { return OpcodeIsInf }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpIsInf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeIsInf), uint32(i.Type), uint32(i.Result), uint32(i.X)), nil
 }
@@ -426,8 +418,6 @@ type OpLogicalEqual struct {
 func (OpLogicalEqual) Opcode() Opcode { return OpcodeLogicalEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpLogicalEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeLogicalEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -467,8 +457,6 @@ type OpLogicalNotEqual struct {
 func (OpLogicalNotEqual) Opcode() Opcode { return OpcodeLogicalNotEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpLogicalNotEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeLogicalNotEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -508,8 +496,6 @@ type OpLogicalOr struct {
 func (OpLogicalOr) Opcode() Opcode { return OpcodeLogicalOr }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpLogicalOr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeLogicalOr), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -549,8 +535,6 @@ type OpLogicalAnd struct {
 func (OpLogicalAnd) Opcode() Opcode { return OpcodeLogicalAnd }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpLogicalAnd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeLogicalAnd), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -589,8 +573,6 @@ type OpLogicalNot struct {
 func (OpLogicalNot) Opcode() Opcode { return OpcodeLogicalNot }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpLogicalNot) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeLogicalNot), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
 }
@@ -631,8 +613,6 @@ type OpSelect struct {
 func (OpSelect) Opcode() Opcode { return OpcodeSelect }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSelect) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(OpcodeSelect), uint32(i.Type), uint32(i.Result), uint32(i.Condition), uint32(i.Object1), uint32(i.Object2)), nil
 }
@@ -672,8 +652,6 @@ type OpIEqual struct {
 func (OpIEqual) Opcode() Opcode { return OpcodeIEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpIEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeIEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -713,8 +691,6 @@ type OpINotEqual struct {
 func (OpINotEqual) Opcode() Opcode { return OpcodeINotEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpINotEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeINotEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -754,8 +730,6 @@ type OpUGreaterThan struct {
 func (OpUGreaterThan) Opcode() Opcode { return OpcodeUGreaterThan }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpUGreaterThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeUGreaterThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -795,8 +769,6 @@ type OpSGreaterThan struct {
 func (OpSGreaterThan) Opcode() Opcode { return OpcodeSGreaterThan }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSGreaterThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSGreaterThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -836,8 +808,6 @@ type OpUGreaterThanEqual struct {
 func (OpUGreaterThanEqual) Opcode() Opcode { return OpcodeUGreaterThanEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpUGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeUGreaterThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -877,8 +847,6 @@ type OpSGreaterThanEqual struct {
 func (OpSGreaterThanEqual) Opcode() Opcode { return OpcodeSGreaterThanEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSGreaterThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -918,8 +886,6 @@ type OpULessThan struct {
 func (OpULessThan) Opcode() Opcode { return OpcodeULessThan }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpULessThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeULessThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -959,8 +925,6 @@ type OpSLessThan struct {
 func (OpSLessThan) Opcode() Opcode { return OpcodeSLessThan }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSLessThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSLessThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1000,8 +964,6 @@ type OpULessThanEqual struct {
 func (OpULessThanEqual) Opcode() Opcode { return OpcodeULessThanEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpULessThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeULessThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1041,8 +1003,6 @@ type OpSLessThanEqual struct {
 func (OpSLessThanEqual) Opcode() Opcode { return OpcodeSLessThanEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpSLessThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSLessThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1082,8 +1042,6 @@ type OpFOrdEqual struct {
 func (OpFOrdEqual) Opcode() Opcode { return OpcodeFOrdEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFOrdEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFOrdEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1123,8 +1081,6 @@ type OpFUnordEqual struct {
 func (OpFUnordEqual) Opcode() Opcode { return OpcodeFUnordEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFUnordEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFUnordEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1164,8 +1120,6 @@ type OpFOrdNotEqual struct {
 func (OpFOrdNotEqual) Opcode() Opcode { return OpcodeFOrdNotEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFOrdNotEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFOrdNotEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1205,8 +1159,6 @@ type OpFUnordNotEqual struct {
 func (OpFUnordNotEqual) Opcode() Opcode { return OpcodeFUnordNotEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFUnordNotEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFUnordNotEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1246,8 +1198,6 @@ type OpFOrdLessThan struct {
 func (OpFOrdLessThan) Opcode() Opcode { return OpcodeFOrdLessThan }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFOrdLessThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFOrdLessThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1287,8 +1237,6 @@ type OpFUnordLessThan struct {
 func (OpFUnordLessThan) Opcode() Opcode { return OpcodeFUnordLessThan }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFUnordLessThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFUnordLessThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1328,8 +1276,6 @@ type OpFOrdGreaterThan struct {
 func (OpFOrdGreaterThan) Opcode() Opcode { return OpcodeFOrdGreaterThan }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFOrdGreaterThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFOrdGreaterThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1369,8 +1315,6 @@ type OpFUnordGreaterThan struct {
 func (OpFUnordGreaterThan) Opcode() Opcode { return OpcodeFUnordGreaterThan }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFUnordGreaterThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFUnordGreaterThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1410,8 +1354,6 @@ type OpFOrdLessThanEqual struct {
 func (OpFOrdLessThanEqual) Opcode() Opcode { return OpcodeFOrdLessThanEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFOrdLessThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFOrdLessThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1451,8 +1393,6 @@ type OpFUnordLessThanEqual struct {
 func (OpFUnordLessThanEqual) Opcode() Opcode { return OpcodeFUnordLessThanEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFUnordLessThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFUnordLessThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1492,8 +1432,6 @@ type OpFOrdGreaterThanEqual struct {
 func (OpFOrdGreaterThanEqual) Opcode() Opcode { return OpcodeFOrdGreaterThanEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFOrdGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFOrdGreaterThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
@@ -1533,8 +1471,6 @@ type OpFUnordGreaterThanEqual struct {
 func (OpFUnordGreaterThanEqual) Opcode() Opcode { return OpcodeFUnordGreaterThanEqual }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpFUnordGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFUnordGreaterThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }

@@ -14,8 +14,6 @@ type OpTypeVoid struct {
 func (OpTypeVoid) Opcode() Opcode { return OpcodeTypeVoid }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpTypeVoid) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeTypeVoid), uint32(i.Result)), nil
 }
@@ -52,8 +50,6 @@ type OpTypeBool struct {
 func (OpTypeBool) Opcode() Opcode { return OpcodeTypeBool }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpTypeBool) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeTypeBool), uint32(i.Result)), nil
 }
@@ -92,8 +88,6 @@ type OpTypeInt struct {
 func (OpTypeInt) Opcode() Opcode { return OpcodeTypeInt }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpTypeInt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeTypeInt), uint32(i.Result), i.Width, i.Signedness), nil
 }
@@ -132,8 +126,6 @@ type OpTypeFloat struct {
 func (OpTypeFloat) Opcode() Opcode { return OpcodeTypeFloat }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpTypeFloat) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTypeFloat), uint32(i.Result), i.Width)}
 	if i.FloatingPointEncoding.Present {
@@ -180,8 +172,6 @@ type OpTypeVector struct {
 func (OpTypeVector) Opcode() Opcode { return OpcodeTypeVector }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpTypeVector) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeTypeVector), uint32(i.Result), uint32(i.ComponentType), i.ComponentCount), nil
 }
@@ -267,8 +257,6 @@ type OpTypeImage struct {
 func (OpTypeImage) Opcode() Opcode { return OpcodeTypeImage }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpTypeImage) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTypeImage), uint32(i.Result), uint32(i.SampledType), uint32(i.Dim), i.Depth, i.Arrayed, i.MS, i.Sampled, uint32(i.ImageFormat))}
 	if i.AccessQualifier.Present {
@@ -313,8 +301,6 @@ type OpTypeSampler struct {
 func (OpTypeSampler) Opcode() Opcode { return OpcodeTypeSampler }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpTypeSampler) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeTypeSampler), uint32(i.Result)), nil
 }
@@ -352,8 +338,6 @@ type OpTypeSampledImage struct {
 func (OpTypeSampledImage) Opcode() Opcode { return OpcodeTypeSampledImage }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpTypeSampledImage) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeTypeSampledImage), uint32(i.Result), uint32(i.ImageType)), nil
 }
@@ -392,8 +376,6 @@ type OpTypeArray struct {
 func (OpTypeArray) Opcode() Opcode { return OpcodeTypeArray }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpTypeArray) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeTypeArray), uint32(i.Result), uint32(i.ElementType), uint32(i.Length)), nil
 }
@@ -471,8 +453,6 @@ type OpTypeStruct struct {
 func (OpTypeStruct) Opcode() Opcode { return OpcodeTypeStruct }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpTypeStruct) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTypeStruct), uint32(i.Result))}
 	e.IDs("MemberTypes", i.MemberTypes)
@@ -559,8 +539,6 @@ type OpTypePointer struct {
 func (OpTypePointer) Opcode() Opcode { return OpcodeTypePointer }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpTypePointer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeTypePointer), uint32(i.Result), uint32(i.StorageClass), uint32(i.TypeOperand)), nil
 }
@@ -599,8 +577,6 @@ type OpTypeFunction struct {
 func (OpTypeFunction) Opcode() Opcode { return OpcodeTypeFunction }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i OpTypeFunction) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTypeFunction), uint32(i.Result), uint32(i.ReturnType))}
 	e.IDs("ParameterTypes", i.ParameterTypes)

@@ -119,8 +119,6 @@ type Kernel struct {
 func (Kernel) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Kernel) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.Kernel), uint32(i.Name))}
 	if e.Optional("NumArguments", i.NumArguments != 0) {
@@ -184,8 +182,6 @@ type ArgumentInfo struct {
 func (ArgumentInfo) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentInfo) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Name))}
 	if e.Optional("TypeName", i.TypeName != 0) {
@@ -255,8 +251,6 @@ type ArgumentStorageBuffer struct {
 func (ArgumentStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentStorageBuffer) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 	if i.ArgInfo != 0 {
@@ -308,8 +302,6 @@ type ArgumentUniform struct {
 func (ArgumentUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentUniform) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 	if i.ArgInfo != 0 {
@@ -363,8 +355,6 @@ type ArgumentPodStorageBuffer struct {
 func (ArgumentPodStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentPodStorageBuffer) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size))}
 	if i.ArgInfo != 0 {
@@ -418,8 +408,6 @@ type ArgumentPodUniform struct {
 func (ArgumentPodUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentPodUniform) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size))}
 	if i.ArgInfo != 0 {
@@ -471,8 +459,6 @@ type ArgumentPodPushConstant struct {
 func (ArgumentPodPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentPodPushConstant) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Decl), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size))}
 	if i.ArgInfo != 0 {
@@ -524,8 +510,6 @@ type ArgumentSampledImage struct {
 func (ArgumentSampledImage) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentSampledImage) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 	if i.ArgInfo != 0 {
@@ -577,8 +561,6 @@ type ArgumentStorageImage struct {
 func (ArgumentStorageImage) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentStorageImage) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 	if i.ArgInfo != 0 {
@@ -630,8 +612,6 @@ type ArgumentSampler struct {
 func (ArgumentSampler) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentSampler) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 	if i.ArgInfo != 0 {
@@ -683,8 +663,6 @@ type ArgumentWorkgroup struct {
 func (ArgumentWorkgroup) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentWorkgroup) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Decl), uint32(i.Ordinal), uint32(i.SpecId), uint32(i.ElemSize))}
 	if i.ArgInfo != 0 {
@@ -734,8 +712,6 @@ type SpecConstantWorkgroupSize struct {
 func (SpecConstantWorkgroupSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SpecConstantWorkgroupSize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
@@ -777,8 +753,6 @@ type SpecConstantGlobalOffset struct {
 func (SpecConstantGlobalOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SpecConstantGlobalOffset) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
@@ -818,8 +792,6 @@ type SpecConstantWorkDim struct {
 func (SpecConstantWorkDim) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SpecConstantWorkDim) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.Dim)), nil
 }
@@ -860,8 +832,6 @@ type PushConstantGlobalOffset struct {
 func (PushConstantGlobalOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PushConstantGlobalOffset) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.Offset), uint32(i.Size)), nil
 }
@@ -902,8 +872,6 @@ type PushConstantEnqueuedLocalSize struct {
 func (PushConstantEnqueuedLocalSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PushConstantEnqueuedLocalSize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.Offset), uint32(i.Size)), nil
 }
@@ -944,8 +912,6 @@ type PushConstantGlobalSize struct {
 func (PushConstantGlobalSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PushConstantGlobalSize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.Offset), uint32(i.Size)), nil
 }
@@ -986,8 +952,6 @@ type PushConstantRegionOffset struct {
 func (PushConstantRegionOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PushConstantRegionOffset) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Offset), uint32(i.Size)), nil
 }
@@ -1028,8 +992,6 @@ type PushConstantNumWorkgroups struct {
 func (PushConstantNumWorkgroups) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PushConstantNumWorkgroups) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.Offset), uint32(i.Size)), nil
 }
@@ -1070,8 +1032,6 @@ type PushConstantRegionGroupOffset struct {
 func (PushConstantRegionGroupOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PushConstantRegionGroupOffset) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Offset), uint32(i.Size)), nil
 }
@@ -1113,8 +1073,6 @@ type ConstantDataStorageBuffer struct {
 func (ConstantDataStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ConstantDataStorageBuffer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Data)), nil
 }
@@ -1156,8 +1114,6 @@ type ConstantDataUniform struct {
 func (ConstantDataUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ConstantDataUniform) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Data)), nil
 }
@@ -1199,8 +1155,6 @@ type LiteralSampler struct {
 func (LiteralSampler) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i LiteralSampler) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Mask)), nil
 }
@@ -1243,8 +1197,6 @@ type PropertyRequiredWorkgroupSize struct {
 func (PropertyRequiredWorkgroupSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PropertyRequiredWorkgroupSize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24, uint32(i.Kernel), uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
@@ -1284,8 +1236,6 @@ type SpecConstantSubgroupMaxSize struct {
 func (SpecConstantSubgroupMaxSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SpecConstantSubgroupMaxSize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.Size)), nil
 }
@@ -1329,8 +1279,6 @@ type ArgumentPointerPushConstant struct {
 func (ArgumentPointerPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentPointerPushConstant) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size))}
 	if i.ArgInfo != 0 {
@@ -1384,8 +1332,6 @@ type ArgumentPointerUniform struct {
 func (ArgumentPointerUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentPointerUniform) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size))}
 	if i.ArgInfo != 0 {
@@ -1435,8 +1381,6 @@ type ProgramScopeVariablesStorageBuffer struct {
 func (ProgramScopeVariablesStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ProgramScopeVariablesStorageBuffer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Data)), nil
 }
@@ -1478,8 +1422,6 @@ type ProgramScopeVariablePointerRelocation struct {
 func (ProgramScopeVariablePointerRelocation) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ProgramScopeVariablePointerRelocation) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.ObjectOffset), uint32(i.PointerOffset), uint32(i.PointerSize)), nil
 }
@@ -1522,8 +1464,6 @@ type ImageArgumentInfoChannelOrderPushConstant struct {
 func (ImageArgumentInfoChannelOrderPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ImageArgumentInfoChannelOrderPushConstant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size)), nil
 }
@@ -1566,8 +1506,6 @@ type ImageArgumentInfoChannelDataTypePushConstant struct {
 func (ImageArgumentInfoChannelDataTypePushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ImageArgumentInfoChannelDataTypePushConstant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size)), nil
 }
@@ -1612,8 +1550,6 @@ type ImageArgumentInfoChannelOrderUniform struct {
 func (ImageArgumentInfoChannelOrderUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ImageArgumentInfoChannelOrderUniform) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size)), nil
 }
@@ -1658,8 +1594,6 @@ type ImageArgumentInfoChannelDataTypeUniform struct {
 func (ImageArgumentInfoChannelDataTypeUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ImageArgumentInfoChannelDataTypeUniform) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size)), nil
 }
@@ -1703,8 +1637,6 @@ type ArgumentStorageTexelBuffer struct {
 func (ArgumentStorageTexelBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentStorageTexelBuffer) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 	if i.ArgInfo != 0 {
@@ -1756,8 +1688,6 @@ type ArgumentUniformTexelBuffer struct {
 func (ArgumentUniformTexelBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArgumentUniformTexelBuffer) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 	if i.ArgInfo != 0 {
@@ -1807,8 +1737,6 @@ type ConstantDataPointerPushConstant struct {
 func (ConstantDataPointerPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ConstantDataPointerPushConstant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 36, uint32(i.Offset), uint32(i.Size), uint32(i.Data)), nil
 }
@@ -1850,8 +1778,6 @@ type ProgramScopeVariablePointerPushConstant struct {
 func (ProgramScopeVariablePointerPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ProgramScopeVariablePointerPushConstant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 37, uint32(i.Offset), uint32(i.Size), uint32(i.Data)), nil
 }
@@ -1893,8 +1819,6 @@ type PrintfInfo struct {
 func (PrintfInfo) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PrintfInfo) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 38, uint32(i.PrintfID), uint32(i.FormatString))}
 	e.IDs("ArgumentSizes", i.ArgumentSizes)
@@ -1940,8 +1864,6 @@ type PrintfBufferStorageBuffer struct {
 func (PrintfBufferStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PrintfBufferStorageBuffer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 39, uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.BufferSize)), nil
 }
@@ -1983,8 +1905,6 @@ type PrintfBufferPointerPushConstant struct {
 func (PrintfBufferPointerPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PrintfBufferPointerPushConstant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 40, uint32(i.Offset), uint32(i.Size), uint32(i.BufferSize)), nil
 }
@@ -2027,8 +1947,6 @@ type NormalizedSamplerMaskPushConstant struct {
 func (NormalizedSamplerMaskPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NormalizedSamplerMaskPushConstant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 41, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size)), nil
 }
@@ -2069,8 +1987,6 @@ type WorkgroupVariableSize struct {
 func (WorkgroupVariableSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i WorkgroupVariableSize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 42, uint32(i.Variable), uint32(i.Size)), nil
 }

@@ -32,8 +32,6 @@ type DebugBreak struct {
 func (DebugBreak) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugBreak) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1), nil
 }

@@ -98,8 +98,6 @@ type DebugInfoNone struct {
 func (DebugInfoNone) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugInfoNone) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 0), nil
 }
@@ -141,8 +139,6 @@ type DebugCompilationUnit struct {
 func (DebugCompilationUnit) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugCompilationUnit) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.Source), i.Version, i.DWARFVersion), nil
 }
@@ -184,8 +180,6 @@ type DebugTypeBasic struct {
 func (DebugTypeBasic) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeBasic) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Name), uint32(i.Size), uint32(i.Encoding)), nil
 }
@@ -227,8 +221,6 @@ type DebugTypePointer struct {
 func (DebugTypePointer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypePointer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.BaseType), uint32(i.StorageClass), uint32(i.LiteralFlags)), nil
 }
@@ -269,8 +261,6 @@ type DebugTypeQualifier struct {
 func (DebugTypeQualifier) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeQualifier) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.BaseType), uint32(i.TypeQualifier)), nil
 }
@@ -311,8 +301,6 @@ type DebugTypeArray struct {
 func (DebugTypeArray) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeArray) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.BaseType))}
 	e.IDs("ComponentCounts", i.ComponentCounts)
@@ -357,8 +345,6 @@ type DebugTypeVector struct {
 func (DebugTypeVector) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeVector) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.BaseType), i.ComponentCount), nil
 }
@@ -403,8 +389,6 @@ type DebugTypedef struct {
 func (DebugTypedef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypedef) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Name), uint32(i.BaseType), uint32(i.Source), i.Line, i.Column, uint32(i.Parent)), nil
 }
@@ -445,8 +429,6 @@ type DebugTypeFunction struct {
 func (DebugTypeFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeFunction) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.ReturnType))}
 	e.IDs("ParamterTypes", i.ParamterTypes)
@@ -498,8 +480,6 @@ type DebugTypeEnum struct {
 func (DebugTypeEnum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeEnum) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.Name), uint32(i.UnderlyingType), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.Size), uint32(i.Flags))}
 	for _, v := range i.Values {
@@ -556,8 +536,6 @@ type DebugTypeComposite struct {
 func (DebugTypeComposite) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeComposite) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.Name), uint32(i.Tag), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.Size), uint32(i.Flags))}
 	e.IDs("Members", i.Members)
@@ -610,8 +588,6 @@ type DebugTypeMember struct {
 func (DebugTypeMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeMember) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.Offset), uint32(i.Size), uint32(i.Flags))}
 	if i.Value != 0 {
@@ -663,8 +639,6 @@ type DebugTypeInheritance struct {
 func (DebugTypeInheritance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeInheritance) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.Child), uint32(i.Parent), uint32(i.Offset), uint32(i.Size), uint32(i.Flags)), nil
 }
@@ -705,8 +679,6 @@ type DebugTypePtrToMember struct {
 func (DebugTypePtrToMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypePtrToMember) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.MemberType), uint32(i.Parent)), nil
 }
@@ -747,8 +719,6 @@ type DebugTypeTemplate struct {
 func (DebugTypeTemplate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeTemplate) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.Target))}
 	e.IDs("Parameters", i.Parameters)
@@ -797,8 +767,6 @@ type DebugTypeTemplateParameter struct {
 func (DebugTypeTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeTemplateParameter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.Name), uint32(i.ActualType), uint32(i.Value), uint32(i.Source), i.Line, i.Column), nil
 }
@@ -842,8 +810,6 @@ type DebugTypeTemplateTemplateParameter struct {
 func (DebugTypeTemplateTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeTemplateTemplateParameter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.Name), uint32(i.TemplateName), uint32(i.Source), i.Line, i.Column), nil
 }
@@ -887,8 +853,6 @@ type DebugTypeTemplateParameterPack struct {
 func (DebugTypeTemplateParameterPack) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeTemplateParameterPack) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.Name), uint32(i.Source), i.Line, i.Column)}
 	e.IDs("TemplateParameters", i.TemplateParameters)
@@ -941,8 +905,6 @@ type DebugGlobalVariable struct {
 func (DebugGlobalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugGlobalVariable) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.LinkageName), uint32(i.Variable), uint32(i.Flags))}
 	if i.StaticMemberDeclaration != 0 {
@@ -997,8 +959,6 @@ type DebugFunctionDeclaration struct {
 func (DebugFunctionDeclaration) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugFunctionDeclaration) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 13<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags)), nil
 }
@@ -1048,8 +1008,6 @@ type DebugFunction struct {
 func (DebugFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugFunction) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags), i.ScopeLine, uint32(i.Function))}
 	if i.Declaration != 0 {
@@ -1101,8 +1059,6 @@ type DebugLexicalBlock struct {
 func (DebugLexicalBlock) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugLexicalBlock) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.Source), i.Line, i.Column, uint32(i.Parent))}
 	if i.Name != 0 {
@@ -1152,8 +1108,6 @@ type DebugLexicalBlockDiscriminator struct {
 func (DebugLexicalBlockDiscriminator) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugLexicalBlockDiscriminator) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.Scope), i.Discriminator, uint32(i.Parent)), nil
 }
@@ -1194,8 +1148,6 @@ type DebugScope struct {
 func (DebugScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugScope) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.Scope))}
 	if i.InlinedAt != 0 {
@@ -1242,8 +1194,6 @@ type DebugNoScope struct {
 func (DebugNoScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugNoScope) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24), nil
 }
@@ -1285,8 +1235,6 @@ type DebugInlinedAt struct {
 func (DebugInlinedAt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugInlinedAt) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, i.Line, uint32(i.Scope))}
 	if i.Inlined != 0 {
@@ -1340,8 +1288,6 @@ type DebugLocalVariable struct {
 func (DebugLocalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugLocalVariable) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent))}
 	if i.ArgNumber.Present {
@@ -1390,8 +1336,6 @@ type DebugInlinedVariable struct {
 func (DebugInlinedVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugInlinedVariable) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.Variable), uint32(i.Inlined)), nil
 }
@@ -1433,8 +1377,6 @@ type DebugDeclare struct {
 func (DebugDeclare) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugDeclare) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.LocalVariable), uint32(i.Variable), uint32(i.Expression)), nil
 }
@@ -1476,8 +1418,6 @@ type DebugValue struct {
 func (DebugValue) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugValue) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.Value), uint32(i.Expression))}
 	e.IDs("Indexes", i.Indexes)
@@ -1522,8 +1462,6 @@ type DebugOperation struct {
 func (DebugOperation) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugOperation) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30)}
 	i.OpCode.To(&e, "OpCode")
@@ -1569,8 +1507,6 @@ type DebugExpression struct {
 func (DebugExpression) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugExpression) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31)}
 	e.IDs("ID", i.ID)
@@ -1617,8 +1553,6 @@ type DebugMacroDef struct {
 func (DebugMacroDef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugMacroDef) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Source), i.Line, uint32(i.Name))}
 	if i.Value != 0 {
@@ -1668,8 +1602,6 @@ type DebugMacroUndef struct {
 func (DebugMacroUndef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugMacroUndef) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.Source), i.Line, uint32(i.Macro)), nil
 }

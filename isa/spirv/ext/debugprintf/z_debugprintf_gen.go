@@ -34,8 +34,6 @@ type DebugPrintf struct {
 func (DebugPrintf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugPrintf) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.Format))}
 	e.IDs("ID", i.ID)

@@ -193,8 +193,6 @@ type Round struct {
 func (Round) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Round) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.X)), nil
 }
@@ -234,8 +232,6 @@ type RoundEven struct {
 func (RoundEven) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i RoundEven) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.X)), nil
 }
@@ -275,8 +271,6 @@ type Trunc struct {
 func (Trunc) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Trunc) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.X)), nil
 }
@@ -316,8 +310,6 @@ type FAbs struct {
 func (FAbs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FAbs) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.X)), nil
 }
@@ -357,8 +349,6 @@ type SAbs struct {
 func (SAbs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SAbs) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.X)), nil
 }
@@ -398,8 +388,6 @@ type FSign struct {
 func (FSign) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FSign) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.X)), nil
 }
@@ -439,8 +427,6 @@ type SSign struct {
 func (SSign) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SSign) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.X)), nil
 }
@@ -480,8 +466,6 @@ type Floor struct {
 func (Floor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Floor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.X)), nil
 }
@@ -521,8 +505,6 @@ type Ceil struct {
 func (Ceil) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Ceil) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.X)), nil
 }
@@ -562,8 +544,6 @@ type Fract struct {
 func (Fract) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Fract) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.X)), nil
 }
@@ -603,8 +583,6 @@ type Radians struct {
 func (Radians) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Radians) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Degrees)), nil
 }
@@ -644,8 +622,6 @@ type Degrees struct {
 func (Degrees) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Degrees) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.Radians)), nil
 }
@@ -685,8 +661,6 @@ type Sin struct {
 func (Sin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Sin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.X)), nil
 }
@@ -726,8 +700,6 @@ type Cos struct {
 func (Cos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Cos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.X)), nil
 }
@@ -767,8 +739,6 @@ type Tan struct {
 func (Tan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Tan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.X)), nil
 }
@@ -808,8 +778,6 @@ type Asin struct {
 func (Asin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Asin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.X)), nil
 }
@@ -849,8 +817,6 @@ type Acos struct {
 func (Acos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Acos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.X)), nil
 }
@@ -890,8 +856,6 @@ type Atan struct {
 func (Atan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Atan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.YOverX)), nil
 }
@@ -931,8 +895,6 @@ type Sinh struct {
 func (Sinh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Sinh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.X)), nil
 }
@@ -972,8 +934,6 @@ type Cosh struct {
 func (Cosh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Cosh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.X)), nil
 }
@@ -1013,8 +973,6 @@ type Tanh struct {
 func (Tanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Tanh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.X)), nil
 }
@@ -1054,8 +1012,6 @@ type Asinh struct {
 func (Asinh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Asinh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.X)), nil
 }
@@ -1095,8 +1051,6 @@ type Acosh struct {
 func (Acosh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Acosh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.X)), nil
 }
@@ -1136,8 +1090,6 @@ type Atanh struct {
 func (Atanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Atanh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24, uint32(i.X)), nil
 }
@@ -1178,8 +1130,6 @@ type Atan2 struct {
 func (Atan2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Atan2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.Y), uint32(i.X)), nil
 }
@@ -1220,8 +1170,6 @@ type Pow struct {
 func (Pow) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Pow) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.X), uint32(i.Y)), nil
 }
@@ -1261,8 +1209,6 @@ type Exp struct {
 func (Exp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Exp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.X)), nil
 }
@@ -1302,8 +1248,6 @@ type Log struct {
 func (Log) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Log) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.X)), nil
 }
@@ -1343,8 +1287,6 @@ type Exp2 struct {
 func (Exp2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Exp2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.X)), nil
 }
@@ -1384,8 +1326,6 @@ type Log2 struct {
 func (Log2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Log2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30, uint32(i.X)), nil
 }
@@ -1425,8 +1365,6 @@ type Sqrt struct {
 func (Sqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Sqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31, uint32(i.X)), nil
 }
@@ -1466,8 +1404,6 @@ type InverseSqrt struct {
 func (InverseSqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i InverseSqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.X)), nil
 }
@@ -1507,8 +1443,6 @@ type Determinant struct {
 func (Determinant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Determinant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.X)), nil
 }
@@ -1548,8 +1482,6 @@ type MatrixInverse struct {
 func (MatrixInverse) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i MatrixInverse) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.X)), nil
 }
@@ -1590,8 +1522,6 @@ type Modf struct {
 func (Modf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Modf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.X), uint32(i.I)), nil
 }
@@ -1631,8 +1561,6 @@ type ModfStruct struct {
 func (ModfStruct) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ModfStruct) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 36, uint32(i.X)), nil
 }
@@ -1673,8 +1601,6 @@ type FMin struct {
 func (FMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 37, uint32(i.X), uint32(i.Y)), nil
 }
@@ -1715,8 +1641,6 @@ type UMin struct {
 func (UMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 38, uint32(i.X), uint32(i.Y)), nil
 }
@@ -1757,8 +1681,6 @@ type SMin struct {
 func (SMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 39, uint32(i.X), uint32(i.Y)), nil
 }
@@ -1799,8 +1721,6 @@ type FMax struct {
 func (FMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 40, uint32(i.X), uint32(i.Y)), nil
 }
@@ -1841,8 +1761,6 @@ type UMax struct {
 func (UMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 41, uint32(i.X), uint32(i.Y)), nil
 }
@@ -1883,8 +1801,6 @@ type SMax struct {
 func (SMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 42, uint32(i.X), uint32(i.Y)), nil
 }
@@ -1926,8 +1842,6 @@ type FClamp struct {
 func (FClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FClamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 43, uint32(i.X), uint32(i.MinVal), uint32(i.MaxVal)), nil
 }
@@ -1969,8 +1883,6 @@ type UClamp struct {
 func (UClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UClamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 44, uint32(i.X), uint32(i.MinVal), uint32(i.MaxVal)), nil
 }
@@ -2012,8 +1924,6 @@ type SClamp struct {
 func (SClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SClamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 45, uint32(i.X), uint32(i.MinVal), uint32(i.MaxVal)), nil
 }
@@ -2055,8 +1965,6 @@ type FMix struct {
 func (FMix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FMix) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 46, uint32(i.X), uint32(i.Y), uint32(i.A)), nil
 }
@@ -2098,8 +2006,6 @@ type IMix struct {
 func (IMix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i IMix) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 47, uint32(i.X), uint32(i.Y), uint32(i.A)), nil
 }
@@ -2140,8 +2046,6 @@ type Step struct {
 func (Step) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Step) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 48, uint32(i.Edge), uint32(i.X)), nil
 }
@@ -2183,8 +2087,6 @@ type SmoothStep struct {
 func (SmoothStep) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SmoothStep) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 49, uint32(i.Edge0), uint32(i.Edge1), uint32(i.X)), nil
 }
@@ -2226,8 +2128,6 @@ type Fma struct {
 func (Fma) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Fma) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 50, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
@@ -2268,8 +2168,6 @@ type Frexp struct {
 func (Frexp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Frexp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 51, uint32(i.X), uint32(i.Exp)), nil
 }
@@ -2309,8 +2207,6 @@ type FrexpStruct struct {
 func (FrexpStruct) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FrexpStruct) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 52, uint32(i.X)), nil
 }
@@ -2351,8 +2247,6 @@ type Ldexp struct {
 func (Ldexp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Ldexp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 53, uint32(i.X), uint32(i.Exp)), nil
 }
@@ -2392,8 +2286,6 @@ type PackSnorm4x8 struct {
 func (PackSnorm4x8) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PackSnorm4x8) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 54, uint32(i.V)), nil
 }
@@ -2433,8 +2325,6 @@ type PackUnorm4x8 struct {
 func (PackUnorm4x8) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PackUnorm4x8) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 55, uint32(i.V)), nil
 }
@@ -2474,8 +2364,6 @@ type PackSnorm2x16 struct {
 func (PackSnorm2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PackSnorm2x16) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 56, uint32(i.V)), nil
 }
@@ -2515,8 +2403,6 @@ type PackUnorm2x16 struct {
 func (PackUnorm2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PackUnorm2x16) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 57, uint32(i.V)), nil
 }
@@ -2556,8 +2442,6 @@ type PackHalf2x16 struct {
 func (PackHalf2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i PackHalf2x16) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 58, uint32(i.V)), nil
 }
@@ -2639,8 +2523,6 @@ type UnpackSnorm2x16 struct {
 func (UnpackSnorm2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UnpackSnorm2x16) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 60, uint32(i.P)), nil
 }
@@ -2680,8 +2562,6 @@ type UnpackUnorm2x16 struct {
 func (UnpackUnorm2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UnpackUnorm2x16) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 61, uint32(i.P)), nil
 }
@@ -2721,8 +2601,6 @@ type UnpackHalf2x16 struct {
 func (UnpackHalf2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UnpackHalf2x16) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 62, uint32(i.V)), nil
 }
@@ -2762,8 +2640,6 @@ type UnpackSnorm4x8 struct {
 func (UnpackSnorm4x8) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UnpackSnorm4x8) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 63, uint32(i.P)), nil
 }
@@ -2803,8 +2679,6 @@ type UnpackUnorm4x8 struct {
 func (UnpackUnorm4x8) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UnpackUnorm4x8) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 64, uint32(i.P)), nil
 }
@@ -2886,8 +2760,6 @@ type Length struct {
 func (Length) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Length) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 66, uint32(i.X)), nil
 }
@@ -2928,8 +2800,6 @@ type Distance struct {
 func (Distance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Distance) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 67, uint32(i.P0), uint32(i.P1)), nil
 }
@@ -2970,8 +2840,6 @@ type Cross struct {
 func (Cross) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Cross) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 68, uint32(i.X), uint32(i.Y)), nil
 }
@@ -3011,8 +2879,6 @@ type Normalize struct {
 func (Normalize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Normalize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 69, uint32(i.X)), nil
 }
@@ -3054,8 +2920,6 @@ type FaceForward struct {
 func (FaceForward) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FaceForward) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 70, uint32(i.N), uint32(i.I), uint32(i.Nref)), nil
 }
@@ -3096,8 +2960,6 @@ type Reflect struct {
 func (Reflect) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Reflect) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 71, uint32(i.I), uint32(i.N)), nil
 }
@@ -3139,8 +3001,6 @@ type Refract struct {
 func (Refract) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Refract) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 72, uint32(i.I), uint32(i.N), uint32(i.Eta)), nil
 }
@@ -3180,8 +3040,6 @@ type FindILsb struct {
 func (FindILsb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FindILsb) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 73, uint32(i.Value)), nil
 }
@@ -3221,8 +3079,6 @@ type FindSMsb struct {
 func (FindSMsb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FindSMsb) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 74, uint32(i.Value)), nil
 }
@@ -3262,8 +3118,6 @@ type FindUMsb struct {
 func (FindUMsb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FindUMsb) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 75, uint32(i.Value)), nil
 }
@@ -3432,8 +3286,6 @@ type NMin struct {
 func (NMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 79, uint32(i.X), uint32(i.Y)), nil
 }
@@ -3474,8 +3326,6 @@ type NMax struct {
 func (NMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 80, uint32(i.X), uint32(i.Y)), nil
 }
@@ -3517,8 +3367,6 @@ type NClamp struct {
 func (NClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NClamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 81, uint32(i.X), uint32(i.MinVal), uint32(i.MaxVal)), nil
 }

@@ -45,8 +45,6 @@ type MinSad struct {
 func (MinSad) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i MinSad) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 14<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 0, uint32(i.KernelSizes), uint32(i.SearchWindowSizes), uint32(i.InputStrides), uint32(i.WindowStrides), uint32(i.WindowOffsets), uint32(i.Padding), uint32(i.SearchPattern), uint32(i.Input0), uint32(i.Input1)), nil
 }
@@ -94,8 +92,6 @@ type MinSadCost struct {
 func (MinSadCost) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i MinSadCost) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 14<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.KernelSizes), uint32(i.SearchWindowSizes), uint32(i.InputStrides), uint32(i.WindowStrides), uint32(i.WindowOffsets), uint32(i.Padding), uint32(i.SearchPattern), uint32(i.Input0), uint32(i.Input1)), nil
 }
@@ -142,8 +138,6 @@ type RawSad struct {
 func (RawSad) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i RawSad) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 13<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.KernelSizes), uint32(i.SearchWindowSizes), uint32(i.InputStrides), uint32(i.WindowStrides), uint32(i.WindowOffsets), uint32(i.Padding), uint32(i.Input0), uint32(i.Input1)), nil
 }

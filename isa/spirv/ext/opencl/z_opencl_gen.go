@@ -355,8 +355,6 @@ type Acos struct {
 func (Acos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Acos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 0, uint32(i.X)), nil
 }
@@ -396,8 +394,6 @@ type Acosh struct {
 func (Acosh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Acosh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.X)), nil
 }
@@ -437,8 +433,6 @@ type Acospi struct {
 func (Acospi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Acospi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.X)), nil
 }
@@ -478,8 +472,6 @@ type Asin struct {
 func (Asin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Asin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.X)), nil
 }
@@ -519,8 +511,6 @@ type Asinh struct {
 func (Asinh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Asinh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.X)), nil
 }
@@ -560,8 +550,6 @@ type Asinpi struct {
 func (Asinpi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Asinpi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.X)), nil
 }
@@ -601,8 +589,6 @@ type Atan struct {
 func (Atan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Atan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.X)), nil
 }
@@ -643,8 +629,6 @@ type Atan2 struct {
 func (Atan2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Atan2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Y), uint32(i.X)), nil
 }
@@ -684,8 +668,6 @@ type Atanh struct {
 func (Atanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Atanh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.X)), nil
 }
@@ -725,8 +707,6 @@ type Atanpi struct {
 func (Atanpi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Atanpi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.X)), nil
 }
@@ -767,8 +747,6 @@ type Atan2pi struct {
 func (Atan2pi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Atan2pi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.Y), uint32(i.X)), nil
 }
@@ -808,8 +786,6 @@ type Cbrt struct {
 func (Cbrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Cbrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.X)), nil
 }
@@ -849,8 +825,6 @@ type Ceil struct {
 func (Ceil) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Ceil) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.X)), nil
 }
@@ -891,8 +865,6 @@ type Copysign struct {
 func (Copysign) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Copysign) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.X), uint32(i.Y)), nil
 }
@@ -932,8 +904,6 @@ type Cos struct {
 func (Cos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Cos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.X)), nil
 }
@@ -973,8 +943,6 @@ type Cosh struct {
 func (Cosh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Cosh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.X)), nil
 }
@@ -1014,8 +982,6 @@ type Cospi struct {
 func (Cospi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Cospi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.X)), nil
 }
@@ -1055,8 +1021,6 @@ type Erfc struct {
 func (Erfc) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Erfc) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.X)), nil
 }
@@ -1096,8 +1060,6 @@ type Erf struct {
 func (Erf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Erf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.X)), nil
 }
@@ -1137,8 +1099,6 @@ type Exp struct {
 func (Exp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Exp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.X)), nil
 }
@@ -1178,8 +1138,6 @@ type Exp2 struct {
 func (Exp2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Exp2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.X)), nil
 }
@@ -1219,8 +1177,6 @@ type Exp10 struct {
 func (Exp10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Exp10) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.X)), nil
 }
@@ -1260,8 +1216,6 @@ type Expm1 struct {
 func (Expm1) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Expm1) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.X)), nil
 }
@@ -1301,8 +1255,6 @@ type Fabs struct {
 func (Fabs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Fabs) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.X)), nil
 }
@@ -1343,8 +1295,6 @@ type Fdim struct {
 func (Fdim) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Fdim) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24, uint32(i.X), uint32(i.Y)), nil
 }
@@ -1384,8 +1334,6 @@ type Floor struct {
 func (Floor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Floor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.X)), nil
 }
@@ -1427,8 +1375,6 @@ type Fma struct {
 func (Fma) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Fma) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
@@ -1469,8 +1415,6 @@ type Fmax struct {
 func (Fmax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Fmax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.X), uint32(i.Y)), nil
 }
@@ -1511,8 +1455,6 @@ type Fmin struct {
 func (Fmin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Fmin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.X), uint32(i.Y)), nil
 }
@@ -1553,8 +1495,6 @@ type Fmod struct {
 func (Fmod) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Fmod) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.X), uint32(i.Y)), nil
 }
@@ -1595,8 +1535,6 @@ type Fract struct {
 func (Fract) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Fract) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30, uint32(i.X), uint32(i.Ptr)), nil
 }
@@ -1637,8 +1575,6 @@ type Frexp struct {
 func (Frexp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Frexp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31, uint32(i.X), uint32(i.Exp)), nil
 }
@@ -1679,8 +1615,6 @@ type Hypot struct {
 func (Hypot) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Hypot) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.X), uint32(i.Y)), nil
 }
@@ -1720,8 +1654,6 @@ type Ilogb struct {
 func (Ilogb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Ilogb) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.X)), nil
 }
@@ -1762,8 +1694,6 @@ type Ldexp struct {
 func (Ldexp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Ldexp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.X), uint32(i.K)), nil
 }
@@ -1803,8 +1733,6 @@ type Lgamma struct {
 func (Lgamma) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Lgamma) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.X)), nil
 }
@@ -1845,8 +1773,6 @@ type LgammaR struct {
 func (LgammaR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i LgammaR) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 36, uint32(i.X), uint32(i.Signp)), nil
 }
@@ -1886,8 +1812,6 @@ type Log struct {
 func (Log) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Log) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 37, uint32(i.X)), nil
 }
@@ -1927,8 +1851,6 @@ type Log2 struct {
 func (Log2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Log2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 38, uint32(i.X)), nil
 }
@@ -1968,8 +1890,6 @@ type Log10 struct {
 func (Log10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Log10) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 39, uint32(i.X)), nil
 }
@@ -2009,8 +1929,6 @@ type Log1p struct {
 func (Log1p) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Log1p) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 40, uint32(i.X)), nil
 }
@@ -2050,8 +1968,6 @@ type Logb struct {
 func (Logb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Logb) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 41, uint32(i.X)), nil
 }
@@ -2093,8 +2009,6 @@ type Mad struct {
 func (Mad) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Mad) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 42, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
@@ -2135,8 +2049,6 @@ type Maxmag struct {
 func (Maxmag) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Maxmag) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 43, uint32(i.X), uint32(i.Y)), nil
 }
@@ -2177,8 +2089,6 @@ type Minmag struct {
 func (Minmag) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Minmag) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 44, uint32(i.X), uint32(i.Y)), nil
 }
@@ -2219,8 +2129,6 @@ type Modf struct {
 func (Modf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Modf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 45, uint32(i.X), uint32(i.Iptr)), nil
 }
@@ -2260,8 +2168,6 @@ type Nan struct {
 func (Nan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Nan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 46, uint32(i.Nancode)), nil
 }
@@ -2302,8 +2208,6 @@ type Nextafter struct {
 func (Nextafter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Nextafter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 47, uint32(i.X), uint32(i.Y)), nil
 }
@@ -2344,8 +2248,6 @@ type Pow struct {
 func (Pow) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Pow) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 48, uint32(i.X), uint32(i.Y)), nil
 }
@@ -2386,8 +2288,6 @@ type Pown struct {
 func (Pown) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Pown) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 49, uint32(i.X), uint32(i.Y)), nil
 }
@@ -2428,8 +2328,6 @@ type Powr struct {
 func (Powr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Powr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 50, uint32(i.X), uint32(i.Y)), nil
 }
@@ -2470,8 +2368,6 @@ type Remainder struct {
 func (Remainder) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Remainder) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 51, uint32(i.X), uint32(i.Y)), nil
 }
@@ -2513,8 +2409,6 @@ type Remquo struct {
 func (Remquo) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Remquo) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 52, uint32(i.X), uint32(i.Y), uint32(i.Quo)), nil
 }
@@ -2554,8 +2448,6 @@ type Rint struct {
 func (Rint) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Rint) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 53, uint32(i.X)), nil
 }
@@ -2596,8 +2488,6 @@ type Rootn struct {
 func (Rootn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Rootn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 54, uint32(i.X), uint32(i.Y)), nil
 }
@@ -2637,8 +2527,6 @@ type Round struct {
 func (Round) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Round) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 55, uint32(i.X)), nil
 }
@@ -2678,8 +2566,6 @@ type Rsqrt struct {
 func (Rsqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Rsqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 56, uint32(i.X)), nil
 }
@@ -2719,8 +2605,6 @@ type Sin struct {
 func (Sin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Sin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 57, uint32(i.X)), nil
 }
@@ -2761,8 +2645,6 @@ type Sincos struct {
 func (Sincos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Sincos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 58, uint32(i.X), uint32(i.Cosval)), nil
 }
@@ -2802,8 +2684,6 @@ type Sinh struct {
 func (Sinh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Sinh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 59, uint32(i.X)), nil
 }
@@ -2843,8 +2723,6 @@ type Sinpi struct {
 func (Sinpi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Sinpi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 60, uint32(i.X)), nil
 }
@@ -2884,8 +2762,6 @@ type Sqrt struct {
 func (Sqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Sqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 61, uint32(i.X)), nil
 }
@@ -2925,8 +2801,6 @@ type Tan struct {
 func (Tan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Tan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 62, uint32(i.X)), nil
 }
@@ -2966,8 +2840,6 @@ type Tanh struct {
 func (Tanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Tanh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 63, uint32(i.X)), nil
 }
@@ -3007,8 +2879,6 @@ type Tanpi struct {
 func (Tanpi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Tanpi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 64, uint32(i.X)), nil
 }
@@ -3048,8 +2918,6 @@ type Tgamma struct {
 func (Tgamma) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Tgamma) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 65, uint32(i.X)), nil
 }
@@ -3089,8 +2957,6 @@ type Trunc struct {
 func (Trunc) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Trunc) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 66, uint32(i.X)), nil
 }
@@ -3130,8 +2996,6 @@ type HalfCos struct {
 func (HalfCos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfCos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 67, uint32(i.X)), nil
 }
@@ -3172,8 +3036,6 @@ type HalfDivide struct {
 func (HalfDivide) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfDivide) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 68, uint32(i.X), uint32(i.Y)), nil
 }
@@ -3213,8 +3075,6 @@ type HalfExp struct {
 func (HalfExp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfExp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 69, uint32(i.X)), nil
 }
@@ -3254,8 +3114,6 @@ type HalfExp2 struct {
 func (HalfExp2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfExp2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 70, uint32(i.X)), nil
 }
@@ -3295,8 +3153,6 @@ type HalfExp10 struct {
 func (HalfExp10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfExp10) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 71, uint32(i.X)), nil
 }
@@ -3336,8 +3192,6 @@ type HalfLog struct {
 func (HalfLog) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfLog) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 72, uint32(i.X)), nil
 }
@@ -3377,8 +3231,6 @@ type HalfLog2 struct {
 func (HalfLog2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfLog2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 73, uint32(i.X)), nil
 }
@@ -3418,8 +3270,6 @@ type HalfLog10 struct {
 func (HalfLog10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfLog10) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 74, uint32(i.X)), nil
 }
@@ -3460,8 +3310,6 @@ type HalfPowr struct {
 func (HalfPowr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfPowr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 75, uint32(i.X), uint32(i.Y)), nil
 }
@@ -3501,8 +3349,6 @@ type HalfRecip struct {
 func (HalfRecip) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfRecip) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 76, uint32(i.X)), nil
 }
@@ -3542,8 +3388,6 @@ type HalfRsqrt struct {
 func (HalfRsqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfRsqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 77, uint32(i.X)), nil
 }
@@ -3583,8 +3427,6 @@ type HalfSin struct {
 func (HalfSin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfSin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 78, uint32(i.X)), nil
 }
@@ -3624,8 +3466,6 @@ type HalfSqrt struct {
 func (HalfSqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfSqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 79, uint32(i.X)), nil
 }
@@ -3665,8 +3505,6 @@ type HalfTan struct {
 func (HalfTan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i HalfTan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 80, uint32(i.X)), nil
 }
@@ -3706,8 +3544,6 @@ type NativeCos struct {
 func (NativeCos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeCos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 81, uint32(i.X)), nil
 }
@@ -3748,8 +3584,6 @@ type NativeDivide struct {
 func (NativeDivide) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeDivide) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 82, uint32(i.X), uint32(i.Y)), nil
 }
@@ -3789,8 +3623,6 @@ type NativeExp struct {
 func (NativeExp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeExp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 83, uint32(i.X)), nil
 }
@@ -3830,8 +3662,6 @@ type NativeExp2 struct {
 func (NativeExp2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeExp2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 84, uint32(i.X)), nil
 }
@@ -3871,8 +3701,6 @@ type NativeExp10 struct {
 func (NativeExp10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeExp10) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 85, uint32(i.X)), nil
 }
@@ -3912,8 +3740,6 @@ type NativeLog struct {
 func (NativeLog) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeLog) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 86, uint32(i.X)), nil
 }
@@ -3953,8 +3779,6 @@ type NativeLog2 struct {
 func (NativeLog2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeLog2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 87, uint32(i.X)), nil
 }
@@ -3994,8 +3818,6 @@ type NativeLog10 struct {
 func (NativeLog10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeLog10) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 88, uint32(i.X)), nil
 }
@@ -4036,8 +3858,6 @@ type NativePowr struct {
 func (NativePowr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativePowr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 89, uint32(i.X), uint32(i.Y)), nil
 }
@@ -4077,8 +3897,6 @@ type NativeRecip struct {
 func (NativeRecip) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeRecip) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 90, uint32(i.X)), nil
 }
@@ -4118,8 +3936,6 @@ type NativeRsqrt struct {
 func (NativeRsqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeRsqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 91, uint32(i.X)), nil
 }
@@ -4159,8 +3975,6 @@ type NativeSin struct {
 func (NativeSin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeSin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 92, uint32(i.X)), nil
 }
@@ -4200,8 +4014,6 @@ type NativeSqrt struct {
 func (NativeSqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeSqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 93, uint32(i.X)), nil
 }
@@ -4241,8 +4053,6 @@ type NativeTan struct {
 func (NativeTan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i NativeTan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 94, uint32(i.X)), nil
 }
@@ -4284,8 +4094,6 @@ type Fclamp struct {
 func (Fclamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Fclamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 95, uint32(i.X), uint32(i.Minval), uint32(i.Maxval)), nil
 }
@@ -4325,8 +4133,6 @@ type Degrees struct {
 func (Degrees) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Degrees) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 96, uint32(i.Radians)), nil
 }
@@ -4367,8 +4173,6 @@ type FmaxCommon struct {
 func (FmaxCommon) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FmaxCommon) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 97, uint32(i.X), uint32(i.Y)), nil
 }
@@ -4409,8 +4213,6 @@ type FminCommon struct {
 func (FminCommon) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FminCommon) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 98, uint32(i.X), uint32(i.Y)), nil
 }
@@ -4452,8 +4254,6 @@ type Mix struct {
 func (Mix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Mix) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 99, uint32(i.X), uint32(i.Y), uint32(i.A)), nil
 }
@@ -4493,8 +4293,6 @@ type Radians struct {
 func (Radians) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Radians) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 100, uint32(i.Degrees)), nil
 }
@@ -4535,8 +4333,6 @@ type Step struct {
 func (Step) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Step) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 101, uint32(i.Edge), uint32(i.X)), nil
 }
@@ -4578,8 +4374,6 @@ type Smoothstep struct {
 func (Smoothstep) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Smoothstep) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 102, uint32(i.Edge0), uint32(i.Edge1), uint32(i.X)), nil
 }
@@ -4619,8 +4413,6 @@ type Sign struct {
 func (Sign) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Sign) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 103, uint32(i.X)), nil
 }
@@ -4661,8 +4453,6 @@ type Cross struct {
 func (Cross) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Cross) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 104, uint32(i.P0), uint32(i.P1)), nil
 }
@@ -4703,8 +4493,6 @@ type Distance struct {
 func (Distance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Distance) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 105, uint32(i.P0), uint32(i.P1)), nil
 }
@@ -4744,8 +4532,6 @@ type Length struct {
 func (Length) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Length) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 106, uint32(i.P)), nil
 }
@@ -4785,8 +4571,6 @@ type Normalize struct {
 func (Normalize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Normalize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 107, uint32(i.P)), nil
 }
@@ -4827,8 +4611,6 @@ type FastDistance struct {
 func (FastDistance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FastDistance) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 108, uint32(i.P0), uint32(i.P1)), nil
 }
@@ -4868,8 +4650,6 @@ type FastLength struct {
 func (FastLength) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FastLength) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 109, uint32(i.P)), nil
 }
@@ -4909,8 +4689,6 @@ type FastNormalize struct {
 func (FastNormalize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i FastNormalize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 110, uint32(i.P)), nil
 }
@@ -4950,8 +4728,6 @@ type SAbs struct {
 func (SAbs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SAbs) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 141, uint32(i.X)), nil
 }
@@ -4992,8 +4768,6 @@ type SAbsDiff struct {
 func (SAbsDiff) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SAbsDiff) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 142, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5034,8 +4808,6 @@ type SAddSat struct {
 func (SAddSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SAddSat) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 143, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5076,8 +4848,6 @@ type UAddSat struct {
 func (UAddSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UAddSat) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 144, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5118,8 +4888,6 @@ type SHadd struct {
 func (SHadd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SHadd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 145, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5160,8 +4928,6 @@ type UHadd struct {
 func (UHadd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UHadd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 146, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5202,8 +4968,6 @@ type SRhadd struct {
 func (SRhadd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SRhadd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 147, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5244,8 +5008,6 @@ type URhadd struct {
 func (URhadd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i URhadd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 148, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5287,8 +5049,6 @@ type SClamp struct {
 func (SClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SClamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 149, uint32(i.X), uint32(i.Minval), uint32(i.Maxval)), nil
 }
@@ -5330,8 +5090,6 @@ type UClamp struct {
 func (UClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UClamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 150, uint32(i.X), uint32(i.Minval), uint32(i.Maxval)), nil
 }
@@ -5371,8 +5129,6 @@ type Clz struct {
 func (Clz) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Clz) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 151, uint32(i.X)), nil
 }
@@ -5412,8 +5168,6 @@ type Ctz struct {
 func (Ctz) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Ctz) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 152, uint32(i.X)), nil
 }
@@ -5455,8 +5209,6 @@ type SMadHi struct {
 func (SMadHi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SMadHi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 153, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
@@ -5498,8 +5250,6 @@ type UMadSat struct {
 func (UMadSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UMadSat) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 154, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
@@ -5541,8 +5291,6 @@ type SMadSat struct {
 func (SMadSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SMadSat) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 155, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
@@ -5583,8 +5331,6 @@ type SMax struct {
 func (SMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 156, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5625,8 +5371,6 @@ type UMax struct {
 func (UMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 157, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5667,8 +5411,6 @@ type SMin struct {
 func (SMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 158, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5709,8 +5451,6 @@ type UMin struct {
 func (UMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 159, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5751,8 +5491,6 @@ type SMulHi struct {
 func (SMulHi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SMulHi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 160, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5793,8 +5531,6 @@ type Rotate struct {
 func (Rotate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Rotate) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 161, uint32(i.V), uint32(i.I)), nil
 }
@@ -5835,8 +5571,6 @@ type SSubSat struct {
 func (SSubSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SSubSat) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 162, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5877,8 +5611,6 @@ type USubSat struct {
 func (USubSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i USubSat) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 163, uint32(i.X), uint32(i.Y)), nil
 }
@@ -5919,8 +5651,6 @@ type UUpsample struct {
 func (UUpsample) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UUpsample) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 164, uint32(i.Hi), uint32(i.Lo)), nil
 }
@@ -5961,8 +5691,6 @@ type SUpsample struct {
 func (SUpsample) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SUpsample) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 165, uint32(i.Hi), uint32(i.Lo)), nil
 }
@@ -6002,8 +5730,6 @@ type Popcount struct {
 func (Popcount) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Popcount) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 166, uint32(i.X)), nil
 }
@@ -6045,8 +5771,6 @@ type SMad24 struct {
 func (SMad24) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SMad24) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 167, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
@@ -6088,8 +5812,6 @@ type UMad24 struct {
 func (UMad24) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UMad24) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 168, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
@@ -6130,8 +5852,6 @@ type SMul24 struct {
 func (SMul24) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i SMul24) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 169, uint32(i.X), uint32(i.Y)), nil
 }
@@ -6172,8 +5892,6 @@ type UMul24 struct {
 func (UMul24) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UMul24) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 170, uint32(i.X), uint32(i.Y)), nil
 }
@@ -6215,8 +5933,6 @@ type Vloadn struct {
 func (Vloadn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Vloadn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 171, uint32(i.Offset), uint32(i.P), i.N), nil
 }
@@ -6258,8 +5974,6 @@ type Vstoren struct {
 func (Vstoren) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Vstoren) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 172, uint32(i.Data), uint32(i.Offset), uint32(i.P)), nil
 }
@@ -6300,8 +6014,6 @@ type VloadHalf struct {
 func (VloadHalf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i VloadHalf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 173, uint32(i.Offset), uint32(i.P)), nil
 }
@@ -6343,8 +6055,6 @@ type VloadHalfn struct {
 func (VloadHalfn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i VloadHalfn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 174, uint32(i.Offset), uint32(i.P), i.N), nil
 }
@@ -6386,8 +6096,6 @@ type VstoreHalf struct {
 func (VstoreHalf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i VstoreHalf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 175, uint32(i.Data), uint32(i.Offset), uint32(i.P)), nil
 }
@@ -6430,8 +6138,6 @@ type VstoreHalfR struct {
 func (VstoreHalfR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i VstoreHalfR) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 176, uint32(i.Data), uint32(i.Offset), uint32(i.P), uint32(i.Mode)), nil
 }
@@ -6473,8 +6179,6 @@ type VstoreHalfn struct {
 func (VstoreHalfn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i VstoreHalfn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 177, uint32(i.Data), uint32(i.Offset), uint32(i.P)), nil
 }
@@ -6517,8 +6221,6 @@ type VstoreHalfnR struct {
 func (VstoreHalfnR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i VstoreHalfnR) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 178, uint32(i.Data), uint32(i.Offset), uint32(i.P), uint32(i.Mode)), nil
 }
@@ -6560,8 +6262,6 @@ type VloadaHalfn struct {
 func (VloadaHalfn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i VloadaHalfn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 179, uint32(i.Offset), uint32(i.P), i.N), nil
 }
@@ -6603,8 +6303,6 @@ type VstoreaHalfn struct {
 func (VstoreaHalfn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i VstoreaHalfn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 180, uint32(i.Data), uint32(i.Offset), uint32(i.P)), nil
 }
@@ -6647,8 +6345,6 @@ type VstoreaHalfnR struct {
 func (VstoreaHalfnR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i VstoreaHalfnR) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 181, uint32(i.Data), uint32(i.Offset), uint32(i.P), uint32(i.Mode)), nil
 }
@@ -6689,8 +6385,6 @@ type Shuffle struct {
 func (Shuffle) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Shuffle) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 182, uint32(i.X), uint32(i.ShuffleMask)), nil
 }
@@ -6732,8 +6426,6 @@ type Shuffle2 struct {
 func (Shuffle2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Shuffle2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 183, uint32(i.X), uint32(i.Y), uint32(i.ShuffleMask)), nil
 }
@@ -6774,8 +6466,6 @@ type Printf struct {
 func (Printf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Printf) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 184, uint32(i.Format))}
 	e.IDs("AdditionalArguments", i.AdditionalArguments)
@@ -6820,8 +6510,6 @@ type Prefetch struct {
 func (Prefetch) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Prefetch) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 185, uint32(i.Ptr), uint32(i.NumElements)), nil
 }
@@ -6863,8 +6551,6 @@ type Bitselect struct {
 func (Bitselect) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Bitselect) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 186, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
@@ -6906,8 +6592,6 @@ type Select struct {
 func (Select) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Select) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 187, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
@@ -6947,8 +6631,6 @@ type UAbs struct {
 func (UAbs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UAbs) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 201, uint32(i.X)), nil
 }
@@ -6989,8 +6671,6 @@ type UAbsDiff struct {
 func (UAbsDiff) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UAbsDiff) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 202, uint32(i.X), uint32(i.Y)), nil
 }
@@ -7031,8 +6711,6 @@ type UMulHi struct {
 func (UMulHi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UMulHi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 203, uint32(i.X), uint32(i.Y)), nil
 }
@@ -7074,8 +6752,6 @@ type UMadHi struct {
 func (UMadHi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i UMadHi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 204, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }

@@ -122,8 +122,6 @@ type DebugInfoNone struct {
 func (DebugInfoNone) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugInfoNone) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 0), nil
 }
@@ -166,8 +164,6 @@ type DebugCompilationUnit struct {
 func (DebugCompilationUnit) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugCompilationUnit) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.Version), uint32(i.DWARFVersion), uint32(i.Source), uint32(i.Language)), nil
 }
@@ -211,8 +207,6 @@ type DebugTypeBasic struct {
 func (DebugTypeBasic) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeBasic) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Name), uint32(i.Size), uint32(i.Encoding), uint32(i.Flags))}
 	if i.FPEncoding != 0 {
@@ -262,8 +256,6 @@ type DebugTypePointer struct {
 func (DebugTypePointer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypePointer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.BaseType), uint32(i.StorageClass), uint32(i.Flags)), nil
 }
@@ -304,8 +296,6 @@ type DebugTypeQualifier struct {
 func (DebugTypeQualifier) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeQualifier) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.BaseType), uint32(i.TypeQualifier)), nil
 }
@@ -346,8 +336,6 @@ type DebugTypeArray struct {
 func (DebugTypeArray) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeArray) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.BaseType))}
 	e.IDs("ComponentCounts", i.ComponentCounts)
@@ -392,8 +380,6 @@ type DebugTypeVector struct {
 func (DebugTypeVector) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeVector) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.BaseType), uint32(i.ComponentCount)), nil
 }
@@ -438,8 +424,6 @@ type DebugTypedef struct {
 func (DebugTypedef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypedef) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Name), uint32(i.BaseType), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent)), nil
 }
@@ -481,8 +465,6 @@ type DebugTypeFunction struct {
 func (DebugTypeFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeFunction) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.Flags), uint32(i.ReturnType))}
 	e.IDs("ParameterTypes", i.ParameterTypes)
@@ -534,8 +516,6 @@ type DebugTypeEnum struct {
 func (DebugTypeEnum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeEnum) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.Name), uint32(i.UnderlyingType), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.Size), uint32(i.Flags))}
 	for _, v := range i.Values {
@@ -593,8 +573,6 @@ type DebugTypeComposite struct {
 func (DebugTypeComposite) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeComposite) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.Name), uint32(i.Tag), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Size), uint32(i.Flags))}
 	e.IDs("Members", i.Members)
@@ -646,8 +624,6 @@ type DebugTypeMember struct {
 func (DebugTypeMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeMember) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Offset), uint32(i.Size), uint32(i.Flags))}
 	if i.Value != 0 {
@@ -698,8 +674,6 @@ type DebugTypeInheritance struct {
 func (DebugTypeInheritance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeInheritance) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.Parent), uint32(i.Offset), uint32(i.Size), uint32(i.Flags)), nil
 }
@@ -740,8 +714,6 @@ type DebugTypePtrToMember struct {
 func (DebugTypePtrToMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypePtrToMember) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.MemberType), uint32(i.Parent)), nil
 }
@@ -782,8 +754,6 @@ type DebugTypeTemplate struct {
 func (DebugTypeTemplate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeTemplate) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.Target))}
 	e.IDs("Parameters", i.Parameters)
@@ -832,8 +802,6 @@ type DebugTypeTemplateParameter struct {
 func (DebugTypeTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeTemplateParameter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.Name), uint32(i.ActualType), uint32(i.Value), uint32(i.Source), uint32(i.Line), uint32(i.Column)), nil
 }
@@ -877,8 +845,6 @@ type DebugTypeTemplateTemplateParameter struct {
 func (DebugTypeTemplateTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeTemplateTemplateParameter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.Name), uint32(i.TemplateName), uint32(i.Source), uint32(i.Line), uint32(i.Column)), nil
 }
@@ -922,8 +888,6 @@ type DebugTypeTemplateParameterPack struct {
 func (DebugTypeTemplateParameterPack) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeTemplateParameterPack) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.Name), uint32(i.Source), uint32(i.Line), uint32(i.Column))}
 	e.IDs("TemplateParameters", i.TemplateParameters)
@@ -976,8 +940,6 @@ type DebugGlobalVariable struct {
 func (DebugGlobalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugGlobalVariable) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Variable), uint32(i.Flags))}
 	if i.StaticMemberDeclaration != 0 {
@@ -1032,8 +994,6 @@ type DebugFunctionDeclaration struct {
 func (DebugFunctionDeclaration) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugFunctionDeclaration) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 13<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags)), nil
 }
@@ -1082,8 +1042,6 @@ type DebugFunction struct {
 func (DebugFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugFunction) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags), uint32(i.ScopeLine))}
 	if i.Declaration != 0 {
@@ -1135,8 +1093,6 @@ type DebugLexicalBlock struct {
 func (DebugLexicalBlock) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugLexicalBlock) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent))}
 	if i.Name != 0 {
@@ -1186,8 +1142,6 @@ type DebugLexicalBlockDiscriminator struct {
 func (DebugLexicalBlockDiscriminator) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugLexicalBlockDiscriminator) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.Source), uint32(i.Discriminator), uint32(i.Parent)), nil
 }
@@ -1228,8 +1182,6 @@ type DebugScope struct {
 func (DebugScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugScope) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.Scope))}
 	if i.InlinedAt != 0 {
@@ -1276,8 +1228,6 @@ type DebugNoScope struct {
 func (DebugNoScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugNoScope) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24), nil
 }
@@ -1319,8 +1269,6 @@ type DebugInlinedAt struct {
 func (DebugInlinedAt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugInlinedAt) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.Line), uint32(i.Scope))}
 	if i.Inlined != 0 {
@@ -1375,8 +1323,6 @@ type DebugLocalVariable struct {
 func (DebugLocalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugLocalVariable) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.Flags))}
 	if i.ArgNumber != 0 {
@@ -1425,8 +1371,6 @@ type DebugInlinedVariable struct {
 func (DebugInlinedVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugInlinedVariable) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.Variable), uint32(i.Inlined)), nil
 }
@@ -1469,8 +1413,6 @@ type DebugDeclare struct {
 func (DebugDeclare) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugDeclare) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.LocalVariable), uint32(i.Variable), uint32(i.Expression))}
 	e.IDs("Indexes", i.Indexes)
@@ -1517,8 +1459,6 @@ type DebugValue struct {
 func (DebugValue) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugValue) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.LocalVariable), uint32(i.Value), uint32(i.Expression))}
 	e.IDs("Indexes", i.Indexes)
@@ -1563,8 +1503,6 @@ type DebugOperation struct {
 func (DebugOperation) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugOperation) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30, uint32(i.OpCode))}
 	e.IDs("ID", i.ID)
@@ -1608,8 +1546,6 @@ type DebugExpression struct {
 func (DebugExpression) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugExpression) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31)}
 	e.IDs("ID", i.ID)
@@ -1656,8 +1592,6 @@ type DebugMacroDef struct {
 func (DebugMacroDef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugMacroDef) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Source), uint32(i.Line), uint32(i.Name))}
 	if i.Value != 0 {
@@ -1707,8 +1641,6 @@ type DebugMacroUndef struct {
 func (DebugMacroUndef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugMacroUndef) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.Source), uint32(i.Line), uint32(i.Macro)), nil
 }
@@ -1754,8 +1686,6 @@ type DebugImportedEntity struct {
 func (DebugImportedEntity) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugImportedEntity) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 12<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.Name), uint32(i.Tag), uint32(i.Source), uint32(i.Entity), uint32(i.Line), uint32(i.Column), uint32(i.Parent)), nil
 }
@@ -1796,8 +1726,6 @@ type DebugSource struct {
 func (DebugSource) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugSource) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.File))}
 	if i.Text != 0 {
@@ -1846,8 +1774,6 @@ type DebugFunctionDefinition struct {
 func (DebugFunctionDefinition) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugFunctionDefinition) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 101, uint32(i.Function), uint32(i.Definition)), nil
 }
@@ -1887,8 +1813,6 @@ type DebugSourceContinued struct {
 func (DebugSourceContinued) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugSourceContinued) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 102, uint32(i.Text)), nil
 }
@@ -1932,8 +1856,6 @@ type DebugLine struct {
 func (DebugLine) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugLine) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 103, uint32(i.Source), uint32(i.LineStart), uint32(i.LineEnd), uint32(i.ColumnStart), uint32(i.ColumnEnd)), nil
 }
@@ -1972,8 +1894,6 @@ type DebugNoLine struct {
 func (DebugNoLine) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugNoLine) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 104), nil
 }
@@ -2014,8 +1934,6 @@ type DebugBuildIdentifier struct {
 func (DebugBuildIdentifier) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugBuildIdentifier) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 105, uint32(i.Identifier), uint32(i.Flags)), nil
 }
@@ -2055,8 +1973,6 @@ type DebugStoragePath struct {
 func (DebugStoragePath) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugStoragePath) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 106, uint32(i.Path)), nil
 }
@@ -2099,8 +2015,6 @@ type DebugEntryPoint struct {
 func (DebugEntryPoint) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugEntryPoint) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 107, uint32(i.EntryPoint), uint32(i.CompilationUnit), uint32(i.CompilerSignature), uint32(i.CommandLineArguments)), nil
 }
@@ -2142,8 +2056,6 @@ type DebugTypeMatrix struct {
 func (DebugTypeMatrix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeMatrix) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 108, uint32(i.VectorType), uint32(i.VectorCount), uint32(i.ColumnMajor)), nil
 }
@@ -2184,8 +2096,6 @@ type DebugTypeVectorIdEXT struct {
 func (DebugTypeVectorIdEXT) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeVectorIdEXT) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 109, uint32(i.ComponentType), uint32(i.ComponentCount)), nil
 }
@@ -2229,8 +2139,6 @@ type DebugTypeCooperativeMatrixKHR struct {
 func (DebugTypeCooperativeMatrixKHR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeCooperativeMatrixKHR) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 110, uint32(i.ComponentType), uint32(i.Scope), uint32(i.Rows), uint32(i.Columns), uint32(i.Use)), nil
 }

@@ -118,8 +118,6 @@ type DebugInfoNone struct {
 func (DebugInfoNone) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugInfoNone) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 0), nil
 }
@@ -162,8 +160,6 @@ type DebugCompilationUnit struct {
 func (DebugCompilationUnit) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugCompilationUnit) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.Version), uint32(i.DWARFVersion), uint32(i.Source), uint32(i.Language)), nil
 }
@@ -206,8 +202,6 @@ type DebugTypeBasic struct {
 func (DebugTypeBasic) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeBasic) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Name), uint32(i.Size), uint32(i.Encoding), uint32(i.Flags)), nil
 }
@@ -249,8 +243,6 @@ type DebugTypePointer struct {
 func (DebugTypePointer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypePointer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.BaseType), uint32(i.StorageClass), uint32(i.Flags)), nil
 }
@@ -291,8 +283,6 @@ type DebugTypeQualifier struct {
 func (DebugTypeQualifier) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeQualifier) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.BaseType), uint32(i.TypeQualifier)), nil
 }
@@ -333,8 +323,6 @@ type DebugTypeArray struct {
 func (DebugTypeArray) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeArray) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.BaseType))}
 	e.IDs("ComponentCounts", i.ComponentCounts)
@@ -379,8 +367,6 @@ type DebugTypeVector struct {
 func (DebugTypeVector) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeVector) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.BaseType), uint32(i.ComponentCount)), nil
 }
@@ -425,8 +411,6 @@ type DebugTypedef struct {
 func (DebugTypedef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypedef) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Name), uint32(i.BaseType), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent)), nil
 }
@@ -468,8 +452,6 @@ type DebugTypeFunction struct {
 func (DebugTypeFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeFunction) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.Flags), uint32(i.ReturnType))}
 	e.IDs("ParameterTypes", i.ParameterTypes)
@@ -521,8 +503,6 @@ type DebugTypeEnum struct {
 func (DebugTypeEnum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeEnum) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.Name), uint32(i.UnderlyingType), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.Size), uint32(i.Flags))}
 	for _, v := range i.Values {
@@ -580,8 +560,6 @@ type DebugTypeComposite struct {
 func (DebugTypeComposite) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeComposite) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.Name), uint32(i.Tag), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Size), uint32(i.Flags))}
 	e.IDs("Members", i.Members)
@@ -633,8 +611,6 @@ type DebugTypeMember struct {
 func (DebugTypeMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeMember) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Offset), uint32(i.Size), uint32(i.Flags))}
 	if i.Value != 0 {
@@ -685,8 +661,6 @@ type DebugTypeInheritance struct {
 func (DebugTypeInheritance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeInheritance) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.Parent), uint32(i.Offset), uint32(i.Size), uint32(i.Flags)), nil
 }
@@ -727,8 +701,6 @@ type DebugTypePtrToMember struct {
 func (DebugTypePtrToMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypePtrToMember) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.MemberType), uint32(i.Parent)), nil
 }
@@ -769,8 +741,6 @@ type DebugTypeTemplate struct {
 func (DebugTypeTemplate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeTemplate) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.Target))}
 	e.IDs("Parameters", i.Parameters)
@@ -819,8 +789,6 @@ type DebugTypeTemplateParameter struct {
 func (DebugTypeTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeTemplateParameter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.Name), uint32(i.ActualType), uint32(i.Value), uint32(i.Source), uint32(i.Line), uint32(i.Column)), nil
 }
@@ -864,8 +832,6 @@ type DebugTypeTemplateTemplateParameter struct {
 func (DebugTypeTemplateTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeTemplateTemplateParameter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.Name), uint32(i.TemplateName), uint32(i.Source), uint32(i.Line), uint32(i.Column)), nil
 }
@@ -909,8 +875,6 @@ type DebugTypeTemplateParameterPack struct {
 func (DebugTypeTemplateParameterPack) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeTemplateParameterPack) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.Name), uint32(i.Source), uint32(i.Line), uint32(i.Column))}
 	e.IDs("TemplateParameters", i.TemplateParameters)
@@ -963,8 +927,6 @@ type DebugGlobalVariable struct {
 func (DebugGlobalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugGlobalVariable) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Variable), uint32(i.Flags))}
 	if i.StaticMemberDeclaration != 0 {
@@ -1019,8 +981,6 @@ type DebugFunctionDeclaration struct {
 func (DebugFunctionDeclaration) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugFunctionDeclaration) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 13<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags)), nil
 }
@@ -1069,8 +1029,6 @@ type DebugFunction struct {
 func (DebugFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugFunction) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags), uint32(i.ScopeLine))}
 	if i.Declaration != 0 {
@@ -1122,8 +1080,6 @@ type DebugLexicalBlock struct {
 func (DebugLexicalBlock) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugLexicalBlock) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent))}
 	if i.Name != 0 {
@@ -1173,8 +1129,6 @@ type DebugLexicalBlockDiscriminator struct {
 func (DebugLexicalBlockDiscriminator) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugLexicalBlockDiscriminator) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.Source), uint32(i.Discriminator), uint32(i.Parent)), nil
 }
@@ -1215,8 +1169,6 @@ type DebugScope struct {
 func (DebugScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugScope) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.Scope))}
 	if i.InlinedAt != 0 {
@@ -1263,8 +1215,6 @@ type DebugNoScope struct {
 func (DebugNoScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugNoScope) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24), nil
 }
@@ -1306,8 +1256,6 @@ type DebugInlinedAt struct {
 func (DebugInlinedAt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugInlinedAt) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.Line), uint32(i.Scope))}
 	if i.Inlined != 0 {
@@ -1362,8 +1310,6 @@ type DebugLocalVariable struct {
 func (DebugLocalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugLocalVariable) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.Flags))}
 	if i.ArgNumber != 0 {
@@ -1412,8 +1358,6 @@ type DebugInlinedVariable struct {
 func (DebugInlinedVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugInlinedVariable) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.Variable), uint32(i.Inlined)), nil
 }
@@ -1456,8 +1400,6 @@ type DebugDeclare struct {
 func (DebugDeclare) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugDeclare) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.LocalVariable), uint32(i.Variable), uint32(i.Expression))}
 	e.IDs("Indexes", i.Indexes)
@@ -1504,8 +1446,6 @@ type DebugValue struct {
 func (DebugValue) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugValue) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.LocalVariable), uint32(i.Value), uint32(i.Expression))}
 	e.IDs("Indexes", i.Indexes)
@@ -1550,8 +1490,6 @@ type DebugOperation struct {
 func (DebugOperation) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugOperation) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30, uint32(i.OpCode))}
 	e.IDs("ID", i.ID)
@@ -1595,8 +1533,6 @@ type DebugExpression struct {
 func (DebugExpression) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugExpression) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31)}
 	e.IDs("ID", i.ID)
@@ -1643,8 +1579,6 @@ type DebugMacroDef struct {
 func (DebugMacroDef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugMacroDef) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Source), uint32(i.Line), uint32(i.Name))}
 	if i.Value != 0 {
@@ -1694,8 +1628,6 @@ type DebugMacroUndef struct {
 func (DebugMacroUndef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugMacroUndef) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.Source), uint32(i.Line), uint32(i.Macro)), nil
 }
@@ -1741,8 +1673,6 @@ type DebugImportedEntity struct {
 func (DebugImportedEntity) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugImportedEntity) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 12<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.Name), uint32(i.Tag), uint32(i.Source), uint32(i.Entity), uint32(i.Line), uint32(i.Column), uint32(i.Parent)), nil
 }
@@ -1783,8 +1713,6 @@ type DebugSource struct {
 func (DebugSource) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugSource) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.File))}
 	if i.Text != 0 {
@@ -1833,8 +1761,6 @@ type DebugFunctionDefinition struct {
 func (DebugFunctionDefinition) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugFunctionDefinition) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 101, uint32(i.Function), uint32(i.Definition)), nil
 }
@@ -1874,8 +1800,6 @@ type DebugSourceContinued struct {
 func (DebugSourceContinued) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugSourceContinued) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 102, uint32(i.Text)), nil
 }
@@ -1919,8 +1843,6 @@ type DebugLine struct {
 func (DebugLine) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugLine) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 103, uint32(i.Source), uint32(i.LineStart), uint32(i.LineEnd), uint32(i.ColumnStart), uint32(i.ColumnEnd)), nil
 }
@@ -1959,8 +1881,6 @@ type DebugNoLine struct {
 func (DebugNoLine) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugNoLine) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 104), nil
 }
@@ -2001,8 +1921,6 @@ type DebugBuildIdentifier struct {
 func (DebugBuildIdentifier) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugBuildIdentifier) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 105, uint32(i.Identifier), uint32(i.Flags)), nil
 }
@@ -2042,8 +1960,6 @@ type DebugStoragePath struct {
 func (DebugStoragePath) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugStoragePath) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 106, uint32(i.Path)), nil
 }
@@ -2086,8 +2002,6 @@ type DebugEntryPoint struct {
 func (DebugEntryPoint) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugEntryPoint) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 107, uint32(i.EntryPoint), uint32(i.CompilationUnit), uint32(i.CompilerSignature), uint32(i.CommandLineArguments)), nil
 }
@@ -2129,8 +2043,6 @@ type DebugTypeMatrix struct {
 func (DebugTypeMatrix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DebugTypeMatrix) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 108, uint32(i.VectorType), uint32(i.VectorCount), uint32(i.ColumnMajor)), nil
 }

@@ -165,8 +165,6 @@ type Argmax struct {
 func (Argmax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Argmax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 0, uint32(i.Axis), uint32(i.NanMode), uint32(i.Input)), nil
 }
@@ -212,8 +210,6 @@ type AvgPool2d struct {
 func (AvgPool2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i AvgPool2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 12<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.Kernel), uint32(i.Stride), uint32(i.Pad), uint32(i.AccType), uint32(i.Input), uint32(i.InputZp), uint32(i.OutputZp)), nil
 }
@@ -262,8 +258,6 @@ type Conv2d struct {
 func (Conv2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Conv2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 15<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Pad), uint32(i.Stride), uint32(i.Dilation), uint32(i.AccType), uint32(i.LocalBound), uint32(i.Input), uint32(i.Weight), uint32(i.Bias), uint32(i.InputZp), uint32(i.WeightZp)), nil
 }
@@ -312,8 +306,6 @@ type Conv3d struct {
 func (Conv3d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Conv3d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 15<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.Pad), uint32(i.Stride), uint32(i.Dilation), uint32(i.AccType), uint32(i.LocalBound), uint32(i.Input), uint32(i.Weight), uint32(i.Bias), uint32(i.InputZp), uint32(i.WeightZp)), nil
 }
@@ -362,8 +354,6 @@ type DepthwiseConv2d struct {
 func (DepthwiseConv2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i DepthwiseConv2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 15<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.Pad), uint32(i.Stride), uint32(i.Dilation), uint32(i.AccType), uint32(i.LocalBound), uint32(i.Input), uint32(i.Weight), uint32(i.Bias), uint32(i.InputZp), uint32(i.WeightZp)), nil
 }
@@ -406,8 +396,6 @@ type Fft2d struct {
 func (Fft2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Fft2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.Inverse), uint32(i.LocalBound), uint32(i.InputReal), uint32(i.InputImag)), nil
 }
@@ -450,8 +438,6 @@ type Matmul struct {
 func (Matmul) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Matmul) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.A), uint32(i.B), uint32(i.AZp), uint32(i.BZp)), nil
 }
@@ -495,8 +481,6 @@ type MaxPool2d struct {
 func (MaxPool2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i MaxPool2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Kernel), uint32(i.Stride), uint32(i.Pad), uint32(i.NanMode), uint32(i.Input)), nil
 }
@@ -537,8 +521,6 @@ type Rfft2d struct {
 func (Rfft2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Rfft2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.LocalBound), uint32(i.InputReal)), nil
 }
@@ -586,8 +568,6 @@ type TransposeConv2d struct {
 func (TransposeConv2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i TransposeConv2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 14<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.OutPad), uint32(i.Stride), uint32(i.AccType), uint32(i.LocalBound), uint32(i.Input), uint32(i.Weight), uint32(i.Bias), uint32(i.InputZp), uint32(i.WeightZp)), nil
 }
@@ -630,8 +610,6 @@ type Clamp struct {
 func (Clamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Clamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.MinVal), uint32(i.MaxVal), uint32(i.NanMode), uint32(i.Input)), nil
 }
@@ -671,8 +649,6 @@ type Erf struct {
 func (Erf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Erf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Input)), nil
 }
@@ -712,8 +688,6 @@ type Sigmoid struct {
 func (Sigmoid) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Sigmoid) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.Input)), nil
 }
@@ -753,8 +727,6 @@ type Tanh struct {
 func (Tanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Tanh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.Input)), nil
 }
@@ -795,8 +767,6 @@ type Add struct {
 func (Add) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Add) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -838,8 +808,6 @@ type ArithmeticRightShift struct {
 func (ArithmeticRightShift) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ArithmeticRightShift) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.Round), uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -880,8 +848,6 @@ type BitwiseAnd struct {
 func (BitwiseAnd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i BitwiseAnd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -922,8 +888,6 @@ type BitwiseOr struct {
 func (BitwiseOr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i BitwiseOr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -964,8 +928,6 @@ type BitwiseXor struct {
 func (BitwiseXor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i BitwiseXor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -1006,8 +968,6 @@ type Intdiv struct {
 func (Intdiv) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Intdiv) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -1048,8 +1008,6 @@ type LogicalAnd struct {
 func (LogicalAnd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i LogicalAnd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -1090,8 +1048,6 @@ type LogicalLeftShift struct {
 func (LogicalLeftShift) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i LogicalLeftShift) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -1132,8 +1088,6 @@ type LogicalRightShift struct {
 func (LogicalRightShift) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i LogicalRightShift) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -1174,8 +1128,6 @@ type LogicalOr struct {
 func (LogicalOr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i LogicalOr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -1216,8 +1168,6 @@ type LogicalXor struct {
 func (LogicalXor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i LogicalXor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -1259,8 +1209,6 @@ type Maximum struct {
 func (Maximum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Maximum) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.NanMode), uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -1302,8 +1250,6 @@ type Minimum struct {
 func (Minimum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Minimum) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.NanMode), uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -1345,8 +1291,6 @@ type Mul struct {
 func (Mul) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Mul) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.Input1), uint32(i.Input2), uint32(i.Shift)), nil
 }
@@ -1387,8 +1331,6 @@ type Pow struct {
 func (Pow) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Pow) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -1429,8 +1371,6 @@ type Sub struct {
 func (Sub) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Sub) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -1471,8 +1411,6 @@ type Table struct {
 func (Table) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Table) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30, uint32(i.Input1), uint32(i.Table)), nil
 }
@@ -1512,8 +1450,6 @@ type Abs struct {
 func (Abs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Abs) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31, uint32(i.Input1)), nil
 }
@@ -1553,8 +1489,6 @@ type BitwiseNot struct {
 func (BitwiseNot) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i BitwiseNot) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Input1)), nil
 }
@@ -1594,8 +1528,6 @@ type Ceil struct {
 func (Ceil) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Ceil) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.Input1)), nil
 }
@@ -1635,8 +1567,6 @@ type Clz struct {
 func (Clz) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Clz) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.Input1)), nil
 }
@@ -1676,8 +1606,6 @@ type Cos struct {
 func (Cos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Cos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.Input1)), nil
 }
@@ -1717,8 +1645,6 @@ type Exp struct {
 func (Exp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Exp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 36, uint32(i.Input1)), nil
 }
@@ -1758,8 +1684,6 @@ type Floor struct {
 func (Floor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Floor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 37, uint32(i.Input1)), nil
 }
@@ -1799,8 +1723,6 @@ type Log struct {
 func (Log) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Log) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 38, uint32(i.Input1)), nil
 }
@@ -1840,8 +1762,6 @@ type LogicalNot struct {
 func (LogicalNot) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i LogicalNot) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 39, uint32(i.Input1)), nil
 }
@@ -1883,8 +1803,6 @@ type Negate struct {
 func (Negate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Negate) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 40, uint32(i.Input1), uint32(i.Input1Zp), uint32(i.OutputZp)), nil
 }
@@ -1924,8 +1842,6 @@ type Reciprocal struct {
 func (Reciprocal) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Reciprocal) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 41, uint32(i.Input1)), nil
 }
@@ -1965,8 +1881,6 @@ type Rsqrt struct {
 func (Rsqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Rsqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 42, uint32(i.Input1)), nil
 }
@@ -2006,8 +1920,6 @@ type Sin struct {
 func (Sin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Sin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 43, uint32(i.Input1)), nil
 }
@@ -2049,8 +1961,6 @@ type Select struct {
 func (Select) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Select) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 44, uint32(i.Input1), uint32(i.Input2), uint32(i.Input3)), nil
 }
@@ -2091,8 +2001,6 @@ type Equal struct {
 func (Equal) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Equal) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 45, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -2133,8 +2041,6 @@ type Greater struct {
 func (Greater) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Greater) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 46, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -2175,8 +2081,6 @@ type GreaterEqual struct {
 func (GreaterEqual) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i GreaterEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 47, uint32(i.Input1), uint32(i.Input2)), nil
 }
@@ -2217,8 +2121,6 @@ type ReduceAll struct {
 func (ReduceAll) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ReduceAll) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 48, uint32(i.Axis), uint32(i.Input)), nil
 }
@@ -2259,8 +2161,6 @@ type ReduceAny struct {
 func (ReduceAny) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ReduceAny) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 49, uint32(i.Axis), uint32(i.Input)), nil
 }
@@ -2302,8 +2202,6 @@ type ReduceMax struct {
 func (ReduceMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ReduceMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 50, uint32(i.Axis), uint32(i.NanMode), uint32(i.Input)), nil
 }
@@ -2345,8 +2243,6 @@ type ReduceMin struct {
 func (ReduceMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ReduceMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 51, uint32(i.Axis), uint32(i.NanMode), uint32(i.Input)), nil
 }
@@ -2387,8 +2283,6 @@ type ReduceProduct struct {
 func (ReduceProduct) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ReduceProduct) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 52, uint32(i.Axis), uint32(i.Input)), nil
 }
@@ -2429,8 +2323,6 @@ type ReduceSum struct {
 func (ReduceSum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i ReduceSum) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 53, uint32(i.Axis), uint32(i.Input)), nil
 }
@@ -2471,8 +2363,6 @@ type Concat struct {
 func (Concat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Concat) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 54, uint32(i.Axis))}
 	e.IDs("Input1", i.Input1)
@@ -2518,8 +2408,6 @@ type Pad struct {
 func (Pad) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Pad) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 55, uint32(i.Input1), uint32(i.Padding), uint32(i.PadConst)), nil
 }
@@ -2560,8 +2448,6 @@ type Reshape struct {
 func (Reshape) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Reshape) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 56, uint32(i.Input1), uint32(i.Shape)), nil
 }
@@ -2602,8 +2488,6 @@ type Reverse struct {
 func (Reverse) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Reverse) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 57, uint32(i.Axis), uint32(i.Input1)), nil
 }
@@ -2645,8 +2529,6 @@ type Slice struct {
 func (Slice) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Slice) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 58, uint32(i.Input1), uint32(i.Start), uint32(i.Size)), nil
 }
@@ -2687,8 +2569,6 @@ type Tile struct {
 func (Tile) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Tile) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 59, uint32(i.Input1), uint32(i.Multiples)), nil
 }
@@ -2729,8 +2609,6 @@ type Transpose struct {
 func (Transpose) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Transpose) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 60, uint32(i.Perms), uint32(i.Input1)), nil
 }
@@ -2771,8 +2649,6 @@ type Gather struct {
 func (Gather) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Gather) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 61, uint32(i.Values), uint32(i.Indices)), nil
 }
@@ -2814,8 +2690,6 @@ type Scatter struct {
 func (Scatter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Scatter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 62, uint32(i.ValuesIn), uint32(i.Indices), uint32(i.Input)), nil
 }
@@ -2859,8 +2733,6 @@ type Resize struct {
 func (Resize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Resize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 63, uint32(i.Mode), uint32(i.Input), uint32(i.Scale), uint32(i.Offset), uint32(i.Border)), nil
 }
@@ -2900,8 +2772,6 @@ type Cast struct {
 func (Cast) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Cast) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 64, uint32(i.Input)), nil
 }
@@ -2950,8 +2820,6 @@ type Rescale struct {
 func (Rescale) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-//
-//go:noinline
 func (i Rescale) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 15<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 65, uint32(i.Scale32), uint32(i.RoundingMode), uint32(i.PerChannel), uint32(i.InputUnsigned), uint32(i.OutputUnsigned), uint32(i.Input), uint32(i.Multiplier), uint32(i.Shift), uint32(i.InputZp), uint32(i.OutputZp)), nil
 }
