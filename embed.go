@@ -6,8 +6,8 @@ package gpuisa
 
 import "embed"
 
-// Sources holds the folder grammar and the hand-written files of isa/spirv and
-// isa/ptx. Generated files are left out by their first letter, z.
+// Sources holds go.mod, the folder grammar and the hand-written files of isa/spirv
+// and isa/ptx. Generated files are left out by their first letter, z.
 //
-//go:embed grammar isa/*/[^z._]*.go
+//go:embed go.mod grammar isa/*/[^z._]*.go
 var Sources embed.FS

@@ -37,9 +37,6 @@ func (c Change) String() string {
 // Changes compares the tree with its folder. Line ends do not count. It is an
 // error if a file that isagen did not write is where a generated one belongs.
 func (t *Tree) Changes() ([]Change, error) {
-	if info, err := os.Stat(t.Dir); err == nil && !info.IsDir() {
-		return nil, fmt.Errorf("%s: not a folder; --out names the folder to write in", t.Dir)
-	}
 	var changes []Change
 	var errs []error
 	wanted := make(map[string]bool, len(t.Files))

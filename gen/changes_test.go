@@ -89,8 +89,8 @@ func TestImportPathComesFromTheNearestModule(t *testing.T) {
 		"inner/go.mod": "module inner\n",
 	}))
 	for dir, want := range map[string]string{".": "example.com/m/v2", "a/b/": "example.com/m/v2/a/b", "inner/x": "inner/x", "a b": ""} {
-		if got, err := importPath(dir); got != want || (err != nil) != (want == "") {
-			t.Errorf("importPath(%q) = %q, %v; want %q", dir, got, err, want)
+		if got, err := destinationOf(dir); got.importPath != want || (err != nil) != (want == "") {
+			t.Errorf("destinationOf(%q) = %v, %v; want %q", dir, got, err, want)
 		}
 	}
 }

@@ -41,7 +41,11 @@ type Tree struct {
 // Generate makes the packages of all instruction sets for the folder out.
 // Unless that is the checkout's own isa folder, they include the hand-written cores.
 func (p Project) Generate(set source.Set, out string) (*Tree, error) {
-	importRoot, err := importPath(out)
+	d, err := destinationOf(out)
+	if err != nil {
+		return nil, err
+	}
+	preamble, err := p.preamble(d)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +54,7 @@ func (p Project) Generate(set source.Set, out string) (*Tree, error) {
 	files, errs := make([][]source.Output, len(generators)), make([]error, len(generators))
 	var group sync.WaitGroup
 	for i, g := range generators {
-		group.Go(func() { files[i], errs[i] = p.generateOne(g, set, importRoot, !inPlace) })
+		group.Go(func() { files[i], errs[i] = p.generateOne(g, set, d.importPath, preamble, !inPlace) })
 	}
 	group.Wait()
 	if err := errors.Join(errs...); err != nil {
@@ -67,7 +71,7 @@ func (p Project) Generate(set source.Set, out string) (*Tree, error) {
 	return tree, tree.sort()
 }
 
-func (p Project) generateOne(g Generator, set source.Set, importRoot string, withCore bool) ([]source.Output, error) {
+func (p Project) generateOne(g Generator, set source.Set, importRoot, preamble string, withCore bool) ([]source.Output, error) {
 	model, err := g.Load(set)
 	if err != nil {
 		return nil, err
@@ -84,7 +88,7 @@ func (p Project) generateOne(g Generator, set source.Set, importRoot string, wit
 		}
 		files = append(files, core...)
 	}
-	return files, finish(files, header)
+	return files, finish(files, preamble)
 }
 
 // revisionFile lets a program name its grammars without carrying them.
@@ -159,14 +163,14 @@ func packageName(dir string) (string, error) {
 	return name, nil
 }
 
-// finish adds the header to each file and formats it.
-func finish(files []source.Output, header string) error {
+// finish adds the preamble to each file and formats it.
+func finish(files []source.Output, preamble string) error {
 	errs := make([]error, len(files))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range files {
 		group.Go(func() error {
-			text := slices.Concat([]byte(header+"\n"), files[i].Text)
+			text := slices.Concat([]byte(preamble+"\n"), files[i].Text)
 			if files[i].Text, errs[i] = format.Source(text); errs[i] != nil {
 				errs[i] = syntaxError(files[i].Path, text, errs[i])
 			}

@@ -3,6 +3,7 @@ package gen
 import (
 	"errors"
 	"fmt"
+	"go/version"
 	"io/fs"
 	"os"
 	"path"
@@ -59,27 +60,61 @@ func (p Project) describe(dir string) string {
 	return displayPath(filepath.Join(p.Root, dir))
 }
 
-// importPath returns the path by which dir, which need not exist yet, is imported.
-func importPath(dir string) (string, error) {
+// destination is what a Go module means for code in one of its folders.
+type destination struct {
+	importPath string
+	language   string // such as "go1.26"
+}
+
+// destinationOf describes dir, which need not exist yet.
+func destinationOf(dir string) (destination, error) {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return destination{}, fmt.Errorf("%s: not a folder; --out names the folder to write in", dir)
+	}
 	root, ok := moduleRoot(dir)
 	if !ok {
-		return "", fmt.Errorf("%s: not inside a Go module, whose go.mod would give the import path; run 'go mod init' first", dir)
+		return destination{}, fmt.Errorf("%s: not inside a Go module, whose go.mod would give the import path; run 'go mod init' first", dir)
 	}
-	goMod := filepath.Join(root, "go.mod")
-	data, err := os.ReadFile(goMod)
+	d, err := readGoMod(os.DirFS(root), displayPath(filepath.Join(root, "go.mod")))
 	if err != nil {
-		return "", err
-	}
-	name := modfile.ModulePath(cleanText(data))
-	if name == "" {
-		return "", fmt.Errorf("%s: no module line; expected one such as 'module example.com/kernels'", displayPath(goMod))
+		return destination{}, err
 	}
 	below, _ := relativeInside(root, dir)
-	result := path.Join(name, filepath.ToSlash(below))
-	if err := module.CheckImportPath(result); err != nil {
-		return "", fmt.Errorf("%s: Go could not import this folder as %q: %w", dir, result, errors.Unwrap(err))
+	d.importPath = path.Join(d.importPath, filepath.ToSlash(below))
+	if err := module.CheckImportPath(d.importPath); err != nil {
+		return destination{}, fmt.Errorf("%s: Go could not import this folder as %q: %w", dir, d.importPath, errors.Unwrap(err))
 	}
-	return result, nil
+	return d, nil
+}
+
+// readGoMod describes the root folder of a module, whose go.mod messages call shown.
+func readGoMod(root fs.FS, shown string) (destination, error) {
+	data, err := fs.ReadFile(root, "go.mod")
+	if err != nil {
+		return destination{}, placed(shown, err)
+	}
+	file, err := modfile.ParseLax(shown, cleanText(data), nil)
+	if err != nil {
+		return destination{}, err
+	}
+	if file.Module == nil {
+		return destination{}, fmt.Errorf("%s: no module line; expected one such as 'module example.com/kernels'", shown)
+	}
+	d := destination{importPath: file.Module.Mod.Path, language: "go1.16"} // what Go assumes
+	if file.Go != nil {
+		d.language = version.Lang("go" + file.Go.Version)
+	}
+	return d, nil
+}
+
+// preamble returns the first lines of a file for d. In a module written for an
+// older Go, a build constraint gives the file the language that it is written in.
+func (p Project) preamble(d destination) (string, error) {
+	own, err := readGoMod(p.files, p.describe("go.mod"))
+	if err != nil || version.Compare(d.language, own.language) >= 0 {
+		return header, err
+	}
+	return header + "\n//go:build " + own.language + "\n", nil
 }
 
 // moduleRoot returns the nearest folder at or above dir that has a go.mod.

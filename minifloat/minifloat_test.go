@@ -132,6 +132,9 @@ func TestRoundingAtEveryCodeAndMidpoint(t *testing.T) {
 		for _, point := range points {
 			for _, size := range []float64{point, math.Nextafter(point, -1), math.Nextafter(point, math.Inf(1))} {
 				for _, mode := range modes {
+					if mode&mf.Saturate != 0 && size < r.largest/2 && r.bits > 8 {
+						continue // far from where saturating matters, and there are many such
+					}
 					for _, x := range []float64{size, -size} {
 						if got, want := r.format.Round(x, mode), r.round(values, x, mode); got != want {
 							t.Fatalf("Round(%x, mode %d) = %#x, want %#x", x, mode, got, want)

@@ -29,7 +29,7 @@ func TestMistakesAreExplainedAndWriteNothing(t *testing.T) {
 		{"", 2, "isagen --out internal/isa"},
 		{"--check --diff --out m", 2, "not both"},
 		{"--overlay overlay.json", 2, "--overlay needs --out"},
-		{"reveiw", 2, "Did you mean this?"},
+		{"reviw", 2, "Did you mean this?"},
 		{"review empty", 2, "missing NEW"},
 		{"--out isa", 1, "run 'go mod init' first"},
 		{"--out m/go.mod", 1, "m/go.mod: not a folder"},

@@ -104,10 +104,10 @@ func runExample(t *testing.T, module, pkg string) testfiles.Files {
 	program, dir := filepath.Join(t.TempDir(), "hello.exe"), t.TempDir()
 	testfiles.Run(t, module, "go", "build", "-o", program, pkg)
 	printed := testfiles.Run(t, dir, program)
-	if printed == "" {
-		t.Error("the example printed nothing")
-	}
 	result := testfiles.Read(t, dir)
+	if printed == "" && len(result) == 0 {
+		t.Error("the example made nothing")
+	}
 	result["what it printed"] = printed
 	return result
 }

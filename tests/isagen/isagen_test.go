@@ -52,8 +52,9 @@ func checkout(t *testing.T) (dir string, files testfiles.Files) {
 	return dir, files
 }
 
+// newModule makes one whose go line is older than the language of the generated code.
 func newModule(t *testing.T) string {
-	return testfiles.New(t, testfiles.Files{"go.mod": "module example.com/user\n\ngo 1.26.0\n"})
+	return testfiles.New(t, testfiles.Files{"go.mod": "module example.com/user\n\ngo 1.21\n"})
 }
 
 func mustBeClean(t *testing.T, dir string) {
