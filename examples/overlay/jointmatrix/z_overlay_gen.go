@@ -119,7 +119,7 @@ func (OpJointMatrixLoadINTEL) Opcode() spirv.Opcode { return OpcodeJointMatrixLo
 //go:noinline
 func (i OpJointMatrixLoadINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(OpcodeJointMatrixLoadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Stride), uint32(i.Layout), uint32(i.Scope))}
-	if i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
 	}
 	return e.End("OpJointMatrixLoadINTEL", len(dst))
@@ -173,7 +173,7 @@ func (OpJointMatrixStoreINTEL) Opcode() spirv.Opcode { return OpcodeJointMatrixS
 //go:noinline
 func (i OpJointMatrixStoreINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(OpcodeJointMatrixStoreINTEL), uint32(i.Pointer), uint32(i.Object), uint32(i.Stride), uint32(i.Layout), uint32(i.Scope))}
-	if i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
 	}
 	return e.End("OpJointMatrixStoreINTEL", len(dst))
