@@ -18,6 +18,17 @@ func (Scalar) isArg()    {}
 func (TensorMap) isArg() {}
 func (Struct) isArg()    {}
 
+// validate also refuses a pointer to an Arg, which Go lets pass for one.
+func validate(arg Arg) error {
+	switch arg.(type) {
+	case Buffer, Scalar, TensorMap, Struct:
+		return arg.Validate()
+	case nil:
+		return errors.New("it is nil; a null pointer is device.Null")
+	}
+	return fmt.Errorf("it is a %T; pass the value that it points to", arg)
+}
+
 // A Scalar is an argument passed by value, as its little-endian bytes.
 type Scalar []byte
 
@@ -69,10 +80,7 @@ func (s Struct) Validate() error {
 		return fmt.Errorf("the struct has %d bytes; it must have 1 to %d", s.Size, maxParameterBytes)
 	}
 	for _, f := range s.Fields {
-		if f.Value == nil {
-			return fmt.Errorf("the field at offset %d has no value", f.Offset)
-		}
-		if err := f.Value.Validate(); err != nil {
+		if err := validate(f.Value); err != nil {
 			return fmt.Errorf("the field at offset %d: %w", f.Offset, err)
 		}
 		if size := SizeOf(f.Value); f.Offset < 0 || size > s.Size-f.Offset {
@@ -124,8 +132,6 @@ func Encode(dst []byte, arg Arg, e Encoder) (err error) {
 				return err
 			}
 		}
-	default:
-		err = fmt.Errorf("a %T is no argument; pass the value that it points to", arg)
 	}
 	return err
 }

@@ -1,12 +1,13 @@
 package device
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
 // Format is a kind of kernel code.
@@ -80,8 +81,7 @@ type Kernel struct {
 
 // Format tells PTX from SPIR-V by the latter's magic number.
 func (k Kernel) Format() Format {
-	const magic = 0x07230203
-	if len(k.Code) >= 4 && (binary.LittleEndian.Uint32(k.Code) == magic || binary.BigEndian.Uint32(k.Code) == magic) {
+	if spirv.IsBinary(k.Code) {
 		return SPIRV
 	}
 	return PTX
@@ -107,8 +107,10 @@ func (k Kernel) Validate(on Info) error {
 	switch {
 	case len(k.Code) == 0:
 		return errors.New("the kernel has no code")
+	case k.Format() == SPIRV && on.Format == PTX:
+		return fmt.Errorf("%w: %v runs PTX, and the kernel is SPIR-V; use vulkan or opencl", ErrUnsupported, on)
 	case k.Format() != on.Format:
-		return fmt.Errorf("%w: %v runs %v, and the kernel is not that", ErrUnsupported, on, on.Format)
+		return fmt.Errorf("%w: %v runs SPIR-V, and the kernel is no SPIR-V binary; assemble SPIR-V text first, and run PTX on sim or cuda", ErrUnsupported, on)
 	case k.SharedBytes < 0 || k.SharedBytes > on.SharedBytes:
 		return fmt.Errorf("%w: %d bytes of shared memory; %v has 0 to %d for a block", ErrUnsupported, k.SharedBytes, on, on.SharedBytes)
 	case on.Format == SPIRV && (k.SharedBytes != 0 || k.Cluster.Count() != 1):
@@ -137,7 +139,7 @@ type Launch struct {
 	Grid Dim3
 	// Args are a PTX or OpenCL kernel's parameters, in order. For a Vulkan shader,
 	// the buffers go to its bindings, in order of set and binding, and the scalars
-	// to the members of its push constants.
+	// to the numbers of its push constants; further buffers go there as addresses.
 	Args []Arg
 }
 
@@ -147,10 +149,7 @@ func (l Launch) Validate() error {
 		return err
 	}
 	for i, arg := range l.Args {
-		if arg == nil {
-			return fmt.Errorf("argument %d is nil; a null pointer is device.Null", i+1)
-		}
-		if err := arg.Validate(); err != nil {
+		if err := validate(arg); err != nil {
 			return fmt.Errorf("argument %d: %w", i+1, err)
 		}
 	}

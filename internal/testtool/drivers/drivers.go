@@ -1,23 +1,26 @@
 // Package drivers opens the pinned CPU drivers for tests. It is apart from
 // testtool so that the packages under the drivers can use that in their own tests.
+//
+// One test binary can use lavapipe or pocl, but not both.
 package drivers
 
 import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/opencl"
 	"github.com/gpuisa/gpuisa/device/vulkan"
-	"github.com/gpuisa/gpuisa/internal/ffi"
 	"github.com/gpuisa/gpuisa/internal/testtool"
 )
 
 // UseLavapipe makes lavapipe the Vulkan device of this process and its children.
 func UseLavapipe(t testing.TB) {
 	t.Helper()
+	claim(t, "lavapipe")
 	setenv(t, "GPUISA_VULKAN_LIBRARY", testtool.File(t, "main", "lib/libvulkan.so.1"))
 	setenv(t, "VK_DRIVER_FILES", testtool.File(t, "main", "share/vulkan/icd.d/lvp_icd.x86_64.json"))
 	// The subgroup size, and with it the matrix shape, would otherwise follow the CPU.
@@ -27,13 +30,20 @@ func UseLavapipe(t testing.TB) {
 // UsePocl makes pocl the OpenCL device of this process and its children.
 func UsePocl(t testing.TB) {
 	t.Helper()
-	// pocl's loader makes its LLVM global, and lavapipe, which has another version, crashes if it
-	// binds to that. So lavapipe is loaded first, for good, in case a later test wants it.
-	if _, err := ffi.Open(testtool.File(t, "main", "lib/libvulkan_lvp.so"), ffi.Names{}); err != nil {
-		t.Fatal(err)
-	}
+	claim(t, "pocl")
 	setenv(t, "GPUISA_OPENCL_LIBRARY", testtool.File(t, "opencl", "lib/libOpenCL.so.1"))
 	setenv(t, "OCL_ICD_VENDORS", testtool.File(t, "opencl", "etc/OpenCL/vendors")+string(filepath.Separator))
+}
+
+var claimed atomic.Pointer[string]
+
+// claim keeps a process to one driver. The two bring different versions of LLVM, whose
+// unique symbols the dynamic linker merges whatever the flags, and the second then crashes.
+func claim(t testing.TB, driver string) {
+	t.Helper()
+	if claimed.CompareAndSwap(nil, &driver); *claimed.Load() != driver {
+		t.Fatalf("%s cannot share a process with %s; put this test in another package", driver, *claimed.Load())
+	}
 }
 
 // setenv is not t.Setenv: a driver reads its variables once for the whole process, and tests may be parallel.

@@ -1,4 +1,5 @@
-package device_test
+// Package opencl_test runs the OpenCL device and its software DPAS on pocl.
+package opencl_test
 
 import (
 	"fmt"
@@ -13,14 +14,17 @@ import (
 	"github.com/gpuisa/gpuisa/device/opencl"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
+	"github.com/gpuisa/gpuisa/tests/device/internal/judge"
 )
+
+func TestCopies(t *testing.T) { judge.Copies(t, drivers.Pocl(t, opencl.Options{})) }
 
 func TestOpenCLArguments(t *testing.T) {
 	d := drivers.Pocl(t, opencl.Options{})
 	if info := d.Info(); !info.Has(device.FeatureBlockIO) || info.Has(device.FeatureSoftwareDPAS) || info.Multiprocessors < 1 {
 		t.Errorf("%#v", info)
 	}
-	k := assemble(t, readFile(t, "testdata/scale.spvasm"))
+	k := judge.Assemble(t, judge.ReadFile(t, "testdata/scale.spvasm"))
 	k.Block = device.Dim3{X: 2}
 	program, err := d.Load(k)
 	if err != nil {
@@ -43,28 +47,28 @@ func TestOpenCLArguments(t *testing.T) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
-	wantError(t, run(out, in), "scale takes 4 arguments, not 2")
-	wantError(t, run(out, device.U64(8), factor, local), "argument 2 of scale: it must be a buffer")
-	wantError(t, run(out, in, in, local), "argument 3 of scale: it must be a scalar")
-	wantError(t, run(out, in, device.F64(1), local), "it has 8 bytes, and must have 4")
-	wantError(t, run(out, in, factor, in), "the size of the local memory")
-	wantError(t, run(whole.Slice(4, 16), in, factor, local), "starts at offset 4")
+	judge.WantError(t, run(out, in), "scale takes 4 arguments, not 2")
+	judge.WantError(t, run(out, device.U64(8), factor, local), "argument 2 of scale: it must be a buffer")
+	judge.WantError(t, run(out, in, in, local), "argument 3 of scale: it must be a scalar")
+	judge.WantError(t, run(out, in, device.F64(1), local), "it has 8 bytes, and must have 4")
+	judge.WantError(t, run(out, in, factor, in), "the size of the local memory")
+	judge.WantError(t, run(whole.Slice(4, 16), in, factor, local), "starts at offset 4")
 }
 
 func TestOpenCLRefusals(t *testing.T) {
 	d := drivers.Pocl(t, opencl.Options{})
-	source := readFile(t, "testdata/scale.spvasm")
-	wantRefusal(t, d, assemble(t, "OpCapability Pipes\n"+source), "needs the capabilities [Pipes]")
-	wantRefusal(t, d, assemble(t, strings.Replace(source, "Physical64", "Physical32", 1)), "needs Physical64")
-	wantRefusal(t, d, compile(t, "k.spvasm", source, "spirv-as", "--target-env", "spv1.6"), "the module is SPIR-V 1.6")
-	wantRefusal(t, d, glsl(t, "vulkan1.1", "void main() {}"), "no Kernel entry point")
-	wantRefusal(t, d, device.Kernel{Code: []byte(".version 8.0")}, "runs SPIR-V")
+	source := judge.ReadFile(t, "testdata/scale.spvasm")
+	judge.WantRefusal(t, d, judge.Assemble(t, "OpCapability Pipes\n"+source), "needs the capabilities [Pipes]")
+	judge.WantRefusal(t, d, judge.Assemble(t, strings.Replace(source, "Physical64", "Physical32", 1)), "needs Physical64")
+	judge.WantRefusal(t, d, judge.Compile(t, "k.spvasm", source, "spirv-as", "--target-env", "spv1.6"), "the module is SPIR-V 1.6")
+	judge.WantRefusal(t, d, judge.GLSL(t, "vulkan1.1", "void main() {}"), "no Kernel entry point")
+	judge.WantRefusal(t, d, device.Kernel{Code: []byte(".version 8.0")}, "runs SPIR-V")
 	for _, builtin := range []bool{false, true} {
-		wantRefusal(t, d, dpasKernel(t, recipe.BF16, 8, builtin, ""), "the module uses DPAS")
+		judge.WantRefusal(t, d, dpasKernel(t, recipe.BF16, 8, builtin, ""), "the module uses DPAS")
 	}
 	software := drivers.Pocl(t, opencl.Options{SoftwareDPAS: true})
-	wantRefusal(t, software, dpasKernel(t, recipe.BF16, 16, false, "MatrixATF32INTEL|MatrixBTF32INTEL"), "but not MatrixATF32INTEL")
-	wantRefusal(t, software, dpasKernel(t, recipe.BF16, 32, true, ""), "with 8 or 16")
+	judge.WantRefusal(t, software, dpasKernel(t, recipe.BF16, 16, false, "MatrixATF32INTEL|MatrixBTF32INTEL"), "but not MatrixATF32INTEL")
+	judge.WantRefusal(t, software, dpasKernel(t, recipe.BF16, 32, true, ""), "with 8 or 16")
 }
 
 // dpasKernel multiplies one 8-row tile in each of two subgroups.
@@ -97,7 +101,7 @@ func dpasKernel(t *testing.T, in recipe.Type, lanes int, builtin bool, operands 
 	if err := template.Must(template.ParseFiles("testdata/dpas.spvasm.tmpl")).Execute(&source, p); err != nil {
 		t.Fatal(err)
 	}
-	return assemble(t, source.String())
+	return judge.Assemble(t, source.String())
 }
 
 func TestSoftwareDPAS(t *testing.T) {

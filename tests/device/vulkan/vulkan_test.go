@@ -1,35 +1,19 @@
-package device_test
+// Package vulkan_test runs the Vulkan device, and the contract of package recipe, on lavapipe.
+package vulkan_test
 
 import (
-	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/devicetest"
-	"github.com/gpuisa/gpuisa/device/opencl"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
+	"github.com/gpuisa/gpuisa/tests/device/internal/judge"
 )
 
-func TestCopies(t *testing.T) {
-	// Longer than Vulkan's staging buffer, and in no way aligned.
-	data := make([]byte, 9<<20+3)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
-	for _, d := range []device.Device{drivers.Lavapipe(t), drivers.Pocl(t, opencl.Options{})} {
-		whole := devicetest.Output[byte](t, d, len(data)+2)
-		if err := whole.Slice(1, len(data)).Write(data); err != nil {
-			t.Fatal(err)
-		}
-		if got := devicetest.Download[byte](t, whole.Slice(1, len(data)+1)); !bytes.Equal(got, append(data, devicetest.Poison)) {
-			t.Errorf("%v changed the data", d.Info())
-		}
-		_, err := d.Alloc(1 << 50)
-		wantError(t, err, "out of memory")
-	}
-}
+func TestCopies(t *testing.T) { judge.Copies(t, drivers.Lavapipe(t)) }
 
 const everyBinding = `
 layout(local_size_x = 2) in;
@@ -52,7 +36,7 @@ func TestVulkanArguments(t *testing.T) {
 	one := func(v float32) device.Buffer { return devicetest.Upload(t, d, []float32{v}) }
 	// The oldest has storage buffers in the Uniform class, and the newest lists them in the entry point.
 	for _, env := range []string{"vulkan1.0", "vulkan1.3"} {
-		program, err := d.Load(glsl(t, env, everyBinding))
+		program, err := d.Load(judge.GLSL(t, env, everyBinding))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -75,17 +59,17 @@ func TestVulkanArguments(t *testing.T) {
 		if got, want := devicetest.Download[float32](t, out), []float32{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}; !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", env, got, want)
 		}
-		wantError(t, run(args[:9]...), "9 arguments are too few; the shader takes 5 buffers, and push constants of [4 4 4 4 4 4 4 4 4 4] bytes")
-		wantError(t, run(append(args, device.U32(0))...), "argument 11: there is no place left")
-		wantError(t, run(append(args[:6:6], out)...), "argument 7: there is no binding left")
-		wantError(t, run(device.Value[uint16](1)), "its 2 bytes do not make whole push constants")
-		wantError(t, run(whole.Slice(4, 4)), "at offset 4")
+		judge.WantError(t, run(args[:9]...), "9 arguments are too few; the shader takes 5 buffers, and push constants of [4 4 4 4 4 4 4 4 4 4] bytes")
+		judge.WantError(t, run(append(args, device.U32(0))...), "argument 11: there is no place left")
+		judge.WantError(t, run(append(args[:6:6], out)...), "argument 7: there is no binding left")
+		judge.WantError(t, run(device.Value[uint16](1)), "its 2 bytes do not make whole push constants")
+		judge.WantError(t, run(whole.Slice(4, 4)), "at offset 4")
 	}
 }
 
 func TestVulkanFeaturesAndSizes(t *testing.T) {
 	d := drivers.Lavapipe(t)
-	k := glsl(t, "vulkan1.3", `
+	k := judge.GLSL(t, "vulkan1.3", `
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_shader_explicit_arithmetic_types : require
 #extension GL_EXT_shader_atomic_float : require
@@ -104,11 +88,11 @@ void main() {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	k.SubgroupSize = 64
-	wantRefusal(t, d, k, "needs subgroups of 64")
+	judge.WantRefusal(t, d, k, "needs subgroups of 64")
 }
 
 func matrixProduct(t *testing.T, threads, size int, in, out string) device.Kernel {
-	return glsl(t, "vulkan1.3", strings.NewReplacer("IN", in, "OUT", out, "SIZE", fmt.Sprint(size), "THREADS", fmt.Sprint(threads)).Replace(`
+	return judge.GLSL(t, "vulkan1.3", strings.NewReplacer("IN", in, "OUT", out, "SIZE", fmt.Sprint(size), "THREADS", fmt.Sprint(threads)).Replace(`
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_EXT_shader_explicit_arithmetic_types : require
@@ -139,11 +123,11 @@ func TestCooperativeMatrices(t *testing.T) {
 		t.Errorf("i8: got %v", got)
 	}
 	// The first of these would crash the driver.
-	wantRefusal(t, d, matrixProduct(t, 8, 8, "floate4m3_t", "float"), "Float8EXT")
-	wantRefusal(t, d, matrixProduct(t, 8, 16, "float16_t", "float"), "8x8x8 f16*f16+f32->f32")
-	wantRefusal(t, d, matrixProduct(t, 8, 8, "float", "float"), "8x8 f32 cooperative matrix as MatrixAKHR")
-	wantRefusal(t, d, matrixProduct(t, 8, 8, "uint8_t", "int"), "the product 8x8x8 u8*u8+i32->i32")
-	wantRefusal(t, d, matrixProduct(t, 12, 8, "float16_t", "float"), "a multiple of the subgroup size")
+	judge.WantRefusal(t, d, matrixProduct(t, 8, 8, "floate4m3_t", "float"), "Float8EXT")
+	judge.WantRefusal(t, d, matrixProduct(t, 8, 16, "float16_t", "float"), "8x8x8 f16*f16+f32->f32")
+	judge.WantRefusal(t, d, matrixProduct(t, 8, 8, "float", "float"), "8x8 f32 cooperative matrix as MatrixAKHR")
+	judge.WantRefusal(t, d, matrixProduct(t, 8, 8, "uint8_t", "int"), "the product 8x8x8 u8*u8+i32->i32")
+	judge.WantRefusal(t, d, matrixProduct(t, 12, 8, "float16_t", "float"), "a multiple of the subgroup size")
 }
 
 func TestVulkanRefusals(t *testing.T) {
@@ -155,15 +139,15 @@ func TestVulkanRefusals(t *testing.T) {
 		"layout(push_constant) uniform P { float v[1000]; } p; void main() { float x = p.v[1]; }": "the push constants must be",
 		"layout(set = 40, binding = 0) buffer B { float v; } b; void main() { b.v = 1; }":         "set 40, binding 0 is beyond",
 	} {
-		wantRefusal(t, d, glsl(t, "vulkan1.3", source), text)
+		judge.WantRefusal(t, d, judge.GLSL(t, "vulkan1.3", source), text)
 	}
-	wantRefusal(t, d, assemble(t, readFile(t, "testdata/scale.spvasm")), "no GLCompute entry point")
+	judge.WantRefusal(t, d, judge.Assemble(t, judge.ReadFile(t, "../opencl/testdata/scale.spvasm")), "no GLCompute entry point")
 
-	k := glsl(t, "vulkan1.3", "layout(local_size_x = 4) in; void main() {}")
+	k := judge.GLSL(t, "vulkan1.3", "layout(local_size_x = 4) in; void main() {}")
 	devicetest.Run(t, d, k, device.Dim3{})
-	wantError(t, device.Run(t.Context(), d, k, device.Dim3{X: 1 << 30}), "the grid is 1073741824x1x1")
+	judge.WantError(t, device.Run(t.Context(), d, k, device.Dim3{X: 1 << 30}), "the grid is 1073741824x1x1")
 	k.Block = device.Dim3{X: 8}
-	wantError(t, device.Run(t.Context(), d, k, device.Dim3{}), "the module fixes it at 4x1x1")
+	judge.WantError(t, device.Run(t.Context(), d, k, device.Dim3{}), "the module fixes it at 4x1x1")
 	k.Code = k.Code[:len(k.Code)-4]
-	wantError(t, device.Run(t.Context(), d, k, device.Dim3{}), "the module is not valid")
+	judge.WantError(t, device.Run(t.Context(), d, k, device.Dim3{}), "the module is not valid")
 }

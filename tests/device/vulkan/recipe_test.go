@@ -1,4 +1,4 @@
-package device_test
+package vulkan_test
 
 import (
 	"errors"
@@ -11,6 +11,7 @@ import (
 	"github.com/gpuisa/gpuisa/device/devicetest"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
+	"github.com/gpuisa/gpuisa/tests/device/internal/judge"
 )
 
 // plainGEMM wraps gemm.comp, which decodes every type by its own arithmetic, as a recipe.
@@ -27,9 +28,9 @@ func plainGEMM(t *testing.T, in, out recipe.Type, defines ...string) *recipe.GEM
 	}[in], map[recipe.Type][]string{
 		recipe.F16: {"OUT float16_t", "SUM float"}, recipe.F32: {"OUT float", "SUM float"}, recipe.I32: {"OUT int", "SUM int"},
 	}[out])
-	source := "#define " + strings.Join(defines, "\n#define ") + "\n" + readFile(t, "testdata/gemm.comp")
+	source := "#define " + strings.Join(defines, "\n#define ") + "\n" + judge.ReadFile(t, "testdata/gemm.comp")
 	return &recipe.GEMM{
-		Kernel: glsl(t, "vulkan1.3", source), In: in, Out: out,
+		Kernel: judge.GLSL(t, "vulkan1.3", source), In: in, Out: out,
 		Multiple: recipe.Size{N: 2, K: 8}, Reason: "it loads words",
 		PackScales: recipe.TileScales,
 		PackB: func(data []byte, rows, rowBytes int) (packed []byte) {
@@ -121,7 +122,7 @@ func TestCopyContract(t *testing.T) {
 	copier := func(inRange string) *recipe.Copy {
 		return &recipe.Copy{
 			ElementBytes: 4,
-			Kernel: glsl(t, "vulkan1.3", `
+			Kernel: judge.GLSL(t, "vulkan1.3", `
 				layout(local_size_x = 16) in;
 				layout(binding = 0) buffer Dst { uint dst[]; };
 				layout(binding = 1) buffer Src { uint src[]; };
@@ -142,12 +143,12 @@ func TestCopyContract(t *testing.T) {
 		t.Errorf("%v, %v", rate, err)
 	}
 	_, err := copier("i <= count").Verify(t.Context(), d, 1000)
-	wantError(t, err, "wrote at byte 4000 of an output of 4000")
+	judge.WantError(t, err, "wrote at byte 4000 of an output of 4000")
 	_, err = copier("i + 1 < count").Verify(t.Context(), d, 1000)
-	wantError(t, err, "element 999 of 1000")
+	judge.WantError(t, err, "element 999 of 1000")
 
 	both := devicetest.Output[uint32](t, d, 100)
-	wantError(t, right.Run(t.Context(), d, both.Slice(16, 40), both, 10), "overlap")
-	wantError(t, right.Run(t.Context(), d, both.Slice(256, 40), both, 11), "the destination has 40 bytes, and needs 44")
-	wantError(t, right.Run(t.Context(), d, both, both, -1), "the count is -1")
+	judge.WantError(t, right.Run(t.Context(), d, both.Slice(16, 40), both, 10), "overlap")
+	judge.WantError(t, right.Run(t.Context(), d, both.Slice(256, 40), both, 11), "the destination has 40 bytes, and needs 44")
+	judge.WantError(t, right.Run(t.Context(), d, both, both, -1), "the count is -1")
 }

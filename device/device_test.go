@@ -1,0 +1,152 @@
+package device_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/layout"
+)
+
+// hostMemory is the least Memory.
+type hostMemory struct{ data []byte }
+
+func (m *hostMemory) Read(dst []byte, offset int) error  { copy(dst, m.data[offset:]); return nil }
+func (m *hostMemory) Write(src []byte, offset int) error { copy(m.data[offset:], src); return nil }
+func (m *hostMemory) Free() error                        { return nil }
+
+func buffer(size int) device.Buffer {
+	return device.Buffer{Memory: &hostMemory{make([]byte, size)}, Size: size}
+}
+
+// wantError wants no error when text is empty.
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if (err == nil) != (text == "") || err != nil && !strings.Contains(err.Error(), text) {
+		t.Errorf("got error %v, want %q", err, text)
+	}
+}
+
+func ExampleTensorMap() {
+	matrix := buffer(1000 * 500 * 2)
+	tile := device.TensorMap{
+		Buffer: matrix, Element: device.BFloat16,
+		Dims: []int{500, 1000}, Strides: []int{500 * 2},
+		Box: []int{64, 128}, Swizzle: layout.Swizzle128B,
+	}
+	fmt.Println(tile.Validate())
+	// Output: tensor map: the stride of dimension 1 is 1000 bytes; it must be a multiple of 16, from 0 to below 2^40
+}
+
+func TestTensorMapRules(t *testing.T) {
+	type M = device.TensorMap
+	for _, c := range []struct {
+		change func(*M)
+		want   string
+	}{
+		{func(*M) {}, ""},
+		{func(m *M) { m.Dims, m.Strides, m.Box = []int{1 << 32}, nil, []int{8} }, ""},
+		{func(m *M) { m.Element, m.Box[0] = device.Packed4, 256 }, ""},
+		{func(m *M) { m.Element, m.Box[0] = device.Packed6Padded, 128 }, ""},
+		{func(m *M) { m.Interleave, m.Box[0] = device.Interleave16B, 3 }, ""},
+		{func(m *M) { m.Buffer = device.Null }, "is null"},
+		{func(m *M) { m.Buffer.Offset = 8 }, "multiple of 16 bytes"},
+		{func(m *M) { m.Buffer.Offset, m.Element = 16, device.Packed4Padded }, "multiple of 32 bytes"},
+		{func(m *M) { m.Element = 0 }, "Element is not set"},
+		{func(m *M) { m.L2Promotion = 4 }, "not a declared constant"},
+		{func(m *M) { m.Element, m.Fill = device.Float8E4M3, device.FillNaN }, "NaN fill"},
+		{func(m *M) { m.Interleave = device.Interleave32B }, "needs the 32-byte swizzle"},
+		{func(m *M) { m.Interleave, m.Element = device.Interleave16B, device.Packed6Padded }, "cannot be interleaved"},
+		{func(m *M) { m.Interleave, m.Dims = device.Interleave16B, m.Dims[:2] }, "3 to 5"},
+		{func(m *M) { m.Swizzle, m.Element = layout.Swizzle64B, device.Packed4Padded }, "128-byte swizzle or none"},
+		{func(m *M) { m.Dims = make([]int, 6) }, "1 to 5"},
+		{func(m *M) { m.Strides = append(m.Strides, 16) }, "3 dimensions need 2"},
+		{func(m *M) { m.Box = nil }, "its box has 0"},
+		{func(m *M) { m.ElementStrides = []int{1} }, "1 element strides"},
+		{func(m *M) { m.ElementStrides = []int{1, 9, 1} }, "element stride 1 is 9"},
+		{func(m *M) { m.Dims[1] = 0 }, "dimension 1 is 0"},
+		{func(m *M) { m.Dims[2] = 1<<32 + 1 }, "1 to 2^32"},
+		{func(m *M) { m.Box[1] = 257 }, "box dimension 1 is 257"},
+		{func(m *M) { m.Strides[1] = 1 << 40 }, "stride of dimension 2"},
+		{func(m *M) { m.Box[0] = 12 }, "is 24 bytes"},
+		{func(m *M) { m.Box[0] = 72 }, "wider than the swizzle's 128"},
+		{func(m *M) { m.Element, m.Dims[0] = device.Packed4, 255 }, "even"},
+		{func(m *M) { m.Element = device.Packed4Padded }, "a multiple of 128, and 128"},
+	} {
+		m := M{
+			Buffer: buffer(64), Element: device.Float16, Swizzle: layout.Swizzle128B,
+			Dims: []int{256, 10, 2}, Strides: []int{512, 5120}, Box: []int{64, 256, 1},
+		}
+		c.change(&m)
+		wantError(t, m.Validate(), c.want)
+	}
+}
+
+func TestKernelAndLaunchRules(t *testing.T) {
+	on := device.Info{Driver: "test", Format: device.PTX, SharedBytes: 100, BlockThreads: 64}
+	code := []byte(".version")
+	for want, k := range map[string]device.Kernel{
+		"":                    {Code: code, Block: device.Dim3{X: 8, Z: 8}, SharedBytes: 100, Cluster: device.Dim3{Y: 16}},
+		"no code":             {},
+		"runs PTX":            {Code: []byte{3, 2, 0x23, 7}},
+		"101 bytes":           {Code: code, SharedBytes: 101},
+		"is 72 threads":       {Code: code, Block: device.Dim3{X: 8, Y: 9}},
+		"the block is -1x1x1": {Code: code, Block: device.Dim3{X: -1}},
+		"is 32 blocks":        {Code: code, Cluster: device.Dim3{X: 8, Y: 4}},
+	} {
+		wantError(t, k.Validate(on), want)
+	}
+	for want, launch := range map[string]device.Launch{
+		"":                       {Args: []device.Arg{device.Null, device.U32(0)}},
+		"the grid is 1x65536x1":  {Grid: device.Dim3{Y: 1 << 16}},
+		"argument 1: it is nil":  {Args: []device.Arg{nil}},
+		"pass the value":         {Args: []device.Arg{(*device.TensorMap)(nil)}},
+		"argument 2: the scalar": {Args: []device.Arg{device.Null, device.Scalar{}}},
+		"outside a struct of 8":  {Args: []device.Arg{device.Struct{Size: 8, Fields: []device.Field{{Offset: 4, Value: device.Null}}}}},
+		"offset 0: it is nil":    {Args: []device.Arg{device.Struct{Size: 8, Fields: []device.Field{{}}}}},
+	} {
+		wantError(t, launch.Validate(), want)
+	}
+}
+
+type fixedEncoder struct{}
+
+func (fixedEncoder) Address(b device.Buffer) (uint64, error) { return 0x0100 + uint64(b.Offset), nil }
+func (fixedEncoder) EncodeTensorMap([]byte, device.TensorMap) error {
+	return errors.New("no tensor maps")
+}
+
+func TestEncode(t *testing.T) {
+	arg := device.Struct{Size: 24, Fields: []device.Field{
+		{Offset: 0, Value: device.Value[int16](-2)},
+		{Offset: 4, Value: device.F32(1)},
+		{Offset: 8, Value: buffer(16).Slice(3, 1)},
+		{Offset: 16, Value: device.Null},
+	}}
+	got := bytes.Repeat([]byte{9}, device.SizeOf(arg))
+	wantError(t, device.Encode(got, arg, fixedEncoder{}), "")
+	if want := []byte{0xfe, 0xff, 0, 0, 0, 0, 0x80, 0x3f, 3, 1, 23: 0}; !bytes.Equal(got, want) {
+		t.Errorf("got % x, want % x", got, want)
+	}
+	wantError(t, device.Encode(make([]byte, 128), device.Struct{Size: 128, Fields: []device.Field{{Value: device.TensorMap{}}}}, fixedEncoder{}), "no tensor maps")
+}
+
+func TestBufferBounds(t *testing.T) {
+	whole := buffer(8)
+	part := whole.Slice(2, 6).Slice(2, 2)
+	wantError(t, part.Write([]byte{1, 2}), "")
+	wantError(t, part.Write([]byte{1, 2, 3}), "the buffer has 2")
+	wantError(t, device.Null.Read(nil), "is null")
+	if got, err := device.Download[uint32](whole); err != nil || got[0] != 0 || got[1] != 0x0201 {
+		t.Errorf("got %x, %v", got, err)
+	}
+	defer func() {
+		if recover() == nil {
+			t.Error("a slice past the end did not panic")
+		}
+	}()
+	part.Slice(1, 2)
+}

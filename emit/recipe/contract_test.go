@@ -1,0 +1,191 @@
+package recipe
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/gpuisa/gpuisa/device"
+)
+
+func ExampleQuantize() {
+	m, scale, _ := Quantize(NVFP4, 1, 4, []float32{1344, -672, 100, 0})
+	fmt.Printf("elements % x, block scales % x, tensor scale %v\n", m.Data, m.Scales, scale)
+	fmt.Println(m.Values())
+	// Output:
+	// elements d7 01, block scales 7e, tensor scale 0.5
+	// [2688 -1344 224 0]
+}
+
+func TestNewMatrixBytes(t *testing.T) {
+	inf, nan := float32(math.Inf(1)), float32(math.NaN())
+	for _, c := range []struct {
+		of     Type
+		values []float32
+		want   string
+	}{
+		{I8, []float32{-200, 2.5, nan, inf}, "80 02 00 7f|"},
+		{I32, []float32{-1, 3e9}, "ff ff ff ff ff ff ff 7f|"},
+		{E5M2, []float32{1.5, 1e9}, "3e 7b|"},
+		// 7/6 rounds up to 2, and 7/2 to the even 4. The odd row ends in a zero.
+		{MXFP4, []float32{7, -1, 3}, "96 03|80"},
+		{MXFP4, []float32{0, 0}, "00|00"},
+		{NVFP4, []float32{0, 0}, "00|00"},
+		{NVFP4, []float32{inf, 3}, "77|30"},
+	} {
+		m, err := NewMatrix(c.of, 1, len(c.values), c.values)
+		if got := fmt.Sprintf("% x|% x", m.Data, m.Scales); err != nil || got != c.want {
+			t.Errorf("%v %v: got %s, %v; want %s", c.of, c.values, got, err, c.want)
+		}
+	}
+}
+
+func TestQuantizeStaysNear(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		of := Type(rapid.IntRange(int(F16), int(I32)).Draw(t, "type"))
+		rows, columns := rapid.IntRange(1, 3).Draw(t, "rows"), rapid.IntRange(1, 70).Draw(t, "columns")
+		var values []float32
+		for _, n := range rapid.SliceOfN(rapid.IntRange(-9999, 9999), rows*columns, rows*columns).Draw(t, "values") {
+			values = append(values, float32(n))
+		}
+		m, scale, err := Quantize(of, rows, columns, values)
+		if err := errors.Join(err, m.check("m", of, rows, columns)); err != nil {
+			t.Fatal(err)
+		}
+		// Half of the widest step, as a fraction of the largest value.
+		step := map[Type]float64{F16: 0x1p-11, BF16: 0x1p-8, I8: 1.0 / 254, E4M3: 0x1p-4, E5M2: 0x1p-3, NVFP4: 0.2, MXFP4: 0.25}[of]
+		padded := m.resized(rows+1, columns+33)
+		for i, v := range m.Values() {
+			if row, column := i/columns, i%columns; float64(v) != m.At(row, column) || float64(v) != padded.At(row, column) {
+				t.Fatalf("element %d is %v in Values, %v at its place and %v once padded", i, v, m.At(row, column), padded.At(row, column))
+			}
+			if math.Abs(float64(v*scale-values[i])) > 1.001*step*float64(largest(values)) {
+				t.Fatalf("%v became %v", values[i], v*scale)
+			}
+		}
+		if padded.At(rows, 0) != 0 || padded.At(0, columns) != 0 {
+			t.Fatal("the padding is not zero")
+		}
+	})
+}
+
+func TestTypeNames(t *testing.T) {
+	for of := F16; of.valid(); of++ {
+		if got, err := ParseType(of.String()); got != of || err != nil {
+			t.Errorf("%v: got %v, %v", of, got, err)
+		}
+	}
+	if _, err := ParseType("fp8"); err == nil || !strings.Contains(err.Error(), "e4m3, e5m2") {
+		t.Errorf("got %v", err)
+	}
+}
+
+type unusedMemory struct{ device.Memory }
+
+func TestLaunchNamesTheBrokenRule(t *testing.T) {
+	g := GEMM{
+		In: NVFP4, Out: F16, Multiple: Size{K: 32}, Align: 16, Reason: "TMA says so",
+		Plan: func(Problem, device.Info) (device.Launch, error) { return device.Launch{}, errors.New("planned") },
+	}
+	for want, change := range map[string]func(*Problem){
+		"planned": func(*Problem) {},
+		"K is 33, and must be a multiple of 32 (TMA says so); pad it to 64": func(p *Problem) { p.K = 33 },
+		"a matrix is 0x32":                   func(p *Problem) { p.M = 0 },
+		"a matrix is 65536x65536":            func(p *Problem) { p.M, p.N = 1<<16, 1<<16 },
+		"B has 47 bytes, and needs 48":       func(p *Problem) { p.B.Size = 47 },
+		"C has 2 bytes, and needs 12":        func(p *Problem) { p.C = p.D.Slice(0, 2) },
+		"ScaleB has 0 bytes, and needs 6":    func(p *Problem) { p.ScaleB = device.Null },
+		"D starts at offset 8, which must b": func(p *Problem) { p.D.Offset = 8 },
+	} {
+		b := device.Buffer{Memory: unusedMemory{}, Size: 64}
+		p := Problem{Size: Size{2, 3, 32}, A: b, B: b, D: b, ScaleA: b, ScaleB: b}
+		change(&p)
+		if _, err := g.Launch(p, device.Info{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	g.In = I8
+	if _, err := g.Launch(Problem{Size: Size{1, 1, 32}, Alpha: 2}, device.Info{}); err == nil || !strings.Contains(err.Error(), "has none") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := g.Upload(nil, Operands{A: Matrix{Type: I8, Rows: 1, Columns: 2}, B: Matrix{Rows: 1}}); err == nil || !strings.Contains(err.Error(), "A has 0 bytes") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// A kernel that gets any one tile wrong must not slip through the sample.
+func TestSampleMeetsEveryTile(t *testing.T) {
+	const m, n, k, tile = 4099, 4101, 2, 8
+	a, b := randomMatrix(BF16, m, k, rand.NewPCG(0, 0)), randomMatrix(BF16, n, k, rand.NewPCG(0, 1))
+	sums, err := referenceSums(t.Context(), a, b, 0)
+	if err != nil || len(sums) >= m*n/4 {
+		t.Fatalf("%d sums, %v", len(sums), err)
+	}
+	met, edge := make([]bool, ceilDiv(m, tile)*ceilDiv(n, tile)), 0
+	for index, s := range sums {
+		i, j := int(s.row), int(s.column)
+		met[i/tile*ceilDiv(n, tile)+j/tile] = true
+		if i == m-1 || j == n-1 {
+			edge++
+		}
+		if index%101 == 0 && s.value != a.At(i, 0)*b.At(j, 0)+a.At(i, 1)*b.At(j, 1) {
+			t.Fatalf("the sum at %d,%d is %v", i, j, s.value)
+		}
+	}
+	if i := slices.Index(met, false); i >= 0 || edge != m+n-1 {
+		t.Errorf("tile %d was missed, and %d elements are on the edge", i, edge)
+	}
+}
+
+func TestMeasure(t *testing.T) {
+	var batches []int
+	times := []time.Duration{900, 4, 9, 1, 5, 7, 3}
+	got, err := Measure(func(runs int) (time.Duration, error) {
+		batches = append(batches, runs)
+		return times[len(batches)-1] * time.Millisecond, nil
+	})
+	if got != 5*time.Millisecond || err != nil || !slices.Equal(batches, []int{1, 1, 6, 6, 6, 6, 6}) {
+		t.Errorf("got %v, %v from batches of %v", got, err, batches)
+	}
+	if got, want := (Rate{180 * time.Microsecond, Size{4096, 4096, 4096}.Operations(), "FLOP"}).String(), "763.5 TFLOP/s (180µs a run)"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// BenchmarkReference is the host's share of Verify before the kernel runs.
+func BenchmarkReference(b *testing.B) {
+	for name, size := range map[string]Size{"small": {200, 328, 192}, "large": {8192, 8192, 8192}} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				o, err := (&GEMM{In: BF16, Out: BF16}).RandomOperands(size, 0)
+				if err == nil {
+					_, err = referenceSums(b.Context(), o.A, o.B, 0)
+				}
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+func BenchmarkQuantize(b *testing.B) {
+	for name, side := range map[string]int{"small": 64, "large": 4096} {
+		values := randomMatrix(F32, side, side, rand.NewPCG(0, 0)).Values()
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(4 * len(values)))
+			for b.Loop() {
+				if _, _, err := Quantize(NVFP4, side, side, values); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
