@@ -10,7 +10,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
+	"github.com/gpuisa/gpuisa"
 	"github.com/gpuisa/gpuisa/gen/source"
 )
 
@@ -132,4 +134,25 @@ func placed(path string, err error) error {
 		err = pathErr.Err
 	}
 	return fmt.Errorf("%s: %w", path, err)
+}
+
+// BuiltInGrammars returns the grammar files whose names start with a prefix, as
+// this program was made from them, never those of a checkout nearby.
+func BuiltInGrammars(prefix string) (source.Set, error) {
+	own, err := fs.Sub(gpuisa.Sources, grammarDir)
+	if err != nil {
+		return nil, err
+	}
+	return readGrammars(own, "(built in) "+grammarDir, func(name string) bool {
+		return isGrammarName(name) && strings.HasPrefix(name, prefix)
+	})
+}
+
+// ReadGrammarFile is GrammarFile for the file at a path.
+func ReadGrammarFile(path string) (source.File, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return source.File{}, placed(path, err)
+	}
+	return GrammarFile(path, data)
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuisa/gpuisa/internal/cli"
+	"github.com/gpuisa/gpuisa/internal/overlay"
 	"github.com/gpuisa/gpuisa/isa/spirv/spvasm"
 )
 
@@ -20,9 +21,9 @@ func newDisCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&options.RawIDs, "raw-id", false, "write ids as numbers, not as friendly names")
 	cmd.Flags().BoolVar(&options.NoHeader, "no-header", false, "leave out the comments that state the header")
 	cmd.Flags().BoolVar(&options.NoIndent, "no-indent", false, "do not line up the instructions")
-	output, grammar := cli.OutputFlag(cmd), overlayFlag(cmd)
+	output, overlays := cli.OutputFlag(cmd), overlayFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if options.Grammar, err = grammar(); err != nil {
+		if options.Grammar, err = overlay.Grammar(*overlays...); err != nil {
 			return err
 		}
 		in, err := cli.ReadBinary(cmd, args[0], "a binary SPIR-V module; to assemble text, use gpuisa as")

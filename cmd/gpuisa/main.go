@@ -43,4 +43,5 @@ func addCommands(root *cobra.Command) {
 	root.AddCommand(newAsCommand())
 	root.AddCommand(newDisCommand())
 	root.AddCommand(newCheckCommand())
+	root.AddCommand(newDocCommand())
 }

@@ -12,10 +12,9 @@ import (
 	"github.com/gpuisa/gpuisa/isa/spirv/spvasm"
 )
 
-// overlayFlag adds --overlay to cmd, and returns a function that loads the grammar with those files.
-func overlayFlag(cmd *cobra.Command) func() (*spirv.Grammar, error) {
-	paths := cmd.Flags().StringArray("overlay", nil, "add the SPIR-V instructions and enumerants of a grammar `FILE`; may be repeated")
-	return func() (*spirv.Grammar, error) { return overlay.Grammar(*paths...) }
+// overlayFlag adds --overlay to cmd, and returns where its paths will be.
+func overlayFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("overlay", nil, "add the SPIR-V instructions and enumerants of a grammar `FILE`; may be repeated")
 }
 
 // assemblerFlags adds --target-env and --overlay to cmd, and returns a function that reads them.
@@ -23,14 +22,14 @@ func assemblerFlags(cmd *cobra.Command) func() (spvasm.AssembleOptions, error) {
 	const flag = "target-env"
 	environment := cmd.Flags().String(flag, "", "assemble SPIR-V text for `ENV`, such as vulkan1.3, opencl2.2 or spv1.4")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, completeEnvironments))
-	grammar := overlayFlag(cmd)
+	overlays := overlayFlag(cmd)
 	return func() (options spvasm.AssembleOptions, err error) {
 		if *environment != "" {
 			if options.Version, err = spvasm.EnvironmentVersion(*environment); err != nil {
 				return options, cli.Usagef("%w", err)
 			}
 		}
-		options.Grammar, err = grammar()
+		options.Grammar, err = overlay.Grammar(*overlays...)
 		return options, err
 	}
 }

@@ -2,7 +2,6 @@ package ptxgen
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -34,8 +33,8 @@ type formDraft struct {
 }
 
 var (
-	headingPattern = regexp.MustCompile(`^[a-z][\w.:]*$`)
-	classPattern   = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
+	headingPattern = pattern(`^[a-z][\w.:]*$`)
+	classPattern   = pattern(`^[a-z][a-z0-9_-]*$`)
 )
 
 func (l *loader) loadInstructions(n *yaml.Node) {
@@ -52,7 +51,7 @@ func (l *loader) loadInstruction(e entry) *Instruction {
 		Name: e.name, GoName: cmp.Or(l.text(keys.get("go")), camel(e.name)),
 		Class: l.text(l.required(keys, "class")), Doc: l.text(l.required(keys, "doc")),
 	}}
-	if !headingPattern.MatchString(d.Name) || !classPattern.MatchString(d.Class) {
+	if !headingPattern().MatchString(d.Name) || !classPattern().MatchString(d.Class) {
 		l.failf(e.key, "an instruction is named like cp.async, and its class with small letters, digits and -")
 	}
 	l.claim(e.key, d.GoName, "the instruction "+d.Name)

@@ -3,7 +3,6 @@ package ptxgen
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,15 +77,15 @@ func (l *loader) load(root *yaml.Node) {
 }
 
 var (
-	versionPattern = regexp.MustCompile(`^[1-9]\d?\.\d\d?$`)
-	targetPattern  = regexp.MustCompile(`^sm_([1-9]\d{1,3})([af]?)$`)
-	wordPattern    = regexp.MustCompile(`^\w+(::\w+)*$`)
+	versionPattern = pattern(`^[1-9]\d?\.\d\d?$`)
+	targetPattern  = pattern(`^sm_([1-9]\d{1,3})([af]?)$`)
+	wordPattern    = pattern(`^\w+(::\w+)*$`)
 )
 
 func (l *loader) loadVersions(n *yaml.Node) {
 	for _, word := range l.words(n) {
 		versions := l.model.Versions
-		if !versionPattern.MatchString(word) || len(versions) > 0 && Version(word).Number() <= versions[len(versions)-1].Number() {
+		if !versionPattern().MatchString(word) || len(versions) > 0 && Version(word).Number() <= versions[len(versions)-1].Number() {
 			l.failf(n, "version %q is malformed or out of order; list them like 8.7 8.8 9.0", word)
 		}
 		l.claim(n, Version(word).GoName(), "version "+word)
@@ -106,7 +105,7 @@ func (l *loader) version(at *yaml.Node, text string) Version {
 
 func (l *loader) loadTargets(n *yaml.Node) {
 	for _, e := range l.mapping(n).entries {
-		found := targetPattern.FindStringSubmatch(e.name)
+		found := targetPattern().FindStringSubmatch(e.name)
 		if found == nil || len(l.model.Targets) == maxValues {
 			l.failf(e.key, "want at most %d targets named like sm_90a, not %q", maxValues, e.name)
 			return
@@ -128,7 +127,7 @@ func (l *loader) newEnum(name string) *Enum {
 
 func (l *loader) addValue(at *yaml.Node, enum *Enum, spelling, goName string, limit int) *Value {
 	switch {
-	case !wordPattern.MatchString(spelling) || spelling == Absent:
+	case !wordPattern().MatchString(spelling) || spelling == Absent:
 		l.failf(at, "%q cannot be a modifier; write it without dots, like shared::cta", spelling)
 	case enum.Find(spelling) != nil:
 		l.failf(at, "%s lists %s twice", enum.Name, spelling)
@@ -161,7 +160,7 @@ func (l *loader) values(n *yaml.Node, enum *Enum) (values []*Value) {
 
 var (
 	typeKinds     = []string{"pred", "bits", "unsigned", "signed", "float", "opaque"}
-	prefixPattern = regexp.MustCompile(`^%[a-z_]+$`)
+	prefixPattern = pattern(`^%[a-z_]+$`)
 )
 
 func (l *loader) loadTypes(n *yaml.Node) {
@@ -179,7 +178,7 @@ func (l *loader) loadTypes(n *yaml.Node) {
 		t.Kind = l.choice(l.required(keys, "kind"), typeKinds...)
 		t.Takes, t.Wider = l.values(keys.get("takes"), l.types), l.values(keys.get("wider"), l.types)
 		if t.Prefix = l.text(keys.get("prefix")); t.Prefix != "" {
-			if !prefixPattern.MatchString(t.Prefix) || prefixes[t.Prefix] {
+			if !prefixPattern().MatchString(t.Prefix) || prefixes[t.Prefix] {
 				l.failf(e.value, "the prefix %q must be %% and small letters, and no other type's", t.Prefix)
 			}
 			t.Register, prefixes[t.Prefix] = t.Value, true
@@ -268,7 +267,7 @@ func (l *loader) loadFlags(n *yaml.Node) {
 }
 
 func (l *loader) declareSlot(at *yaml.Node, slot Slot) {
-	if !wordPattern.MatchString(slot.Name) || l.declared(slot.Name, slot.Enum == nil) != nil || len(l.slots) == maxWords {
+	if !wordPattern().MatchString(slot.Name) || l.declared(slot.Name, slot.Enum == nil) != nil || len(l.slots) == maxWords {
 		l.failf(at, "%q is malformed or declared twice", slot.Name)
 		return
 	}

@@ -3,7 +3,6 @@ package ptxgen
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,10 +11,10 @@ import (
 )
 
 var (
-	operandPattern = regexp.MustCompile(`^(?:(in|out|inout) )?([^ \[]+)(?:\[([^\]]+)\](\?)?)?(?: default (-?\d{1,18}))?(?: if (\S+))?$`)
-	kindPattern    = regexp.MustCompile(`^([\w:]+)(?:\((.+)\))?(\+)?$`)
-	lengthPattern  = regexp.MustCompile(`^([\w.]+(?:[*/][\w.]+)*)([+-]\d{1,4})?$`)
-	factorPattern  = regexp.MustCompile(`[*/]?[\w.]+`)
+	operandPattern = pattern(`^(?:(in|out|inout) )?([^ \[]+)(?:\[([^\]]+)\](\?)?)?(?: default (-?\d{1,18}))?(?: if (\S+))?$`)
+	kindPattern    = pattern(`^([\w:]+)(?:\((.+)\))?(\+)?$`)
+	lengthPattern  = pattern(`^([\w.]+(?:[*/][\w.]+)*)([+-]\d{1,4})?$`)
+	factorPattern  = pattern(`[*/]?[\w.]+`)
 )
 
 // plainKinds are the kinds of operand that take no argument.
@@ -80,7 +79,7 @@ func (l *loader) selectors(draft formDraft, at *yaml.Node, name string) []string
 
 func (l *loader) readOperand(site operandSite, o *Operand) {
 	o.Text = l.expanded(site.at, true)
-	found := operandPattern.FindStringSubmatch(o.Text)
+	found := operandPattern().FindStringSubmatch(o.Text)
 	if found == nil {
 		l.failf(site.at, "cannot read the operand %q; write [out|inout] KIND|KIND[LENGTH] [default N] [if TEST]", o.Text)
 		return
@@ -107,7 +106,7 @@ func (l *loader) readOperand(site operandSite, o *Operand) {
 }
 
 func (l *loader) addKind(site operandSite, o *Operand, kind string) {
-	found := kindPattern.FindStringSubmatch(kind)
+	found := kindPattern().FindStringSubmatch(kind)
 	if found == nil {
 		l.failf(site.at, "cannot read the kind of operand %q", kind)
 		return
@@ -158,13 +157,13 @@ func (l *loader) length(site operandSite, text string) *Length {
 	}
 	const largest = 1 << 16
 	length := &Length{Factor: 1, Divisor: 1}
-	found := lengthPattern.FindStringSubmatch(text)
+	found := lengthPattern().FindStringSubmatch(text)
 	if found == nil {
 		l.failf(site.at, "cannot read the length %q; write a product with an optional last addend, like shape.n*2/4-1", text)
 		return length
 	}
 	length.Addend, _ = strconv.Atoi(found[2])
-	for _, factor := range factorPattern.FindAllString(found[1], -1) {
+	for _, factor := range factorPattern().FindAllString(found[1], -1) {
 		name, divides := strings.TrimLeft(factor, "*/"), factor[0] == '/'
 		n, err := strconv.Atoi(name)
 		switch {

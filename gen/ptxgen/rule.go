@@ -141,7 +141,7 @@ func (l *loader) effects(in *Instruction, list *yaml.Node) (effects []Effect) {
 				e.Space = l.ref(in, n, l.space, e.Name)
 			}
 		case "async", "waits":
-			valid = headingPattern.MatchString(e.Name)
+			valid = headingPattern().MatchString(e.Name)
 		case "convergent":
 			valid = slices.Contains([]string{"warp", "warpgroup", "cta", "cluster"}, e.Name)
 		case "orders", "control":

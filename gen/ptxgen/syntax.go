@@ -1,7 +1,6 @@
 package ptxgen
 
 import (
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -34,22 +33,22 @@ type syntaxOperand struct {
 }
 
 var (
-	mnemonicPattern = regexp.MustCompile(`^(\w+)((?:\.[\w:=]+|\{(?:\.[\w:=]+)+\})*)$`)
-	modifierPattern = regexp.MustCompile(`\.[\w:=]+|\{[^}]*\}`)
-	trailingPattern = regexp.MustCompile(`\]\{\.(\w+)\}`)
-	operandToken    = regexp.MustCompile(`\{[!-]\}|\{\.\w+\}|\.?\w+|\S`)
+	mnemonicPattern = pattern(`^(\w+)((?:\.[\w:=]+|\{(?:\.[\w:=]+)+\})*)$`)
+	modifierPattern = pattern(`\.[\w:=]+|\{[^}]*\}`)
+	trailingPattern = pattern(`\]\{\.(\w+)\}`)
+	operandToken    = pattern(`\{[!-]\}|\{\.\w+\}|\.?\w+|\S`)
 )
 
 func (l *loader) parseSyntax(n *yaml.Node) syntaxLine {
 	line := syntaxLine{at: n, text: strings.TrimSuffix(l.text(n), ";")}
 	mnemonic, operands, _ := strings.Cut(line.text, " ")
-	found := mnemonicPattern.FindStringSubmatch(mnemonic)
+	found := mnemonicPattern().FindStringSubmatch(mnemonic)
 	if found == nil {
 		l.failf(n, "cannot read %q; write it like add{.rnd}.type, with one level of braces", mnemonic)
 		return line
 	}
 	line.root = found[1]
-	for i, modifier := range modifierPattern.FindAllString(found[2], -1) {
+	for i, modifier := range modifierPattern().FindAllString(found[2], -1) {
 		for text := range strings.SplitSeq(strings.Trim(modifier, "{.}"), ".") {
 			word := syntaxWord{text: text}
 			if slot, value, explicit := strings.Cut(text, "="); explicit {
@@ -62,7 +61,7 @@ func (l *loader) parseSyntax(n *yaml.Node) syntaxLine {
 			line.words = append(line.words, word)
 		}
 	}
-	if found := trailingPattern.FindStringSubmatch(operands); found != nil {
+	if found := trailingPattern().FindStringSubmatch(operands); found != nil {
 		line.trailing, operands = found[1], strings.Replace(operands, found[0], "]", 1)
 		line.words = append(line.words, syntaxWord{text: line.trailing, braces: -1})
 	}
@@ -77,7 +76,7 @@ func (l *loader) parseOperands(at *yaml.Node, text string) []syntaxOperand {
 	var operands []syntaxOperand
 	var next syntaxOperand
 	closers := map[string]string{"[": "]", "(": ")"}
-	for i, token := range operandToken.FindAllString(text, -1) {
+	for i, token := range operandToken().FindAllString(text, -1) {
 		var last *syntaxOperand
 		if len(operands) > 0 {
 			last = &operands[len(operands)-1]
@@ -100,7 +99,7 @@ func (l *loader) parseOperands(at *yaml.Node, text string) []syntaxOperand {
 			last.selector, last.kinds = strings.Trim(token, "{.}"), append(last.kinds, "noselector")
 		case len(token) > 1 && token[0] == '.' && last != nil:
 			last.selector = token[1:]
-		case wordPattern.MatchString(token):
+		case wordPattern().MatchString(token):
 			next.name = token
 			operands = append(operands, next)
 			next.piped, next.kinds = false, nil

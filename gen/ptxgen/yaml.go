@@ -2,7 +2,6 @@ package ptxgen
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,13 +41,13 @@ func (r *reader) spend(at *yaml.Node, work int) bool {
 	return r.err == nil
 }
 
-var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+var yamlError = pattern(`^yaml: (?:line (\d+): )?`)
 
 func (r *reader) parse(data []byte) *yaml.Node {
 	var document yaml.Node
 	if err := yaml.Unmarshal(data, &document); err != nil {
 		at, message := &yaml.Node{}, err.Error()
-		if found := yamlError.FindStringSubmatch(message); found != nil {
+		if found := yamlError().FindStringSubmatch(message); found != nil {
 			at.Line, _ = strconv.Atoi(found[1])
 			message = message[len(found[0]):]
 		}
@@ -190,7 +189,7 @@ func (r *reader) choice(n *yaml.Node, choices ...string) string {
 	return text
 }
 
-var setName = regexp.MustCompile(`[=|]?\$[\w-]+\|?`)
+var setName = pattern(`[=|]?\$[\w-]+\|?`)
 
 // expanded returns text with its sets put in. Beside = or |, or with piped set, a set's words are joined by |.
 func (r *reader) expanded(n *yaml.Node, piped bool) string {
@@ -198,7 +197,7 @@ func (r *reader) expanded(n *yaml.Node, piped bool) string {
 	if !strings.Contains(text, "$") {
 		return text
 	}
-	return setName.ReplaceAllStringFunc(text, func(use string) string {
+	return setName().ReplaceAllStringFunc(text, func(use string) string {
 		name := strings.Trim(use, "=|")
 		words, ok := r.sets[name[1:]]
 		if !ok {
@@ -220,13 +219,13 @@ func (r *reader) words(n *yaml.Node) []string {
 	return r.expandRanges(n, strings.Fields(r.expanded(n, false)))
 }
 
-var rangePattern = regexp.MustCompile(`\{(\d+\.\.\d+(?:/\d+)?)\}`)
+var rangePattern = pattern(`\{(\d+\.\.\d+(?:/\d+)?)\}`)
 
 func (r *reader) expandRanges(at *yaml.Node, words []string) []string {
 	var all []string
 	var expand func(word string)
 	expand = func(word string) {
-		found := rangePattern.FindStringSubmatchIndex(word)
+		found := rangePattern().FindStringSubmatchIndex(word)
 		if found == nil {
 			if all = append(all, word); len(all) > maxWords {
 				r.failf(at, "the list expands to more than %d values", maxWords)

@@ -59,6 +59,18 @@ func (m *Model) setPrinter(set *Set, corePath string) *printer {
 	}).prepared()
 }
 
+func (m *Model) overlayPrinter(overlay source.File, packageName string) (*printer, error) {
+	grammar, err := m.LoadOverlay(overlay)
+	if err != nil {
+		return nil, err
+	}
+	p := (&printer{
+		Package: packageName, Core: "spirv.", Import: libraryPath, model: m, grammar: grammar,
+		Overlay: path.Base(strings.ReplaceAll(overlay.Path, `\`, "/")),
+	}).prepared()
+	return p, p.err
+}
+
 // Generate returns the generated files of package spirv and of the extended
 // sets. The import path of the folder that they go in is importRoot.
 func (m *Model) Generate(importRoot string) ([]source.Output, error) {
@@ -94,14 +106,10 @@ func (m *Model) GenerateOverlay(overlay source.File, packageName string) ([]sour
 	if !token.IsIdentifier(packageName) || packageName == "_" {
 		return nil, fmt.Errorf("%q cannot be the name of a Go package", packageName)
 	}
-	grammar, err := m.LoadOverlay(overlay)
+	p, err := m.overlayPrinter(overlay, packageName)
 	if err != nil {
 		return nil, err
 	}
-	p := (&printer{
-		Package: packageName, Core: "spirv.", Import: libraryPath, model: m, grammar: grammar,
-		Overlay: path.Base(strings.ReplaceAll(overlay.Path, `\`, "/")),
-	}).prepared()
 	if p.write("overlay", "overlay", p); p.err != nil {
 		return nil, p.err
 	}

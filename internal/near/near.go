@@ -11,31 +11,43 @@ import (
 // longestName is above the length of any name, and bounds the time that a long mistake takes.
 const longestName = 200
 
-// Names returns up to limit known names that resemble name, the nearest first.
-// Case does not count, and a name that contains the given one resembles it.
-func Names(name string, known iter.Seq[string], limit int) []string {
-	if name == "" || len(name) > longestName {
+// nearest returns up to limit of the known names that resemble name most, the shortest first.
+// Case does not count. A name that starts with the given one is as near as one slip
+// of the hand, and one that only contains it is the last resort.
+func nearest(name string, known iter.Seq[string], limit int) []string {
+	if len(name) < 2 || len(name) > longestName {
 		return nil
 	}
 	name = strings.ToLower(name)
-	allowed := min(1+len(name)/5, 4)
-	scores := map[string]int{}
+	lastResort := min(2+len(name)/5, 5)
+	best := lastResort
 	var found []string
 	for candidate := range known {
 		lower := strings.ToLower(candidate)
 		score := distance(name, lower)
-		if _, seen := scores[candidate]; seen || score > allowed && (len(name) < 3 || !strings.Contains(lower, name)) {
+		switch {
+		case strings.HasPrefix(lower, name):
+			score = min(score, 1)
+		case strings.Contains(lower, name):
+			score = min(score, lastResort)
+		case score >= min(lastResort, len(name)-1):
 			continue
 		}
-		scores[candidate], found = score, append(found, candidate)
+		if score < best {
+			best, found = score, found[:0]
+		}
+		if score == best {
+			found = append(found, candidate)
+		}
 	}
-	slices.SortStableFunc(found, func(a, b string) int { return cmp.Compare(scores[a], scores[b]) })
+	slices.SortFunc(found, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
+	found = slices.Compact(found)
 	return found[:min(len(found), limit)]
 }
 
 // Hint returns the end of a message, such as "; did you mean A or B?", or "" if nothing is near.
 func Hint(name string, known iter.Seq[string], limit int) string {
-	names := Names(name, known, limit)
+	names := nearest(name, known, limit)
 	if len(names) == 0 {
 		return ""
 	}

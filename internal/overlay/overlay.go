@@ -3,13 +3,7 @@
 package overlay
 
 import (
-	"io/fs"
-	"os"
-	"path"
-
-	"github.com/gpuisa/gpuisa"
 	"github.com/gpuisa/gpuisa/gen"
-	"github.com/gpuisa/gpuisa/gen/source"
 	"github.com/gpuisa/gpuisa/gen/spirvgen"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -32,15 +26,15 @@ func Grammar(paths ...string) (*spirv.Grammar, error) {
 
 // Load returns the tables that a package generated from an overlay's file would declare.
 func Load(path string) (*spirv.Overlay, error) {
-	data, err := os.ReadFile(path)
+	file, err := gen.ReadGrammarFile(path)
 	if err != nil {
 		return nil, err
 	}
-	file, err := gen.GrammarFile(path, data)
+	files, err := gen.BuiltInGrammars("spir") // an overlay cannot refer to the extended sets
 	if err != nil {
 		return nil, err
 	}
-	model, err := builtInModel()
+	model, err := spirvgen.Load(files)
 	if err != nil {
 		return nil, err
 	}
@@ -49,21 +43,4 @@ func Load(path string) (*spirv.Overlay, error) {
 		return nil, err
 	}
 	return &spirv.Overlay{Name: path, Instructions: each(grammar.Instructions, instruction), Kinds: each(grammar.Kinds, kind)}, nil
-}
-
-// builtInModel loads the grammar that this program's tables were made from, never that of a checkout nearby.
-func builtInModel() (*spirvgen.Model, error) {
-	names, err := fs.Glob(gpuisa.Sources, "grammar/spir*")
-	if err != nil {
-		return nil, err
-	}
-	files := source.Set{}
-	for _, name := range names {
-		data, err := gpuisa.Sources.ReadFile(name)
-		if err != nil {
-			return nil, err
-		}
-		files[path.Base(name)] = source.File{Path: "(built in) " + name, Data: data}
-	}
-	return spirvgen.Load(files)
 }
