@@ -334,17 +334,74 @@ registers:
   dynamic_smem_size: {type: u32, needs: ptx4.1 sm_20, doc: The bytes of shared memory that the launch asked for.}
   current_graph_exec: {type: u64, needs: ptx8.0 sm_50, doc: The handle of the running device graph or else 0.}
 
+# A key with "with" is one feature of a directive.
 directives:
+  version: {doc: Names the version of the language.}
+  target: {doc: Names the architecture and its options.}
+  target with texmode_unified: {needs: ptx1.5, doc: Keeps textures and samplers together.}
+  target with texmode_independent: {needs: ptx1.5, doc: Declares samplers apart from textures.}
+  target with debug: {needs: ptx3.0, doc: Says that the module has debug data.}
+  target with map_f64_to_f32: {needs: sm<13, doc: Computes doubles as floats.}
   address_size: {needs: ptx2.3, doc: Sets the width of addresses.}
+  entry: {doc: Defines a kernel.}
+  entry with a parameter list: {needs: ptx1.4, doc: Lists the parameters before the body.}
+  entry with over 256 bytes of parameters: {needs: ptx1.5, doc: Allows up to 4352 bytes.}
+  entry with over 4352 bytes of parameters: {needs: ptx8.1 sm_70, doc: Allows up to 32764 bytes.}
+  func: {doc: Defines a device function.}
+  func with .param parameters: {needs: ptx2.0 sm_20, doc: Passes values in memory.}
+  func with an unsized array: {needs: ptx6.0 sm_30, doc: Takes a variable number of arguments.}
+  alias: {needs: ptx6.3 sm_30, doc: Gives a function a second name.}
+  branchtargets: {needs: ptx2.1 sm_20, doc: Lists the labels that a jump can reach.}
+  calltargets: {needs: ptx2.1 sm_20, doc: Lists the functions that a call can reach.}
+  callprototype: {needs: ptx2.1 sm_20, doc: Gives the signature of an indirect call.}
   maxntid: {needs: ptx1.3, doc: Bounds the threads in a CTA.}
   reqntid: {needs: ptx2.1, doc: Fixes the threads in a CTA.}
   minnctapersm: {needs: ptx2.0, doc: Asks that so many CTAs fit on one multiprocessor.}
+  maxnctapersm: {needs: ptx1.3 ptx<2.1, doc: Is the old name of minnctapersm.}
   maxnreg: {needs: ptx1.3, doc: Bounds the registers of a thread.}
   noreturn: {needs: ptx6.4 sm_30, doc: Says that a function never returns.}
+  abi_preserve: {needs: ptx9.0 sm_80, doc: Counts the data registers that a function saves for its caller.}
+  abi_preserve_control: {needs: ptx9.0 sm_80, doc: Counts the control registers that a function saves for its caller.}
   explicitcluster: {needs: ptx7.8 sm_90, doc: Says that a launch must give a cluster shape.}
   reqnctapercluster: {needs: ptx7.8 sm_90, doc: Fixes the CTAs in a cluster.}
   maxclusterrank: {needs: ptx7.8 sm_90, doc: Bounds the CTAs in a cluster.}
+  blocksareclusters: {needs: ptx9.0 sm_90, doc: Makes the grid of a launch count clusters.}
   pragma: {needs: ptx2.0, doc: Passes a hint to the assembler.}
+  section: {needs: ptx2.0, doc: Holds debug data.}
+  section with an offset: {needs: ptx3.2, doc: Adds a number to a label.}
+  section with .b16 data: {needs: ptx6.0, doc: Holds 16-bit numbers.}
+  section with a label: {needs: ptx7.2, doc: Names a place in the data.}
+  section with a difference: {needs: ptx7.5, doc: Subtracts one label from another.}
+  section with a negative number: {needs: ptx7.5, doc: Holds signed data.}
+  file: {doc: Numbers a source file.}
+  file with a time and size: {needs: ptx3.2, doc: Identifies the revision of the file.}
+  loc: {doc: Ties the instructions that follow to a place in a source file.}
+  loc with inlined_at: {needs: ptx7.2, doc: Also gives the call that was inlined.}
+  extern: {doc: Declares what another module defines.}
+  visible: {doc: Lets other modules use a name.}
+  weak: {needs: ptx3.1, doc: Exports a name that another module may override.}
+  common: {needs: ptx5.0 sm_20, doc: Exports a variable that several modules may declare.}
+  align: {doc: Sets the alignment of a variable.}
+  ptr: {needs: ptx2.2, doc: Says what a kernel parameter points to.}
+  attribute with .managed: {needs: ptx4.0 sm_30, doc: Shares a variable with the host.}
+  attribute with .unified: {needs: ptx8.0 sm_90, doc: Gives a variable or function one address on all devices.}
+  reg: {doc: Declares registers.}
+  reg with module scope: {needs: ptx<3.0, doc: Shares a register among functions.}
+  local: {doc: Declares memory of one thread.}
+  local with module scope: {needs: ptx<3.0, doc: Shares a thread's variable among functions.}
+  shared: {doc: Declares memory of one CTA.}
+  const: {doc: Declares read-only memory.}
+  const with a bank: {needs: ptx<2.2, doc: Chooses the bank of constant memory.}
+  global: {doc: Declares memory that all threads share.}
+  param: {doc: Declares a parameter or an argument.}
+  tex: {needs: ptx<1.5, doc: Declares a texture.}
+  texref: {needs: ptx1.5, doc: Is the type of a texture.}
+  samplerref: {needs: ptx1.5, doc: Is the type of a sampler.}
+  surfref: {needs: ptx1.5, doc: Is the type of a surface.}
+  b128: {needs: ptx8.3 sm_70, doc: Is the type of 128 bits.}
+  global with a kernel's address: {needs: ptx3.1 sm_35, doc: Initialises a variable for a launch from the device.}
+  global with a masked address: {needs: ptx7.1, doc: Initialises a variable with one byte of an address.}
+  global with a masked number: {needs: ptx7.3, doc: Initialises a variable with one byte of a number.}
 
 instructions:
 

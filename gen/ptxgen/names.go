@@ -20,6 +20,8 @@ NewModule NewModuleAt OpaqueKind Opcode Opcodes OpenStatement Operand OperandErr
 ParseSpace ParseSpecial ParseTarget ParseType ParseVersion PredKind PrototypeSymbol Register RegisterOperand Resources
 Role SignedKind Sink SpecialOperand StatementKind Stream Symbol SymbolID SymbolKind SymbolOperand Target Targets
 TensorMemory TextStatement TrailingCommentStatement TypeKind TypeOf UnsetOperand UnsignedKind VariableSymbol Variant
+IndexedOperand Initial Initializer InnerCommentStatement OpaqueField Place Pointer UUID
+Delimiters InModule InBody InKernelParams InParams InResults
 VectorOperand Version Versions Visible Weak`
 
 // neededByCore are the generated names that the hand-written half uses.

@@ -96,6 +96,9 @@ func (s *Stream) fits(info *OperandInfo, o Operand, strict bool) bool {
 		row := &specialRows[o.index]
 		readable := info.registers.has(row.typ) || info.registers&row.also != 0
 		return info.accepts&acceptsSpecial != 0 && readable && o.value == 0
+	case IndexedOperand:
+		symbol := s.symbol(Operand{tag: uint32(SymbolOperand), index: o.index})
+		return !strict && symbol != nil && info.accepts&acceptsArgument == 0 && info.symbolFits(symbol, 0)
 	case SymbolOperand:
 		symbol := s.symbol(o)
 		return symbol != nil && info.symbolFits(symbol, o.value)

@@ -73,8 +73,7 @@ func (s *Stream) DeclareResult(result Symbol) Operand {
 
 // Attribute adds a directive such as "maxntid" to the function.
 func (s *Stream) Attribute(name string, values ...int) {
-	s.Fail(s.function.module.RequireDirective(name))
-	s.function.Attributes = append(s.function.Attributes, Attribute{name, slices.Clone(values)})
+	s.Fail(s.function.AddAttribute(Attribute{Name: name, Values: slices.Clone(values)}))
 }
 
 // Reg returns a new register that holds a t.
@@ -213,11 +212,23 @@ func (m *Module) addNamed(owner *Function, s Symbol) Operand {
 		m.Fail(fmt.Errorf("the name %q is already in use", s.Name))
 	}
 	if m.names == nil {
-		m.names = map[scopedName]struct{}{}
+		m.names = map[scopedName]SymbolID{}
 	}
-	m.names[own] = struct{}{}
+	name := m.AddSymbol(owner, s)
+	m.names[own] = name.Symbol()
 	if owner != nil {
-		m.names[scopedName{s.Name, anyFunction}] = struct{}{}
+		m.names[scopedName{s.Name, anyFunction}] = name.Symbol()
 	}
-	return m.AddSymbol(owner, s)
+	return name
+}
+
+// Find returns the variable or function that was declared by that name in the function or its module, or an unset operand.
+func (s *Stream) Find(name string) Operand {
+	m := s.function.module
+	for _, scope := range [...]int32{int32(s.function.number), moduleScope} {
+		if id, found := m.names[scopedName{name, scope}]; found {
+			return m.Operand(id)
+		}
+	}
+	return Operand{}
 }

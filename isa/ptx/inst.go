@@ -23,6 +23,7 @@ const (
 	CloseStatement                         // }
 	TextStatement                          // a directive or comment, [Module.TextOf], on a line of its own
 	TrailingCommentStatement               // [Module.TextOf], at the end of the line before
+	InnerCommentStatement                  // [Module.TextOf], inside the next statement: see [Module.InnerComment]
 
 	firstVariantID = 16
 )

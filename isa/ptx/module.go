@@ -13,12 +13,15 @@ type Module struct {
 	Functions     []*Function
 	// Preamble and Body are the statements outside functions, printed in that order.
 	Preamble, Body []Inst
+	// Verbatim says that the statements are the whole text, as a formatter leaves them:
+	// the printer adds no .version, .target or .address_size, and no blank lines.
+	Verbatim bool
 
 	target   Target
 	versions versionRange // those that allow everything so far
 	symbols  []Symbol
 	texts    []string
-	names    map[scopedName]struct{}
+	names    map[scopedName]SymbolID
 	labels   []reservedLabel
 	err      error
 }
@@ -134,6 +137,10 @@ type Function struct {
 	Results    []SymbolID
 	Params     []SymbolID
 	Attributes []Attribute
+	Unified    *UUID
+	// Bodiless marks a prototype, or a declaration in parsed text. A definition that follows
+	// is another Function, which [Symbol.Function] then holds, as it does the target of an .alias.
+	Bodiless bool
 	// Preamble and Body are its statements, printed in that order.
 	// The preamble declares the registers that [Stream.Reg] hands out.
 	Preamble, Body []Inst
@@ -149,6 +156,8 @@ type Function struct {
 type Attribute struct {
 	Name   string // without its dot
 	Values []int
+	// Strings holds the hints of a .pragma, without their quotes.
+	Strings []string
 }
 
 // Module returns the module that the function belongs to.
@@ -170,6 +179,11 @@ func (m *Module) AddFunction(name string) *Stream {
 func (f *Function) AddRegister(r Register) Operand {
 	f.Registers = append(grown(f.Registers, 1), r)
 	return f.registerOperand(r.Type, uint32(len(f.Registers)-1))
+}
+
+// Register returns the operand that names one of [Function.Registers].
+func (f *Function) Register(index int) Operand {
+	return f.registerOperand(f.Registers[index].Type, uint32(index))
 }
 
 func (f *Function) registerOperand(t Type, index uint32) Operand {

@@ -29,6 +29,8 @@ const (
 	SpecialOperand
 	BlankOperand
 	VectorOperand // only inside a record: see [Function.Elements]
+	// IndexedOperand is an array's element chosen by a register, a[i+1]. Only parsed text has it: see [Operand.Index].
+	IndexedOperand
 )
 
 const (
@@ -98,6 +100,16 @@ func (o Operand) Offset(bytes int64) Operand {
 	}
 	o.value += bytes
 	return o
+}
+
+// Indexed returns the address of the element of an array that a register plus a constant numbers.
+func (o Operand) Indexed(register Operand, constant int32) Operand {
+	return Operand{o.tag&^0xff | uint32(IndexedOperand), o.index, int64(constant)<<32 | int64(register.index)}
+}
+
+// Index returns the register and the constant of an [IndexedOperand]. [Operand.Symbol] is the array.
+func (o Operand) Index() (register int, constant int32) {
+	return int(uint32(o.value)), int32(o.value >> 32)
 }
 
 // Not returns the opposite of a predicate, !p.

@@ -15,6 +15,14 @@ func (m *Module) AppendText(b []byte) ([]byte, error) {
 		return b, err
 	}
 	b = slices.Grow(b, m.likelySize())
+	if !m.Verbatim {
+		b = m.appendPlatform(b)
+	}
+	b = m.appendStatements(b, nil, m.Preamble, 0)
+	return m.appendStatements(b, nil, m.Body, 0), nil
+}
+
+func (m *Module) appendPlatform(b []byte) []byte {
 	b = append(append(b, ".version "...), m.Version().String()...)
 	b = append(append(b, "\n.target "...), m.target.String()...)
 	for _, option := range m.TargetOptions {
@@ -23,9 +31,7 @@ func (m *Module) AppendText(b []byte) ([]byte, error) {
 	if m.AddressSize != 0 {
 		b = appendInt(append(b, "\n.address_size "...), m.AddressSize)
 	}
-	b = append(b, '\n')
-	b = m.appendStatements(b, nil, m.Preamble, 0)
-	return m.appendStatements(b, nil, m.Body, 0), nil
+	return append(b, '\n')
 }
 
 func (m *Module) likelySize() int {
@@ -39,114 +45,79 @@ func (m *Module) likelySize() int {
 // maxIndent keeps the size of the text linear in the depth of its braces.
 const maxIndent = 16
 
-// appendStatements prints the statements of a function, or of the module if f is nil.
-func (m *Module) appendStatements(b []byte, f *Function, statements []Inst, depth int) []byte {
-	indent := func(b []byte, depth int) []byte {
-		for range min(depth, maxIndent) {
-			b = append(b, '\t')
-		}
-		return b
-	}
-	for _, in := range statements {
-		switch in.Kind() {
-		case InstructionStatement:
-			b = f.AppendInstruction(indent(b, depth), in)
-		case LabelStatement:
-			b = append(append(indent(b, depth-1), m.symbols[in.index].Name...), ':')
-		case DeclarationStatement:
-			b = append(m.appendDeclaration(indent(b, depth), &m.symbols[in.index]), ';')
-		case FunctionHeaderStatement:
-			b = append(m.appendHeader(append(b, '\n'), m.FunctionOf(in)), ';')
-		case FunctionStatement:
-			b = m.appendFunction(append(b, '\n'), m.FunctionOf(in))
-		case OpenStatement:
-			b = append(indent(b, depth), '{')
-			depth++
-		case CloseStatement:
-			depth--
-			b = append(indent(b, depth), '}')
-		case TextStatement:
-			if text := m.TextOf(in); text != "" {
-				b = append(indent(b, depth), text...)
-			}
-		case TrailingCommentStatement:
-			b = append(append(b[:len(b)-1], ' '), m.TextOf(in)...)
-		}
-		b = append(b, '\n')
+func appendIndent(b []byte, depth int) []byte {
+	for range min(depth, maxIndent) {
+		b = append(b, '\t')
 	}
 	return b
 }
 
-func (m *Module) appendFunction(b []byte, f *Function) []byte {
-	b = append(m.appendHeader(b, f), "\n{\n"...)
+// appendStatements prints the statements of a function, or of the module if f is nil.
+func (m *Module) appendStatements(b []byte, f *Function, statements []Inst, depth int) []byte {
+	inner := 0 // how many of the statements just before are comments inside this one
+	for i := 0; i < len(statements); i++ {
+		in, start, comments := statements[i], len(b), statements[i-inner:i]
+		var defined *Function
+		switch in.Kind() {
+		case InstructionStatement:
+			b = f.AppendInstruction(appendIndent(b, depth), in)
+		case LabelStatement:
+			b = append(append(appendIndent(b, depth-1), m.symbols[in.index].Name...), ':')
+		case DeclarationStatement:
+			b = m.appendDeclaration(appendIndent(b, depth), &m.symbols[in.index], depth)
+			for ; i+1 < len(statements) && m.isJoined(statements[i+1]); i++ {
+				b = m.appendDeclarator(append(b, ", "...), &m.symbols[statements[i+1].index], depth)
+			}
+			b = append(b, ';')
+		case FunctionHeaderStatement:
+			b = append(m.appendHeader(appendIndent(m.appendGap(b), depth), m.FunctionOf(in), depth), ';')
+		case FunctionStatement:
+			defined = m.FunctionOf(in)
+			b = append(m.appendHeader(m.appendGap(b), defined, 0), "\n{"...)
+		case OpenStatement:
+			b = append(appendIndent(b, depth), '{')
+			depth++
+		case CloseStatement:
+			depth--
+			b = append(appendIndent(b, depth), '}')
+		case TextStatement:
+			if text := m.TextOf(in); text != "" {
+				b = append(appendIndent(b, depth), text...)
+			}
+		case TrailingCommentStatement:
+			b = append(append(b[:len(b)-1], ' '), m.TextOf(in)...)
+		case InnerCommentStatement:
+			inner++
+			continue
+		}
+		if inner > 0 {
+			b, inner = m.appendCommented(b[:start], string(b[start:]), comments, depth+1), 0
+		}
+		if b = append(b, '\n'); defined != nil {
+			b = m.appendBody(b, defined)
+		}
+	}
+	return b
+}
+
+func (m *Module) isJoined(in Inst) bool {
+	return in.Kind() == DeclarationStatement && m.symbols[in.index].Joined
+}
+
+// appendGap sets a function apart, unless the module brings its own blank lines.
+func (m *Module) appendGap(b []byte) []byte {
+	if m.Verbatim {
+		return b
+	}
+	return append(b, '\n')
+}
+
+func (m *Module) appendBody(b []byte, f *Function) []byte {
 	b = m.appendStatements(b, f, f.Preamble, 1)
 	if len(f.Preamble) > 0 {
 		b = append(b, '\n')
 	}
-	return append(m.appendStatements(b, f, f.Body, 1), '}')
-}
-
-func (m *Module) appendHeader(b []byte, f *Function) []byte {
-	b = appendLinkage(b, f.Linkage)
-	if f.Kernel {
-		b = append(b, ".entry "...)
-	} else {
-		b = append(b, ".func "...)
-	}
-	if len(f.Results) > 0 {
-		b = append(m.appendParams(b, f.Results, "", ""), ' ')
-	}
-	b = m.appendParams(append(b, f.Name...), f.Params, "\n\t", "\n")
-	for _, a := range f.Attributes {
-		b = append(append(b, "\n."...), a.Name...)
-		for i, value := range a.Values {
-			b = appendInt(appendSeparator(b, i, " "), value)
-		}
-	}
-	return b
-}
-
-func (m *Module) appendParams(b []byte, params []SymbolID, beforeEach, afterAll string) []byte {
-	b = append(b, '(')
-	for i, id := range params {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = m.appendDeclaration(append(b, beforeEach...), &m.symbols[id])
-	}
-	if len(params) > 0 {
-		b = append(b, afterAll...)
-	}
-	return append(b, ')')
-}
-
-func appendLinkage(b []byte, l Linkage) []byte {
-	if l == 0 {
-		return b
-	}
-	return append(append(b, l.String()...), ' ')
-}
-
-func (m *Module) appendDeclaration(b []byte, s *Symbol) []byte {
-	b = append(append(appendLinkage(b, s.Linkage), '.'), s.Space.String()...)
-	if s.Align != 0 {
-		b = appendInt(append(b, " .align "...), s.Align)
-	}
-	if s.Vector != 0 {
-		b = appendInt(append(b, " .v"...), int(s.Vector))
-	}
-	b = append(append(b, " ."...), s.Type.String()...)
-	b = append(append(b, ' '), s.Name...)
-	if s.Count != 0 {
-		b = append(appendInt(append(b, '<'), s.Count), '>')
-	}
-	for _, n := range s.Dims {
-		if b = append(b, '['); n != 0 {
-			b = appendInt(b, n)
-		}
-		b = append(b, ']')
-	}
-	return b
+	return append(m.appendStatements(b, f, f.Body, 1), "}\n"...)
 }
 
 // AppendInstruction appends one instruction of the function to b as text, from its guard to its semicolon.
@@ -160,15 +131,33 @@ func (f *Function) AppendInstruction(b []byte, in Inst) []byte {
 		info := &v.Operands[i]
 		b = append(b, info.opener...)
 		switch {
+		case o.Kind() == IndexedOperand && info.Address:
+			// The element's own brackets stand for those of the address.
+			b = f.appendOperand(b[:len(b)-1], o)
+			b = b[:len(b)-1]
 		case o.Kind() != VectorOperand:
 			b = f.appendOperand(b, o)
 		case info.inParens:
 			b = f.appendElements(b, o)
+		case f.isWholeRegister(o):
+			b = f.AppendRegister(b, f.elements(o)[0].Register())
+			b = b[:len(b)-len(".x")]
 		default:
 			b = append(f.appendElements(append(b, '{'), o), '}')
 		}
 	}
 	return append(append(b, v.closer...), ';')
+}
+
+// isWholeRegister reports whether a vector is all of one vector register, in order.
+func (f *Function) isWholeRegister(vector Operand) bool {
+	elements := f.elements(vector)
+	for i, o := range elements {
+		if o.Kind() != RegisterOperand || int(f.Registers[o.index].Element) != i+1 || o.index != elements[0].index+uint32(i) {
+			return false
+		}
+	}
+	return len(elements) > 0 && int(f.module.symbols[f.Registers[elements[0].index].Declaration].Vector) == len(elements)
 }
 
 func (f *Function) appendElements(b []byte, vector Operand) []byte {
@@ -194,8 +183,12 @@ func (f *Function) appendOperand(b []byte, o Operand) []byte {
 		b = append(b, specialRows[o.index].name...)
 	case BlankOperand:
 		b = append(b, '_')
+	case IndexedOperand:
+		register, constant := o.Index()
+		b = append(append(b, f.module.symbols[o.index].Name...), '[')
+		return append(f.appendOperand(b, f.Register(register).Offset(int64(constant))), ']')
 	default:
-		return AppendLiteral(b, o)
+		return f.module.appendLiteral(b, o)
 	}
 	switch {
 	case o.tag&markSelected != 0:

@@ -51,6 +51,13 @@ func (s *Stream) SetGuard(p Operand) (previous Operand) {
 	return previous
 }
 
+// TakeGuard returns the predicate that the next emitted instruction would have, and uses up that of [Stream.When].
+func (s *Stream) TakeGuard() Operand {
+	guard := s.guard | s.nextGuard
+	s.nextGuard = 0
+	return s.function.Guard(Inst{guard: guard})
+}
+
 func (s *Stream) encodeGuard(p Operand) (uint32, error) {
 	if !p.IsSet() {
 		return 0, nil
@@ -132,6 +139,12 @@ func (s *Stream) Append(variants []*Variant, guard Operand, operands []Operand, 
 		}
 		miss := s.admit(v, f.operands[first:], false)
 		if miss.variant == nil {
+			if v.spec == &specCall {
+				if err := s.checkCall(v, operands); err != nil {
+					f.operands = f.operands[:first]
+					return err
+				}
+			}
 			s.Add(Inst{id: v.id, guard: encoded, index: uint32(first), Line: line})
 			return nil
 		}
@@ -171,6 +184,9 @@ func (s *Stream) emit(spec *spec, mods modifiers, fields ...Operand) {
 		}
 		miss := s.admit(v, operands, true)
 		if miss.variant == nil {
+			if spec == &specCall {
+				s.Fail(s.checkCall(v, operands))
+			}
 			f.operands = f.operands[:first+len(operands)]
 			s.Add(Inst{id: v.id, guard: guard, index: uint32(first)})
 			return

@@ -44,16 +44,32 @@ type Symbol struct {
 	Space   Space
 	Type    Type
 	Vector  uint8 // 2 or 4 for .v2 or .v4, else 0
+	Bank    uint8 // of constant memory, in old versions
+	Managed bool  // host and device share the variable
+	Joined  bool  // declared after a comma, in one statement with the symbol before it
+	placed  bool
 	Align   int   // in bytes, or 0 for that of the type
 	Count   int   // n for the n registers that Name<n> declares, else 0
 	Dims    []int // of an array; the first may be 0, for []
 
+	Initializer *Initializer
+	Pointer     *Pointer // of a kernel parameter with .ptr
+	Unified     *UUID
+
 	Function *Function  // of a function or a prototype
 	Targets  []SymbolID // of a list of branch or call targets
 
-	owner  *Function // nil for one of the module's
-	placed bool
+	owner *Function // nil for one of the module's
 }
+
+// Pointer says what a kernel parameter points to.
+type Pointer struct {
+	Space Space // 0 is generic
+	Align int   // in bytes, or 0 for the default of 4
+}
+
+// UUID is the upper and lower half of the number by which the host knows a .unified variable or function.
+type UUID [2]uint64
 
 // Owner returns the function that the symbol is local to, or nil.
 func (s *Symbol) Owner() *Function { return s.owner }
@@ -66,6 +82,16 @@ func (s *Symbol) Size() int {
 	}
 	return size
 }
+
+// Alignment returns the alignment of a variable in bytes, whether stated or not.
+func (s *Symbol) Alignment() int {
+	if s.Align != 0 {
+		return s.Align
+	}
+	return max(s.Type.Bits()/8, 1) * max(int(s.Vector), 1)
+}
+
+func (s *Symbol) unsized() bool { return len(s.Dims) > 0 && s.Dims[0] == 0 }
 
 // Register is one scalar register of a function.
 type Register struct {

@@ -1,0 +1,290 @@
+package parser
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+func (p *parser) bodyStatement() {
+	switch c := p.text[p.pos]; {
+	case startsName(c) || c == '@':
+		p.instructionOrLabel()
+	case c == '.':
+		p.bodyDirective()
+	case c == '{':
+		p.pos++
+		p.add(p.module.TextStatement(ptx.OpenStatement, ""))
+		p.openBlock(p.start)
+	case c == '}' && len(p.blocks) > 1:
+		p.pos++
+		p.add(p.module.TextStatement(ptx.CloseStatement, ""))
+		p.closeBlock()
+	case c == '}' && p.fragment == nil:
+		p.pos++
+		p.keepLayout()
+		p.finishFunction()
+	default:
+		p.unexpected("an instruction, a label or a directive")
+	}
+}
+
+func (p *parser) bodyDirective() {
+	switch word := p.peekDirective(); word {
+	case "loc":
+		p.loc()
+	case "pragma":
+		p.pragma()
+	case "target":
+		p.recovery = (*parser).skipLine
+		p.directive()
+		p.targets(p.module.Version())
+		p.addText()
+	case "file", "section", "version", "address_size":
+		p.recovery = (*parser).skipLine
+		p.fail(p.start, ".%s goes outside functions", word)
+	case "branchtargets", "calltargets", "callprototype":
+		p.fail(p.start, ".%s needs a name and a colon before it", word)
+	default:
+		p.declaration()
+	}
+}
+
+func (p *parser) finishFunction() {
+	for len(p.blocks) > 0 {
+		p.closeBlock()
+	}
+	p.redirectJumps(p.function.Body)
+	p.enter(nil)
+}
+
+func (p *parser) enter(s *ptx.Stream) {
+	if p.stream, p.function = s, nil; s != nil {
+		p.function = s.Function()
+	}
+}
+
+// signature is a function's header as it was read, before its parameters are declared.
+type signature struct {
+	stream          *ptx.Stream
+	nameAt          int
+	earlier         *ptx.Function // a declaration that it must agree with
+	results, params []parameter
+}
+
+type parameter struct {
+	ptx.Symbol
+	at int
+}
+
+// functionHeader reads from .entry or .func to the semicolon or the body's brace.
+func (p *parser) functionHeader(linkage ptx.Linkage) {
+	p.recovery = (*parser).skipHeader
+	sig := signature{stream: p.module.AddFunction("")}
+	f := sig.stream.Function()
+	f.Linkage, f.Kernel = linkage, p.directive() == "entry"
+	if at := p.here(); !f.Kernel && p.peekDirective() == "attribute" {
+		var s ptx.Symbol
+		if p.variableAttributes(&s); s.Managed {
+			p.report(at, "only a variable can be .managed")
+		}
+		f.Unified = s.Unified
+		p.note(at, p.module.RequireDirective("attribute with .unified"))
+	}
+	if !f.Kernel {
+		sig.results = p.parameters(ptx.InResults, false)
+	}
+	sig.nameAt, f.Name = p.here(), p.name("the function's name")
+	place := ptx.InParams
+	if f.Kernel {
+		if place = ptx.InKernelParams; p.peek() == '(' {
+			p.note(p.pos, p.module.RequireDirective("entry with a parameter list"))
+		}
+	}
+	sig.params = p.parameters(place, false)
+	f.Results = make([]ptx.SymbolID, len(sig.results))
+	p.attributes(f)
+	if f.Bodiless = p.peek() != '{'; f.Bodiless {
+		p.semicolon("{ or a semicolon")
+		p.declareFunction(&sig)
+		p.addParameters(&sig, false)
+		p.add(f.Statement(ptx.FunctionHeaderStatement))
+		return
+	}
+	p.leaveUnfinishedFunction()
+	brace := p.pos
+	p.pos++
+	p.declareFunction(&sig)
+	p.add(f.Statement(ptx.FunctionStatement))
+	p.enter(sig.stream)
+	p.openBlock(brace)
+	p.addParameters(&sig, true)
+}
+
+// leaveUnfinishedFunction closes the function in which another is about to be defined.
+func (p *parser) leaveUnfinishedFunction() {
+	switch {
+	case p.fragment != nil:
+		p.stop(p.start, "inline text cannot define a function")
+	case p.stream != nil:
+		p.report(p.start, "%s has not ended; want a closing } before this function", shorten(p.function.Name))
+		p.finishFunction()
+	}
+}
+
+// skipHeader moves past a header that failed, and into its body so that this is checked all the same.
+func (p *parser) skipHeader() {
+	for c := p.peek(); c != '{' && c != ';' && !p.atEnd(); c = p.peek() {
+		p.pos = p.tokenEnd(p.pos)
+	}
+	p.excuseNames(p.start, p.pos)
+	if !p.accept(';') && p.stream == nil && p.accept('{') {
+		p.enter(p.module.AddFunction("the function"))
+		p.openBlock(p.pos - 1)
+	}
+}
+
+// parameters reads a list in parentheses, if one comes next. Those of a prototype need no names.
+func (p *parser) parameters(place ptx.Place, prototype bool) (list []parameter) {
+	if !p.accept('(') || p.accept(')') {
+		return nil
+	}
+	p.list(func() {
+		param := parameter{Symbol: p.variableType(0), at: p.here()}
+		if prototype && p.acceptName("_") {
+			param.Name = "_"
+		} else {
+			param.Name = p.name("the parameter's name")
+		}
+		p.dimensions(&param.Symbol)
+		p.checkVariable(&param.Symbol, place, param.at)
+		list = append(list, param)
+	})
+	p.closeList(')')
+	return list
+}
+
+// addParameters gives a function its parameters, and with inScope declares them in the current block.
+func (p *parser) addParameters(sig *signature, inScope bool) {
+	f := sig.stream.Function()
+	add := func(list []parameter) []ptx.SymbolID {
+		ids := make([]ptx.SymbolID, len(list))
+		for i, param := range list {
+			if !inScope {
+				ids[i] = p.module.AddSymbol(f, param.Symbol).Symbol()
+				continue
+			}
+			if ids[i] = p.declare(param.Symbol, param.at); param.Space == ptx.Reg {
+				// A caller fills or reads such a register even if the body never names it.
+				p.member(p.declared[len(p.declared)-1], 0)
+			}
+		}
+		return ids
+	}
+	f.Results, f.Params = add(sig.results), add(sig.params)
+	p.note(sig.nameAt, f.CheckHeader())
+	if earlier := sig.earlier; earlier != nil && !earlier.SameSignature(f) {
+		p.report(sig.nameAt, "%s was declared with other parameters or results", shorten(f.Name))
+	}
+}
+
+func (p *parser) attributes(f *ptx.Function) {
+	for word := p.peekDirective(); word != "" && !startsModuleStatement(word) && ptx.ParseSpace(word) == 0; word = p.peekDirective() {
+		at, a := p.pos, ptx.Attribute{Name: p.directive()}
+		if a.Name == "pragma" {
+			a.Strings = p.hints()
+		} else if isDigit(p.peek()) || p.peekName() == warpSize {
+			p.list(func() { a.Values = append(a.Values, p.count(math.MaxInt32)) })
+		}
+		p.note(at, f.AddAttribute(a))
+	}
+}
+
+// declareFunction binds a function's name, which earlier declarations may have done.
+func (p *parser) declareFunction(sig *signature) {
+	f, at := sig.stream.Function(), sig.nameAt
+	switch {
+	case f.Linkage == ptx.Common:
+		p.report(p.start, "only a variable can be .common")
+	case f.Linkage == ptx.Weak:
+		p.note(p.start, p.module.RequireDirective("weak"))
+	case f.Linkage == ptx.Extern && !f.Bodiless:
+		p.report(at, "%s is .extern, so it cannot have a body", shorten(f.Name))
+	}
+	b := p.declaredHere(f.Name)
+	if b == nil || p.module.Symbol(b.symbol).Kind != ptx.FunctionSymbol {
+		p.declare(ptx.Symbol{Name: f.Name, Kind: ptx.FunctionSymbol, Linkage: f.Linkage, Function: f}, at)
+		return
+	}
+	switch s := p.module.Symbol(b.symbol); {
+	case !s.Function.Bodiless:
+		p.report(at, "%s is already defined", shorten(f.Name))
+	case f.Linkage != s.Linkage && (f.Linkage != 0 || s.Linkage == ptx.Extern):
+		p.report(at, "%s was declared with another linkage; give both the same", shorten(f.Name))
+	default:
+		sig.earlier, s.Function = s.Function, f
+	}
+}
+
+// labelled reads a label, or a name for a prototype or a list of targets.
+func (p *parser) labelled() {
+	name := p.name("a label")
+	p.expect(':')
+	afterColon := p.scanner
+	s := ptx.Symbol{Name: name}
+	p.recovery = (*parser).skipDeclaration
+	word := p.directive()
+	switch word {
+	case "branchtargets":
+		s.Kind = ptx.BranchTargetsSymbol
+		p.list(func() { s.Targets = p.branchTargets(s.Targets) })
+	case "calltargets":
+		s.Kind = ptx.CallTargetsSymbol
+		p.list(func() { s.Targets = append(s.Targets, p.functionNamed()) })
+	case "callprototype":
+		s.Kind, s.Function = ptx.PrototypeSymbol, p.prototype(name)
+	default:
+		p.scanner = afterColon
+		p.placeLabel(name)
+		return
+	}
+	p.semicolon("a semicolon")
+	p.note(p.start, p.module.RequireDirective(word))
+	p.add(p.module.SymbolStatement(ptx.DeclarationStatement, p.declare(s, p.start)))
+}
+
+// branchTargets reads one label, or a range such as L<4>.
+func (p *parser) branchTargets(targets []ptx.SymbolID) []ptx.SymbolID {
+	at, name := p.here(), p.name("a label")
+	if o := p.fragment.operand(name); o.Kind() == ptx.SymbolOperand {
+		return append(targets, o.Symbol())
+	}
+	if !p.accept('<') {
+		return append(targets, p.labelNamed(name, at).symbol)
+	}
+	// Each label must be placed somewhere, so there cannot be more of them than characters.
+	count := p.count(math.MaxInt32)
+	if p.rangedLabels += count * len(name); count == 0 || p.rangedLabels > 4*len(p.text) {
+		p.fail(at, "the text does not have %d labels named %s", count, shorten(name))
+	}
+	p.expect('>')
+	for i := range count {
+		targets = append(targets, p.labelNamed(name+strconv.Itoa(i), at).symbol)
+	}
+	return targets
+}
+
+func (p *parser) prototype(name string) *ptx.Function {
+	sig := signature{stream: p.module.AddFunction(name), nameAt: p.start}
+	f := sig.stream.Function()
+	sig.results = p.parameters(ptx.InResults, true)
+	if !p.acceptName("_") {
+		p.unexpected("_ in place of the function's name")
+	}
+	sig.params = p.parameters(ptx.InParams, true)
+	f.Bodiless = true
+	p.addParameters(&sig, false)
+	p.attributes(f)
+	return f
+}

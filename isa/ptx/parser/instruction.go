@@ -1,0 +1,274 @@
+package parser
+
+import (
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+// instructionState is the instruction being read. Its slices are reused from one to the next.
+type instructionState struct {
+	operands    []ptx.Operand
+	offsets     []int // of each operand in the text
+	elements    []ptx.Operand
+	punctuation []byte // as ptx.Lookup wants it
+	// unknown holds the offsets of names that are not declared, which is a mistake unless they are labels.
+	unknown   []int
+	trailing  string // a flag after an address, as in [a].unified
+	array     int    // 1 + the offset in punctuation of an array's element, which may be an address or a value
+	isCall    bool
+	spellings map[string]*spelling
+	nesting   int // of the constant expression being read
+}
+
+// spelling is what a mnemonic means with one punctuation of its operands.
+type spelling struct {
+	punctuation string
+	variants    []*ptx.Variant
+	label       int // 1 + the operand that is a label, or 0
+	err         error
+	next        *spelling
+}
+
+// legalSpellings spares a process that reads many files from searching the table again.
+var legalSpellings struct {
+	sync.RWMutex
+	byText map[[2]string][]*ptx.Variant
+}
+
+// maxLegalSpellings bounds that cache, since modifiers can come in very many orders.
+const maxLegalSpellings = 1 << 14
+
+func lookupVariants(mnemonic, punctuation string) ([]*ptx.Variant, error) {
+	legalSpellings.RLock()
+	variants := legalSpellings.byText[[2]string{mnemonic, punctuation}]
+	legalSpellings.RUnlock()
+	if variants != nil {
+		return variants, nil
+	}
+	variants, err := ptx.Lookup(mnemonic, punctuation)
+	legalSpellings.Lock()
+	defer legalSpellings.Unlock()
+	if err == nil && len(legalSpellings.byText) < maxLegalSpellings {
+		put(&legalSpellings.byText, [2]string{strings.Clone(mnemonic), punctuation}, variants)
+	}
+	return variants, err
+}
+
+// The longest mnemonic and punctuation that are worth looking up, both several times those of any instruction.
+const (
+	maxMnemonic    = 400
+	maxPunctuation = 100
+)
+
+func (p *parser) spellingOf(mnemonic string) *spelling {
+	first := p.spellings[mnemonic]
+	for s := first; s != nil; s = s.next {
+		if s.punctuation == string(p.punctuation) {
+			return s
+		}
+	}
+	if len(mnemonic) > maxMnemonic || len(p.punctuation) > maxPunctuation {
+		p.fail(p.start, "no instruction has so many modifiers or operands")
+	}
+	s := &spelling{punctuation: string(p.punctuation), next: first}
+	if s.variants, s.err = lookupVariants(mnemonic, s.punctuation); s.err == nil {
+		for i := range s.variants[0].Operands {
+			if s.variants[0].Operands[i].TakesLabel() {
+				s.label = i + 1
+			}
+		}
+	} else if first != nil && first.err != nil {
+		s.next = first.next // keeps the list short, whatever the text
+	}
+	put(&p.spellings, mnemonic, s)
+	return s
+}
+
+// mnemonicEnd returns the end of the words, dots and double colons that start at i.
+func (p *parser) mnemonicEnd(i int) int {
+	for i = p.span(i, mnemonicClass); p.at(i) == ':' && p.at(i+1) == ':'; {
+		i = p.span(i+2, mnemonicClass)
+	}
+	return i
+}
+
+// instructionOrLabel reads a statement that starts with a name or a guard.
+func (p *parser) instructionOrLabel() {
+	p.unknown = p.unknown[:0]
+	var guard ptx.Operand
+	if p.text[p.pos] == '@' {
+		guard = p.guard()
+	}
+	at := p.pos
+	p.pos = p.mnemonicEnd(at + 1)
+	mnemonic := p.text[at:p.pos]
+	c := p.peek()
+	if c == ':' && at == p.start {
+		p.pos, p.line = at, p.startLine
+		p.labelled()
+		return
+	}
+	for c == '.' && !isDigit(p.at(p.pos+1)) && len(mnemonic) <= maxMnemonic {
+		start := p.pos
+		p.pos = p.mnemonicEnd(start)
+		mnemonic, c = mnemonic+p.text[start:p.pos], p.peek()
+	}
+	p.readOperands(mnemonic)
+	s := p.match(mnemonic, at)
+	if s.label != 0 {
+		p.jumpTarget(s.label - 1)
+	}
+	if len(p.unknown) > 0 {
+		name := scanner{text: p.text, pos: p.unknown[0]}
+		p.undeclared(name.peekName(), name.pos)
+	}
+	if p.fragment != nil {
+		guard = p.fragmentGuard(guard)
+	}
+	p.keepLayout()
+	if err := p.stream.Append(s.variants, guard, p.operands, p.startLine); err != nil {
+		if wrong, ok := errors.AsType[*ptx.OperandError](err); ok {
+			at = p.offsets[wrong.Operand]
+		}
+		p.report(at, "%v", err)
+	}
+}
+
+func (p *parser) guard() ptx.Operand {
+	p.pos++
+	negated := p.accept('!')
+	if !startsName(p.peek()) {
+		p.unexpected("a predicate after @")
+	}
+	at, guard := p.pos, p.named()
+	if guard.Type() != ptx.Pred && len(p.unknown) == 0 {
+		p.fail(at, "the guard %s is not a predicate; want a .pred register", shorten(p.text[at:p.tokenEnd(at)]))
+	}
+	if !startsName(p.peek()) {
+		p.unexpected("an instruction after the guard")
+	}
+	if negated {
+		return guard.Not()
+	}
+	return guard
+}
+
+// match finds the variants for the operands just read. From here on, the whole statement has been read.
+func (p *parser) match(mnemonic string, at int) *spelling {
+	p.semicolon("a comma or a semicolon")
+	p.recovery = (*parser).resume
+	p.resumeAt = p.scanner
+	if p.trailing != "" {
+		mnemonic += "." + p.trailing
+	}
+	s := p.spellingOf(mnemonic)
+	if s.err != nil && p.array != 0 {
+		p.punctuation = []byte(string(p.punctuation[:p.array-1]) + "[_]" + string(p.punctuation[p.array:]))
+		s = p.spellingOf(mnemonic)
+	}
+	if s.err != nil {
+		p.fail(at, "%v", s.err)
+	}
+	return s
+}
+
+// resume goes on after a statement that was read to its end.
+func (p *parser) resume() { p.scanner = p.resumeAt }
+
+// jumpTarget reads an operand again as a label, which may hide a variable or lie ahead.
+func (p *parser) jumpTarget(operand int) {
+	s := scanner{text: p.text, pos: p.offsets[operand]}
+	at, name := s.pos, s.peekName()
+	if s.pos += len(name); !ptx.IsIdentifier(name) || s.peek() == '+' || s.peek() == '.' || p.fragment.operand(name).IsSet() {
+		return
+	}
+	if n := len(p.unknown); n > 0 && p.unknown[n-1] == at {
+		p.unknown = p.unknown[:n-1]
+	} else if p.operands[operand].Kind() == ptx.RegisterOperand && p.declaredHere(name) != nil {
+		return
+	}
+	p.operands[operand] = p.module.Operand(p.labelNamed(name, at).symbol)
+}
+
+func (p *parser) readOperands(mnemonic string) {
+	p.operands, p.offsets, p.punctuation = p.operands[:0], p.offsets[:0], p.punctuation[:0]
+	p.trailing, p.array = "", 0
+	p.isCall = mnemonic[0] == ptx.OpcodeCall[0] && strings.HasPrefix(mnemonic, string(ptx.OpcodeCall))
+	if c := p.peek(); c == ';' || p.line != p.startLine && c == '}' {
+		return
+	}
+	for {
+		switch c := p.peek(); {
+		case c == '[':
+			p.address()
+		case c == '(' && p.isCall:
+			p.punctuation = append(p.punctuation, '(')
+			at := p.pos
+			p.push(at, p.vector(')'))
+			p.punctuation = append(p.punctuation, ')')
+		default:
+			p.operand(c)
+		}
+		c := p.peek()
+		if c != ',' && c != '|' {
+			return
+		}
+		p.pos++
+		p.punctuation = append(p.punctuation, c)
+	}
+}
+
+func (p *parser) push(at int, o ptx.Operand) {
+	p.operands, p.offsets, p.punctuation = append(p.operands, o), append(p.offsets, at), append(p.punctuation, '_')
+}
+
+// operand reads a scalar or a vector, which starts with c.
+func (p *parser) operand(c byte) {
+	at := p.pos
+	if c == '{' {
+		p.push(at, p.vector('}'))
+	} else {
+		p.push(at, p.scalar(c))
+	}
+}
+
+func (p *parser) address() {
+	p.pos++
+	p.punctuation = append(p.punctuation, '[')
+	for p.operand(p.peek()); p.accept(','); p.operand(p.peek()) {
+		p.punctuation = append(p.punctuation, ',')
+	}
+	if p.array != 0 {
+		p.fail(p.offsets[len(p.offsets)-1], "an array's element is an address already; write it without the outer brackets")
+	}
+	if p.peek() == '-' {
+		p.fail(p.pos, "an address takes its offset after a plus; write +-4 for -4")
+	}
+	p.expect(']')
+	p.punctuation = append(p.punctuation, ']')
+	if p.peek() == '.' && p.line == p.startLine {
+		p.trailing = p.directive()
+	}
+}
+
+// vector reads the elements between braces, or between the parentheses of a call.
+func (p *parser) vector(closer byte) ptx.Operand {
+	p.pos++
+	p.elements = p.elements[:0]
+	if closer == ')' && p.accept(closer) {
+		return p.stream.Vector(nil)
+	}
+	for more := true; more; more = p.accept(',') {
+		c, at := p.peek(), p.pos
+		element := p.scalar(c)
+		if element.Kind() == ptx.VectorOperand || p.array != 0 {
+			p.fail(at, "the elements of a vector must be scalars")
+		}
+		p.elements = append(p.elements, element)
+	}
+	p.closeList(closer)
+	return p.stream.Vector(p.elements)
+}

@@ -1,0 +1,90 @@
+package parser
+
+import "github.com/gpuisa/gpuisa/isa/ptx"
+
+// label is a label that a block has placed or, so far, only named. A jump may come before its label, and
+// that may hide one outside, so a name is matched with the blocks around only when its own block closes.
+type label struct {
+	name   string
+	symbol ptx.SymbolID
+	depth  int
+	placed bool
+	usedAt int
+	hides  *label
+	merged *label // the outer label that it turned out to be
+}
+
+// labelNamed returns the current block's label of a name.
+func (p *parser) labelNamed(name string, at int) *label {
+	hidden := p.labels[name]
+	if hidden != nil && hidden.depth == len(p.blocks) {
+		return hidden
+	}
+	symbol := p.module.AddSymbol(p.function, ptx.Symbol{Name: p.fragment.rename(name), Kind: ptx.LabelSymbol}).Symbol()
+	l := &label{name: name, symbol: symbol, usedAt: at, hides: hidden}
+	p.adopt(l)
+	return l
+}
+
+func (p *parser) adopt(l *label) {
+	l.depth = len(p.blocks)
+	put(&p.labels, l.name, l)
+	current := &p.blocks[l.depth-1]
+	current.labels = append(current.labels, l)
+}
+
+func (p *parser) placeLabel(name string) {
+	l := p.labelNamed(name, p.start)
+	if l.placed || p.declaredHere(name) != nil {
+		p.redeclared(name, p.start)
+	}
+	l.placed = true
+	p.add(p.module.SymbolStatement(ptx.LabelStatement, l.symbol))
+}
+
+// closeLabels hands the labels that a block named but did not place to the block around it.
+func (p *parser) closeLabels(labels []*label) {
+	for _, l := range labels {
+		restore(p.labels, l.name, l.hides)
+		switch {
+		case l.placed:
+		case len(p.blocks) == 0:
+			if !p.isExcused(l.name) {
+				p.report(l.usedAt, "there is no label %s in this block or those around it", shorten(l.name))
+			}
+		case l.hides != nil && l.hides.depth == len(p.blocks):
+			l.merged = l.hides
+			put(&p.mergedLabels, l.symbol, l)
+		default:
+			p.adopt(l)
+		}
+	}
+}
+
+// redirectJumps makes the statements name the labels that theirs were merged with.
+func (p *parser) redirectJumps(statements []ptx.Inst) {
+	if len(p.mergedLabels) == 0 {
+		return
+	}
+	final := func(id ptx.SymbolID) ptx.SymbolID {
+		for l := p.mergedLabels[id]; l != nil; l = l.merged {
+			id = l.symbol
+		}
+		return id
+	}
+	for _, in := range statements {
+		operands := p.function.Operands(in)
+		for i, o := range operands {
+			if in.Variant().Operands[i].TakesLabel() && o.Kind() == ptx.SymbolOperand {
+				operands[i] = p.module.Operand(final(o.Symbol()))
+			}
+		}
+		if in.Kind() == ptx.DeclarationStatement {
+			targets := p.module.Symbol(in.Symbol()).Targets
+			for i, id := range targets {
+				targets[i] = final(id)
+			}
+		}
+	}
+	p.mergedLabels = nil
+}

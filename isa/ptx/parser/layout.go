@@ -1,0 +1,160 @@
+package parser
+
+import (
+	"strings"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+// This file keeps what a formatter must not lose. It goes over each statement a second time, so that plain parsing pays nothing for it.
+
+type span struct{ start, end int }
+
+type layout struct {
+	copied int  // the end of the last token or comment that has been dealt with
+	opened bool // the last statement opened a block, so no blank line follows
+}
+
+// keepLayout adds the comments and blank lines before and within the statement that has just been read.
+func (p *parser) keepLayout() {
+	if p.layout != nil && p.layout.copied <= p.start {
+		p.keepAround(span{p.start, p.pos})
+	}
+}
+
+func (p *parser) keepHeader(statements []span) {
+	if p.layout == nil {
+		return
+	}
+	for _, s := range statements {
+		p.keepAround(s)
+		p.append(p.textOf(s))
+	}
+	p.module.Verbatim = true
+}
+
+func (p *parser) keepEnd() {
+	if p.layout != nil {
+		p.keepGap(len(p.text), true)
+	}
+}
+
+func (p *parser) keepAround(statement span) {
+	p.keepGap(statement.start, p.text[statement.start] == '}')
+	var inner []ptx.Inst
+	var loose []span // comments that no delimiter has followed yet
+	s := scanner{text: p.text[:statement.end], pos: statement.start}
+	delimiters, inItem := 0, false
+	for !s.atEnd() {
+		isDelimiter := strings.IndexByte(ptx.Delimiters, s.text[s.pos]) >= 0
+		if inItem = !isDelimiter; isDelimiter {
+			delimiters, loose = delimiters+1, loose[:0]
+		}
+		end := s.tokenEnd(s.pos)
+		s.pos, p.layout.copied = end, end
+		if s.peek(); s.atEnd() {
+			break
+		}
+		for comment := range p.comments(end, s.pos) {
+			inner = append(inner, p.module.InnerComment(p.commentText(comment), delimiters, inItem, strings.Contains(p.text[end:comment.start], "\n")))
+			loose, end = append(loose, comment), comment.end
+		}
+	}
+	for _, comment := range loose {
+		p.append(p.module.TextStatement(ptx.TextStatement, p.commentText(comment)))
+	}
+	for _, comment := range inner[:len(inner)-len(loose)] {
+		p.append(comment)
+	}
+	p.layout.opened = p.text[p.layout.copied-1] == '{'
+}
+
+// keepGap adds the comments and blank lines up to the next statement. No blank line is kept before one that closes a block.
+func (p *parser) keepGap(next int, closes bool) {
+	l := p.layout
+	keepBlank := func(end int) {
+		if l.copied > 0 && !l.opened && strings.Count(p.text[l.copied:end], "\n") > 1 {
+			p.append(p.module.TextStatement(ptx.TextStatement, ""))
+		}
+	}
+	for comment := range p.comments(l.copied, next) {
+		kind := ptx.TrailingCommentStatement
+		if l.copied == 0 || strings.Contains(p.text[l.copied:comment.start], "\n") {
+			keepBlank(comment.start)
+			kind, l.opened = ptx.TextStatement, false
+		}
+		p.append(p.module.TextStatement(kind, p.commentText(comment)))
+		l.copied = comment.end
+	}
+	if !closes {
+		keepBlank(next)
+	}
+}
+
+// comments yields the comments in a stretch of text that has only them and space.
+func (p *parser) comments(start, end int) func(yield func(span) bool) {
+	return func(yield func(span) bool) {
+		for i := start; i < end; i++ {
+			if c := p.text[i]; c == '/' || c == '#' {
+				comment := span{i, p.commentEnd(i)}
+				if i = max(i, comment.end-1); !yield(comment) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// commentText returns a comment without space at the ends of its lines.
+func (p *parser) commentText(comment span) string {
+	const space = " \t\r\v\f\x00"
+	text := p.text[comment.start:comment.end]
+	if !strings.Contains(text, "\n") {
+		return strings.TrimRight(text, space)
+	}
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, space)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// spelled keeps how the literal just read was written, when formatting.
+func (p *parser) spelled(literal ptx.Operand, start int) ptx.Operand {
+	if p.layout == nil {
+		return literal
+	}
+	return p.module.Spelled(literal, p.texts.tidy(p.text[start:p.pos]))
+}
+
+// addText adds the statement just read as it is written.
+func (p *parser) addText() { p.add(p.textOf(span{p.start, p.pos})) }
+
+func (p *parser) textOf(s span) ptx.Inst {
+	return p.module.TextStatement(ptx.TextStatement, p.texts.tidy(p.text[s.start:s.end]))
+}
+
+// textArena holds many short strings in few allocations.
+type textArena struct{ chunk strings.Builder }
+
+// tidy returns text without comments, with one space after each comma and at most one between other tokens.
+func (a *textArena) tidy(text string) string {
+	if room := 2 * len(text); a.chunk.Cap()-a.chunk.Len() < room {
+		size := max(room, min(2*a.chunk.Cap(), 1<<16), 256)
+		a.chunk = strings.Builder{}
+		a.chunk.Grow(size)
+	}
+	first := a.chunk.Len()
+	var last byte
+	for s, end := (scanner{text: text}), 0; ; s.pos = end {
+		c := s.peek()
+		if s.atEnd() {
+			return a.chunk.String()[first:]
+		}
+		if last == ',' || s.pos > end && last != '(' && c != ',' && c != ';' && c != ')' && c != ':' {
+			a.chunk.WriteByte(' ')
+		}
+		last, end = c, s.tokenEnd(s.pos)
+		a.chunk.WriteString(text[s.pos:end])
+	}
+}

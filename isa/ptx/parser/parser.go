@@ -1,0 +1,128 @@
+// Package parser reads PTX text into the records of package ptx, the same that its instruction structs lower into.
+//
+// Reading is also checking: a module comes back only if every instruction is legal for its version and
+// target, every name is declared and every call matches its callee.
+package parser
+
+import (
+	"strings"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+// The limits on input. Text beyond them is refused.
+const (
+	// MaxSize is the most bytes that a text may have.
+	MaxSize = 1 << 30
+	// MaxDepth is how deep blocks may nest, and how deep the parts of a constant expression.
+	MaxDepth = 1000
+)
+
+// DefaultMaxErrors is how many mistakes [Parse] reports before it gives up.
+const DefaultMaxErrors = 100
+
+// Config changes how text is read. The zero Config is that of [Parse].
+type Config struct {
+	// MaxErrors is how many mistakes to report: 0 means [DefaultMaxErrors], and a negative number all.
+	MaxErrors int
+}
+
+// Parse reads and checks a module. The name is only for messages. An error is an [ErrorList].
+func Parse(name string, text []byte) (*ptx.Module, error) { return Config{}.Parse(name, text) }
+
+// Parse is like the function [Parse].
+func (c Config) Parse(name string, text []byte) (*ptx.Module, error) { return c.parse(name, text, nil) }
+
+// Format returns a module in the standard layout, with its comments, its single blank lines and the
+// spelling of its literals. Text that [Parse] refuses gives the same error.
+func Format(name string, text []byte) ([]byte, error) {
+	m, err := Config{}.parse(name, text, &layout{})
+	if err != nil {
+		return nil, err
+	}
+	return m.Text()
+}
+
+func (c Config) parse(name string, text []byte, keep *layout) (*ptx.Module, error) {
+	if len(text) > MaxSize {
+		return nil, tooLarge(name, len(text))
+	}
+	p := newParser(string(text), c.MaxErrors)
+	p.layout = keep
+	if p.attempt(p.header) {
+		p.run(p.moduleStatement)
+		p.finishModule()
+	}
+	if err := p.errors(name); err != nil {
+		return nil, err
+	}
+	return p.module, nil
+}
+
+type parser struct {
+	scanner
+	scopes
+	instructionState
+	debugState
+
+	module   *ptx.Module
+	stream   *ptx.Stream   // of the function being read, or nil
+	function *ptx.Function // likewise
+	layout   *layout       // set only when formatting
+	fragment *fragment     // set only by Inline
+
+	start     int           // of the statement being read
+	startLine uint32        // likewise
+	recovery  func(*parser) // finds the next statement if this one fails
+	resumeAt  scanner
+	maxErrors int
+	mistakes  []mistake
+
+	aliases []alias
+}
+
+const byteOrderMark = "\ufeff"
+
+func newParser(text string, maxErrors int) *parser {
+	if maxErrors == 0 {
+		maxErrors = DefaultMaxErrors
+	}
+	p := &parser{maxErrors: maxErrors}
+	p.text = strings.TrimRight(strings.TrimPrefix(text, byteOrderMark), "\x00")
+	p.line = 1
+	p.denseBudget = len(text) + 1024
+	return p
+}
+
+// run reads statements to the end of the text, and carries on after each that fails.
+func (p *parser) run(statement func()) {
+	all := func() {
+		for p.peek(); !p.atEnd(); p.peek() {
+			p.start, p.startLine, p.recovery = p.pos, p.line, (*parser).skipStatement
+			statement()
+		}
+	}
+	for !p.attempt(all) && !p.gaveUp() {
+		p.pos, p.line, p.nesting = p.start, p.startLine, 0
+		p.recovery(p)
+		p.pos = max(p.pos, p.start+1)
+	}
+}
+
+// add appends a statement, other than an instruction, that ends at the current position.
+func (p *parser) add(statement ptx.Inst) {
+	p.keepLayout()
+	statement.Line = p.startLine
+	p.append(statement)
+}
+
+func (p *parser) append(statement ptx.Inst) {
+	if p.stream != nil {
+		p.stream.Add(statement)
+	} else {
+		p.module.Body = append(p.module.Body, statement)
+	}
+}
+
+// require fails unless the module may use a directive, or the feature of one, as the table names it.
+func (p *parser) require(at int, directive string) { p.check(at, p.module.RequireDirective(directive)) }

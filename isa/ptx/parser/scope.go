@@ -1,0 +1,326 @@
+package parser
+
+import (
+	"strconv"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+// scopes resolves names. Each map holds only the innermost meaning of a name, and a closing brace brings back what it hid.
+type scopes struct {
+	names    map[string]*binding
+	families map[string]*family
+	recent   [32]*family // a cache of families, by the hash of their stems
+	declared []*binding  // of all open blocks, in order
+	blocks   []block
+	spare    []binding
+	specials map[specialName]ptx.Operand
+	// excused holds the names whose declaration failed or whose lack was reported, and in which function; nil is all.
+	excused map[string]*ptx.Function
+	// denseBudget is how many more slots may be made before their registers are used, which bounds memory by the text's size.
+	denseBudget int
+
+	labels       map[string]*label
+	mergedLabels map[ptx.SymbolID]*label
+	rangedLabels int // the bytes of the names that ranges such as L<4> have stood for
+}
+
+type block struct {
+	at       int // of its brace
+	declared int // how many bindings there were before it
+	labels   []*label
+}
+
+// binding is the meaning of a name, or of the numbered names that name<count> declares.
+type binding struct {
+	name   string
+	symbol ptx.SymbolID
+	depth  int
+	hides  *binding
+	family *family  // of a range, or of a name that ends in digits
+	before *binding // for such a name, the one declared before it in its family
+
+	count    uint32 // 0 unless it is a range
+	register ptx.Type
+	vector   uint8
+	// A member is made at its first use. Its slot then holds 1 + its index in the registers of user, or 1 + its symbol.
+	user   *ptx.Function
+	slot   [1]uint32
+	dense  []uint32
+	sparse map[uint32]uint32
+}
+
+// family is all that is declared with one stem, such as %r.
+type family struct {
+	stem     string
+	numbered *binding // the innermost range
+	single   *binding // the latest name such as %r7 that was declared alone
+}
+
+// noNumber stands for digits that are absent, or too many for any range.
+const noNumber = ^uint32(0)
+
+// splitNumber parts a name from the digits at its end.
+func splitNumber(name string) (stem string, number uint32) {
+	const mostDigits = 9
+	i, scale := len(name), uint32(1)
+	for ; i > 0 && isDigit(name[i-1]); i-- {
+		number += scale * uint32(name[i-1]-'0')
+		scale *= 10
+	}
+	if i == len(name) || len(name)-i > mostDigits {
+		number = noNumber
+	}
+	return name[:i], number
+}
+
+func (p *parser) familyOf(stem string) *family {
+	cached := &p.recent[(len(stem)*11+int(stem[len(stem)-1]))%len(p.recent)]
+	if f := *cached; f != nil && f.stem == stem {
+		return f
+	}
+	f := p.families[stem]
+	if f != nil {
+		*cached = f
+	}
+	return f
+}
+
+// lookup returns the innermost binding of a name, and the name's number within it.
+func (p *parser) lookup(name string) (*binding, uint32) {
+	stem, number := splitNumber(name)
+	if number == noNumber {
+		return p.names[name], 0
+	}
+	f := p.familyOf(stem)
+	if f == nil {
+		return nil, 0
+	}
+	covering := f.numbered
+	for covering != nil && number >= covering.count {
+		covering = covering.hides
+	}
+	if f.single != nil {
+		if b := p.names[name]; b != nil && (covering == nil || b.depth >= covering.depth) {
+			return b, 0
+		}
+	}
+	return covering, number
+}
+
+// declare adds a symbol to the module and to the current block.
+func (p *parser) declare(s ptx.Symbol, at int) ptx.SymbolID {
+	name := s.Name
+	if s.Kind != ptx.FunctionSymbol {
+		s.Name = p.fragment.rename(name)
+	}
+	id := p.module.AddSymbol(p.function, s).Symbol()
+	if len(p.spare) == 0 {
+		p.spare = make([]binding, min(len(p.declared)+8, 256))
+	}
+	b := &p.spare[0]
+	p.spare = p.spare[1:]
+	*b = binding{name: name, symbol: id, depth: len(p.blocks), count: uint32(s.Count), vector: s.Vector}
+	if s.Kind == ptx.VariableSymbol && s.Space == ptx.Reg {
+		b.register = s.Type
+	}
+	if b.count != 0 {
+		p.bindRange(b, at)
+	} else {
+		p.bindName(b, at)
+	}
+	p.declared = append(p.declared, b)
+	return id
+}
+
+func (p *parser) joinFamily(b *binding, stem string) *family {
+	if b.family = p.familyOf(stem); b.family == nil {
+		b.family = &family{stem: stem}
+		put(&p.families, stem, b.family)
+	}
+	return b.family
+}
+
+func (p *parser) bindName(b *binding, at int) {
+	if l := p.labels[b.name]; p.declaredHere(b.name) != nil || l != nil && l.placed && l.depth == b.depth {
+		p.redeclared(b.name, at)
+	}
+	if stem, number := splitNumber(b.name); number != noNumber {
+		f := p.joinFamily(b, stem)
+		b.before, f.single = f.single, b
+	}
+	b.hides = p.names[b.name]
+	put(&p.names, b.name, b)
+}
+
+func (p *parser) bindRange(b *binding, at int) {
+	f := p.joinFamily(b, b.name)
+	if b.hides, f.numbered = f.numbered, b; b.hides != nil && b.hides.depth == b.depth {
+		p.redeclared(b.name+"<"+strconv.Itoa(int(b.hides.count))+">", at)
+		b.count, b.hides = max(b.count, b.hides.count), b.hides.hides
+		return
+	}
+	for other := f.single; other != nil && other.depth == b.depth; other = other.before {
+		if _, number := splitNumber(other.name); number < b.count {
+			p.redeclared(other.name, at)
+			return
+		}
+	}
+}
+
+func (p *parser) redeclared(name string, at int) {
+	p.report(at, "%s is already declared in this scope; choose another name", shorten(name))
+}
+
+// declaredHere returns the binding of a name in the current block, or nil.
+func (p *parser) declaredHere(name string) *binding {
+	if b, _ := p.lookup(name); b != nil && b.depth == len(p.blocks) {
+		return b
+	}
+	return nil
+}
+
+func (p *parser) openBlock(at int) {
+	if len(p.blocks) >= MaxDepth {
+		p.stop(at, "blocks nest more than %d deep", MaxDepth)
+	}
+	p.blocks = append(p.blocks, block{at: at, declared: len(p.declared)})
+}
+
+func (p *parser) closeBlock() {
+	closed := p.blocks[len(p.blocks)-1]
+	p.blocks = p.blocks[:len(p.blocks)-1]
+	for i := len(p.declared) - 1; i >= closed.declared; i-- {
+		switch b := p.declared[i]; {
+		case b.count != 0:
+			b.family.numbered = b.hides
+		case b.family != nil:
+			b.family.single = b.before
+			fallthrough
+		default:
+			restore(p.names, b.name, b.hides)
+		}
+	}
+	p.declared = p.declared[:closed.declared]
+	p.closeLabels(closed.labels)
+}
+
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
+
+func restore[T binding | label](m map[string]*T, name string, hidden *T) {
+	if hidden == nil {
+		delete(m, name)
+	} else {
+		m[name] = hidden
+	}
+}
+
+// member returns the register or symbol that a number of a binding stands for. Of a vector register, it is the first element.
+func (p *parser) member(b *binding, number uint32) ptx.Operand {
+	if b.register == 0 && b.count == 0 {
+		return p.module.Operand(b.symbol)
+	}
+	if b.user != p.function && b.register != 0 || b.dense == nil {
+		p.makeSlots(b)
+	}
+	var slot uint32
+	if int(number) < len(b.dense) {
+		if slot = b.dense[number]; slot == 0 {
+			slot = p.makeMember(b, number)
+			b.dense[number] = slot
+		}
+	} else if slot = b.sparse[number]; slot == 0 {
+		slot = p.makeMember(b, number)
+		put(&b.sparse, number, slot)
+	}
+	if b.register == 0 {
+		return p.module.Operand(ptx.SymbolID(slot - 1))
+	}
+	return p.function.Register(int(slot - 1))
+}
+
+func (p *parser) makeSlots(b *binding) {
+	b.user, b.slot, b.sparse = p.function, [1]uint32{}, nil
+	if b.dense = b.slot[:]; b.count > 1 && int(b.count) <= p.denseBudget {
+		b.dense = make([]uint32, b.count)
+		p.denseBudget -= int(b.count)
+	}
+}
+
+func (p *parser) makeMember(b *binding, number uint32) (slot uint32) {
+	if b.register == 0 {
+		return uint32(p.memberSymbol(b, number).Symbol()) + 1
+	}
+	slot = uint32(len(p.function.Registers)) + 1
+	for element := min(b.vector, 1); element <= b.vector; element++ {
+		p.function.AddRegister(ptx.Register{Declaration: b.symbol, Number: number, Type: b.register, Element: element})
+	}
+	return slot
+}
+
+// memberSymbol makes a variable for one name of a range.
+func (p *parser) memberSymbol(b *binding, number uint32) ptx.Operand {
+	if b.count == 0 {
+		return p.module.Operand(b.symbol)
+	}
+	s := *p.module.Symbol(b.symbol)
+	s.Name, s.Count = s.Name+strconv.Itoa(int(number)), 0
+	return p.module.AddSymbol(s.Owner(), s)
+}
+
+// symbolNamed reads the name of a variable or function, outside any instruction.
+func (p *parser) symbolNamed(want string) ptx.Operand {
+	at, name := p.here(), p.name(want)
+	b, number := p.lookup(name)
+	switch {
+	case b == nil:
+		if o := p.fragment.find(name); o.IsSet() {
+			return o
+		}
+		p.undeclared(name, at)
+	case b.register != 0:
+		p.fail(at, "%s is a register; want %s", name, want)
+	}
+	return p.member(b, number)
+}
+
+// undeclared abandons the statement, and reports the name unless that would repeat a mistake.
+func (p *parser) undeclared(name string, at int) {
+	stem, number := splitNumber(name)
+	if p.isExcused(name) || p.isExcused(stem+"<") {
+		panic(abandon{})
+	}
+	put(&p.excused, name, p.function)
+	if f := p.familyOf(stem); f != nil && f.numbered != nil && number != noNumber {
+		p.fail(at, "%s is not declared; %s<%d> ends at %[2]s%[4]d", name, stem, f.numbered.count, f.numbered.count-1)
+	}
+	if p.labels[name] != nil {
+		p.fail(at, "%s is a label, which only a jump can name", shorten(name))
+	}
+	if name[0] == '%' {
+		p.fail(at, "%s is not declared; declare it with .reg before its first use", shorten(name))
+	}
+	p.fail(at, "%s is not declared; declare it before its first use", shorten(name))
+}
+
+func (p *parser) isExcused(name string) bool {
+	where, found := p.excused[name]
+	return found && (where == nil || where == p.function)
+}
+
+// excuseNames excuses every name in a stretch of text that could not be read.
+func (p *parser) excuseNames(start, end int) {
+	for s := (scanner{text: p.text[:end], pos: start}); !s.atEnd(); s.pos = s.tokenEnd(s.pos) {
+		if name := s.peekName(); name != "" {
+			if after := (scanner{text: s.text, pos: s.pos + len(name)}); after.peek() == '<' {
+				name += "<"
+			}
+			put(&p.excused, name, p.function)
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package ptx
+
+import (
+	"bytes"
+	"strings"
+)
+
+// This file lets a formatter keep what the records alone would lose: how a literal was written, and comments inside statements.
+
+// Spelled returns a literal that prints as text, such as "0xFF" or "1 << 4". It no longer equals the plain literal.
+func (m *Module) Spelled(literal Operand, text string) Operand {
+	literal.index = m.TextStatement(TextStatement, text).index + 1
+	return literal
+}
+
+func (m *Module) appendLiteral(b []byte, o Operand) []byte {
+	if o.index != 0 && int(o.index) <= len(m.texts) {
+		return append(b, m.texts[o.index-1]...)
+	}
+	return AppendLiteral(b, o)
+}
+
+// Delimiters are the characters by which a comment finds its place in a statement, however that is spaced.
+const Delimiters = ",;(){}"
+
+// The low bits of an inner comment's place.
+const (
+	onOwnLine = 1 << iota
+	endsItem
+	placeShift = iota
+)
+
+// InnerComment returns a comment to be printed inside the statement that follows it, after so many of its [Delimiters]:
+// either directly, or after the item that comes next. It starts a new line if ownLine is set.
+func (m *Module) InnerComment(text string, delimiters int, afterItem, ownLine bool) Inst {
+	in := m.TextStatement(InnerCommentStatement, text)
+	in.guard = uint32(delimiters)<<placeShift | endsItem*uint32(flag(afterItem)) | onOwnLine*uint32(flag(ownLine))
+	return in
+}
+
+// appendCommented appends a printed statement with comments put back into it.
+func (m *Module) appendCommented(b []byte, statement string, comments []Inst, depth int) []byte {
+	places := delimiterOffsets(statement)
+	copied, lineEnded := 0, false
+	copyTo := func(end int) {
+		text := statement[copied:end]
+		if lineEnded && text != "" {
+			if text[0] != '\n' {
+				b, text = appendIndent(append(b, '\n'), depth), strings.TrimLeft(text, " ")
+			}
+			lineEnded = false
+		}
+		b, copied = append(b, text...), end
+	}
+	for _, in := range comments {
+		switch n := int(in.guard >> placeShift); {
+		case len(places) == 0:
+		case in.guard&endsItem != 0 || n == 0 || n >= len(places):
+			copyTo(max(copied, len(strings.TrimRight(statement[:places[min(n, len(places)-1)]], " \t\n"))))
+		default:
+			copyTo(max(copied, places[n-1]+1))
+		}
+		if lineEnded || in.guard&onOwnLine != 0 {
+			b = appendIndent(append(bytes.TrimRight(b, " \t"), '\n'), depth)
+		} else {
+			b = append(b, ' ')
+		}
+		b = append(b, m.TextOf(in)...)
+		lineEnded = !strings.HasPrefix(m.TextOf(in), "/*")
+	}
+	copyTo(len(statement))
+	return b
+}
+
+func delimiterOffsets(statement string) (offsets []int) {
+	quoted := false
+	for i := range len(statement) {
+		quoted = quoted != (statement[i] == '"')
+		if !quoted && strings.IndexByte(Delimiters, statement[i]) >= 0 {
+			offsets = append(offsets, i)
+		}
+	}
+	return offsets
+}
