@@ -2,6 +2,7 @@ package vulkan
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"unsafe"
 
@@ -34,6 +35,9 @@ func (d *Device) Alloc(size int) (device.Buffer, error) {
 
 func (d *Device) allocate(size int, required, preferred uint32) (*allocation, error) {
 	a := &allocation{Device: d, size: wholeWords(size)}
+	if uint64(a.size) > d.longestBuffer {
+		return nil, fmt.Errorf("out of memory: a buffer on this device has at most %d bytes", d.longestBuffer)
+	}
 	if err := a.create(required, preferred); err != nil {
 		return nil, errors.Join(err, a.Free())
 	}

@@ -14,8 +14,9 @@ import (
 
 // An offer is what a device can do for a compute shader. All of it is enabled.
 type offer struct {
-	info   device.Info
-	limits vk.VkPhysicalDeviceLimits
+	info          device.Info
+	limits        vk.VkPhysicalDeviceLimits
+	longestBuffer uint64
 	// extensions holds Vulkan's names, and chain the features to enable.
 	extensions       map[string]bool
 	chain            *vk.Features
@@ -63,13 +64,14 @@ func (o *offer) queryExtensions(api *vk.API, physical uintptr) error {
 }
 
 func (o *offer) queryProperties(api *vk.API, physical uintptr) {
-	control := &vk.VkPhysicalDeviceSubgroupSizeControlProperties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES}
+	buffers := &vk.VkPhysicalDeviceMaintenance4Properties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES}
+	control := &vk.VkPhysicalDeviceSubgroupSizeControlProperties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES, PNext: unsafe.Pointer(buffers)}
 	floats := &vk.VkPhysicalDeviceFloatControlsProperties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES, PNext: unsafe.Pointer(control)}
 	subgroup := &vk.VkPhysicalDeviceSubgroupProperties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES, PNext: unsafe.Pointer(floats)}
 	all := &vk.VkPhysicalDeviceProperties2{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, PNext: unsafe.Pointer(subgroup)}
 	api.VkGetPhysicalDeviceProperties2(physical, all)
 
-	o.limits, o.subgroupControl = all.Properties.Limits, *control
+	o.limits, o.subgroupControl, o.longestBuffer = all.Properties.Limits, *control, buffers.MaxBufferSize
 	o.info = device.Info{
 		Driver:       "vulkan",
 		Name:         ffi.GoString(all.Properties.DeviceName[:]),

@@ -4,7 +4,6 @@ package ffi
 
 import "github.com/ebitengine/purego"
 
-// RTLD_LOCAL lets two drivers each bring their own LLVM.
 func open(name string) (uintptr, error) {
 	return purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_LOCAL)
 }

@@ -16,6 +16,9 @@ type Binding struct {
 	Uniform bool
 }
 
+// maxBinding is a limit of ours, since drivers take memory for every number up to the highest.
+const maxBinding = 1<<16 - 1
+
 // Bindings returns a shader's bindings, in order of set and binding.
 func (m *Module) Bindings() ([]Binding, error) {
 	var bindings []Binding
@@ -32,6 +35,9 @@ func (m *Module) Bindings() ([]Binding, error) {
 		number, hasNumber := m.decoration(v.Result, whole, spirv.DecorationBinding)
 		if !hasSet || !hasNumber {
 			return nil, fmt.Errorf("the variable %%%d needs both a DescriptorSet and a Binding decoration", v.Result)
+		}
+		if number > maxBinding {
+			return nil, fmt.Errorf("%w: binding %d; the highest is %d", device.ErrUnsupported, number, maxBinding)
 		}
 		b, block := Binding{Set: set, Binding: number, Count: 1}, m.pointee(v)
 		if array, ok := m.types[block].(*spirv.OpTypeArray); ok {

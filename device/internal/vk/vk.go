@@ -47,6 +47,7 @@ const (
 	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES                = 1000197000
 	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES         = 1000225000
 	VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO = 1000225001
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES                 = 1000413001
 	VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR                        = 1000506001
 )
 
@@ -218,6 +219,11 @@ type (
 		CType                         uint32 `c:"CType"`
 		ResultType                    uint32 `c:"ResultType"`
 		SaturatingAccumulation, Scope uint32
+	}
+	VkPhysicalDeviceMaintenance4Properties struct {
+		SType         int32
+		PNext         unsafe.Pointer
+		MaxBufferSize uint64
 	}
 	VkMemoryType struct {
 		PropertyFlags, HeapIndex uint32

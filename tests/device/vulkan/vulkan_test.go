@@ -93,6 +93,7 @@ void main() {
 
 func matrixProduct(t *testing.T, threads, size int, in, out string) device.Kernel {
 	return judge.GLSL(t, "vulkan1.3", strings.NewReplacer("IN", in, "OUT", out, "SIZE", fmt.Sprint(size), "THREADS", fmt.Sprint(threads)).Replace(`
+#pragma use_vulkan_memory_model
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_EXT_shader_explicit_arithmetic_types : require
@@ -128,6 +129,18 @@ func TestCooperativeMatrices(t *testing.T) {
 	judge.WantRefusal(t, d, matrixProduct(t, 8, 8, "float", "float"), "8x8 f32 cooperative matrix as MatrixAKHR")
 	judge.WantRefusal(t, d, matrixProduct(t, 8, 8, "uint8_t", "int"), "the product 8x8x8 u8*u8+i32->i32")
 	judge.WantRefusal(t, d, matrixProduct(t, 12, 8, "float16_t", "float"), "a multiple of the subgroup size")
+}
+
+func TestRADVCompilesFP8(t *testing.T) {
+	assembly, err := drivers.CompileWithRADV(t, matrixProduct(t, 64, 16, "floate4m3_t", "float"), "gfx1201")
+	if err != nil || !strings.Contains(assembly, "v_wmma_f32_16x16x16_fp8_fp8") {
+		t.Errorf("%v\n%s", err, assembly)
+	}
+	// The driver itself would compile this shape to nothing, and report success.
+	refusal, err := drivers.CompileWithRADV(t, matrixProduct(t, 64, 8, "floate4m3_t", "float"), "gfx1201")
+	if err == nil || !strings.Contains(refusal, "16x16x16 e4m3*e4m3+f32->f32") {
+		t.Errorf("%v\n%s", err, refusal)
+	}
 }
 
 func TestVulkanRefusals(t *testing.T) {
