@@ -31,17 +31,16 @@ var families = [...]func(*decoder, ptx.Instruction) bool{
 
 // A decoder turns a module's instruction records into a program's ops.
 type decoder struct {
-	program     *program
-	module      *ptx.Module
-	definitions map[string]*ptx.Function
-	functionOf  map[*ptx.Function]*function
-	order       []*function
-	homes       map[ptx.SymbolID]home
-	labels      map[ptx.SymbolID]*int32
-	constants   map[uint64]*values
-	specials    map[ptx.Operand]slot
-	places      map[placesKey]places
-	err         error
+	program    *program
+	module     *ptx.Module
+	functionOf map[*ptx.Function]*function
+	order      []*function
+	homes      map[ptx.SymbolID]home
+	labels     map[ptx.SymbolID]*int32
+	constants  map[uint64]*values
+	specials   map[ptx.Operand]slot
+	places     map[placesKey]places
+	err        error
 
 	// These describe what is being decoded.
 	function  *function
@@ -51,17 +50,11 @@ type decoder struct {
 }
 
 func newDecoder(p *program, m *ptx.Module) *decoder {
-	d := &decoder{
-		program: p, module: m, definitions: map[string]*ptx.Function{}, functionOf: map[*ptx.Function]*function{},
+	return &decoder{
+		program: p, module: m, functionOf: map[*ptx.Function]*function{},
 		homes: map[ptx.SymbolID]home{}, labels: map[ptx.SymbolID]*int32{}, constants: map[uint64]*values{}, specials: map[ptx.Operand]slot{},
 		places: map[placesKey]places{},
 	}
-	for _, in := range m.Body {
-		if in.Kind() == ptx.FunctionStatement {
-			d.definitions[m.FunctionOf(in).Name] = m.FunctionOf(in)
-		}
-	}
-	return d
 }
 
 // decodeKernel puts callees at lower addresses than their callers. Lanes at
@@ -224,7 +217,7 @@ func (d *decoder) source(o ptx.Operand, t ptx.Type) operand {
 		return r
 	case ptx.SpecialOperand:
 		return d.special(o)
-	case ptx.SymbolOperand:
+	case ptx.SymbolOperand, ptx.IndexedOperand:
 		a := d.symbolAddress(o)
 		if a.base.constant != nil {
 			return d.constant(a.offset)

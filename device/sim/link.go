@@ -27,7 +27,7 @@ func (d *decoder) reach(f *ptx.Function) {
 	for _, in := range f.Body {
 		for i := range f.Operands(in) {
 			for _, o := range f.Elements(in, i) {
-				if o.Kind() == ptx.SymbolOperand {
+				if o.Kind() == ptx.SymbolOperand || o.Kind() == ptx.IndexedOperand {
 					d.reachSymbol(o.Symbol())
 				}
 			}
@@ -42,13 +42,18 @@ func (d *decoder) reachSymbol(id ptx.SymbolID) {
 	}
 	d.homes[id] = home{}
 	s := d.module.Symbol(id)
-	for _, other := range slices.Concat(s.Targets, initialSymbols(s)) {
+	for _, other := range s.Targets {
 		d.reachSymbol(other)
 	}
-	if f := d.definitions[s.Name]; s.Kind == ptx.FunctionSymbol {
+	for i := 0; s.Initializer != nil && i < len(s.Initializer.Values); i++ {
+		if o := s.Initializer.Values[i].Value; o.Kind() == ptx.SymbolOperand {
+			d.reachSymbol(o.Symbol())
+		}
+	}
+	if f := s.Function; s.Kind == ptx.FunctionSymbol {
 		address := functionWindow + uint64(id)*8
 		d.homes[id] = home{ptx.Global, address}
-		if f != nil && !f.Kernel {
+		if f != nil && !f.Kernel && !f.Bodiless {
 			d.reach(f)
 			d.program.functions[address] = d.functionOf[f]
 		}
@@ -57,13 +62,9 @@ func (d *decoder) reachSymbol(id ptx.SymbolID) {
 
 func alignUp(n, align int) int { return (n + align - 1) / align * align }
 
-func alignmentOf(s *ptx.Symbol) int {
-	return max(s.Align, s.Type.Bits()/8*int(max(s.Vector, 1)), 1)
-}
-
 // place appends a variable to a space of which some bytes are used, and returns its offset.
 func place(used *int, s *ptx.Symbol) uint64 {
-	offset := alignUp(*used, alignmentOf(s))
+	offset := alignUp(*used, s.Alignment())
 	*used = offset + s.Size()
 	return uint64(offset)
 }
@@ -96,7 +97,7 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 		switch space := s.Space.Base(); {
 		case d.homes[id].space == ptx.Param:
 		case space == ptx.Shared && s.Linkage == ptx.Extern && s.Size() == 0:
-			dynamic, dynamicAlign = append(dynamic, id), max(dynamicAlign, alignmentOf(s))
+			dynamic, dynamicAlign = append(dynamic, id), max(dynamicAlign, s.Alignment())
 		case space == ptx.Shared:
 			d.homes[id] = home{space, place(&sharedEnd, s)}
 		case s.Linkage == ptx.Extern || s.Type.Kind() == ptx.OpaqueKind || s.Space == ptx.TexSpace:
@@ -112,7 +113,7 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 			d.homes[id] = home{space, a.address}
 		case d.functionOf[s.Owner()] != nil:
 			f := d.functionOf[s.Owner()]
-			f.align = max(f.align, alignmentOf(s))
+			f.align = max(f.align, s.Alignment())
 			d.homes[id] = home{ptx.Local, place(&f.frameBytes, s)}
 		}
 	}
@@ -144,5 +145,21 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 	return nil
 }
 
-func initialSymbols(*ptx.Symbol) []ptx.SymbolID { return nil }
-func (d *decoder) initialise(ptx.SymbolID)      {}
+func (d *decoder) initialise(id ptx.SymbolID) {
+	s, h := d.module.Symbol(id), d.homes[id]
+	if s.Initializer == nil || h.space == 0 {
+		return
+	}
+	var memory []byte
+	if h.space == ptx.Const {
+		memory = d.program.constants[h.address:]
+	} else {
+		memory = *d.program.gpu.memory()[h.address>>regionShift].data.Load()
+	}
+	s.Fill(memory, func(id ptx.SymbolID, asGeneric bool) uint64 {
+		if named := d.homes[id]; asGeneric {
+			return generic(named.space, named.address)
+		}
+		return d.homes[id].address
+	})
+}

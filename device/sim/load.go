@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/isa/ptx/parser"
 )
 
 // A program is a kernel, and the functions that it may call, decoded into ops.
@@ -44,6 +45,24 @@ type parameter struct {
 
 // registerFileLimit bounds the memory that a cluster's registers take.
 const registerFileLimit = 1 << 32
+
+func (g *gpu) Load(k device.Kernel) (device.Program, error) {
+	if g.closed.Load() {
+		return nil, errDeviceClosed
+	}
+	if err := k.Validate(g.Info()); err != nil {
+		return nil, err
+	}
+	m, err := parser.Parse("PTX", k.Code)
+	if err != nil {
+		return nil, err
+	}
+	p, err := g.load(m, k)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
 
 func (g *gpu) load(m *ptx.Module, k device.Kernel) (_ *program, err error) {
 	if m.AddressSize != 64 {
@@ -123,8 +142,4 @@ func (p *program) chooseShape(entry *ptx.Function, k device.Kernel) error {
 		return fmt.Errorf("the cluster is %v; its .maxclusterrank allows %d blocks", p.cluster, most.X)
 	}
 	return nil
-}
-
-func (g *gpu) Load(k device.Kernel) (device.Program, error) {
-	return nil, fmt.Errorf("%w: there is no PTX parser", device.ErrUnsupported)
 }

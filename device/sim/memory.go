@@ -59,7 +59,7 @@ func (d *decoder) address(o ptx.Operand, space ptx.Space) address {
 	switch o.Kind() {
 	case ptx.RegisterOperand:
 		a.base, a.keep = operand{slot: d.registers.slotOf(o)}, lowBits(o.Type().Bits())
-	case ptx.SymbolOperand:
+	case ptx.SymbolOperand, ptx.IndexedOperand:
 		if a = d.symbolAddress(o); space == 0 {
 			space = a.space
 		}
@@ -69,6 +69,15 @@ func (d *decoder) address(o ptx.Operand, space ptx.Space) address {
 }
 
 func (d *decoder) symbolAddress(o ptx.Operand) address {
+	if o.Kind() == ptx.IndexedOperand {
+		array, index := d.symbolAddress(d.module.Operand(o.Symbol())), d.source(o.Index(), 0)
+		s, extend := d.module.Symbol(o.Symbol()), 64-o.Index().Type().Bits()
+		size := uint64(s.Type.Bits()/8) * uint64(max(s.Vector, 1))
+		element := d.computed(func(w *warp, l int) uint64 {
+			return array.in(w, l) + uint64(int64(w.reg(index)[l])<<extend>>extend)*size
+		})
+		return address{base: element, keep: array.keep, space: array.space}
+	}
 	h := d.homes[o.Symbol()]
 	a := address{base: d.constant(0), offset: h.address + uint64(o.Value()), keep: lowBits(64), space: h.space}
 	switch h.space {

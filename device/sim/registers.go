@@ -41,6 +41,9 @@ func eachRegister(f *ptx.Function, in ptx.Inst, visit func(o ptx.Operand, role p
 	for _, results := range [...]bool{false, true} {
 		for i, info := range in.Variant().Operands {
 			for _, o := range f.Elements(in, i) {
+				if o.Kind() == ptx.IndexedOperand {
+					o = o.Index()
+				}
 				if o.Kind() == ptx.RegisterOperand && (info.Role == ptx.Out) == results {
 					visit(o, info.Role)
 				}
