@@ -107,7 +107,7 @@ func (d *Device) choose(index int) error {
 	}
 	d.physical = usable[index]
 	d.api.VkGetPhysicalDeviceMemoryProperties(d.physical, &d.memory)
-	return d.offer.query(d.api, d.physical)
+	return d.query(d.api, d.physical)
 }
 
 func (d *Device) createDevice() error {

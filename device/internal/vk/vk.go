@@ -158,7 +158,7 @@ type VkQueueFamilyProperties struct {
 	_                                          [3]uint32
 }
 
-// These structs have all their members.
+// VkApplicationInfo and the structs after it have all their members.
 type (
 	VkApplicationInfo struct {
 		SType                     int32
