@@ -23,9 +23,10 @@ type Options struct {
 
 // A Device is one GPU. It uses the GPU's primary context, as the CUDA runtime and cuBLAS do.
 type Device struct {
-	api    *cu.API
-	thread *thread.Thread
-	info   device.Info
+	api         *cu.API
+	thread      *thread.Thread
+	info        device.Info
+	hasClusters bool
 
 	ordinal    int32
 	context    uintptr
@@ -98,6 +99,7 @@ func (d *Device) describe() error {
 		SubgroupSize:    warp,
 		SubgroupSizes:   []int{warp},
 	}
+	d.hasClusters = attribute(cu.CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0
 	// From Hopper on, every GPU has a target with the features of that GPU alone.
 	if major >= 9 {
 		d.info.Target += "a"

@@ -87,7 +87,8 @@ func testInfo(t *testing.T, d *cuda.Device) {
 
 func testLaunch(t *testing.T, d *cuda.Device) {
 	k := kernel("other", "describe")
-	k.Name, k.Block, k.Cluster, k.SharedBytes = "describe", device.Dim3{X: 32, Y: 2}, device.Dim3{X: 4, Y: 2, Z: 2}, 200<<10
+	// The block comes from .reqntid.
+	k.Name, k.Cluster, k.SharedBytes = "describe", device.Dim3{X: 4, Y: 2, Z: 2}, 200<<10
 	tensor := device.TensorMap{
 		Buffer:  devicetest.Upload(t, d, []byte("0123456789abcdefhere")).Slice(16, 4),
 		Element: device.BFloat16, Dims: []int{100, 7}, Strides: []int{208}, Box: []int{32, 8}, ElementStrides: []int{1, 2},
@@ -146,6 +147,7 @@ func testErrors(t *testing.T, d *cuda.Device) {
 	named, clustered := kernel("a", "b"), kernel("a")
 	named.Name, clustered.Cluster = "c", device.Dim3{X: 2}
 	wantError(t, run(device.Kernel{Code: []byte("nonsense"), Block: device.Dim3{X: 1}}), "(CUDA_ERROR_INVALID_PTX)\nline 1; fatal: Missing .version")
+	wantError(t, run(device.Kernel{Code: append(kernel("a").Code, ".newer"...)}), "set the kernel's Block")
 	wantError(t, run(kernel()), "has no kernel")
 	wantError(t, run(kernel("a", "b")), "name one of a, b")
 	wantError(t, run(named), `no kernel "c"; it has a, b`)

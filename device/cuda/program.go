@@ -12,10 +12,9 @@ import (
 	"github.com/gpuisa/gpuisa/device/internal/cu"
 	"github.com/gpuisa/gpuisa/device/internal/thread"
 	"github.com/gpuisa/gpuisa/internal/ffi"
+	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/isa/ptx/parser"
 )
-
-// portableClusterBlocks is the largest cluster that needs no opting in.
-const portableClusterBlocks = 8
 
 type program struct {
 	*Device
@@ -31,7 +30,7 @@ func (d *Device) Load(k device.Kernel) (device.Program, error) {
 		if err := p.compile(); err != nil {
 			return nil, err
 		}
-		for _, step := range []func() error{p.findKernel, p.findParameters, p.raiseLimits} {
+		for _, step := range []func() error{p.findKernel, p.findShape, p.findParameters, p.raiseLimits} {
 			if err := step(); err != nil {
 				return nil, errors.Join(err, p.Close())
 			}
@@ -83,6 +82,31 @@ func (p *program) findKernel() error {
 	return p.check("cuModuleGetFunction", p.api.CuModuleGetFunction(&p.function, p.module, names[i]))
 }
 
+// findShape takes the block from the kernel's .reqntid, which the driver demands but does not tell.
+// Only then is the text parsed, so a kernel with a Block may use PTX that is newer than our table.
+func (p *program) findShape() error {
+	if p.kernel.Block != (device.Dim3{}) {
+		return nil
+	}
+	m, err := parser.Parse(p.kernel.Name, p.kernel.Code)
+	if err != nil {
+		return fmt.Errorf("set the kernel's Block, since it cannot be read from the PTX: %w", err)
+	}
+	for _, in := range m.Body {
+		if in.Kind() != ptx.FunctionStatement || m.FunctionOf(in).Name != p.kernel.Name {
+			continue
+		}
+		for _, attribute := range m.FunctionOf(in).Attributes {
+			if attribute.Name == "reqntid" {
+				var extent [3]int
+				copy(extent[:], attribute.Values)
+				p.kernel.Block = device.Dim3{X: extent[0], Y: extent[1], Z: extent[2]}
+			}
+		}
+	}
+	return nil
+}
+
 // findParameters lets Run check arguments: the driver would read past short ones.
 func (p *program) findParameters() error {
 	for {
@@ -105,8 +129,9 @@ func (p *program) raiseLimits() error {
 			return err
 		}
 	}
-	if p.kernel.Cluster.Count() > portableClusterBlocks {
-		return p.check("asking for a large cluster", p.api.CuFuncSetAttribute(p.function, cu.CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1))
+	// Clusters of more than 8 blocks must be allowed, and the code may fix such a shape without our knowing.
+	if p.hasClusters {
+		return p.check("allowing large clusters", p.api.CuFuncSetAttribute(p.function, cu.CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1))
 	}
 	return nil
 }

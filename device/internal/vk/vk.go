@@ -158,7 +158,7 @@ type VkQueueFamilyProperties struct {
 	_                                          [3]uint32
 }
 
-// VkApplicationInfo and the structs after it have all their members.
+//nolint:revive // These structs have all their members, which the Vulkan specification documents.
 type (
 	VkApplicationInfo struct {
 		SType                     int32

@@ -41,6 +41,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 132; OK;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = 232448; OK;
   case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = 1024; OK;
+  case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: *value = 1; OK;
   case CU_DEVICE_ATTRIBUTE_WARP_SIZE: *value = 32; OK;
   default: return CUDA_ERROR_INVALID_VALUE;
   }
