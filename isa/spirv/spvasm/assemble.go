@@ -33,21 +33,18 @@ type assembler struct {
 	*spirv.Walker
 	version spirv.Version
 	ids     idSpace
-	defined spirv.IDTable[role]
+	defined map[definition]bool
 	words   []uint32
 	first   int // the index in words of the current instruction
 
 	onInstruction func(word, offset int) // may be nil
 }
 
-// role is a set of the ways in which an id is defined. Only those that later text depends on must be unique.
-type role uint8
-
-const (
-	roleValue role = 1 << iota
-	roleType
-	roleImport
-)
+// definition is a type or an import. Later text depends on those, so they alone must be unique.
+type definition struct {
+	id     spirv.ID
+	isType bool
+}
 
 func newAssembler(data []byte, options AssembleOptions) *assembler {
 	// No part of the text outlives the call: errors hold copies.
@@ -61,7 +58,7 @@ func newAssembler(data []byte, options AssembleOptions) *assembler {
 		Walker:  spirv.NewWalker(cmp.Or(options.Grammar, spirv.Core()), expectedIDs(text)),
 		version: options.Version,
 		ids:     newIDSpace(text, options.PreserveNumericIDs),
-		defined: spirv.NewIDTable[role](expectedIDs(text)),
+		defined: map[definition]bool{},
 		words:   make([]uint32, spirv.HeaderWords, spirv.HeaderWords+len(text)/5),
 	}
 }
@@ -185,23 +182,18 @@ func (a *assembler) checkVersion(info *spirv.InstructionInfo) error {
 func (a *assembler) define(in spirv.Raw) error {
 	info := a.Info
 	a.Define(info, in)
-	result := spirv.ID(in[info.Traits.ResultWord()])
-	var as role
-	var err error
-	switch {
-	case info.Traits&spirv.HasType != 0:
-		as = roleValue
-	case info.Traits&spirv.DeclaresType != 0:
-		as, err = roleType, a.checkEncoding(result)
-	case info.Opcode == spirv.OpcodeExtInstImport:
-		as, err = roleImport, checkImport(a.Walker, result)
+	isType := info.Traits&spirv.DeclaresType != 0
+	if !isType && info.Opcode != spirv.OpcodeExtInstImport {
+		return nil
 	}
-	before := a.defined.Get(result)
-	if before&as != 0 {
+	result := spirv.ID(in[info.Traits.ResultWord()])
+	if a.defined[definition{result, isType}] {
 		return redefinition(info, result)
 	}
-	a.defined.Set(result, before|as)
-	return err
+	if a.defined[definition{result, isType}] = true; isType {
+		return a.checkEncoding(result)
+	}
+	return checkImport(a.Walker, result)
 }
 
 func (a *assembler) checkEncoding(id spirv.ID) error {

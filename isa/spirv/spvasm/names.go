@@ -189,8 +189,9 @@ func (n *namer) suggest(name []byte, in spirv.Raw) []byte {
 	case spirv.OpcodeConstant:
 		id(1)
 		text("_")
-		scalar, _ := n.walker.LiteralType(in)
-		name = appendNumber(name, scalar, in[3:])
+		if scalar, _ := n.walker.LiteralType(in); hasLiterals(scalar) {
+			name = appendNumber(name, scalar, in[3:])
+		}
 		for i := bytes.IndexByte(name, '-'); i >= 0; i = bytes.IndexByte(name, '-') {
 			name[i] = 'n'
 		}

@@ -20,20 +20,24 @@ var (
 	float32Type = spirv.NumberType{Width: 32, Float: true}
 )
 
-// appendNumber appends a literal. Like spirv-dis, it writes nothing for a type that the text has no literals of.
+// hasLiterals reports whether the text has a way to write the numbers of a type.
+func hasLiterals(t spirv.NumberType) bool {
+	if !t.Float {
+		return t.Width <= 64
+	}
+	format := floatFormatOf(t)
+	return format != nil && format.width() == int(t.Width)
+}
+
+// appendNumber appends a literal of a type that has them.
 func appendNumber(out []byte, t spirv.NumberType, words []uint32) []byte {
 	value := uint64(words[0])
 	if t.Width > 32 {
 		value |= uint64(words[1]) << 32
 	}
 	switch {
-	case t.Width > 64:
-		return out
 	case t.Float:
-		if format := floatFormatOf(t); format != nil {
-			return format.append(out, value)
-		}
-		return out
+		return floatFormatOf(t).append(out, value)
 	case !t.Signed:
 		return strconv.AppendUint(out, value, 10)
 	case t.Width <= 32:
@@ -85,11 +89,11 @@ func plainDecimal[S string | []byte](text S) (uint32, bool) {
 
 // parseNumber returns the bits of a literal; those of a signed integer are sign-extended.
 func parseNumber(token string, t spirv.NumberType) (uint64, error) {
-	if format := floatFormatOf(t); format != nil {
-		return format.parse(token)
-	}
-	if t.Float || t.Width > 64 {
+	switch {
+	case !hasLiterals(t):
 		return 0, fmt.Errorf("this type of %d bits has no literals; write its words as immediates, such as !0x3f", t.Width)
+	case t.Float:
+		return floatFormatOf(t).parse(token)
 	}
 	return parseInteger(token, t)
 }

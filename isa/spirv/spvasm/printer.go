@@ -103,7 +103,13 @@ func (p *printer) appendOperand(out []byte, in spirv.Raw, operand spirv.Operand)
 		return appendNumber(out, float32Type, words)
 	case spirv.ClassNumber:
 		number, _ := p.LiteralType(in) // Walk has found it
-		return appendNumber(out, number, words)
+		if hasLiterals(number) {
+			return appendNumber(out, number, words)
+		}
+		for _, word := range words { // spirv-dis leaves these out
+			out = fmt.Appendf(out, "!%#x ", word)
+		}
+		return out[:len(out)-1]
 	case spirv.ClassString:
 		text, _ := spirv.StringBytes(words)
 		return appendQuoted(out, text)

@@ -1,0 +1,198 @@
+package spvasm_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
+
+// sampler writes instructions from the tables, and prefers the enumerants that it has not yet written.
+type sampler struct {
+	strings.Builder
+	random *rand.Rand
+	ids    int
+	full   bool // optional operands are there, and repeated ones twice
+	used   map[enumerantName]bool
+}
+
+type enumerantName struct {
+	kind *spirv.Kind
+	name string
+}
+
+func newSampler() *sampler {
+	s := &sampler{random: rand.New(rand.NewPCG(1, 2)), used: map[enumerantName]bool{}}
+	s.WriteString("%u32 = OpTypeInt 32 0\n%value = OpConstant %u32 0\n")
+	return s
+}
+
+func namesOf(name string, aliases []string) []string { return append([]string{name}, aliases...) }
+
+// cover writes an instruction at its shortest, and then in full until it yields no new enumerant.
+func (s *sampler) cover(head string, operands []spirv.OperandInfo) {
+	s.full = false
+	for before := -1; before < len(s.used); s.full = true {
+		if s.full {
+			before = len(s.used)
+		}
+		if s.ids++; strings.Contains(head, "%result") {
+			s.WriteString(strings.Replace(head, "%result", fmt.Sprintf("%%r%d", s.ids), 1))
+		} else {
+			s.WriteString(head)
+		}
+		s.operands(operands)
+		s.WriteString("\n")
+	}
+}
+
+func (s *sampler) operands(operands []spirv.OperandInfo) {
+	for _, operand := range operands {
+		if operand.Quantifier == spirv.Once || s.full {
+			s.operand(operand)
+		}
+		if operand.Quantifier == spirv.Repeated && s.full {
+			s.operand(operand)
+		}
+	}
+}
+
+func (s *sampler) operand(operand spirv.OperandInfo) {
+	switch kind := operand.Kind; kind.Class {
+	case spirv.ClassResult:
+	case spirv.ClassResultType:
+		s.WriteString(" %u32")
+	case spirv.ClassID:
+		fmt.Fprintf(s, " %%%d", 1+s.random.IntN(1000))
+	case spirv.ClassFloat:
+		fmt.Fprintf(s, " %g", s.random.Float32())
+	case spirv.ClassString:
+		fmt.Fprintf(s, ` "é\"\\;%s"`, strings.Repeat("x", s.random.IntN(5)))
+	case spirv.ClassPair:
+		s.operands(kind.Bases)
+	case spirv.ClassEnum, spirv.ClassMask:
+		row, name := s.choose(kind)
+		rows := []*spirv.EnumerantInfo{row}
+		// spirv-as takes only one name for a MemoryAccess that is not optional.
+		if kind.Class == spirv.ClassMask && s.full && (kind.Name != "MemoryAccess" || operand.Quantifier != spirv.Once) {
+			if other := &kind.Enumerants[s.random.IntN(len(kind.Enumerants))]; other != row {
+				rows, name = append(rows, other), name+"|"+other.Name
+			}
+		}
+		s.WriteString(" " + name)
+		slices.SortFunc(rows, func(a, b *spirv.EnumerantInfo) int { return int(int64(a.Value) - int64(b.Value)) })
+		for _, row := range rows {
+			s.operands(row.Parameters)
+		}
+	default:
+		fmt.Fprintf(s, " %d", s.random.Uint32()>>s.random.IntN(32))
+	}
+}
+
+func (s *sampler) choose(kind *spirv.Kind) (*spirv.EnumerantInfo, string) {
+	row, name := s.unused(kind)
+	if row == nil {
+		row = &kind.Enumerants[s.random.IntN(len(kind.Enumerants))]
+		name = row.Name
+	}
+	s.used[enumerantName{kind, name}] = true
+	return row, name
+}
+
+// unused returns an enumerant that is new, or that has a parameter which can be.
+func (s *sampler) unused(kind *spirv.Kind) (*spirv.EnumerantInfo, string) {
+	for i := range kind.Enumerants {
+		row := &kind.Enumerants[i]
+		leadsOn := slices.ContainsFunc(row.Parameters, func(p spirv.OperandInfo) bool { next, _ := s.unused(p.Kind); return next != nil })
+		for _, name := range namesOf(row.Name, row.Aliases) {
+			if leadsOn || !s.used[enumerantName{kind, name}] {
+				return row, name
+			}
+		}
+	}
+	return nil, ""
+}
+
+// requireUsed checks that each kind which an operand can have was written with all of its names.
+func (s *sampler) requireUsed(t *testing.T, operands []spirv.OperandInfo) {
+	t.Helper()
+	for _, operand := range operands {
+		if row, name := s.unused(operand.Kind); row != nil {
+			t.Errorf("no sample has %s %s", operand.Kind.Name, name)
+		}
+	}
+}
+
+func TestEveryOpcodeAndEnumerant(t *testing.T) {
+	s := newSampler()
+	s.WriteString(`%set = OpExtInstImport "NonSemantic.Unheard.Of"` + "\n")
+	opcodes := 0
+	for info := range spirv.Core().Instructions() {
+		opcodes++
+		for _, name := range namesOf(info.Name, info.Aliases) {
+			if info.Traits&spirv.HasResult != 0 {
+				name = "%result = " + name
+			}
+			switch info.Opcode {
+			case spirv.OpcodeExtInstImport: // above, and in TestEveryExtendedInstruction
+			case spirv.OpcodeExtInst, spirv.OpcodeExtInstWithForwardRefsKHR:
+				s.cover(name+" %u32 %set", info.Operands[3:])
+			case spirv.OpcodeSwitch:
+				s.cover(name+" %value", info.Operands[1:])
+			case spirv.OpcodeTypeFloat:
+				s.cover(name+" 32", nil)
+				for _, encoding := range info.Operands[2].Kind.Enumerants {
+					width := map[bool]int{true: 16, false: 8}[encoding.Value == uint32(spirv.FPEncodingBFloat16KHR)]
+					s.cover(fmt.Sprint(name, " ", width, " ", encoding.Name), nil)
+				}
+			case spirv.OpcodeSpecConstantOp:
+				for nested := range spirv.Core().Instructions() {
+					if nested.Traits&spirv.Specializable != 0 {
+						s.cover(name+" %u32 "+nested.Name[len("Op"):], nested.Operands[2:])
+					}
+				}
+			default:
+				s.cover(name, info.Operands)
+				s.requireUsed(t, info.Operands)
+			}
+		}
+	}
+	if _, err := sameWords(t, "samples", []byte(s.String()), false); err != nil {
+		t.Fatal(err)
+	}
+	// TestWhatSpirvDisLoses has these two decorations.
+	lines := slices.DeleteFunc(strings.Split(s.String(), "\n"), func(line string) bool {
+		return strings.Contains(line, " InitMode") || strings.Contains(line, " FPMaxError")
+	})
+	mustAgree(t, "samples", strings.Join(lines, "\n"))
+	t.Logf("%d opcodes and %d names of enumerants, in %d instructions", opcodes, len(s.used), s.ids)
+}
+
+func TestEveryExtendedInstruction(t *testing.T) {
+	count := 0
+	for _, set := range spirv.Core().Sets() {
+		s := newSampler()
+		fmt.Fprintf(s, "%%set = OpExtInstImport %q\n", set.ImportName)
+		for info := range set.Instructions() {
+			name := info.Name
+			if count++; set.Numbered {
+				name = fmt.Sprint(uint16(info.Opcode))
+			}
+			s.cover("%result = OpExtInst %u32 %set "+name, info.Operands)
+			s.requireUsed(t, info.Operands)
+		}
+		mustAgree(t, set.Package, s.String())
+	}
+	t.Logf("%d instructions", count)
+}
+
+func TestEveryBuiltInName(t *testing.T) {
+	var text strings.Builder
+	for i, builtIn := range spirv.Core().Kind("BuiltIn").Enumerants {
+		fmt.Fprintf(&text, "OpDecorate %%%d BuiltIn %s\n", i+1, builtIn.Name)
+	}
+	mustAgree(t, "builtins", text.String())
+}
