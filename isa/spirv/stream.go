@@ -66,6 +66,12 @@ func (s *Stream) NewID() ID {
 	return root.last
 }
 
+// Reserve reserves every id below a bound, as for the instructions of an existing module.
+func (s *Stream) Reserve(bound ID) {
+	root := s.root()
+	root.last = max(root.last+1, bound) - 1
+}
+
 // Bound returns a number above every id so far.
 func (s *Stream) Bound() ID { return s.root().last + 1 }
 

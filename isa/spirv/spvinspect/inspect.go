@@ -47,7 +47,7 @@ type Scalar struct{ spirv.NumberType }
 
 // String returns the type's short name, such as u8, i32, f32 or bf16.
 func (s Scalar) String() string {
-	switch format, known := s.format(); {
+	switch format, known := s.Format(); {
 	case known && s.Encoding.Present:
 		return format.String()
 	case s.Float:
@@ -58,7 +58,8 @@ func (s Scalar) String() string {
 	return fmt.Sprint("u", s.Width)
 }
 
-func (s Scalar) format() (format minifloat.Format, known bool) {
+// Format returns the format of a float of up to 32 bits, if it is known.
+func (s Scalar) Format() (format minifloat.Format, known bool) {
 	if s.Encoding.Present {
 		format, known = map[spirv.FPEncoding]minifloat.Format{
 			spirv.FPEncodingBFloat16KHR: minifloat.BF16, spirv.FPEncodingFloat8E4M3EXT: minifloat.E4M3, spirv.FPEncodingFloat8E5M2EXT: minifloat.E5M2,
@@ -97,7 +98,7 @@ func (x *Index) Number(id spirv.ID) (float64, error) {
 		return 0, x.mismatch(id, "a scalar constant")
 	}
 	scalar, err := x.Scalar(typ)
-	switch format, known := scalar.format(); {
+	switch format, known := scalar.Format(); {
 	case err != nil:
 		return 0, err
 	case known:

@@ -1,0 +1,187 @@
+// Package spvbuild builds valid SPIR-V modules, and does the bookkeeping.
+//
+// A [Builder] and its functions are sinks for every instruction of package spirv, of its
+// extended sets and of overlays. Instructions go to their section in any order of calls, and equal
+// types and constants are shared. [Builder.Finish] infers the capabilities, extensions, version,
+// memory model and entry points' interfaces. Helpers write the common cases: resources with their
+// layouts, structured control flow, and operations that work out their result's type.
+//
+// The first error sticks, with the caller's file and line, and Finish returns it. A builder must
+// not be used by two goroutines at once; separate builders share nothing.
+package spvbuild
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
+
+// MaxID is the largest id that a module may have, by the specification's universal limits.
+const MaxID = 1<<22 - 2
+
+// A Builder collects one module.
+type Builder struct {
+	env Environment
+	// stream holds all that stands outside functions, in the order of the calls.
+	stream       spirv.Stream
+	declarations []declaration
+	shared       sharing
+	walker       *spirv.Walker
+	overlays     int // how many of the stream's the walker knows
+
+	ids      []definition
+	scopes   []int32 // the number of the function that sees each scope now
+	forward  []forwardUse
+	reserved map[spirv.ID]string // where the user reserved each id
+	plain    [plainOpcodes]plainForm
+
+	functions  []*Function
+	functionOf map[spirv.ID]*Function
+	spelled    *Function // between an OpFunction and an OpFunctionEnd emitted to the builder
+	inGraph    bool
+
+	needs   needs
+	layouts layouts
+	builtin map[spirv.BuiltIn]spirv.ID
+}
+
+// New returns a builder of a module for an environment.
+func New(env Environment) *Builder {
+	b := &Builder{
+		env:          env,
+		declarations: make([]declaration, 0, 32),
+		walker:       spirv.NewWalker(spirv.Core(), MaxID),
+		scopes:       []int32{undefined: nobody, scopeOfFunctions: nobody},
+		reserved:     map[spirv.ID]string{},
+		functionOf:   map[spirv.ID]*Function{},
+		needs:        newNeeds(),
+		layouts:      newLayouts(),
+		builtin:      map[spirv.BuiltIn]spirv.ID{},
+	}
+	b.stream = spirv.Stream{Words: make([]uint32, 0, 256), Hook: b.place, Library: reflect.TypeFor[Builder]().PkgPath()}
+	if !env.valid() {
+		b.env = Universal
+		b.failf("%v is not an environment; choose one such as Vulkan1_3 or OpenCL", env)
+	}
+	return b
+}
+
+// Stream makes the builder a [spirv.Sink]. Instructions of a function go to a [Function], or
+// to the builder between an OpFunction and an OpFunctionEnd.
+func (b *Builder) Stream() *spirv.Stream { return &b.stream }
+
+// Err returns the first error so far. Some are found only by Finish.
+func (b *Builder) Err() error { return b.stream.Err() }
+
+// NewID reserves an id, to be used before the instruction that has it as its Result, as a label is.
+// A type or a constant that is given such a Result is not shared.
+func (b *Builder) NewID() spirv.ID {
+	id := b.stream.NewID()
+	b.reserved[id] = b.stream.Caller()
+	return id
+}
+
+// TypeOf returns the type of a value, or 0 if id is not one.
+func (b *Builder) TypeOf(id spirv.ID) spirv.ID { return b.definition(id).typ }
+
+// Name gives an id a name for debuggers and disassemblers, and returns the id.
+func (b *Builder) Name(id spirv.ID, name string) spirv.ID {
+	spirv.OpName{Target: id, Name: name}.Emit(b)
+	return id
+}
+
+// Decorate decorates an id, and returns it.
+func (b *Builder) Decorate(id spirv.ID, decorations ...spirv.DecorationArgs) spirv.ID {
+	for _, decoration := range decorations {
+		spirv.OpDecorate{Target: id, Decoration: decoration}.Emit(b)
+	}
+	return id
+}
+
+// failf records an error, and returns an id to go on with.
+func (b *Builder) failf(format string, args ...any) spirv.ID {
+	if b.Err() == nil {
+		b.stream.Fail(fmt.Errorf(format, args...))
+	}
+	return b.stream.NewID()
+}
+
+// place is the hook of the builder's own stream.
+func (b *Builder) place(in spirv.Raw, form spirv.Form) spirv.ID {
+	switch op := in.Opcode(); {
+	case op == spirv.OpcodeFunction && b.spelled == nil:
+		b.spelled = b.newFunction()
+		return b.spelled.place(in, form)
+	case b.spelled != nil && fitsInFunction(in, form):
+		f := b.spelled
+		if op == spirv.OpcodeFunctionEnd {
+			b.spelled = nil
+		}
+		return f.place(in, form)
+	case b.inGraph && fitsInFunction(in, form), form.Section == spirv.SectionGraphs:
+		b.inGraph = op != spirv.OpcodeGraphEndARM && (b.inGraph || op == spirv.OpcodeGraphARM)
+		form.Section = spirv.SectionGraphs
+	case form.Section == spirv.SectionFunction, isVariable(in) && fitsInFunction(in, form):
+		return b.failf("%s belongs in a function; emit it to a Function, not to the Builder", b.nameOf(op))
+	}
+	return b.declare(in, form)
+}
+
+func fitsInFunction(in spirv.Raw, form spirv.Form) bool {
+	if isVariable(in) {
+		return spirv.StorageClass(in[3]) == spirv.StorageClassFunction
+	}
+	return form.Section == spirv.SectionFunction || form.Section == spirv.SectionAnywhere
+}
+
+func isVariable(in spirv.Raw) bool {
+	return in.Opcode() == spirv.OpcodeVariable || in.Opcode() == spirv.OpcodeUntypedVariableKHR
+}
+
+// grammar returns the core grammar with the overlays that are in use by now.
+func (b *Builder) grammar() *spirv.Grammar {
+	if overlays := b.stream.Overlays(); len(overlays) != b.overlays {
+		b.overlays = len(overlays)
+		grammar, err := spirv.Core().Extend(overlays...)
+		if err != nil {
+			b.stream.Fail(err)
+			return b.walker.Grammar()
+		}
+		b.walker = spirv.NewWalker(grammar, MaxID)
+		for i := range b.declarations {
+			in := b.words(&b.declarations[i])
+			b.walker.Define(grammar.Instruction(in.Opcode()), in)
+		}
+	}
+	return b.walker.Grammar()
+}
+
+func (b *Builder) nameOf(op spirv.Opcode) string {
+	if info := b.grammar().Instruction(op); info != nil {
+		return info.Name
+	}
+	return op.String()
+}
+
+// inspect checks an instruction's operands and notes what it needs. f is nil outside functions.
+// It reports whether the builder is still free of errors.
+func (b *Builder) inspect(in spirv.Raw, f *Function) bool {
+	grammar := b.grammar()
+	if b.Err() != nil {
+		return false
+	}
+	if in.Opcode() == spirv.OpcodeSwitch {
+		// The walker takes the width of the cases from the selector, which it may not have seen.
+		b.walker.Define(grammar.Instruction(spirv.OpcodeUndef), spirv.Raw{0, uint32(b.TypeOf(spirv.ID(in[1]))), in[1]})
+	}
+	if err := b.walker.Walk(in); err != nil {
+		b.stream.Fail(err)
+		return false
+	}
+	b.checkIDs(in, f)
+	if b.Err() == nil {
+		b.noteNeeds(in)
+	}
+	return b.Err() == nil
+}

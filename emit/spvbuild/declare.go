@@ -1,0 +1,207 @@
+package spvbuild
+
+import (
+	"slices"
+
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
+
+// A declaration is an instruction outside functions.
+type declaration struct {
+	at     uint32 // in the words of the builder's stream
+	result spirv.ID
+	// seenBy is everybody, except that for a variable it is the last function to have noted its use.
+	seenBy  int32
+	op      spirv.Opcode
+	section spirv.Section
+	traits  spirv.Traits
+	// retired is set once an array is decorated: it is then a type of its own.
+	retired bool
+	shape
+}
+
+// sectionLast holds the debugging instructions that must follow the functions that they speak of.
+const sectionLast = spirv.SectionFunction
+
+var noDeclaration declaration
+
+func (d *declaration) isType() bool { return d.traits&spirv.DeclaresType != 0 }
+
+// declarationOf returns an empty declaration for an id that has none.
+func (b *Builder) declarationOf(id spirv.ID) *declaration {
+	if home := b.definition(id).home; home < 0 {
+		return &b.declarations[^home]
+	}
+	return &noDeclaration
+}
+
+func (b *Builder) words(d *declaration) spirv.Raw {
+	if d == &noDeclaration {
+		return nil
+	}
+	in := b.stream.Words[d.at:]
+	return in[:in[0]>>16]
+}
+
+// declare keeps an instruction that stands outside functions, or finds its equal.
+func (b *Builder) declare(in spirv.Raw, form spirv.Form) spirv.ID {
+	op, word := in.Opcode(), form.Traits.ResultWord()
+	if op == spirv.OpcodeConstant || op == spirv.OpcodeSpecConstant {
+		b.extendLiteral(in)
+	}
+	var vacancy *slot
+	if hasOwnResult := word != 0 && in[word] != 0; isShared(op, form) && (!hasOwnResult || isUnique(op, form)) {
+		var equal *declaration
+		switch equal, vacancy = b.findEqual(in, word); {
+		case equal != nil && hasOwnResult:
+			return b.failf("%s: the type %s is declared already, and a module may have it only once; leave Result 0",
+				b.nameOf(op), b.typeName(equal.result))
+		case equal != nil:
+			return equal.result
+		}
+	}
+
+	start := len(b.stream.Words)
+	id := b.stream.Keep(in, form)
+	if in = b.stream.Words[start:]; !b.inspect(in, nil) {
+		return id
+	}
+	d := declaration{at: uint32(start), result: id, op: op, section: b.sectionOf(in, form), traits: form.Traits}
+	if isVariable(in) {
+		d.seenBy = nobody
+	}
+	if d.isType() {
+		d.shape = b.shapeOf(in)
+	}
+	if len(b.declarations) == cap(b.declarations) {
+		b.declarations = slices.Grow(b.declarations, len(b.declarations))
+	}
+	b.declarations = append(b.declarations, d)
+	if word != 0 {
+		b.define(id, definition{resultType(in, form), -int32(len(b.declarations))})
+	}
+	if vacancy != nil {
+		b.shared.fill(vacancy, len(b.declarations))
+	}
+	b.noteLayout(in)
+	if d.isType() && word != 0 {
+		b.noteType(in, &d)
+	}
+	return id
+}
+
+func resultType(in spirv.Raw, form spirv.Form) spirv.ID {
+	if form.Traits&spirv.HasType == 0 {
+		return 0
+	}
+	return spirv.ID(in[1])
+}
+
+// isShared reports whether an instruction that equals an earlier one can be left out.
+func isShared(op spirv.Opcode, form spirv.Form) bool {
+	switch form.Section {
+	case spirv.SectionGlobals:
+		return form.Traits&spirv.HasResult != 0 && form.Traits&(spirv.DeclaresType|spirv.DeclaresConstant) != 0 && op != spirv.OpcodeTypeStruct
+	case spirv.SectionSources:
+		return op == spirv.OpcodeString
+	case spirv.SectionAnnotations:
+		return form.Traits&spirv.HasResult == 0
+	}
+	return form.Section < spirv.SectionProcesses
+}
+
+// isUnique reports whether two equal declarations would make the module invalid.
+func isUnique(op spirv.Opcode, form spirv.Form) bool {
+	switch op {
+	case spirv.OpcodeTypeArray, spirv.OpcodeTypeRuntimeArray, spirv.OpcodeTypePointer,
+		spirv.OpcodeTypeUntypedPointerKHR, spirv.OpcodeTypeNodePayloadArrayAMDX:
+		return false
+	}
+	return form.Traits&spirv.DeclaresType != 0
+}
+
+// sectionOf places the instruction that was last walked.
+func (b *Builder) sectionOf(in spirv.Raw, form spirv.Form) spirv.Section {
+	if form.Section != spirv.SectionAnywhere {
+		return form.Section
+	}
+	w := b.walker
+	if w.Nested != nil && w.Nested.Section == spirv.SectionFunction {
+		b.failf("%s belongs in a function; emit it to a Function, not to the Builder", w.Nested.Name)
+	}
+	if w.Set != nil && w.Set.NonSemantic {
+		for _, operand := range w.Operands {
+			id := spirv.ID(in[operand.Offset])
+			if operand.Class == spirv.ClassID && (b.functionOf[id] != nil || b.declarationOf(id).section == sectionLast) {
+				return sectionLast
+			}
+		}
+	}
+	return spirv.SectionGlobals
+}
+
+// sharing is a hash table of declarations. Unlike a map, it needs no copy of their words for keys.
+type sharing struct {
+	slots []slot
+	used  int
+}
+
+type slot struct {
+	hash  uint32
+	after int32 // the declaration's index plus one, or 0 in an empty slot
+}
+
+// findEqual returns the declaration that differs from in only in its result, or else the slot for in.
+func (b *Builder) findEqual(in spirv.Raw, resultWord int) (*declaration, *slot) {
+	s := &b.shared
+	if 2*s.used >= len(s.slots) {
+		s.grow()
+	}
+	wide := uint64(in[0])
+	for i, word := range in {
+		if i != resultWord {
+			wide = (wide ^ wide>>29 ^ uint64(word)) * 0x9e3779b97f4a7c15
+		}
+	}
+	hash, mask := uint32(wide>>32), uint32(len(s.slots)-1)
+	for i := hash; ; i++ {
+		found := &s.slots[i&mask]
+		if found.after == 0 {
+			found.hash = hash
+			return nil, found
+		}
+		if found.hash != hash {
+			continue
+		}
+		d := &b.declarations[found.after-1]
+		if old := b.words(d); old[0] == in[0] && slices.Equal(old[:resultWord], in[:resultWord]) && slices.Equal(old[resultWord+1:], in[resultWord+1:]) {
+			if d.retired {
+				return nil, found
+			}
+			return d, nil
+		}
+	}
+}
+
+func (s *sharing) fill(vacancy *slot, after int) {
+	if vacancy.after == 0 {
+		s.used++
+	}
+	vacancy.after = int32(after)
+}
+
+func (s *sharing) grow() {
+	old := s.slots
+	s.slots = make([]slot, max(4*len(old), 64))
+	mask := uint32(len(s.slots) - 1)
+	for _, moved := range old {
+		if moved.after == 0 {
+			continue
+		}
+		i := moved.hash
+		for s.slots[i&mask].after != 0 {
+			i++
+		}
+		s.slots[i&mask] = moved
+	}
+}

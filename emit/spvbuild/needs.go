@@ -1,0 +1,346 @@
+package spvbuild
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
+
+// needs is what the instructions so far ask of the module.
+type needs struct {
+	list []need
+	// noted and ruled keep the list free of repeats: from the grammar, and from rules.
+	noted map[*spirv.Needs]bool
+	ruled map[ruledNeed]bool
+
+	undecided   scalars // the types that no instruction has computed with yet
+	kernel      bool    // something was seen that only a kernel has
+	deviceScope bool
+
+	// oldest is the least version to give the module. Above preferred, an extension is taken where there is one.
+	oldest, preferred spirv.Version
+
+	capabilityKind *spirv.Kind
+	capabilitiesOf *spirv.Walker
+}
+
+// A need holds only in a module of one dialect, or in either.
+type need struct {
+	spirv.Requirement
+	in dialect
+}
+
+type ruledNeed struct {
+	capability spirv.Capability
+	version    spirv.Version
+	in         dialect
+}
+
+func newNeeds() needs {
+	return needs{noted: map[*spirv.Needs]bool{}, ruled: map[ruledNeed]bool{}, oldest: spirv.Version1_0, preferred: spirv.VersionNone}
+}
+
+// isKernel reports whether the module is OpenCL's kind, as far as is known yet.
+func (b *Builder) isKernel() bool {
+	return b.env.dialect() == kernel || b.env.dialect() == either && b.needs.kernel
+}
+
+// noteNeeds notes what the instruction that was last walked needs.
+func (b *Builder) noteNeeds(in spirv.Raw) {
+	w := b.walker
+	if w.Info.Opcode == spirv.OpcodeCapability {
+		if c := spirv.Capability(in[1]); !b.allows(b.env.dialect(), c) {
+			b.failf("%v cannot have the capability %s", b.env, b.capabilityRow(c).Name)
+		}
+		b.needs.kernel = b.needs.kernel || spirv.Capability(in[1]) == spirv.CapabilityKernel
+		return
+	}
+	for r := range w.Requirements(in) {
+		b.note(r)
+	}
+	for _, operand := range w.Operands {
+		if operand.Class == spirv.ClassID {
+			if kind := enumKindOf(operand.Kind); kind != "" {
+				b.noteEnumByID(kind, spirv.ID(in[operand.Offset]))
+			}
+		}
+	}
+	if rule := ruleFor(w.Info); rule != nil {
+		rule(b, in)
+	}
+	if b.needs.undecided != 0 {
+		b.noteNarrowValues(in)
+	}
+}
+
+// enumKindOf returns the kind of enumerant that an operand gives by the id of a constant, if it does.
+func enumKindOf(operand *spirv.Kind) string {
+	switch operand.Name {
+	case "IdScope":
+		return "Scope"
+	case "IdMemorySemantics":
+		return "MemorySemantics"
+	}
+	return ""
+}
+
+func (b *Builder) noteEnumByID(kindName string, id spirv.ID) {
+	value, ok := b.constantValue(id)
+	if !ok {
+		return
+	}
+	kind := b.walker.Grammar().Kind(kindName)
+	if kind.Class == spirv.ClassMask {
+		// Compilers set these bits whether or not there is such memory, and consumers ignore them.
+		value &^= uint32(spirv.MemorySemanticsAtomicCounterMemory | spirv.MemorySemanticsUniformMemory)
+	} else if spirv.Scope(value) == spirv.ScopeDevice && b.walker.Info.Opcode != spirv.OpcodeReadClockKHR {
+		b.needs.deviceScope = true
+	}
+	for i := range kind.Enumerants {
+		if row := &kind.Enumerants[i]; row.Value == value || kind.Class == spirv.ClassMask && row.Value&value != 0 {
+			b.note(spirv.Requirement{Needs: &row.Needs, Kind: kind.Name, Name: row.Name})
+		}
+	}
+}
+
+func (b *Builder) note(r spirv.Requirement) {
+	if !b.needs.noted[r.Needs] {
+		b.needs.noted[r.Needs] = true
+		b.add(need{r, either})
+	}
+}
+
+// need says that the instruction that was last walked needs a capability for a reason that the grammar lacks.
+func (b *Builder) need(c spirv.Capability) { b.needIn(either, c) }
+
+func (b *Builder) needIn(in dialect, c spirv.Capability) {
+	if key := (ruledNeed{capability: c, in: in}); !b.needs.ruled[key] {
+		b.needs.ruled[key] = true
+		b.addRuled(in, &spirv.Needs{Capabilities: []spirv.Capability{c}})
+	}
+}
+
+func (b *Builder) needVersion(in dialect, version spirv.Version) {
+	if key := (ruledNeed{version: version, in: in}); !b.needs.ruled[key] {
+		b.needs.ruled[key] = true
+		b.addRuled(in, &spirv.Needs{Since: version})
+	}
+}
+
+func (b *Builder) addRuled(in dialect, n *spirv.Needs) {
+	b.add(need{spirv.Requirement{Needs: n, Kind: "this use of", Name: b.walker.Info.Name}, in})
+}
+
+// add refuses at once what the environment cannot have, while the caller's line is at hand.
+func (b *Builder) add(n need) {
+	d, anyOf := b.env.dialect(), n.Capabilities()
+	if d != either && n.in != either && n.in != d {
+		return
+	}
+	b.needs.list = append(b.needs.list, n)
+	b.needs.kernel = b.needs.kernel || n.in == either && slices.Equal(anyOf, []spirv.Capability{spirv.CapabilityKernel})
+
+	allowed := func(c spirv.Capability) bool { return b.allows(d, c) }
+	var lack spirv.Lack
+	if len(anyOf) > 0 && !slices.ContainsFunc(anyOf, allowed) {
+		lack = spirv.LacksCapability
+	} else if coreOnly(n.Needs) && n.Needs.Since > b.env.newest() && !b.comesByExtension(n.Requirement, allowed) {
+		lack = spirv.LacksVersion
+	}
+	if lack != 0 {
+		b.failf("%s, which %v cannot have", spirv.NewFeatures(b.walker.Grammar(), b.env.newest()).Explain(n.Requirement, lack), b.env)
+	}
+}
+
+// comesByExtension reports whether something that names no extension entered the core with a capability that does.
+func (b *Builder) comesByExtension(r spirv.Requirement, has func(spirv.Capability) bool) bool {
+	return slices.ContainsFunc(r.Capabilities(), func(c spirv.Capability) bool {
+		row := b.capabilityRow(c)
+		return has(c) && row.Needs.Since >= r.Needs.Since && len(row.Needs.Extensions) > 0
+	})
+}
+
+// A rule notes what an instruction needs because of its operands' types, which the grammar does not say.
+type rule func(b *Builder, in spirv.Raw)
+
+func ruleFor(info *spirv.InstructionInfo) rule {
+	switch info.Opcode {
+	case spirv.OpcodeExtInstImport:
+		return (*Builder).noteImport
+	case spirv.OpcodeVariable:
+		return (*Builder).noteDescriptorArray
+	case spirv.OpcodeSelect:
+		return (*Builder).noteSelect
+	case spirv.OpcodePhi, spirv.OpcodeFunction, spirv.OpcodeFunctionParameter, spirv.OpcodePtrAccessChain, spirv.OpcodeConstantNull:
+		return func(b *Builder, in spirv.Raw) { b.noteVariablePointer(spirv.ID(in[1])) }
+	case spirv.OpcodeImageRead, spirv.OpcodeImageSparseRead, spirv.OpcodeImageWrite:
+		return (*Builder).noteImageAccess
+	case spirv.OpcodeSDot, spirv.OpcodeUDot, spirv.OpcodeSUDot, spirv.OpcodeSDotAccSat, spirv.OpcodeUDotAccSat, spirv.OpcodeSUDotAccSat:
+		return (*Builder).noteIntegerDot
+	case spirv.OpcodeDot, spirv.OpcodeCopyMemory, spirv.OpcodeCopyMemorySized, spirv.OpcodeSpecConstantOp,
+		spirv.OpcodeGroupNonUniformBroadcast, spirv.OpcodeGroupNonUniformQuadBroadcast:
+		return (*Builder).noteLaterUse
+	}
+	if info.Class == "Atomic" {
+		return (*Builder).noteAtomic
+	}
+	return nil
+}
+
+// noteImport adds the extension of a set that is named after one.
+func (b *Builder) noteImport(in spirv.Raw) {
+	if _, name := b.walker.Import(spirv.ID(in[1])); strings.HasPrefix(name, "SPV_") {
+		b.addRuled(either, &spirv.Needs{Since: spirv.VersionNone, Extensions: []string{name}})
+	}
+}
+
+func (b *Builder) noteDescriptorArray(in spirv.Raw) {
+	pointee := b.declarationOf(spirv.ID(in[1])).element
+	if b.declarationOf(pointee).op == spirv.OpcodeTypeRuntimeArray {
+		b.needIn(shader, spirv.CapabilityRuntimeDescriptorArray)
+	}
+}
+
+func (b *Builder) noteSelect(in spirv.Raw) {
+	typ := spirv.ID(in[1])
+	b.noteVariablePointer(typ)
+	d, condition := b.declarationOf(typ), b.declarationOf(b.TypeOf(spirv.ID(in[3])))
+	if isComposite := b.part(typ, 0) != 0; isComposite && (d.op != spirv.OpcodeTypeVector || condition.op != d.op) {
+		b.needVersion(either, spirv.Version1_4)
+	}
+}
+
+// noteVariablePointer is for a type whose values are chosen at run time.
+func (b *Builder) noteVariablePointer(typ spirv.ID) {
+	d := b.declarationOf(typ)
+	switch class := d.storageClass(); {
+	case d.op != spirv.OpcodeTypePointer:
+	case class == spirv.StorageClassStorageBuffer:
+		b.needIn(shader, spirv.CapabilityVariablePointersStorageBuffer)
+	case class == spirv.StorageClassWorkgroup && b.walker.Info.Opcode != spirv.OpcodeFunctionParameter:
+		b.needIn(shader, spirv.CapabilityVariablePointers)
+	}
+}
+
+// noteLaterUse finds the uses of old instructions that a later version or an extension allowed.
+func (b *Builder) noteLaterUse(in spirv.Raw) {
+	switch in.Opcode() {
+	case spirv.OpcodeDot:
+		if b.declarationOf(spirv.ID(in[1])).scalars == holdsBFloat16 {
+			b.need(spirv.CapabilityBFloat16DotProductKHR)
+		}
+	case spirv.OpcodeCopyMemory, spirv.OpcodeCopyMemorySized:
+		masks := 0
+		for _, operand := range b.walker.Operands {
+			if operand.Class == spirv.ClassMask {
+				masks++
+			}
+		}
+		if masks > 1 {
+			b.needVersion(either, spirv.Version1_4)
+		}
+	case spirv.OpcodeSpecConstantOp:
+		if b.walker.Nested.Opcode == spirv.OpcodeUConvert {
+			b.needVersion(shader, spirv.Version1_4)
+		}
+	default:
+		if lane := b.declarationOf(spirv.ID(in[5])); lane.traits&(spirv.DeclaresConstant|spirv.DeclaresSpecConstant) == 0 {
+			b.needVersion(either, spirv.Version1_5)
+		}
+	}
+}
+
+func (b *Builder) noteIntegerDot(in spirv.Raw) {
+	switch d := b.declarationOf(b.TypeOf(spirv.ID(in[3]))); {
+	case d.op == spirv.OpcodeTypeInt:
+		b.need(spirv.CapabilityDotProductInput4x8BitPacked)
+	case d.count == 4 && d.width == 8:
+		b.need(spirv.CapabilityDotProductInput4x8Bit)
+	default:
+		b.need(spirv.CapabilityDotProductInputAll)
+	}
+}
+
+func (b *Builder) noteAtomic(in spirv.Raw) {
+	pointer := spirv.ID(in[b.walker.Info.Traits.ResultWord()+1])
+	d := b.declarationOf(b.declarationOf(b.TypeOf(pointer)).element)
+	byWidth := [...]spirv.Capability{spirv.CapabilityAtomicFloat16MinMaxEXT, spirv.CapabilityAtomicFloat32MinMaxEXT, spirv.CapabilityAtomicFloat64MinMaxEXT}
+	switch op := in.Opcode(); {
+	case d.isInteger() && d.width == 64:
+		b.need(spirv.CapabilityInt64Atomics)
+	case d.class != classFloat || d.width < 16 || d.width > 64:
+	case d.op == spirv.OpcodeTypeVector:
+		b.need(spirv.CapabilityAtomicFloat16VectorNV)
+	case op == spirv.OpcodeAtomicFAddEXT:
+		byWidth = [...]spirv.Capability{spirv.CapabilityAtomicFloat16AddEXT, spirv.CapabilityAtomicFloat32AddEXT, spirv.CapabilityAtomicFloat64AddEXT}
+		fallthrough
+	case op == spirv.OpcodeAtomicFMinEXT || op == spirv.OpcodeAtomicFMaxEXT:
+		b.need(byWidth[d.width/32])
+	}
+}
+
+func (b *Builder) noteImageAccess(in spirv.Raw) {
+	var image spirv.OpTypeImage
+	typ := b.TypeOf(spirv.ID(in[b.walker.Info.Traits.ResultWord()+1]))
+	switch {
+	case image.Decode(b.words(b.declarationOf(typ))) != nil || image.ImageFormat != spirv.ImageFormatUnknown:
+	case in.Opcode() == spirv.OpcodeImageWrite:
+		b.needIn(shader, spirv.CapabilityStorageImageWriteWithoutFormat)
+	case image.Dim != spirv.DimSubpassData:
+		b.needIn(shader, spirv.CapabilityStorageImageReadWithoutFormat)
+	}
+}
+
+// noteType applies the rules for a type that has just been declared.
+func (b *Builder) noteType(in spirv.Raw, d *declaration) {
+	switch d.op {
+	case spirv.OpcodeTypeInt, spirv.OpcodeTypeFloat:
+		if d.class == classSigned && b.env.dialect() == kernel {
+			b.failf("OpenCL has no signed types; use Uint, and instructions such as OpSDiv where the sign counts")
+		}
+		b.noteNarrowScalar(d.scalars)
+	case spirv.OpcodeTypePointer:
+		b.noteNarrowPointer(d.shape)
+		b.noteVariablePointer(d.element)
+	case spirv.OpcodeTypeCooperativeMatrixKHR:
+		b.needIn(shader, spirv.CapabilityVulkanMemoryModel)
+		b.needArithmetic(either, d.scalars)
+		if d.scalars == holdsFloat8 {
+			b.need(spirv.CapabilityFloat8CooperativeMatrixEXT)
+		} else if d.scalars == holdsBFloat16 {
+			b.need(spirv.CapabilityBFloat16CooperativeMatrixKHR)
+		}
+	case spirv.OpcodeTypeImage:
+		var image spirv.OpTypeImage
+		_ = image.Decode(in) // It has been walked.
+		b.noteImageType(image)
+	}
+}
+
+func (b *Builder) noteImageType(image spirv.OpTypeImage) {
+	const storage = 2
+	isStorage, arrayed := image.Sampled == storage, image.Arrayed != 0
+	texel := b.declarationOf(image.SampledType)
+	for _, c := range []struct {
+		needed     bool
+		in         dialect
+		capability spirv.Capability
+	}{
+		{true, kernel, spirv.CapabilityImageBasic},
+		{image.AccessQualifier == spirv.Some(spirv.AccessQualifierReadWrite), kernel, spirv.CapabilityImageReadWrite},
+		{isStorage && image.Dim == spirv.Dim1D, shader, spirv.CapabilityImage1D},
+		{isStorage && image.Dim == spirv.DimRect, shader, spirv.CapabilityImageRect},
+		{isStorage && image.Dim == spirv.DimBuffer, shader, spirv.CapabilityImageBuffer},
+		{isStorage && image.Dim == spirv.DimCube && arrayed, shader, spirv.CapabilityImageCubeArray},
+		{image.Dim == spirv.DimCube && arrayed, shader, spirv.CapabilitySampledCubeArray},
+		{isStorage && image.MS != 0 && image.Dim != spirv.DimSubpassData, shader, spirv.CapabilityStorageImageMultisample},
+		{isStorage && image.MS != 0 && arrayed, shader, spirv.CapabilityImageMSArray},
+		{texel.isInteger() && texel.width == 64, shader, spirv.CapabilityInt64ImageEXT},
+		{texel.scalars == holdsFloat16, shader, spirv.CapabilityFloat16ImageAMD},
+	} {
+		if c.needed {
+			b.needIn(c.in, c.capability)
+		}
+	}
+}
