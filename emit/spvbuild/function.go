@@ -165,7 +165,7 @@ func (f *Function) place(in spirv.Raw, form spirv.Form) spirv.ID {
 
 // keep adds an instruction to the body. A large body goes on in new parts, so that it is copied only by Finish.
 func (f *Function) keep(in spirv.Raw) {
-	const partWords, spare = 1 << 13, 16
+	const partWords, spare = 1 << 13, 64
 	words := f.body.Words
 	if end := len(words); end < cap(words) && &words[:end+1][end] == &in[0] {
 		f.body.Words = words[:end+len(in)]

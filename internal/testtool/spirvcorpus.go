@@ -1,0 +1,41 @@
+package testtool
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
+
+// EachSPIRVModule visits every module in the folder that GPUISA_SPIRV_CORPUS names. Text goes
+// through spirv-as, for the version that its header comment states, and is left out if that refuses it.
+func EachSPIRVModule(t *testing.T, visit func(path string, module []byte)) {
+	t.Helper()
+	out := WriteTemp(t, "out.spv", nil)
+	err := filepath.WalkDir(OptionalDir(t, "GPUISA_SPIRV_CORPUS"), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := os.ReadFile(path)
+		if err == nil && !spirv.IsBinary(data) {
+			env := "spv1.6"
+			if _, rest, found := strings.Cut(string(data), "; Version: 1."); found && rest != "" {
+				env = "spv1." + rest[:1]
+			}
+			if _, refusal := Run(t, "spirv-as", "--target-env", env, "--preserve-numeric-ids", "-o", out, path); refusal != nil {
+				return nil
+			}
+			data, err = os.ReadFile(out)
+		}
+		if err == nil {
+			visit(path, data)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
