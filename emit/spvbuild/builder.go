@@ -13,6 +13,7 @@ package spvbuild
 import (
 	"fmt"
 	"reflect"
+	"runtime"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -33,7 +34,7 @@ type Builder struct {
 	ids      []definition
 	scopes   []int32 // the number of the function that sees each scope now
 	forward  []forwardUse
-	reserved map[spirv.ID]string // where the user reserved each id
+	reserved map[spirv.ID]callSite // where the user reserved each id
 	plain    [plainOpcodes]plainForm
 
 	functions  []*Function
@@ -53,7 +54,7 @@ func New(env Environment) *Builder {
 		declarations: make([]declaration, 0, 32),
 		walker:       spirv.NewWalker(spirv.Core(), MaxID),
 		scopes:       []int32{undefined: nobody, scopeOfFunctions: nobody},
-		reserved:     map[spirv.ID]string{},
+		reserved:     map[spirv.ID]callSite{},
 		functionOf:   map[spirv.ID]*Function{},
 		needs:        newNeeds(),
 		layouts:      newLayouts(),
@@ -78,8 +79,17 @@ func (b *Builder) Err() error { return b.stream.Err() }
 // A type or a constant that is given such a Result is not shared.
 func (b *Builder) NewID() spirv.ID {
 	id := b.stream.NewID()
-	b.reserved[id] = b.stream.Caller()
+	b.reserved[id] = here(1)
 	return id
+}
+
+// A callSite is the top of a stack, kept for an error that only Finish can find.
+type callSite [5]uintptr
+
+// here looks so many calls up from its caller.
+func here(depth int) (site callSite) {
+	runtime.Callers(3, site[:depth])
+	return site
 }
 
 // TypeOf returns the type of a value, or 0 if id is not one.

@@ -17,7 +17,7 @@ type Function struct {
 	id, result spirv.ID
 	params     []spirv.ID
 	number     int32
-	origin     string // where the user began it
+	origin     callSite // where the user began it
 
 	head *spirv.Stream // up to the last variable
 	body *spirv.Stream
@@ -81,7 +81,7 @@ func (b *Builder) prototype(result spirv.ID, params []spirv.ID) *Function {
 }
 
 func (b *Builder) newFunction() *Function {
-	f := &Function{Builder: b, number: int32(len(b.functions) + 1), origin: b.stream.Caller(), head: b.stream.Fork(), body: b.stream.Fork()}
+	f := &Function{Builder: b, number: int32(len(b.functions) + 1), origin: here(len(callSite{})), head: b.stream.Fork(), body: b.stream.Fork()}
 	f.body.Hook = f.place
 	f.outerScope = f.openScope()
 	b.functions = append(b.functions, f)
@@ -269,7 +269,7 @@ func (b *Builder) learnPlainForm(info *spirv.InstructionInfo) {
 // check finds what is left undone in the function.
 func (f *Function) check() error {
 	if f.open && !f.dead {
-		return fmt.Errorf("%s: the last block of the function that begins here has no terminator; end it with Return", f.origin)
+		return fmt.Errorf("%s: the last block of the function that begins here has no terminator; end it with Return", f.stream.CallerAmong(f.origin[:]))
 	}
 	return nil
 }

@@ -134,8 +134,8 @@ func (b *Builder) checkForwardUses() error {
 	if b.definition(use.id).home != undefined {
 		problem = "before it is defined; only a label, a function or an operand of OpPhi may come later"
 	}
-	if place, ok := b.reserved[use.id]; ok {
-		return fmt.Errorf("%s: %s uses %%%d, which was reserved here, %s", place, b.nameOf(use.by), use.id, problem)
+	if site, ok := b.reserved[use.id]; ok {
+		return fmt.Errorf("%s: %s uses %%%d, which was reserved here, %s", b.stream.CallerAmong(site[:]), b.nameOf(use.by), use.id, problem)
 	}
 	return fmt.Errorf("%s uses %%%d %s", b.nameOf(use.by), use.id, problem)
 }

@@ -174,11 +174,13 @@ func ruleFor(info *spirv.InstructionInfo) rule {
 		return (*Builder).noteSelect
 	case spirv.OpcodePhi, spirv.OpcodeFunction, spirv.OpcodeFunctionParameter, spirv.OpcodePtrAccessChain, spirv.OpcodeConstantNull:
 		return func(b *Builder, in spirv.Raw) { b.noteVariablePointer(spirv.ID(in[1])) }
+	case spirv.OpcodePtrEqual, spirv.OpcodePtrNotEqual, spirv.OpcodePtrDiff:
+		return func(b *Builder, in spirv.Raw) { b.noteVariablePointer(b.TypeOf(spirv.ID(in[3]))) }
 	case spirv.OpcodeImageRead, spirv.OpcodeImageSparseRead, spirv.OpcodeImageWrite:
 		return (*Builder).noteImageAccess
 	case spirv.OpcodeSDot, spirv.OpcodeUDot, spirv.OpcodeSUDot, spirv.OpcodeSDotAccSat, spirv.OpcodeUDotAccSat, spirv.OpcodeSUDotAccSat:
 		return (*Builder).noteIntegerDot
-	case spirv.OpcodeDot, spirv.OpcodeCopyMemory, spirv.OpcodeCopyMemorySized, spirv.OpcodeSpecConstantOp,
+	case spirv.OpcodeDot, spirv.OpcodeBitcast, spirv.OpcodeCopyMemory, spirv.OpcodeCopyMemorySized, spirv.OpcodeSpecConstantOp,
 		spirv.OpcodeGroupNonUniformBroadcast, spirv.OpcodeGroupNonUniformQuadBroadcast:
 		return (*Builder).noteLaterUse
 	}
@@ -214,11 +216,14 @@ func (b *Builder) noteSelect(in spirv.Raw) {
 // noteVariablePointer is for a type whose values are chosen at run time.
 func (b *Builder) noteVariablePointer(typ spirv.ID) {
 	d := b.declarationOf(typ)
-	switch class := d.storageClass(); {
+	switch class, op := d.storageClass(), b.walker.Info.Opcode; {
 	case d.op != spirv.OpcodeTypePointer:
+	case class == spirv.StorageClassStorageBuffer && (op == spirv.OpcodeSelect || op == spirv.OpcodePhi):
+		// The lesser capability would do only for pointers into one buffer.
+		b.needIn(shader, spirv.CapabilityVariablePointers)
 	case class == spirv.StorageClassStorageBuffer:
 		b.needIn(shader, spirv.CapabilityVariablePointersStorageBuffer)
-	case class == spirv.StorageClassWorkgroup && b.walker.Info.Opcode != spirv.OpcodeFunctionParameter:
+	case class == spirv.StorageClassWorkgroup && op != spirv.OpcodeFunctionParameter:
 		b.needIn(shader, spirv.CapabilityVariablePointers)
 	}
 }
@@ -229,6 +234,11 @@ func (b *Builder) noteLaterUse(in spirv.Raw) {
 	case spirv.OpcodeDot:
 		if b.declarationOf(spirv.ID(in[1])).scalars == holdsBFloat16 {
 			b.need(spirv.CapabilityBFloat16DotProductKHR)
+		}
+	case spirv.OpcodeBitcast:
+		to, from := b.declarationOf(spirv.ID(in[1])).op, b.declarationOf(b.TypeOf(spirv.ID(in[3]))).op
+		if min(to, from) == spirv.OpcodeTypeVector && max(to, from) == spirv.OpcodeTypePointer {
+			b.needVersion(kernel, spirv.Version1_5)
 		}
 	case spirv.OpcodeCopyMemory, spirv.OpcodeCopyMemorySized:
 		masks := 0

@@ -160,8 +160,8 @@ func (b *Builder) survey() (s survey) {
 			case spirv.DecorationBlock:
 				blocks[target] = true
 			case spirv.DecorationNonWritable:
-				pointer := b.declarationOf(b.TypeOf(target))
-				s.readOnlyPrivate = s.readOnlyPrivate || pointer.storageClass() == spirv.StorageClassPrivate
+				class := b.declarationOf(b.TypeOf(target)).storageClass()
+				s.readOnlyPrivate = s.readOnlyPrivate || class == spirv.StorageClassPrivate || class == spirv.StorageClassFunction
 			}
 		}
 	}
@@ -196,7 +196,7 @@ func (p *preamble) declareFor(s survey) error {
 		p.declare(spirv.CapabilityShaderViewportIndexLayerEXT)
 	}
 	if s.readOnlyPrivate {
-		p.met = append(p.met, spirv.Requirement{Needs: &spirv.Needs{Since: spirv.Version1_4}, Kind: "NonWritable on", Name: "a Private variable"})
+		p.met = append(p.met, spirv.Requirement{Needs: &spirv.Needs{Since: spirv.Version1_4}, Kind: "NonWritable on", Name: "a Private or Function variable"})
 	}
 	for _, n := range s.workgroupBlocks {
 		p.declare(spirv.CapabilityWorkgroupMemoryExplicitLayoutKHR)

@@ -88,9 +88,16 @@ func (s *Stream) Fail(err error) {
 // Caller returns "file:line" of the nearest caller outside this package, generated code and Library.
 func (s *Stream) Caller() string {
 	var callers [32]uintptr
-	frames := runtime.CallersFrames(callers[:runtime.Callers(1, callers[:])])
+	return s.CallerAmong(callers[:runtime.Callers(2, callers[:])])
+}
+
+// CallerAmong is Caller for what runtime.Callers gave earlier, which is far cheaper to keep than to read.
+func (s *Stream) CallerAmong(callers []uintptr) string {
+	var self [1]uintptr
+	runtime.Callers(1, self[:])
+	frames := runtime.CallersFrames(append(self[:], callers...))
 	frame, more := frames.Next()
-	own, library := strings.TrimSuffix(frame.Function, "(*Stream).Caller"), s.root().Library+"."
+	own, library := strings.TrimSuffix(frame.Function, "(*Stream).CallerAmong"), s.root().Library+"."
 	for more {
 		frame, more = frames.Next()
 		generated, _ := path.Match("z_*_gen.go", path.Base(frame.File))

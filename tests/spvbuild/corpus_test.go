@@ -88,8 +88,10 @@ func TestInferenceOnCorpus(t *testing.T) {
 				lost[c.String()]++
 			}
 		}
-		module, err = rebuilt(t, stripped(t, data), env)
-		judge("rebuilt", module, err)
+		// A version above the module's own has rules that its author did not have to keep.
+		if module, err = rebuilt(t, stripped(t, data), env); err != nil || decode(t, module).Version <= decode(t, data).Version {
+			judge("rebuilt", module, err)
+		}
 	})
 	t.Logf("modules: %v", counts)
 	for _, name := range slices.Sorted(maps.Keys(lost)) {
