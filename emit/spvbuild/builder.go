@@ -11,9 +11,11 @@
 package spvbuild
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"runtime"
+	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -117,6 +119,8 @@ func (b *Builder) failf(format string, args ...any) spirv.ID {
 	return b.stream.NewID()
 }
 
+const outsideFunction = "%s belongs in a function; emit it to a Function, not to the Builder"
+
 // place is the hook of the builder's own stream.
 func (b *Builder) place(in spirv.Raw, form spirv.Form) spirv.ID {
 	switch op := in.Opcode(); {
@@ -133,7 +137,8 @@ func (b *Builder) place(in spirv.Raw, form spirv.Form) spirv.ID {
 		b.inGraph = op != spirv.OpcodeGraphEndARM && (b.inGraph || op == spirv.OpcodeGraphARM)
 		form.Section = spirv.SectionGraphs
 	case form.Section == spirv.SectionFunction, isVariable(in) && fitsInFunction(in, form):
-		return b.failf("%s belongs in a function; emit it to a Function, not to the Builder", b.nameOf(op))
+		name, _, _ := strings.Cut(form.Fields, " ")
+		return b.failf(outsideFunction, cmp.Or(name, b.nameOf(op)))
 	}
 	return b.declare(in, form)
 }

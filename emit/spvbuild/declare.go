@@ -127,7 +127,7 @@ func (b *Builder) sectionOf(in spirv.Raw, form spirv.Form) spirv.Section {
 	}
 	w := b.walker
 	if w.Nested != nil && w.Nested.Section == spirv.SectionFunction {
-		b.failf("%s belongs in a function; emit it to a Function, not to the Builder", w.Nested.Name)
+		b.failf(outsideFunction, w.Nested.Name)
 	}
 	if w.Set != nil && w.Set.NonSemantic {
 		for _, operand := range w.Operands {

@@ -60,7 +60,7 @@ var foreign = [...][]spirv.Capability{
 	either: nil,
 	shader: {
 		spirv.CapabilityKernel, spirv.CapabilityAddresses, spirv.CapabilityLinkage,
-		spirv.CapabilityAtomicStorage, spirv.CapabilitySampledRect,
+		spirv.CapabilityAtomicStorage, spirv.CapabilitySampledRect, spirv.CapabilityUniformDecoration,
 	},
 	kernel: {spirv.CapabilityMatrix},
 }

@@ -84,7 +84,12 @@ func (p *preamble) adopt(c spirv.Capability) {
 		}
 	}
 	p.features.AddCapability(c)
-	p.met = append(p.met, spirv.Requirement{Needs: &row.Needs, Kind: "Capability", Name: row.Name})
+	r := spirv.Requirement{Needs: &row.Needs, Kind: "Capability", Name: row.Name}
+	if c == spirv.CapabilityGroups && p.dialect == shader {
+		// It is in the core for kernels alone.
+		r.Needs = &spirv.Needs{Since: spirv.VersionNone, Extensions: row.Needs.Extensions}
+	}
+	p.met = append(p.met, r)
 }
 
 // rank is lower for a capability that more devices have.

@@ -8,6 +8,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/internal/testtool"
+	"github.com/gpuisa/gpuisa/internal/testtool/spirvcorpus"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -57,7 +58,7 @@ func TestInferenceOnLibclc(t *testing.T) {
 // TestInferenceOnCorpus strips each valid module, in the strictest environment that takes it.
 func TestInferenceOnCorpus(t *testing.T) {
 	counts, lost := map[spvbuild.Environment]int{}, map[string]int{}
-	testtool.EachSPIRVModule(t, func(path string, data []byte) {
+	spirvcorpus.Each(t, func(path string, data []byte) {
 		envs := []spvbuild.Environment{spvbuild.Vulkan1_1, spvbuild.Vulkan1_3, spvbuild.OpenCL, spvbuild.Universal}
 		i := slices.IndexFunc(envs, func(env spvbuild.Environment) bool {
 			_, err := validate(t, data, env)

@@ -3,6 +3,7 @@ package spvbuild_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +36,13 @@ func decode(t *testing.T, module []byte) *spirv.Module {
 	m, err := spirv.Decode(module)
 	testfiles.Must(t, err)
 	return m
+}
+
+func readFile(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	testfiles.Must(t, err)
+	return data
 }
 
 type summary struct {

@@ -1,4 +1,5 @@
-package testtool
+// Package spirvcorpus reads the third-party modules that some optional tests run on.
+package spirvcorpus
 
 import (
 	"io/fs"
@@ -7,15 +8,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
-// EachSPIRVModule visits every module in the folder that GPUISA_SPIRV_CORPUS names. Text goes
+// Each visits every module in the folder that GPUISA_SPIRV_CORPUS names. Text goes
 // through spirv-as, for the version that its header comment states, and is left out if that refuses it.
-func EachSPIRVModule(t *testing.T, visit func(path string, module []byte)) {
+func Each(t *testing.T, visit func(path string, module []byte)) {
 	t.Helper()
-	out := WriteTemp(t, "out.spv", nil)
-	err := filepath.WalkDir(OptionalDir(t, "GPUISA_SPIRV_CORPUS"), func(path string, entry fs.DirEntry, err error) error {
+	out := testtool.WriteTemp(t, "out.spv", nil)
+	err := filepath.WalkDir(testtool.OptionalDir(t, "GPUISA_SPIRV_CORPUS"), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -25,7 +27,7 @@ func EachSPIRVModule(t *testing.T, visit func(path string, module []byte)) {
 			if _, rest, found := strings.Cut(string(data), "; Version: 1."); found && rest != "" {
 				env = "spv1." + rest[:1]
 			}
-			if _, refusal := Run(t, "spirv-as", "--target-env", env, "--preserve-numeric-ids", "-o", out, path); refusal != nil {
+			if _, refusal := testtool.Run(t, "spirv-as", "--target-env", env, "--preserve-numeric-ids", "-o", out, path); refusal != nil {
 				return nil
 			}
 			data, err = os.ReadFile(out)
