@@ -316,9 +316,10 @@ func (b *Builder) noteType(in spirv.Raw, d *declaration) {
 	case spirv.OpcodeTypeCooperativeMatrixKHR:
 		b.needIn(shader, spirv.CapabilityVulkanMemoryModel)
 		b.needArithmetic(either, d.scalars)
-		if d.scalars == holdsFloat8 {
+		switch d.scalars {
+		case holdsFloat8:
 			b.need(spirv.CapabilityFloat8CooperativeMatrixEXT)
-		} else if d.scalars == holdsBFloat16 {
+		case holdsBFloat16:
 			b.need(spirv.CapabilityBFloat16CooperativeMatrixKHR)
 		}
 	case spirv.OpcodeTypeImage:

@@ -55,9 +55,10 @@ func (b *Builder) shapeOf(in spirv.Raw) (s shape) {
 	case spirv.OpcodeTypeMatrix, spirv.OpcodeTypeArray, spirv.OpcodeTypeRuntimeArray:
 		s.element = spirv.ID(in[2])
 		s.scalars = b.declarationOf(s.element).scalars
-		if op == spirv.OpcodeTypeMatrix {
+		switch op {
+		case spirv.OpcodeTypeMatrix:
 			s.count = in[3]
-		} else if op == spirv.OpcodeTypeArray {
+		case spirv.OpcodeTypeArray:
 			s.count, _ = b.constantValue(spirv.ID(in[3]))
 		}
 	case spirv.OpcodeTypeStruct:

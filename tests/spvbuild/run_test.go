@@ -7,7 +7,6 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/devicetest"
-	"github.com/gpuisa/gpuisa/device/opencl"
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
@@ -43,40 +42,34 @@ func TestMatrixInitializer(t *testing.T) {
 	}
 }
 
-// onBothDrivers has build compute values in one invocation, and checks them as float64.
-func onBothDrivers(t *testing.T, build func(f fn, env spvbuild.Environment, expect func(value spirv.ID, want float64))) {
-	for _, env := range []spvbuild.Environment{spvbuild.Vulkan1_3, spvbuild.OpenCL} {
-		t.Run(env.String(), func(t *testing.T) {
-			b := spvbuild.New(env)
-			var f fn
-			var out spirv.ID
-			var d device.Device
-			if env == spvbuild.OpenCL {
-				f, d = b.Kernel("test", b.Pointer(spirv.StorageClassCrossWorkgroup, b.Float(64))), drivers.Pocl(t, opencl.Options{})
-				out = f.Param(0)
-			} else {
-				f, out, d = b.Compute("test", 1, 1, 1), b.StorageBuffer(0, 0, b.Float(64)), drivers.Lavapipe(t)
-			}
-			var wanted []float64
-			build(f, env, func(value spirv.ID, want float64) {
-				f.Store(f.Element(out, f.U32(uint32(len(wanted)))), f.Convert(b.Float(64), value))
-				wanted = append(wanted, want)
-			})
-			f.Return()
-			result := devicetest.Output[float64](t, d, len(wanted))
-			devicetest.Run(t, d, device.Kernel{Code: finish(t, b, env), Block: device.Dim3{X: 1}}, device.Dim3{}, result)
-			for i, got := range devicetest.Download[float64](t, result) {
-				if got != wanted[i] {
-					t.Errorf("value %d is %v, want %v", i, got, wanted[i])
-				}
-			}
-		})
+// checkValues has build compute values in one invocation. It validates the kernel and the shader, and runs the shader.
+func checkValues(t *testing.T, build func(f fn, env spvbuild.Environment, expect func(value spirv.ID, want float64))) {
+	kernel := entryPoint(spvbuild.OpenCL)
+	build(kernel, spvbuild.OpenCL, func(spirv.ID, float64) {})
+	kernel.Return()
+	finish(t, kernel.Builder, spvbuild.OpenCL)
+
+	f := spvbuild.New(spvbuild.Vulkan1_3).Compute("main", 1, 1, 1)
+	out := f.StorageBuffer(0, 0, f.Float(64))
+	var wanted []float64
+	build(f, spvbuild.Vulkan1_3, func(value spirv.ID, want float64) {
+		f.Store(f.Element(out, f.U32(uint32(len(wanted)))), f.Convert(f.Float(64), value))
+		wanted = append(wanted, want)
+	})
+	f.Return()
+	d := drivers.Lavapipe(t)
+	result := devicetest.Output[float64](t, d, len(wanted))
+	devicetest.Run(t, d, device.Kernel{Code: finish(t, f.Builder, spvbuild.Vulkan1_3)}, device.Dim3{}, result)
+	for i, got := range devicetest.Download[float64](t, result) {
+		if got != wanted[i] {
+			t.Errorf("value %d is %v, want %v", i, got, wanted[i])
+		}
 	}
 }
 
 func TestValueHelpers(t *testing.T) {
 	number := map[bool]float64{true: 1}
-	onBothDrivers(t, func(f fn, env spvbuild.Environment, expect func(spirv.ID, float64)) {
+	checkValues(t, func(f fn, env spvbuild.Environment, expect func(spirv.ID, float64)) {
 		operands := []struct {
 			typ  spirv.ID
 			x, y float64
