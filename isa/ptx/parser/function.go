@@ -106,7 +106,10 @@ func (p *parser) functionHeader(linkage ptx.Linkage) {
 	f.Results = make([]ptx.SymbolID, len(sig.results))
 	p.attributes(f)
 	if f.Bodiless = p.peek() != '{'; f.Bodiless {
-		p.semicolon("{ or a semicolon")
+		// Old compilers end a declaration with nothing at all.
+		if !p.atEnd() && p.peekDirective() == "" && !p.accept(';') {
+			p.unexpected("{ or a semicolon")
+		}
 		p.declareFunction(&sig)
 		p.addParameters(&sig, false)
 		p.add(f.Statement(ptx.FunctionHeaderStatement))
