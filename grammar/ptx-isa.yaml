@@ -2279,7 +2279,7 @@ instructions:
     class: control
     doc: Calls a function, by name or through a pointer.
     effects: [reads memory, writes memory, orders]
-    operands: {results: "out arg[*]", func: func, args: "arg[*]", targets: calltargets|prototype|var}
+    operands: {results: "out arg|_[*]", func: func, args: "arg[*]", targets: calltargets|prototype|var}
     forms:
       - syntax: call{.uni} {(results), }func{, (args)}
       - syntax: call{.uni} {(results), }func{, (args)}, targets

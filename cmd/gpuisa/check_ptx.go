@@ -1,12 +1,14 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/gpuisa/gpuisa/internal/cli"
+	"github.com/gpuisa/gpuisa/isa/ptx/parser"
 )
 
 // checkPTX returns the mistakes in PTX text, each starting with its place.
 func checkPTX(in cli.Input) []error {
-	return []error{fmt.Errorf("%s: this build cannot read PTX", in.Name)}
+	if _, err := parser.Parse(in.Name, in.Data); err != nil {
+		return []error{err}
+	}
+	return nil
 }

@@ -42,6 +42,7 @@ func revisions() ([]string, error) {
 func addCommands(root *cobra.Command) {
 	root.AddCommand(newAsCommand())
 	root.AddCommand(newDisCommand())
+	root.AddCommand(newFmtCommand())
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newDocCommand())
 }

@@ -83,7 +83,9 @@ func (s *Stream) fits(info *OperandInfo, o Operand, strict bool) bool {
 	o = Operand{o.tag &^ marks, o.index, o.Value()}
 	switch o.Kind() {
 	case RegisterOperand:
-		return s.isPlainRegister(o) && info.registers.has(o.Type()) && (o.value == 0 || info.Address)
+		// Real files add a constant to a source, as in st [a], b+1.
+		offsetFits := o.value == 0 || info.Address || !strict && info.takesSum(o.Type())
+		return s.isPlainRegister(o) && offsetFits && (info.registers.has(o.Type()) || s.isShortPointer(info, o.Type()))
 	case IntOperand:
 		return info.integerFits(o.value, strict)
 	case F32Operand:
@@ -104,6 +106,15 @@ func (s *Stream) fits(info *OperandInfo, o Operand, strict bool) bool {
 		return symbol != nil && info.symbolFits(symbol, o.value)
 	}
 	return false
+}
+
+func (info *OperandInfo) takesSum(t Type) bool {
+	return info.Role == In && (info.Len == 0 || info.bare) && t.Kind() != FloatKind && t.Kind() != PredKind
+}
+
+// isShortPointer reports whether a type holds an address in a module whose addresses have 32 bits, as they do by default.
+func (s *Stream) isShortPointer(info *OperandInfo, t Type) bool {
+	return s.function.module.AddressSize != 64 && info.accepts&acceptsAddress != 0 && U32.row().takes.has(t.Register())
 }
 
 func (info *OperandInfo) marksFit(o Operand) bool {
@@ -144,7 +155,7 @@ func (info *OperandInfo) symbolFits(symbol *Symbol, offset int64) bool {
 			CallTargetsSymbol: acceptsCallTargets, PrototypeSymbol: acceptsPrototype,
 		}[symbol.Kind] != 0
 	}
-	if info.opaque.has(symbol.Type) {
+	if info.opaque.has(symbol.Type) || symbol.Space == TexSpace && info.opaque.has(TexRef) {
 		return offset == 0
 	}
 	return info.accepts&(acceptsVariable|acceptsAddress) != 0 && (info.Space == 0 || info.Space.Base() == symbol.Space)

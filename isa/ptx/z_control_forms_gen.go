@@ -59,7 +59,7 @@ var specCall = spec{
 			syntax: "call{.uni} {(results), }func{, (args)}",
 			parts:  []part{{0, "uni", true}},
 			operands: []operandForm{
-				{field: 0, role: Out, optional: true, group: 1, opener: '(', accepts: acceptsArgument, length: &length{factor: 0}},
+				{field: 0, role: Out, optional: true, group: 1, opener: '(', accepts: acceptsArgument | acceptsBlank, length: &length{factor: 0}},
 				{field: 1, accepts: acceptsFunction},
 				{field: 2, optional: true, group: 3, opener: '(', accepts: acceptsArgument, length: &length{factor: 0}},
 			},
@@ -68,7 +68,7 @@ var specCall = spec{
 			syntax: "call{.uni} {(results), }func{, (args)}, targets",
 			parts:  []part{{0, "uni", true}},
 			operands: []operandForm{
-				{field: 0, role: Out, optional: true, group: 1, opener: '(', accepts: acceptsArgument, length: &length{factor: 0}},
+				{field: 0, role: Out, optional: true, group: 1, opener: '(', accepts: acceptsArgument | acceptsBlank, length: &length{factor: 0}},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}, {value: valueRef{constant: uint8(U32)}}}},
 				{field: 2, optional: true, group: 3, opener: '(', accepts: acceptsArgument, length: &length{factor: 0}},
 				{field: 3, accepts: acceptsCallTargets | acceptsPrototype | acceptsVariable},
