@@ -1,11 +1,7 @@
 package sim
 
 import (
-	"cmp"
-	"math"
-
 	"github.com/gpuisa/gpuisa/isa/ptx"
-	"github.com/gpuisa/gpuisa/minifloat"
 )
 
 func (d *decoder) atomic(x ptx.Instruction) bool {
@@ -68,66 +64,13 @@ func (d *decoder) readModifyWrite(x *ptx.Atom) bool {
 	})
 }
 
-// reduction returns what atom, red and the asynchronous reductions do to one element in global
-// or shared memory. Its arguments have no bits above the type's width.
+// reduction returns what atom, red and the asynchronous reductions do to one element in global or shared memory.
 func reduction(op ptx.Op, t ptx.Type, global bool) func(old, b uint64) uint64 {
-	if t.Kind() == ptx.FloatKind {
-		return floatReduction(op, t, global)
+	element := integerOperation(op, t)
+	if isFloat(t) {
+		// The adder beside the L2 cache flushes f32 subnormals; that of shared memory does not.
+		element = floatOperation(extreme{op: op}, floatingOf(t, 0, global && t == ptx.F32))
 	}
-	order := cmp.Compare[uint64]
-	if shift := 64 - t.Bits(); t.Kind() == ptx.SignedKind {
-		order = func(a, b uint64) int { return cmp.Compare(int64(a<<shift), int64(b<<shift)) }
-	}
-	return func(old, b uint64) uint64 {
-		switch {
-		case op == ptx.OpAdd:
-			return old + b
-		case op == ptx.OpAnd:
-			return old & b
-		case op == ptx.OpOr:
-			return old | b
-		case op == ptx.OpXor:
-			return old ^ b
-		case op == ptx.OpInc:
-			return (old + 1) * flag(old < b)
-		case op == ptx.OpDec && old != 0 && old <= b:
-			return old - 1
-		case op == ptx.OpMin && order(old, b) < 0, op == ptx.OpMax && order(old, b) > 0:
-			return old
-		}
-		return b
-	}
-}
-
-func floatReduction(op ptx.Op, t ptx.Type, global bool) func(old, b uint64) uint64 {
-	if t == ptx.F64 {
-		return func(old, b uint64) uint64 {
-			return math.Float64bits(math.Float64frombits(old) + math.Float64frombits(b))
-		}
-	}
-	n := elementNumber(t)
-	// The adder beside the L2 cache flushes f32 subnormals; that of shared memory does not.
-	flush := func(x float64) float64 {
-		if global && n.float == minifloat.F32 && math.Abs(x) < 0x1p-126 {
-			return math.Copysign(0, x)
-		}
-		return x
-	}
-	return func(old, b uint64) (result uint64) {
-		for shift := 0; shift < t.Bits(); shift += n.bits {
-			x, y := flush(n.value(uint32(old>>shift))), flush(n.value(uint32(b>>shift)))
-			switch {
-			case op == ptx.OpAdd:
-				x = flush(x + y)
-			case math.IsNaN(x) || math.IsNaN(y):
-				x = map[bool]float64{false: x, true: y}[math.IsNaN(x)]
-			case op == ptx.OpMin:
-				x = min(x, y)
-			default:
-				x = max(x, y)
-			}
-			result |= uint64(n.code(x)) << shift
-		}
-		return result
-	}
+	whole := packed(t, element)
+	return func(old, b uint64) uint64 { return whole(old, b, 0) }
 }

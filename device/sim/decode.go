@@ -11,7 +11,15 @@ import (
 // families lists the decoders of instructions. Each makes the ops for the instructions that
 // it models and returns true, or returns false for one that is not its own.
 var families = [...]func(*decoder, ptx.Instruction) bool{
+	(*decoder).floatArithmetic,
+	(*decoder).integerArithmetic,
 	(*decoder).logic,
+	(*decoder).comparison,
+	(*decoder).conversion,
+	(*decoder).floatFunction,
+	(*decoder).bitField,
+	(*decoder).carryChain,
+	(*decoder).acrossWarp,
 	(*decoder).move,
 	(*decoder).control,
 	(*decoder).loadStore,
