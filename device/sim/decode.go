@@ -35,6 +35,7 @@ var families = [...]func(*decoder, ptx.Instruction) bool{
 	(*decoder).wgmma,
 	(*decoder).tensorMemory,
 	(*decoder).tensorCore,
+	(*decoder).video,
 }
 
 // A decoder turns a module's instruction records into a program's ops.

@@ -4,6 +4,8 @@ package sim
 func (d *decoder) systemCall(name string, args, results []argument) bool {
 	var run func(w *warp, lane int, args []uint64) uint64
 	switch {
+	case name == "vprintf" && len(args) == 2:
+		run = vprintf
 	case name == "__assertfail" && len(args) == 5:
 		run = func(w *warp, lane int, args []uint64) uint64 {
 			w.fail(lane, Trap, "%s:%d: assertion %s failed", w.text(lane, args[1]), uint32(args[2]), w.text(lane, args[0]))
