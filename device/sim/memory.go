@@ -70,11 +70,12 @@ func (d *decoder) address(o ptx.Operand, space ptx.Space) address {
 
 func (d *decoder) symbolAddress(o ptx.Operand) address {
 	if o.Kind() == ptx.IndexedOperand {
-		array, index := d.symbolAddress(d.module.Operand(o.Symbol())), d.source(o.Index(), 0)
-		s, extend := d.module.Symbol(o.Symbol()), 64-o.Index().Type().Bits()
+		register, constant := o.Index()
+		array, index := d.symbolAddress(d.module.Operand(o.Symbol())), d.registers.slotAt(register)
+		s, extend := d.module.Symbol(o.Symbol()), 64-d.function.source.Registers[register].Type.Bits()
 		size := uint64(s.Type.Bits()/8) * uint64(max(s.Vector, 1))
 		element := d.computed(func(w *warp, l int) uint64 {
-			return array.in(w, l) + uint64(int64(w.reg(index)[l])<<extend>>extend)*size
+			return array.in(w, l) + uint64(int64(w.regs[index][l])<<extend>>extend+int64(constant))*size
 		})
 		return address{base: element, keep: array.keep, space: array.space}
 	}

@@ -34,18 +34,19 @@ type life struct {
 }
 
 // eachRegister visits the registers of an instruction, those that it reads first.
-func eachRegister(f *ptx.Function, in ptx.Inst, visit func(o ptx.Operand, role ptx.Role)) {
+func eachRegister(f *ptx.Function, in ptx.Inst, visit func(register int, role ptx.Role)) {
 	if guard := f.Guard(in); guard.IsSet() {
-		visit(guard, ptx.In)
+		visit(guard.Register(), ptx.In)
 	}
 	for _, results := range [...]bool{false, true} {
 		for i, info := range in.Variant().Operands {
 			for _, o := range f.Elements(in, i) {
 				if o.Kind() == ptx.IndexedOperand {
-					o = o.Index()
+					register, _ := o.Index()
+					visit(register, ptx.In)
 				}
 				if o.Kind() == ptx.RegisterOperand && (info.Role == ptx.Out) == results {
-					visit(o, info.Role)
+					visit(o.Register(), info.Role)
 				}
 			}
 		}
@@ -62,13 +63,13 @@ func newRegisterMap(p *program, f *ptx.Function) registerMap {
 		if in.Kind() != ptx.InstructionStatement {
 			continue
 		}
-		eachRegister(f, in, func(o ptx.Operand, role ptx.Role) {
-			l := &m.lives[o.Register()]
+		eachRegister(f, in, func(register int, role ptx.Role) {
+			l := &m.lives[register]
 			if l.block == 0 {
-				r := f.Registers[o.Register()]
+				r := f.Registers[register]
 				l.block = block
 				l.temporary = role == ptx.Out && !f.Guard(in).IsSet() && r.Type != ptx.B128 &&
-					!m.watches(o) && !inSignature(f, r.Declaration)
+					!m.watches(register) && !inSignature(f, r.Declaration)
 			}
 			l.last, l.temporary = i, l.temporary && l.block == block
 		})
@@ -76,7 +77,7 @@ func newRegisterMap(p *program, f *ptx.Function) registerMap {
 	return m
 }
 
-func (m *registerMap) watches(o ptx.Operand) bool { return m.watched != nil && m.watched[o.Register()] }
+func (m *registerMap) watches(register int) bool { return m.watched != nil && m.watched[register] }
 
 func (m *registerMap) fresh() slot {
 	m.all = append(m.all, m.program.slots)
@@ -119,8 +120,8 @@ func (m *registerMap) scratch() slot {
 // retire frees the slots that a statement was the last to use.
 func (m *registerMap) retire(statement int) {
 	m.free, m.scratchy = append(m.free, m.scratchy...), m.scratchy[:0]
-	eachRegister(m.function, m.function.Body[statement], func(o ptx.Operand, _ ptx.Role) {
-		if l := &m.lives[o.Register()]; l.temporary && l.last == statement && l.slot != 0 {
+	eachRegister(m.function, m.function.Body[statement], func(register int, _ ptx.Role) {
+		if l := &m.lives[register]; l.temporary && l.last == statement && l.slot != 0 {
 			m.free, l.temporary = append(m.free, l.slot), false
 		}
 	})

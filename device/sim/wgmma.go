@@ -274,9 +274,9 @@ func (d *decoder) checkWgmmaRegisters(x ptx.Instruction) {
 		return
 	}
 	var used [2][]slot // read, and written
-	eachRegister(d.function.source, d.inst, func(o ptx.Operand, role ptx.Role) {
-		if i := flag(role != ptx.In); d.registers.watches(o) {
-			used[i] = append(used[i], d.registers.slotOf(o))
+	eachRegister(d.function.source, d.inst, func(register int, role ptx.Role) {
+		if i := flag(role != ptx.In); d.registers.watches(register) {
+			used[i] = append(used[i], d.registers.slotAt(register))
 		}
 	})
 	if len(used[0])+len(used[1]) == 0 {
