@@ -28,6 +28,7 @@ instruction gives the module's version; without that, it is the latest.`,
 			return err
 		}
 		options.PreserveNumericIDs = *preserve
+		defer pauseCollector()()
 		in, err := cli.ReadText(cmd, args[0], "SPIR-V assembly text; to read a binary module, use gpuisa dis")
 		if err != nil {
 			return err

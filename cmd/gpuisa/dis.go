@@ -26,6 +26,7 @@ func newDisCommand() *cobra.Command {
 		if options.Grammar, err = overlay.Grammar(*overlays...); err != nil {
 			return err
 		}
+		defer pauseCollector()()
 		in, err := cli.ReadBinary(cmd, args[0], "a binary SPIR-V module; to assemble text, use gpuisa as")
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -39,6 +40,13 @@ func completeEnvironments(*cobra.Command, []string, string) (names []string, _ c
 		names = append(names, name)
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// pauseCollector stops garbage collection until its result is called. A conversion
+// keeps nearly all that it allocates, so collecting would cost a tenth of its time and free nothing.
+func pauseCollector() (resume func()) {
+	percent := debug.SetGCPercent(-1)
+	return func() { debug.SetGCPercent(percent) }
 }
 
 // inSPIRVFile puts a file's name before a mistake in SPIR-V of either form.

@@ -37,6 +37,9 @@ type assembler struct {
 	words   []uint32
 	first   int // the index in words of the current instruction
 
+	recentInstructions memo[*spirv.InstructionInfo]
+	recentEnumerants   memo[enumerantValue]
+
 	onInstruction func(word, offset int) // may be nil
 }
 
@@ -113,9 +116,13 @@ func (a *assembler) instruction() error {
 			return a.failf("expected the name of an instruction after =, but found %s%s", a.found(), hint(a.token, instructionNames(a.Grammar().Instructions())))
 		}
 	}
-	info := a.Grammar().InstructionNamed(a.token)
+	recent := a.recentInstructions.entry(a.token)
+	if recent.token != a.token {
+		recent.token, recent.value = a.token, a.Grammar().InstructionNamed(a.token)
+	}
+	info := recent.value
 	switch hasResult := info != nil && info.Traits&spirv.HasResult != 0; {
-	case a.token == "OpUnknown" && result == "":
+	case info == nil && a.token == "OpUnknown" && result == "":
 		return a.unknownInstruction()
 	case info == nil:
 		return a.notAnInstruction(a.start, a.token)

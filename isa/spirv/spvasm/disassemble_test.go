@@ -115,7 +115,7 @@ func TestMemoryFollowsTheInput(t *testing.T) {
 func TestDecimals(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		power, _ := strconv.Atoi("1" + strings.Repeat("0", rapid.IntRange(0, 9).Draw(t, "zeros")))
-		for _, value := range []uint32{rapid.Uint32().Draw(t, "value"), rapid.Uint32Max(1e8).Draw(t, "id"), uint32(power), uint32(power - 1)} {
+		for _, value := range []uint32{rapid.Uint32().Draw(t, "value"), rapid.Uint32Max(1e6).Draw(t, "id"), uint32(power), uint32(power - 1)} {
 			want := strconv.FormatUint(uint64(value), 10)
 			back, ok := plainDecimal(want)
 			if got := string(appendDecimal([]byte("%"), value)); got != "%"+want || decimalLength(value) != len(want) || back != value || !ok {

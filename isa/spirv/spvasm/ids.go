@@ -14,7 +14,8 @@ type idSpace struct {
 	source   string
 	numbers  spirv.IDTable[spirv.ID] // the names that are plain numbers
 	names    map[string]spirv.ID     // the others
-	last     spirv.ID                // the last that was given out
+	recent   memo[spirv.ID]
+	last     spirv.ID // the last that was given out
 	bound    spirv.ID
 	preserve bool
 	reserved *spirv.IDTable[bool] // the numbers that the text preserves; nil until a name needs an id
@@ -45,6 +46,10 @@ func (s *idSpace) lookUp(name string) (spirv.ID, bool) {
 		}
 		return id, true
 	}
+	recent := s.recent.entry(name)
+	if recent.token == name {
+		return recent.value, name != ""
+	}
 	id := s.names[name]
 	if id == 0 {
 		if !isName(name) {
@@ -53,6 +58,7 @@ func (s *idSpace) lookUp(name string) (spirv.ID, bool) {
 		id = s.fresh()
 		s.names[name] = id
 	}
+	recent.token, recent.value = name, id
 	return id, true
 }
 

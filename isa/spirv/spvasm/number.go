@@ -46,26 +46,26 @@ func appendNumber(out []byte, t spirv.NumberType, words []uint32) []byte {
 	return strconv.AppendInt(out, int64(value), 10)
 }
 
-// appendDecimal is strconv.AppendUint at a third of the cost, for a listing is mostly ids.
+const digitPairs = "0001020304050607080910111213141516171819202122232425262728293031323334353637383940414243444546474849" +
+	"5051525354555657585960616263646566676869707172737475767778798081828384858687888990919293949596979899  " // load32 reads past the last
+
+// appendDecimal is strconv.AppendUint with no loop and no copy, for a listing is mostly ids.
 func appendDecimal(out []byte, value uint32) []byte {
-	if value >= 1e8 {
+	if value >= 1e6 {
 		return strconv.AppendUint(out, uint64(value), 10)
 	}
-	// Halve the number three times over, all parts at once, until each byte holds a digit.
-	parts := uint64(value/1e4) | uint64(value%1e4)<<32
-	high := parts * 10486 >> 20 & 0x7f_0000007f // each part / 100
-	parts = high | (parts-100*high)<<16
-	high = parts * 103 >> 10 & 0xf_000f_000f_000f // each part / 10
-	parts = high | (parts-10*high)<<8
-
-	zeros := bits.TrailingZeros64(parts|1<<56) / 8
-	out = binary.LittleEndian.AppendUint64(out, parts>>(8*zeros)|0x30303030_30303030)
-	return out[:len(out)-zeros]
+	pair := func(n uint32) uint64 { return uint64(load32(digitPairs[2*n:]) & 0xffff) }
+	high, middle := value/1e4, value/100
+	digits := pair(high) | pair(middle-100*high)<<16 | pair(value-100*middle)<<32
+	length := decimalLength(value)
+	return binary.LittleEndian.AppendUint64(out, digits>>(8*(6-length)&63))[:len(out)+length]
 }
 
+var powersOfTen = [16]uint32{0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
+
 func decimalLength(value uint32) int {
-	length := 1
-	for limit := uint64(10); uint64(value) >= limit; limit *= 10 {
+	length := bits.Len32(value) * 1233 >> 12 // times log10(2): right, or one too few
+	if value >= powersOfTen[length&15] {
 		length++
 	}
 	return length

@@ -57,6 +57,10 @@ func (a *assembler) id(token string, offset int) error {
 func (a *assembler) operand(kind *spirv.Kind) error {
 	switch kind.Class {
 	case spirv.ClassInteger:
+		if value, ok := plainDecimal(a.token); ok {
+			a.words = append(a.words, value)
+			return nil
+		}
 		return a.number(a.token, uint32Type)
 	case spirv.ClassFloat:
 		return a.number(a.token, float32Type)
@@ -108,7 +112,16 @@ func (a *assembler) choose(kind *spirv.Kind, value uint32) error {
 	return nil
 }
 
+type enumerantValue struct {
+	kind *spirv.Kind
+	bits uint32
+}
+
 func (a *assembler) enumerants(kind *spirv.Kind) error {
+	recent := a.recentEnumerants.entry(a.token)
+	if recent.value.kind == kind && recent.token == a.token {
+		return a.choose(kind, recent.value.bits)
+	}
 	var value uint32
 	for rest, more := a.token, true; more; {
 		name, offset := rest, a.start+len(a.token)-len(rest)
@@ -121,6 +134,7 @@ func (a *assembler) enumerants(kind *spirv.Kind) error {
 		}
 		value |= enumerant.Value
 	}
+	recent.token, recent.value = a.token, enumerantValue{kind, value}
 	return a.choose(kind, value)
 }
 

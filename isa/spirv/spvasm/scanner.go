@@ -1,6 +1,7 @@
 package spvasm
 
 import (
+	"math/bits"
 	"strconv"
 	"strings"
 )
@@ -36,7 +37,19 @@ func (s *scanner) next() {
 	if end < len(text) && (end == start || text[end] == '"' || text[end] == '\\') {
 		end = unusualEnd(text, start)
 	}
-	s.token, s.start, s.ahead = text[start:end], start, skipBlanks(text, end)
+	ahead := end
+	if end+16 < len(text) { // one space, or a new line and its indent, with no loop
+		if text[end] == ' ' {
+			ahead++
+		} else if text[end] == '\n' {
+			const eightSpaces = 0x20202020_20202020
+			ahead += 1 + bits.TrailingZeros64(load64(text[end+1:])^eightSpaces)/8
+		}
+	}
+	s.token, s.start, s.ahead = text[start:end], start, ahead
+	if ahead < len(text) && special[text[ahead]] {
+		s.ahead = skipBlanks(text, ahead)
+	}
 }
 
 // unusualEnd returns the end of a token that is punctuation, or has quotes or escapes.
