@@ -1,6 +1,10 @@
 package main
 
 import (
+	"errors"
+	"io"
+	"io/fs"
+
 	"github.com/spf13/cobra"
 
 	"github.com/gpuisa/gpuisa/internal/cli"
@@ -31,11 +35,15 @@ func newDisCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		listing, err := spvasm.Disassemble(in.Data, options)
-		if err != nil {
-			return inSPIRVFile(in.Name, err)
+		var cause error
+		err = cli.WriteFrom(cmd, *output, func(w io.Writer) error {
+			cause = spvasm.Disassemble(w, in.Data, options)
+			return cause
+		})
+		if _, inWriting := errors.AsType[*fs.PathError](cause); cause != nil && !inWriting {
+			return inSPIRVFile(in.Name, cause)
 		}
-		return cli.WriteFrom(cmd, *output, listing)
+		return err
 	}
 	return cmd
 }

@@ -2,7 +2,6 @@
 package atomicfile
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -17,21 +16,32 @@ import (
 // the file's permissions and follows a symbolic link. What cannot be replaced,
 // such as a pipe or /dev/null, is written directly.
 func Write(path string, data []byte) error {
-	return WriteFrom(path, bytes.NewReader(data))
+	return WriteFrom(path, Bytes(data))
+}
+
+// Source writes the contents of a file.
+type Source func(io.Writer) error
+
+// Bytes returns the source that writes data.
+func Bytes(data []byte) Source {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
 }
 
 // WriteFrom is Write for data that is made piece by piece.
-func WriteFrom(path string, data io.WriterTo) error {
+func WriteFrom(path string, write Source) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err == nil {
-			_, err = data.WriteTo(file)
+			err = write(file)
 			err = cmp.Or(err, file.Close())
 		}
 		return named(path, err)
 	}
 	target := followLinks(path)
-	temp, err := stage(target, data)
+	temp, err := stage(target, write)
 	if err != nil {
 		return named(path, err)
 	}
@@ -54,7 +64,7 @@ func sibling(path string) string {
 }
 
 // stage writes data to a new file beside target, with target's permissions.
-func stage(target string, data io.WriterTo) (temp string, err error) {
+func stage(target string, write Source) (temp string, err error) {
 	temp = sibling(target)
 	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
@@ -64,7 +74,7 @@ func stage(target string, data io.WriterTo) (temp string, err error) {
 		err = file.Chmod(old.Mode().Perm())
 	}
 	if err == nil {
-		_, err = data.WriteTo(file)
+		err = write(file)
 	}
 	if closeErr := file.Close(); err == nil {
 		err = closeErr

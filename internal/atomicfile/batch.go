@@ -1,7 +1,6 @@
 package atomicfile
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -48,7 +47,7 @@ func (b *batch) apply(ctx context.Context, edits []Edit) error {
 		if err := b.makeDir(filepath.Dir(edit.Path)); err != nil {
 			return named(edit.Path, err)
 		}
-		temp, err := stage(edit.Path, bytes.NewReader(edit.Data))
+		temp, err := stage(edit.Path, Bytes(edit.Data))
 		if err != nil {
 			return named(edit.Path, err)
 		}

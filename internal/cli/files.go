@@ -113,16 +113,15 @@ func OutputFlag(cmd *cobra.Command) *string {
 
 // Write replaces the file at path, whole or not at all. A path of "-" is standard output.
 func Write(cmd *cobra.Command, path string, data []byte) error {
-	return WriteFrom(cmd, path, bytes.NewReader(data))
+	return WriteFrom(cmd, path, atomicfile.Bytes(data))
 }
 
 // WriteFrom is Write for data that is made piece by piece.
-func WriteFrom(cmd *cobra.Command, path string, data io.WriterTo) error {
+func WriteFrom(cmd *cobra.Command, path string, write atomicfile.Source) error {
 	if path != "-" {
-		return atomicfile.WriteFrom(path, data)
+		return atomicfile.WriteFrom(path, write)
 	}
-	_, err := data.WriteTo(cmd.OutOrStdout())
-	return err
+	return write(cmd.OutOrStdout())
 }
 
 // WriteBinary is Write for data that would garble a terminal.

@@ -54,7 +54,8 @@ func sameText(t *testing.T, name string, module []byte, options spvasm.Disassemb
 	t.Helper()
 	flags := flagsIf(map[string]bool{"--raw-id": options.RawIDs, "--no-header": options.NoHeader, "--no-indent": options.NoIndent})
 	want, theirs := khronos(t, "spirv-dis", module, flags...)
-	got, ours := spvasm.Disassemble(module, options)
+	var got strings.Builder
+	ours := spvasm.Disassemble(&got, module, options)
 	if (ours == nil) != (theirs == nil) {
 		t.Errorf("%s: we say %v; spirv-dis says %v", name, ours, theirs)
 	} else if ours == nil && got.String() != string(want) {

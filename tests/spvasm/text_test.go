@@ -248,12 +248,12 @@ func TestWhatSpirvDisLoses(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		listing, err := spvasm.Disassemble(module, spvasm.DisassembleOptions{})
-		if err != nil {
+		var listing bytes.Buffer
+		if err := spvasm.Disassemble(&listing, module, spvasm.DisassembleOptions{}); err != nil {
 			t.Fatal(err)
 		}
-		if back, err := sameWords(t, text, []byte(listing.String()), false); !bytes.Equal(back, module) {
-			t.Errorf("the module does not come back from this: %v\n%s", err, listing)
+		if back, err := sameWords(t, text, listing.Bytes(), false); !bytes.Equal(back, module) {
+			t.Errorf("the module does not come back from this: %v\n%s", err, &listing)
 		}
 	}
 }

@@ -27,7 +27,7 @@ func TestAllocationsDoNotFollowTheInstructions(t *testing.T) {
 	text := []byte(shader(5000))
 	module := mustAssemble(t, string(text))
 	assemble := testing.AllocsPerRun(2, func() { _, _ = Assemble(text, AssembleOptions{}) })
-	disassemble := testing.AllocsPerRun(2, func() { _, _ = mustDisassemble(t, module, DisassembleOptions{}).WriteTo(io.Discard) })
+	disassemble := testing.AllocsPerRun(2, func() { _ = Disassemble(io.Discard, module, DisassembleOptions{}) })
 	if assemble > 50 || disassemble > 90 {
 		t.Errorf("25,000 instructions take %v allocations to assemble and %v to disassemble", assemble, disassemble)
 	}
@@ -42,7 +42,7 @@ func benchmark(b *testing.B, work func(module, text []byte, options DisassembleO
 				module = testtool.Libclc(b)
 			}
 			options := DisassembleOptions{RawIDs: name == "large-raw"}
-			text := []byte(mustDisassemble(b, module, options).String())
+			text := []byte(mustDisassemble(b, module, options))
 			b.SetBytes(int64(len(text)))
 			b.ReportAllocs()
 			for b.Loop() {
@@ -63,10 +63,6 @@ func BenchmarkAssemble(b *testing.B) {
 
 func BenchmarkDisassemble(b *testing.B) {
 	benchmark(b, func(module, _ []byte, options DisassembleOptions) error {
-		listing, err := Disassemble(module, options)
-		if err == nil {
-			_, err = listing.WriteTo(io.Discard)
-		}
-		return err
+		return Disassemble(io.Discard, module, options)
 	})
 }

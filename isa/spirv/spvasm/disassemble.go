@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -18,59 +17,42 @@ type DisassembleOptions struct {
 	Grammar  *spirv.Grammar // nil means [spirv.Core]
 }
 
-// Listing is the text of a module. It is made as it is written, so it needs
-// little memory however long it is. It is safe for concurrent use.
-type Listing struct {
-	options DisassembleOptions
-	header  spirv.Header
-	words   []uint32
-	names   names
-}
-
-// Disassemble reads a binary module of either byte order, which must stay
-// unchanged while the listing is in use. A mistake at an instruction is a [*spirv.Fault].
-func Disassemble(module []byte, options DisassembleOptions) (*Listing, error) {
+// Disassemble writes the text of a binary module of either byte order. It needs
+// little memory however long the text is, so after an error w may hold a part of it.
+// A mistake at an instruction is a [*spirv.Fault].
+func Disassemble(w io.Writer, module []byte, options DisassembleOptions) error {
 	header, words, err := spirv.ReadBinary(module)
 	if err == nil {
 		err = header.CheckVersion()
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	options.Grammar = cmp.Or(options.Grammar, spirv.Core())
-	listing := &Listing{options: options, header: header, words: words}
-	if err := listing.survey(); err != nil {
-		return nil, err
+	grammar, ids := cmp.Or(options.Grammar, spirv.Core()), header.IDs(words)
+	p := printer{Walker: spirv.NewWalker(grammar, ids), w: w, indented: !options.NoIndent}
+	if !options.RawIDs {
+		p.names = friendlyNames(grammar, words, ids)
 	}
-	return listing, nil
-}
-
-// survey finds any mistake before a line is written, and names the ids, which may be used before they are defined.
-func (l *Listing) survey() error {
-	ids := l.header.IDs(l.words)
-	walker := spirv.NewWalker(l.options.Grammar, ids)
+	out := make([]byte, 0, min(16*len(words), flushAt)+512)
+	if !options.NoHeader {
+		out = appendHeader(out, header)
+	}
 	defined := spirv.NewIDTable[bool](ids)
-	var namer *namer
-	if !l.options.RawIDs {
-		namer = newNamer(&l.names, walker, ids, len(l.words))
-	}
-	for count, words := 1, l.words; len(words) > 0; count++ {
-		in, rest, err := spirv.Cut(words)
+	for count, unread := 1, words; len(unread) > 0 && p.err == nil; count++ {
+		in, rest, err := spirv.Cut(unread)
 		if err == nil {
-			err = walker.Walk(in)
+			err = p.Walk(in)
 		}
 		if err == nil {
-			err = checkIDs(walker, in, &defined)
+			err = checkIDs(p.Walker, in, &defined)
 		}
 		if err != nil {
-			return &spirv.Fault{Instruction: count, Word: spirv.HeaderWords + len(l.words) - len(words), Err: err}
+			return &spirv.Fault{Instruction: count, Word: spirv.HeaderWords + len(words) - len(unread), Err: err}
 		}
-		if namer != nil {
-			namer.visit(in)
-		}
-		words = rest
+		out, unread = p.appendInstruction(out, in), rest
 	}
-	return nil
+	p.flush(out)
+	return p.err
 }
 
 // checkIDs refuses what would read as another module once it was text.
@@ -111,21 +93,4 @@ func checkImport(w *spirv.Walker, id spirv.ID) error {
 		}
 	}
 	return fmt.Errorf("the extended set %s is %w%s", quoted(name), spirv.ErrUnknown, hint(name, known))
-}
-
-// WriteTo writes the text. Only w can make it fail.
-func (l *Listing) WriteTo(w io.Writer) (int64, error) {
-	p := printer{
-		Listing: l,
-		Walker:  spirv.NewWalker(l.options.Grammar, l.header.IDs(l.words)),
-		w:       w,
-	}
-	return p.print()
-}
-
-// String returns the text.
-func (l *Listing) String() string {
-	var text strings.Builder
-	_, _ = l.WriteTo(&text) // a Builder never fails
-	return text.String()
 }

@@ -18,9 +18,15 @@ import (
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
-func mustDisassemble(t testing.TB, module []byte, options DisassembleOptions) *Listing {
+func listingOf(module []byte, options DisassembleOptions) (string, error) {
+	var text strings.Builder
+	err := Disassemble(&text, module, options)
+	return text.String(), err
+}
+
+func mustDisassemble(t testing.TB, module []byte, options DisassembleOptions) string {
 	t.Helper()
-	listing, err := Disassemble(module, options)
+	listing, err := listingOf(module, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +36,7 @@ func mustDisassemble(t testing.TB, module []byte, options DisassembleOptions) *L
 func TestKnownCasesSurviveTextInEitherByteOrder(t *testing.T) {
 	for name, text := range knownCases(t) {
 		module := mustAssemble(t, text)
-		listing := mustDisassemble(t, module, DisassembleOptions{RawIDs: true}).String()
+		listing := mustDisassemble(t, module, DisassembleOptions{RawIDs: true})
 		if !bytes.Equal(mustAssemble(t, listing), module) {
 			t.Errorf("%s changes on its way through\n%s", name, listing)
 		}
@@ -38,7 +44,7 @@ func TestKnownCasesSurviveTextInEitherByteOrder(t *testing.T) {
 		for at := 0; at < len(module); at += 4 {
 			swapped = binary.BigEndian.AppendUint32(swapped, binary.LittleEndian.Uint32(module[at:]))
 		}
-		if got := mustDisassemble(t, swapped, DisassembleOptions{RawIDs: true}).String(); got != listing {
+		if got := mustDisassemble(t, swapped, DisassembleOptions{RawIDs: true}); got != listing {
 			t.Errorf("%s, big-endian:\n%s", name, got)
 		}
 	}
@@ -63,7 +69,7 @@ func TestListing(t *testing.T) {
     %char_n1 = OpConstant %char -1
 %_arr_char_char_n1 = OpTypeArray %char %char_n1
 `
-	if got := mustDisassemble(t, module, DisassembleOptions{}).String(); got != want {
+	if got := mustDisassemble(t, module, DisassembleOptions{}); got != want {
 		t.Errorf("got\n%s", got)
 	}
 }
@@ -76,7 +82,7 @@ func TestFaults(t *testing.T) {
 		"OpStore %1 !0":             "instruction 1, at word 5: OpStore: it has an id of 0",
 		"%1 = OpLabel %1 = OpLabel": "instruction 2, at word 7: OpLabel: %1 is defined already",
 	} {
-		_, err := Disassemble(mustAssemble(t, text), DisassembleOptions{})
+		_, err := listingOf(mustAssemble(t, text), DisassembleOptions{})
 		if !errors.As(err, new(*spirv.Fault)) || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
@@ -86,9 +92,9 @@ func TestFaults(t *testing.T) {
 func TestAWriteErrorComesBack(t *testing.T) {
 	reader, writer := io.Pipe()
 	reader.CloseWithError(os.ErrPermission)
-	listing := mustDisassemble(t, mustAssemble(t, strings.Repeat("OpNop\n", 10000)), DisassembleOptions{})
-	if n, err := listing.WriteTo(writer); n != 0 || !errors.Is(err, os.ErrPermission) {
-		t.Errorf("got %d, %v", n, err)
+	module := mustAssemble(t, strings.Repeat("OpNop\n", 10000))
+	if err := Disassemble(writer, module, DisassembleOptions{}); !errors.Is(err, os.ErrPermission) {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -104,7 +110,7 @@ func TestMemoryFollowsTheInput(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := mustDisassemble(t, mustAssemble(t, text), DisassembleOptions{}).WriteTo(io.Discard)
+		err := Disassemble(io.Discard, mustAssemble(t, text), DisassembleOptions{})
 		runtime.ReadMemStats(&after)
 		if used := after.TotalAlloc - before.TotalAlloc; err != nil || used > 32<<20 {
 			t.Errorf("%s: %d bytes, %v", name, used, err)
@@ -125,33 +131,33 @@ func TestDecimals(t *testing.T) {
 	})
 }
 
-// lossy matches the types whose literals a listing may lack or cut.
-var lossy = regexp.MustCompile(`OpType(Int|Float) `)
+// stricter matches what the assembler refuses though a listing may hold it.
+var stricter = regexp.MustCompile(`does not fit|the width of|SPIR-V|%4294967295`)
 
 // checkListing checks that a module's listing, if it has one, is the listing of what it assembles to.
 func checkListing(t *testing.T, module []byte) {
 	t.Helper()
 	options := DisassembleOptions{RawIDs: true, NoHeader: true}
-	listing, err := Disassemble(module, options)
-	named, namedErr := Disassemble(module, DisassembleOptions{})
+	listing, err := listingOf(module, options)
+	named, namedErr := listingOf(module, DisassembleOptions{})
 	if (err == nil) != (namedErr == nil) {
 		t.Fatalf("with numbers: %v; with names: %v", err, namedErr)
 	}
 	if err != nil {
 		return
 	}
-	text := listing.String() + "; end\n"
+	text := listing + "; end\n"
 	back, err := Assemble([]byte(text), AssembleOptions{PreserveNumericIDs: true})
 	if err != nil {
-		if !lossy.MatchString(text) && !strings.Contains(text, "%4294967295") && !strings.Contains(err.Error(), "SPIR-V") {
+		if !stricter.MatchString(err.Error()) {
 			t.Fatalf("%v\n%s", err, text)
 		}
 		return
 	}
-	if again := mustDisassemble(t, back, options).String(); again != listing.String() {
+	if again := mustDisassemble(t, back, options); again != listing {
 		t.Fatalf("first\n%s\nthen\n%s", listing, again)
 	}
-	if _, err := Assemble([]byte(named.String()), AssembleOptions{Version: spirv.LatestVersion}); err != nil {
+	if _, err := Assemble([]byte(named), AssembleOptions{Version: spirv.LatestVersion}); err != nil {
 		t.Fatalf("%v\n%s", err, named)
 	}
 }

@@ -3,6 +3,7 @@ package spvasm_test
 import (
 	"fmt"
 	"log"
+	"os"
 
 	"github.com/gpuisa/gpuisa/isa/spirv/spvasm"
 )
@@ -16,11 +17,10 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	listing, err := spvasm.Disassemble(module, spvasm.DisassembleOptions{NoHeader: true, NoIndent: true})
+	err = spvasm.Disassemble(os.Stdout, module, spvasm.DisassembleOptions{NoHeader: true, NoIndent: true})
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Print(listing)
 	// Output:
 	// %float = OpTypeFloat 32
 	// %float_0_5 = OpConstant %float 0.5

@@ -46,7 +46,7 @@ const (
 // namer gives ids the friendly names of spirv-dis: the first suggestion for an
 // id wins, and a name that another id has gets _0, _1 and so on.
 type namer struct {
-	*names
+	names
 	walker    *spirv.Walker
 	suffixes  map[string]uint32 // for each name in the list, the first suffix that may be free
 	hasDigits bool              // some name in the list is a number
@@ -55,14 +55,29 @@ type namer struct {
 	scratch   []byte
 }
 
-func newNamer(into *names, walker *spirv.Walker, ids, words int) *namer {
-	into.of = spirv.NewIDTable[nameIndex](ids)
-	return &namer{names: into, walker: walker, suffixes: map[string]uint32{}, budget: nameBytes + nameBytesPerWord*int64(words)}
+// friendlyNames names a module's ids, which may be used before they are defined.
+// It stops at a mistake, which printing will find again.
+func friendlyNames(grammar *spirv.Grammar, words []uint32, ids int) names {
+	n := namer{
+		names:  names{of: spirv.NewIDTable[nameIndex](ids)},
+		walker: spirv.NewWalker(grammar, ids), suffixes: map[string]uint32{}, budget: nameBytes + nameBytesPerWord*int64(len(words)),
+	}
+	for {
+		in, rest, err := spirv.Cut(words)
+		info := grammar.Instruction(in.Opcode())
+		if err != nil || info == nil || len(in) <= info.Traits.ResultWord() || maySuggest(info) && n.walker.Walk(in) != nil {
+			return n.names
+		}
+		n.visit(info, in)
+		words = rest
+	}
 }
 
-// visit names what the instruction that was just walked defines or describes.
-func (n *namer) visit(in spirv.Raw) {
-	info := n.walker.Info
+// maySuggest is false for most of a module, which then needs no walking.
+func maySuggest(info *spirv.InstructionInfo) bool { return info.Section <= spirv.SectionGlobals }
+
+// visit names what an instruction defines or describes.
+func (n *namer) visit(info *spirv.InstructionInfo, in spirv.Raw) {
 	at := info.Traits.ResultWord()
 	if info.Opcode == spirv.OpcodeName || info.Opcode == spirv.OpcodeDecorate {
 		at = 1
@@ -72,7 +87,7 @@ func (n *namer) visit(in spirv.Raw) {
 		return
 	}
 	var name []byte
-	if info.Section != spirv.SectionFunction && n.budget > 0 {
+	if maySuggest(info) && n.budget > 0 {
 		name = n.suggest(n.scratch[:0], in)
 	}
 	switch {

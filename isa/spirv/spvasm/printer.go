@@ -18,36 +18,16 @@ const (
 )
 
 type printer struct {
-	*Listing
 	*spirv.Walker
-	w       io.Writer
-	written int64
-	err     error
-}
-
-func (p *printer) print() (int64, error) {
-	out := make([]byte, 0, min(16*len(p.words), flushAt)+512)
-	if !p.options.NoHeader {
-		out = appendHeader(out, p.header)
-	}
-	for words := p.words; len(words) > 0 && p.err == nil; {
-		var in spirv.Raw
-		if in, words, p.err = spirv.Cut(words); p.err == nil {
-			p.err = p.Walk(in)
-		}
-		if p.err == nil {
-			out = p.appendInstruction(out, in)
-		}
-	}
-	p.flush(out)
-	return p.written, p.err
+	names    names
+	indented bool
+	w        io.Writer
+	err      error // the first from w
 }
 
 func (p *printer) flush(out []byte) []byte {
 	if p.err == nil {
-		var n int
-		n, p.err = p.w.Write(out)
-		p.written += int64(n)
+		_, p.err = p.w.Write(out)
 	}
 	return out[:0]
 }
@@ -68,11 +48,11 @@ func appendHeader(out []byte, h spirv.Header) []byte {
 func (p *printer) appendInstruction(out []byte, in spirv.Raw) []byte {
 	if at := p.Info.Traits.ResultWord(); at > 0 {
 		result := spirv.ID(in[at])
-		if !p.options.NoIndent {
+		if p.indented {
 			out = append(out, indent[:max(0, len(indent)-len(equals)-len("%")-p.names.length(result))]...)
 		}
 		out = append(p.names.append(append(out, '%'), result), equals...)
-	} else if !p.options.NoIndent {
+	} else if p.indented {
 		out = append(out, indent...)
 	}
 	out = append(out, p.Info.Name...)
