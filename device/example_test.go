@@ -47,4 +47,5 @@ func Example() {
 	}
 	result, err := scale(context.Background(), d, []float32{1, 2, 3}, 1.5)
 	fmt.Println(result, errors.Join(err, d.Close()))
+	// Output: [1.5 3 4.5] <nil>
 }
