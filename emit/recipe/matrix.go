@@ -94,14 +94,18 @@ func scaleBlocks(dst []byte, t Type, row []float32) []byte {
 	return dst
 }
 
-// largest returns the largest finite magnitude.
-func largest(values []float32) (most float32) {
+// largest returns the largest finite magnitude. Magnitudes order as their bits do, which needs no branch.
+func largest(values []float32) float32 {
+	const sign, infinity = 1 << 31, 0xff << 23
+	var most uint32
 	for _, v := range values {
-		if v = math.Float32frombits(math.Float32bits(v) &^ (1 << 31)); v > most && v <= math.MaxFloat32 {
-			most = v
+		bits := math.Float32bits(v) &^ sign
+		if bits >= infinity {
+			bits = 0
 		}
+		most = max(most, bits)
 	}
-	return most
+	return math.Float32frombits(most)
 }
 
 func appendRounded(dst []byte, t Type, row []float32) []byte {
