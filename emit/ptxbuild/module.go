@@ -69,6 +69,7 @@ type Function struct {
 
 	launch       device.Kernel
 	staticShared int
+	prints       int
 
 	paramTypes []ptx.Type
 	called     bool

@@ -23,6 +23,22 @@ func (m *Module) Func(name string) *Stream {
 	return s
 }
 
+// Extern declares a device function that is defined elsewhere, such as the driver's vprintf, and returns its name.
+// The result is 0 if it has none.
+func (m *Module) Extern(name string, result Type, params ...Type) Operand {
+	s := m.AddFunction(name)
+	f := &s.function
+	f.Linkage, f.Bodiless = Extern, true
+	if result != 0 {
+		s.DeclareResult(Symbol{Name: name + "$result", Space: Param, Type: result})
+	}
+	for i, t := range params {
+		s.Param(name+"$"+strconv.Itoa(i), t)
+	}
+	m.Preamble = append(m.Preamble, f.Statement(FunctionHeaderStatement))
+	return m.addNamed(nil, Symbol{Name: name, Kind: FunctionSymbol, Function: f})
+}
+
 func (m *Module) define(name string) *Stream {
 	s := m.AddFunction(name)
 	s.name = m.addNamed(nil, Symbol{Name: name, Kind: FunctionSymbol, Function: &s.function})
