@@ -399,6 +399,7 @@ directives:
   samplerref: {needs: ptx1.5, doc: Is the type of a sampler.}
   surfref: {needs: ptx1.5, doc: Is the type of a surface.}
   b128: {needs: ptx8.3 sm_70, doc: Is the type of 128 bits.}
+  f16x2: {needs: ptx4.2 sm_53, doc: Is the type of two halves.}
   global with a kernel's address: {needs: ptx3.1 sm_35, doc: Initialises a variable for a launch from the device.}
   global with a masked address: {needs: ptx7.1, doc: Initialises a variable with one byte of an address.}
   global with a masked number: {needs: ptx7.3, doc: Initialises a variable with one byte of a number.}

@@ -2,6 +2,7 @@ package ptxbuild
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -31,20 +32,44 @@ func (f *Function) Call(callee *Function, args ...ptx.Operand) ptx.Operand {
 		return f.fail(fmt.Sprintf("%s takes %d arguments, not %d", callee.s.Function().Name, len(callee.paramTypes), len(args)))
 	}
 	callee.called = true
-	call := ptx.Call{Func: callee.s.Name()}
+	passed := make([]ptx.Operand, len(args))
 	for i, t := range callee.paramTypes {
-		call.Args = append(call.Args, f.passed(t, args[i]))
+		passed[i] = f.passed(t, args[i])
 	}
-	if callee.resultType == 0 {
-		call.Emit(f.s)
-		return ptx.Operand{}
+	return f.call(callee.s.Name(), callee.resultType, passed...)
+}
+
+// call passes values through parameter variables in a scope of their own, as compilers do: ptxas
+// can crash on a wide register given directly. Only the call itself may have a guard.
+func (f *Function) call(callee ptx.Operand, resultType ptx.Type, args ...ptx.Operand) (result ptx.Operand) {
+	m := f.module.ptx
+	variable := func(t ptx.Type) ptx.Operand {
+		return f.s.Declare(ptx.Symbol{Name: f.freshName("$param"), Space: ptx.Param, Type: passedType(t)})
 	}
-	call.Results = f.Regs(passedType(callee.resultType), 1)
+	f.s.SetGuard(ptx.Operand{})
+	f.s.Add(m.TextStatement(ptx.OpenStatement, ""))
+	call := ptx.Call{Func: callee}
+	for i, arg := range args {
+		call.Args = append(call.Args, variable(arg.Type()))
+		f.Store(ptx.Param, call.Args[i], arg)
+	}
+	if resultType != 0 {
+		call.Results = []ptx.Operand{variable(resultType)}
+	}
+	f.s.SetGuard(f.guard)
 	call.Emit(f.s)
-	if callee.resultType.Register().Bits() < 32 {
-		return f.fromCode(callee.resultType, f.code(call.Results[0]))
+	f.s.SetGuard(ptx.Operand{})
+	if resultType != 0 {
+		result = f.Load(ptx.Param, resultType, call.Results[0])
 	}
-	return f.Bitcast(callee.resultType, call.Results[0])
+	f.s.Add(m.TextStatement(ptx.CloseStatement, ""))
+	f.s.SetGuard(f.guard)
+	return result
+}
+
+func (f *Function) freshName(prefix string) string {
+	f.names++
+	return prefix + strconv.Itoa(f.names)
 }
 
 // Return leaves the kernel or function, with one value if it has a result. The end of the code returns by itself.
@@ -55,6 +80,7 @@ func (f *Function) Return(result ...ptx.Operand) {
 	case f.resultType != 0 && len(result) != 1:
 		f.fail(fmt.Sprintf("%s returns one .%v, so Return takes one value", name, f.resultType))
 	case f.resultType != 0:
+		f.unguarded()
 		f.Store(ptx.Param, f.result, f.passed(f.resultType, result[0]))
 	}
 	f.returns = true

@@ -15,10 +15,14 @@ func (f *Function) Place(label ptx.Operand) { f.s.Place(label) }
 
 // ownLabel returns a label for control flow that a helper writes.
 func (f *Function) ownLabel() ptx.Operand {
+	f.unguarded()
+	return f.s.UncheckedLabel()
+}
+
+func (f *Function) unguarded() {
 	if f.guard.IsSet() {
 		f.fail("control flow cannot stand inside Guarded; use If around it")
 	}
-	return f.s.UncheckedLabel()
 }
 
 // Branch jumps to a label.
@@ -108,7 +112,8 @@ type Unrolling struct {
 // NoUnroll tells ptxas to leave the loop rolled.
 func NoUnroll() Unrolling { return Unrolling{pragma: "nounroll", copies: 1} }
 
-// PragmaUnroll asks ptxas to unroll the loop n times.
+// PragmaUnroll writes .pragma "unroll n". The manual has no such pragma: ptxas 13.2 accepts it with a warning,
+// and decides for itself. [Unroll] is certain.
 func PragmaUnroll(n int) Unrolling {
 	return Unrolling{pragma: "unroll " + strconv.Itoa(n), copies: min(n, 1)}
 }

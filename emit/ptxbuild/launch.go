@@ -76,10 +76,9 @@ func (f *Function) shape(directive string, extents []int, most int) device.Dim3 
 	if len(extents) < 1 || len(extents) > 3 || slices.Min(extents) < 1 || slices.Max(extents) > most || shape.Count() > most {
 		f.fail(fmt.Sprintf(".%s is %v; want one to three positive numbers whose product is at most %d", directive, slices.Clone(extents), most))
 	}
-	boundsThreads := func(name string) bool { return name == "reqntid" || name == "maxntid" }
 	for _, earlier := range f.s.Function().Attributes {
-		if earlier.Name == directive || boundsThreads(earlier.Name) && boundsThreads(directive) {
-			f.fail(fmt.Sprintf("the kernel has .%s already, which rules out .%s", earlier.Name, directive))
+		if earlier.Name == directive {
+			f.fail("the kernel has ." + directive + " already")
 		}
 	}
 	f.s.Attribute(directive, extents...)

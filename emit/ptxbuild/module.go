@@ -69,7 +69,7 @@ type Function struct {
 
 	launch       device.Kernel
 	staticShared int
-	prints       int
+	names        int // made by freshName
 
 	paramTypes []ptx.Type
 	called     bool

@@ -49,8 +49,7 @@ func (f *Function) Printf(format string, args ...ptx.Operand) {
 	if !m.formats[format].IsSet() {
 		m.formats[format] = m.Data(ptx.Global, "$format"+strconv.Itoa(len(m.formats)), 1, []byte(format+"\x00"))
 	}
-	f.prints++
-	buffer, offset := f.Local("$printf"+strconv.Itoa(f.prints), 8*max(len(args), 1), 8), 0
+	buffer, offset := f.Local(f.freshName("$printf"), 8*max(len(args), 1), 8), 0
 	for i, arg := range args {
 		value := f.promote(verbs[i], arg)
 		size := value.Type().Bits() / 8
@@ -58,10 +57,7 @@ func (f *Function) Printf(format string, args ...ptx.Operand) {
 		f.Store(ptx.Local, buffer.Offset(int64(offset)), value)
 		offset += size
 	}
-	ptx.Call{
-		Results: f.Regs(ptx.B32, 1), Func: m.vprintf,
-		Args: []ptx.Operand{f.Generic(ptx.Global, f.AddressOf(m.formats[format])), f.Generic(ptx.Local, buffer)},
-	}.Emit(f.s)
+	f.call(m.vprintf, ptx.S32, f.Generic(ptx.Global, f.AddressOf(m.formats[format])), f.Generic(ptx.Local, buffer))
 }
 
 // printfVerbs returns each verb's size and letter, such as "lld", without its flags, width and precision.

@@ -48,7 +48,7 @@ func (m *Module) define(name string) *Stream {
 
 // Declare adds a variable that all functions of the module can use, and returns its name.
 func (m *Module) Declare(variable Symbol) Operand {
-	name := m.addVariable(nil, variable, Global, Const, Shared)
+	name := m.addVariable(nil, variable, InModule)
 	m.Preamble = append(m.Preamble, m.SymbolStatement(DeclarationStatement, name.Symbol()))
 	return name
 }
@@ -59,7 +59,7 @@ func (s *Stream) Name() Operand { return s.name }
 // Declare adds a variable at this point of the function, and returns its name.
 func (s *Stream) Declare(variable Symbol) Operand {
 	m := s.function.module
-	name := m.addVariable(&s.function, variable, Local, Shared, Param, Global, Const)
+	name := m.addVariable(&s.function, variable, InBody)
 	s.Add(m.SymbolStatement(DeclarationStatement, name.Symbol()))
 	return name
 }
@@ -71,7 +71,11 @@ func (s *Stream) Param(name string, t Type) Operand {
 
 // DeclareParam adds any parameter, such as an aligned array, and returns its name.
 func (s *Stream) DeclareParam(param Symbol) Operand {
-	name := s.function.module.addVariable(&s.function, param, Param)
+	place := InParams
+	if s.function.Kernel {
+		place = InKernelParams
+	}
+	name := s.function.module.addVariable(&s.function, param, place)
 	s.function.Params = append(s.function.Params, name.Symbol())
 	return name
 }
@@ -82,7 +86,7 @@ func (s *Stream) DeclareResult(result Symbol) Operand {
 	if f.Kernel || len(f.Results) > 0 {
 		s.Fail(fmt.Errorf("result %s: a kernel has no result, and a device function at most one", result.Name))
 	}
-	name := f.module.addVariable(f, result, Param)
+	name := f.module.addVariable(f, result, InResults)
 	f.Results = append(f.Results, name.Symbol())
 	return name
 }
@@ -111,7 +115,9 @@ func (s *Stream) openBank(t Type) bool {
 		s.Fail(fmt.Errorf("no register holds the type .%v", t))
 		return false
 	}
-	id := f.module.AddSymbol(f, Symbol{Name: declared.row().prefix, Space: Reg, Type: declared}).Symbol()
+	bank := Symbol{Name: declared.row().prefix, Space: Reg, Type: declared}
+	s.Fail(f.module.CheckVariable(&bank, InBody))
+	id := f.module.AddSymbol(f, bank).Symbol()
 	f.Preamble = append(f.Preamble, f.module.SymbolStatement(DeclarationStatement, id))
 	s.banks[declared] = id + 1
 	return true
@@ -165,39 +171,18 @@ func (s *Stream) Place(label Operand) {
 	}
 }
 
-func (m *Module) addVariable(owner *Function, v Symbol, spaces ...Space) Operand {
-	m.Fail(v.validate(spaces))
+func (m *Module) addVariable(owner *Function, v Symbol, place Place) Operand {
 	v.Kind, v.Dims = VariableSymbol, slices.Clone(v.Dims)
+	m.Fail(m.CheckVariable(&v, place))
+	if v.Space == Reg || v.Count != 0 {
+		m.Fail(fmt.Errorf("variable %q: registers come from Reg and Regs; use Dims for an array", v.Name))
+	}
+	if v.Initializer != nil {
+		for _, value := range v.Initializer.Values {
+			m.Fail(m.CheckInitial(v.Type, value))
+		}
+	}
 	return m.addNamed(owner, v)
-}
-
-func (s *Symbol) validate(spaces []Space) error {
-	var problem string
-	switch {
-	case !slices.Contains(spaces, s.Space):
-		var names []string
-		for _, space := range spaces {
-			names = append(names, space.String())
-		}
-		problem = "here its space must be " + dotted(names)
-	case s.Type.Kind() != OpaqueKind && (s.Type == 0 || s.Type == Pred || s.Type.Register() != s.Type):
-		problem = fmt.Sprintf("a variable cannot have the type .%v; use a bit type of that size, such as .b16", s.Type)
-	case s.Align < 0 || s.Align&(s.Align-1) != 0:
-		problem = fmt.Sprintf("its alignment, %d, must be a power of two", s.Align)
-	case s.Vector != 0 && s.Vector != 2 && s.Vector != 4 || int(s.Vector)*s.Type.Bits() > 128:
-		problem = "a vector has 2 or 4 elements and at most 128 bits"
-	case s.Count != 0:
-		problem = "only registers have a count; use Dims for an array"
-	}
-	for i, n := range s.Dims {
-		if n < 0 || n == 0 && (i > 0 || s.Linkage != Extern) {
-			problem = "its dimensions must be positive; only the first of an extern array may be 0"
-		}
-	}
-	if problem == "" {
-		return nil
-	}
-	return fmt.Errorf("variable %q: %s", s.Name, problem)
 }
 
 // scopedName is a name in one function, in the module, or in any function.

@@ -40,7 +40,10 @@ func (m *Module) Check() error {
 			return blame(label.caller[:], fmt.Errorf("label %s is never placed", m.symbols[label.id].Name))
 		}
 	}
-	return nil
+	for _, f := range m.Functions {
+		m.Fail(f.CheckHeader())
+	}
+	return m.err
 }
 
 // callers is the top of a stack: deep enough to leave this package and a builder.

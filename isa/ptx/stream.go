@@ -77,16 +77,17 @@ func (s *Stream) Add(statement Inst) {
 // Try calls emit and reports whether all that it emitted was legal. If not, its instructions and its error
 // are dropped. That lets a builder ask whether the target has an instruction without knowing the table.
 func (s *Stream) Try(emit func()) bool {
-	f, m := &s.function, s.function.module
+	m := s.function.module
 	if m.err != nil {
 		return false
 	}
-	statements, operands, uniform, versions, guard := len(f.Body), len(f.operands), len(f.uniform), m.versions, s.nextGuard
+	before, versions := *s, m.versions
 	if emit(); m.err == nil {
 		return true
 	}
-	f.Body, f.operands, f.uniform = f.Body[:statements], f.operands[:operands], f.uniform[:uniform]
-	m.versions, m.err, s.nextGuard = versions, nil, guard
+	// The registers keep their numbers, so that one which escaped from emit cannot stand for another.
+	before.function.Registers = s.function.Registers
+	*s, m.versions, m.err = before, versions, nil
 	return false
 }
 

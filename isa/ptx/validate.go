@@ -43,7 +43,7 @@ func (m *Module) CheckVariable(s *Symbol, place Place) error {
 		{s.Space == Param && place >= InParams, "func with .param parameters"},
 		{s.unsized() && place == InParams, "func with an unsized array"},
 		{s.Bank != 0, "const with a bank"},
-		{s.Type.Kind() == OpaqueKind || s.Type == B128, s.Type.String()},
+		{s.Type.Kind() == OpaqueKind || s.Type == B128 || s.Type == F16x2, s.Type.String()},
 		{s.Managed, "attribute with .managed"},
 		{s.Unified != nil, "attribute with .unified"},
 		{s.Pointer != nil, "ptr"},

@@ -429,6 +429,7 @@ var directiveRows = [...]directiveRow{
 	{"samplerref", need{{since: PTX15}}},
 	{"surfref", need{{since: PTX15}}},
 	{"b128", need{{since: PTX83, target: SM70}}},
+	{"f16x2", need{{since: PTX42, target: SM53}}},
 	{"global with a kernel's address", need{{since: PTX31, target: SM35}}},
 	{"global with a masked address", need{{since: PTX71}}},
 	{"global with a masked number", need{{since: PTX73}}},

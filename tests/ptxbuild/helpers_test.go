@@ -171,7 +171,7 @@ func trials() []trial {
 		if s.t.Kind() == ptx.FloatKind {
 			verb = "%8.3f"
 		}
-		s.Printf("größe \"100%%\" "+verb+"\n", s.x())
+		s.Guarded(s.of(ptx.Pred), func() { s.Printf("größe \"100%%\" "+verb+"\n", s.x()) })
 	})
 	untyped("Inline Reg Regs", func(s site) {
 		d := s.Reg(ptx.U32)
@@ -246,7 +246,7 @@ func newSite(m *ptxbuild.Module, name string) site {
 }
 
 func TestEveryHelperWithEveryTypeAssemblesOrIsRefused(t *testing.T) {
-	for target, arch := range map[ptx.Target]string{ptx.SM20: "sm_75", ptx.SM75: "sm_75", ptx.SM90a: "sm_90a", ptx.SM121a: "sm_121a"} {
+	for target, arch := range map[ptx.Target]string{ptx.SM35: "sm_75", ptx.SM75: "sm_75", ptx.SM90a: "sm_90a", ptx.SM121a: "sm_121a"} {
 		t.Run(target.String(), func(t *testing.T) {
 			t.Parallel()
 			all := ptxbuild.New(target)
