@@ -7,12 +7,36 @@ import (
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
-// passedType returns the parameter in which a device function passes a t. The calling convention has none under 32 bits.
-func passedType(t ptx.Type) ptx.Type {
-	if t == ptx.Pred || t.Register().Bits() >= 32 {
-		return bitsType(t)
+// parameter returns the variable in which a function passes a t. Only a kernel's may be under 32 bits.
+// One of 128 bits is an array, moved in halves, because ptxas 13.2 can crash on a call with a whole one.
+func parameter(name string, t ptx.Type, ofKernel bool) ptx.Symbol {
+	p := ptx.Symbol{Name: name, Space: ptx.Param, Type: memoryType(t)}
+	switch bits := t.Register().Bits(); {
+	case bits == 128:
+		p.Type, p.Align, p.Dims = ptx.B8, 16, []int{16}
+	case !ofKernel && t != ptx.Pred:
+		p.Type = ptx.TypeOf(ptx.BitsKind, max(bits, 32))
 	}
-	return ptx.B32
+	return p
+}
+
+func (f *Function) loadParameter(t ptx.Type, name ptx.Operand) ptx.Operand {
+	if t.Bits() < 128 {
+		return f.Load(ptx.Param, t, name)
+	}
+	d := f.Reg(t)
+	ptx.Mov{Type: ptx.B128, D: d, AVec: f.LoadVector(ptx.Param, ptx.B64, 2, name)}.Emit(f.s)
+	return d
+}
+
+func (f *Function) storeParameter(name, value ptx.Operand) {
+	if value.Type().Bits() < 128 {
+		f.Store(ptx.Param, name, value)
+		return
+	}
+	halves := f.Regs(ptx.B64, 2)
+	ptx.Mov{Type: ptx.B128, DVec: halves, A: value}.Emit(f.s)
+	f.Store(ptx.Param, name, halves...)
 }
 
 // passed widens a value to its parameter.
@@ -39,19 +63,19 @@ func (f *Function) Call(callee *Function, args ...ptx.Operand) ptx.Operand {
 	return f.call(callee.s.Name(), callee.resultType, passed...)
 }
 
-// call passes values through parameter variables in a scope of their own, as compilers do: ptxas
-// can crash on a wide register given directly. Only the call itself may have a guard.
+// call passes values through parameter variables in a scope of their own, as compilers do.
+// Only the call itself may have a guard.
 func (f *Function) call(callee ptx.Operand, resultType ptx.Type, args ...ptx.Operand) (result ptx.Operand) {
 	m := f.module.ptx
 	variable := func(t ptx.Type) ptx.Operand {
-		return f.s.Declare(ptx.Symbol{Name: f.freshName("$param"), Space: ptx.Param, Type: passedType(t)})
+		return f.s.Declare(parameter(f.freshName("$param"), t, false))
 	}
 	f.s.SetGuard(ptx.Operand{})
 	f.s.Add(m.TextStatement(ptx.OpenStatement, ""))
 	call := ptx.Call{Func: callee}
 	for i, arg := range args {
 		call.Args = append(call.Args, variable(arg.Type()))
-		f.Store(ptx.Param, call.Args[i], arg)
+		f.storeParameter(call.Args[i], arg)
 	}
 	if resultType != 0 {
 		call.Results = []ptx.Operand{variable(resultType)}
@@ -60,7 +84,7 @@ func (f *Function) call(callee ptx.Operand, resultType ptx.Type, args ...ptx.Ope
 	call.Emit(f.s)
 	f.s.SetGuard(ptx.Operand{})
 	if resultType != 0 {
-		result = f.Load(ptx.Param, resultType, call.Results[0])
+		result = f.loadParameter(resultType, call.Results[0])
 	}
 	f.s.Add(m.TextStatement(ptx.CloseStatement, ""))
 	f.s.SetGuard(f.guard)
@@ -81,7 +105,7 @@ func (f *Function) Return(result ...ptx.Operand) {
 		f.fail(fmt.Sprintf("%s returns one .%v, so Return takes one value", name, f.resultType))
 	case f.resultType != 0:
 		f.unguarded()
-		f.Store(ptx.Param, f.result, f.passed(f.resultType, result[0]))
+		f.storeParameter(f.result, f.passed(f.resultType, result[0]))
 	}
 	f.returns = true
 	ptx.Ret{}.Emit(f.s)

@@ -21,11 +21,7 @@ const (
 func (f *Function) Param(name string, t ptx.Type) ptx.Operand {
 	f.beforeParam(name)
 	f.paramTypes = append(f.paramTypes, t)
-	declared := memoryType(t)
-	if !f.s.Function().Kernel {
-		declared = passedType(t)
-	}
-	return f.Load(ptx.Param, t, f.s.Param(name, declared))
+	return f.loadParameter(t, f.s.DeclareParam(parameter(name, t, f.s.Function().Kernel)))
 }
 
 func (f *Function) beforeParam(name string) {

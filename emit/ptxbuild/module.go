@@ -43,7 +43,7 @@ func (m *Module) Func(name string, result ptx.Type) *Function {
 	f := m.add(m.ptx.Func(name))
 	if result != 0 {
 		f.resultType = result
-		f.result = f.s.DeclareResult(ptx.Symbol{Name: name + "$result", Space: ptx.Param, Type: passedType(result)})
+		f.result = f.s.DeclareResult(parameter(name+"$result", result, false))
 	}
 	return f
 }
