@@ -139,9 +139,15 @@ func (w *warp) arrive(active mask, lane int, id, threads uint32) {
 	r.threads += active.count()
 	r.votes += (w.arrival.votes & active).count()
 	w.arrival.round = r
-	r.settle(b)
+	if r.settle(b); r.done {
+		w.giveWay()
+	}
 	w.cluster.progress++
 }
+
+// giveWay ends the turn of a warp that completes a barrier. The lowest warp, which tends to issue the
+// asynchronous work, then goes first, so that a missing wait is blamed on the thread that omits it.
+func (w *warp) giveWay() { w.budget, w.limit = 0, 0 }
 
 // A clusterBarrier counts threads that have exited as arrived, which kernels in production rely on.
 type clusterBarrier struct {
@@ -178,7 +184,9 @@ func (w *warp) arriveAtClusterBarrier(active mask) {
 		w.arrival.cluster[l] = r
 	}
 	w.release(active, &r.tally)
-	r.missing -= active.count()
+	if r.missing -= active.count(); r.met() {
+		w.giveWay()
+	}
 	w.cluster.progress++
 }
 

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/gpuisa/gpuisa/device"
@@ -68,7 +66,7 @@ func (g *gpu) load(m *ptx.Module, k device.Kernel) (_ *program, err error) {
 	if m.AddressSize != 64 {
 		return nil, fmt.Errorf("%w: the simulator needs .address_size 64", device.ErrUnsupported)
 	}
-	entry, err := findKernel(m, k.Name)
+	entry, err := findKernel(m, k)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +89,7 @@ func (g *gpu) load(m *ptx.Module, k device.Kernel) (_ *program, err error) {
 	return p, nil
 }
 
-func findKernel(m *ptx.Module, name string) (*ptx.Function, error) {
+func findKernel(m *ptx.Module, k device.Kernel) (*ptx.Function, error) {
 	var kernels []*ptx.Function
 	var names []string
 	for _, in := range m.Body {
@@ -100,17 +98,11 @@ func findKernel(m *ptx.Module, name string) (*ptx.Function, error) {
 			names = append(names, m.FunctionOf(in).Name)
 		}
 	}
-	switch i := slices.Index(names, name); {
-	case i >= 0:
-		return kernels[i], nil
-	case len(kernels) == 0:
-		return nil, errors.New("the PTX has no kernel; it needs an .entry")
-	case name != "":
-		return nil, fmt.Errorf("the PTX has no kernel %s; it has %s", name, strings.Join(names, ", "))
-	case len(kernels) > 1:
-		return nil, fmt.Errorf("the PTX has several kernels; name one of %s", strings.Join(names, ", "))
+	i, err := k.Entry(names)
+	if err != nil {
+		return nil, err
 	}
-	return kernels[0], nil
+	return kernels[i], nil
 }
 
 // chooseShape settles the block and the cluster between the caller and the kernel's directives.

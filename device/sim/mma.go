@@ -24,19 +24,10 @@ func (d *decoder) mma(x ptx.Instruction) bool {
 
 // elementNumber returns the format of one element of a PTX type.
 func elementNumber(t ptx.Type) number {
-	n := number{bits: t.Bits() / t.Lanes(), signed: t.Kind() == ptx.SignedKind}
-	switch t {
-	case ptx.F16x2:
-		t = ptx.F16
-	case ptx.BF16x2:
-		t = ptx.BF16
+	if f := formatOf(t); f != 0 {
+		return number{bits: f.Bits(), float: f}
 	}
-	for f := minifloat.F16; f <= minifloat.UE4M3; f++ {
-		if f.String() == t.String() {
-			n.float, n.bits = f, f.Bits()
-		}
-	}
-	return n
+	return number{bits: t.Bits() / t.Lanes(), signed: t.Kind() == ptx.SignedKind}
 }
 
 // A fragment is a matrix spread over the registers of a warp.

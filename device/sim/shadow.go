@@ -232,6 +232,8 @@ func (v *visit) write(c *cell) {
 		}
 	}
 	switch {
+	case culprit != nil && v.unit == byBulk && culprit.unit == byThread && !(*c)[0].writes:
+		v.overtaken(culprit)
 	case culprit != nil && (culprit.writes || !repeated):
 		v.conflict(culprit)
 	case v.unrecorded:
@@ -316,6 +318,15 @@ func (v *visit) conflict(a *access) {
 	}
 	v.stop(a, MissingWait, "%s %s, which asynchronous work %s that this thread does not know to be complete; %s",
 		verb[v.writes], v.place(), verb[a.writes], a.unit.remedy())
+}
+
+// overtaken reports a thread that read a copy's destination even before the copy was issued, when nothing had been written there.
+func (v *visit) overtaken(read *access) {
+	issue := v.by.site(v.pc, int(v.lane))
+	panic(&Report{
+		Fault: MissingWait, Site: v.by.cluster.warps[read.warp].site(read.pc, read.lanes.first()), Other: &issue,
+		Detail: fmt.Sprintf("reads %s before a copy fills it; %s", v.place(), v.unit.remedy()),
+	})
 }
 
 // stop reports the visit, in the name of a thread that has not seen the other access if there is one.

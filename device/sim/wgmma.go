@@ -233,12 +233,12 @@ func (w *warp) checkFree(lane int, r slot, writes bool) {
 	panic(report)
 }
 
-// plainMove returns the registers of a mov from one to another.
-func plainMove(x ptx.Instruction) (to, from ptx.Operand, ok bool) {
-	if m, isMov := x.(*ptx.Mov); isMov && m.D.Kind() == ptx.RegisterOperand && m.A.Kind() == ptx.RegisterOperand {
-		return m.D, m.A, true
+// moved returns the operands of a mov, which may pack or unpack, and nothing for another instruction.
+func moved(x ptx.Instruction) (to, from []ptx.Operand) {
+	if m, ok := x.(*ptx.Mov); ok {
+		return either(m.D, m.DVec), either(m.A, m.AVec)
 	}
-	return to, from, false
+	return nil, nil
 }
 
 // wgmmaRegisters marks the registers that a wgmma uses, and those that mov copies them to. It is nil if there are none.
@@ -255,8 +255,11 @@ func wgmmaRegisters(f *ptx.Function) (marked []bool) {
 	}
 	copies := map[int][]ptx.Operand{}
 	for _, in := range f.Body {
-		if to, from, ok := plainMove(ptx.Lift(f, in)); ok {
-			copies[from.Register()] = append(copies[from.Register()], to)
+		to, from := moved(ptx.Lift(f, in))
+		for _, o := range from {
+			if o.Kind() == ptx.RegisterOperand {
+				copies[o.Register()] = append(copies[o.Register()], to...)
+			}
 		}
 	}
 	marked = make([]bool, len(f.Registers))
@@ -282,8 +285,8 @@ func (d *decoder) checkWgmmaRegisters(x ptx.Instruction) {
 	if len(used[0])+len(used[1]) == 0 {
 		return
 	}
-	_, _, renames := plainMove(x)
-	renames = renames && len(used[0]) == 1
+	_, renames := x.(*ptx.Mov)
+	renames = renames && len(used[0]) > 0
 	d.emit(func(w *warp, active mask) {
 		s := &w.wgmma
 		switch {
@@ -292,9 +295,11 @@ func (d *decoder) checkWgmmaRegisters(x ptx.Instruction) {
 				s.fence = fenceDue
 			}
 		case renames && s.busy[used[0][0]].product > s.waited && s.busy[used[0][0]].written:
-			// Compilers copy accumulators in flight round a loop, and ptxas makes the two one register.
+			// Compilers copy and repack accumulators that are in flight, and ptxas leaves them where they are.
 			w.warpgroup().complete(w.cluster, s.issued)
-			s.busy[used[1][0]] = s.busy[used[0][0]]
+			for _, r := range used[1] {
+				s.busy[r] = s.busy[used[0][0]]
+			}
 		default:
 			for i, slots := range used {
 				for _, r := range slots {

@@ -11,7 +11,7 @@
 using namespace cute;
 using namespace cutlass;
 
-constexpr int M = 512, N = 384, K = DEPTH;
+constexpr int M = 256, N = 384, K = DEPTH;
 using TileShape = Shape<Int<TILE_M>, Int<TILE_N>, Int<TILE_K>>;
 using ClusterShape = Shape<Int<CLUSTER_M>, Int<CLUSTER_N>, _1>;
 #ifdef SCALED

@@ -134,6 +134,7 @@ CORE = {
     "sm90_wgmma_e4m3": gemm(90, "e4m3", RAGGED, (64, 64, 64)),
     "sm90_wgmma_bf16_tma": gemm(90, "bf16", RAGGED, (128, 64, 64), how="tma", num_warps=8),
     "sm90_wgmma_bf16_mn_tma": gemm(90, "bf16", RAGGED, (64, 128, 32), "mn", how="tma"),
+    "sm90_wgmma_f16_512": gemm(90, "f16", (512, 512, 512), (128, 128, 64), how="tma", num_warps=8),
     "sm90_wgmma_e5m2_tma": gemm(90, "e5m2", RAGGED, (64, 64, 32), how="tma"),
     "sm100_tcgen05_f16": gemm(100, "f16", RAGGED, (64, 64, 64), "kn"),
     "sm100_tcgen05_e4m3_tma": gemm(100, "e4m3", RAGGED, (128, 64, 64), how="tma"),
@@ -178,7 +179,8 @@ for arch in 90, 100, 120:
         "mxfp8_mxfp4": scaled("e4m3", "e2m1", "ue8m0", 32, EVEN, (128, 128, 128), arch, num_stages=2),
         "mxfp4": scaled("e2m1", "e2m1", "ue8m0", 32, EVEN, (128, 128, 128), arch, num_stages=2),
     }.items()}
-del WIDE["sm90_gemm_tma_specialised"]  # Triton 3.6 fails on it
+# Triton 3.6 splits these tiles between warpgroups, but not the tensor maps that the host makes for them.
+del WIDE["sm90_gemm_tma_specialised"], WIDE["sm90_attention_specialised"]
 WIDE["sm100_nvfp4_large"] = scaled("e2m1", "e2m1", "ue4m3", 16, EVEN, (128, 256, 256), num_stages=2)
 WIDE["sm120_nvfp4"] = scaled("e2m1", "e2m1", "ue4m3", 16, EVEN, (128, 128, 128), 120, num_stages=2)
 

@@ -1,0 +1,132 @@
+package sim_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/internal/testtool"
+	"github.com/gpuisa/gpuisa/tests/sim/kernels"
+)
+
+func committed(t testing.TB) []kernels.Kernel {
+	t.Helper()
+	all, err := kernels.All()
+	if err != nil || len(all) == 0 {
+		t.Fatalf("%d kernels, %v", len(all), err)
+	}
+	return all
+}
+
+func named(t testing.TB, name string) kernels.Kernel {
+	t.Helper()
+	all := committed(t)
+	i := slices.IndexFunc(all, func(k kernels.Kernel) bool { return k.Name == name })
+	if i < 0 {
+		t.Fatalf("no kernel is named %s", name)
+	}
+	return all[i]
+}
+
+func simulate(t testing.TB, k kernels.Kernel) ([]float32, error) {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	return k.Run(ctx, sim.Config{}.Open())
+}
+
+func checkAll(t *testing.T, all []kernels.Kernel) {
+	for _, k := range all {
+		t.Run(k.Name, func(t *testing.T) {
+			result, err := simulate(t, k)
+			if err == nil {
+				err = k.Check(result)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+}
+
+func TestCompiledKernels(t *testing.T) { checkAll(t, committed(t)) }
+
+// TestMoreKernels runs those that make sim-wide compiles.
+func TestMoreKernels(t *testing.T) {
+	all, err := kernels.Read(os.DirFS(testtool.OptionalDir(t, "GPUISA_SIM_KERNELS")))
+	if err != nil || len(all) == 0 {
+		t.Fatalf("%d kernels, %v", len(all), err)
+	}
+	checkAll(t, all)
+}
+
+// poll matches an mbarrier wait. Deleting one sets its predicate, so that its loop ends.
+var poll = regexp.MustCompile(`mbarrier\.try_wait\S* (\S+),.*`)
+
+// without returns the kernel with the statements that match a pattern deleted: all of them, or else the nth.
+func without(t *testing.T, k kernels.Kernel, pattern string, nth int) kernels.Kernel {
+	t.Helper()
+	seen, deleted := 0, 0
+	k.PTX = regexp.MustCompile(`(?m)^(@\S+ )?(`+pattern+`)[^;]*;`).ReplaceAllFunc(k.PTX, func(statement []byte) []byte {
+		if seen++; nth != every && seen != nth {
+			return statement
+		}
+		deleted++
+		if poll.Match(statement) {
+			return poll.ReplaceAll(statement, []byte("mov.pred $1, 1;"))
+		}
+		return bytes.Repeat([]byte("\n"), bytes.Count(statement, []byte("\n")))
+	})
+	if deleted == 0 {
+		t.Fatalf("%s has %d statements like %s", k.Name, seen, pattern)
+	}
+	return k
+}
+
+const every = 0
+
+func TestDeletingANeededStatementIsReported(t *testing.T) {
+	for _, c := range []struct {
+		kernel, pattern string
+		nth             int
+		want            sim.Fault
+	}{
+		{"triton_sm80_mma_f16", "cp.async.wait_group", every, sim.MissingWait},
+		{"triton_sm80_mma_f16", "cp.async.commit_group", every, sim.MissingWait},
+		{"triton_sm80_softmax", "bar.sync", 1, sim.Race},
+		{"triton_sm90_wgmma_bf16", "wgmma.wait_group", every, sim.MissingWait},
+		{"triton_sm90_wgmma_bf16", "wgmma.commit_group", every, sim.MissingWait},
+		{"triton_sm90_wgmma_bf16", "wgmma.fence", every, sim.MissingFence},
+		{"triton_sm90_wgmma_bf16", "cp.async.wait_group", every, sim.MissingWait},
+		{"triton_sm90_wgmma_bf16_tma", "mbarrier.try_wait", every, sim.MissingWait},
+		{"triton_sm90_wgmma_bf16_tma", "mbarrier.arrive", every, sim.Deadlock},
+		{"triton_sm90_wgmma_bf16_tma", "fence.proxy.async", every, sim.MissingFence},
+		{"cute_sm90_wgmma_e4m3_plain", "bar.sync", 1, sim.Race},
+		{"cute_sm90_wgmma_e4m3_plain", "wgmma.wait_group", every, sim.MissingWait},
+		{"cutlass_sm90_bf16_multicast", "cp.async.bulk.wait_group", every, sim.MissingWait},
+		{"cutlass_sm90_bf16_multicast", "wgmma.wait_group", 1, sim.MissingWait},
+		{"cutlass_sm90_bf16_multicast", `mbarrier.arrive.shared::cluster`, every, sim.Deadlock},
+		{"triton_sm100_tcgen05_e4m3_tma", "tcgen05.commit", every, sim.Deadlock},
+		{"triton_sm100_tcgen05_e4m3_tma", "tcgen05.dealloc", every, sim.Leak},
+		{"triton_sm100_tcgen05_e4m3_tma", "tcgen05.wait::st", every, sim.MissingWait},
+		{"triton_sm100_tcgen05_e4m3_tma", "mbarrier.try_wait", 4, sim.MissingWait},
+		{"cute_sm100_tcgen05_f16_pair", "mbarrier.try_wait", every, sim.MissingWait},
+		{"cute_sm100_tcgen05_f16_pair", "tcgen05.commit", every, sim.Deadlock},
+		{"cute_sm100_tcgen05_f16_pair", "tcgen05.dealloc", every, sim.Leak},
+		{"cutlass_sm100_nvfp4_pair", "tcgen05.wait::ld", every, sim.MissingWait},
+	} {
+		t.Run(c.kernel+"/"+c.pattern, func(t *testing.T) {
+			_, err := simulate(t, without(t, named(t, c.kernel), c.pattern, c.nth))
+			var report *sim.Report
+			if !errors.As(err, &report) || report.Fault != c.want || report.Line == 0 {
+				t.Fatalf("got %v, want a report of %v", err, c.want)
+			}
+			t.Log(err)
+		})
+	}
+}
