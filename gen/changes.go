@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpuisa/gpuisa/gen/source"
 	"github.com/gpuisa/gpuisa/internal/atomicfile"
 )
 
@@ -48,8 +49,8 @@ func (t *Tree) Changes() ([]Change, error) {
 		case errors.Is(err, fs.ErrNotExist) && !isLink(path):
 			changes = append(changes, Change{Path: path, New: file.Text})
 		case err != nil:
-			return nil, placed(displayPath(path), err)
-		case bytes.Equal(cleanText(old), file.Text):
+			return nil, source.Placed(displayPath(path), err)
+		case bytes.Equal(source.CleanText(old), file.Text):
 		case t.owns(old) && !isLink(path):
 			changes = append(changes, Change{Path: path, Old: old, New: file.Text})
 		default:
@@ -70,7 +71,7 @@ func (t *Tree) Changes() ([]Change, error) {
 }
 
 func (t *Tree) owns(text []byte) bool {
-	return bytes.HasPrefix(cleanText(text), []byte(t.header))
+	return bytes.HasPrefix(source.CleanText(text), []byte(t.header))
 }
 
 func isLink(path string) bool {
@@ -87,7 +88,7 @@ func (t *Tree) orphans(wanted map[string]bool) ([]Change, error) {
 		case errors.Is(err, fs.ErrNotExist):
 			return nil
 		case err != nil:
-			return placed(displayPath(path), err)
+			return source.Placed(displayPath(path), err)
 		case entry.IsDir() && name != "." && (t.packages == nil || ignoredByGo(entry.Name())):
 			return fs.SkipDir
 		case !entry.Type().IsRegular() || filepath.Ext(name) != ".go" || wanted[path]:
@@ -95,7 +96,7 @@ func (t *Tree) orphans(wanted map[string]bool) ([]Change, error) {
 		}
 		text, err := os.ReadFile(path)
 		if err != nil {
-			return placed(displayPath(path), err)
+			return source.Placed(displayPath(path), err)
 		}
 		if t.owns(text) {
 			found = append(found, Change{Path: path, Old: text})

@@ -117,10 +117,10 @@ func (p Project) core(pkg string) ([]source.Output, error) {
 		}
 		text, err := fs.ReadFile(p.files, name)
 		if err != nil {
-			return nil, placed(p.describe(name), err)
+			return nil, source.Placed(p.describe(name), err)
 		}
 		stem := strings.TrimSuffix(path.Base(name), ".go")
-		files = append(files, source.Output{Path: path.Join(pkg, "z_core_"+stem+"_gen.go"), Text: cleanText(text)})
+		files = append(files, source.Output{Path: path.Join(pkg, "z_core_"+stem+"_gen.go"), Text: source.CleanText(text)})
 	}
 	return files, nil
 }
@@ -184,7 +184,7 @@ func finish(files []source.Output, preamble string) error {
 func syntaxError(path string, text []byte, err error) error {
 	list, ok := errors.AsType[scanner.ErrorList](err)
 	if !ok {
-		return placed(path, err)
+		return source.Placed(path, err)
 	}
 	lines := bytes.Split(text, []byte("\n"))
 	line := min(max(list[0].Pos.Line, 1), len(lines))

@@ -13,11 +13,12 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/gpuisa/gpuisa"
+	"github.com/gpuisa/gpuisa/gen/source"
 )
 
 // The folders of a checkout that the generator reads and writes.
 const (
-	grammarDir = "grammar"
+	grammarDir = source.Dir
 	isaDir     = "isa"
 )
 
@@ -91,9 +92,9 @@ func destinationOf(dir string) (destination, error) {
 func readGoMod(root fs.FS, shown string) (destination, error) {
 	data, err := fs.ReadFile(root, "go.mod")
 	if err != nil {
-		return destination{}, placed(shown, err)
+		return destination{}, source.Placed(shown, err)
 	}
-	file, err := modfile.ParseLax(shown, cleanText(data), nil)
+	file, err := modfile.ParseLax(shown, source.CleanText(data), nil)
 	if err != nil {
 		return destination{}, err
 	}

@@ -95,11 +95,11 @@ func (p Project) readFromGit(ctx context.Context, own source.Set, name string) (
 		}
 		archive, err := git(ctx, strings.TrimSpace(top), "archive", "--format=zip", "-0", strings.TrimSpace(tree))
 		if err != nil {
-			return nil, placed(name, err)
+			return nil, source.Placed(name, err)
 		}
 		folder, err := zip.NewReader(strings.NewReader(archive), int64(len(archive)))
 		if err != nil {
-			return nil, placed(name, err)
+			return nil, source.Placed(name, err)
 		}
 		return readReplacements(own, folder, strings.Replace(candidate, ":./", ":", 1))
 	}

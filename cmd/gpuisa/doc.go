@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gpuisa/gpuisa/gen"
 	"github.com/gpuisa/gpuisa/gen/ptxgen"
 	"github.com/gpuisa/gpuisa/gen/source"
 	"github.com/gpuisa/gpuisa/gen/spirvgen"
@@ -63,7 +62,7 @@ type manual struct {
 }
 
 func loadManual(overlayPaths []string) (*manual, error) {
-	files, err := gen.BuiltInGrammars("")
+	files, err := source.BuiltIn("")
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +76,7 @@ func loadManual(overlayPaths []string) (*manual, error) {
 	}
 	overlays := make([]source.File, len(overlayPaths))
 	for i, path := range overlayPaths {
-		if overlays[i], err = gen.ReadGrammarFile(path); err != nil {
+		if overlays[i], err = source.ReadFile(path); err != nil {
 			return nil, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuisa/gpuisa/gen"
+	"github.com/gpuisa/gpuisa/gen/source"
 	"github.com/gpuisa/gpuisa/internal/cli"
 )
 
@@ -108,7 +109,7 @@ func (o *options) generate(cmd *cobra.Command) (*gen.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	overlay, err := gen.GrammarFile(in.Name, in.Data)
+	overlay, err := source.NewFile(in.Name, in.Data)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,7 @@
 package overlay
 
 import (
-	"github.com/gpuisa/gpuisa/gen"
+	"github.com/gpuisa/gpuisa/gen/source"
 	"github.com/gpuisa/gpuisa/gen/spirvgen"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -26,11 +26,11 @@ func Grammar(paths ...string) (*spirv.Grammar, error) {
 
 // Load returns the tables that a package generated from an overlay's file would declare.
 func Load(path string) (*spirv.Overlay, error) {
-	file, err := gen.ReadGrammarFile(path)
+	file, err := source.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	files, err := gen.BuiltInGrammars("spir") // an overlay cannot refer to the extended sets
+	files, err := source.BuiltIn("spir") // an overlay cannot refer to the extended sets
 	if err != nil {
 		return nil, err
 	}

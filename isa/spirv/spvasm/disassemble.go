@@ -29,7 +29,10 @@ func Disassemble(w io.Writer, module []byte, options DisassembleOptions) error {
 		return err
 	}
 	grammar, ids := cmp.Or(options.Grammar, spirv.Core()), header.IDs(words)
-	p := printer{Walker: spirv.NewWalker(grammar, ids), w: w, indented: !options.NoIndent}
+	p := printer{Walker: spirv.NewWalker(grammar, ids), w: w}
+	if !options.NoIndent {
+		p.indent = indent
+	}
 	if !options.RawIDs {
 		p.names = friendlyNames(grammar, words, ids)
 	}

@@ -1,6 +1,7 @@
 package spvasm
 
 import (
+	"encoding/binary"
 	"fmt"
 	"io"
 	"strings"
@@ -9,20 +10,21 @@ import (
 )
 
 const (
-	// indent stands before the name of an instruction with no result.
-	indent = "               "
-	equals = " = "
+	// indent is the room before the name of an instruction, which its result fills from the right.
+	indent      = 15
+	eightSpaces = 0x20202020_20202020
+	equals      = " = "
 
 	// flushAt keeps the text in the processor's cache on its way out.
-	flushAt = 64 << 10
+	flushAt = 128 << 10
 )
 
 type printer struct {
 	*spirv.Walker
-	names    names
-	indented bool
-	w        io.Writer
-	err      error // the first from w
+	names  names
+	indent int // the column of the instructions' names
+	w      io.Writer
+	err    error // the first from w
 }
 
 func (p *printer) flush(out []byte) []byte {
@@ -46,14 +48,13 @@ func appendHeader(out []byte, h spirv.Header) []byte {
 }
 
 func (p *printer) appendInstruction(out []byte, in spirv.Raw) []byte {
-	if at := p.Info.Traits.ResultWord(); at > 0 {
-		result := spirv.ID(in[at])
-		if p.indented {
-			out = append(out, indent[:max(0, len(indent)-len(equals)-len("%")-p.names.length(result))]...)
-		}
-		out = append(p.names.append(append(out, '%'), result), equals...)
-	} else if p.indented {
-		out = append(out, indent...)
+	at, spaces := p.Info.Traits.ResultWord(), p.indent
+	if at > 0 {
+		spaces = max(0, spaces-len("%")-p.names.length(spirv.ID(in[at]))-len(equals))
+	}
+	out = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(out, eightSpaces), eightSpaces)[:len(out)+spaces]
+	if at > 0 {
+		out = append(p.names.append(append(out, '%'), spirv.ID(in[at])), equals...)
 	}
 	out = append(out, p.Info.Name...)
 	for _, operand := range p.Operands {

@@ -42,7 +42,6 @@ func (s *scanner) next() {
 		if text[end] == ' ' {
 			ahead++
 		} else if text[end] == '\n' {
-			const eightSpaces = 0x20202020_20202020
 			ahead += 1 + bits.TrailingZeros64(load64(text[end+1:])^eightSpaces)/8
 		}
 	}
