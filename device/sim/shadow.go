@@ -1,9 +1,6 @@
 package sim
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // A unit is the part of the machine that makes an access.
 type unit uint8
@@ -46,250 +43,100 @@ type access struct {
 	pc     int32
 	warp   uint16 // in the cluster
 	lane   uint8  // of the thread that issued asynchronous work
-	bytes  uint8  // of the cell, a bit each
+	bytes  uint8  // of each word of the cell, a bit each
 	unit   unit
 	writes bool
 	strong bool // atomic or volatile, so that it does not race with others that are
 }
 
-// A cell holds the accesses to four bytes that a later one may conflict with. Writes come first.
+// A cell holds the accesses to some bytes that a later one may conflict with. Writes come first.
 type cell []access
 
 const (
-	cellBytes = 4
-	pageCells = 256
+	cellBytes     = 4
+	wordsPerChunk = chunkBytes / cellBytes
+	pageChunks    = 64
+	pageBytes     = pageChunks * chunkBytes
 )
 
-// A shadow has a cell for each word of a memory, made when it is first touched.
+// A shadow remembers the accesses to a memory. Its pages are made when they are first touched.
 type shadow struct {
 	name  string
-	pages []*[pageCells]cell
+	pages []*page
 }
 
-func (s *shadow) cell(index uint32) *cell {
-	page := s.pages[index/pageCells]
-	if page == nil {
-		page = newPage()
-		s.pages[index/pageCells] = page
-	}
-	return &page[index%pageCells]
+// A page has one cell for each chunk that is only accessed whole, as by TMA and the
+// tensor cores. Any other access splits the chunk into a cell for each word.
+type page struct {
+	split  uint64
+	chunks []cell
+	words  []cell
 }
 
-func newPage() *[pageCells]cell {
+func newCells(n int) []cell {
 	const room = 3 // a write and two readers, which is what a GEMM needs
-	page, slab := new([pageCells]cell), make([]access, pageCells*room)
-	for i := range page {
-		page[i] = slab[i*room : i*room : (i+1)*room]
+	cells, slab := make([]cell, n), make([]access, n*room)
+	for i := range cells {
+		cells[i] = slab[i*room : i*room : (i+1)*room]
 	}
-	return page
+	return cells
+}
+
+// cell returns the cell of the byte at an offset, and how many bytes from there up to end it stands for.
+//
+//go:norace
+func (s *shadow) cell(offset, end uint32) (*cell, uint32) {
+	p, chunk := s.pages[offset/pageBytes], offset%pageBytes/chunkBytes
+	if p == nil {
+		p = &page{chunks: newCells(pageChunks)}
+		s.pages[offset/pageBytes] = p
+	}
+	if p.split>>chunk&1 == 0 {
+		if offset%chunkBytes == 0 && end-offset >= chunkBytes {
+			return &p.chunks[chunk], chunkBytes
+		}
+		if p.words == nil {
+			p.words = newCells(pageChunks * wordsPerChunk)
+		}
+		p.split |= 1 << chunk
+		for i := chunk * wordsPerChunk; i < (chunk+1)*wordsPerChunk; i++ {
+			p.words[i] = append(p.words[i][:0], p.chunks[chunk]...)
+		}
+	}
+	return &p.words[offset%pageBytes/cellBytes], min(cellBytes-offset%cellBytes, end-offset)
+}
+
+// unite gives a split chunk one cell again if a write has left its words alike.
+func (s *shadow) unite(offset uint32) {
+	p, chunk := s.pages[offset/pageBytes], offset%pageBytes/chunkBytes
+	words := p.words[chunk*wordsPerChunk:][:wordsPerChunk]
+	if !slices.ContainsFunc(words, func(c cell) bool { return len(c) != 1 || c[0] != words[0][0] }) {
+		p.chunks[chunk] = append(p.chunks[chunk][:0], words[0][0])
+		p.split &^= 1 << chunk
+	}
+}
+
+// forget drops all accesses to a range of whole chunks.
+func (s *shadow) forget(offset, size uint32) {
+	for end := offset + size; offset < end; offset += chunkBytes {
+		if p, chunk := s.pages[offset/pageBytes], offset%pageBytes/chunkBytes; p != nil {
+			p.chunks[chunk], p.split = p.chunks[chunk][:0], p.split&^(1<<chunk)
+		}
+	}
 }
 
 func (s *shadow) reset(bytes int) {
 	if s.pages == nil {
-		s.pages = make([]*[pageCells]cell, bytes/cellBytes/pageCells+1)
+		s.pages = make([]*page, bytes/pageBytes+1)
 	}
-	for _, page := range s.pages {
-		for i := 0; page != nil && i < pageCells; i++ {
-			page[i] = page[i][:0]
-		}
-	}
-}
-
-// A visit is an access being made, and the rules by which it is checked.
-type visit struct {
-	access
-	by      *warp
-	with    []*warp // further warps that must all have seen the earlier accesses
-	excused unit    // units whose accesses are ordered with this one by the hardware
-	follows agent   // a queue whose accesses are; 0, which is a thread, for none
-	// repeats says that the write changes nothing. Compilers let several threads store one value to one place.
-	repeats bool
-	// crossesProxy says that threads' writes need fence.proxy.async before this read.
-	crossesProxy bool
-	// unrecorded makes the visit only a check.
-	unrecorded bool
-
-	seen  access // the latest one found to be ordered; neighbouring cells mostly repeat it
-	index uint32 // of the cell
-	in    *shadow
-}
-
-// visit starts an access by one thread.
-func (w *warp) visit(lane int, writes bool) visit {
-	return visit{by: w, access: access{
-		agent: w.agent, lanes: 1 << lane, time: w.time, pc: w.at, warp: w.number, lane: uint8(lane), unit: byThread, writes: writes,
-	}}
-}
-
-// asyncVisit starts an access that a thread hands to a queue, whose work it is ordered with only by waiting.
-func (w *warp) asyncVisit(lane int, writes bool, u unit, queue agent, time uint32) visit {
-	v := w.visit(lane, writes)
-	v.agent, v.lanes, v.time, v.unit = queue, 1, time, u
-	return v
-}
-
-// moveTo makes a thread's visit that of another lane.
-func (v *visit) moveTo(lane int) {
-	v.lanes, v.lane, v.seen = 1<<lane, uint8(lane), access{}
-}
-
-// unseen returns those of an access's lanes that a thread does not know to have made it.
-func (w *warp) unseen(lane uint8, a *access) mask {
-	rest := a.lanes
-	if a.agent == w.agent {
-		if a.time <= w.synced {
-			return 0
-		}
-		rest &^= 1 << lane
-	}
-	known := w.known[lane]
-	for l := range rest.lanes() {
-		if known.at(a.agent+agent(l)) >= a.time {
-			rest &^= 1 << l
-		}
-	}
-	return rest
-}
-
-// unordered returns the lanes of an earlier access that do not happen before the visit.
-func (v *visit) unordered(a *access) mask {
-	if a.agent == v.seen.agent && a.time == v.seen.time && a.lanes == v.seen.lanes || a.strong && v.strong {
-		return 0
-	}
-	if a.unit&v.excused != 0 || a.agent == v.follows && v.follows != 0 {
-		return 0
-	}
-	rest := v.by.unseen(v.lane, a)
-	for _, w := range v.with {
-		rest |= w.unseen(0, a)
-	}
-	if rest == 0 {
-		v.seen = *a
-	}
-	return rest
-}
-
-// touch checks and records the visit on a range of bytes.
-func (v *visit) touch(s *shadow, offset, size uint32) {
-	v.in = s
-	for end := offset + size; offset < end; {
-		n := min(cellBytes-offset%cellBytes, end-offset)
-		v.bytes, v.index = (1<<n-1)<<(offset%cellBytes), offset/cellBytes
-		c := s.cell(v.index)
-		if v.writes {
-			v.write(c)
-		} else {
-			v.read(c)
-		}
-		offset += n
-	}
-}
-
-//go:norace
-func (v *visit) read(c *cell) {
-	// Several plain writes are in one cell only if they wrote the same value, so seeing one is enough.
-	var missing, covered uint8
-	var culprit *access
-	writes := 0
-	for ; writes < len(*c) && (*c)[writes].writes; writes++ {
-		a := &(*c)[writes]
-		if a.bytes&v.bytes == 0 {
-			continue
-		}
-		switch rest := v.unordered(a); {
-		case a.strong && rest != 0:
-			v.conflict(a)
-		case a.strong:
-		case rest == a.lanes:
-			missing, culprit = missing|a.bytes, a
-			continue
-		default:
-			covered |= a.bytes
-		}
-		if v.crossesProxy && a.unit == byThread && a.time > v.by.cluster.warps[a.warp].proxyFenced {
-			v.stop(a, MissingFence, "reads %s, which a thread wrote with no fence.proxy.async since", v.place())
-		}
-	}
-	if missing&^covered&v.bytes != 0 {
-		v.conflict(culprit)
-	}
-	if !v.unrecorded {
-		v.join(c, writes)
-	}
-}
-
-//go:norace
-func (v *visit) write(c *cell) {
-	var culprit *access
-	repeated := false
-	for i := range *c {
-		if a := &(*c)[i]; a.bytes&v.bytes != 0 && v.unordered(a) != 0 {
-			if v.repeated(a) {
-				repeated = true
-			} else if culprit == nil {
-				culprit = a
-			}
-		}
-	}
-	switch {
-	case culprit != nil && v.unit == byBulk && culprit.unit == byThread && !(*c)[0].writes:
-		v.overtaken(culprit)
-	case culprit != nil && (culprit.writes || !repeated):
-		v.conflict(culprit)
-	case v.unrecorded:
-	case repeated || v.strong:
-		v.join(c, 0)
-	default:
-		kept := (*c)[:0]
-		for _, a := range *c {
-			if a.bytes &^= v.bytes; a.bytes != 0 {
-				kept = append(kept, a)
-			}
-		}
-		if len(kept) == 0 {
-			*c = append(kept, v.access)
-		} else {
-			*c = slices.Insert(kept, 0, v.access)
-		}
-	}
-}
-
-// repeated reports whether the visit writes what an unordered access wrote. The data of a cp.async
-// is not there to compare, so one instruction that copies to a place twice is taken to copy the same.
-func (v *visit) repeated(a *access) bool {
-	return a.writes && (v.repeats && a.unit == byThread || v.unit == byCopy && a.unit == byCopy && a.pc == v.pc && a.time == v.time)
-}
-
-// join adds the visit to a cell beside the accesses there, looking from an index on for those of its own that it replaces.
-//
-//go:norace
-func (v *visit) join(c *cell, from int) {
-	list := *c
-	for i := len(list) - 1; i >= from; i-- {
-		a := &list[i]
-		if a.agent != v.agent || a.writes != v.writes || a.strong != v.strong || a.bytes&^v.bytes != 0 {
-			continue
-		}
-		if a.time == v.time && a.bytes == v.bytes {
-			a.lanes |= v.lanes
-			*c = list
-			return
-		}
-		if a.lanes &^= v.lanes; a.lanes == 0 || v.unit == byThread && a.time <= v.by.synced {
-			list = append(list[:i], list[i+1:]...)
-		}
-	}
-	if v.writes {
-		*c = slices.Insert(list, 0, v.access)
-	} else {
-		*c = append(list, v.access)
-	}
+	s.forget(0, uint32(bytes))
 }
 
 // settle turns a thread's cp.async to a range into that thread's own write, once it has waited for it.
 func (w *warp) settle(s *shadow, lane int, issued, offset, size uint32) {
-	for index := offset / cellBytes; index < (offset+size)/cellBytes; index++ {
-		c := s.cell(index)
+	for end := offset + size; offset < end; {
+		c, n := s.cell(offset, end)
+		offset += n
 		i := slices.IndexFunc(*c, func(a access) bool { return a.agent == w.copies.agent && a.time == issued && a.lanes.has(lane) })
 		if i < 0 {
 			continue
@@ -302,44 +149,4 @@ func (w *warp) settle(s *shadow, lane int, issued, offset, size uint32) {
 			*c = slices.Insert(*c, 0, done)
 		}
 	}
-}
-
-func (v *visit) place() string {
-	if v.in.name == tensorMemoryName {
-		return tensorPlace(v.index)
-	}
-	return fmt.Sprintf("shared address %#x", sharedStart+v.index*cellBytes)
-}
-
-func (v *visit) conflict(a *access) {
-	verb := map[bool]string{false: "reads", true: "writes"}
-	if a.unit&synchronous != 0 {
-		v.stop(a, Race, "%s %s, which another thread %s with no barrier between", verb[v.writes], v.place(), verb[a.writes])
-	}
-	v.stop(a, MissingWait, "%s %s, which asynchronous work %s that this thread does not know to be complete; %s",
-		verb[v.writes], v.place(), verb[a.writes], a.unit.remedy())
-}
-
-// overtaken reports a thread that read a copy's destination even before the copy was issued, when nothing had been written there.
-func (v *visit) overtaken(read *access) {
-	issue := v.by.site(v.pc, int(v.lane))
-	panic(&Report{
-		Fault: MissingWait, Site: v.by.cluster.warps[read.warp].site(read.pc, read.lanes.first()), Other: &issue,
-		Detail: fmt.Sprintf("reads %s before a copy fills it; %s", v.place(), v.unit.remedy()),
-	})
-}
-
-// stop reports the visit, in the name of a thread that has not seen the other access if there is one.
-func (v *visit) stop(a *access, fault Fault, format string, args ...any) {
-	w, lane, otherLane := v.by, v.lane, int(a.lane)
-	for _, other := range v.with {
-		if w.unseen(lane, a) == 0 && other.unseen(0, a) != 0 {
-			w, lane = other, 0
-		}
-	}
-	if rest := w.unseen(lane, a); rest != 0 && a.unit&(synchronous|byCopy) != 0 {
-		otherLane = rest.first()
-	}
-	other := w.cluster.warps[a.warp].site(a.pc, otherLane)
-	panic(&Report{Fault: fault, Site: w.site(v.pc, int(lane)), Detail: fmt.Sprintf(format, args...), Other: &other})
 }

@@ -12,7 +12,7 @@ import (
 // tensorMemory is a block's tensor memory, made by its first tcgen05.alloc.
 type tensorMemory struct {
 	cells        [layout.TensorLanes][layout.TensorColumns]uint32
-	shadow       shadow // with a cell for each band of each column
+	shadow       shadow // with a word for each band of each column
 	allocations  []columns
 	relinquished bool
 }
@@ -199,10 +199,7 @@ func (d *decoder) freeColumns(x *ptx.Tcgen05Dealloc) bool {
 		v.excused, v.unrecorded = byTensorLoad|byTensorStore, true
 		w.block.claimTensor(&v, "it", window{0, layout.TensorLanes, first, n})
 		for band := range layout.TensorLanes / bandLanes {
-			for column := range n {
-				c := t.shadow.cell(uint32(band*layout.TensorColumns + first + column))
-				*c = (*c)[:0]
-			}
+			t.shadow.forget(uint32(band*layout.TensorColumns+first)*cellBytes, uint32(n)*cellBytes)
 		}
 		a := t.allocations[i]
 		rest := []columns{{a.first, first - a.first, a.site}, {first + n, a.first + a.count - first - n, a.site}}
