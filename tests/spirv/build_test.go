@@ -53,7 +53,7 @@ func TestSmallProgramLinksOnlyWhatItNames(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "five")
 	testfiles.Run(t, ".", "go", "build", "-o", program, "./testdata/five")
 	symbols := testfiles.Run(t, ".", "go", "tool", "nm", program)
-	for name, want := range map[string]bool{"spirv.OpCapability.Append": true, "spirv.OpIAdd": false, "spirv.core": false, "spirv.kind": false, "spirv.init": false} {
+	for name, want := range map[string]bool{"spirv.OpCapability.Emit": true, "spirv.OpIAdd": false, "spirv.core": false, "spirv.kind": false, "spirv.init": false} {
 		if strings.Contains(symbols, name) != want {
 			t.Errorf("%s is linked: %t", name, !want)
 		}
