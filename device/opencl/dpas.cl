@@ -60,7 +60,8 @@ static void dpas(int rows, int lanes, const uint *a, const uint *b, uint *c, int
   BUILTIN(f16_f16, 16, PACKED_F16, A##WIDTH, float##WIDTH)     \
   BUILTIN(i8_i8, 32, PACKED_I8 | A_SIGNED | B_SIGNED, A##WIDTH, int##WIDTH)
 
-#define EVERY_HEIGHT(A) EVERY_TYPE(A, 1, ) EVERY_TYPE(A, 2, 2) EVERY_TYPE(A, 4, 4) EVERY_TYPE(A, 8, 8)
+// Not 2 or 4 rows: x86 passes such short vectors as scalars, which a call from SPIR-V does not, and pocl crashes.
+#define EVERY_HEIGHT(A) EVERY_TYPE(A, 1, ) EVERY_TYPE(A, 8, 8)
 
 EVERY_HEIGHT(int)
 EVERY_HEIGHT(short)

@@ -37,7 +37,11 @@ func (o *offer) admitDPAS(m *shader.Module) error {
 	case subgroupSize(m) != 8 && subgroupSize(m) != 16:
 		return fmt.Errorf("%w: a kernel with DPAS needs the SubgroupSize execution mode, with 8 or 16", device.ErrUnsupported)
 	}
+	errRows := fmt.Errorf("%w: the software DPAS multiplies 1 or 8 rows at a time", device.ErrUnsupported)
 	for _, name := range dpasBuiltins(m) {
+		if strings.Contains(name, "Dv2_") || strings.Contains(name, "Dv4_") {
+			return errRows
+		}
 		if !slices.ContainsFunc([]string{"_bf16_bf16_matrix_mad_k16", "_f16_f16_matrix_mad_k16", "_i8_i8_matrix_mad_k32"},
 			func(known string) bool { return strings.Contains(name, known) }) {
 			return fmt.Errorf("%w: the software DPAS has the bf16, f16 and i8 builtins, but not %s", device.ErrUnsupported, name)
@@ -50,6 +54,9 @@ func (o *offer) admitDPAS(m *shader.Module) error {
 		bf16  = spirv.MatrixMultiplyAccumulateOperandsMatrixAPackedBFloat16INTEL | spirv.MatrixMultiplyAccumulateOperandsMatrixBPackedBFloat16INTEL
 	)
 	for _, in := range spirv.All[*spirv.OpSubgroupMatrixMultiplyAccumulateINTEL](m.Module) {
+		if rows := m.Components(in.Type); rows != 1 && rows != 8 {
+			return errRows
+		}
 		if operands := in.MatrixMultiplyAccumulateOperands.Value; operands&^signs != i8 && operands != f16 && operands != bf16 {
 			return fmt.Errorf("%w: the software DPAS multiplies packed 8-bit integers, f16 or bf16 into 32 bits, but not %v", device.ErrUnsupported, operands)
 		}

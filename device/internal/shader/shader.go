@@ -150,6 +150,14 @@ func (m *Module) Mode(mode spirv.ExecutionMode) []uint32 {
 	return nil
 }
 
+// Components returns the length of a vector type, and 1 for any other type.
+func (m *Module) Components(id spirv.ID) int {
+	if vector, ok := m.types[id].(*spirv.OpTypeVector); ok {
+		return int(vector.ComponentCount)
+	}
+	return 1
+}
+
 // Declares reports whether the module has an OpCapability for c.
 func (m *Module) Declares(c spirv.Capability) bool {
 	return slices.ContainsFunc(m.Instructions, func(in spirv.Instruction) bool {

@@ -64,20 +64,23 @@ func TestOpenCLRefusals(t *testing.T) {
 	judge.WantRefusal(t, d, judge.GLSL(t, "vulkan1.1", "void main() {}"), "no Kernel entry point")
 	judge.WantRefusal(t, d, device.Kernel{Code: []byte(".version 8.0")}, "runs SPIR-V")
 	for _, builtin := range []bool{false, true} {
-		judge.WantRefusal(t, d, dpasKernel(t, recipe.BF16, 8, builtin, ""), "the module uses DPAS")
+		judge.WantRefusal(t, d, dpasKernel(t, recipe.BF16, 8, 8, builtin, ""), "the module uses DPAS")
 	}
 	software := drivers.Pocl(t, opencl.Options{SoftwareDPAS: true})
-	judge.WantRefusal(t, software, dpasKernel(t, recipe.BF16, 16, false, "MatrixATF32INTEL|MatrixBTF32INTEL"), "but not MatrixATF32INTEL")
-	judge.WantRefusal(t, software, dpasKernel(t, recipe.BF16, 32, true, ""), "with 8 or 16")
+	judge.WantRefusal(t, software, dpasKernel(t, recipe.BF16, 4, 16, false, ""), "1 or 8 rows")
+	judge.WantRefusal(t, software, dpasKernel(t, recipe.BF16, 8, 16, false, "MatrixATF32INTEL|MatrixBTF32INTEL"), "but not MatrixATF32INTEL")
+	judge.WantRefusal(t, software, dpasKernel(t, recipe.BF16, 8, 32, true, ""), "with 8 or 16")
 }
 
-// dpasKernel multiplies one 8-row tile in each of two subgroups.
-func dpasKernel(t *testing.T, in recipe.Type, lanes int, builtin bool, operands string) device.Kernel {
+// dpasKernel multiplies one tile in each of two subgroups. It knows the builtins of 8 rows only.
+func dpasKernel(t *testing.T, in recipe.Type, rows, lanes int, builtin bool, operands string) device.Kernel {
 	t.Helper()
+	vector := func(of string) string { return strings.TrimSuffix(fmt.Sprint(of, "x", rows), "x1") }
 	p := struct {
 		A, C, Builtin, Operands string
 		Lanes, Threads, K       int
-	}{A: "i32x8", C: "f32x8", Lanes: lanes, Threads: 2 * lanes, K: 256 / in.Bits(), Operands: operands}
+		Heights                 []int
+	}{A: vector("i32"), C: vector("f32"), Heights: []int{4, 8}, Lanes: lanes, Threads: 2 * lanes, K: 256 / in.Bits(), Operands: operands}
 	if operands == "" {
 		p.Operands = map[recipe.Type]string{
 			recipe.BF16: "MatrixAPackedBFloat16INTEL|MatrixBPackedBFloat16INTEL",
@@ -87,10 +90,10 @@ func dpasKernel(t *testing.T, in recipe.Type, lanes int, builtin bool, operands 
 	}
 	mangledAB, mangledC := "Dv8_iS_", "S_"
 	if lanes == 16 {
-		p.A, mangledAB, mangledC = "i16x8", "Dv8_sDv8_i", "S0_"
+		p.A, mangledAB, mangledC = vector("i16"), "Dv8_sDv8_i", "S0_"
 	}
 	if in == recipe.I8 {
-		p.C = "i32x8"
+		p.C = vector("i32")
 	} else {
 		mangledC = "Dv8_f"
 	}
@@ -113,14 +116,17 @@ func TestSoftwareDPAS(t *testing.T) {
 		for _, lanes := range []int{8, 16} {
 			for _, builtin := range []bool{false, true} {
 				t.Run(fmt.Sprintf("%v/%d lanes/builtin=%t", in, lanes, builtin), func(t *testing.T) {
-					checkTiles(t, d, dpasKernel(t, in, lanes, builtin, ""), in, lanes)
+					checkTiles(t, d, dpasKernel(t, in, 8, lanes, builtin, ""), in, 8, lanes, false)
 				})
 			}
 		}
 	}
+	checkTiles(t, d, dpasKernel(t, recipe.BF16, 1, 16, false, ""), recipe.BF16, 1, 16, false)
+	const unsignedA = "MatrixBSignedComponentsINTEL|MatrixAPackedInt8INTEL|MatrixBPackedInt8INTEL"
+	checkTiles(t, d, dpasKernel(t, recipe.I8, 1, 8, false, unsignedA), recipe.I8, 1, 8, true)
 }
 
-func checkTiles(t *testing.T, d device.Device, kernel device.Kernel, in recipe.Type, lanes int) {
+func checkTiles(t *testing.T, d device.Device, kernel device.Kernel, in recipe.Type, rows, lanes int, unsignedA bool) {
 	random := rand.New(rand.NewPCG(1, 2))
 	matrix := func(of recipe.Type, rows, columns int) recipe.Matrix {
 		values := make([]float32, rows*columns)
@@ -137,22 +143,26 @@ func checkTiles(t *testing.T, d device.Device, kernel device.Kernel, in recipe.T
 	if in == recipe.I8 {
 		out = recipe.I32
 	}
-	// Subgroup s has rows 8s to 8s+7 of A. Thread n has row n of B and of C, which are columns of its tile.
-	a, b, c := matrix(in, 16, k), matrix(in, 2*lanes, k), matrix(out, 2*lanes, 8)
+	// Subgroup s has the s-th tile of A. Thread n has row n of B and of C, which are columns of its tile.
+	a, b, c := matrix(in, 2*rows, k), matrix(in, 2*lanes, k), matrix(out, 2*lanes, rows)
 	var spread []byte
 	for thread := range 2 * lanes {
-		for row := range 8 {
-			spread = append(spread, a.Data[(thread/lanes*8+row)*32+thread%lanes*share:][:share]...)
+		for row := range rows {
+			spread = append(spread, a.Data[(thread/lanes*rows+row)*32+thread%lanes*share:][:share]...)
 		}
 	}
 	result, buffer := c, devicetest.Upload(t, d, c.Data)
 	devicetest.Run(t, d, kernel, device.Dim3{}, devicetest.Upload(t, d, spread), devicetest.Upload(t, d, b.Data), buffer)
 	result.Data = devicetest.Download[byte](t, buffer)
 	for thread := range 2 * lanes {
-		for row := range 8 {
+		for row := range rows {
 			want := c.At(thread, row)
 			for i := range k {
-				want += a.At(thread/lanes*8+row, i) * b.At(thread, i)
+				x := a.At(thread/lanes*rows+row, i)
+				if unsignedA && x < 0 {
+					x += 256
+				}
+				want += x * b.At(thread, i)
 			}
 			if got := result.At(thread, row); got != want {
 				t.Fatalf("thread %d, row %d: got %v, want %v", thread, row, got, want)
