@@ -45,4 +45,5 @@ func addCommands(root *cobra.Command) {
 	root.AddCommand(newFmtCommand())
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newDocCommand())
+	root.AddCommand(newRecipeCommand())
 }

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/emit/recipe"
+	"github.com/gpuisa/gpuisa/layout"
+)
+
+// An entry of the catalogue is a recipe for the targets that one kind of device runs.
+// A recipe may have several entries. The first target and the first type are the defaults.
+type entry struct {
+	name    string
+	targets []string
+	types   []recipe.Type
+	// devices are tried in order, unless the user names one.
+	devices []string
+	// One of these builds the kernel.
+	gemm func(request) (*recipe.GEMM, error)
+	copy func(request) (*recipe.Copy, error)
+}
+
+// A request is what the command line asks of a recipe. The target and the type are among its entry's.
+type request struct {
+	target string
+	typ    recipe.Type
+	// on is the device that will run the kernel, or the zero Info if none will.
+	on device.Info
+	// size is that of --bench, or else of --verify, or zero, for a recipe that tunes itself.
+	size recipe.Size
+	// spelling is that of --spelling, or empty.
+	spelling string
+}
+
+type types = []recipe.Type
+
+var (
+	intelTargets = []string{layout.DG2.String(), layout.PVC.String()}
+	copyTypes    = types{recipe.F32, recipe.I32, recipe.F16, recipe.BF16, recipe.I8, recipe.E4M3, recipe.E5M2}
+)
+
+var catalogue = []entry{
+	{name: "block-copy", targets: intelTargets, types: copyTypes, devices: []string{"opencl"}, copy: intelBlockCopy},
+	{name: "dpas", targets: intelTargets, types: types{recipe.BF16, recipe.F16, recipe.I8}, devices: []string{"opencl"}, gemm: dpas},
+	{name: "coop-matrix", targets: []string{"vulkan"}, types: types{recipe.E4M3, recipe.E5M2, recipe.F16, recipe.I8}, devices: []string{"vulkan"}, gemm: coopMatrix},
+}
+
+// ownTarget returns the target that a device is, if it says.
+func ownTarget(on device.Info) string {
+	if on.Has(device.FeatureBlockIO) && on.SubgroupSize == layout.PVC.SubgroupSize() {
+		return layout.PVC.String()
+	}
+	return on.Target
+}
+
+func (r request) intelGPU() layout.IntelGPU {
+	if r.target == layout.PVC.String() {
+		return layout.PVC
+	}
+	return layout.DG2
+}
+
+func intelBlockCopy(r request) (*recipe.Copy, error) {
+	return recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{GPU: r.intelGPU(), Type: r.typ})
+}
+
+func dpas(r request) (*recipe.GEMM, error) {
+	// Every driver for the hardware has the builtin, and only recent ones the opcode.
+	builtin := r.spelling == "builtin" || r.spelling == "" && r.on.Has(device.FeatureDPAS)
+	return recipe.DPAS(recipe.DPASConfig{GPU: r.intelGPU(), Type: r.typ, Builtin: builtin})
+}
+
+func coopMatrix(r request) (*recipe.GEMM, error) {
+	return recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: r.typ, Device: r.on})
+}

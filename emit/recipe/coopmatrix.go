@@ -1,0 +1,252 @@
+package recipe
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/emit/spvbuild"
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
+
+// CoopMatrixConfig configures CoopMatrix. The zero value multiplies e4m3 natively, at 16x16x16 in subgroups of 32.
+type CoopMatrixConfig struct {
+	// Type is E4M3, E5M2 or F16, with results in F32, or I8, with results in I32.
+	Type Type
+	// Device is what the kernel is for. Its shapes, its subgroup size and whether it has FP8 decide the fields below.
+	Device device.Info
+	// Tile is the product of one multiply-add: by default the largest that the device has for the type.
+	Tile Size
+	// SubgroupSize is the size that the pipeline must be given, as the GEMM's Kernel says too.
+	SubgroupSize int
+	// Widen multiplies FP8 as f16, as is done anyway for a device that has no FP8 shape.
+	Widen bool
+	// TilesM by TilesN tiles are accumulated by each subgroup: each 1 to 4, and by default 2.
+	TilesM, TilesN int
+}
+
+const (
+	// A workgroup is a square of subgroups, coopSide on each side.
+	coopSide = 2
+	// coopDepth is the least number of elements of each row that are staged at a time.
+	coopDepth = 32
+	// coopPadding is the words after each staged row. They spread rows over the banks, and keep them aligned to 16 bytes.
+	coopPadding = 4
+)
+
+// A coopKernel is the GEMM under construction.
+type coopKernel struct {
+	*spvbuild.Function
+	CoopMatrixConfig
+	staged, out Type // what the matrices hold
+
+	thread spirv.ID // within the workgroup
+}
+
+// CoopMatrix returns a Vulkan GEMM on SPV_KHR_cooperative_matrix. Its bindings are A, B, C and D. Its
+// push constants are M, N and K as u32, α as an f32 unless it is of integers, and a u32 that is 1 if there is a C.
+//
+// A cooperative matrix is spread over a subgroup in a way that only the driver knows, and is loaded
+// and stored whole. So all passes through workgroup memory: that is where the edges of the matrices
+// are filled with zeros or cut off, and where FP8 becomes f16 for a device that needs it.
+func CoopMatrix(c CoopMatrixConfig) (*GEMM, error) {
+	c.Type, c.TilesM, c.TilesN = cmp.Or(c.Type, E4M3), cmp.Or(c.TilesM, 2), cmp.Or(c.TilesN, 2)
+	c.SubgroupSize = cmp.Or(c.SubgroupSize, c.Device.SubgroupSize, 32)
+	k := &coopKernel{CoopMatrixConfig: c}
+	if err := k.resolve(); err != nil {
+		return nil, err
+	}
+	code, err := k.build()
+	if err != nil {
+		return nil, err
+	}
+	rows, columns := k.block()
+	g := &GEMM{
+		Kernel: device.Kernel{Code: code, Name: "main", Block: device.Dim3{X: k.threads()}, SubgroupSize: c.SubgroupSize},
+		In:     c.Type, Out: k.out, Align: 4, Reason: "the shader reads whole words",
+		Plan: func(p Problem, _ device.Info) (device.Launch, error) {
+			hasC := uint32(1)
+			if p.C.IsNull() {
+				hasC = 0
+			}
+			grid := device.Dim3{X: ceilDiv(p.M, rows), Y: ceilDiv(p.N, columns)}
+			return device.Launch{Grid: grid, Args: append(spirvArgs(p, c.Type), device.U32(hasC))}, nil
+		},
+	}
+	if k.staged == E4M3 || k.staged == E5M2 {
+		// Vulkan leaves the precision open, and some FP8 engines keep only about 14 bits while they sum.
+		g.Tolerance = 0x1p-11
+	}
+	return g, nil
+}
+
+// resolve chooses what the matrices hold, and their shape.
+func (k *coopKernel) resolve() error {
+	k.staged, k.out = k.Type, F32
+	switch k.Type {
+	case E4M3, E5M2:
+		if k.Widen || k.Device.Driver != "" && len(k.shapes()) == 0 {
+			k.staged = F16
+		}
+	case I8:
+		k.out = I32
+	case F16:
+	default:
+		return fmt.Errorf("the cooperative-matrix GEMM cannot multiply %v; choose e4m3, e5m2, f16 or i8", k.Type)
+	}
+	if k.Device.Driver != "" {
+		shapes := k.shapes()
+		if len(shapes) == 0 {
+			return fmt.Errorf("%w: %v has no cooperative matrices that take %v to %v; it has %v",
+				device.ErrUnsupported, k.Device, k.staged, k.out, k.Device.MatrixShapes)
+		}
+		k.Tile = cmp.Or(k.Tile, slices.MaxFunc(shapes, func(a, b Size) int { return cmp.Compare(a.Operations(), b.Operations()) }))
+	}
+	k.Tile = cmp.Or(k.Tile, Size{16, 16, 16})
+	if k.Tile.K%4 != 0 {
+		return fmt.Errorf("the tile is %v; its K must be a multiple of 4", k.Tile)
+	}
+	return cmp.Or(
+		checkWithin("the tile's M", k.Tile.M, 256), checkWithin("the tile's N", k.Tile.N, 256), checkWithin("the tile's K", k.Tile.K, 256),
+		checkWithin("SubgroupSize", k.SubgroupSize, 128), checkWithin("TilesM", k.TilesM, 4), checkWithin("TilesN", k.TilesN, 4),
+	)
+}
+
+// shapes returns the device's shapes for the staged type: all, or the one that was asked for.
+func (k *coopKernel) shapes() (sizes []Size) {
+	in, out := k.staged.Element(), k.out.Element()
+	for _, s := range k.Device.MatrixShapes {
+		if size := (Size{s.M, s.N, s.K}); s.A == in && s.B == in && s.C == out && s.Result == out && cmp.Or(k.Tile, size) == size {
+			sizes = append(sizes, size)
+		}
+	}
+	return sizes
+}
+
+// block returns the part of D that a workgroup computes.
+func (k *coopKernel) block() (rows, columns int) {
+	return coopSide * k.TilesM * k.Tile.M, coopSide * k.TilesN * k.Tile.N
+}
+
+func (k *coopKernel) threads() int { return coopSide * coopSide * k.SubgroupSize }
+
+// depth returns the number of elements in a staged row, and stride the words from one row to the next.
+func (k *coopKernel) depth() int  { return roundUp(coopDepth, k.Tile.K) }
+func (k *coopKernel) stride() int { return roundUp(k.staged.Bytes(k.depth())/4, 4) + coopPadding }
+
+// n returns a u32 constant.
+func (k *coopKernel) n(v int) spirv.ID { return k.U32(uint32(v)) }
+
+func (k *coopKernel) scalar(t Type) spirv.ID {
+	switch t {
+	case E4M3:
+		return k.EncodedFloat(spirv.FPEncodingFloat8E4M3EXT)
+	case E5M2:
+		return k.EncodedFloat(spirv.FPEncodingFloat8E5M2EXT)
+	case I8, I32:
+		return k.Int(uint32(t.Bits()))
+	}
+	return k.Float(uint32(t.Bits()))
+}
+
+func (k *coopKernel) build() ([]byte, error) {
+	k.Function = spvbuild.New(spvbuild.Vulkan1_3).Compute("main", uint32(k.threads()), 1, 1)
+	u32, in, out := k.Uint(32), k.scalar(k.staged), k.scalar(k.out)
+	tileM, tileN, tileK := uint32(k.Tile.M), uint32(k.Tile.N), uint32(k.Tile.K)
+	aTile := k.CooperativeMatrix(in, tileM, tileK, spirv.CooperativeMatrixUseMatrixAKHR)
+	bTile := k.CooperativeMatrix(in, tileK, tileN, spirv.CooperativeMatrixUseMatrixBKHR)
+	sumTile := k.CooperativeMatrix(out, tileM, tileN, spirv.CooperativeMatrixUseMatrixAccumulatorKHR)
+
+	// A and B are moved as words whatever they hold, which is quicker and needs no 8-bit or 16-bit storage.
+	readOnly := spirv.DecorationNonWritable.With()
+	a, b := k.Decorate(k.StorageBuffer(0, 0, u32), readOnly), k.Decorate(k.StorageBuffer(0, 1, u32), readOnly)
+	c, d := k.Decorate(k.StorageBuffer(0, 2, out), readOnly), k.StorageBuffer(0, 3, out)
+	members := []spirv.ID{u32, u32, u32, out, u32}
+	if k.Type.IsInteger() {
+		members = slices.Delete(members, 3, 4)
+	}
+	push := k.PushConstants(members...)
+	constant := func(i int) spirv.ID { return k.Load(k.Member(push, uint32(i))) }
+	m, n, depth, hasC := constant(0), constant(1), constant(2), k.Convert(k.Bool(), constant(len(members)-1))
+
+	rows, columns := k.block()
+	stagedA, stagedB := k.Workgroup(k.Array(u32, uint32(rows*k.stride()))), k.Workgroup(k.Array(u32, uint32(columns*k.stride())))
+	workgroup, subgroup := k.Builtin(spirv.BuiltInWorkgroupId), k.Builtin(spirv.BuiltInSubgroupId)
+	top, left := k.Mul(k.Extract(workgroup, 0), k.n(rows)), k.Mul(k.Extract(workgroup, 1), k.n(columns))
+	k.thread = k.Builtin(spirv.BuiltInLocalInvocationIndex)
+
+	// Where each of the subgroup's tiles starts within the workgroup's block.
+	tileRow := func(i int) spirv.ID {
+		return k.Add(k.Mul(k.Div(subgroup, k.n(coopSide)), k.n(rows/coopSide)), k.n(i*k.Tile.M))
+	}
+	tileColumn := func(j int) spirv.ID {
+		return k.Add(k.Mul(k.Rem(subgroup, k.n(coopSide)), k.n(columns/coopSide)), k.n(j*k.Tile.N))
+	}
+	sums := make([]spirv.ID, k.TilesM*k.TilesN)
+	for i := range sums {
+		sums[i] = k.Variable(k.Constant(sumTile, 0))
+	}
+
+	k.For(k.n(0), depth, k.n(k.depth()), func(start spirv.ID) {
+		k.stage(stagedA, rows, a, top, m, start, depth)
+		k.stage(stagedB, columns, b, left, n, start, depth)
+		k.Barrier()
+		for within := 0; within < k.depth(); within += k.Tile.K {
+			// B is N×K and row-major, which is K×N and column-major.
+			bs := make([]spirv.ID, k.TilesN)
+			for j := range bs {
+				bs[j] = k.loadTile(bTile, stagedB, tileColumn(j), within, spirv.CooperativeMatrixLayoutColumnMajorKHR)
+			}
+			for i := range k.TilesM {
+				as := k.loadTile(aTile, stagedA, tileRow(i), within, spirv.CooperativeMatrixLayoutRowMajorKHR)
+				for j, sum := range sums[i*k.TilesN:][:k.TilesN] {
+					k.Store(sum, k.multiplyAdd(as, bs[j], k.Load(sum)))
+				}
+			}
+		}
+		k.Barrier()
+	})
+
+	// Each subgroup has room for one tile of results, from which its lanes pick those that D has.
+	elements := k.Tile.M * k.Tile.N
+	results, own := k.Workgroup(k.Array(out, uint32(coopSide*coopSide*elements))), k.Mul(subgroup, k.n(elements))
+	lane := k.Builtin(spirv.BuiltInSubgroupLocalInvocationId)
+	for i, sum := range sums {
+		tile := k.Load(sum)
+		if !k.Type.IsInteger() {
+			tile = k.Mul(tile, constant(3))
+		}
+		spirv.OpCooperativeMatrixStoreKHR{
+			Pointer: k.Element(results, own), Object: tile, MemoryLayout: k.U32(uint32(spirv.CooperativeMatrixLayoutRowMajorKHR)), Stride: k.n(k.Tile.N),
+		}.Emit(k)
+		k.Barrier()
+		firstRow, firstColumn := k.Add(top, tileRow(i/k.TilesN)), k.Add(left, tileColumn(i%k.TilesN))
+		k.For(lane, k.n(elements), k.n(k.SubgroupSize), func(e spirv.ID) {
+			row, column := k.Add(firstRow, k.Div(e, k.n(k.Tile.N))), k.Add(firstColumn, k.Rem(e, k.n(k.Tile.N)))
+			k.If(k.And(k.Less(row, m), k.Less(column, n)), func() {
+				storeResult(k.Function, k.Load(k.Element(results, k.Add(own, e))), c, d, k.Add(k.Mul(row, n), column), hasC)
+			})
+		})
+		k.Barrier()
+	}
+	k.Return()
+	return k.Finish()
+}
+
+// loadTile loads a matrix from a staged row on. The stride counts what the pointer points to: words.
+func (k *coopKernel) loadTile(typ, staged, row spirv.ID, within int, order spirv.CooperativeMatrixLayout) spirv.ID {
+	first := k.Element(staged, k.Add(k.Mul(row, k.n(k.stride())), k.n(k.staged.Bytes(within)/4)))
+	return spirv.OpCooperativeMatrixLoadKHR{Type: typ, Pointer: first, MemoryLayout: k.U32(uint32(order)), Stride: k.n(k.stride())}.Emit(k)
+}
+
+func (k *coopKernel) multiplyAdd(a, b, c spirv.ID) spirv.ID {
+	in := spirv.OpCooperativeMatrixMulAddKHR{Type: k.TypeOf(c), A: a, B: b, C: c}
+	if k.Type.IsInteger() {
+		// The types' own signedness counts for nothing here.
+		in.CooperativeMatrixOperands = spirv.Some(
+			spirv.CooperativeMatrixOperandsMatrixASignedComponentsKHR | spirv.CooperativeMatrixOperandsMatrixBSignedComponentsKHR |
+				spirv.CooperativeMatrixOperandsMatrixCSignedComponentsKHR | spirv.CooperativeMatrixOperandsMatrixResultSignedComponentsKHR)
+	}
+	return in.Emit(k)
+}

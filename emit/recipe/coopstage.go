@@ -1,0 +1,67 @@
+package recipe
+
+import "github.com/gpuisa/gpuisa/isa/spirv"
+
+// stage has the workgroup copy a slab of a height×width matrix to workgroup memory: rows
+// rows from top, each from the element start on. What lies outside the matrix becomes zeros.
+func (k *coopKernel) stage(to spirv.ID, rows int, matrix, top, height, start, width spirv.ID) {
+	words, size := k.Type.Bytes(k.depth())/4, k.n(k.Type.Bytes(1))
+	rowBytes, firstByte := k.Mul(width, size), k.Mul(start, size)
+	k.For(k.thread, k.n(rows*words), k.n(k.threads()), func(i spirv.ID) {
+		row, column := k.Div(i, k.n(words)), k.Rem(i, k.n(words))
+		sourceRow, sourceByte := k.Add(top, row), k.Add(firstByte, k.Mul(column, k.n(4)))
+		word := k.Variable(k.n(0))
+		k.If(k.And(k.Less(sourceRow, height), k.Less(sourceByte, rowBytes)), func() {
+			k.fetch(word, matrix, k.Add(k.Mul(sourceRow, rowBytes), sourceByte), rowBytes, sourceByte)
+		})
+		staged := []spirv.ID{k.Load(word)}
+		if k.staged != k.Type {
+			staged = k.widen(staged[0])
+		}
+		first := k.Add(k.Mul(row, k.n(k.stride())), k.Mul(column, k.n(len(staged))))
+		for j, value := range staged {
+			k.Store(k.Element(to, k.Add(first, k.n(j))), value)
+		}
+	})
+}
+
+// fetch sets a variable to the four bytes at an offset into a buffer, with zeros for those past the end of their row.
+func (k *coopKernel) fetch(word, buffer, offset, rowBytes, withinRow spirv.ID) {
+	index := k.Div(offset, k.n(4))
+	k.Store(word, k.Load(k.Element(buffer, index)))
+	// Rows of whole words are done. Others start and end within words.
+	k.If(k.NotEqual(k.Rem(rowBytes, k.n(4)), k.n(0)), func() {
+		skipped := k.Mul(k.Rem(offset, k.n(4)), k.n(8))
+		wanted := k.Mul(k.Min(k.Sub(rowBytes, withinRow), k.n(4)), k.n(8))
+		k.Store(word, k.Shr(k.Load(word), skipped))
+		k.If(k.Greater(k.Add(skipped, wanted), k.n(32)), func() {
+			rest := k.Load(k.Element(buffer, k.Add(index, k.n(1))))
+			k.Store(word, k.Or(k.Load(word), k.Shl(rest, k.Sub(k.n(32), skipped))))
+		})
+		k.Store(word, k.And(k.Load(word), k.Shr(k.Not(k.n(0)), k.Sub(k.n(32), wanted))))
+	})
+}
+
+// widen returns a word of four FP8 as two words of f16. It is exact, since f16 has every value of both formats.
+func (k *coopKernel) widen(word spirv.ID) []spirv.ID {
+	four := k.Vector(k.Uint(32), 4)
+	all := func(v int) spirv.ID { return k.Constant(four, float64(v)) }
+	codes := k.And(k.Shr(k.Splat(four, word), k.Construct(four, k.n(0), k.n(8), k.n(16), k.n(24))), all(0xff))
+
+	// An e5m2 is the upper byte of an f16.
+	halves := k.Shl(codes, all(8))
+	if k.Type == E4M3 {
+		// The exponent's bias is 7 in e4m3, 15 in f16 and 127 in f32. A subnormal counts units of 2⁻⁹,
+		// and converting that count to a float finds its leading bit.
+		magnitude := k.And(codes, all(0x7f))
+		normal := k.Add(k.Shl(magnitude, all(10-3)), all((15-7)<<10))
+		count := k.Bitcast(four, k.Convert(k.Float(32), magnitude))
+		subnormal := k.Sub(k.Shr(count, all(23-10)), all((127-15+9)<<10))
+		bits := k.Select(k.Less(magnitude, all(1<<3)), subnormal, normal)
+		bits = k.Select(k.Equal(magnitude, all(0)), all(0), bits)
+		bits = k.Select(k.Equal(magnitude, all(0x7f)), all(0x7e00), bits) // NaN
+		halves = k.Or(bits, k.And(halves, all(0x8000)))
+	}
+	pair := func(i uint32) spirv.ID { return k.Or(k.Extract(halves, i), k.Shl(k.Extract(halves, i+1), k.n(16))) }
+	return []spirv.ID{pair(0), pair(2)}
+}
