@@ -127,13 +127,14 @@ func (f recipeFlags) choose(name string) (entry, error) {
 }
 
 // parseSizes reads M,N,K, or for a copy one count, which it returns as M.
-func (e entry) parseSizes(flag, text string) (recipe.Size, error) {
+func (e entry) parseSizes(cmd *cobra.Command, flag string) (recipe.Size, error) {
 	var n [3]int
+	text := cmd.Flag(flag).Value.String()
 	parts, want, form, least := strings.Split(text, ","), 3, "M,N,K, such as 200,328,192", 1
 	if e.copy != nil {
 		want, form, least = 1, "a count of elements, such as 100000", 0
 	}
-	for i := 0; text != "" && i < len(parts); i++ {
+	for i := 0; cmd.Flags().Changed(flag) && i < len(parts); i++ {
 		value, err := strconv.ParseInt(strings.TrimSpace(parts[i]), 10, 32)
 		if len(parts) != want || err != nil || int(value) < least {
 			return recipe.Size{}, cli.Usagef("--%s is %q; %s takes %s, from %d and below 2^31", flag, text, e.name, form, least)
@@ -187,8 +188,8 @@ func (f recipeFlags) run(cmd *cobra.Command, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	verifySize, verifyErr := e.parseSizes("verify", *f.verify)
-	benchSize, benchErr := e.parseSizes("bench", *f.bench)
+	verifySize, verifyErr := e.parseSizes(cmd, "verify")
+	benchSize, benchErr := e.parseSizes(cmd, "bench")
 	if err := cmp.Or(verifyErr, benchErr); err != nil {
 		return err
 	}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/gpuisa/gpuisa/internal/cli"
+	"github.com/gpuisa/gpuisa/internal/cli/clitest"
+)
+
+func TestRecipeWritesAllThatItLists(t *testing.T) {
+	list := clitest.Run(newRoot(), "", "recipe")
+	for _, e := range catalogue {
+		if !strings.Contains(list.Stdout, e.name) || !strings.Contains(list.Stdout, strings.Join(e.targets, " ")) {
+			t.Errorf("%s is not listed with its targets:\n%s", e.name, list.Stdout)
+		}
+		for _, target := range e.targets {
+			for _, typ := range e.typeNames() {
+				made := clitest.Run(newRoot(), "", "recipe", e.name, "--target", target, "--type", typ)
+				checked := clitest.Run(newRoot(), made.Stdout, "check", "-")
+				if made.Code != cli.ExitOK || checked.Code != cli.ExitOK {
+					t.Errorf("%s %s %s: %s%s", e.name, target, typ, made.Stderr, checked.Stderr)
+				}
+			}
+		}
+	}
+}
+
+func TestRecipeSpellings(t *testing.T) {
+	for spelling, imports := range map[string]bool{"": false, "opcode": false, "builtin": true} {
+		made := clitest.Run(newRoot(), "", "recipe", "dpas", "--spelling", spelling)
+		if strings.Contains(made.Stdout, "_Z40intel_sub_group_bf16_bf16_matrix_mad_k16Dv8_iS_Dv8_f") != imports || made.Code != cli.ExitOK {
+			t.Errorf("--spelling %q: the builtin should be imported: %v; %s", spelling, imports, made.Stderr)
+		}
+	}
+}
+
+func TestRecipeUsage(t *testing.T) {
+	for line, want := range map[string]string{
+		"gemm":                              `there is no recipe "gemm"; choose block-copy, dpas`,
+		"--type f16":                        "missing NAME",
+		"dpas --target sm_90a":              `dpas has no target "sm_90a"; choose dg2 or pvc`,
+		"dpas --target pvc --type e4m3":     `dpas for pvc has no type "e4m3"; choose bf16, f16 or i8`,
+		"coop-matrix --device sim":          `coop-matrix has no device "sim"; choose vulkan`,
+		"coop-matrix --device vulkan:first": "no such device",
+		"coop-matrix --spelling builtin":    "--spelling is for dpas",
+		"dpas --verify 8,8":                 "dpas takes M,N,K",
+		"dpas --verify 8,0,8":               "dpas takes M,N,K",
+		"dpas --verify=":                    "dpas takes M,N,K",
+		"dpas --bench 1,1,4294967296":       "below 2^31",
+		"block-copy --verify 1,2,3":         "block-copy takes a count",
+	} {
+		got := clitest.Run(newRoot(), "", append([]string{"recipe"}, strings.Fields(line)...)...)
+		if got.Code != cli.ExitUsage || !strings.Contains(got.Stderr, want) || got.Stdout != "" {
+			t.Errorf("%s: exit code %d and %q, want %q", line, got.Code, got.Stderr, want)
+		}
+	}
+}

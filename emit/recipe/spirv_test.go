@@ -1,0 +1,121 @@
+package recipe_test
+
+import (
+	"fmt"
+	"log"
+	"strings"
+	"testing"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/emit/recipe"
+	"github.com/gpuisa/gpuisa/isa/spirv"
+	"github.com/gpuisa/gpuisa/layout"
+)
+
+func ExampleDPAS() {
+	g, err := recipe.DPAS(recipe.DPASConfig{GPU: layout.PVC, Type: recipe.I8})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(g.Kernel.Name, g.Kernel.Block, g.In, g.Out, g.Padded(recipe.Size{M: 5, N: 6, K: 7}))
+	// Output: dpas_gemm 64x1x1 i8 i32 5x6x8
+}
+
+func offering(shapes ...device.MatrixShape) device.Info {
+	return device.Info{Driver: "vulkan", Name: "a GPU", SubgroupSize: 64, MatrixShapes: shapes}
+}
+
+func shapeOf(m, n, k int, in, out device.Element) device.MatrixShape {
+	return device.MatrixShape{M: m, N: n, K: k, A: in, B: in, C: out, Result: out}
+}
+
+func TestCoopMatrixFollowsTheDevice(t *testing.T) {
+	half, fp8 := shapeOf(16, 8, 16, device.Float16, device.Float32), shapeOf(16, 16, 32, device.Float8E4M3, device.Float32)
+	for _, c := range []struct {
+		config  recipe.CoopMatrixConfig
+		native  bool
+		threads int
+		grid    device.Dim3
+	}{
+		{recipe.CoopMatrixConfig{}, true, 128, device.Dim3{X: 2, Y: 2}},
+		{recipe.CoopMatrixConfig{Device: offering(half, fp8)}, true, 256, device.Dim3{X: 2, Y: 2}},
+		{recipe.CoopMatrixConfig{Device: offering(half, fp8), Widen: true}, false, 256, device.Dim3{X: 2, Y: 4}},
+		{recipe.CoopMatrixConfig{Device: offering(half, fp8), Type: recipe.E5M2}, false, 256, device.Dim3{X: 2, Y: 4}},
+		{recipe.CoopMatrixConfig{Device: offering(shapeOf(8, 8, 8, device.Float16, device.Float32), half)}, false, 256, device.Dim3{X: 2, Y: 4}},
+	} {
+		g, err := recipe.CoopMatrix(c.config)
+		if err != nil {
+			t.Fatal(err)
+		}
+		m, err := spirv.Decode(g.Kernel.Code)
+		if err != nil {
+			t.Fatal(err)
+		}
+		native := false
+		for _, in := range spirv.All[*spirv.OpCapability](m) {
+			native = native || in.Capability == spirv.CapabilityFloat8CooperativeMatrixEXT
+		}
+		launch, err := g.Plan(recipe.Problem{Size: recipe.Size{M: 128, N: 128, K: 1}}, c.config.Device)
+		if err != nil || native != c.native || g.Kernel.Block.X != c.threads || launch.Grid != c.grid {
+			t.Errorf("%+v: native is %v, with a block of %v and a grid of %v: %v", c.config, native, g.Kernel.Block, launch.Grid, err)
+		}
+	}
+}
+
+func TestSPIRVRecipesRefuse(t *testing.T) {
+	failure := func(_ *recipe.GEMM, err error) error { return err }
+	_, fp4Copy := recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{Type: recipe.NVFP4})
+	_, noGPU := recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{GPU: 9})
+	dpas, err := recipe.DPAS(recipe.DPASConfig{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	launch := func(k int) error {
+		roomy := device.Buffer{Size: 64}
+		_, err := dpas.Launch(recipe.Problem{Size: recipe.Size{M: 1, N: 1, K: k}, A: roomy, B: roomy, D: roomy}, device.Info{})
+		return err
+	}
+	for want, err := range map[string]error{
+		"choose a type of whole bytes":        fp4Copy,
+		"choose DG2 or PVC":                   noGPU,
+		"choose bf16, f16 or i8":              failure(recipe.DPAS(recipe.DPASConfig{Type: recipe.E4M3})),
+		"it supports 16x8":                    failure(recipe.DPAS(recipe.DPASConfig{Tile: recipe.Size{M: 8, N: 16, K: 16}})),
+		"1, 2, 4 or 8 rows":                   failure(recipe.DPAS(recipe.DPASConfig{Tile: recipe.Size{M: 3, N: 8, K: 16}})),
+		"TilesN is -1; it must be 1 to 4":     failure(recipe.DPAS(recipe.DPASConfig{TilesN: -1})),
+		"rows of whole 4-byte words":          launch(3),
+		"takes 256 once it is packed":         launch(2),
+		"choose e4m3, e5m2, f16 or i8":        failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: recipe.MXFP4})),
+		"the tile's M is 0":                   failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Tile: recipe.Size{N: 8, K: 8}})),
+		"it has [8x8x8 i8*i8+i32->i32]":       failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Device: offering(shapeOf(8, 8, 8, device.Int8, device.Int32))})),
+		"no cooperative matrices that take i": failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: recipe.I8, Device: offering()})),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func BenchmarkBuildSPIRV(b *testing.B) {
+	gemm := func(_ *recipe.GEMM, err error) error { return err }
+	for _, c := range []struct {
+		name  string
+		build func() error
+	}{
+		{"block-copy", func() error { _, err := recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{}); return err }},
+		{"dpas/small", func() error { return gemm(recipe.DPAS(recipe.DPASConfig{})) }},
+		{"dpas/large", func() error { return gemm(recipe.DPAS(recipe.DPASConfig{TilesM: 4, TilesN: 4})) }},
+		{"coop-matrix/small", func() error { return gemm(recipe.CoopMatrix(recipe.CoopMatrixConfig{})) }},
+		{"coop-matrix/large", func() error {
+			return gemm(recipe.CoopMatrix(recipe.CoopMatrixConfig{Widen: true, TilesM: 4, TilesN: 4}))
+		}},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := c.build(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
