@@ -369,8 +369,6 @@ directives:
   pragma: {needs: ptx2.0, doc: Passes a hint to the assembler.}
   section: {needs: ptx2.0, doc: Holds debug data.}
   section with an offset: {needs: ptx3.2, doc: Adds a number to a label.}
-  section with .b16 data: {needs: ptx6.0, doc: Holds 16-bit numbers.}
-  section with a label: {needs: ptx7.2, doc: Names a place in the data.}
   section with a difference: {needs: ptx7.5, doc: Subtracts one label from another.}
   section with a negative number: {needs: ptx7.5, doc: Holds signed data.}
   file: {doc: Numbers a source file.}
@@ -391,7 +389,7 @@ directives:
   local with module scope: {needs: ptx<3.0, doc: Shares a thread's variable among functions.}
   shared: {doc: Declares memory of one CTA.}
   const: {doc: Declares read-only memory.}
-  const with a bank: {needs: ptx<2.2, doc: Chooses the bank of constant memory.}
+  const with a bank: {needs: ptx1.5 ptx<2.2, doc: Chooses the bank of constant memory.}
   global: {doc: Declares memory that all threads share.}
   param: {doc: Declares a parameter or an argument.}
   tex: {needs: ptx<1.5, doc: Declares a texture.}
@@ -402,7 +400,6 @@ directives:
   f16x2: {needs: ptx4.2 sm_53, doc: Is the type of two halves.}
   global with a kernel's address: {needs: ptx3.1 sm_35, doc: Initialises a variable for a launch from the device.}
   global with a masked address: {needs: ptx7.1, doc: Initialises a variable with one byte of an address.}
-  global with a masked number: {needs: ptx7.3, doc: Initialises a variable with one byte of a number.}
 
 instructions:
 
@@ -1164,6 +1161,8 @@ instructions:
       - {syntax: "mov.b64 d, a", operands: {d: "out b16|_[4]", a: type|imm}}
       - {syntax: "mov.b128 d, a", operands: {d: "out b64|_[2]", a: type}}
       - {syntax: "mov.b128 d, a", operands: {d: "out b32|_[4]", a: type}}
+      - {syntax: "mov.type d, a", .type: $bits, operands: {a: "type|imm[1]"}, tolerated: a vector of one element is not a pack}
+      - {syntax: "mov.type d, a", .type: $bits, operands: {d: "out type[1]", a: type|imm}, tolerated: a vector of one element is not an unpack}
     rules:
       - *double
       - &quadword type=b128 => ptx8.3 sm_70

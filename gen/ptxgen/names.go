@@ -25,7 +25,7 @@ Delimiters InModule InBody InKernelParams InParams InResults
 VectorOperand Version Versions Visible Weak`
 
 // neededByCore are the generated names that the hand-written half uses.
-const neededByCore = `Shape Pred U32 F32 F64 Reg Const Global Local Param Shared B128 TexRef SamplerRef TexSpace PTX14`
+const neededByCore = `Shape Pred U32 F32 F64 Reg Const Global Local Param Shared B128 TexRef SamplerRef TexSpace PTX14 ParamEntry ParamFunc`
 
 // goNames records who holds each package-level name.
 type goNames map[string]string

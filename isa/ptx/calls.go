@@ -5,7 +5,55 @@ import (
 	"slices"
 )
 
-// checkCall compares a call, whose operands are each of a legal kind, with all that it may reach.
+func namesSymbol(operands []Operand) bool {
+	for i := range operands {
+		if operands[i].Kind() == SymbolOperand {
+			return true
+		}
+	}
+	return false
+}
+
+// checkSymbols applies the rules of the calling convention to an instruction whose operands are each of a legal kind.
+func (s *Stream) checkSymbols(v *Variant, operands []Operand, guarded bool) error {
+	if v.spec == &specCall {
+		return s.checkCall(v, operands)
+	}
+	for i, o := range operands {
+		if symbol := s.symbol(o); symbol != nil && symbol.Space == Param && symbol.Type.Kind() != OpaqueKind {
+			if problem := s.function.paramMisuse(v, &v.Operands[i], o.Symbol(), guarded); problem != "" {
+				return &OperandError{i, fmt.Sprintf("%s: %s %s", v.Mnemonic, symbol.Name, problem)}
+			}
+		}
+	}
+	return nil
+}
+
+func (f *Function) paramMisuse(v *Variant, info *OperandInfo, id SymbolID, guarded bool) string {
+	isResult := slices.Contains(f.Results, id)
+	// Before there were lists, a kernel declared its own parameters in its body.
+	isInput := !isResult && (f.isFormal(id) || f.module.versions.highest < kernelListsSince)
+	isArgument := !isInput && !isResult
+	switch {
+	case info.Address && info.Space == 0:
+		return "is a parameter, which needs the space .param"
+	case isInput && v.spec == &specSt:
+		return "is an input of the function, which can only be read"
+	case isResult && v.spec == &specLd:
+		return "is the function's result, which can only be written"
+	case isArgument && !info.Address:
+		return "belongs to a call, so its address cannot be taken"
+	case isArgument && guarded:
+		return "belongs to a call, so it cannot be accessed under a guard; jump over the whole call instead"
+	case !isInput && info.Space == ParamEntry:
+		return "is not a kernel's parameter; use .param"
+	case isInput && f.Kernel && info.Space == ParamFunc:
+		return "is a kernel's parameter; use .param"
+	}
+	return ""
+}
+
+// checkCall compares a call with all that it may reach.
 func (s *Stream) checkCall(v *Variant, operands []Operand) error {
 	f, m := &s.function, s.function.module
 	call := callSite{stream: s, variant: v}
@@ -101,7 +149,7 @@ func (c *callSite) match(list callList, noun, callee string, formals []SymbolID)
 				continue
 			}
 			got = func(Operand) string { return m.declarationOf(actual) }
-		case len(formal.Dims) == 0 && formal.Vector == 0 && passesAs(o, formal.Type):
+		case o == Blank, len(formal.Dims) == 0 && formal.Vector == 0 && passesAs(o, formal.Type):
 			continue
 		}
 		return c.fail(list.operand, "%s %d is %s; %s has %s", noun, i+1, got(o), callee, m.declarationOf(formal))
@@ -129,29 +177,31 @@ func passes(actual, formal *Symbol) bool {
 	case actual.Space == Param && actual.Alignment() != formal.Alignment():
 		return false
 	}
-	return formal.Type.row().takes.has(actual.Type) && (formal.unsized() || actual.Size() == formal.Size())
+	if len(formal.Dims) > 0 {
+		return formal.unsized() || actual.Size() == formal.Size()
+	}
+	return formal.Type.row().takes.has(actual.Type)
 }
 
-// passesAs reports whether a register, a literal or the sink can stand for a scalar of a type.
+// passesAs reports whether a register or a literal can stand for a scalar of a type.
 func passesAs(o Operand, t Type) bool {
 	switch o.Kind() {
 	case RegisterOperand:
 		return t.row().takes.has(o.Type().Register())
 	case IntOperand:
 		return t.Kind() != FloatKind
-	case F32Operand, F64Operand:
-		return t.Kind() == FloatKind || t.Kind() == BitsKind
 	}
-	return true
+	return t.Kind() == FloatKind || t.Kind() == BitsKind
 }
 
-// SameSignature reports whether two functions have the same kinds of results and parameters.
+// SameSignature reports whether two functions have the same kinds of results and parameters, and both return or neither does.
 func (f *Function) SameSignature(other *Function) bool {
 	same := func(a, b SymbolID) bool {
 		x, y := &f.module.symbols[a], &other.module.symbols[b]
 		return x.Space == y.Space && x.Type == y.Type && x.Vector == y.Vector && x.Alignment() == y.Alignment() && slices.Equal(x.Dims, y.Dims)
 	}
-	return f.Kernel == other.Kernel && slices.EqualFunc(f.Results, other.Results, same) && slices.EqualFunc(f.Params, other.Params, same)
+	return f.Kernel == other.Kernel && f.hasAttribute("noreturn") == other.hasAttribute("noreturn") &&
+		slices.EqualFunc(f.Results, other.Results, same) && slices.EqualFunc(f.Params, other.Params, same)
 }
 
 // TakesLabel reports whether the operand is the target of a jump, which text may name before placing it.

@@ -178,9 +178,7 @@ func (m *Module) addVariable(owner *Function, v Symbol, place Place) Operand {
 		m.Fail(fmt.Errorf("variable %q: registers come from Reg and Regs; use Dims for an array", v.Name))
 	}
 	if v.Initializer != nil {
-		for _, value := range v.Initializer.Values {
-			m.Fail(m.CheckInitial(v.Type, value))
-		}
+		m.Fail(m.checkInitializer(&v))
 	}
 	return m.addNamed(owner, v)
 }

@@ -140,8 +140,8 @@ func (s *Stream) Append(variants []*Variant, guard Operand, operands []Operand, 
 		}
 		miss := s.admit(v, f.operands[first:], false)
 		if miss.variant == nil {
-			if v.spec == &specCall {
-				if err := s.checkCall(v, operands); err != nil {
+			if namesSymbol(operands) {
+				if err := s.checkSymbols(v, operands, encoded != 0); err != nil {
 					f.operands = f.operands[:first]
 					return err
 				}
@@ -185,8 +185,8 @@ func (s *Stream) emit(spec *spec, mods modifiers, fields ...Operand) {
 		}
 		miss := s.admit(v, operands, true)
 		if miss.variant == nil {
-			if spec == &specCall {
-				s.Fail(s.checkCall(v, operands))
+			if namesSymbol(operands) {
+				s.Fail(s.checkSymbols(v, operands, guard != 0))
 			}
 			f.operands = f.operands[:first+len(operands)]
 			s.Add(Inst{id: v.id, guard: guard, index: uint32(first)})

@@ -115,5 +115,9 @@ func IsIdentifier(name string) bool {
 			return false
 		}
 	}
-	return name != "" && name != "WARP_SZ"
+	return name != "" && !isReserved(name)
+}
+
+func isReserved(name string) bool {
+	return name == "WARP_SZ" || name == "function_name" || name == "inlined_at"
 }

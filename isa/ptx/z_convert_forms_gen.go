@@ -159,6 +159,24 @@ var specMov = spec{
 				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}},
 			},
 		},
+		{
+			syntax:    "mov.type d, a",
+			tolerated: "a vector of one element is not a pack",
+			parts:     []part{{0, "b16 b32 b64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1}},
+			},
+		},
+		{
+			syntax:    "mov.type d, a",
+			tolerated: "a vector of one element is not an unpack",
+			parts:     []part{{0, "b16 b32 b64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}, length: &length{factor: 1, divisor: 1}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
+			},
+		},
 	},
 }
 

@@ -27,6 +27,12 @@ package ptx
 //	mov.b64 d, a
 //	mov.b128 d, a
 //	mov.b128 d, a
+//	mov.type d, a
+//	    .type: b16 b32 b64
+//	    read but never written: a vector of one element is not a pack
+//	mov.type d, a
+//	    .type: b16 b32 b64
+//	    read but never written: a vector of one element is not an unpack
 //	type=f64 => sm_13
 //	type=b128 => ptx8.3 sm_70
 type Mov struct {

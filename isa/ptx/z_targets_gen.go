@@ -399,8 +399,6 @@ var directiveRows = [...]directiveRow{
 	{"pragma", need{{since: PTX20}}},
 	{"section", need{{since: PTX20}}},
 	{"section with an offset", need{{since: PTX32}}},
-	{"section with .b16 data", need{{since: PTX60}}},
-	{"section with a label", need{{since: PTX72}}},
 	{"section with a difference", need{{since: PTX75}}},
 	{"section with a negative number", need{{since: PTX75}}},
 	{"file", nil},
@@ -421,7 +419,7 @@ var directiveRows = [...]directiveRow{
 	{"local with module scope", need{{before: PTX30}}},
 	{"shared", nil},
 	{"const", nil},
-	{"const with a bank", need{{before: PTX22}}},
+	{"const with a bank", need{{since: PTX15, before: PTX22}}},
 	{"global", nil},
 	{"param", nil},
 	{"tex", need{{before: PTX15}}},
@@ -432,5 +430,4 @@ var directiveRows = [...]directiveRow{
 	{"f16x2", need{{since: PTX42, target: SM53}}},
 	{"global with a kernel's address", need{{since: PTX31, target: SM35}}},
 	{"global with a masked address", need{{since: PTX71}}},
-	{"global with a masked number", need{{since: PTX73}}},
 }

@@ -95,11 +95,11 @@ func (p *parser) expression() constant {
 	p.expect(':')
 	no := p.expression()
 	p.nesting--
-	kind := p.commonKind(yes, no, start)
-	if p.integral(condition, start).bits != 0 {
-		return constant{yes.bits, kind}
+	// The manual converts the two to one type and allows floats. ptxas does neither.
+	if yes, no = p.integral(yes, start), p.integral(no, start); p.integral(condition, start).bits != 0 {
+		return yes
 	}
-	return constant{no.bits, kind}
+	return no
 }
 
 func (p *parser) descend() {
@@ -305,7 +305,10 @@ func (p *parser) primary() constant {
 	return p.number(p.text[start:p.pos], start)
 }
 
-const decimalCharacters = "0123456789."
+const (
+	decimalCharacters = "0123456789."
+	smallestNormal    = 0x1p-1022
+)
 
 // number converts a literal that is not a short decimal integer.
 func (p *parser) number(text string, at int) constant {
@@ -329,6 +332,9 @@ func (p *parser) number(text string, at int) constant {
 	case marker != 'x' && strings.ContainsAny(text, ".eE"):
 		var value float64
 		value, err = strconv.ParseFloat(text, 64)
+		if mantissa, _, _ := strings.Cut(strings.ToLower(text), "e"); value < smallestNormal && strings.Trim(mantissa, "0.") != "" {
+			err = strconv.ErrRange
+		}
 		result = doubleOf(value)
 	default:
 		if result.bits, err = strconv.ParseUint(digits, 0, 64); isUnsigned || result.bits > math.MaxInt64 {

@@ -9,10 +9,14 @@ import (
 // This file reads debug data. It is checked and then kept as text, since nothing else depends on it.
 
 type debugState struct {
+	hasDebugData  bool
 	inSection     bool
 	files         map[int]bool
 	sectionLabels map[string]bool
-	texts         textArena
+	// The places that .loc has named. They are indexed only once an inlined_at asks for one.
+	newPlaces []place
+	places    map[place]struct{}
+	texts     textArena
 }
 
 func (p *parser) file() {
@@ -34,7 +38,7 @@ func (p *parser) file() {
 func (p *parser) loc() {
 	p.recovery = (*parser).skipLine
 	p.directive()
-	p.position()
+	own := p.position()
 	if p.accept(',') {
 		p.keyword("function_name")
 		if p.directive() == "" {
@@ -45,17 +49,44 @@ func (p *parser) loc() {
 		}
 		p.expect(',')
 		p.keyword("inlined_at")
-		p.position()
+		p.callSite()
 		p.require(p.start, "loc with inlined_at")
 	}
+	p.newPlaces = append(p.newPlaces, own)
 	p.addText()
 }
 
-// position reads a file's number, a line and a column.
-func (p *parser) position() {
-	for range 3 {
-		p.count(math.MaxInt)
+// place is a file's number, a line and a column.
+type place [3]uint32
+
+func (p *parser) position() (at place) {
+	for i := range at {
+		at[i] = uint32(p.count(math.MaxInt))
 	}
+	return at
+}
+
+func (p *parser) callSite() {
+	for _, known := range p.newPlaces {
+		put(&p.places, known, struct{}{})
+	}
+	p.newPlaces = p.newPlaces[:0]
+	at, site := p.here(), p.position()
+	if _, known := p.places[site]; !known && len(p.mistakes) == 0 {
+		p.report(at, "inlined_at must name the place of an earlier .loc")
+	}
+}
+
+func (s *scanner) atDWARF() bool { return s.at(s.pos) == '@' && s.at(s.pos+1) == '@' }
+
+// dwarf reads a line of debug data in the form that came before .section.
+func (p *parser) dwarf() {
+	p.recovery = (*parser).skipLine
+	p.pos += len("@@")
+	p.keyword("DWARF")
+	p.skipLine()
+	p.hasDebugData = true
+	p.addText()
 }
 
 func (p *parser) keyword(word string) {
@@ -67,15 +98,16 @@ func (p *parser) keyword(word string) {
 func (p *parser) section() {
 	p.recovery = (*parser).skipToModuleStatement
 	p.directive()
-	if p.directive() == "" {
+	if name := p.peekDirective(); name == "" || isDigit(name[0]) {
 		p.unexpected("a section's name, such as .debug_info")
 	}
+	p.directive()
 	p.note(p.start, p.module.RequireDirective("section"))
 	p.addText()
 	p.start, p.startLine = p.here(), p.line
 	p.expect('{')
 	p.add(p.module.TextStatement(ptx.OpenStatement, ""))
-	p.inSection = true
+	p.inSection, p.hasDebugData = true, true
 }
 
 func (p *parser) sectionStatement() {
@@ -87,10 +119,11 @@ func (p *parser) sectionStatement() {
 		p.add(p.module.TextStatement(ptx.CloseStatement, ""))
 		return
 	case t.Kind() == ptx.BitsKind && t.Bits() >= 8 && t.Bits() <= 64:
-		if p.directive(); t == ptx.B16 {
-			p.require(p.start, "section with .b16 data")
+		if p.directive(); p.peek() == '-' || isDigit(p.peek()) {
+			p.list(func() { p.datum(t) })
+		} else {
+			p.labelDatum(t)
 		}
-		p.list(func() { p.datum(t) })
 	case startsModuleStatement(word):
 		p.inSection = false
 		p.report(p.start, "the .section has not ended; want a closing } before this")
@@ -98,7 +131,6 @@ func (p *parser) sectionStatement() {
 	default:
 		name := p.name(".b8, .b16, .b32, .b64, a label or }")
 		p.expect(':')
-		p.require(p.start, "section with a label")
 		if p.sectionLabels[name] {
 			p.redeclared(name, p.start)
 		}
@@ -107,20 +139,20 @@ func (p *parser) sectionStatement() {
 	p.addText()
 }
 
-// datum reads a number, a label with an offset, or the difference of two labels.
 func (p *parser) datum(t ptx.Type) {
-	c, at := p.peek(), p.pos
-	if c == '-' || isDigit(c) {
-		limit := ^uint64(0) >> (64 - t.Bits())
-		if p.accept('-') {
-			p.require(at, "section with a negative number")
-			limit = limit/2 + 1
-		}
-		if p.integral(p.primary(), at).bits > limit {
-			p.fail(at, "this number does not fit in .%v", t)
-		}
-		return
+	at, limit := p.here(), ^uint64(0)>>(64-t.Bits())
+	if p.accept('-') {
+		p.require(at, "section with a negative number")
+		limit = limit/2 + 1
 	}
+	if p.integral(p.primary(), at).bits > limit && t.Bits() < 32 {
+		p.fail(at, "this number does not fit in .%v", t)
+	}
+}
+
+// labelDatum reads a label with an offset, or the difference of two.
+func (p *parser) labelDatum(t ptx.Type) {
+	at := p.here()
 	if p.directive() == "" {
 		p.name("a number or a label")
 	}
@@ -129,7 +161,7 @@ func (p *parser) datum(t ptx.Type) {
 		p.fail(at, "a label needs .b32 or .b64")
 	case p.accept('+'):
 		p.require(at, "section with an offset")
-		p.integer()
+		p.count(math.MaxInt)
 	case p.accept('-'):
 		p.require(at, "section with a difference")
 		p.name("a label")

@@ -179,22 +179,27 @@ func (p *parser) errors(file string) error {
 }
 
 // skipStatement moves past the next semicolon, or up to the brace that closes the block.
+// It excuses the names on the way, since the statement may have been meant to declare them.
 func (p *parser) skipStatement() {
-	for braces := 0; ; p.pos = p.tokenEnd(p.pos) {
-		switch c := p.peek(); {
-		case p.atEnd() || p.accept(';'):
-			return
-		case c == '{':
+	for braces := 0; !p.accept(';') && !p.atEnd(); p.pos = p.tokenEnd(p.pos) {
+		c := p.peek()
+		if c == '{' {
 			braces++
-		case c == '}' && braces > 0:
-			braces--
-		case c == '}' && p.pos > p.start:
-			after := scanner{text: p.text, pos: p.pos + 1}
-			if !strings.ContainsRune(",;]|", rune(after.peek())) {
-				return
+		} else if c == '}' {
+			if braces == 0 && p.pos > p.start && p.stream != nil && p.atBlockEnd() {
+				break
 			}
+			braces = max(braces-1, 0)
 		}
 	}
+	p.excuseNames(p.start, p.pos)
+}
+
+// atBlockEnd guesses whether the brace here closes a block, rather than straying into a statement.
+func (p *parser) atBlockEnd() bool {
+	after := scanner{text: p.text, pos: p.pos + 1}
+	c := after.peek()
+	return after.atEnd() || c == '}' || after.line > 0 && c != ',' && c != ';'
 }
 
 // skipLine is for directives that have no semicolon.
@@ -206,12 +211,6 @@ func (p *parser) skipLine() {
 	}
 }
 
-// skipDeclaration also excuses the names in it, whose uses are not mistakes of their own.
-func (p *parser) skipDeclaration() {
-	p.skipStatement()
-	p.excuseNames(p.start, p.pos)
-}
-
 // skipToModuleStatement moves to the next line that starts with something that only a module has.
 func (p *parser) skipToModuleStatement() {
 	for p.skipLine(); !p.atEnd() && !startsModuleStatement(p.peekDirective()); {
@@ -221,7 +220,7 @@ func (p *parser) skipToModuleStatement() {
 }
 
 func startsModuleStatement(directive string) bool {
-	return linkageOf(directive) != 0 || slices.Contains([]string{"entry", "func", "file", "section", "global", "const"}, directive)
+	return linkageOf(directive) != 0 || slices.Contains([]string{"entry", "func", "file", "section", "alias", "global", "const"}, directive)
 }
 
 func tooLarge(file string, size int) error {

@@ -2,6 +2,7 @@ package parser
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -9,6 +10,8 @@ import (
 
 func (p *parser) bodyStatement() {
 	switch c := p.text[p.pos]; {
+	case c == '@' && p.atDWARF():
+		p.dwarf()
 	case startsName(c) || c == '@':
 		p.instructionOrLabel()
 	case c == '.':
@@ -24,7 +27,8 @@ func (p *parser) bodyStatement() {
 	case c == '}' && p.fragment == nil:
 		p.pos++
 		p.keepLayout()
-		p.finishFunction()
+		ahead := p.scanner
+		p.finishFunction(ahead.peek() == '.' || ahead.atEnd() || ahead.atDWARF())
 	default:
 		p.unexpected("an instruction, a label or a directive")
 	}
@@ -37,10 +41,7 @@ func (p *parser) bodyDirective() {
 	case "pragma":
 		p.pragma()
 	case "target":
-		p.recovery = (*parser).skipLine
-		p.directive()
-		p.targets(p.module.Version())
-		p.addText()
+		p.innerTarget()
 	case "file", "section", "version", "address_size":
 		p.recovery = (*parser).skipLine
 		p.fail(p.start, ".%s goes outside functions", word)
@@ -51,9 +52,14 @@ func (p *parser) bodyDirective() {
 	}
 }
 
-func (p *parser) finishFunction() {
+// finishFunction closes the function. If its braces seem wrong, labels that it lacks are not mistakes of their own.
+func (p *parser) finishFunction(whole bool) {
+	before := len(p.mistakes)
 	for len(p.blocks) > 0 {
 		p.closeBlock()
+	}
+	if !whole {
+		p.mistakes = p.mistakes[:before]
 	}
 	p.redirectJumps(p.function.Body)
 	p.enter(nil)
@@ -93,7 +99,7 @@ func (p *parser) functionHeader(linkage ptx.Linkage) {
 		p.note(at, p.module.RequireDirective("attribute with .unified"))
 	}
 	if !f.Kernel {
-		sig.results = p.parameters(ptx.InResults, false)
+		sig.results = p.parameters(ptx.InResults)
 	}
 	sig.nameAt, f.Name = p.here(), p.name("the function's name")
 	place := ptx.InParams
@@ -102,13 +108,18 @@ func (p *parser) functionHeader(linkage ptx.Linkage) {
 			p.note(p.pos, p.module.RequireDirective("entry with a parameter list"))
 		}
 	}
-	sig.params = p.parameters(place, false)
+	sig.params = p.parameters(place)
 	f.Results = make([]ptx.SymbolID, len(sig.results))
 	p.attributes(f)
 	if f.Bodiless = p.peek() != '{'; f.Bodiless {
 		// Old compilers end a declaration with nothing at all.
 		if !p.atEnd() && p.peekDirective() == "" && !p.accept(';') {
 			p.unexpected("{ or a semicolon")
+		}
+		for _, param := range slices.Concat(sig.results, sig.params) {
+			if param.Name == "_" {
+				p.report(param.at, "a parameter needs a name here; _ is for a .callprototype")
+			}
 		}
 		p.declareFunction(&sig)
 		p.addParameters(&sig, false)
@@ -132,7 +143,7 @@ func (p *parser) leaveUnfinishedFunction() {
 		p.stop(p.start, "inline text cannot define a function")
 	case p.stream != nil:
 		p.report(p.start, "%s has not ended; want a closing } before this function", shorten(p.function.Name))
-		p.finishFunction()
+		p.finishFunction(false)
 	}
 }
 
@@ -142,20 +153,20 @@ func (p *parser) skipHeader() {
 		p.pos = p.tokenEnd(p.pos)
 	}
 	p.excuseNames(p.start, p.pos)
-	if !p.accept(';') && p.stream == nil && p.accept('{') {
+	if p.accept(';'); p.stream == nil && p.accept('{') {
 		p.enter(p.module.AddFunction("the function"))
 		p.openBlock(p.pos - 1)
 	}
 }
 
-// parameters reads a list in parentheses, if one comes next. Those of a prototype need no names.
-func (p *parser) parameters(place ptx.Place, prototype bool) (list []parameter) {
+// parameters reads a list in parentheses, if one comes next.
+func (p *parser) parameters(place ptx.Place) (list []parameter) {
 	if !p.accept('(') || p.accept(')') {
 		return nil
 	}
 	p.list(func() {
 		param := parameter{Symbol: p.variableType(0), at: p.here()}
-		if prototype && p.acceptName("_") {
+		if p.acceptName("_") {
 			param.Name = "_"
 		} else {
 			param.Name = p.name("the parameter's name")
@@ -174,7 +185,7 @@ func (p *parser) addParameters(sig *signature, inScope bool) {
 	add := func(list []parameter) []ptx.SymbolID {
 		ids := make([]ptx.SymbolID, len(list))
 		for i, param := range list {
-			if !inScope {
+			if !inScope || param.Name == "_" {
 				ids[i] = p.module.AddSymbol(f, param.Symbol).Symbol()
 				continue
 			}
@@ -188,7 +199,7 @@ func (p *parser) addParameters(sig *signature, inScope bool) {
 	f.Results, f.Params = add(sig.results), add(sig.params)
 	p.note(sig.nameAt, f.CheckHeader())
 	if earlier := sig.earlier; earlier != nil && !earlier.SameSignature(f) {
-		p.report(sig.nameAt, "%s was declared with other parameters or results", shorten(f.Name))
+		p.report(sig.nameAt, "%s was declared with other parameters, results or .noreturn", shorten(f.Name))
 	}
 }
 
@@ -215,9 +226,12 @@ func (p *parser) declareFunction(sig *signature) {
 	case f.Linkage == ptx.Extern && !f.Bodiless:
 		p.report(at, "%s is .extern, so it cannot have a body", shorten(f.Name))
 	}
-	b := p.declaredHere(f.Name)
+	b := p.names[f.Name]
 	if b == nil || p.module.Symbol(b.symbol).Kind != ptx.FunctionSymbol {
-		p.declare(ptx.Symbol{Name: f.Name, Kind: ptx.FunctionSymbol, Linkage: f.Linkage, Function: f}, at)
+		id := p.declare(ptx.Symbol{Name: f.Name, Kind: ptx.FunctionSymbol, Linkage: f.Linkage, Function: f}, at)
+		if p.stream != nil {
+			p.localFunctions = append(p.localFunctions, id)
+		}
 		return
 	}
 	switch s := p.module.Symbol(b.symbol); {
@@ -236,7 +250,6 @@ func (p *parser) labelled() {
 	p.expect(':')
 	afterColon := p.scanner
 	s := ptx.Symbol{Name: name}
-	p.recovery = (*parser).skipDeclaration
 	word := p.directive()
 	switch word {
 	case "branchtargets":
@@ -281,11 +294,11 @@ func (p *parser) branchTargets(targets []ptx.SymbolID) []ptx.SymbolID {
 func (p *parser) prototype(name string) *ptx.Function {
 	sig := signature{stream: p.module.AddFunction(name), nameAt: p.start}
 	f := sig.stream.Function()
-	sig.results = p.parameters(ptx.InResults, true)
+	sig.results = p.parameters(ptx.InResults)
 	if !p.acceptName("_") {
 		p.unexpected("_ in place of the function's name")
 	}
-	sig.params = p.parameters(ptx.InParams, true)
+	sig.params = p.parameters(ptx.InParams)
 	f.Bodiless = true
 	p.addParameters(&sig, false)
 	p.attributes(f)

@@ -178,7 +178,7 @@ func (p *parser) match(mnemonic string, at int) *spelling {
 // resume goes on after a statement that was read to its end.
 func (p *parser) resume() { p.scanner = p.resumeAt }
 
-// jumpTarget reads an operand again as a label, which may hide a variable or lie ahead.
+// jumpTarget reads an operand again as a label, which may lie ahead, or hide a variable once it is placed.
 func (p *parser) jumpTarget(operand int) {
 	s := scanner{text: p.text, pos: p.offsets[operand]}
 	at, name := s.pos, s.peekName()
@@ -187,7 +187,7 @@ func (p *parser) jumpTarget(operand int) {
 	}
 	if n := len(p.unknown); n > 0 && p.unknown[n-1] == at {
 		p.unknown = p.unknown[:n-1]
-	} else if p.operands[operand].Kind() == ptx.RegisterOperand && p.declaredHere(name) != nil {
+	} else if l := p.labels[name]; l == nil || !l.placed {
 		return
 	}
 	p.operands[operand] = p.module.Operand(p.labelNamed(name, at).symbol)

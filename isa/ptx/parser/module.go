@@ -2,6 +2,7 @@ package parser
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -24,11 +25,15 @@ func (p *parser) header() {
 	if begin(); !p.acceptDirective("target") {
 		p.unexpected(".target after .version")
 	}
+	var target ptx.Target
+	var options []span
 	for more := true; more; more = p.acceptDirective("target") {
-		p.targets(version)
+		target, options = p.targets(version, options)
 		end()
 		begin()
 	}
+	p.module = ptx.NewModuleAt(version, target)
+	p.setOptions(options)
 
 	p.module.AddressSize = 0
 	if p.acceptDirective("address_size") {
@@ -42,37 +47,44 @@ func (p *parser) header() {
 	p.keepHeader(statements)
 }
 
-// targets reads the architecture and the options of one .target, in any order.
-func (p *parser) targets(version ptx.Version) {
-	var options []span
+// targets reads the list after .target. It returns the last architecture, and adds the rest to options.
+func (p *parser) targets(version ptx.Version, options []span) (target ptx.Target, _ []span) {
 	p.list(func() {
 		at, name := p.here(), p.name("a target such as sm_90")
-		target, err := ptx.ParseTarget(name)
-		switch {
-		case err != nil && !isTargetOption(name):
-			p.fail(at, "%v", err)
-		case err != nil:
+		if target != 0 && isTargetOption(name) {
 			options = append(options, span{at, p.pos})
-		case version < target.Since():
+			return
+		}
+		var err error
+		target, err = ptx.ParseTarget(strings.Replace(shorten(name), "compute_", "sm_", 1))
+		if p.check(at, err); version < target.Since() {
 			p.fail(at, "target %v needs PTX %v or later; the module has PTX %v", target, target.Since(), version)
-		case p.module == nil:
-			p.module = ptx.NewModuleAt(version, target)
-		case p.module.Target() != target:
-			p.fail(at, "the module is for %v already, and can have only one architecture", p.module.Target())
 		}
 	})
-	if p.module == nil {
-		p.fail(p.start, ".target names no architecture; want one such as sm_90")
+	return target, options
+}
+
+// innerTarget reads a .target inside a function. Code is still checked against the module's.
+func (p *parser) innerTarget() {
+	p.recovery = (*parser).skipLine
+	p.directive()
+	if target, _ := p.targets(p.module.Version(), nil); !p.module.Target().Has(target) {
+		p.fail(p.start, "the module is for %v; name %v in its first .target", p.module.Target(), target)
 	}
+	p.addText()
+}
+
+func (p *parser) setOptions(options []span) {
 	for _, option := range options {
 		name := p.text[option.start:option.end]
+		p.optionsAt = options[0].start
 		p.note(option.start, p.module.RequireDirective("target with "+name))
 		if !slices.Contains(p.module.TargetOptions, name) {
 			p.module.TargetOptions = append(p.module.TargetOptions, name)
 		}
 	}
 	if p.hasOption(unifiedTextures) && p.hasOption(independentTextures) {
-		p.report(p.start, "a module has either %s or %s, not both", unifiedTextures, independentTextures)
+		p.report(p.optionsAt, "a module has either %s or %s, not both", unifiedTextures, independentTextures)
 	}
 }
 
@@ -98,6 +110,10 @@ func (p *parser) moduleStatement() {
 	}
 	switch word := p.peekDirective(); word {
 	case "":
+		if p.atDWARF() {
+			p.dwarf()
+			return
+		}
 		p.recovery = (*parser).skipToModuleStatement
 		p.unexpected("a directive; instructions go inside an .entry or a .func")
 	case "file":
@@ -115,6 +131,9 @@ func (p *parser) moduleStatement() {
 		p.recovery = (*parser).skipLine
 		p.fail(p.start, ".loc goes inside a function")
 	default:
+		if ptx.ParseType(word) != 0 {
+			p.recovery = (*parser).skipToModuleStatement // the rest of a section that was closed too early
+		}
 		p.declaration()
 	}
 }
@@ -128,7 +147,16 @@ func (p *parser) finishModule() {
 	case p.inSection:
 		p.report(len(p.text), "the text ends inside a .section; want a closing }")
 	}
+	if p.hasOption("debug") && !p.hasDebugData && len(p.mistakes) == 0 {
+		p.report(p.optionsAt, "the target option debug needs a .section of debug data")
+	}
 	p.resolveAliases()
+	for _, id := range p.localFunctions {
+		s := p.module.Symbol(id)
+		if b := p.names[s.Name]; b != nil && p.module.Symbol(b.symbol).Kind == ptx.FunctionSymbol {
+			s.Function = p.module.Symbol(b.symbol).Function
+		}
+	}
 	p.keepEnd()
 }
 
@@ -176,9 +204,10 @@ func (p *parser) functionNamed() ptx.SymbolID {
 func (p *parser) resolveAliases() {
 	for _, a := range p.aliases {
 		switch name, target := p.module.Symbol(a.name), p.module.Symbol(a.target); {
+		case p.isExcused(target.Name):
 		case !name.Function.Bodiless:
 			p.report(a.at, "%s has a body already, so it cannot be an alias", name.Name)
-		case target.Function.Bodiless || target.Function.Name != target.Name:
+		case target.Function.Bodiless:
 			p.report(a.at, "%s has no body in this module, so it cannot have an alias", target.Name)
 		case target.Linkage == ptx.Weak:
 			p.report(a.at, "%s is .weak, so it cannot have an alias", target.Name)

@@ -157,7 +157,7 @@ func (p *parser) arrayElement(array ptx.Operand) ptx.Operand {
 	}
 	s := p.module.Symbol(array.Symbol())
 	switch kind, constant := index.Type().Kind(), index.Value(); {
-	case s.Kind != ptx.VariableSymbol:
+	case len(s.Dims) == 0:
 		p.fail(at, "%s is not an array", s.Name)
 	case index.Kind() == ptx.IntOperand:
 		return array.Offset(constant * int64(s.Type.Bits()/8*max(int(s.Vector), 1)))

@@ -78,7 +78,10 @@ type parser struct {
 	maxErrors int
 	mistakes  []mistake
 
-	aliases []alias
+	optionsAt      int                  // where the options of .target start
+	externs        map[ptx.SymbolID]int // where in the module's body each .extern variable is declared
+	localFunctions []ptx.SymbolID       // declared inside a body
+	aliases        []alias
 }
 
 const byteOrderMark = "\ufeff"

@@ -1,6 +1,11 @@
 package parser
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
 
 // scanner reads characters. There are no token records: each part of the parser asks for what it expects next.
 type scanner struct {
@@ -173,7 +178,7 @@ func (p *parser) expect(c byte) {
 // name reads an identifier.
 func (p *parser) name(want string) string {
 	name := p.peekName()
-	if len(name) < 2 && (name == "" || name[0]|0x20 < 'a' || name[0]|0x20 > 'z') || name == warpSize {
+	if !ptx.IsIdentifier(name) {
 		p.unexpected(want)
 	}
 	p.pos += len(name)
@@ -189,7 +194,11 @@ func (p *parser) quoted() string {
 	if p.pos = p.tokenEnd(start); p.pos == start+1 {
 		p.fail(start, "this string does not end on its line; want a closing \"")
 	}
-	return p.text[start+1 : p.pos-1]
+	text := p.text[start+1 : p.pos-1]
+	if i := strings.IndexFunc(text, func(r rune) bool { return r == 0 || r >= utf8.RuneSelf }); i >= 0 {
+		p.fail(start+1+i, "a string can hold only ASCII characters")
+	}
+	return text
 }
 
 // list reads items with commas between them.

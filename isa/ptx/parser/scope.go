@@ -292,10 +292,10 @@ func (p *parser) symbolNamed(want string) ptx.Operand {
 // undeclared abandons the statement, and reports the name unless that would repeat a mistake.
 func (p *parser) undeclared(name string, at int) {
 	stem, number := splitNumber(name)
-	if p.isExcused(name) || p.isExcused(stem+"<") {
+	if p.isExcused(name) || p.isExcused(stem) {
 		panic(abandon{})
 	}
-	put(&p.excused, name, p.function)
+	p.excuse(name)
 	if f := p.familyOf(stem); f != nil && f.numbered != nil && number != noNumber {
 		p.fail(at, "%s is not declared; %s<%d> ends at %[2]s%[4]d", name, stem, f.numbered.count, f.numbered.count-1)
 	}
@@ -317,10 +317,13 @@ func (p *parser) isExcused(name string) bool {
 func (p *parser) excuseNames(start, end int) {
 	for s := (scanner{text: p.text[:end], pos: start}); !s.atEnd(); s.pos = s.tokenEnd(s.pos) {
 		if name := s.peekName(); name != "" {
-			if after := (scanner{text: s.text, pos: s.pos + len(name)}); after.peek() == '<' {
-				name += "<"
-			}
-			put(&p.excused, name, p.function)
+			p.excuse(name)
 		}
+	}
+}
+
+func (p *parser) excuse(name string) {
+	if !p.isExcused(name) {
+		put(&p.excused, name, p.function)
 	}
 }

@@ -20,7 +20,6 @@ func linkageOf(directive string) ptx.Linkage {
 
 // declaration reads a function's header, or variables.
 func (p *parser) declaration() {
-	p.recovery = (*parser).skipDeclaration
 	linkage := linkageOf(p.peekDirective())
 	if linkage != 0 {
 		p.directive()
@@ -55,7 +54,9 @@ func (p *parser) declaration() {
 		p.addText() // it declares nothing, as %r<0> does
 	}
 	for _, id := range ids {
-		p.add(p.module.SymbolStatement(ptx.DeclarationStatement, id))
+		if p.add(p.module.SymbolStatement(ptx.DeclarationStatement, id)); linkage == ptx.Extern {
+			put(&p.externs, id, len(p.module.Body)-1)
+		}
 	}
 }
 
@@ -66,22 +67,29 @@ func (p *parser) checkVariable(s *ptx.Symbol, place ptx.Place, at int) {
 	}
 }
 
-// declareVariable lets a module declare an .extern variable more than once, and then define it.
+// declareVariable lets a module declare a variable as .extern before or after it defines it.
+// The name keeps one symbol, which ends up as the definition; the others are only printed.
 func (p *parser) declareVariable(s ptx.Symbol, at int) ptx.SymbolID {
-	if b := p.names[s.Name]; b != nil && len(p.blocks) == 0 && s.Count == 0 {
-		earlier := p.module.Symbol(b.symbol)
-		if earlier.Kind == ptx.VariableSymbol && (earlier.Linkage == ptx.Extern && s.Linkage != 0 || s.Linkage == ptx.Extern && earlier.Linkage != 0) {
-			if earlier.Space != s.Space || earlier.Type != s.Type || earlier.Size() != s.Size() && earlier.Size()*s.Size() != 0 {
-				p.report(at, "%s was declared with another space, type or size", shorten(s.Name))
-			}
-			id := p.module.AddSymbol(nil, s).Symbol()
-			if s.Linkage != ptx.Extern {
-				b.symbol = id
-			}
-			return id
-		}
+	var earlier ptx.Symbol
+	b := p.names[s.Name]
+	if b != nil && len(p.blocks) == 0 && s.Count == 0 && p.module.Symbol(b.symbol).Kind == ptx.VariableSymbol {
+		earlier = *p.module.Symbol(b.symbol)
 	}
-	return p.declare(s, at)
+	if earlier.Name == "" || s.Linkage != ptx.Extern && (earlier.Linkage != ptx.Extern || s.Linkage == 0) {
+		return p.declare(s, at)
+	}
+	if earlier.Space != s.Space || earlier.Type != s.Type || earlier.Size() != s.Size() && min(earlier.Size(), s.Size()) != 0 {
+		p.report(at, "%s was declared with another space, type or size", shorten(s.Name))
+	}
+	statement, placed := p.externs[b.symbol]
+	if s.Linkage == ptx.Extern || !placed {
+		return p.module.AddSymbol(nil, s).Symbol()
+	}
+	line := p.module.Body[statement].Line
+	p.module.Body[statement] = p.module.SymbolStatement(ptx.DeclarationStatement, p.module.AddSymbol(nil, earlier).Symbol())
+	p.module.Body[statement].Line = line
+	*p.module.Symbol(b.symbol) = s
+	return b.symbol
 }
 
 // variableType reads all that comes before a variable's name.
@@ -183,19 +191,18 @@ func (p *parser) initializer(s *ptx.Symbol) {
 	if s.Vector != 0 {
 		shape = append(shape, int(s.Vector))
 	}
-	length := p.initialValues(s, shape, 0)
+	length := p.initialValues(s, shape)
 	if len(s.Dims) > 0 && s.Dims[0] == 0 {
 		s.Dims[0], s.Initializer.SetsLength = length, true
 	}
 }
 
-// initialValues reads the values for a part of a variable that starts at a scalar's index, and returns its length.
-func (p *parser) initialValues(s *ptx.Symbol, shape []int, index int) (length int) {
+// initialValues reads the values for a part of a variable, and returns its length.
+func (p *parser) initialValues(s *ptx.Symbol, shape []int) (length int) {
 	values := &s.Initializer.Values
 	at := p.here()
 	if len(shape) == 0 {
 		value := p.initialValue()
-		value.Index = index
 		p.check(at, p.module.CheckInitial(s.Type, value))
 		if len(*values) == cap(*values) {
 			*values = slices.Grow(*values, len(*values)+1)
@@ -206,10 +213,6 @@ func (p *parser) initialValues(s *ptx.Symbol, shape []int, index int) (length in
 	if !p.accept('{') {
 		p.unexpected("{ before the values of an array or vector")
 	}
-	stride := 1
-	for _, n := range shape[1:] {
-		stride *= n
-	}
 	first := len(*values)
 	if p.peek() == '}' {
 		*values = append(*values, ptx.Initial{})
@@ -218,7 +221,7 @@ func (p *parser) initialValues(s *ptx.Symbol, shape []int, index int) (length in
 			if length == shape[0] && length > 0 {
 				p.fail(p.here(), "too many values; %s has room for %d here", shorten(s.Name), length)
 			}
-			p.initialValues(s, shape[1:], index+length*stride)
+			p.initialValues(s, shape[1:])
 			length++
 		}
 	}
