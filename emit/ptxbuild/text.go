@@ -21,10 +21,7 @@ func (f *Function) Inline(text string, operands ...ptx.Operand) {
 func (m *Module) Data(space ptx.Space, name string, align int, data []byte) ptx.Operand {
 	values := make([]ptx.Initial, len(data))
 	for i, b := range data {
-		values[i] = ptx.Initial{Value: ptx.Imm(b), Index: i}
-	}
-	if len(values) > 0 {
-		values[0].Opens, values[len(values)-1].Closes = 1, 1
+		values[i] = ptx.Initial{Value: ptx.Imm(b)}
 	}
 	return m.ptx.Declare(ptx.Symbol{
 		Name: name, Space: space, Type: ptx.B8, Align: align, Dims: []int{len(data)}, Initializer: &ptx.Initializer{Values: values},

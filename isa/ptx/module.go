@@ -175,6 +175,11 @@ func (m *Module) AddFunction(name string) *Stream {
 	return s
 }
 
+// Reserve makes room for so many more statements and operands, which spares a parser copying them as they grow.
+func (f *Function) Reserve(statements, operands int) {
+	f.Body, f.operands = slices.Grow(f.Body, statements), slices.Grow(f.operands, operands)
+}
+
 // AddRegister enters a register and returns the operand that names it. Like [Module.AddSymbol], it is for parsers.
 func (f *Function) AddRegister(r Register) Operand {
 	f.Registers = append(grown(f.Registers, 1), r)

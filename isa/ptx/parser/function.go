@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -66,7 +67,7 @@ func (p *parser) finishFunction(whole bool) {
 }
 
 func (p *parser) enter(s *ptx.Stream) {
-	if p.stream, p.function = s, nil; s != nil {
+	if p.stream, p.function, p.expectedRegisters = s, nil, 0; s != nil {
 		p.function = s.Function()
 	}
 }
@@ -132,8 +133,24 @@ func (p *parser) functionHeader(linkage ptx.Linkage) {
 	p.declareFunction(&sig)
 	p.add(f.Statement(ptx.FunctionStatement))
 	p.enter(sig.stream)
+	p.reserve()
 	p.openBlock(brace)
 	p.addParameters(&sig, true)
+}
+
+// reserve guesses the size of the body that starts here from its punctuation, which is much quicker to count than to read.
+func (p *parser) reserve() {
+	if p.pos < p.reservedTo {
+		return
+	}
+	ahead := p.scanner
+	for !ahead.atEnd() && !startsModuleStatement(ahead.peekDirective()) {
+		_, rest, _ := strings.Cut(p.text[ahead.pos:], "}\n")
+		ahead.pos = len(p.text) - len(rest)
+	}
+	p.reservedTo = ahead.pos
+	count := func(c string) int { return strings.Count(p.text[p.pos:ahead.pos], c) }
+	p.function.Reserve(max(count("\n"), count(";")), count(";")+count(",")+count("{")+count("|"))
 }
 
 // leaveUnfinishedFunction closes the function in which another is about to be defined.

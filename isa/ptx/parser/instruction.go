@@ -15,21 +15,22 @@ type instructionState struct {
 	elements    []ptx.Operand
 	punctuation []byte // as ptx.Lookup wants it
 	// unknown holds the offsets of names that are not declared, which is a mistake unless they are labels.
-	unknown   []int
-	trailing  string // a flag after an address, as in [a].unified
-	array     int    // 1 + the offset in punctuation of an array's element, which may be an address or a value
-	isCall    bool
-	spellings map[string]*spelling
-	nesting   int // of the constant expression being read
+	unknown         []int
+	trailing        string // a flag after an address, as in [a].unified
+	array           int    // 1 + the offset in punctuation of an array's element, which may be an address or a value
+	isCall          bool
+	spellings       map[string]*spelling
+	recentSpellings [128]*spelling // a cache of spellings, by a hash that is quicker than a map's
+	nesting         int            // of the constant expression being read
 }
 
 // spelling is what a mnemonic means with one punctuation of its operands.
 type spelling struct {
-	punctuation string
-	variants    []*ptx.Variant
-	label       int // 1 + the operand that is a label, or 0
-	err         error
-	next        *spelling
+	mnemonic, punctuation string
+	variants              []*ptx.Variant
+	label                 int // 1 + the operand that is a label, or 0
+	err                   error
+	next                  *spelling
 }
 
 // legalSpellings spares a process that reads many files from searching the table again.
@@ -64,6 +65,15 @@ const (
 )
 
 func (p *parser) spellingOf(mnemonic string) *spelling {
+	n := len(mnemonic)
+	cached := &p.recentSpellings[(n*29+int(mnemonic[0])*7+int(mnemonic[n/2])*3+int(mnemonic[n-1])+int(mnemonic[max(n-3, 0)])*17)%len(p.recentSpellings)]
+	if s := *cached; s == nil || s.mnemonic != mnemonic || s.punctuation != string(p.punctuation) {
+		*cached = p.findSpelling(mnemonic)
+	}
+	return *cached
+}
+
+func (p *parser) findSpelling(mnemonic string) *spelling {
 	first := p.spellings[mnemonic]
 	for s := first; s != nil; s = s.next {
 		if s.punctuation == string(p.punctuation) {
@@ -73,7 +83,7 @@ func (p *parser) spellingOf(mnemonic string) *spelling {
 	if len(mnemonic) > maxMnemonic || len(p.punctuation) > maxPunctuation {
 		p.fail(p.start, "no instruction has so many modifiers or operands")
 	}
-	s := &spelling{punctuation: string(p.punctuation), next: first}
+	s := &spelling{mnemonic: mnemonic, punctuation: string(p.punctuation), next: first}
 	if s.variants, s.err = lookupVariants(mnemonic, s.punctuation); s.err == nil {
 		for i := range s.variants[0].Operands {
 			if s.variants[0].Operands[i].TakesLabel() {
@@ -159,8 +169,7 @@ func (p *parser) guard() ptx.Operand {
 // match finds the variants for the operands just read. From here on, the whole statement has been read.
 func (p *parser) match(mnemonic string, at int) *spelling {
 	p.semicolon("a comma or a semicolon")
-	p.recovery = (*parser).resume
-	p.resumeAt = p.scanner
+	p.resumeAt, p.resumeLine = p.pos, p.line
 	if p.trailing != "" {
 		mnemonic += "." + p.trailing
 	}
@@ -174,9 +183,6 @@ func (p *parser) match(mnemonic string, at int) *spelling {
 	}
 	return s
 }
-
-// resume goes on after a statement that was read to its end.
-func (p *parser) resume() { p.scanner = p.resumeAt }
 
 // jumpTarget reads an operand again as a label, which may lie ahead, or hide a variable once it is placed.
 func (p *parser) jumpTarget(operand int) {
@@ -194,7 +200,9 @@ func (p *parser) jumpTarget(operand int) {
 }
 
 func (p *parser) readOperands(mnemonic string) {
-	p.operands, p.offsets, p.punctuation = p.operands[:0], p.offsets[:0], p.punctuation[:0]
+	p.operands = p.operands[:0]
+	p.offsets = p.offsets[:0]
+	p.punctuation = p.punctuation[:0]
 	p.trailing, p.array = "", 0
 	p.isCall = mnemonic[0] == ptx.OpcodeCall[0] && strings.HasPrefix(mnemonic, string(ptx.OpcodeCall))
 	if c := p.peek(); c == ';' || p.line != p.startLine && c == '}' {
@@ -216,13 +224,17 @@ func (p *parser) readOperands(mnemonic string) {
 		if c != ',' && c != '|' {
 			return
 		}
-		p.pos++
+		if p.pos++; p.at(p.pos) == ' ' {
+			p.pos++
+		}
 		p.punctuation = append(p.punctuation, c)
 	}
 }
 
 func (p *parser) push(at int, o ptx.Operand) {
-	p.operands, p.offsets, p.punctuation = append(p.operands, o), append(p.offsets, at), append(p.punctuation, '_')
+	p.operands = append(p.operands, o)
+	p.offsets = append(p.offsets, at)
+	p.punctuation = append(p.punctuation, '_')
 }
 
 // operand reads a scalar or a vector, which starts with c.

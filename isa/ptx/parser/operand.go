@@ -11,6 +11,9 @@ import (
 func (p *parser) scalar(c byte) ptx.Operand {
 	switch {
 	case startsName(c):
+		if o, found := p.numberedRegister(); found {
+			return p.withOffset(o)
+		}
 		if c != warpSize[0] || p.peekName() != warpSize {
 			return p.withOffset(p.named())
 		}
@@ -33,10 +36,38 @@ func (p *parser) withOffset(o ptx.Operand) ptx.Operand {
 	if p.at(p.pos) != '+' {
 		return o
 	}
+	return p.offset(o)
+}
+
+func (p *parser) offset(o ptx.Operand) ptx.Operand {
 	if p.pos++; o.Kind() == ptx.VectorOperand || o.Kind() == ptx.IndexedOperand {
 		p.fail(p.pos-1, "only a scalar register or a variable takes an offset")
 	}
 	return o.Offset(p.integer())
+}
+
+// numberedRegister is a shortcut through named for most operands of compiled code:
+// a scalar register such as %r12 of the innermost range with its stem, and punctuation right after it.
+func (p *parser) numberedRegister() (_ ptx.Operand, found bool) {
+	text, start := p.text, p.pos
+	i, key := start+1, stemKey(text[start])
+	for ; i < len(text) && classes[text[i]] == letterClass; i++ {
+		key = key.with(text[i])
+	}
+	stemEnd, number := i, uint32(0)
+	for ; i < len(text) && isDigit(text[i]); i++ {
+		number = 10*number + uint32(text[i]-'0')
+	}
+	f := p.recent[key.hash()]
+	if i == len(text) || classes[text[i]] != 0 || text[i] == '[' || uint(i-stemEnd-1) >= mostDigits || stemEnd-start > stemKeyBytes || f == nil || f.key != key {
+		return ptx.Operand{}, false
+	}
+	b := f.numbered
+	if b == nil || number >= b.count || f.single != nil || b.vector != 0 || b.register == 0 {
+		return ptx.Operand{}, false
+	}
+	p.pos = i
+	return p.member(b, number), true
 }
 
 // named reads a name with its selector or index, and the space after them.

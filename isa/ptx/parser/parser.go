@@ -71,13 +71,15 @@ type parser struct {
 	layout   *layout       // set only when formatting
 	fragment *fragment     // set only by Inline
 
-	start     int           // of the statement being read
-	startLine uint32        // likewise
-	recovery  func(*parser) // finds the next statement if this one fails
-	resumeAt  scanner
-	maxErrors int
-	mistakes  []mistake
+	start      int           // of the statement being read
+	startLine  uint32        // likewise
+	recovery   func(*parser) // finds the next statement if this one fails, where skipStatement would not
+	resumeAt   int           // of the end of the last instruction that was read through
+	resumeLine uint32
+	maxErrors  int
+	mistakes   []mistake
 
+	reservedTo     int                  // the end of the text that reserve has counted
 	optionsAt      int                  // where the options of .target start
 	externs        map[ptx.SymbolID]int // where in the module's body each .extern variable is declared
 	localFunctions []ptx.SymbolID       // declared inside a body
@@ -101,13 +103,23 @@ func newParser(text string, maxErrors int) *parser {
 func (p *parser) run(statement func()) {
 	all := func() {
 		for p.peek(); !p.atEnd(); p.peek() {
-			p.start, p.startLine, p.recovery = p.pos, p.line, (*parser).skipStatement
+			if p.start, p.startLine = p.pos, p.line; p.recovery != nil {
+				p.recovery = nil
+			}
 			statement()
 		}
 	}
 	for !p.attempt(all) && !p.gaveUp() {
-		p.pos, p.line, p.nesting = p.start, p.startLine, 0
-		p.recovery(p)
+		if p.nesting = 0; p.resumeAt > p.start {
+			p.pos, p.line = p.resumeAt, p.resumeLine
+			continue
+		}
+		p.pos, p.line = p.start, p.startLine
+		if p.recovery == nil {
+			p.skipStatement()
+		} else {
+			p.recovery(p)
+		}
 		p.pos = max(p.pos, p.start+1)
 	}
 }

@@ -21,6 +21,8 @@ const (
 	startClass                // starts a name: a letter, _, $ or %
 	mnemonicClass             // goes on a mnemonic: those of wordClass, and the dot
 	spaceClass                // space, or what may start a comment
+
+	letterClass = wordClass | startClass | mnemonicClass
 )
 
 var classes = [256]uint8{
@@ -45,11 +47,18 @@ func (s *scanner) at(i int) byte {
 
 // peek moves to the next token and returns its first character, or 0 at the end.
 func (s *scanner) peek() byte {
+	if i := uint(s.pos); i < uint(len(s.text)) && classes[s.text[i]] != spaceClass {
+		return s.text[i]
+	}
+	return s.skipSpace()
+}
+
+func (s *scanner) skipSpace() byte {
 	text, i := s.text, s.pos
 	for ; uint(i) < uint(len(text)); i++ {
 		c := text[i]
 		switch {
-		case classes[c]&spaceClass == 0:
+		case classes[c] != spaceClass:
 			s.pos = i
 			return c
 		case c == '\n':
@@ -95,7 +104,7 @@ func isLineMarker(text string) bool {
 
 // accept moves past the next token if it is the character c.
 func (s *scanner) accept(c byte) bool {
-	if s.at(s.pos) != c && s.peek() != c {
+	if s.peek() != c {
 		return false
 	}
 	s.pos++

@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -10,7 +11,7 @@ import (
 type scopes struct {
 	names    map[string]*binding
 	families map[string]*family
-	recent   [32]*family // a cache of families, by the hash of their stems
+	recent   [64]*family // a cache of families, by the hash of their keys
 	declared []*binding  // of all open blocks, in order
 	blocks   []block
 	spare    []binding
@@ -18,7 +19,8 @@ type scopes struct {
 	// excused holds the names whose declaration failed or whose lack was reported, and in which function; nil is all.
 	excused map[string]*ptx.Function
 	// denseBudget is how many more slots may be made before their registers are used, which bounds memory by the text's size.
-	denseBudget int
+	denseBudget       int
+	expectedRegisters int // those of the ranges that the function has begun to use
 
 	labels       map[string]*label
 	mergedLabels map[ptx.SymbolID]*label
@@ -53,6 +55,7 @@ type binding struct {
 // family is all that is declared with one stem, such as %r.
 type family struct {
 	stem     string
+	key      stemKey  // 0 if the stem is too long for one
 	numbered *binding // the innermost range
 	single   *binding // the latest name such as %r7 that was declared alone
 }
@@ -60,9 +63,10 @@ type family struct {
 // noNumber stands for digits that are absent, or too many for any range.
 const noNumber = ^uint32(0)
 
+const mostDigits = 9
+
 // splitNumber parts a name from the digits at its end.
 func splitNumber(name string) (stem string, number uint32) {
-	const mostDigits = 9
 	i, scale := len(name), uint32(1)
 	for ; i > 0 && isDigit(name[i-1]); i-- {
 		number += scale * uint32(name[i-1]-'0')
@@ -74,14 +78,19 @@ func splitNumber(name string) (stem string, number uint32) {
 	return name[:i], number
 }
 
+// stemKey holds the bytes of a short stem, so that comparing two costs nothing.
+type stemKey uint64
+
+const stemKeyBytes = 8
+
+func (k stemKey) with(c byte) stemKey { return k<<8 | stemKey(c) }
+
+func (k stemKey) hash() int { return int(k * 0x9e3779b97f4a7c15 >> 58) }
+
 func (p *parser) familyOf(stem string) *family {
-	cached := &p.recent[(len(stem)*11+int(stem[len(stem)-1]))%len(p.recent)]
-	if f := *cached; f != nil && f.stem == stem {
-		return f
-	}
 	f := p.families[stem]
-	if f != nil {
-		*cached = f
+	if f != nil && f.key != 0 && f.numbered != nil {
+		p.recent[f.key.hash()] = f
 	}
 	return f
 }
@@ -136,6 +145,9 @@ func (p *parser) declare(s ptx.Symbol, at int) ptx.SymbolID {
 func (p *parser) joinFamily(b *binding, stem string) *family {
 	if b.family = p.familyOf(stem); b.family == nil {
 		b.family = &family{stem: stem}
+		for i := 0; i < len(stem) && len(stem) <= stemKeyBytes; i++ {
+			b.family.key = b.family.key.with(stem[i])
+		}
 		put(&p.families, stem, b.family)
 	}
 	return b.family
@@ -249,6 +261,10 @@ func (p *parser) makeSlots(b *binding) {
 	if b.dense = b.slot[:]; b.count > 1 && int(b.count) <= p.denseBudget {
 		b.dense = make([]uint32, b.count)
 		p.denseBudget -= int(b.count)
+		if f := p.function; b.register != 0 {
+			p.expectedRegisters += int(b.count)
+			f.Registers = slices.Grow(f.Registers, max(p.expectedRegisters-len(f.Registers), 0))
+		}
 	}
 }
 
