@@ -40,10 +40,14 @@ func TestMbarriers(t *testing.T) {
 	checkSnippets(t, []snippet{
 		tokens,
 		tokens.edited("count too high", "], 64", "], 65", sim.Deadlock, "lacks 1 of 65 arrivals"),
-		tokens.edited("count too low", "], 64", "], 32", sim.Race, ""),
+		tokens.edited("count too low", "], 64", "], 32", sim.Deadlock, "whose phase 2"),
 		tokens.edited("initialisation unseen", "bar.sync 0;", "", sim.Race, "mbarrier.init"),
 		tokens.edited("never initialised", "@%p0 mbarrier.init.shared.b64 [%s+16376], 64;", "", sim.Illegal, "needs mbarrier.init"),
 		tokens.edited("a counting loop", "mbarrier.arrive.shared.b64 %d0, [%s+16376];\n\t\twait:", "wait: add.u32 %r5, %r5, 1;", sim.Deadlock, ""),
+		{name: "all threads poll what one thread drives", threads: 96, want: always(6), body: initBarrier + `
+			next: @%p0 mbarrier.arrive.shared.b64 _, [%s+16376];
+			wait: mbarrier.try_wait.parity.shared.b64 %p1, [%s+16376], %v; @!%p1 bra wait;
+			add.u32 %v, %v, 1; setp.lt.u32 %p1, %v, 6; @%p1 bra next;`},
 		{name: "a stored value from another block", cluster: 2, want: func(i int) int { return i ^ 1 }, body: initBarrier + `
 			mbarrier.arrive.expect_tx.shared.b64 _, [%s+16376], 4; barrier.cluster.arrive; barrier.cluster.wait;
 			xor.b32 %r1, %b, 1; mapa.shared::cluster.u32 %r1, %s, %r1;
@@ -65,7 +69,7 @@ func TestBulkCopies(t *testing.T) {
 	checkSnippets(t, []snippet{
 		load, store,
 		load.edited("one warp waits", "wait:", "setp.ge.u32 %p3, %t, 32; wait: @!%p3", sim.MissingWait, "thread (32,0,0)"),
-		load.edited("one thread waits", "wait:", "not.pred %p3, %p0; wait: @%p0", sim.MissingWait, "thread (1,0,0)"),
+		load.edited("one lane does not wait", "wait:", "setp.eq.u32 %p3, %t, 5; wait: @!%p3", sim.MissingWait, "thread (5,0,0)"),
 		load.edited("too few bytes expected", "], 256", "], 128", sim.MissingWait, "0x480"),
 		load.edited("too many bytes expected", "], 256", "], 512", sim.Deadlock, "and 256 bytes"),
 		load.edited("odd size", "16], 128", "16], 120", sim.Misaligned, "120 bytes"),

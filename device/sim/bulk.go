@@ -44,9 +44,7 @@ func (w *warp) storeLater(lane int, spans []span, store func()) visit {
 		w.cluster.endUse(use)
 		w.cluster.progress++
 	})
-	v := w.asyncVisit(lane, false, byBulk, q.agent, q.issued)
-	v.crossesProxy = true
-	return v
+	return w.asyncVisit(lane, false, byBulk, q.agent, q.issued)
 }
 
 // complete does all but the newest stores.

@@ -55,7 +55,7 @@ mad.lo.u32 %%v, %%v, %%b, %%t; mad.wide.u32 %%mine, %%v, 4, %%out; mov.u32 %%v, 
 }
 
 func (s snippet) launch(ctx context.Context, t *testing.T) ([]int32, error) {
-	d := sim.Config{}.Open()
+	d := sim.Config{ProxyFences: true}.Open()
 	counting := make([]int32, bufferWords)
 	for i := range counting {
 		counting[i] = int32(i)
@@ -97,7 +97,7 @@ func checkSnippets(t *testing.T, snippets []snippet) {
 	}
 }
 
-// edited returns a snippet with one piece of its body replaced, which makes it wrong.
+// edited returns a snippet with one piece of its body replaced, and the fault that this brings, if any.
 func (s snippet) edited(name, from, to string, fault sim.Fault, says string) snippet {
 	if !strings.Contains(s.body, from) {
 		panic(s.name + " has no " + from)

@@ -69,6 +69,7 @@ func TestWgmma(t *testing.T) {
 		wgmma.commit_group.sync.aligned; mov.b32 %r8, %v; /* in flight */ wgmma.wait_group.sync.aligned 0; mov.b32 %v, %r8;`}
 	checkSnippets(t, []snippet{
 		chain,
+		chain.edited("no proxy fence", "fence.proxy.async;", "", sim.MissingFence, "fence.proxy.async"),
 		chain.edited("sum read", "/* in flight */", "add.f32 %r9, %r5, %r5;", sim.MissingWait, "uses an accumulator"),
 		chain.edited("copy of a sum read", "/* in flight */", "add.f32 %r9, %r8, %r8;", sim.MissingWait, "uses an accumulator"),
 		chain.edited("register operand overwritten", "/* in flight */", "mov.b32 %r1, 0;", sim.MissingWait, "overwrites an operand"),
@@ -100,6 +101,7 @@ func TestTensorMemory(t *testing.T) {
 		tcgen05.wait::st.sync.aligned; bar.sync 2; @%p0 tcgen05.mma.cta_group::1.kind::f8f6f4 [%r20], [%r20+32], %d0, 0x8021690, 0;` + finish}
 	checkSnippets(t, []snippet{
 		copied, nibbles,
+		copied.edited("lanes count modulo 128", "{%v}, [%r21]", "{%v}, [%r21+0x800000]", "", ""),
 		copied.edited("a wgmma descriptor", "or.b64 %d0, %d0, 0x400000000000;", "", sim.InvalidDescriptor, "bits 46 to 48"),
 		copied.edited("bad shape", "0x8020010, 0", "0x2020010, 0", sim.InvalidDescriptor, "M is 32"),
 		copied.edited("too wide", "0x8020010, 0", "0x8200010, 0", sim.OutOfBounds, "columns 0 to 127"),

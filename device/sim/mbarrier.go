@@ -171,7 +171,16 @@ func (d *decoder) arriveAtMbarrier(x *ptx.MbarrierArrive, drops bool) bool {
 			w.fail(l, Illegal, "it completes the phase, which .noComplete promises not to")
 		}
 		w.reg(state)[l] = token
+		w.announce(m, phase)
 	})
+}
+
+// announce gives the other warps a turn if a phase has just ended. On the hardware those that
+// poll see it long before the next one ends, and kernels in which all threads poll count on that.
+func (w *warp) announce(m *mbarrier, before uint64) {
+	if m.phase != before {
+		w.giveWay()
+	}
 }
 
 // poll models test_wait, and a try_wait that times out at once.
@@ -190,13 +199,14 @@ func (d *decoder) poll(a address, done, state, parity ptx.Operand) bool {
 			}
 			active &^= alike
 			m := w.mbarrierAt(lane, a.mbarrierPlace(w, lane))
-			complete := func() bool { return m.phase&1 != wanted }
+			before, complete := m.phase, func() bool { return m.phase&1 != wanted }
 			if m.drain(complete); complete() {
 				w.acquire(alike, m.released)
 			} else {
 				w.polled(m)
 			}
 			w.reg(result).fill(alike, flag(complete()))
+			w.announce(m, before)
 		}
 	})
 }

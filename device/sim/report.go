@@ -19,7 +19,7 @@ const (
 	Misaligned Fault = "misaligned"
 	// MissingWait is a result used, or a source overwritten, before the thread knew the asynchronous work was complete.
 	MissingWait Fault = "missing wait"
-	// MissingFence is a wgmma without wgmma.fence, or a bulk store without fence.proxy.async.
+	// MissingFence is a wgmma without wgmma.fence, or with Config.ProxyFences a missing fence.proxy.async.
 	MissingFence Fault = "missing fence"
 	// Race is two accesses to shared or tensor memory, one a write, with no barrier between them.
 	Race Fault = "race"

@@ -26,6 +26,9 @@ type Config struct {
 	Multiprocessors int
 	// Output receives what kernels print, block after block. The default is standard output.
 	Output io.Writer
+	// ProxyFences reports a bulk store or a tensor core that reads what a thread stored to shared memory
+	// with no fence.proxy.async between. The manual demands one, but published kernels go without.
+	ProxyFences bool
 }
 
 // Open returns a simulated GPU that runs every target. It never fails.

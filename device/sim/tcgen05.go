@@ -64,10 +64,6 @@ func (d *decoder) commitCore(x *ptx.Tcgen05Commit) bool {
 	})
 }
 
-func (a *address) cell(w *warp, lane int) (tensorLane, column int) {
-	return layout.SplitTensorAddress(uint32(a.in(w, lane)))
-}
-
 // copyShape returns the rows and the chunks in each that tcgen05.cp reads, and which row each lane gets.
 func copyShape(x *ptx.Tcgen05Cp) (rows, chunks int, rowOf func(lane int) int) {
 	switch {
@@ -92,7 +88,7 @@ func (d *decoder) copyToTensor(x *ptx.Tcgen05Cp) bool {
 	}
 	to, descriptor, packedBits := d.address(x.Dst, 0), d.source(x.SrcDesc, ptx.U64), packedWidth(x.Packing)
 	return d.eachLane(func(w *warp, l int) {
-		lane, column := to.cell(w, l)
+		lane, column := tensorCell(to.in(w, l))
 		v := w.coreVisit(l)
 		for _, b := range w.group(l, x.CTAGroup) {
 			m := w.describe(l, sharedMatrix{rows: rows, k: chunks, perChunk: 1}, "the source", w.reg(descriptor)[l], layout.DecodeTcgen05)
@@ -158,12 +154,12 @@ func (d *decoder) coreProduct(x *ptx.Tcgen05Mma) bool {
 		blocks, v := w.group(l, x.CTAGroup), w.coreVisit(l)
 		shared := coreProduct{InstructionDescriptor: id, rows: id.M / len(blocks)}
 		shared.keep = math.Ldexp(float64(w.reg(accumulate)[l]&1), -int(x.ScaleD.Value()))
-		shared.dCell.lane, shared.dCell.column = sums.cell(w, l)
-		shared.aCell.lane, shared.aCell.column = a.cell(w, l)
+		shared.dCell.lane, shared.dCell.column = tensorCell(sums.in(w, l))
+		shared.aCell.lane, shared.aCell.column = tensorCell(a.in(w, l))
 		if x.BlockScale {
 			shared.scaleCount = scaleCount(x.Kind, x.ScaleVec)
-			_, shared.scales[0].column = scaleA.cell(w, l)
-			_, shared.scales[1].column = scaleB.cell(w, l)
+			_, shared.scales[0].column = tensorCell(scaleA.in(w, l))
+			_, shared.scales[1].column = tensorCell(scaleB.in(w, l))
 		}
 		for i, b := range blocks {
 			shared.b[i] = shared.operand(&v, b, "B", w.reg(bDesc)[l])

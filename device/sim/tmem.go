@@ -73,6 +73,12 @@ func (t *tensorMemory) checkFreed() {
 	}
 }
 
+// tensorCell splits an address. Like the hardware it ignores the lane's high bits: kernels for a pair count the odd block's rows from 128.
+func tensorCell(address uint64) (lane, column int) {
+	lane, column = layout.SplitTensorAddress(uint32(address))
+	return lane % layout.TensorLanes, column
+}
+
 // A window is a rectangle of tensor memory.
 type window struct{ lane, lanes, column, columns int }
 
@@ -229,7 +235,7 @@ func (d *decoder) moveTensor(registers []operand, at ptx.Operand, shape ptx.Tmem
 	where, last := d.placesOf(fragment, len(registers), layout.TensorColumns), fragment.At(warpSize-1, len(registers)-1)
 	split, spacing := int(uint16(splitOffset.Value())), 1+int(flag(packed))
 	return d.aligned(func(w *warp) {
-		lane, column := layout.SplitTensorAddress(uint32(w.uniform(a.base, 32, "the address") + a.offset))
+		lane, column := tensorCell(w.uniform(a.base, 32, "the address") + a.offset)
 		r := window{lane, last.Row + 1, column, (last.Col + 1) * spacing}
 		if quarter := w.index % warpgroupWarps * warpSize; lane < quarter || lane+r.lanes > quarter+warpSize || lane%bandLanes != 0 {
 			w.fail(0, OutOfBounds, "it takes lanes %d to %d of tensor memory; this warp can reach %d to %d, from a multiple of %d",

@@ -35,6 +35,7 @@ func (w *warp) visit(lane int, writes bool) visit {
 func (w *warp) asyncVisit(lane int, writes bool, u unit, queue agent, time uint32) visit {
 	v := w.visit(lane, writes)
 	v.agent, v.lanes, v.time, v.unit = queue, 1, time, u
+	v.crossesProxy = w.launch.gpu.config.ProxyFences && u&(byBulk|byWgmma|byTensorCore) != 0
 	return v
 }
 

@@ -105,7 +105,6 @@ func TestDeletingANeededStatementIsReported(t *testing.T) {
 		{"triton_sm90_wgmma_bf16", "cp.async.wait_group", every, sim.MissingWait},
 		{"triton_sm90_wgmma_bf16_tma", "mbarrier.try_wait", every, sim.MissingWait},
 		{"triton_sm90_wgmma_bf16_tma", "mbarrier.arrive", every, sim.Deadlock},
-		{"triton_sm90_wgmma_bf16_tma", "fence.proxy.async", every, sim.MissingFence},
 		{"cute_sm90_wgmma_e4m3_plain", "bar.sync", 1, sim.Race},
 		{"cute_sm90_wgmma_e4m3_plain", "wgmma.wait_group", every, sim.MissingWait},
 		{"cutlass_sm90_bf16_multicast", "cp.async.bulk.wait_group", every, sim.MissingWait},
