@@ -89,6 +89,11 @@ func (b Batch) PTX() ([]byte, error) {
 			} else {
 				ptx.Ld{Space: ptx.Global, Type: storedAs(t), D: r, A: at}.Emit(k)
 			}
+			if bits := t.Bits(); bits == 16 || bits == 32 {
+				// This adds 0, but leaves stray bits above the value in a simulator that has wider registers.
+				half := ptx.Imm((0x35 + 2*i) << (bits / 2))
+				ptx.Mad{Mode: ptx.ModeLo, Type: ptx.TypeOf(ptx.UnsignedKind, bits), D: r, A: half, B: half, C: r}.Emit(k)
+			}
 		}
 		m.Fail(parser.Inline(k, c.withCarry(), append(registers, word)...))
 		for i, t := range c.Results {
