@@ -105,10 +105,10 @@ func (n integer) highProduct(a, b uint64) uint64 {
 // multiplyAdd is mad, and mul too, whose third input is 0.
 func multiplyAdd(t ptx.Type, mode ptx.Mode, saturate bool) formula {
 	n := integerOf(t)
-	switch {
-	case mode == ptx.ModeLo:
+	switch mode {
+	case ptx.ModeLo:
 		return lanewise(func(a, b, c uint64) uint64 { return a*b + c })
-	case mode == ptx.ModeWide:
+	case ptx.ModeWide:
 		return lanewise(func(a, b, c uint64) uint64 { return n.extend(a)*n.extend(b) + c })
 	}
 	return lanewise(func(a, b, c uint64) uint64 { return n.add(n.highProduct(a, b), c, saturate) })

@@ -41,7 +41,9 @@ func clamped(x *big.Int, width int, signed bool) *big.Int {
 	return x
 }
 
-func clampedTo(t ptx.Type, x *big.Int) *big.Int { return clamped(x, widthOf(t), t.Kind() == ptx.SignedKind) }
+func clampedTo(t ptx.Type, x *big.Int) *big.Int {
+	return clamped(x, widthOf(t), t.Kind() == ptx.SignedKind)
+}
 
 // combined applies the operation whose name a mnemonic holds.
 func combined(name string, a, b *big.Int) *big.Int {
