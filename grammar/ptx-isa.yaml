@@ -75,9 +75,11 @@ sets:
   from16: b16 u16 s16 b32 u32 s32 b64 u64 s64 b128
   from32: b32 u32 s32 b64 u64 s64 b128
   from64: b64 u64 s64 b128
+  bulksize: imm(0..1048560/16)
   # Targets. Each first appeared in PTX 8.6 or later, so a need for one implies that version.
   tmem: sm_100a or sm_100f or sm_110f or sm_101f
   blackwell: sm_100a or sm_100f or sm_110f or sm_101f or sm_120a or sm_120f
+  float64: sm_13 or option=map_f64_to_f32
 
 types:
   pred: {go: Pred, bits: 1, kind: pred, prefix: "%p", takes: pred, imm: int}
@@ -138,10 +140,10 @@ types:
 spaces:
   reg: {go: Reg}
   const: {go: Const, pointers: 32 64}
-  global: {go: Global}
-  local: {go: Local, pointers: 32 64}
+  global: {go: Global, generic: true}
+  local: {go: Local, pointers: 32 64, generic: true, absolute: true}
   param: {go: Param, pointers: 32 64}
-  shared: {go: Shared, pointers: 32 64}
+  shared: {go: Shared, pointers: 32 64, generic: true}
   tex: {go: TexSpace}
   param::entry: {go: ParamEntry, of: param, pointers: 32 64}
   param::func: {go: ParamFunc, of: param, pointers: 32 64}
@@ -437,7 +439,8 @@ instructions:
       - &quads type=u8x4|s8x4 => ptx9.2 sm_120f
       - &directed type=f32 rnd=rm|rp => sm_20
       - &pairs type=f32x2 => ptx8.6 sm_100
-      - &double type=f64 => sm_13
+      - &flushed ftz => ptx1.4
+      - &double type=f64 => $float64
       - &half type=f16|f16x2 => ptx4.2 sm_53
       - &bfloat type=bf16|bf16x2 => ptx7.8 sm_90
 
@@ -463,7 +466,7 @@ instructions:
         .type: bf16 bf16x2
       - syntax: sub{.rnd}{.sat}.type.atype d, a, b
         <<: *mixed
-    rules: [*quads, *directed, *pairs, *double, *half, *bfloat]
+    rules: [*quads, *directed, *pairs, *flushed, *double, *half, *bfloat]
 
   mul:
     class: arithmetic
@@ -484,7 +487,7 @@ instructions:
         .type: f16 f16x2
       - syntax: mul{.rn}.type d, a, b
         .type: bf16 bf16x2
-    rules: [*directed, *pairs, *double, *half, *bfloat]
+    rules: [*directed, *pairs, *flushed, *double, *half, *bfloat]
 
   mad:
     class: arithmetic
@@ -501,10 +504,11 @@ instructions:
       - syntax: mad.hi.sat.s32 d, a, b, c
       - syntax: mad{.rnd}{.ftz}{.sat}.f32 d, a, b, c
         rules:
+          - *flushed
           - rnd => sm_20
           - "!rnd => sm<20 or ptx<3.2"
       - syntax: mad{.rnd}.f64 d, a, b, c
-        needs: sm_13
+        needs: $float64
         rules: ["!rnd => ptx<1.4"]
 
   mul24:
@@ -573,6 +577,7 @@ instructions:
       - syntax: abs{.ftz}.type d, a
         .type: f32 f16 f16x2
     rules:
+      - *flushed
       - *double
       - type=f16|f16x2 => ptx6.5 sm_53
       - &bfloat80 type=bf16|bf16x2 => ptx7.0 sm_80
@@ -587,6 +592,7 @@ instructions:
       - syntax: neg{.ftz}.type d, a
         .type: f32 f16 f16x2
     rules:
+      - *flushed
       - *double
       - type=s8x4 => ptx9.2 sm_120f
       - type=f16|f16x2 => ptx6.0 sm_53
@@ -608,6 +614,7 @@ instructions:
       - syntax: min{.ftz}{.NaN}{.abs}.f32 d, a, b, c
         needs: ptx8.8 sm_100
     rules: &extremes
+      - *flushed
       - *double
       - *quads
       - type=u16x2|s16x2 => ptx8.0 sm_90
@@ -655,6 +662,7 @@ instructions:
   add.cc:
     class: arithmetic
     go: AddCC
+    leading: none
     doc: Adds two integers and sets the carry.
     effects: [writes carry]
     <<: &carried
@@ -676,9 +684,11 @@ instructions:
   sub.cc:
     class: arithmetic
     go: SubCC
+    leading: none
     doc: Subtracts b from a and sets the borrow.
     effects: [writes carry]
     <<: *carried
+    needs: ptx1.3
     forms:
       - syntax: sub.cc.type d, a, b
 
@@ -687,12 +697,14 @@ instructions:
     doc: Subtracts b and the borrow from a.
     effects: *chain
     <<: *carried
+    needs: ptx1.3
     forms:
       - syntax: subc{.cc}.type d, a, b
 
   mad.cc:
     class: arithmetic
     go: MadCC
+    leading: none
     doc: Adds c to half of the product of a and b, and sets the carry.
     effects: [writes carry]
     <<: &carriedproduct
@@ -776,13 +788,14 @@ instructions:
       - syntax: rcp.rnd.f64 d, a
         needs: ptx1.4
         rules: [rnd!=rn => ptx2.0 sm_20]
-      - syntax: rcp.type d, a
-        <<: *unrounded
+      - syntax: rcp.f32 d, a
+        needs: ptx<1.4
     rules: [*double]
 
   rcp.approx.ftz.f64:
     class: float
     go: RcpApproxFTZF64
+    leading: none
     doc: Estimates one over a double from its upper 32 bits.
     needs: ptx2.1 sm_20
     operands: &unary64 {d: out f64, a: f64|imm}
@@ -809,16 +822,21 @@ instructions:
   rsqrt:
     class: float
     doc: Estimates one over the square root of a value.
-    needs: ptx1.4
     operands: *unary
     forms:
       - syntax: rsqrt.approx{.ftz}.f32 d, a
+        needs: ptx1.4
       - syntax: rsqrt.approx.f64 d, a
-        needs: sm_13
+        needs: ptx1.4
+      - syntax: rsqrt.type d, a
+        .type: f32 f64
+        <<: &impliedapprox {needs: ptx<1.4, tolerated: only the first versions of PTX leave out .approx}
+    rules: [*double]
 
   rsqrt.approx.ftz.f64:
     class: float
     go: RsqrtApproxFTZF64
+    leading: none
     doc: Estimates one over the square root of a double from its upper 32 bits.
     needs: ptx4.0 sm_20
     operands: *unary64
@@ -828,26 +846,32 @@ instructions:
   sin:
     class: float
     doc: Estimates the sine of an angle in radians.
-    needs: ptx1.4
     operands: &unary32 {d: out f32, a: f32|imm}
     forms:
       - syntax: sin.approx{.ftz}.f32 d, a
+        needs: ptx1.4
+      - syntax: sin.f32 d, a
+        <<: *impliedapprox
 
   cos:
     class: float
     doc: Estimates the cosine of an angle in radians.
-    needs: ptx1.4
     operands: *unary32
     forms:
       - syntax: cos.approx{.ftz}.f32 d, a
+        needs: ptx1.4
+      - syntax: cos.f32 d, a
+        <<: *impliedapprox
 
   lg2:
     class: float
     doc: Estimates the logarithm to base two.
-    needs: ptx1.4
     operands: *unary32
     forms:
       - syntax: lg2.approx{.ftz}.f32 d, a
+        needs: ptx1.4
+      - syntax: lg2.f32 d, a
+        <<: *impliedapprox
 
   ex2:
     class: float
@@ -862,6 +886,8 @@ instructions:
       - syntax: ex2.approx.ftz.type d, a
         .type: bf16 bf16x2
         needs: ptx7.8 sm_90
+      - syntax: ex2.f32 d, a
+        <<: *impliedapprox
 
   tanh:
     class: float
@@ -894,7 +920,7 @@ instructions:
         .atype: $bits $ints f16 f32 f64
         needs: ptx4.2 sm_53
         rules:
-          - ftz => dtype=f16
+          - ftz => dtype=f16 atype=f16|f32
           - dtype=bf16 => ptx7.8 sm_90
       - syntax: *set
         .dtype.atype: u16|s16|u32|s32.f16|bf16 u32|s32|f16x2.f16x2 u32|s32|bf16x2.bf16x2
@@ -904,10 +930,11 @@ instructions:
           - dtype=$ints => ptx6.5
           - atype=bf16|bf16x2 => ptx7.8 sm_90
     rules:
+      - *flushed
       - atype=$bits => cmp=eq|ne
       - cmp=lo|ls|hi|hs => atype=u16|u32|u64
       - cmp=$unordered => atype=f32|f64|$halves
-      - atype=f64 => sm_13
+      - atype=f64 => $float64
 
   setp:
     class: compare
@@ -930,7 +957,7 @@ instructions:
           - setp.cmp.boolop{.ftz}.type p|q, a, b, {!}c
         .type: f16x2 bf16x2
     rules:
-      - ftz => type=f32|f16|f16x2
+      - ftz => type=f32|f16|f16x2 ptx1.4
       - type=$bits => cmp=eq|ne
       - cmp=lo|ls|hi|hs => type=u16|u32|u64
       - cmp=$unordered => type=f32|f64|$halves
@@ -955,7 +982,7 @@ instructions:
       - syntax: slct{.ftz}.type.ctype d, a, b, c
         .type: $bits $ints f32 f64
         .ctype: s32 f32
-    rules: [ftz => ctype=f32, *double]
+    rules: [ftz => ctype=f32 ptx1.4, *double]
 
   # ---------------------------------------------------------------- Bits
 
@@ -965,7 +992,8 @@ instructions:
     operands: *binary
     forms:
       - syntax: and.type d, a, b
-        .type: pred $bits
+        .type: $bits
+      - syntax: and.pred d, {!}a, {!}b
 
   or:
     class: bits
@@ -973,7 +1001,8 @@ instructions:
     operands: *binary
     forms:
       - syntax: or.type d, a, b
-        .type: pred $bits
+        .type: $bits
+      - syntax: or.pred d, {!}a, {!}b
 
   xor:
     class: bits
@@ -981,7 +1010,8 @@ instructions:
     operands: *binary
     forms:
       - syntax: xor.type d, a, b
-        .type: pred $bits
+        .type: $bits
+      - syntax: xor.pred d, {!}a, {!}b
 
   not:
     class: bits
@@ -989,7 +1019,8 @@ instructions:
     operands: *unary
     forms:
       - syntax: not.type d, a
-        .type: pred $bits
+        .type: $bits
+      - syntax: not.pred d, {!}a
 
   cnot:
     class: bits
@@ -1006,7 +1037,7 @@ instructions:
     operands: {d: out b32, p: out pred, a: b32|imm, b: b32|imm, c: b32|imm, lut: imm(0..255), q: pred|imm}
     forms:
       - syntax: lop3.b32 d, a, b, c, lut
-      - syntax: lop3.boolop.b32 d|p, a, b, c, lut, q
+      - syntax: lop3.boolop.b32 d|p, a, b, c, lut, {!}q
         .boolop: and or
         operands: {d: out b32|_}
         needs: ptx8.2 sm_70
@@ -1113,7 +1144,7 @@ instructions:
     class: bits
     doc: Makes a mask of b ones that starts at bit a.
     needs: ptx7.6 sm_70
-    operands: {d: out b32, a: b32|imm, b: b32|imm}
+    operands: {d: out u32, a: u32|imm, b: u32|imm}
     forms:
       - syntax: bmsk.bound.b32 d, a, b
         .bound: clamp wrap
@@ -1140,24 +1171,30 @@ instructions:
       - syntax: mov.type d, a
         .type: f32 f64 b128
         operands: {a: type|imm}
+      - syntax: mov.u64 d, a
+        operands: {a: texref|samplerref|surfref}
       - syntax: mov.pred d, {!}a
         operands: {a: type|imm|sreg}
       - syntax: mov.vec.type d, a
         .vec: v2 v4
-        .type: $bits $ints f32 f64
-        operands: {d: "out type[vec]", a: "type|imm|sreg[vec]"}
+        .type: b16 u16 s16 f32 $doubles
+        operands: {d: "out type|_[vec]", a: "type|imm[vec]"}
         rules: [vec=v4 => type!=$doubles]
+      - syntax: mov.vec.type d, a
+        .vec: v2 v4
+        .type: b32 u32 s32
+        operands: {d: "out type|_[vec]", a: "type|imm|sreg[vec]"}
       - {syntax: "mov.b16 d, a", operands: {a: "b8|imm[2]"}}
       - {syntax: "mov.b32 d, a", operands: {a: "b16|imm[2]"}}
       - {syntax: "mov.b32 d, a", operands: {a: "b8|imm[4]"}}
       - {syntax: "mov.b64 d, a", operands: {a: "b32|imm|sreg[2]"}}
       - {syntax: "mov.b64 d, a", operands: {a: "b16|imm[4]"}}
-      - {syntax: "mov.b128 d, a", operands: {a: "b64|imm[2]"}}
-      - {syntax: "mov.b128 d, a", operands: {a: "b32|imm[4]"}}
+      - {syntax: "mov.b128 d, a", operands: {a: "b64|imm|sreg[2]"}}
+      - {syntax: "mov.b128 d, a", operands: {a: "b32|imm|sreg[4]"}}
       - {syntax: "mov.b16 d, a", operands: {d: "out b8|_[2]", a: type|imm}}
-      - {syntax: "mov.b32 d, a", operands: {d: "out b16|_[2]", a: type|imm}}
+      - {syntax: "mov.b32 d, a", operands: {d: "out b16|_[2]", a: type|imm|sreg}}
       - {syntax: "mov.b32 d, a", operands: {d: "out b8|_[4]", a: type|imm}}
-      - {syntax: "mov.b64 d, a", operands: {d: "out b32|_[2]", a: type|imm}}
+      - {syntax: "mov.b64 d, a", operands: {d: "out b32|_[2]", a: type|imm|sreg}}
       - {syntax: "mov.b64 d, a", operands: {d: "out b16|_[4]", a: type|imm}}
       - {syntax: "mov.b128 d, a", operands: {d: "out b64|_[2]", a: type}}
       - {syntax: "mov.b128 d, a", operands: {d: "out b32|_[4]", a: type}}
@@ -1170,7 +1207,7 @@ instructions:
   cvt:
     class: convert
     doc: Converts a value to another type, or two or four values to a packed type.
-    operands: {d: out dtype, a: atype|imm, b: atype|imm, rbits: b32, scaleFactor: b16|imm if scaled::n2::ue8m0}
+    operands: {d: out dtype, a: atype|imm, b: atype|imm, rbits: only(b32), scaleFactor: only(b16) if scaled::n2::ue8m0}
     forms:
       # Integers, f16, f32 and f64, whose registers may be wider than their types.
       - syntax: cvt{.sat}.dtype.atype d, a
@@ -1208,7 +1245,8 @@ instructions:
         .dtype.atype: f32|f64.f16 f64.f32
         operands: *relaxed
       # bf16
-      - syntax: cvt{.ftz}.dtype.atype d, a
+      - syntax: cvt{.rnd}{.ftz}.dtype.atype d, a
+        .rnd: $rounds
         .dtype.atype: f32.bf16
         needs: ptx7.1 sm_80
         rules: [ftz => ptx7.8 sm_90]
@@ -1223,7 +1261,6 @@ instructions:
         .atype: $allints f32 f64
         rules:
           - atype!=f32 => ptx7.8 sm_90
-          - ftz => ptx7.8 sm_90
           - rnd=rm|rp => ptx7.8 sm_90
       - syntax: cvt{.rnd}.dtype.atype d, a
         .rnd: $introunds
@@ -1231,22 +1268,31 @@ instructions:
         needs: ptx7.8 sm_90
       - syntax: cvt{.rnd}.dtype.atype d, a
         .rnd: $rounds
-        .dtype.atype: bf16.f16 f16.bf16
-        needs: ptx7.8 sm_90
-      - syntax: cvt.dtype.atype d, a
-        .dtype.atype: f64.bf16
+        .dtype.atype: bf16.f16 f16|f64.bf16
         needs: ptx7.8 sm_90
       # From f32 to 16 bits and tf32
       - syntax: cvt.rnd{.relu}{.satfinite}.dtype.atype d, a
         .rnd: rn rz
-        .dtype.atype: f16|bf16.f32
+        .dtype.atype: f16.f32
+        operands: *relaxed
+        rules: [relu => ptx7.0 sm_80]
+      - syntax: cvt.rnd{.relu}{.satfinite}.dtype.atype d, a
+        .rnd: rn rz
+        .dtype.atype: bf16.f32
+      - syntax: cvt.rnd{.relu}{.satfinite}.dtype.atype d, a, b
+        .rnd: rn rz
+        .dtype.atype: f16x2.f32
+        operands: &relaxedpair {<<: *relaxed, b: atype+|imm}
         needs: ptx7.0 sm_80
       - syntax: cvt.rnd{.relu}{.satfinite}.dtype.atype d, a, b
         .rnd: rn rz
-        .dtype.atype: f16x2|bf16x2.f32
+        .dtype.atype: bf16x2.f32
         needs: ptx7.0 sm_80
       - syntax: cvt.rs{.relu}{.satfinite}.dtype.atype d, a, b, rbits
-        .dtype.atype: f16x2|bf16x2.f32
+        .dtype.atype: f16x2.f32
+        operands: *relaxedpair
+      - syntax: cvt.rs{.relu}{.satfinite}.dtype.atype d, a, b, rbits
+        .dtype.atype: bf16x2.f32
       - syntax: cvt.rna{.satfinite}.dtype.atype d, a
         .dtype.atype: tf32.f32
         needs: ptx7.0 sm_80
@@ -1266,7 +1312,7 @@ instructions:
           - dtype=e3m2x2|e2m3x2|e2m1x2 => ptx9.1
       - syntax: cvt.rs{.relu}.satfinite.dtype.atype d, a, rbits
         .dtype.atype: e4m3x4|e5m2x4|e3m2x4|e2m3x4|e2m1x4.f32
-        operands: {a: "f32[4]"}
+        operands: {a: "f32|imm[4]"}
       - syntax: cvt.rn{.relu}.dtype.atype d, a
         .dtype.atype: f16x2.e4m3x2|e5m2x2|e3m2x2|e2m3x2|e2m1x2
       - syntax: cvt.rn{.relu}{.satfinite}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
@@ -1287,7 +1333,7 @@ instructions:
         needs: $blackwell
       - syntax: cvt.rn.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a, b{, scaleFactor}
         .dtype.atype: s2f6x2.f32
-        needs: &fixedpoint ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_120a or ptx9.1 sm_121a
+        needs: &fixedpoint ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
       - syntax: cvt.rn.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
         .dtype.atype: s2f6x2.bf16x2
         needs: *fixedpoint
@@ -1295,9 +1341,10 @@ instructions:
         .dtype.atype: bf16x2.s2f6x2
         needs: *fixedpoint
     rules:
+      - *flushed
       - ftz => dtype=f32 or atype=f32
-      - dtype=f64 => sm_13
-      - atype=f64 => sm_13
+      - dtype=f64 => $float64
+      - atype=f64 => $float64
       - dtype=bf16 => ptx7.0 sm_80
       - satfinite dtype=$halves|tf32 => ptx8.1
       - rnd=rs => ptx8.7 sm_100a or ptx8.7 sm_103a
@@ -1310,7 +1357,7 @@ instructions:
     class: convert
     doc: Clamps two integers to a narrow type and packs them, below the low bits of c.
     needs: ptx6.5 sm_72
-    operands: {d: out u32, a: s32|imm, b: s32|imm, c: b32|imm}
+    operands: {d: out u32+, a: s32+|imm, b: s32+|imm, c: b32+|imm}
     forms:
       - syntax: cvt.pack.sat.dtype.s32 d, a, b
         .dtype: u16 s16
@@ -1324,6 +1371,7 @@ instructions:
     class: convert
     doc: Makes a generic address from one in a state space, or with .to the reverse.
     needs: ptx2.0 sm_20
+    leading: to
     operands: {d: out type, a: type|imm|var(space)}
     .space: &windows const global local $shareds param param::entry
     .type: u32 u64
@@ -1376,7 +1424,7 @@ instructions:
     class: memory
     doc: Loads a value or a vector from memory.
     effects: [reads space, orders if sem=volatile|relaxed|acquire]
-    operands: &load {d: "out type+|_[vec]", a: addr, policy: b64|imm if L2::cache_hint}
+    operands: &load {d: "out type+|_[vec]", a: addr, policy: u64|imm if L2::cache_hint}
     .space: const global local param param::entry param::func $shareds
     .cop: ca cg cs lu cv
     .scope: $scopes
@@ -1421,6 +1469,7 @@ instructions:
   ld.global.nc:
     class: memory
     go: LdGlobalNC
+    leading: none
     doc: Loads global data that stays unchanged during the kernel, through the read-only cache.
     needs: ptx3.1 sm_32
     effects: [reads global]
@@ -1449,20 +1498,20 @@ instructions:
   ldu:
     class: memory
     doc: Loads read-only data from an address that the whole warp shares.
-    needs: ptx2.0
+    needs: ptx2.0 sm_20
     effects: [reads global]
     operands: {d: "out type+|_[vec]", a: addr}
     forms:
       - syntax: ldu{.global}{.vec}.type d, [a]
         .vec: v2 v4
         .type: $stored
-    rules: [*generic, *double, *quadword, *quadscalar, vec=v4 => type!=$doubles]
+    rules: [*quadword, *quadscalar, vec=v4 => type!=$doubles]
 
   st:
     class: memory
     doc: Stores a value or a vector in memory.
     effects: [writes space, orders if sem=volatile|relaxed|release]
-    operands: {a: addr, b: "type+|imm[vec]", policy: b64|imm if L2::cache_hint}
+    operands: {a: addr, b: "type+|imm[vec]", policy: u64|imm if L2::cache_hint}
     .space: global local param param::func $shareds
     .cop: wb cg cs wt
     .scope: $scopes
@@ -1483,7 +1532,8 @@ instructions:
       - *generic
       - *sharedcta
       - *sharedcluster
-      - space=param::func => ptx8.3
+      - space=param => ptx2.0 sm_20
+      - space=param::func => ptx8.3 sm_20
       - sem=weak|relaxed|release => ptx6.0 sm_70
       - sem=relaxed|release => space=none|global|$shareds
       - *volatile
@@ -1530,9 +1580,11 @@ instructions:
     effects: [writes shared]
     operands: {a: addr, size: u64|imm(0..16777216/8), value: imm(0) default 0}
     forms:
-      - syntax: &stbulk st.bulk{.weak}{.shared::cta} [a], size, value
-      - syntax: *stbulk
-        operands: {size: u32}
+      - syntax: st.bulk{.weak} [a], size, value
+      - syntax: st.bulk{.weak}.shared::cta [a], size, value
+        operands: {a: addr|var(none)}
+      - syntax: st.bulk{.weak}{.shared::cta} [a], size, value
+        operands: {a: addr|var(none), size: u32}
         needs: ptx9.0
 
   atom:
@@ -1540,7 +1592,7 @@ instructions:
     doc: Updates a memory location in one indivisible step, and gives its old value.
     needs: ptx1.1 sm_11
     effects: &update [reads space, writes space, orders]
-    operands: {d: out type|_, a: addr, b: type|imm, c: type|imm, policy: b64|imm if L2::cache_hint}
+    operands: {d: out type|_, a: addr, b: type|imm, c: type|imm, policy: u64|imm if L2::cache_hint}
     .sem: relaxed acquire release acq_rel
     .scope: $scopes
     .space: global $shareds
@@ -1550,7 +1602,10 @@ instructions:
       - syntax: atom{.sem}{.scope}{.space}.cas.type d, [a], b, c
         .type: $bits b128
       - syntax: atom{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type d, [a], b{, policy}
-        .type: $halves
+        .type: f16 f16x2
+      - syntax: atom{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type d, [a], b{, policy}
+        .type: bf16 bf16x2
+        operands: {d: out type}  # ptxas crashes on _
       - syntax: atom{.sem}{.scope}{.global}.add{.L2::cache_hint}.vec.f32 d, [a], b{, policy}
         .vec: v2 v4
         operands: &atomvec {d: "out type|_[vec]", b: "type|imm[vec]"}
@@ -1584,7 +1639,7 @@ instructions:
     doc: Updates a memory location in one indivisible step, without giving its old value.
     needs: ptx1.2 sm_11
     effects: *update
-    operands: {a: addr, b: type|imm, policy: b64|imm if L2::cache_hint}
+    operands: {a: addr, b: type|imm, policy: u64|imm if L2::cache_hint}
     .sem: relaxed release
     .scope: $scopes
     .space: global $shareds
@@ -1647,7 +1702,7 @@ instructions:
       - syntax:
           - multimem.ld_reduce{.weak}{.global}.op.type d, [a]
           - multimem.ld_reduce.sem.scope{.global}.op.type d, [a]
-        .op.type: &multimemints add.u32|s32|u64 and|or|xor.b32|b64 min|max.u32|s32|u64|s64
+        .op.type: add.u32|s32|u64 and|or|xor.b32|b64 min|max.u32|s32|u64|s64
         operands: {d: out type}
       - syntax:
           - multimem.ld_reduce{.weak}{.global}.op{.acc}{.vec}.type d, [a]
@@ -1658,6 +1713,7 @@ instructions:
         .type: $halves f32 f64 $fp8s
         rules:
           - type=f32|f64 => op=add
+          - acc => op=add
           - acc=acc::f32 => type=$halves ptx8.2
           - acc=acc::f16 => type=$fp8s
     rules: &multimemsizes  # An access is 32, 64 or 128 bits.
@@ -1672,16 +1728,20 @@ instructions:
     doc: Stores a value in every copy behind a multimem address.
     needs: ptx8.1 sm_90
     effects: [writes global, orders]
-    operands: {a: addr, b: "type|imm[vec]"}
+    operands: {a: addr, b: "type[vec]"}
     .sem: relaxed release
     .scope: $scopes
     forms:
       - syntax:
-          - multimem.st{.weak}{.global}{.vec}.type [a], b
-          - multimem.st.sem.scope{.global}{.vec}.type [a], b
+          - multimem.st{.weak}{.global}.type [a], b
+          - multimem.st.sem.scope{.global}.type [a], b
+        .type: $words $doubles f16x2 bf16x2 e4m3x4 e5m2x4
+        operands: {b: type|imm}
+      - syntax:
+          - multimem.st{.weak}{.global}.vec.type [a], b
+          - multimem.st.sem.scope{.global}.vec.type [a], b
         .vec: v2 v4 v8
-        .type: $words $doubles $halves $fp8s
-        rules: [type=b32|b64|$ints => vec=none]
+        .type: f32 $halves $fp8s
     rules: *multimemsizes
 
   multimem.red:
@@ -1689,20 +1749,15 @@ instructions:
     doc: Updates every copy behind a multimem address.
     needs: ptx8.1 sm_90
     effects: [reads global, writes global, orders]
-    operands: {a: addr, b: "type|imm[vec]"}
+    operands: {a: addr, b: "type[vec]"}
     .sem: relaxed release
     .scope: $scopes
     forms:
       - syntax: multimem.red{.sem.scope}{.global}.op.type [a], b
-        .op.type: *multimemints
+        .op.type: add.u32|s32|u64|f32|f64|f16x2|bf16x2 and|or|xor.b32|b64 min|max.u32|s32|u64|s64
         operands: {b: type|imm}
-      - syntax: multimem.red{.sem.scope}{.global}.add{.vec}.type [a], b
-        .vec: v2 v4 v8
-        .type: $halves f32 f64
-    rules:
-      - type=f16|bf16 => vec
-      - type=f32|f16x2|bf16x2 => vec!=v8
-      - type=f64 => vec=none
+      - syntax: multimem.red{.sem.scope}{.global}.add.vec.type [a], b
+        .vec.type: v2|v4|v8.f16|bf16 v2|v4.f32|f16x2|bf16x2
 
   prefetch:
     class: memory
@@ -1726,7 +1781,7 @@ instructions:
     doc: Brings the line at a generic address into the uniform cache.
     needs: ptx2.0 sm_20
     effects: [reads memory]
-    operands: {a: addr}
+    operands: {a: addr|var(global)}
     forms:
       - syntax: prefetchu.L1 [a]
 
@@ -1752,7 +1807,7 @@ instructions:
     class: memory
     doc: Makes the eviction policy that an access with a cache hint takes.
     needs: ptx7.4 sm_80
-    operands: {d: out b64, a: addr, primarySize: u32|imm, totalSize: u32|imm, fraction: f32|imm, property: b64|imm}
+    operands: {d: out u64, a: addr, primarySize: u32|imm, totalSize: u32|imm, fraction: f32|imm, property: u64|imm}
     .l2: L2::evict_last L2::evict_normal L2::evict_first L2::evict_unchanged
     .secondary: L2::evict_first L2::evict_unchanged
     forms:
@@ -1802,19 +1857,19 @@ instructions:
       dst: addr(shared)
       src: addr(global)
       size: imm(4,8,16)
-      srcSize: u32|imm
       ignoreSrc: pred
-      policy: b64|imm if L2::cache_hint
+      policy: u64|imm if L2::cache_hint
     .space: shared shared::cta
     .prefetchsize: *prefetchsizes
     forms:
-      - syntax: &cpasync
-          - cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size{, srcSize}{, policy}
-          - cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size, {!}ignoreSrc{, policy}
+      - syntax: &cpasync cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size{, srcSize}{, policy}
+        .cop: ca cg
+        operands: {size: imm(16), srcSize: u32|imm(0..16)}
+      - {syntax: *cpasync, .cop: ca, operands: {size: imm(8), srcSize: u32|imm(0..8)}}
+      - {syntax: *cpasync, .cop: ca, operands: {size: imm(4), srcSize: u32|imm(0..4)}}
+      - syntax: &cpasyncignore cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size, {!}ignoreSrc{, policy}
         .cop: ca
-      - syntax: *cpasync
-        .cop: cg
-        operands: {size: imm(16)}
+      - {syntax: *cpasyncignore, .cop: cg, operands: {size: imm(16)}}
     rules:
       - *sharedcta
       - L2::cache_hint => ptx7.4
@@ -1865,13 +1920,13 @@ instructions:
     operands: &bulk
       dst: addr(dspace)
       src: addr(sspace)
-      size: u32|imm
+      size: u32|$bulksize
       ignoreLeft: u32|imm(0..15) if ignore_oob
       ignoreRight: u32|imm(0..15) if ignore_oob
       mbar: addr(shared)
-      ctaMask: b16|imm if multicast::cluster
-      policy: b64|imm if L2::cache_hint
-      byteMask: b16|imm if cp_mask
+      ctaMask: u16|imm if multicast::cluster
+      policy: u64|imm if L2::cache_hint
+      byteMask: u16|imm if cp_mask
     forms:
       - syntax: cp.async.bulk.dspace.sspace.completion{.L2::cache_hint}{.ignore_oob} [dst], [src], size{, ignoreLeft, ignoreRight}, [mbar]{, policy}
         .dspace.sspace.completion: &tocta shared::cta.global.mbarrier::complete_tx::bytes
@@ -1890,7 +1945,7 @@ instructions:
     doc: Starts to combine an array in shared memory into another array, element by element.
     needs: ptx8.0 sm_90
     effects: [reads shared, reads dspace, writes dspace, async bulk]
-    operands: {dst: addr(dspace), src: addr(sspace), size: u32|imm, mbar: addr(shared), policy: b64|imm if L2::cache_hint}
+    operands: {dst: addr(dspace), src: addr(sspace), size: u32|$bulksize, mbar: addr(shared), policy: u64|imm if L2::cache_hint}
     forms:
       - syntax: cp.reduce.async.bulk.dspace.sspace.completion.op.type [dst], [src], size, [mbar]
         .dspace.sspace.completion: *topeer
@@ -1907,7 +1962,7 @@ instructions:
     doc: Starts to bring a run of global bytes into the L2 cache.
     needs: ptx8.0 sm_90
     effects: [reads global, async bulk]
-    operands: {src: addr(global), size: u32|imm, policy: b64|imm if L2::cache_hint}
+    operands: {src: addr(global), size: u32|$bulksize, policy: u64|imm if L2::cache_hint}
     forms:
       - syntax: cp.async.bulk.prefetch.L2.global{.L2::cache_hint} [src], size{, policy}
 
@@ -1916,7 +1971,7 @@ instructions:
     doc: Starts a copy from shared memory to every copy behind a multimem address.
     needs: ptx9.1 sm_90
     effects: [reads shared, writes global, async bulk]
-    operands: {dst: addr(global), src: addr(shared), size: u32|imm, byteMask: b16|imm if cp_mask}
+    operands: {dst: addr(global), src: addr(shared), size: u32|$bulksize, byteMask: u16|imm if cp_mask}
     forms:
       - syntax: multimem.cp.async.bulk.global.shared::cta.bulk_group{.cp_mask} [dst], [src], size{, byteMask}
     rules:
@@ -1927,7 +1982,7 @@ instructions:
     doc: Starts to combine an array in shared memory into every copy behind a multimem address.
     needs: ptx9.1 sm_90
     effects: &reduceglobal [reads shared, reads global, writes global, async bulk]
-    operands: {dst: addr(global), src: addr(shared), size: u32|imm}
+    operands: {dst: addr(global), src: addr(shared), size: u32|$bulksize}
     forms:
       - syntax: multimem.cp.reduce.async.bulk.global.shared::cta.bulk_group.op.type [dst], [src], size
         .op.type: *bulkops
@@ -1942,12 +1997,12 @@ instructions:
     operands:
       dst: addr(dspace)
       src: addr(sspace)
-      tensorMap: addr
+      tensorMap: addr|var(global)
       coords: s32|imm[dim]
       mbar: addr(shared)
       im2col: u16|imm[dim-2]
-      ctaMask: b16|imm if multicast::cluster
-      policy: b64|imm if L2::cache_hint
+      ctaMask: u16|imm if multicast::cluster
+      policy: u64|imm if L2::cache_hint
     .dim: 1d 2d 3d 4d 5d
     .ctagroup: &ctagroups cta_group::1 cta_group::2
     forms:
@@ -1982,7 +2037,7 @@ instructions:
     doc: Starts to combine a tile in shared memory into the tensor that a tensor map describes.
     needs: ptx8.0 sm_90
     effects: *reduceglobal
-    operands: {tensorMap: addr, coords: "s32|imm[dim]", src: addr(shared), policy: b64|imm if L2::cache_hint}
+    operands: {tensorMap: addr|var(global), coords: "s32|imm[dim]", src: addr(shared), policy: u64|imm if L2::cache_hint}
     forms:
       - syntax: cp.reduce.async.bulk.tensor.dim.global.shared::cta.op{.loadmode}.bulk_group{.L2::cache_hint} [tensorMap, coords], [src]{, policy}
         .dim: 1d 2d 3d 4d 5d
@@ -1995,7 +2050,7 @@ instructions:
     doc: Starts to bring a tile of a tensor into the L2 cache.
     needs: ptx8.0 sm_90
     effects: [reads global, async bulk]
-    operands: {tensorMap: addr, coords: "s32|imm[dim]", im2col: "u16|imm[dim-2]", policy: b64|imm if L2::cache_hint}
+    operands: {tensorMap: addr|var(global), coords: "s32|imm[dim]", im2col: "u16|imm[dim-2]", policy: u64|imm if L2::cache_hint}
     forms:
       - syntax: cp.async.bulk.prefetch.tensor.dim.L2.global{.tile}{.L2::cache_hint} [tensorMap, coords]{, policy}
         .dim: 1d 2d 3d 4d 5d
@@ -2060,12 +2115,13 @@ instructions:
   tex:
     class: texture
     doc: Samples a texture.
+    leading: base level grad
     effects: [reads global]
     operands:
       d: out dtype[vec]
       p: out pred
-      texture: texref|u64
-      sampler: samplerref|u64
+      texture: texref|u64 (register needs ptx3.1 sm_20)
+      sampler: samplerref|u64 (register needs ptx3.1 sm_20)
       lod: ctype|imm
       depth: f32|imm
     .vec.dtype: v4.u32|s32|f16|f32 v2.f16x2
@@ -2079,30 +2135,32 @@ instructions:
         operands: &line1d {coords: "ctype|imm[1]?", offset: "s32|imm[1]", dPdx: "f32|imm[1]", dPdy: "f32|imm[1]"}
       - syntax: *tex
         .geom: a1d
-        operands: {<<: *line1d, coords: "b32|imm[2]"}
+        operands: {<<: *line1d, coords: "ctype|imm[2] indexed"}
       - syntax: *tex
         .geom: 2d
         operands: &plane {coords: "ctype|imm[2]", offset: "s32|imm[2]", dPdx: "f32|imm[2]", dPdy: "f32|imm[2]"}
       - syntax: *tex
         .geom: a2d 2dms a2dms
-        operands: {<<: *plane, coords: "b32|imm[4]"}
+        operands: {<<: *plane, coords: "ctype|imm[4] indexed"}
       - syntax: *tex
         .geom: 3d cube
         operands: &volume {coords: "ctype|imm[4]", offset: "s32|imm[4]", dPdx: "f32|imm[4]", dPdy: "f32|imm[4]"}
       - syntax: *tex
         .geom: acube
-        operands: {<<: *volume, coords: "b32|imm[4]"}
+        operands: {<<: *volume, coords: "ctype|imm[4] indexed"}
       # Any geometry takes four coordinates, and ignores the spare ones.
       - syntax: *tex
         .geom: 1d
         operands: {<<: *line1d, coords: "ctype|imm[4]"}
       - syntax: *tex
         .geom: a1d
-        operands: {<<: *line1d, coords: "b32|imm[4]"}
+        operands: {<<: *line1d, coords: "ctype|imm[4] indexed"}
       - syntax: *tex
         .geom: 2d
         operands: {<<: *plane, coords: "ctype|imm[4]"}
     rules:
+      - &sampled sampler => option=texmode_independent
+      - &unsampled "!sampler => option!=texmode_independent"
       - geom=a1d|a2d => ptx2.3
       - geom=cube|acube => ptx3.0 ctype=f32 !offset
       - geom=acube => sm_20
@@ -2122,8 +2180,8 @@ instructions:
     operands:
       d: out dtype[4]
       p: out pred
-      texture: texref|u64
-      sampler: samplerref|u64
+      texture: texref|u64 (register needs ptx3.1 sm_20)
+      sampler: samplerref|u64 (register needs ptx3.1 sm_20)
       offset: s32|imm[2]
       depth: f32|imm
     .channel: r g b a
@@ -2137,8 +2195,10 @@ instructions:
         operands: {coords: "f32|imm[4]"}
       - syntax: *tld4
         .geom.ctype: a2d|acube.f32
-        operands: {coords: "b32|imm[4]"}
+        operands: {coords: "f32|imm[4] indexed"}
     rules:
+      - *sampled
+      - *unsampled
       - geom!=2d => ptx4.3 sm_30
       - geom=cube|acube => !offset
       - *texoffset
@@ -2149,7 +2209,7 @@ instructions:
     class: texture
     doc: Reads a property of a texture or a sampler.
     needs: ptx1.5
-    operands: {d: out b32, texture: texref|u64, lod: s32|imm}
+    operands: {d: out b32, texture: texref|u64 (register needs ptx3.1 sm_20), lod: s32|imm}
     forms:
       - syntax: txq.query.b32 d, [texture]
         .query: width height depth channel_data_type channel_order normalized_coords array_size num_mipmap_levels num_samples
@@ -2157,8 +2217,12 @@ instructions:
         .query: width height depth
         needs: ptx4.3 sm_30
       - syntax: txq.query.b32 d, [texture]
+        .query: filter_mode addr_mode_0 addr_mode_1 addr_mode_2
+        needs: option!=texmode_independent
+      - syntax: txq.query.b32 d, [texture]
         .query: force_unnormalized_coords filter_mode addr_mode_0 addr_mode_1 addr_mode_2
-        operands: {texture: texref|samplerref|u64}
+        operands: {texture: samplerref|u64 (register needs ptx3.1 sm_20)}
+        needs: option=texmode_independent
     rules:
       - &channelquery query=channel_data_type|channel_order => ptx2.1
       - query=force_unnormalized_coords => ptx2.2
@@ -2180,7 +2244,7 @@ instructions:
     doc: Loads raw bytes from a surface.
     needs: ptx1.5
     effects: [reads global]
-    operands: {d: "out type+[vec]", surface: surfref|u64}
+    operands: {d: "out type+[vec]", surface: surfref|u64 (register needs ptx3.1 sm_20)}
     .cop: ca cg cs cv
     .vec: v2 v4
     .type: b8 $bits
@@ -2203,7 +2267,7 @@ instructions:
     doc: Stores raw bytes, or a sample in the surface's format, in a surface.
     needs: ptx1.5
     effects: [writes global]
-    operands: {surface: surfref|u64, value: "type+|imm[vec]"}
+    operands: {surface: surfref|u64 (register needs ptx3.1 sm_20), value: "type+|imm[vec]"}
     .addressing: b p
     .cop: wb cg cs wt
     .vec: v2 v4
@@ -2217,18 +2281,20 @@ instructions:
       - syntax: *sust
         <<: *surface4
     rules:
-      - addressing=p => ptx2.0 sm_20 type=b32 geom=1d|2d|3d !cop
+      - addressing=p => ptx2.0 sm_20 type=b32
       - *cached
       - *surfacebound
       - *surfacegeom
       - *surfacesize
+    strict:
+      - addressing=p => geom=1d|2d|3d !cop
 
   sured:
     class: texture
     doc: Updates an element of a surface in one indivisible step.
     needs: ptx2.0 sm_20
     effects: [reads global, writes global, orders]
-    operands: {surface: surfref|u64, value: type|imm}
+    operands: {surface: surfref|u64 (register needs ptx3.1 sm_20), value: type|imm}
     .addressing.op.type: b.add.u32|u64|s32 b.min|max.u32|s32|u64|s64 b.and|or.b32 p.add|min|max|and|or.b32 p.min|max.b64
     .bound: trap clamp zero
     forms:
@@ -2241,13 +2307,14 @@ instructions:
         <<: *surface4
         .geom: 3d
     rules:
+      - geom=3d => ptx3.0
       - op=min|max type=u64|s64|b64 => ptx8.1 sm_50
 
   suq:
     class: texture
     doc: Reads a property of a surface.
     needs: ptx1.5
-    operands: {d: out b32, surface: surfref|u64}
+    operands: {d: out b32, surface: surfref|u64 (register needs ptx3.1 sm_20)}
     forms:
       - syntax: suq.query.b32 d, [surface]
         .query: width height depth channel_data_type channel_order array_size memory_layout
@@ -2382,30 +2449,39 @@ instructions:
   bar:
     class: sync
     doc: Waits at, arrives at or reduces across one of the CTA's sixteen barriers, a whole warp at a time.
+    leading: cta
     effects: [orders, convergent cta]
-    operands: &barrier {d: out type, barrier: u32|imm(0..15), threads: u32|imm(0..1024/32), c: pred|imm}
+    operands: &barrier
+      d: out type
+      barrier: u32|imm(0..15) (register needs ptx2.0 sm_20)
+      threads: u32|imm(0..4294967264/32)
+      c: pred|imm
     forms:
       - syntax: bar{.cta}.sync barrier{, threads}
+      - syntax: bar{.cta}.arrive barrier, threads
+        operands: &arriving {threads: u32|imm(32..4294967264/32)}
+        needs: ptx2.0 sm_20
       - syntax:
-          - bar{.cta}.arrive barrier, threads
           - bar{.cta}.action=red.popc.u32 d, barrier{, threads}, {!}c
           - bar{.cta}.action=red.op.pred d, barrier{, threads}, {!}c
         .op: and or
         needs: ptx2.0 sm_20
     rules:
       - threads => ptx2.0 sm_20
-      - cta => ptx7.8
+      - cta => ptx7.8 sm_20
 
   barrier:
     class: sync
     doc: Waits at, arrives at or reduces across one of the CTA's sixteen barriers.
     needs: ptx6.0 sm_30
+    leading: cta
     effects: [orders, convergent cta if aligned]
     operands: *barrier
     forms:
+      - syntax: barrier{.cta}.sync{.aligned} barrier{, threads}
+      - syntax: barrier{.cta}.arrive{.aligned} barrier, threads
+        operands: *arriving
       - syntax:
-          - barrier{.cta}.sync{.aligned} barrier{, threads}
-          - barrier{.cta}.arrive{.aligned} barrier, threads
           - barrier{.cta}.action=red.popc{.aligned}.u32 d, barrier{, threads}, {!}c
           - barrier{.cta}.action=red.op{.aligned}.pred d, barrier{, threads}, {!}c
         .op: and or
@@ -2445,9 +2521,6 @@ instructions:
         rules: [scope=sys => ptx2.0 sm_20]
       - syntax: membar.proxy.alias
         needs: ptx7.5 sm_60
-      - syntax: membar.proxy.async{.space}
-        .space: global shared::cta shared::cluster
-        needs: ptx8.0 sm_90
 
   fence:
     class: sync
@@ -2484,7 +2557,7 @@ instructions:
     doc: Sets up an mbarrier that expects count arrivals in each phase.
     needs: ptx7.0 sm_80
     effects: &signal [reads shared, writes shared, orders]
-    operands: {mbar: addr, count: u32|imm(1..1048575)}
+    operands: {mbar: addr|var(shared), count: u32|imm(1..1048575)}
     forms:
       - syntax: mbarrier.init{.space}.b64 [mbar], count
         .space: shared shared::cta
@@ -2495,7 +2568,7 @@ instructions:
     doc: Retires an mbarrier, so that its memory can hold something else.
     needs: ptx7.0 sm_80
     effects: *signal
-    operands: {mbar: addr}
+    operands: {mbar: addr|var(shared)}
     forms:
       - syntax: mbarrier.inval{.space}.b64 [mbar]
         .space: shared shared::cta
@@ -2507,7 +2580,7 @@ instructions:
     <<: &transaction
       needs: ptx8.0 sm_90
       effects: *signal
-      operands: {mbar: addr, txCount: u32|imm}
+      operands: {mbar: addr|var(shared), txCount: u32|imm}
       .scope: cta cluster
       .space: $shareds
     forms:
@@ -2526,7 +2599,7 @@ instructions:
     <<: &arrival
       needs: ptx7.0 sm_80
       effects: *signal
-      operands: {state: out b64|_, mbar: addr, count: u32|imm, txCount: u32|imm}
+      operands: {state: out u64|_ (_ needs ptx7.1), mbar: addr|var(shared), count: u32|imm(1..1048575), txCount: u32|imm}
       .sem: release relaxed
       .scope: cta cluster
       .space: shared shared::cta
@@ -2566,7 +2639,7 @@ instructions:
     class: sync
     doc: Tells at once whether a phase of an mbarrier is over.
     needs: ptx7.0 sm_80
-    operands: &phase {done: out pred, mbar: addr, state: b64|imm, phase: u32|imm(0..1)}
+    operands: &phase {done: out pred, mbar: addr|var(shared), state: u64|imm, phase: u32|imm(0..1)}
     <<: &waiting
       effects: [reads shared, orders]
       .sem: acquire relaxed
@@ -2598,7 +2671,7 @@ instructions:
     class: sync
     doc: Reads from a token how many arrivals its phase still lacked.
     needs: ptx7.0 sm_80
-    operands: {count: out u32, state: b64|imm}
+    operands: {count: out u32, state: u64|imm}
     forms:
       - syntax: mbarrier.pending_count.b64 count, state
 
@@ -2649,6 +2722,7 @@ instructions:
   match.sync:
     class: warp
     doc: Gives the mask of the lanes that hold the same value.
+    leading: none
     needs: ptx6.0 sm_70
     effects: *warp
     operands: {d: out u32, p: out pred|_, a: type|imm, memberMask: u32|imm}
@@ -2676,6 +2750,7 @@ instructions:
     forms:
       - syntax: redux.sync.op.type d, a, memberMask
         .op.type: add|min|max.u32|s32 and|or|xor.b32
+        operands: {d: out u32, a: u32|imm}
       - syntax: redux.sync.op{.abs}{.NaN}.f32 d, a, memberMask
         .op: min max
         needs: sm_100a or sm_100f
@@ -2694,36 +2769,54 @@ instructions:
   wmma.load:
     class: mma
     doc: Loads the warp's fragments of matrix A, B or C.
-    needs: ptx6.3 sm_70
+    needs: sm_70
     effects: [reads space, convergent warp]
     operands: {a: addr, stride: u32|imm}
     .layout: row col
     .space: global shared shared::cta
     forms:
       - syntax: &wmmaload wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
+        needs: ptx6.3
         .matrix.type: a|b.f16
         .shape: &wmmashapes m16n16k16 m8n32k16 m32n8k16
         operands: {d: "out f16x2[8]"}
       - syntax: *wmmaload
+        needs: ptx6.3
         .matrix: a
         .shape.type: &wmmainputs m16n16k16|m8n32k16|m32n8k16.s8|u8|bf16 m16n16k8.tf32 m8n8k32.s4|u4 m8n8k128.b1
-        operands: {d: "out b32[shape.m*shape.k*type.bits/1024]"}
+        operands: {d: "out packed(type)[shape.m*shape.k*type.bits/1024]"}
         rules: [type=s4|u4|b1 => layout=row]
       - syntax: *wmmaload
+        needs: ptx6.3
         .matrix: b
         .shape.type: *wmmainputs
-        operands: {d: "out b32[shape.n*shape.k*type.bits/1024]"}
+        operands: {d: "out packed(type)[shape.n*shape.k*type.bits/1024]"}
         rules: [type=s4|u4|b1 => layout=col]
       - syntax: *wmmaload
+        needs: ptx6.3
         .matrix: c
         .shape.type: &wmmasums m16n16k16|m8n32k16|m32n8k16.f16|f32|s32 m16n16k8.f32 m8n8k32|m8n8k128.s32
-        operands: {d: "out b32[shape.m*shape.n*type.bits/1024]"}
+        operands: {d: "out packed(type)[shape.m*shape.n*type.bits/1024]"}
       - syntax: *wmmaload
+        needs: ptx6.3
         .matrix.shape.type: a|b.m8n8k4.f64
         operands: {d: "out f64[1]"}
       - syntax: *wmmaload
+        needs: ptx6.3
         .matrix.shape.type: c.m8n8k4.f64
         operands: {d: "out f64[2]"}
+      - syntax: &wmmaoldload wmma.load.matrix.sync.layout.shape{.space}.type d, [a]{, stride}
+        .matrix.type: a|b.f16
+        operands: {d: "out f16x2[8]"}
+        <<: &impliedaligned
+          .shape: *wmmashapes
+          needs: ptx<6.3
+          rules: [shape!=m16n16k16 => ptx6.1]
+          tolerated: only PTX before 6.3 leaves out .aligned
+      - syntax: *wmmaoldload
+        .matrix.type: c.f16|f32
+        operands: {d: "out packed(type)[type.bits/4]"}
+        <<: *impliedaligned
     rules:
       - *sharedcta
       - type=s8|u8|s32 => sm_72
@@ -2734,34 +2827,41 @@ instructions:
   wmma.store:
     class: mma
     doc: Stores the warp's fragments of matrix D.
-    needs: ptx6.3 sm_70
+    needs: sm_70
     effects: [writes space, convergent warp]
     operands: {a: addr, stride: u32|imm}
     .layout: row col
     .space: global shared shared::cta
     forms:
       - syntax: &wmmastore wmma.store.d.sync.aligned.layout.shape{.space}.type [a], b{, stride}
+        needs: ptx6.3
         .shape.type: *wmmasums
-        operands: {b: "b32[shape.m*shape.n*type.bits/1024]"}
+        operands: {b: "packed(type)|imm[shape.m*shape.n*type.bits/1024]"}
       - syntax: *wmmastore
+        needs: ptx6.3
         .shape.type: m8n8k4.f64
         operands: {b: "f64[2]"}
+      - syntax: wmma.store.d.sync.layout.shape{.space}.type [a], b{, stride}
+        .type: f16 f32
+        operands: {b: "packed(type)|imm[type.bits/4]"}
+        <<: *impliedaligned
     rules: [*sharedcta, type=s32 => sm_72, *wmmasubbyte, *wmmawide]
 
   wmma.mma:
     class: mma
     doc: Computes D = A × B + C across a warp, on fragments from wmma.load.
-    needs: ptx6.3 sm_70
+    needs: sm_70
     effects: *warp
     operands: &fragments
-      d: out b32[shape.m*shape.n*dtype.bits/1024]
-      a: b32[shape.m*shape.k*atype.bits/1024]
-      b: b32[shape.n*shape.k*btype.bits/1024]
-      c: b32|imm[shape.m*shape.n*ctype.bits/1024]
+      d: out packed(dtype)[shape.m*shape.n*dtype.bits/1024]
+      a: packed(atype)[shape.m*shape.k*atype.bits/1024]
+      b: packed(btype)[shape.n*shape.k*btype.bits/1024]
+      c: packed(ctype)|imm[shape.m*shape.n*ctype.bits/1024]
     .alayout: row col
     .blayout: row col
     forms:
       - syntax: wmma.mma.sync.aligned.alayout.blayout.shape.dtype.ctype{.satfinite} d, a, b, c
+        needs: ptx6.3
         .shape: *wmmashapes
         .dtype.ctype: f16|f32.f16|f32
         operands: {a: "f16x2[8]", b: "f16x2[8]"}
@@ -2769,15 +2869,17 @@ instructions:
       - syntax: wmma.mma.sync.aligned.alayout.blayout.shape.dtype.atype.btype.ctype{.satfinite} d, a, b, c
         .shape: *wmmashapes
         .dtype.atype.btype.ctype: s32.s8.s8.s32 s32.u8.u8.s32
-        needs: sm_72
+        needs: ptx6.3 sm_72
       - syntax: &wmma wmma.mma.sync.aligned.alayout.blayout.shape.dtype.atype.btype.ctype d, a, b, c
         .shape: *wmmashapes
         .dtype.atype.btype.ctype: f32.bf16.bf16.f32
         needs: ptx7.0 sm_80
       - syntax: *wmma
+        needs: ptx6.3
         .shape: m16n16k8
         .dtype.atype.btype.ctype: f32.tf32.tf32.f32
       - syntax: wmma.mma.sync.aligned.alayout.blayout.shape{.rnd}.dtype.atype.btype.ctype d, a, b, c
+        needs: ptx6.3
         .shape: m8n8k4
         <<: &doublefragments
           .rnd: $rounds
@@ -2788,12 +2890,18 @@ instructions:
             b: f64[shape.n*shape.k/32]
             c: f64|imm[shape.m*shape.n/32]
       - syntax: wmma.mma.sync.aligned.alayout.blayout.shape.dtype.atype.btype.ctype{.satfinite} d, a, b, c
+        needs: ptx6.3
         .alayout.blayout.shape: row.col.m8n8k32
         .dtype.atype.btype.ctype: s32.s4.s4.s32 s32.u4.u4.s32
       - syntax: wmma.mma.op.popc.sync.aligned.alayout.blayout.shape.dtype.atype.btype.ctype d, a, b, c
+        needs: ptx6.3
         .op: xor and
         .alayout.blayout.shape: row.col.m8n8k128
         .dtype.atype.btype.ctype: s32.b1.b1.s32
+      - syntax: wmma.mma.sync.alayout.blayout.shape.dtype.ctype{.satfinite} d, a, b, c
+        .dtype.ctype: f16|f32.f16|f32
+        operands: {a: "f16x2[8]", b: "f16x2[8]"}
+        <<: *impliedaligned
     rules: [*wmmasubbyte, *wmmawide, &andpopc op=and => ptx7.1 sm_80]
 
   mma:
@@ -2811,7 +2919,7 @@ instructions:
         .alayout: row col
         .blayout: row col
         .dtype.atype.btype.ctype: f16|f32.f16.f16.f16 f32.f16.f16.f32
-        operands: {d: "out b32[dtype.bits/4]", a: "f16x2[2]", b: "f16x2[2]", c: "b32|imm[ctype.bits/4]"}
+        operands: {d: "out packed(dtype)[dtype.bits/4]", a: "f16x2[2]", b: "f16x2[2]", c: "packed(ctype)|imm[ctype.bits/4]"}
       - syntax: *mma
         .shape: m16n8k8 m16n8k16
         .dtype.atype.btype.ctype: &mmahalves f16.f16.f16.f16 f32.f16.f16.f32 f32.bf16.bf16.f32
@@ -2839,7 +2947,7 @@ instructions:
           .dtype.ctype: f16.f16 f32.f32
           .atype: $minifloats
           .btype: $minifloats
-        operands: &bytefragments {a: "b32[4]", b: "b32[2]"}
+        operands: &bytefragments {a: "only(b32)[4]", b: "only(b32)[2]"}
       - syntax: &mmascaled mma.sync.aligned.shape.alayout.blayout.kind.block_scale{.scalevec}.dtype.atype.btype.ctype.stype d, a, b, c, scaleA, selectA, scaleB, selectB
         .shape: m16n8k32
         <<: &mxf8f6f4
@@ -2892,7 +3000,7 @@ instructions:
     effects: *warp
     operands: &sparsefragments
       <<: *fragments
-      a: b32[shape.m*shape.k*atype.bits/2048]
+      a: packed(atype)[shape.m*shape.k*atype.bits/2048]
       metadata: b32
       selector: imm(0..3)
     .alayout: row
@@ -2936,6 +3044,10 @@ instructions:
         <<: *sparse2
       - syntax: *mmaordered
         <<: *sparsefp8
+      - syntax: *mmaordered
+        .shape.dtype.atype.btype.ctype: m16n8k64.f16.e4m3|e5m2.e4m3|e5m2.f16
+        operands: {selector: imm(0)}
+        needs: ptx8.7 sm_120
       - syntax: &mmaorderedints mma.sp::ordered_metadata.sync.aligned.shape.alayout.blayout{.satfinite}.dtype.atype.btype.ctype d, a, b, c, metadata, selector
         <<: *sparseints2
       - syntax: *mmaorderedints
@@ -2943,7 +3055,7 @@ instructions:
       - syntax: mma.sp::ordered_metadata.sync.aligned.shape.alayout.blayout.kind.dtype.atype.btype.ctype d, a, b, c, metadata, selector
         .shape: m16n8k64
         <<: *f8f6f4
-        operands: &sparsebytes {a: "b32[4]", b: "b32[4]", selector: imm(0)}
+        operands: &sparsebytes {a: "only(b32)[4]", b: "only(b32)[4]", selector: imm(0)}
       - syntax: &mmaorderedscaled mma.sp::ordered_metadata.sync.aligned.shape.alayout.blayout.kind.block_scale{.scalevec}.dtype.atype.btype.ctype.stype d, a, b, c, metadata, selector, scaleA, selectA, scaleB, selectB
         .shape: m16n8k64
         <<: *mxf8f6f4
@@ -3006,8 +3118,8 @@ instructions:
     needs: ptx8.0 sm_90a
     effects: &wgmma [reads shared, async wgmma, convergent warpgroup]
     operands: &wgmmaoperands
-      d: inout b32[shape.n*dtype.bits/64]
-      a: b32[4]
+      d: inout packed(dtype)[shape.n*dtype.bits/64]
+      a: packed(atype)[4]
       aDesc: u64|imm
       bDesc: u64|imm
       scaleD: pred|imm(0,1)
@@ -3017,26 +3129,26 @@ instructions:
       transB: imm(0,1) default 0
     forms:
       - syntax:
-          - wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, scaleD, scaleA, scaleB, transA, transB
-          - wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, a, bDesc, scaleD, scaleA, scaleB, transB
+          - wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, {!}scaleD, scaleA, scaleB, transA, transB
+          - wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, a, bDesc, {!}scaleD, scaleA, scaleB, transB
         .shape: m64n{8..256/8}k16
         .dtype.atype.btype: f16|f32.f16.f16 f32.bf16.bf16
       - syntax: &wgmmascaled
-          - wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, scaleD, scaleA, scaleB
-          - wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, a, bDesc, scaleD, scaleA, scaleB
+          - wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, {!}scaleD, scaleA, scaleB
+          - wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, a, bDesc, {!}scaleD, scaleA, scaleB
         .shape: m64n{8..256/8}k8
         .dtype.atype.btype: f32.tf32.tf32
       - syntax: *wgmmascaled
         .shape: m64n{8..256/8}k32
         .dtype.atype.btype: f16|f32.e4m3|e5m2.e4m3|e5m2
       - syntax:
-          - wgmma.mma_async.sync.aligned.shape{.satfinite}.dtype.atype.btype d, aDesc, bDesc, scaleD
-          - wgmma.mma_async.sync.aligned.shape{.satfinite}.dtype.atype.btype d, a, bDesc, scaleD
+          - wgmma.mma_async.sync.aligned.shape{.satfinite}.dtype.atype.btype d, aDesc, bDesc, {!}scaleD
+          - wgmma.mma_async.sync.aligned.shape{.satfinite}.dtype.atype.btype d, a, bDesc, {!}scaleD
         .shape: m64n{8..32/8}k32 m64n{48..256/16}k32
         .dtype.atype.btype: s32.s8|u8.s8|u8
       - syntax:
-          - wgmma.mma_async.sync.aligned.shape.dtype.atype.btype.op.popc d, aDesc, bDesc, scaleD
-          - wgmma.mma_async.sync.aligned.shape.dtype.atype.btype.op.popc d, a, bDesc, scaleD
+          - wgmma.mma_async.sync.aligned.shape.dtype.atype.btype.op.popc d, aDesc, bDesc, {!}scaleD
+          - wgmma.mma_async.sync.aligned.shape.dtype.atype.btype.op.popc d, a, bDesc, {!}scaleD
         .shape: m64n{8..32/8}k256 m64n{48..256/16}k256
         .dtype.atype.btype: s32.b1.b1
         .op: and
@@ -3052,13 +3164,13 @@ instructions:
     operands: {<<: *wgmmaoperands, metadata: b32, selector: imm(0..1)}
     forms:
       - syntax:
-          - wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, scaleD, scaleA, scaleB, transA, transB
-          - wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, a, bDesc, metadata, selector, scaleD, scaleA, scaleB, transB
+          - wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB, transA, transB
+          - wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, a, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB, transB
         .shape: m64n{8..256/8}k32
         .dtype.atype.btype: f16|f32.f16.f16 f32.bf16.bf16
       - syntax: &wgmmasparse
-          - wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, scaleD, scaleA, scaleB
-          - wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, a, bDesc, metadata, selector, scaleD, scaleA, scaleB
+          - wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB
+          - wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, a, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB
         .shape: m64n{8..256/8}k16
         .dtype.atype.btype: f32.tf32.tf32
       - syntax: *wgmmasparse
@@ -3066,8 +3178,8 @@ instructions:
         .dtype.atype.btype: f16|f32.e4m3|e5m2.e4m3|e5m2
         operands: {selector: imm(0)}
       - syntax:
-          - wgmma.mma_async.sp.sync.aligned.shape{.satfinite}.dtype.atype.btype d, aDesc, bDesc, metadata, selector, scaleD
-          - wgmma.mma_async.sp.sync.aligned.shape{.satfinite}.dtype.atype.btype d, a, bDesc, metadata, selector, scaleD
+          - wgmma.mma_async.sp.sync.aligned.shape{.satfinite}.dtype.atype.btype d, aDesc, bDesc, metadata, selector, {!}scaleD
+          - wgmma.mma_async.sp.sync.aligned.shape{.satfinite}.dtype.atype.btype d, a, bDesc, metadata, selector, {!}scaleD
         .shape: m64n{8..32/8}k64 m64n{48..256/16}k64
         .dtype.atype.btype: s32.s8|u8.s8|u8
         operands: {selector: imm(0)}
@@ -3094,7 +3206,7 @@ instructions:
     doc: Waits until at most n of the newest groups of wgmma.mma_async are unfinished.
     needs: ptx8.0 sm_90a
     effects: [waits wgmma, orders, convergent warpgroup]
-    operands: {n: int}
+    operands: {n: imm(0..2147483647)}
     forms:
       - syntax: wgmma.wait_group.sync.aligned n
 
@@ -3217,11 +3329,11 @@ instructions:
     <<: *grouped
     effects: &tcgen05mma [reads shared, reads tmem, writes tmem, async tcgen05]
     operands: &tmemoperands
-      <<: &tmemmatrices {d: taddr, a: taddr, aDesc: u64|imm, bDesc: u64|imm, iDesc: u32|imm, enableD: pred|imm}
-      disabledLanes: b32|imm[ctagroup*4]
+      <<: &tmemmatrices {d: taddr|only(b32), a: taddr|only(b32), aDesc: u64|imm, bDesc: u64|imm, iDesc: u32|imm, enableD: pred|imm}
+      disabledLanes: b32[ctagroup*4]
       scaleD: imm(0..15)
-      scaleA: taddr
-      scaleB: taddr
+      scaleA: taddr|only(b32)
+      scaleB: taddr|only(b32)
     .collector: &collectora collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
     forms:
       - syntax:
@@ -3239,7 +3351,7 @@ instructions:
       - kind=kind::mxf8f6f4 => scalevec=none|scale_vec::1X|block32
       - kind=kind::mxf4 => scalevec=none|scale_vec::2X|block32
       - kind=kind::mxf4nvf4 => scalevec=scale_vec::2X|scale_vec::4X|block16|block32 ptx8.7
-      - scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a
+      - scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_110a or sm_101a
       - scalevec=block16|block32 => ptx8.8
       - scaleD => kind=kind::f16|kind::tf32 sm_100f
       - ashift => collector!=collector::a::fill|collector::a::use
@@ -3249,7 +3361,7 @@ instructions:
     doc: Starts a tcgen05.mma with half of A left out as its metadata says.
     <<: *grouped
     effects: *tcgen05mma
-    operands: {<<: *tmemoperands, metadata: taddr}
+    operands: {<<: *tmemoperands, metadata: taddr|only(b32)}
     .collector: *collectora
     forms:
       - syntax:
@@ -3287,7 +3399,7 @@ instructions:
     go: Tcgen05MmaWSSp
     doc: Starts a tcgen05.mma.ws with half of A left out as its metadata says.
     <<: *stationary
-    operands: {<<: *tmemmatrices, metadata: taddr, zeroColumns: u64|imm}
+    operands: {<<: *tmemmatrices, metadata: taddr|only(b32), zeroColumns: u64|imm}
     forms:
       - syntax:
           - tcgen05.mma.ws.sp.ctagroup.kind{.collector} [d], aDesc, bDesc, [metadata], iDesc, {!}enableD{, zeroColumns}
@@ -3307,7 +3419,7 @@ instructions:
     doc: Arrives at an mbarrier once the thread's earlier multiplications, copies and shifts finish.
     <<: *grouped
     effects: [waits tcgen05, writes shared, orders]
-    operands: {mbar: addr, ctaMask: b16|imm if multicast::cluster}
+    operands: {mbar: addr, ctaMask: b16 if multicast::cluster}
     forms:
       - syntax: tcgen05.commit.ctagroup.mbarrier::arrive::one{.shared::cluster}{.multicast::cluster}.b64 [mbar]{, ctaMask}
 
@@ -3319,7 +3431,7 @@ instructions:
     <<: &scalarvideo
       <<: &selected
         needs: ptx2.0 sm_20
-        operands: &video {d: out u32, a: u32|imm, b: u32|imm, c: u32|imm}
+        operands: {d: out u32, a: u32|imm, b: u32|imm, c: u32|imm}
         .atype: u32 s32
         .btype: u32 s32
         .asel: &parts b0 b1 b2 b3 h0 h1
@@ -3427,7 +3539,7 @@ instructions:
     doc: Adds two pairs of halves, and merges the results with c or adds them to it.
     <<: &twoway
       needs: ptx3.0 sm_30
-      operands: *video
+      operands: &simd {d: out u32, a: u32, b: u32, c: u32}
       .atype: u32 s32
       .btype: u32 s32
       .dsel: h0 h1 h10
@@ -3502,7 +3614,7 @@ instructions:
     doc: Adds four pairs of bytes, and merges the results with c or adds them to it.
     <<: &fourway
       needs: ptx3.0 sm_30
-      operands: *video
+      operands: *simd
       .atype: u32 s32
       .btype: u32 s32
       .dsel: b0 b1 b10 b2 b20 b21 b210 b3 b30 b31 b310 b32 b320 b321 b3210

@@ -57,7 +57,7 @@ func TestMbarriers(t *testing.T) {
 
 func TestBulkCopies(t *testing.T) {
 	load := snippet{name: "load", threads: 64, want: func(i int) int { return i + 4 }, body: initBarrier + `
-		@%p0 mbarrier.arrive.expect_tx.shared.b64 _, [%s+16376], 256;
+		mov.u32 %r1, 120; @%p0 mbarrier.arrive.expect_tx.shared.b64 _, [%s+16376], 256;
 		@%p0 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%s], [%in+16], 128, [%s+16376];
 		@%p0 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%s+128], [%in+144], 128, [%s+16376];` +
 		waitBarrier + `ld.shared.u32 %v, [%r0];`}
@@ -72,7 +72,7 @@ func TestBulkCopies(t *testing.T) {
 		load.edited("one lane does not wait", "wait:", "setp.eq.u32 %p3, %t, 5; wait: @!%p3", sim.MissingWait, "thread (5,0,0)"),
 		load.edited("too few bytes expected", "], 256", "], 128", sim.MissingWait, "0x480"),
 		load.edited("too many bytes expected", "], 256", "], 512", sim.Deadlock, "and 256 bytes"),
-		load.edited("odd size", "16], 128", "16], 120", sim.Misaligned, "120 bytes"),
+		load.edited("odd size", "16], 128", "16], %r1", sim.Misaligned, "120 bytes"),
 		store.edited("no fence", "fence.proxy.async;", "", sim.MissingFence, ""),
 		store.edited("source reused", "cp.async.bulk.wait_group.read 0;", "", sim.MissingWait, "cp.reduce.async.bulk"),
 		store.edited("others not told", "bar.sync 1;", "", sim.MissingWait, "thread (1,0,0)"),

@@ -46,7 +46,7 @@ func (l *loader) loadInstructions(n *yaml.Node) {
 }
 
 func (l *loader) loadInstruction(e entry) *Instruction {
-	keys := l.record(e.value, slices.Concat([]string{"class", "doc", "go", "aliases", "uniform", "forms"}, sharedKeys)...)
+	keys := l.record(e.value, slices.Concat([]string{"class", "doc", "go", "aliases", "leading", "uniform", "forms"}, sharedKeys)...)
 	d := &draft{keys: keys, lists: l.valueLists(keys), Instruction: &Instruction{
 		Name: e.name, GoName: cmp.Or(l.text(keys.get("go")), camel(e.name)),
 		Class: l.text(l.required(keys, "class")), Doc: l.text(l.required(keys, "doc")),
@@ -88,9 +88,26 @@ func (l *loader) loadInstruction(e entry) *Instruction {
 	for _, name := range l.words(keys.get("uniform")) {
 		d.Uniform = append(d.Uniform, l.slotOf(d.Instruction, keys.get("uniform"), name))
 	}
+	d.Leading = l.leading(d)
 	l.checkUsed(d)
 	l.checkFieldNames(d, e.key)
 	return d.Instruction
+}
+
+// leading returns the modifiers that ptxas reads as part of the instruction's name.
+func (l *loader) leading(d *draft) []string {
+	n := d.keys.get("leading")
+	if n == nil {
+		return strings.Split(d.Name, ".")[1:]
+	}
+	words := slices.DeleteFunc(l.words(n), func(word string) bool { return word == Absent })
+	for _, word := range words {
+		has := func(p Part) bool { return slices.Contains(p.Values, word) }
+		if !slices.ContainsFunc(d.Forms, func(f *Form) bool { return slices.ContainsFunc(f.Parts, has) }) {
+			l.failf(n, "no syntax line of %s has .%s", d.Name, word)
+		}
+	}
+	return words
 }
 
 func (l *loader) readForms(d *draft) {

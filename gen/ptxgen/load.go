@@ -211,9 +211,10 @@ func (m *Model) GenericPointers() []*Value { return m.pointerTypes("64") }
 func (l *loader) loadSpaces(n *yaml.Node) {
 	l.space = l.newEnum("Space")
 	for _, e := range l.mapping(n).entries {
-		keys := l.record(e.value, "go", "of", "pointers")
+		keys := l.record(e.value, "go", "of", "pointers", "generic", "absolute")
 		s := &Space{Value: l.addValue(e.key, l.space, e.name, cmp.Or(l.text(keys.get("go")), camel(e.name)), maxSpaces)}
 		s.Of = l.value(e.value, l.space, cmp.Or(l.text(keys.get("of")), e.name))
+		s.Generic, s.Absolute = l.boolean(keys.get("generic")), l.boolean(keys.get("absolute"))
 		if s.Pointers = l.model.GenericPointers(); keys.get("pointers") != nil {
 			s.Pointers = l.model.pointerTypes(l.words(keys.get("pointers"))...)
 		}
@@ -287,7 +288,7 @@ func (l *loader) loadRegisters(n *yaml.Node) {
 		keys := l.record(e.value, "type", "doc", "go", "needs", "also", "components", "volatile")
 		template := Register{
 			Doc: l.text(l.required(keys, "doc")), Type: l.value(e.value, l.types, l.text(l.required(keys, "type"))),
-			Also: l.values(keys.get("also"), l.types), Volatile: l.choice(keys.get("volatile"), "true", "false") == "true",
+			Also: l.values(keys.get("also"), l.types), Volatile: l.boolean(keys.get("volatile")),
 			Needs: l.needs(&Instruction{}, keys.get("needs")),
 		}
 		names := l.expandRanges(e.key, []string{e.name})

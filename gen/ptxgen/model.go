@@ -70,6 +70,8 @@ type Space struct {
 	*Value
 	Of       *Value
 	Pointers []*Value // the types of register that address it
+	Generic  bool     // its variables can stand for generic addresses
+	Absolute bool     // a number can be an address in it
 }
 
 // Register is a special register, or one component of it.
@@ -98,6 +100,7 @@ type Instruction struct {
 	Class   string
 	Doc     string
 	Root    string
+	Leading []string // the modifiers that cannot change places in text
 	Slots   []*Slot
 	Fields  []*Field
 	Uniform []*Slot
@@ -169,8 +172,11 @@ type Operand struct {
 	Kinds     []string
 	Integers  []Span
 	Space     Ref
+	Variables []*Value // the only spaces whose variables an address may name; empty but not nil for none
 	Selectors []string
 	Length    *Length
+	Limited   string // "register" or "_", if that kind has Needs
+	Needs     Rule
 }
 
 // Ref is the value of a slot, or a constant, or neither.
@@ -182,7 +188,8 @@ type Ref struct {
 // TypeRef is a type of register that an operand takes.
 type TypeRef struct {
 	Ref
-	Wide, Wider bool
+	As    string // "wide", "packed", "only" or ""
+	Wider bool
 }
 
 // Span is the integers from First to Last in steps of Step.
@@ -226,6 +233,7 @@ type Platform struct {
 	Since, Before Version
 	Target        *Target
 	Below         int
+	With, Without string // options of .target
 }
 
 // Absent is how a test spells absence.

@@ -109,7 +109,7 @@ func (d *draft) mentions(slot, value string) (mentioned, lists bool) {
 func (d *draft) alwaysHas(text string) bool {
 	for _, form := range d.forms {
 		for _, line := range form.lines {
-			if !slices.Contains(line.words, syntaxWord{text: text}) {
+			if form.keys.get("tolerated") == nil && !slices.Contains(line.words, syntaxWord{text: text}) {
 				return false
 			}
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	operandPattern = pattern(`^(?:(in|out|inout) )?([^ \[]+)(?:\[([^\]]+)\](\?)?)?(?: default (-?\d{1,18}))?(?: if (\S+))?$`)
+	operandPattern = pattern(`^(?:(in|out|inout) )?([^ \[]+)(?:\[([^\]]+)\](\?)?)?( indexed)?(?: default (-?\d{1,18}))?(?: if (\S+))?(?: \((register|_) needs (.+)\))?$`)
 	kindPattern    = pattern(`^([\w:]+)(?:\((.+)\))?(\+)?$`)
 	lengthPattern  = pattern(`^([\w.]+(?:[*/][\w.]+)*)([+-]\d{1,4})?$`)
 	factorPattern  = pattern(`[*/]?[\w.]+`)
@@ -81,10 +81,10 @@ func (l *loader) readOperand(site operandSite, o *Operand) {
 	o.Text = l.expanded(site.at, true)
 	found := operandPattern().FindStringSubmatch(o.Text)
 	if found == nil {
-		l.failf(site.at, "cannot read the operand %q; write [out|inout] KIND|KIND[LENGTH] [default N] [if TEST]", o.Text)
+		l.failf(site.at, "cannot read the operand %q; write [out|inout] KIND|KIND[LENGTH] [indexed] [default N] [if TEST] [(register needs X)]", o.Text)
 		return
 	}
-	role, kinds, length, bare, fallback, condition := found[1], found[2], found[3], found[4], found[5], found[6]
+	role, kinds, length, bare, fallback, condition := found[1], found[2], found[3], found[4], found[6], found[7]
 	o.Role = cmp.Or(role, "in")
 	for kind := range strings.SplitSeq(kinds, "|") {
 		l.addKind(site, o, kind)
@@ -95,6 +95,12 @@ func (l *loader) readOperand(site operandSite, o *Operand) {
 	if length != "" {
 		o.Length = l.length(site, length)
 		o.Length.Bare = bare != ""
+	}
+	if found[5] != "" {
+		o.Kinds = append(o.Kinds, "indexed")
+	}
+	if o.Limited = found[8]; o.Limited != "" {
+		o.Needs = Rule{Then: l.alternatives(&Instruction{}, site.at, found[9])}
 	}
 	if n, err := strconv.ParseInt(fallback, 10, 64); err == nil {
 		o.Default = &n
@@ -118,14 +124,21 @@ func (l *loader) addKind(site operandSite, o *Operand, kind string) {
 		for text := range strings.SplitSeq(argument, ",") {
 			o.Integers = append(o.Integers, l.span(site.at, text))
 		}
+	case name == "var" && slices.Contains(o.Kinds, "addr"):
+		o.Variables = []*Value{}
+		for space := range strings.SplitSeq(argument, ",") {
+			if space != Absent {
+				o.Variables = append(o.Variables, l.value(site.at, l.space, space))
+			}
+		}
 	case name == "addr" || name == "var":
 		if o.Kinds = append(o.Kinds, name); argument != "" {
 			o.Space = l.ref(site.Instruction, site.at, l.space, argument)
 		} else if slot := site.slot("space"); name == "addr" && slot != nil && slot.Enum == l.space {
 			o.Space.Slot = slot
 		}
-	case name == "wide":
-		o.Types = append(o.Types, TypeRef{Ref: l.typeRef(site, argument), Wide: true, Wider: wider})
+	case name == "wide" || name == "packed" || name == "only":
+		o.Types = append(o.Types, TypeRef{Ref: l.typeRef(site, argument), As: name, Wider: wider})
 	default:
 		o.Types = append(o.Types, TypeRef{Ref: l.typeRef(site, strings.TrimSuffix(kind, "+")), Wider: wider})
 	}

@@ -49,6 +49,7 @@ var acceptsConstants = map[string]string{
 	"var": "acceptsVariable", "func": "acceptsFunction", "label": "acceptsLabel", "branchtargets": "acceptsBranchTargets",
 	"calltargets": "acceptsCallTargets", "prototype": "acceptsPrototype", "arg": "acceptsArgument",
 	"!": "acceptsNot", "-": "acceptsNeg", "noselector": "acceptsNoSelector",
+	"indexed": "acceptsIndexFirst",
 }
 
 func acceptsExpr(kinds []string) string {
@@ -90,15 +91,26 @@ func operandExpr(o *Operand) string {
 	if o.Default != nil {
 		row = row.with("fallback", fmt.Sprintf("Operand{tag: uint32(IntOperand), value: %d}", *o.Default))
 	}
+	if o.Limited != "" {
+		row = row.with("limited", map[string]string{"register": "RegisterOperand", "_": "BlankOperand"}[o.Limited]).with("need", needExpr(o.Needs))
+	}
 	return row.
 		with("types", listExpr("[]typeRef", o.Types, func(t TypeRef) string {
-			return literal{}.with("value", refExpr(t.Ref)).flag("wide", t.Wide).flag("wider", t.Wider).String()
+			return literal{}.with("value", refExpr(t.Ref)).text("as", t.As).flag("wider", t.Wider).String()
 		})).
 		with("accepts", acceptsExpr(o.Kinds)).
 		with("integers", listExpr("[]span", o.Integers, func(s Span) string { return fmt.Sprintf("{%d, %d, %d}", s.First, s.Last, s.Step) })).
 		with("space", refExpr(o.Space)).
+		with("variables", spaceSetExpr(o.Variables)).
 		text("selectors", strings.Join(o.Selectors, " ")).
 		with("length", lengthExpr(o.Length)).String()
+}
+
+func spaceSetExpr(spaces []*Value) string {
+	if spaces != nil && len(spaces) == 0 {
+		return "1<<0 /* no space */"
+	}
+	return typeSetExpr(spaces)
 }
 
 func lengthExpr(l *Length) string {
@@ -137,7 +149,7 @@ func platformExpr(p Platform) string {
 	if p.Target != nil {
 		row = row.with("target", p.Target.GoName())
 	}
-	return row.number("below", p.Below).String()
+	return row.number("below", p.Below).text("with", p.With).text("without", p.Without).String()
 }
 
 func needExpr(r Rule) string {

@@ -63,6 +63,10 @@ func (l *loader) limit(at *yaml.Node, p *Platform, word string) bool {
 		p.Before, repeated = l.version(at, word[len("ptx<"):]), before.Before != ""
 	case strings.HasPrefix(word, "ptx"):
 		p.Since, repeated = l.version(at, word[len("ptx"):]), before.Since != ""
+	case strings.HasPrefix(word, "option="):
+		p.With, repeated = l.option(at, word[len("option="):]), before.With != ""
+	case strings.HasPrefix(word, "option!="):
+		p.Without, repeated = l.option(at, word[len("option!="):]), before.Without != ""
 	case strings.HasPrefix(word, "sm<"):
 		number, err := strconv.ParseUint(word[len("sm<"):], 10, 16)
 		if err != nil {
@@ -83,6 +87,13 @@ func (l *loader) limit(at *yaml.Node, p *Platform, word string) bool {
 		l.failf(at, "%s repeats a limit; put \"or\" between alternatives", word)
 	}
 	return true
+}
+
+func (l *loader) option(at *yaml.Node, name string) string {
+	if !slices.ContainsFunc(l.model.Directives, func(d *Directive) bool { return d.Name == "target with "+name }) {
+		l.failf(at, "unknown option %q; add \"target with %s\" under directives", name, name)
+	}
+	return name
 }
 
 func (l *loader) tests(in *Instruction, at *yaml.Node, text string) (tests []Test) {

@@ -181,6 +181,8 @@ func (r *reader) integer(n *yaml.Node, low, high int) int {
 	return value
 }
 
+func (r *reader) boolean(n *yaml.Node) bool { return r.choice(n, "true", "false") == "true" }
+
 func (r *reader) choice(n *yaml.Node, choices ...string) string {
 	text := r.text(n)
 	if n != nil && !slices.Contains(choices, text) {

@@ -11,15 +11,14 @@ import (
 
 // admit checks an instruction and, if it passes, notes what it asks of the module and function.
 // Strict checking is for code that we write: it refuses what is only tolerated.
-func (s *Stream) admit(v *Variant, operands []Operand, strict bool) misfit {
+func (s *Stream) admit(v *Variant, operands []Operand, guarded, strict bool) misfit {
 	m := s.function.module
 	versions, unmet := m.versions, need(nil)
 	for i, o := range operands {
 		info := &v.Operands[i]
-		if info.Len == 0 || info.bare {
-			if s.isPlainRegister(o) && info.registers.has(o.Type()) && (o.value == 0 || info.Address) && info.form.selectors == "" {
-				continue
-			}
+		isScalar := info.Len == 0 || info.bare
+		if isScalar && info.plain && s.isPlainRegister(o) && info.registers.has(o.Type()) && (o.value == 0 || info.Address) {
+			continue
 		}
 		elements := operands[i : i+1]
 		if o.Kind() == VectorOperand {
@@ -27,18 +26,22 @@ func (s *Stream) admit(v *Variant, operands []Operand, strict bool) misfit {
 				return misfit{variant: v, fault: wrongLength, operand: i, got: o}
 			}
 			elements = s.function.elements(o)
-		} else if info.Len != 0 && !info.bare {
+		} else if !isScalar {
 			return misfit{variant: v, fault: wrongLength, operand: i, got: o}
 		}
-		for _, e := range elements {
-			if !s.fits(info, e, strict) {
-				return misfit{variant: v, fault: wrongOperand, operand: i, got: e}
+		for n, e := range elements {
+			if n > 0 && e.tag == elements[n-1].tag && e.IsRegister() && s.isPlainRegister(e) && info.accepts&acceptsIndexFirst == 0 {
+				continue
 			}
-			if e.Kind() == SpecialOperand {
-				if versions, unmet = m.narrow(versions, specialRows[e.index].need); unmet != nil {
-					return misfit{variant: v, fault: unmetNeed, operand: i, got: e, need: unmet}
-				}
+			if !s.fits(info.element(n), e, strict) {
+				return misfit{variant: v, fault: wrongOperand, operand: i, element: n, got: e}
 			}
+			if versions, unmet = m.narrow(versions, info.needFor(e)); unmet != nil {
+				return misfit{variant: v, fault: unmetNeed, operand: i, got: e, need: unmet}
+			}
+		}
+		if problem := s.misplaced(v, operands, i, guarded); problem != 0 {
+			return misfit{variant: v, fault: wrongPlace, operand: i, got: o, problem: problem}
 		}
 	}
 	if strict && v.disowned != "" {
@@ -56,6 +59,28 @@ func (s *Stream) admit(v *Variant, operands []Operand, strict bool) misfit {
 	}
 	m.versions = versions
 	return misfit{}
+}
+
+// arrayIndex is what the first coordinate of a texture array may be.
+var arrayIndex = OperandInfo{Type: U32, Len: 1, registers: 1<<U32 | 1<<S32 | 1<<B32, accepts: acceptsInt, form: &operandForm{}}
+
+// element returns what the nth element of a vector may be.
+func (info *OperandInfo) element(n int) *OperandInfo {
+	if n == 0 && info.accepts&acceptsIndexFirst != 0 {
+		return &arrayIndex
+	}
+	return info
+}
+
+// needFor returns what an operand that fits asks of the module.
+func (info *OperandInfo) needFor(o Operand) need {
+	switch o.Kind() {
+	case SpecialOperand:
+		return specialRows[o.index].need
+	case info.form.limited:
+		return info.form.need
+	}
+	return nil
 }
 
 // isPlainRegister reports whether o is a register of this function with no marks.
@@ -140,8 +165,7 @@ func (info *OperandInfo) marksFit(o Operand) bool {
 
 func (info *OperandInfo) integerFits(n int64, strict bool) bool {
 	if info.accepts&acceptsInt == 0 {
-		return slices.ContainsFunc(info.form.integers, func(s span) bool { return s.has(n) }) ||
-			info.accepts&acceptsTensorAddress != 0 || info.accepts&acceptsAddress != 0
+		return slices.ContainsFunc(info.form.integers, func(s span) bool { return s.has(n) })
 	}
 	// ptxas drops the high bits of a literal in silence, which is never what an author meant.
 	bits := info.Type.Bits()
@@ -158,7 +182,7 @@ func (info *OperandInfo) symbolFits(symbol *Symbol, offset int64) bool {
 	if info.opaque.has(symbol.Type) || symbol.Space == TexSpace && info.opaque.has(TexRef) {
 		return offset == 0
 	}
-	return info.accepts&(acceptsVariable|acceptsAddress) != 0 && (info.Space == 0 || info.Space.Base() == symbol.Space)
+	return info.variables&symbol.Space.Resources() != 0 && (symbol.Type.Kind() != OpaqueKind || symbol.Space == Param)
 }
 
 // uniformValue is the value that a function has settled on for a slot such as cta_group.

@@ -56,6 +56,10 @@ func (s *spec) nearest(c *choice) (forms []*form, least int) {
 
 func (s *spec) explain(c *choice) string {
 	forms, _ := s.nearest(c)
+	return s.explainAgainst(forms, c)
+}
+
+func (s *spec) explainAgainst(forms []*form, c *choice) string {
 	f := forms[0]
 	return fmt.Sprintf("%s: %s; the form is %s", s.mnemonic(f, &c.mods), s.fault(forms, c), f.syntax)
 }

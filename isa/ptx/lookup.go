@@ -9,7 +9,8 @@ import (
 
 // Lookup returns the variants that an instruction in text may be, for [Stream.Append].
 //
-// The modifiers in mnemonic may come in any order. The layout is the operands' punctuation
+// The modifiers in mnemonic may come in any order, but for those that are part of the name.
+// The layout is the operands' punctuation
 // with no spaces and with _ for each operand, vector or list: "_|_,[_,_]" or "(_),_,(_)".
 // A flag that text has after an address, as in [a].unified, goes at the end of the mnemonic.
 // Lookup searches the table, so a parser should keep the results.
@@ -71,6 +72,12 @@ func (q *search) missed(weight int, explain func() string) {
 func (q *search) try(s *spec, f *form) {
 	mods, unknown, missing := s.assign(f, q.words)
 	if len(unknown)+len(missing) == 0 && s.modifiersFit(f, &mods) {
+		if moved := q.displaced(s, f, &mods); moved != "" {
+			q.missed(missedLayout, func() string {
+				return fmt.Sprintf("%s: .%s is out of place; the form is %s", q.mnemonic, moved, f.syntax)
+			})
+			return
+		}
 		q.tryOperands(s, f, mods)
 		return
 	}
@@ -86,8 +93,26 @@ func (q *search) try(s *spec, f *form) {
 			return fmt.Sprintf("%s: .%s is missing; the form is %s", q.mnemonic, strings.Join(missing, "."), f.syntax)
 		}
 		required, _ := f.fieldSets()
-		return s.explain(&choice{mods, required})
+		c := &choice{mods, required}
+		forms, _ := s.nearest(c)
+		if s.modifiersFit(forms[0], &mods) { // That form has other fixed words, or another order.
+			forms = []*form{f}
+		}
+		return s.explainAgainst(forms, c)
 	})
+}
+
+// displaced returns a word of the instruction's name that does not stand where the form has it, or "".
+func (q *search) displaced(s *spec, f *form, mods *modifiers) string {
+	if s.leading == "" {
+		return ""
+	}
+	for i, word := range strings.Split(s.mnemonic(f, mods), ".")[1:] {
+		if listed(s.leading, word) && q.words[i] != word {
+			return word
+		}
+	}
+	return ""
 }
 
 // tryOperands tries each subset of the form's optional operands against the layout.

@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -13,6 +14,7 @@ type fault uint8
 const (
 	wrongLength fault = iota
 	wrongOperand
+	wrongPlace
 	onlyTolerated
 	unmetNeed
 	notUniform
@@ -22,7 +24,9 @@ const (
 type misfit struct {
 	variant *Variant
 	fault   fault
+	problem problem
 	operand int
+	element int
 	got     Operand
 	need    need
 }
@@ -53,16 +57,19 @@ func (s *Stream) explain(miss misfit) error {
 	case onlyTolerated:
 		return fmt.Errorf("%s: the manual does not allow this form: %s", v.Mnemonic, v.disowned)
 	case unmetNeed:
-		if miss.got.IsSet() {
-			return s.function.module.unmet(miss.got.Special(), miss.need)
+		what := cmp.Or(miss.got.Special(), v.Mnemonic)
+		if miss.got.IsSet() && miss.got.Kind() != SpecialOperand {
+			what += " with " + s.describe(miss.got)
 		}
-		return s.function.module.unmet(v.Mnemonic, miss.need)
+		return s.function.module.unmet(what, miss.need)
+	case wrongPlace:
+		return &OperandError{miss.operand, fmt.Sprintf("%s: operand %s %s", v.Mnemonic, v.Operands[miss.operand].Name, problemTexts[miss.problem])}
 	case notUniform:
 		slot := v.spec.slots[miss.operand].name
 		return fmt.Errorf("%s: this function already uses .%s, and may use only one %s", v.Mnemonic, s.function.settled(slot), slot)
 	}
 	info := &v.Operands[miss.operand]
-	verb, want := "is", info.wanted()
+	verb, want := "is", info.element(miss.element).wanted()
 	switch {
 	case miss.fault == wrongOperand && info.Len != 0 && !info.bare:
 		verb = "holds"
@@ -116,10 +123,12 @@ func (info *OperandInfo) wanted() string {
 			kinds = append(kinds, "a ."+t.String()+" variable")
 		}
 	}
-	variable, integer := "a variable", "an integer"
-	if info.Space != 0 {
-		variable = "a ." + info.Space.Base().String() + " variable"
+	if info.variables == AllSpaces {
+		kinds = append(kinds, "a variable")
+	} else if spaces := info.variables.spaceNames(); len(spaces) > 0 {
+		kinds = append(kinds, "a "+dotted(spaces)+" variable")
 	}
+	integer := "an integer"
 	if bits := info.Type.Bits(); bits >= 8 && bits < 64 {
 		integer += " of " + strconv.Itoa(bits) + " bits"
 	}
@@ -127,7 +136,7 @@ func (info *OperandInfo) wanted() string {
 		accepts accepts
 		text    string
 	}{
-		{acceptsVariable | acceptsAddress, variable}, {acceptsInt, integer},
+		{acceptsInt, integer},
 		{acceptsF32, "a literal like 0f3F800000"}, {acceptsF64, "a literal like 0d3FF0000000000000"},
 		{acceptsSpecial, "a special register"}, {acceptsFunction, "a function"}, {acceptsLabel, "a label"},
 		{acceptsBranchTargets, "a .branchtargets list"}, {acceptsCallTargets, "a .calltargets list"},
@@ -144,6 +153,15 @@ func (info *OperandInfo) wanted() string {
 		return oneOf(kinds) + ", with a selector such as " + dotted(strings.Fields(selectors))
 	}
 	return oneOf(kinds)
+}
+
+func (r Resources) spaceNames() (names []string) {
+	for space := Space(1); int(space) < len(spaceRows); space++ {
+		if space.Base() == space && r&space.Resources() != 0 {
+			names = append(names, space.String())
+		}
+	}
+	return names
 }
 
 func declaredNames(set typeSet) (names []string) {

@@ -17,6 +17,7 @@ type Opcode string
 type spec struct {
 	opcode  Opcode
 	root    string
+	leading string // the modifiers that cannot change places in text
 	slots   []slot
 	fields  []string // the operands' names
 	uniform []uint8  // slots
@@ -122,6 +123,7 @@ const (
 	acceptsArgument
 	acceptsNot
 	acceptsNeg
+	acceptsIndexFirst // the first element of its vector is a .u32, whatever the others are
 	acceptsNoSelector // its selector is optional
 )
 
@@ -138,8 +140,11 @@ type operandForm struct {
 	accepts   accepts
 	integers  []span
 	space     valueRef
+	variables Resources // the spaces whose variables an address may name, if not the usual ones
 	selectors string
 	length    *length
+	limited   OperandKind // needs more than the instruction does
+	need      need
 }
 
 // valueRef is the value of a slot, counted from 1, or else a constant.
@@ -157,7 +162,7 @@ func (r valueRef) in(mods *modifiers) uint8 {
 
 type typeRef struct {
 	value valueRef
-	wide  bool
+	as    string // "wide", "packed", "only" or ""
 	wider bool
 }
 

@@ -138,7 +138,7 @@ func (s *Stream) Append(variants []*Variant, guard Operand, operands []Operand, 
 		if len(v.Operands) != len(operands) {
 			continue
 		}
-		miss := s.admit(v, f.operands[first:], false)
+		miss := s.admit(v, f.operands[first:], encoded != 0, false)
 		if miss.variant == nil {
 			if namesSymbol(operands) {
 				if err := s.checkSymbols(v, operands, encoded != 0); err != nil {
@@ -183,7 +183,7 @@ func (s *Stream) emit(spec *spec, mods modifiers, fields ...Operand) {
 				operands[i] = info.form.fallback
 			}
 		}
-		miss := s.admit(v, operands, true)
+		miss := s.admit(v, operands, guard != 0, true)
 		if miss.variant == nil {
 			if namesSymbol(operands) {
 				s.Fail(s.checkSymbols(v, operands, guard != 0))

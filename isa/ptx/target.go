@@ -95,10 +95,12 @@ type platform struct {
 	since, before Version
 	target        Target
 	below         uint16 // a target number
+	with, without string // options of .target
 }
 
-func (p platform) includes(t Target) bool {
-	return t.Has(p.target) && (p.below == 0 || t.row().number < p.below)
+func (p *platform) includes(t Target, options []string) bool {
+	return t.Has(p.target) && (p.below == 0 || t.row().number < p.below) &&
+		(p.with == "" || slices.Contains(options, p.with)) && (p.without == "" || !slices.Contains(options, p.without))
 }
 
 func (p platform) String() string {
@@ -121,6 +123,12 @@ func (p platform) String() string {
 	if p.before != 0 {
 		limits = append(limits, fmt.Sprintf("PTX before %v", p.before))
 	}
+	if p.with != "" {
+		limits = append(limits, "the .target option "+p.with)
+	}
+	if p.without != "" {
+		limits = append(limits, "no .target option "+p.without)
+	}
 	return strings.Join(limits, " with ")
 }
 
@@ -139,9 +147,10 @@ func (n need) String() string {
 type versionRange struct{ lowest, highest Version }
 
 // narrow returns the part of r, starting as low as it can, in which the need is met on a target.
-func (n need) narrow(r versionRange, t Target) (best versionRange, ok bool) {
-	for _, p := range n {
-		if !p.includes(t) {
+func (n need) narrow(r versionRange, t Target, options []string) (best versionRange, ok bool) {
+	for i := range n {
+		p := &n[i]
+		if !p.includes(t, options) {
 			continue
 		}
 		fit := versionRange{max(r.lowest, p.since), r.highest}

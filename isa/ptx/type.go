@@ -68,6 +68,17 @@ func (t Type) Lane() Type {
 // Wide returns the type of the same kind and twice the size, or 0.
 func (t Type) Wide() Type { return TypeOf(t.Kind(), 2*t.Bits()) }
 
+// packed returns the type of a register that is filled with a matrix's elements of type t.
+func (t Type) packed() Type {
+	if t.Bits() >= 32 {
+		return t
+	}
+	if lanes := ParseType(t.String() + "x" + strconv.Itoa(32/t.Bits())); lanes != 0 && t.Kind() == FloatKind {
+		return lanes
+	}
+	return TypeOf(BitsKind, 32)
+}
+
 // TypeOf returns the unpacked type of a kind and size that .reg can declare, or 0.
 func TypeOf(kind TypeKind, bits int) Type {
 	for t := range Type(len(typeRows)) {
@@ -95,6 +106,8 @@ func ParseType(name string) Type { return Type(typeEnum.find(name)) }
 type spaceRow struct {
 	of       Space
 	pointers typeSet
+	generic  bool // its variables can stand for generic addresses
+	absolute bool // a number can be an address in it
 }
 
 // Base returns the space in which the variables of s are declared: Shared for SharedCluster.

@@ -12,6 +12,7 @@ type Variant struct {
 	Opcode   Opcode
 	Mnemonic string        // with all modifiers, in the manual's order
 	Syntax   string        // the line of the table that allows it
+	Form     int           // the position of that line among the instruction's forms
 	Operands []OperandInfo // in the order they are written
 	Effects  Effects
 
@@ -20,6 +21,7 @@ type Variant struct {
 	choice   choice // with defaulted operands counted as present
 	closer   string // punctuation after the last operand
 	needs    []need
+	trailing bool   // it has the flag that is written after its address
 	disowned string // why structs and builders refuse it, if they do
 }
 
@@ -38,6 +40,9 @@ type OperandInfo struct {
 	field     uint8
 	bare      bool // a vector of one may go without braces
 	inParens  bool
+	inTuple   bool // shares its square brackets with another operand
+	plain     bool // any register of the right type will do
+	variables Resources
 	registers typeSet
 	opaque    typeSet
 	accepts   accepts
@@ -67,7 +72,7 @@ func (s *spec) resolve(c choice) ([]*Variant, error) {
 		}
 		v, err := s.newVariant(f, c)
 		if err == nil {
-			found = append(found, v)
+			v.Form, found = i, append(found, v)
 		} else if broken == nil {
 			broken = err
 		}
@@ -142,10 +147,22 @@ func (s *spec) newVariant(f *form, c choice) (*Variant, error) {
 		v.Operands = append(v.Operands, s.describe(o, opener, &c.mods))
 	})
 	if head, found := strings.CutSuffix(v.Mnemonic, "."+f.trailing); found {
+		v.trailing = true
 		v.Mnemonic = head
 		v.markAddress("." + f.trailing)
 	}
+	v.markTuples()
 	return v, nil
+}
+
+// markTuples notes the operands of [a, b] and [a, b, c], where PTX's grammar has only names and, third, only a vector.
+func (v *Variant) markTuples() {
+	for i := 1; i < len(v.Operands); i++ {
+		if before, info := &v.Operands[i-1], &v.Operands[i]; info.form.opener == '[' && info.form.group == before.form.group {
+			info.bare = info.bare && !before.inTuple
+			info.inTuple, before.inTuple, before.plain = true, true, false
+		}
+	}
 }
 
 // markAddress writes a flag after the bracket that closes the address.
@@ -240,18 +257,24 @@ func (s *spec) describe(o *operandForm, opener string, mods *modifiers) OperandI
 	var declared typeSet
 	for _, ref := range o.types {
 		t := Type(ref.value.in(mods))
-		if ref.wide {
+		switch ref.as {
+		case "wide":
 			t = t.Wide()
+		case "packed":
+			t = t.packed()
 		}
 		if info.Type == 0 {
 			info.Type = t
 		}
-		if t.Kind() == OpaqueKind {
+		switch {
+		case t.Kind() == OpaqueKind:
 			info.opaque |= 1 << t
-		}
-		declared |= t.row().takes
-		if ref.wider {
-			declared |= t.row().wider
+		case ref.as == "only":
+			declared |= 1 << t
+		case ref.wider:
+			declared |= t.row().takes | t.row().wider
+		default:
+			declared |= t.row().takes
 		}
 	}
 	if o.accepts&acceptsImm != 0 {
@@ -260,17 +283,41 @@ func (s *spec) describe(o *operandForm, opener string, mods *modifiers) OperandI
 	switch {
 	case o.accepts&acceptsAddress != 0:
 		declared |= spaceRows[info.Space].pointers
-	case o.accepts&acceptsTensorAddress != 0:
+		if spaceRows[info.Space].absolute {
+			info.accepts |= acceptsInt
+		}
+	case o.accepts&acceptsTensorAddress != 0 && declared == 0:
 		declared |= U32.row().takes
 	case o.accepts&acceptsArgument != 0:
 		declared = ^typeSet(0)
 		info.accepts |= acceptsInt | acceptsF32 | acceptsF64 | acceptsVariable
 	}
-	info.registers = heldIn(declared)
+	info.registers, info.variables = heldIn(declared), info.variableSpaces()
+	info.plain = o.selectors == "" && o.limited != RegisterOperand && (!info.Address || info.Space.Base() != Param)
 	if o.length != nil {
 		info.Len, info.bare = s.measure(o.length, mods)
 	}
 	return info
+}
+
+// variableSpaces returns the spaces whose variables the operand may name.
+func (info *OperandInfo) variableSpaces() (spaces Resources) {
+	switch {
+	case info.accepts&(acceptsVariable|acceptsAddress) == 0:
+		return 0
+	case info.Space != 0 || !info.Address:
+		spaces = info.Space.Resources()
+	default:
+		for space := range Space(len(spaceRows)) {
+			if spaceRows[space].generic {
+				spaces |= space.Resources()
+			}
+		}
+	}
+	if info.form.variables != 0 {
+		spaces &= info.form.variables
+	}
+	return spaces
 }
 
 func (s *spec) measure(l *length, mods *modifiers) (n int, bare bool) {

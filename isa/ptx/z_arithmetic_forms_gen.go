@@ -13,7 +13,8 @@ var specAdd = spec{
 		{when: []test{{0, "u8x4 s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}}},
 		{when: []test{{0, "f32", false}, {2, "rm rp", false}}, then: []alternative{{on: platform{target: SM20}}}},
 		{when: []test{{0, "f32x2", false}}, then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
-		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{3, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
+		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{0, "f16 f16x2", false}}, then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
 		{when: []test{{0, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 	},
@@ -105,7 +106,8 @@ var specSub = spec{
 		{when: []test{{0, "u8x4 s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}}},
 		{when: []test{{0, "f32", false}, {2, "rm rp", false}}, then: []alternative{{on: platform{target: SM20}}}},
 		{when: []test{{0, "f32x2", false}}, then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
-		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{3, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
+		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{0, "f16 f16x2", false}}, then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
 		{when: []test{{0, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 	},
@@ -196,7 +198,8 @@ var specMul = spec{
 	rules: []rule{
 		{when: []test{{1, "f32", false}, {2, "rm rp", false}}, then: []alternative{{on: platform{target: SM20}}}},
 		{when: []test{{1, "f32x2", false}}, then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
-		{when: []test{{1, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{3, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
+		{when: []test{{1, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{1, "f16 f16x2", false}}, then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
 		{when: []test{{1, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 	},
@@ -214,7 +217,7 @@ var specMul = spec{
 			syntax: "mul.wide.type d, a, b",
 			parts:  []part{{0, "wide", false}, {1, "u16 u32 s16 s32", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, wide: true}}},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, as: "wide"}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
 			},
@@ -287,10 +290,10 @@ var specMad = spec{
 			syntax: "mad.wide.type d, a, b, c",
 			parts:  []part{{0, "wide", false}, {1, "u16 u32 s16 s32", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, wide: true}}},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, as: "wide"}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
-				{field: 3, types: []typeRef{{value: valueRef{slot: 2}, wide: true}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{slot: 2}, as: "wide"}}, accepts: acceptsImm},
 			},
 		},
 		{
@@ -313,6 +316,7 @@ var specMad = spec{
 				{field: 3, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
+				{when: []test{{4, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
 				{when: []test{{3, "none", true}}, then: []alternative{{on: platform{target: SM20}}}},
 				{when: []test{{3, "none", false}}, then: []alternative{{on: platform{below: 20}}, {on: platform{before: PTX32}}}},
 			},
@@ -327,7 +331,7 @@ var specMad = spec{
 				{field: 3, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
-				{then: []alternative{{on: platform{target: SM13}}}},
+				{then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 				{when: []test{{3, "none", false}}, then: []alternative{{on: platform{before: PTX14}}}},
 			},
 		},
@@ -406,7 +410,7 @@ var specDiv = spec{
 	slots:  []slot{{"type", &typeEnum}, {"approx", nil}, {"ftz", nil}, {"full", nil}, {"rnd", &roundEnum}},
 	fields: []string{"d", "a", "b"},
 	rules: []rule{
-		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 	},
 	forms: []form{
 		{
@@ -506,7 +510,8 @@ var specAbs = spec{
 	slots:  []slot{{"type", &typeEnum}, {"ftz", nil}},
 	fields: []string{"d", "a"},
 	rules: []rule{
-		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{1, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
+		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{0, "f16 f16x2", false}}, then: []alternative{{on: platform{since: PTX65, target: SM53}}}},
 		{when: []test{{0, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 	},
@@ -536,7 +541,8 @@ var specNeg = spec{
 	slots:  []slot{{"type", &typeEnum}, {"ftz", nil}},
 	fields: []string{"d", "a"},
 	rules: []rule{
-		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{1, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
+		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{0, "s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}}},
 		{when: []test{{0, "f16 f16x2", false}}, then: []alternative{{on: platform{since: PTX60, target: SM53}}}},
 		{when: []test{{0, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
@@ -567,7 +573,8 @@ var specMin = spec{
 	slots:  []slot{{"type", &typeEnum}, {"relu", nil}, {"ftz", nil}, {"NaN", nil}, {"xorsign", nil}, {"abs", nil}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
-		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{2, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
+		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{0, "u8x4 s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}}},
 		{when: []test{{0, "u16x2 s16x2", false}}, then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 		{when: []test{{0, "f16 f16x2 bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
@@ -642,7 +649,8 @@ var specMax = spec{
 	slots:  []slot{{"type", &typeEnum}, {"relu", nil}, {"ftz", nil}, {"NaN", nil}, {"xorsign", nil}, {"abs", nil}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
-		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{2, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
+		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{0, "u8x4 s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}}},
 		{when: []test{{0, "u16x2 s16x2", false}}, then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 		{when: []test{{0, "f16 f16x2 bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
@@ -812,7 +820,7 @@ var specSubCC = spec{
 	slots:  []slot{{"type", &typeEnum}},
 	fields: []string{"d", "a", "b"},
 	rules: []rule{
-		{then: []alternative{{on: platform{since: PTX12}}}},
+		{then: []alternative{{on: platform{since: PTX13}}}},
 		{when: []test{{0, "u64 s64", false}}, then: []alternative{{on: platform{since: PTX43, target: SM20}}}},
 	},
 	effects: []effect{
@@ -837,7 +845,7 @@ var specSubc = spec{
 	slots:  []slot{{"cc", nil}, {"type", &typeEnum}},
 	fields: []string{"d", "a", "b"},
 	rules: []rule{
-		{then: []alternative{{on: platform{since: PTX12}}}},
+		{then: []alternative{{on: platform{since: PTX13}}}},
 		{when: []test{{1, "u64 s64", false}}, then: []alternative{{on: platform{since: PTX43, target: SM20}}}},
 	},
 	effects: []effect{

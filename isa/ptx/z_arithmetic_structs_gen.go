@@ -31,7 +31,8 @@ package ptx
 //	type=u8x4|s8x4 => ptx9.2 sm_120f
 //	type=f32 rnd=rm|rp => sm_20
 //	type=f32x2 => ptx8.6 sm_100
-//	type=f64 => sm_13
+//	ftz => ptx1.4
+//	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=f16|f16x2 => ptx4.2 sm_53
 //	type=bf16|bf16x2 => ptx7.8 sm_90
 type Add struct {
@@ -87,7 +88,8 @@ func (x *Add) Decode(f *Function, in Inst) bool {
 //	type=u8x4|s8x4 => ptx9.2 sm_120f
 //	type=f32 rnd=rm|rp => sm_20
 //	type=f32x2 => ptx8.6 sm_100
-//	type=f64 => sm_13
+//	ftz => ptx1.4
+//	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=f16|f16x2 => ptx4.2 sm_53
 //	type=bf16|bf16x2 => ptx7.8 sm_90
 type Sub struct {
@@ -135,7 +137,8 @@ func (x *Sub) Decode(f *Function, in Inst) bool {
 //	    .type: bf16 bf16x2
 //	type=f32 rnd=rm|rp => sm_20
 //	type=f32x2 => ptx8.6 sm_100
-//	type=f64 => sm_13
+//	ftz => ptx1.4
+//	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=f16|f16x2 => ptx4.2 sm_53
 //	type=bf16|bf16x2 => ptx7.8 sm_90
 type Mul struct {
@@ -174,11 +177,12 @@ func (x *Mul) Decode(f *Function, in Inst) bool {
 //	mad.hi.sat.s32 d, a, b, c
 //	mad{.rnd}{.ftz}{.sat}.f32 d, a, b, c
 //	    .rnd: rn rz rm rp
+//	    ftz => ptx1.4
 //	    rnd => sm_20
 //	    !rnd => sm<20 or ptx<3.2
 //	mad{.rnd}.f64 d, a, b, c
 //	    .rnd: rn rz rm rp
-//	    needs sm_13
+//	    needs sm_13 or option=map_f64_to_f32
 //	    !rnd => ptx<1.4
 type Mad struct {
 	Mode  Mode
@@ -311,7 +315,7 @@ func (x *Sad) Decode(f *Function, in Inst) bool {
 //	div.type d, a, b
 //	    .type: f32 f64
 //	    needs ptx<1.4
-//	type=f64 => sm_13
+//	type=f64 => sm_13 or option=map_f64_to_f32
 type Div struct {
 	Type   Type
 	Approx bool
@@ -370,7 +374,8 @@ func (x *Rem) Decode(f *Function, in Inst) bool {
 //	    .type: s16 s32 s64 f64 bf16 bf16x2
 //	abs{.ftz}.type d, a
 //	    .type: f32 f16 f16x2
-//	type=f64 => sm_13
+//	ftz => ptx1.4
+//	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=f16|f16x2 => ptx6.5 sm_53
 //	type=bf16|bf16x2 => ptx7.0 sm_80
 type Abs struct {
@@ -401,7 +406,8 @@ func (x *Abs) Decode(f *Function, in Inst) bool {
 //	    .type: s16 s32 s64 s8x4 f64 bf16 bf16x2
 //	neg{.ftz}.type d, a
 //	    .type: f32 f16 f16x2
-//	type=f64 => sm_13
+//	ftz => ptx1.4
+//	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=s8x4 => ptx9.2 sm_120f
 //	type=f16|f16x2 => ptx6.0 sm_53
 //	type=bf16|bf16x2 => ptx7.0 sm_80
@@ -439,7 +445,8 @@ func (x *Neg) Decode(f *Function, in Inst) bool {
 //	    .type: bf16 bf16x2
 //	min{.ftz}{.NaN}{.abs}.f32 d, a, b, c
 //	    needs ptx8.8 sm_100
-//	type=f64 => sm_13
+//	ftz => ptx1.4
+//	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=u8x4|s8x4 => ptx9.2 sm_120f
 //	type=u16x2|s16x2 => ptx8.0 sm_90
 //	type=f16|f16x2|bf16|bf16x2 => ptx7.0 sm_80
@@ -486,7 +493,8 @@ func (x *Min) Decode(f *Function, in Inst) bool {
 //	    .type: bf16 bf16x2
 //	max{.ftz}{.NaN}{.abs}.f32 d, a, b, c
 //	    needs ptx8.8 sm_100
-//	type=f64 => sm_13
+//	ftz => ptx1.4
+//	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=u8x4|s8x4 => ptx9.2 sm_120f
 //	type=u16x2|s16x2 => ptx8.0 sm_90
 //	type=f16|f16x2|bf16|bf16x2 => ptx7.0 sm_80
@@ -644,7 +652,7 @@ func (x *Addc) Decode(f *Function, in Inst) bool {
 //
 //	sub.cc.type d, a, b
 //	    .type: u32 s32 u64 s64
-//	needs ptx1.2
+//	needs ptx1.3
 //	type=u64|s64 => ptx4.3 sm_20
 type SubCC struct {
 	Type Type
@@ -672,7 +680,7 @@ func (x *SubCC) Decode(f *Function, in Inst) bool {
 //
 //	subc{.cc}.type d, a, b
 //	    .type: u32 s32 u64 s64
-//	needs ptx1.2
+//	needs ptx1.3
 //	type=u64|s64 => ptx4.3 sm_20
 type Subc struct {
 	CC   bool

@@ -10,11 +10,20 @@ var specAnd = spec{
 	forms: []form{
 		{
 			syntax: "and.type d, a, b",
-			parts:  []part{{0, "pred b16 b32 b64", false}},
+			parts:  []part{{0, "b16 b32 b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "and.pred d, {!}a, {!}b",
+			parts:  []part{{0, "pred", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsNot | acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsNot | acceptsImm},
 			},
 		},
 	},
@@ -28,11 +37,20 @@ var specOr = spec{
 	forms: []form{
 		{
 			syntax: "or.type d, a, b",
-			parts:  []part{{0, "pred b16 b32 b64", false}},
+			parts:  []part{{0, "b16 b32 b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "or.pred d, {!}a, {!}b",
+			parts:  []part{{0, "pred", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsNot | acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsNot | acceptsImm},
 			},
 		},
 	},
@@ -46,11 +64,20 @@ var specXor = spec{
 	forms: []form{
 		{
 			syntax: "xor.type d, a, b",
-			parts:  []part{{0, "pred b16 b32 b64", false}},
+			parts:  []part{{0, "b16 b32 b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "xor.pred d, {!}a, {!}b",
+			parts:  []part{{0, "pred", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsNot | acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsNot | acceptsImm},
 			},
 		},
 	},
@@ -64,10 +91,18 @@ var specNot = spec{
 	forms: []form{
 		{
 			syntax: "not.type d, a",
-			parts:  []part{{0, "pred b16 b32 b64", false}},
+			parts:  []part{{0, "b16 b32 b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "not.pred d, {!}a",
+			parts:  []part{{0, "pred", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsNot | acceptsImm},
 			},
 		},
 	},
@@ -111,7 +146,7 @@ var specLop3 = spec{
 			},
 		},
 		{
-			syntax: "lop3.boolop.b32 d|p, a, b, c, lut, q",
+			syntax: "lop3.boolop.b32 d|p, a, b, c, lut, {!}q",
 			parts:  []part{{0, "and or", false}, {fixed, "b32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsBlank},
@@ -120,7 +155,7 @@ var specLop3 = spec{
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsImm},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsImm},
 				{field: 4, integers: []span{{0, 255, 1}}},
-				{field: 6, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsImm},
+				{field: 6, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX82, target: SM70}}}},
@@ -367,9 +402,9 @@ var specBmsk = spec{
 			syntax: "bmsk.bound.b32 d, a, b",
 			parts:  []part{{0, "clamp wrap", false}, {fixed, "b32", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsImm},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsImm},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 		},
 	},

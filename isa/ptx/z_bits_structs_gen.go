@@ -5,7 +5,8 @@ package ptx
 // And is and, which keeps the bits that are set in both values.
 //
 //	and.type d, a, b
-//	    .type: pred b16 b32 b64
+//	    .type: b16 b32 b64
+//	and.pred d, {!}a, {!}b
 type And struct {
 	Type Type
 	D    Operand
@@ -31,7 +32,8 @@ func (x *And) Decode(f *Function, in Inst) bool {
 // Or is or, which keeps the bits that are set in either value.
 //
 //	or.type d, a, b
-//	    .type: pred b16 b32 b64
+//	    .type: b16 b32 b64
+//	or.pred d, {!}a, {!}b
 type Or struct {
 	Type Type
 	D    Operand
@@ -57,7 +59,8 @@ func (x *Or) Decode(f *Function, in Inst) bool {
 // Xor is xor, which keeps the bits in which two values differ.
 //
 //	xor.type d, a, b
-//	    .type: pred b16 b32 b64
+//	    .type: b16 b32 b64
+//	xor.pred d, {!}a, {!}b
 type Xor struct {
 	Type Type
 	D    Operand
@@ -83,7 +86,8 @@ func (x *Xor) Decode(f *Function, in Inst) bool {
 // Not is not, which flips every bit.
 //
 //	not.type d, a
-//	    .type: pred b16 b32 b64
+//	    .type: b16 b32 b64
+//	not.pred d, {!}a
 type Not struct {
 	Type Type
 	D    Operand
@@ -133,7 +137,7 @@ func (x *Cnot) Decode(f *Function, in Inst) bool {
 // Lop3 is lop3, which combines three values bit by bit, by the truth table lut.
 //
 //	lop3.b32 d, a, b, c, lut
-//	lop3.boolop.b32 d|p, a, b, c, lut, q
+//	lop3.boolop.b32 d|p, a, b, c, lut, {!}q
 //	    .boolop: and or
 //	    needs ptx8.2 sm_70
 //	needs ptx4.3 sm_50

@@ -8,10 +8,11 @@ var specSet = spec{
 	slots:  []slot{{"cmp", &cmpEnum}, {"ftz", nil}, {"dtype", &typeEnum}, {"atype", &typeEnum}, {"boolop", &boolOpEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
+		{when: []test{{1, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
 		{when: []test{{3, "b16 b32 b64", false}}, then: []alternative{{tests: []test{{0, "eq ne", false}}}}},
 		{when: []test{{0, "lo ls hi hs", false}}, then: []alternative{{tests: []test{{3, "u16 u32 u64", false}}}}},
 		{when: []test{{0, "equ neu ltu leu gtu geu num nan", false}}, then: []alternative{{tests: []test{{3, "f32 f64 f16 f16x2 bf16 bf16x2", false}}}}},
-		{when: []test{{3, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{3, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 	},
 	forms: []form{
 		{
@@ -49,7 +50,7 @@ var specSet = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{2, "f16", false}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{2, "f16", false}, {3, "f16 f32", false}}}}},
 				{when: []test{{2, "bf16", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 			},
 		},
@@ -64,7 +65,7 @@ var specSet = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{2, "f16", false}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{2, "f16", false}, {3, "f16 f32", false}}}}},
 				{when: []test{{2, "bf16", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 			},
 		},
@@ -170,11 +171,11 @@ var specSetp = spec{
 	slots:  []slot{{"cmp", &cmpEnum}, {"ftz", nil}, {"type", &typeEnum}, {"boolop", &boolOpEnum}},
 	fields: []string{"p", "q", "a", "b", "c"},
 	rules: []rule{
-		{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{2, "f32 f16 f16x2", false}}}}},
+		{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{2, "f32 f16 f16x2", false}}, on: platform{since: PTX14}}}},
 		{when: []test{{2, "b16 b32 b64", false}}, then: []alternative{{tests: []test{{0, "eq ne", false}}}}},
 		{when: []test{{0, "lo ls hi hs", false}}, then: []alternative{{tests: []test{{2, "u16 u32 u64", false}}}}},
 		{when: []test{{0, "equ neu ltu leu gtu geu num nan", false}}, then: []alternative{{tests: []test{{2, "f32 f64 f16 f16x2 bf16 bf16x2", false}}}}},
-		{when: []test{{2, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{2, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{2, "f16 f16x2", false}}, then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
 		{when: []test{{2, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 	},
@@ -249,7 +250,7 @@ var specSelp = spec{
 	slots:  []slot{{"type", &typeEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
-		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 	},
 	forms: []form{
 		{
@@ -271,8 +272,8 @@ var specSlct = spec{
 	slots:  []slot{{"ftz", nil}, {"type", &typeEnum}, {"ctype", &typeEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
-		{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{2, "f32", false}}}}},
-		{when: []test{{1, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{2, "f32", false}}, on: platform{since: PTX14}}}},
+		{when: []test{{1, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 	},
 	forms: []form{
 		{

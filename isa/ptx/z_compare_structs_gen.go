@@ -20,7 +20,7 @@ package ptx
 //	    .dtype: f16 bf16
 //	    .atype: b16 b32 b64 u16 u32 u64 s16 s32 s64 f16 f32 f64
 //	    needs ptx4.2 sm_53
-//	    ftz => dtype=f16
+//	    ftz => dtype=f16 atype=f16|f32
 //	    dtype=bf16 => ptx7.8 sm_90
 //	set.cmp.boolop{.ftz}.dtype.atype d, a, b, {!}c
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
@@ -28,7 +28,7 @@ package ptx
 //	    .dtype: f16 bf16
 //	    .atype: b16 b32 b64 u16 u32 u64 s16 s32 s64 f16 f32 f64
 //	    needs ptx4.2 sm_53
-//	    ftz => dtype=f16
+//	    ftz => dtype=f16 atype=f16|f32
 //	    dtype=bf16 => ptx7.8 sm_90
 //	set.cmp{.ftz}.dtype.atype d, a, b
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
@@ -81,10 +81,11 @@ package ptx
 //	    ftz => atype=f16|f16x2
 //	    dtype=u16|u32|u64|s16|s32|s64 => ptx6.5
 //	    atype=bf16|bf16x2 => ptx7.8 sm_90
+//	ftz => ptx1.4
 //	atype=b16|b32|b64 => cmp=eq|ne
 //	cmp=lo|ls|hi|hs => atype=u16|u32|u64
 //	cmp=equ|neu|ltu|leu|gtu|geu|num|nan => atype=f32|f64|f16|f16x2|bf16|bf16x2
-//	atype=f64 => sm_13
+//	atype=f64 => sm_13 or option=map_f64_to_f32
 type Set struct {
 	Cmp    Cmp
 	FTZ    bool
@@ -135,11 +136,11 @@ func (x *Set) Decode(f *Function, in Inst) bool {
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
 //	    .boolop: and or xor
 //	    .type: f16x2 bf16x2
-//	ftz => type=f32|f16|f16x2
+//	ftz => type=f32|f16|f16x2 ptx1.4
 //	type=b16|b32|b64 => cmp=eq|ne
 //	cmp=lo|ls|hi|hs => type=u16|u32|u64
 //	cmp=equ|neu|ltu|leu|gtu|geu|num|nan => type=f32|f64|f16|f16x2|bf16|bf16x2
-//	type=f64 => sm_13
+//	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=f16|f16x2 => ptx4.2 sm_53
 //	type=bf16|bf16x2 => ptx7.8 sm_90
 type Setp struct {
@@ -173,7 +174,7 @@ func (x *Setp) Decode(f *Function, in Inst) bool {
 //
 //	selp.type d, a, b, {!}c
 //	    .type: b16 b32 b64 u16 u32 u64 s16 s32 s64 f32 f64
-//	type=f64 => sm_13
+//	type=f64 => sm_13 or option=map_f64_to_f32
 type Selp struct {
 	Type Type
 	D    Operand
@@ -202,8 +203,8 @@ func (x *Selp) Decode(f *Function, in Inst) bool {
 //	slct{.ftz}.type.ctype d, a, b, c
 //	    .type: b16 b32 b64 u16 u32 u64 s16 s32 s64 f32 f64
 //	    .ctype: s32 f32
-//	ftz => ctype=f32
-//	type=f64 => sm_13
+//	ftz => ctype=f32 ptx1.4
+//	type=f64 => sm_13 or option=map_f64_to_f32
 type Slct struct {
 	FTZ   bool
 	Type  Type

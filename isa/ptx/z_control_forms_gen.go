@@ -22,10 +22,11 @@ var specBra = spec{
 }
 
 var specBrxIdx = spec{
-	opcode: OpcodeBrxIdx,
-	root:   "brx",
-	slots:  []slot{{"uni", nil}},
-	fields: []string{"index", "targets"},
+	opcode:  OpcodeBrxIdx,
+	root:    "brx",
+	leading: "idx",
+	slots:   []slot{{"uni", nil}},
+	fields:  []string{"index", "targets"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX60, target: SM30}}}},
 	},
@@ -232,10 +233,11 @@ var specGriddepcontrol = spec{
 }
 
 var specClusterlaunchcontrolTryCancel = spec{
-	opcode: OpcodeClusterlaunchcontrolTryCancel,
-	root:   "clusterlaunchcontrol",
-	slots:  []slot{{"space", &spaceEnum}, {"multicast::cluster::all", nil}},
-	fields: []string{"response", "mbar"},
+	opcode:  OpcodeClusterlaunchcontrolTryCancel,
+	root:    "clusterlaunchcontrol",
+	leading: "try_cancel",
+	slots:   []slot{{"space", &spaceEnum}, {"multicast::cluster::all", nil}},
+	fields:  []string{"response", "mbar"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
 		{when: []test{{1, "none", true}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}, {on: platform{target: SM120a}}, {on: platform{target: SM120f}}}},
@@ -257,10 +259,11 @@ var specClusterlaunchcontrolTryCancel = spec{
 }
 
 var specClusterlaunchcontrolQueryCancel = spec{
-	opcode: OpcodeClusterlaunchcontrolQueryCancel,
-	root:   "clusterlaunchcontrol",
-	slots:  []slot{{"cancelquery", &cancelQueryEnum}, {"type", &typeEnum}, {"vec", &vecEnum}},
-	fields: []string{"d", "response"},
+	opcode:  OpcodeClusterlaunchcontrolQueryCancel,
+	root:    "clusterlaunchcontrol",
+	leading: "query_cancel",
+	slots:   []slot{{"cancelquery", &cancelQueryEnum}, {"type", &typeEnum}, {"vec", &vecEnum}},
+	fields:  []string{"d", "response"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
 	},

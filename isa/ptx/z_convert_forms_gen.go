@@ -8,7 +8,7 @@ var specMov = spec{
 	slots:  []slot{{"type", &typeEnum}, {"vec", &vecEnum}},
 	fields: []string{"d", "a"},
 	rules: []rule{
-		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{0, "b128", false}}, then: []alternative{{on: platform{since: PTX83, target: SM70}}}},
 	},
 	forms: []form{
@@ -29,6 +29,14 @@ var specMov = spec{
 			},
 		},
 		{
+			syntax: "mov.u64 d, a",
+			parts:  []part{{0, "u64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(TexRef)}}, {value: valueRef{constant: uint8(SamplerRef)}}, {value: valueRef{constant: uint8(SurfRef)}}}},
+			},
+		},
+		{
 			syntax: "mov.pred d, {!}a",
 			parts:  []part{{0, "pred", false}},
 			operands: []operandForm{
@@ -38,13 +46,21 @@ var specMov = spec{
 		},
 		{
 			syntax: "mov.vec.type d, a",
-			parts:  []part{{1, "v2 v4", false}, {0, "b16 b32 b64 u16 u32 u64 s16 s32 s64 f32 f64", false}},
+			parts:  []part{{1, "v2 v4", false}, {0, "b16 u16 s16 f32 b64 u64 s64 f64", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}, length: &length{factor: 1, divisor: 1, terms: []term{{1, 0}}}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm | acceptsSpecial, length: &length{factor: 1, divisor: 1, terms: []term{{1, 0}}}},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{1, 0}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{1, 0}}}},
 			},
 			rules: []rule{
 				{when: []test{{1, "v4", false}}, then: []alternative{{tests: []test{{0, "b64 u64 s64 f64", true}}}}},
+			},
+		},
+		{
+			syntax: "mov.vec.type d, a",
+			parts:  []part{{1, "v2 v4", false}, {0, "b32 u32 s32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{1, 0}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm | acceptsSpecial, length: &length{factor: 1, divisor: 1, terms: []term{{1, 0}}}},
 			},
 		},
 		{
@@ -92,7 +108,7 @@ var specMov = spec{
 			parts:  []part{{0, "b128", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm, length: &length{factor: 2, divisor: 1}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm | acceptsSpecial, length: &length{factor: 2, divisor: 1}},
 			},
 		},
 		{
@@ -100,7 +116,7 @@ var specMov = spec{
 			parts:  []part{{0, "b128", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsImm, length: &length{factor: 4, divisor: 1}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsImm | acceptsSpecial, length: &length{factor: 4, divisor: 1}},
 			},
 		},
 		{
@@ -116,7 +132,7 @@ var specMov = spec{
 			parts:  []part{{0, "b32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsBlank, length: &length{factor: 2, divisor: 1}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm | acceptsSpecial},
 			},
 		},
 		{
@@ -132,7 +148,7 @@ var specMov = spec{
 			parts:  []part{{0, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsBlank, length: &length{factor: 2, divisor: 1}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm | acceptsSpecial},
 			},
 		},
 		{
@@ -186,9 +202,10 @@ var specCvt = spec{
 	slots:  []slot{{"sat", nil}, {"dtype", &typeEnum}, {"atype", &typeEnum}, {"rnd", &roundEnum}, {"ftz", nil}, {"relu", nil}, {"satfinite", nil}, {"scaled::n2::ue8m0", nil}},
 	fields: []string{"d", "a", "b", "rbits", "scaleFactor"},
 	rules: []rule{
+		{when: []test{{4, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
 		{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{1, "f32", false}}}, {tests: []test{{2, "f32", false}}}}},
-		{when: []test{{1, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
-		{when: []test{{2, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{1, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
+		{when: []test{{2, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{1, "bf16", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{6, "none", true}, {1, "f16 f16x2 bf16 bf16x2 tf32", false}}, then: []alternative{{on: platform{since: PTX81}}}},
 		{when: []test{{3, "rs", false}}, then: []alternative{{on: platform{since: PTX87, target: SM100a}}, {on: platform{since: PTX87, target: SM103a}}}},
@@ -289,8 +306,8 @@ var specCvt = spec{
 			},
 		},
 		{
-			syntax: "cvt{.ftz}.dtype.atype d, a",
-			parts:  []part{{4, "ftz", true}, {1, "f32", false}, {2, "bf16", false}},
+			syntax: "cvt{.rnd}{.ftz}.dtype.atype d, a",
+			parts:  []part{{3, "rn rz rm rp", true}, {4, "ftz", true}, {1, "f32", false}, {2, "bf16", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
@@ -320,7 +337,6 @@ var specCvt = spec{
 			},
 			rules: []rule{
 				{when: []test{{2, "f32", true}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
-				{when: []test{{4, "none", true}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 				{when: []test{{3, "rm rp", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 			},
 		},
@@ -348,18 +364,7 @@ var specCvt = spec{
 		},
 		{
 			syntax: "cvt{.rnd}.dtype.atype d, a",
-			parts:  []part{{3, "rn rz rm rp", true}, {1, "f16", false}, {2, "bf16", false}},
-			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
-			},
-			rules: []rule{
-				{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
-			},
-		},
-		{
-			syntax: "cvt.dtype.atype d, a",
-			parts:  []part{{1, "f64", false}, {2, "bf16", false}},
+			parts:  []part{{3, "rn rz rm rp", true}, {1, "f16 f64", false}, {2, "bf16", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
@@ -370,10 +375,30 @@ var specCvt = spec{
 		},
 		{
 			syntax: "cvt.rnd{.relu}{.satfinite}.dtype.atype d, a",
-			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "f16 bf16", false}, {2, "f32", false}},
+			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "f16", false}, {2, "f32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, wider: true}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{5, "none", true}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
+			},
+		},
+		{
+			syntax: "cvt.rnd{.relu}{.satfinite}.dtype.atype d, a",
+			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "bf16", false}, {2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "cvt.rnd{.relu}{.satfinite}.dtype.atype d, a, b",
+			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "f16x2", false}, {2, "f32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, wider: true}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
@@ -381,7 +406,7 @@ var specCvt = spec{
 		},
 		{
 			syntax: "cvt.rnd{.relu}{.satfinite}.dtype.atype d, a, b",
-			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "f16x2 bf16x2", false}, {2, "f32", false}},
+			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "bf16x2", false}, {2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
@@ -393,12 +418,22 @@ var specCvt = spec{
 		},
 		{
 			syntax: "cvt.rs{.relu}{.satfinite}.dtype.atype d, a, b, rbits",
-			parts:  []part{{3, "rs", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "f16x2 bf16x2", false}, {2, "f32", false}},
+			parts:  []part{{3, "rs", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "f16x2", false}, {2, "f32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, wider: true}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}},
+			},
+		},
+		{
+			syntax: "cvt.rs{.relu}{.satfinite}.dtype.atype d, a, b, rbits",
+			parts:  []part{{3, "rs", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "bf16x2", false}, {2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
-				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}},
 			},
 		},
 		{
@@ -451,8 +486,8 @@ var specCvt = spec{
 			parts:  []part{{3, "rs", false}, {5, "relu", true}, {6, "satfinite", false}, {1, "e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4", false}, {2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 4, divisor: 1}},
-				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}, accepts: acceptsImm, length: &length{factor: 4, divisor: 1}},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}},
 			},
 		},
 		{
@@ -469,7 +504,7 @@ var specCvt = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}, as: "only"}}},
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX92}}}},
@@ -519,10 +554,10 @@ var specCvt = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}, as: "only"}}},
 			},
 			rules: []rule{
-				{then: []alternative{{on: platform{since: PTX91, target: SM100a}}, {on: platform{since: PTX91, target: SM103a}}, {on: platform{since: PTX91, target: SM110a}}, {on: platform{since: PTX91, target: SM120a}}, {on: platform{since: PTX91, target: SM121a}}}},
+				{then: []alternative{{on: platform{since: PTX91, target: SM100a}}, {on: platform{since: PTX91, target: SM103a}}, {on: platform{since: PTX91, target: SM110a}}, {on: platform{since: PTX91, target: SM101a}}, {on: platform{since: PTX91, target: SM120a}}, {on: platform{since: PTX91, target: SM121a}}}},
 				{when: []test{{7, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
 				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{7, "none", true}}}}},
 			},
@@ -533,10 +568,10 @@ var specCvt = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}, as: "only"}}},
 			},
 			rules: []rule{
-				{then: []alternative{{on: platform{since: PTX91, target: SM100a}}, {on: platform{since: PTX91, target: SM103a}}, {on: platform{since: PTX91, target: SM110a}}, {on: platform{since: PTX91, target: SM120a}}, {on: platform{since: PTX91, target: SM121a}}}},
+				{then: []alternative{{on: platform{since: PTX91, target: SM100a}}, {on: platform{since: PTX91, target: SM103a}}, {on: platform{since: PTX91, target: SM110a}}, {on: platform{since: PTX91, target: SM101a}}, {on: platform{since: PTX91, target: SM120a}}, {on: platform{since: PTX91, target: SM121a}}}},
 				{when: []test{{7, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
 				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{7, "none", true}}}}},
 			},
@@ -547,10 +582,10 @@ var specCvt = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}, as: "only"}}},
 			},
 			rules: []rule{
-				{then: []alternative{{on: platform{since: PTX91, target: SM100a}}, {on: platform{since: PTX91, target: SM103a}}, {on: platform{since: PTX91, target: SM110a}}, {on: platform{since: PTX91, target: SM120a}}, {on: platform{since: PTX91, target: SM121a}}}},
+				{then: []alternative{{on: platform{since: PTX91, target: SM100a}}, {on: platform{since: PTX91, target: SM103a}}, {on: platform{since: PTX91, target: SM110a}}, {on: platform{since: PTX91, target: SM101a}}, {on: platform{since: PTX91, target: SM120a}}, {on: platform{since: PTX91, target: SM121a}}}},
 				{when: []test{{7, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
 				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{7, "none", true}}}}},
 			},
@@ -559,10 +594,11 @@ var specCvt = spec{
 }
 
 var specCvtPack = spec{
-	opcode: OpcodeCvtPack,
-	root:   "cvt",
-	slots:  []slot{{"dtype", &typeEnum}, {"ctype", &typeEnum}},
-	fields: []string{"d", "a", "b", "c"},
+	opcode:  OpcodeCvtPack,
+	root:    "cvt",
+	leading: "pack",
+	slots:   []slot{{"dtype", &typeEnum}, {"ctype", &typeEnum}},
+	fields:  []string{"d", "a", "b", "c"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX65, target: SM72}}}},
 		{when: []test{{0, "u2 s2 u4 s4", false}}, then: []alternative{{on: platform{target: SM75}}}},
@@ -572,29 +608,30 @@ var specCvtPack = spec{
 			syntax: "cvt.pack.sat.dtype.s32 d, a, b",
 			parts:  []part{{fixed, "pack", false}, {fixed, "sat", false}, {0, "u16 s16", false}, {fixed, "s32", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U32)}, wider: true}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(S32)}, wider: true}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(S32)}, wider: true}}, accepts: acceptsImm},
 			},
 		},
 		{
 			syntax: "cvt.pack.sat.dtype.s32.ctype d, a, b, c",
 			parts:  []part{{fixed, "pack", false}, {fixed, "sat", false}, {0, "u2 s2 u4 s4 u8 s8", false}, {fixed, "s32", false}, {1, "b32", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm},
-				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsImm},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U32)}, wider: true}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(S32)}, wider: true}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(S32)}, wider: true}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(B32)}, wider: true}}, accepts: acceptsImm},
 			},
 		},
 	},
 }
 
 var specCvta = spec{
-	opcode: OpcodeCvta,
-	root:   "cvta",
-	slots:  []slot{{"space", &spaceEnum}, {"type", &typeEnum}, {"to", nil}},
-	fields: []string{"d", "a"},
+	opcode:  OpcodeCvta,
+	root:    "cvta",
+	leading: "to",
+	slots:   []slot{{"space", &spaceEnum}, {"type", &typeEnum}, {"to", nil}},
+	fields:  []string{"d", "a"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
 		{when: []test{{0, "const", false}}, then: []alternative{{on: platform{since: PTX31}}}},

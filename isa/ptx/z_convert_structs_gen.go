@@ -8,11 +8,15 @@ package ptx
 //	    .type: b16 b32 b64 u16 u32 u64 s16 s32 s64
 //	mov.type d, a
 //	    .type: f32 f64 b128
+//	mov.u64 d, a
 //	mov.pred d, {!}a
 //	mov.vec.type d, a
 //	    .vec: v2 v4
-//	    .type: b16 b32 b64 u16 u32 u64 s16 s32 s64 f32 f64
+//	    .type: b16 u16 s16 f32 b64 u64 s64 f64
 //	    vec=v4 => type!=b64|u64|s64|f64
+//	mov.vec.type d, a
+//	    .vec: v2 v4
+//	    .type: b32 u32 s32
 //	mov.b16 d, a
 //	mov.b32 d, a
 //	mov.b32 d, a
@@ -33,7 +37,7 @@ package ptx
 //	mov.type d, a
 //	    .type: b16 b32 b64
 //	    read but never written: a vector of one element is not an unpack
-//	type=f64 => sm_13
+//	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=b128 => ptx8.3 sm_70
 type Mov struct {
 	Type Type
@@ -106,7 +110,8 @@ func (x *Mov) Decode(f *Function, in Inst) bool {
 //	cvt{.ftz}{.sat}.dtype.atype d, a
 //	    .dtype: f64
 //	    .atype: f32
-//	cvt{.ftz}.dtype.atype d, a
+//	cvt{.rnd}{.ftz}.dtype.atype d, a
+//	    .rnd: rn rz rm rp
 //	    .dtype: f32
 //	    .atype: bf16
 //	    needs ptx7.1 sm_80
@@ -121,7 +126,6 @@ func (x *Mov) Decode(f *Function, in Inst) bool {
 //	    .dtype: bf16
 //	    .atype: u8 u16 u32 u64 s8 s16 s32 s64 f32 f64
 //	    atype!=f32 => ptx7.8 sm_90
-//	    ftz => ptx7.8 sm_90
 //	    rnd=rm|rp => ptx7.8 sm_90
 //	cvt{.rnd}.dtype.atype d, a
 //	    .rnd: rni rzi rmi rpi
@@ -135,25 +139,33 @@ func (x *Mov) Decode(f *Function, in Inst) bool {
 //	    needs ptx7.8 sm_90
 //	cvt{.rnd}.dtype.atype d, a
 //	    .rnd: rn rz rm rp
-//	    .dtype: f16
-//	    .atype: bf16
-//	    needs ptx7.8 sm_90
-//	cvt.dtype.atype d, a
-//	    .dtype: f64
+//	    .dtype: f16 f64
 //	    .atype: bf16
 //	    needs ptx7.8 sm_90
 //	cvt.rnd{.relu}{.satfinite}.dtype.atype d, a
 //	    .rnd: rn rz
-//	    .dtype: f16 bf16
+//	    .dtype: f16
+//	    .atype: f32
+//	    relu => ptx7.0 sm_80
+//	cvt.rnd{.relu}{.satfinite}.dtype.atype d, a
+//	    .rnd: rn rz
+//	    .dtype: bf16
+//	    .atype: f32
+//	cvt.rnd{.relu}{.satfinite}.dtype.atype d, a, b
+//	    .rnd: rn rz
+//	    .dtype: f16x2
 //	    .atype: f32
 //	    needs ptx7.0 sm_80
 //	cvt.rnd{.relu}{.satfinite}.dtype.atype d, a, b
 //	    .rnd: rn rz
-//	    .dtype: f16x2 bf16x2
+//	    .dtype: bf16x2
 //	    .atype: f32
 //	    needs ptx7.0 sm_80
 //	cvt.rs{.relu}{.satfinite}.dtype.atype d, a, b, rbits
-//	    .dtype: f16x2 bf16x2
+//	    .dtype: f16x2
+//	    .atype: f32
+//	cvt.rs{.relu}{.satfinite}.dtype.atype d, a, b, rbits
+//	    .dtype: bf16x2
 //	    .atype: f32
 //	cvt.rna{.satfinite}.dtype.atype d, a
 //	    .dtype: tf32
@@ -202,18 +214,19 @@ func (x *Mov) Decode(f *Function, in Inst) bool {
 //	cvt.rn.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a, b{, scaleFactor}
 //	    .dtype: s2f6x2
 //	    .atype: f32
-//	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_120a or ptx9.1 sm_121a
+//	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
 //	cvt.rn.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
 //	    .dtype: s2f6x2
 //	    .atype: bf16x2
-//	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_120a or ptx9.1 sm_121a
+//	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
 //	cvt.rn{.satfinite}{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
 //	    .dtype: bf16x2
 //	    .atype: s2f6x2
-//	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_120a or ptx9.1 sm_121a
+//	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
+//	ftz => ptx1.4
 //	ftz => dtype=f32 or atype=f32
-//	dtype=f64 => sm_13
-//	atype=f64 => sm_13
+//	dtype=f64 => sm_13 or option=map_f64_to_f32
+//	atype=f64 => sm_13 or option=map_f64_to_f32
 //	dtype=bf16 => ptx7.0 sm_80
 //	satfinite dtype=f16|f16x2|bf16|bf16x2|tf32 => ptx8.1
 //	rnd=rs => ptx8.7 sm_100a or ptx8.7 sm_103a

@@ -3,10 +3,11 @@
 package ptx
 
 var specCpAsync = spec{
-	opcode: OpcodeCpAsync,
-	root:   "cp",
-	slots:  []slot{{"cop", &cacheEnum}, {"space", &spaceEnum}, {"L2::cache_hint", nil}, {"prefetchsize", &prefetchSizeEnum}},
-	fields: []string{"dst", "src", "size", "srcSize", "policy", "ignoreSrc"},
+	opcode:  OpcodeCpAsync,
+	root:    "cp",
+	leading: "async",
+	slots:   []slot{{"cop", &cacheEnum}, {"space", &spaceEnum}, {"L2::cache_hint", nil}, {"prefetchsize", &prefetchSizeEnum}},
+	fields:  []string{"dst", "src", "size", "srcSize", "policy", "ignoreSrc"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{1, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
@@ -22,28 +23,13 @@ var specCpAsync = spec{
 	forms: []form{
 		{
 			syntax: "cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size{, srcSize}{, policy}",
-			parts:  []part{{fixed, "async", false}, {0, "ca", false}, {1, "shared shared::cta", false}, {fixed, "global", false}, {2, "L2::cache_hint", true}, {3, "L2::64B L2::128B L2::256B", true}},
+			parts:  []part{{fixed, "async", false}, {0, "ca cg", false}, {1, "shared shared::cta", false}, {fixed, "global", false}, {2, "L2::cache_hint", true}, {3, "L2::64B L2::128B L2::256B", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
-				{field: 2, integers: []span{{4, 4, 1}, {8, 8, 1}, {16, 16, 1}}},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
-			},
-			rules: []rule{
-				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
-				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{2, "none", true}}}}},
-			},
-		},
-		{
-			syntax: "cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size, {!}ignoreSrc{, policy}",
-			parts:  []part{{fixed, "async", false}, {0, "ca", false}, {1, "shared shared::cta", false}, {fixed, "global", false}, {2, "L2::cache_hint", true}, {3, "L2::64B L2::128B L2::256B", true}},
-			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
-				{field: 2, integers: []span{{4, 4, 1}, {8, 8, 1}, {16, 16, 1}}},
-				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, integers: []span{{16, 16, 1}}},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 16, 1}}},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
@@ -52,13 +38,43 @@ var specCpAsync = spec{
 		},
 		{
 			syntax: "cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size{, srcSize}{, policy}",
-			parts:  []part{{fixed, "async", false}, {0, "cg", false}, {1, "shared shared::cta", false}, {fixed, "global", false}, {2, "L2::cache_hint", true}, {3, "L2::64B L2::128B L2::256B", true}},
+			parts:  []part{{fixed, "async", false}, {0, "ca", false}, {1, "shared shared::cta", false}, {fixed, "global", false}, {2, "L2::cache_hint", true}, {3, "L2::64B L2::128B L2::256B", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
-				{field: 2, integers: []span{{16, 16, 1}}},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, integers: []span{{8, 8, 1}}},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 8, 1}}},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
+				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{2, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size{, srcSize}{, policy}",
+			parts:  []part{{fixed, "async", false}, {0, "ca", false}, {1, "shared shared::cta", false}, {fixed, "global", false}, {2, "L2::cache_hint", true}, {3, "L2::64B L2::128B L2::256B", true}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
+				{field: 2, integers: []span{{4, 4, 1}}},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4, 1}}},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
+				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{2, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size, {!}ignoreSrc{, policy}",
+			parts:  []part{{fixed, "async", false}, {0, "ca", false}, {1, "shared shared::cta", false}, {fixed, "global", false}, {2, "L2::cache_hint", true}, {3, "L2::64B L2::128B L2::256B", true}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
+				{field: 2, integers: []span{{4, 4, 1}, {8, 8, 1}, {16, 16, 1}}},
+				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
@@ -73,7 +89,7 @@ var specCpAsync = spec{
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
 				{field: 2, integers: []span{{16, 16, 1}}},
 				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
@@ -84,8 +100,9 @@ var specCpAsync = spec{
 }
 
 var specCpAsyncCommitGroup = spec{
-	opcode: OpcodeCpAsyncCommitGroup,
-	root:   "cp",
+	opcode:  OpcodeCpAsyncCommitGroup,
+	root:    "cp",
+	leading: "async commit_group",
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 	},
@@ -101,9 +118,10 @@ var specCpAsyncCommitGroup = spec{
 }
 
 var specCpAsyncWaitGroup = spec{
-	opcode: OpcodeCpAsyncWaitGroup,
-	root:   "cp",
-	fields: []string{"n"},
+	opcode:  OpcodeCpAsyncWaitGroup,
+	root:    "cp",
+	leading: "async wait_group",
+	fields:  []string{"n"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 	},
@@ -123,8 +141,9 @@ var specCpAsyncWaitGroup = spec{
 }
 
 var specCpAsyncWaitAll = spec{
-	opcode: OpcodeCpAsyncWaitAll,
-	root:   "cp",
+	opcode:  OpcodeCpAsyncWaitAll,
+	root:    "cp",
+	leading: "async wait_all",
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 	},
@@ -141,10 +160,11 @@ var specCpAsyncWaitAll = spec{
 }
 
 var specCpAsyncMbarrierArrive = spec{
-	opcode: OpcodeCpAsyncMbarrierArrive,
-	root:   "cp",
-	slots:  []slot{{"noinc", nil}, {"space", &spaceEnum}},
-	fields: []string{"mbar"},
+	opcode:  OpcodeCpAsyncMbarrierArrive,
+	root:    "cp",
+	leading: "async mbarrier arrive",
+	slots:   []slot{{"noinc", nil}, {"space", &spaceEnum}},
+	fields:  []string{"mbar"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{1, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
@@ -166,10 +186,11 @@ var specCpAsyncMbarrierArrive = spec{
 }
 
 var specCpAsyncBulk = spec{
-	opcode: OpcodeCpAsyncBulk,
-	root:   "cp",
-	slots:  []slot{{"dspace", &spaceEnum}, {"sspace", &spaceEnum}, {"completion", &completionEnum}, {"L2::cache_hint", nil}, {"ignore_oob", nil}, {"multicast::cluster", nil}, {"cp_mask", nil}},
-	fields: []string{"dst", "src", "size", "ignoreLeft", "ignoreRight", "mbar", "policy", "ctaMask", "byteMask"},
+	opcode:  OpcodeCpAsyncBulk,
+	root:    "cp",
+	leading: "async bulk",
+	slots:   []slot{{"dspace", &spaceEnum}, {"sspace", &spaceEnum}, {"completion", &completionEnum}, {"L2::cache_hint", nil}, {"ignore_oob", nil}, {"multicast::cluster", nil}, {"cp_mask", nil}},
+	fields:  []string{"dst", "src", "size", "ignoreLeft", "ignoreRight", "mbar", "policy", "ctaMask", "byteMask"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 	},
@@ -185,11 +206,11 @@ var specCpAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
 				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
 				{field: 5, group: 6, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
-				{field: 6, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 6, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX86}}}},
@@ -210,10 +231,10 @@ var specCpAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
 				{field: 5, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
-				{field: 7, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsImm},
-				{field: 6, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 7, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}, accepts: acceptsImm},
+				{field: 6, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 7, "none", true}}}}},
@@ -228,7 +249,7 @@ var specCpAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
 				{field: 5, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
 			},
 		},
@@ -238,9 +259,9 @@ var specCpAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 6, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
-				{field: 8, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
+				{field: 6, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+				{field: 8, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{6, "none", true}}, then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
@@ -254,10 +275,11 @@ var specCpAsyncBulk = spec{
 }
 
 var specCpReduceAsyncBulk = spec{
-	opcode: OpcodeCpReduceAsyncBulk,
-	root:   "cp",
-	slots:  []slot{{"dspace", &spaceEnum}, {"sspace", &spaceEnum}, {"completion", &completionEnum}, {"op", &opEnum}, {"type", &typeEnum}, {"L2::cache_hint", nil}, {"noftz", nil}},
-	fields: []string{"dst", "src", "size", "mbar", "policy"},
+	opcode:  OpcodeCpReduceAsyncBulk,
+	root:    "cp",
+	leading: "reduce async bulk",
+	slots:   []slot{{"dspace", &spaceEnum}, {"sspace", &spaceEnum}, {"completion", &completionEnum}, {"op", &opEnum}, {"type", &typeEnum}, {"L2::cache_hint", nil}, {"noftz", nil}},
+	fields:  []string{"dst", "src", "size", "mbar", "policy"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 	},
@@ -274,7 +296,7 @@ var specCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
 				{field: 3, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
 			},
 		},
@@ -284,7 +306,7 @@ var specCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
 				{field: 3, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
 			},
 		},
@@ -294,7 +316,7 @@ var specCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
 				{field: 3, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
 			},
 		},
@@ -304,7 +326,7 @@ var specCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
 				{field: 3, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
 			},
 		},
@@ -314,8 +336,8 @@ var specCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
@@ -328,8 +350,8 @@ var specCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
@@ -342,8 +364,8 @@ var specCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
@@ -356,8 +378,8 @@ var specCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
@@ -370,8 +392,8 @@ var specCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
@@ -382,10 +404,11 @@ var specCpReduceAsyncBulk = spec{
 }
 
 var specCpAsyncBulkPrefetch = spec{
-	opcode: OpcodeCpAsyncBulkPrefetch,
-	root:   "cp",
-	slots:  []slot{{"L2::cache_hint", nil}},
-	fields: []string{"src", "size", "policy"},
+	opcode:  OpcodeCpAsyncBulkPrefetch,
+	root:    "cp",
+	leading: "async bulk prefetch",
+	slots:   []slot{{"L2::cache_hint", nil}},
+	fields:  []string{"src", "size", "policy"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 	},
@@ -399,8 +422,8 @@ var specCpAsyncBulkPrefetch = spec{
 			parts:  []part{{fixed, "async", false}, {fixed, "bulk", false}, {fixed, "prefetch", false}, {fixed, "L2", false}, {fixed, "global", false}, {0, "L2::cache_hint", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -411,10 +434,11 @@ var specCpAsyncBulkPrefetch = spec{
 }
 
 var specMultimemCpAsyncBulk = spec{
-	opcode: OpcodeMultimemCpAsyncBulk,
-	root:   "multimem",
-	slots:  []slot{{"cp_mask", nil}},
-	fields: []string{"dst", "src", "size", "byteMask"},
+	opcode:  OpcodeMultimemCpAsyncBulk,
+	root:    "multimem",
+	leading: "cp async bulk",
+	slots:   []slot{{"cp_mask", nil}},
+	fields:  []string{"dst", "src", "size", "byteMask"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX91, target: SM90}}}},
 		{when: []test{{0, "none", true}}, then: []alternative{{on: platform{target: SM100}}}},
@@ -431,8 +455,8 @@ var specMultimemCpAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
@@ -443,10 +467,11 @@ var specMultimemCpAsyncBulk = spec{
 }
 
 var specMultimemCpReduceAsyncBulk = spec{
-	opcode: OpcodeMultimemCpReduceAsyncBulk,
-	root:   "multimem",
-	slots:  []slot{{"op", &opEnum}, {"type", &typeEnum}, {"noftz", nil}},
-	fields: []string{"dst", "src", "size"},
+	opcode:  OpcodeMultimemCpReduceAsyncBulk,
+	root:    "multimem",
+	leading: "cp reduce async bulk",
+	slots:   []slot{{"op", &opEnum}, {"type", &typeEnum}, {"noftz", nil}},
+	fields:  []string{"dst", "src", "size"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX91, target: SM90}}}},
 	},
@@ -463,7 +488,7 @@ var specMultimemCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
 			},
 		},
 		{
@@ -472,7 +497,7 @@ var specMultimemCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
 			},
 		},
 		{
@@ -481,7 +506,7 @@ var specMultimemCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
 			},
 		},
 		{
@@ -490,7 +515,7 @@ var specMultimemCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
 			},
 		},
 		{
@@ -499,17 +524,18 @@ var specMultimemCpReduceAsyncBulk = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1048560, 16}}},
 			},
 		},
 	},
 }
 
 var specCpAsyncBulkTensor = spec{
-	opcode: OpcodeCpAsyncBulkTensor,
-	root:   "cp",
-	slots:  []slot{{"dim", &dimEnum}, {"dspace", &spaceEnum}, {"sspace", &spaceEnum}, {"loadmode", &loadModeEnum}, {"completion", &completionEnum}, {"multicast::cluster", nil}, {"ctagroup", &cTAGroupEnum}, {"L2::cache_hint", nil}},
-	fields: []string{"dst", "tensorMap", "coords", "mbar", "ctaMask", "policy", "im2col", "src"},
+	opcode:  OpcodeCpAsyncBulkTensor,
+	root:    "cp",
+	leading: "async bulk tensor",
+	slots:   []slot{{"dim", &dimEnum}, {"dspace", &spaceEnum}, {"sspace", &spaceEnum}, {"loadmode", &loadModeEnum}, {"completion", &completionEnum}, {"multicast::cluster", nil}, {"ctagroup", &cTAGroupEnum}, {"L2::cache_hint", nil}},
+	fields:  []string{"dst", "tensorMap", "coords", "mbar", "ctaMask", "policy", "im2col", "src"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 		{when: []test{{1, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX86}}}},
@@ -530,11 +556,11 @@ var specCpAsyncBulkTensor = spec{
 			parts:  []part{{fixed, "async", false}, {fixed, "bulk", false}, {fixed, "tensor", false}, {0, "1d 2d 3d 4d 5d", false}, {1, "shared::cta shared::cluster", false}, {2, "global", false}, {3, "tile", true}, {4, "mbarrier::complete_tx::bytes", false}, {5, "multicast::cluster", true}, {6, "cta_group::1 cta_group::2", true}, {7, "L2::cache_hint", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, variables: 1 << Global},
 				{field: 2, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{0, 0}}}},
 				{field: 3, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsImm},
-				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}, accepts: acceptsImm},
+				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
@@ -548,11 +574,11 @@ var specCpAsyncBulkTensor = spec{
 			parts:  []part{{fixed, "async", false}, {fixed, "bulk", false}, {fixed, "tensor", false}, {0, "2d", false}, {1, "shared::cta shared::cluster", false}, {2, "global", false}, {3, "tile::gather4", false}, {4, "mbarrier::complete_tx::bytes", false}, {5, "multicast::cluster", true}, {6, "cta_group::1 cta_group::2", true}, {7, "L2::cache_hint", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, variables: 1 << Global},
 				{field: 2, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm, length: &length{factor: 5, divisor: 1}},
 				{field: 3, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsImm},
-				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}, accepts: acceptsImm},
+				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
@@ -566,12 +592,12 @@ var specCpAsyncBulkTensor = spec{
 			parts:  []part{{fixed, "async", false}, {fixed, "bulk", false}, {fixed, "tensor", false}, {0, "3d 4d 5d", false}, {1, "shared::cta shared::cluster", false}, {2, "global", false}, {3, "im2col", false}, {4, "mbarrier::complete_tx::bytes", false}, {5, "multicast::cluster", true}, {6, "cta_group::1 cta_group::2", true}, {7, "L2::cache_hint", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, variables: 1 << Global},
 				{field: 2, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{0, 0}}}},
 				{field: 3, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
 				{field: 6, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, addend: -2, terms: []term{{0, 0}}}},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsImm},
-				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}, accepts: acceptsImm},
+				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
@@ -585,12 +611,12 @@ var specCpAsyncBulkTensor = spec{
 			parts:  []part{{fixed, "async", false}, {fixed, "bulk", false}, {fixed, "tensor", false}, {0, "3d 4d 5d", false}, {1, "shared::cta shared::cluster", false}, {2, "global", false}, {3, "im2col::w im2col::w::128", false}, {4, "mbarrier::complete_tx::bytes", false}, {5, "multicast::cluster", true}, {6, "cta_group::1 cta_group::2", true}, {7, "L2::cache_hint", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, variables: 1 << Global},
 				{field: 2, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{0, 0}}}},
 				{field: 3, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
 				{field: 6, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}, accepts: acceptsImm, length: &length{factor: 2, divisor: 1}},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsImm},
-				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}, accepts: acceptsImm},
+				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
@@ -603,10 +629,10 @@ var specCpAsyncBulkTensor = spec{
 			syntax: "cp.async.bulk.tensor.dim.dspace.sspace{.loadmode}.completion{.L2::cache_hint} [tensorMap, coords], [src]{, policy}",
 			parts:  []part{{fixed, "async", false}, {fixed, "bulk", false}, {fixed, "tensor", false}, {0, "1d 2d 3d 4d 5d", false}, {1, "global", false}, {2, "shared::cta", false}, {3, "tile im2col_no_offs", true}, {4, "bulk_group", false}, {7, "L2::cache_hint", true}},
 			operands: []operandForm{
-				{field: 1, group: 1, opener: '[', accepts: acceptsAddress},
+				{field: 1, group: 1, opener: '[', accepts: acceptsAddress, variables: 1 << Global},
 				{field: 2, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{0, 0}}}},
 				{field: 7, group: 3, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{3, "im2col_no_offs", false}}, then: []alternative{{tests: []test{{0, "3d 4d 5d", false}}}}},
@@ -618,10 +644,10 @@ var specCpAsyncBulkTensor = spec{
 			syntax: "cp.async.bulk.tensor.dim.dspace.sspace.tile::scatter4.completion{.L2::cache_hint} [tensorMap, coords], [src]{, policy}",
 			parts:  []part{{fixed, "async", false}, {fixed, "bulk", false}, {fixed, "tensor", false}, {0, "2d", false}, {1, "global", false}, {2, "shared::cta", false}, {3, "tile::scatter4", false}, {4, "bulk_group", false}, {7, "L2::cache_hint", true}},
 			operands: []operandForm{
-				{field: 1, group: 1, opener: '[', accepts: acceptsAddress},
+				{field: 1, group: 1, opener: '[', accepts: acceptsAddress, variables: 1 << Global},
 				{field: 2, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm, length: &length{factor: 5, divisor: 1}},
 				{field: 7, group: 3, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{7, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 5, "none", true}}}}},
@@ -632,10 +658,11 @@ var specCpAsyncBulkTensor = spec{
 }
 
 var specCpReduceAsyncBulkTensor = spec{
-	opcode: OpcodeCpReduceAsyncBulkTensor,
-	root:   "cp",
-	slots:  []slot{{"dim", &dimEnum}, {"op", &opEnum}, {"loadmode", &loadModeEnum}, {"L2::cache_hint", nil}},
-	fields: []string{"tensorMap", "coords", "src", "policy"},
+	opcode:  OpcodeCpReduceAsyncBulkTensor,
+	root:    "cp",
+	leading: "reduce async bulk tensor",
+	slots:   []slot{{"dim", &dimEnum}, {"op", &opEnum}, {"loadmode", &loadModeEnum}, {"L2::cache_hint", nil}},
+	fields:  []string{"tensorMap", "coords", "src", "policy"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 		{when: []test{{2, "im2col_no_offs", false}}, then: []alternative{{tests: []test{{0, "3d 4d 5d", false}}}}},
@@ -651,10 +678,10 @@ var specCpReduceAsyncBulkTensor = spec{
 			syntax: "cp.reduce.async.bulk.tensor.dim.global.shared::cta.op{.loadmode}.bulk_group{.L2::cache_hint} [tensorMap, coords], [src]{, policy}",
 			parts:  []part{{fixed, "reduce", false}, {fixed, "async", false}, {fixed, "bulk", false}, {fixed, "tensor", false}, {0, "1d 2d 3d 4d 5d", false}, {fixed, "global", false}, {fixed, "shared::cta", false}, {1, "add min max inc dec and or xor", false}, {2, "tile im2col_no_offs", true}, {fixed, "bulk_group", false}, {3, "L2::cache_hint", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, variables: 1 << Global},
 				{field: 1, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{0, 0}}}},
 				{field: 2, group: 3, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Shared)}},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
@@ -665,10 +692,11 @@ var specCpReduceAsyncBulkTensor = spec{
 }
 
 var specCpAsyncBulkPrefetchTensor = spec{
-	opcode: OpcodeCpAsyncBulkPrefetchTensor,
-	root:   "cp",
-	slots:  []slot{{"dim", &dimEnum}, {"loadmode", &loadModeEnum}, {"L2::cache_hint", nil}},
-	fields: []string{"tensorMap", "coords", "policy", "im2col"},
+	opcode:  OpcodeCpAsyncBulkPrefetchTensor,
+	root:    "cp",
+	leading: "async bulk prefetch tensor",
+	slots:   []slot{{"dim", &dimEnum}, {"loadmode", &loadModeEnum}, {"L2::cache_hint", nil}},
+	fields:  []string{"tensorMap", "coords", "policy", "im2col"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 		{when: []test{{1, "tile::gather4 im2col::w im2col::w::128", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
@@ -682,9 +710,9 @@ var specCpAsyncBulkPrefetchTensor = spec{
 			syntax: "cp.async.bulk.prefetch.tensor.dim.L2.global{.tile}{.L2::cache_hint} [tensorMap, coords]{, policy}",
 			parts:  []part{{fixed, "async", false}, {fixed, "bulk", false}, {fixed, "prefetch", false}, {fixed, "tensor", false}, {0, "1d 2d 3d 4d 5d", false}, {fixed, "L2", false}, {fixed, "global", false}, {1, "tile", true}, {2, "L2::cache_hint", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, variables: 1 << Global},
 				{field: 1, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{0, 0}}}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -695,9 +723,9 @@ var specCpAsyncBulkPrefetchTensor = spec{
 			syntax: "cp.async.bulk.prefetch.tensor.dim.L2.global.tile::gather4{.L2::cache_hint} [tensorMap, coords]{, policy}",
 			parts:  []part{{fixed, "async", false}, {fixed, "bulk", false}, {fixed, "prefetch", false}, {fixed, "tensor", false}, {0, "2d", false}, {fixed, "L2", false}, {fixed, "global", false}, {1, "tile::gather4", false}, {2, "L2::cache_hint", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, variables: 1 << Global},
 				{field: 1, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm, length: &length{factor: 5, divisor: 1}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -708,10 +736,10 @@ var specCpAsyncBulkPrefetchTensor = spec{
 			syntax: "cp.async.bulk.prefetch.tensor.dim.L2.global.loadmode{.L2::cache_hint} [tensorMap, coords], im2col{, policy}",
 			parts:  []part{{fixed, "async", false}, {fixed, "bulk", false}, {fixed, "prefetch", false}, {fixed, "tensor", false}, {0, "3d 4d 5d", false}, {fixed, "L2", false}, {fixed, "global", false}, {1, "im2col", false}, {2, "L2::cache_hint", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, variables: 1 << Global},
 				{field: 1, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{0, 0}}}},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, addend: -2, terms: []term{{0, 0}}}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -722,10 +750,10 @@ var specCpAsyncBulkPrefetchTensor = spec{
 			syntax: "cp.async.bulk.prefetch.tensor.dim.L2.global.loadmode{.L2::cache_hint} [tensorMap, coords], im2col{, policy}",
 			parts:  []part{{fixed, "async", false}, {fixed, "bulk", false}, {fixed, "prefetch", false}, {fixed, "tensor", false}, {0, "3d 4d 5d", false}, {fixed, "L2", false}, {fixed, "global", false}, {1, "im2col::w im2col::w::128", false}, {2, "L2::cache_hint", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, variables: 1 << Global},
 				{field: 1, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(S32)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{0, 0}}}},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}, accepts: acceptsImm, length: &length{factor: 2, divisor: 1}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -736,8 +764,9 @@ var specCpAsyncBulkPrefetchTensor = spec{
 }
 
 var specCpAsyncBulkCommitGroup = spec{
-	opcode: OpcodeCpAsyncBulkCommitGroup,
-	root:   "cp",
+	opcode:  OpcodeCpAsyncBulkCommitGroup,
+	root:    "cp",
+	leading: "async bulk commit_group",
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 	},
@@ -753,10 +782,11 @@ var specCpAsyncBulkCommitGroup = spec{
 }
 
 var specCpAsyncBulkWaitGroup = spec{
-	opcode: OpcodeCpAsyncBulkWaitGroup,
-	root:   "cp",
-	slots:  []slot{{"read", nil}},
-	fields: []string{"n"},
+	opcode:  OpcodeCpAsyncBulkWaitGroup,
+	root:    "cp",
+	leading: "async bulk wait_group",
+	slots:   []slot{{"read", nil}},
+	fields:  []string{"n"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 	},
@@ -776,10 +806,11 @@ var specCpAsyncBulkWaitGroup = spec{
 }
 
 var specTensormapReplace = spec{
-	opcode: OpcodeTensormapReplace,
-	root:   "tensormap",
-	slots:  []slot{{"field", &mapFieldEnum}, {"space", &spaceEnum}, {"type", &typeEnum}},
-	fields: []string{"a", "value", "ord"},
+	opcode:  OpcodeTensormapReplace,
+	root:    "tensormap",
+	leading: "replace",
+	slots:   []slot{{"field", &mapFieldEnum}, {"space", &spaceEnum}, {"type", &typeEnum}},
+	fields:  []string{"a", "value", "ord"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX83, target: SM90a}}, {on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}, {on: platform{target: SM120a}}, {on: platform{target: SM120f}}}},
 	},
@@ -892,10 +923,11 @@ var specTensormapReplace = spec{
 }
 
 var specTensormapCpFenceproxy = spec{
-	opcode: OpcodeTensormapCpFenceproxy,
-	root:   "tensormap",
-	slots:  []slot{{"scope", &scopeEnum}},
-	fields: []string{"dst", "src", "size"},
+	opcode:  OpcodeTensormapCpFenceproxy,
+	root:    "tensormap",
+	leading: "cp_fenceproxy",
+	slots:   []slot{{"scope", &scopeEnum}},
+	fields:  []string{"dst", "src", "size"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX83, target: SM90}}}},
 	},

@@ -5,15 +5,19 @@ package ptx
 // CpAsync is cp.async, which starts a copy of 4, 8 or 16 bytes from global to shared memory.
 //
 //	cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size{, srcSize}{, policy}
+//	    .cop: ca cg
+//	    .space: shared shared::cta
+//	    .prefetchsize: L2::64B L2::128B L2::256B
+//	cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size{, srcSize}{, policy}
+//	    .cop: ca
+//	    .space: shared shared::cta
+//	    .prefetchsize: L2::64B L2::128B L2::256B
+//	cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size{, srcSize}{, policy}
 //	    .cop: ca
 //	    .space: shared shared::cta
 //	    .prefetchsize: L2::64B L2::128B L2::256B
 //	cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size, {!}ignoreSrc{, policy}
 //	    .cop: ca
-//	    .space: shared shared::cta
-//	    .prefetchsize: L2::64B L2::128B L2::256B
-//	cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size{, srcSize}{, policy}
-//	    .cop: cg
 //	    .space: shared shared::cta
 //	    .prefetchsize: L2::64B L2::128B L2::256B
 //	cp.async.cop.space.global{.L2::cache_hint}{.prefetchsize} [dst], [src], size, {!}ignoreSrc{, policy}

@@ -9,7 +9,7 @@ var specFma = spec{
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
 		{when: []test{{3, "f32x2", false}}, then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
-		{when: []test{{3, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{3, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{3, "f16 f16x2", false}}, then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
 		{when: []test{{3, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{4, "none", true}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
@@ -157,7 +157,7 @@ var specRcp = spec{
 	slots:  []slot{{"approx", nil}, {"ftz", nil}, {"type", &typeEnum}, {"rnd", &roundEnum}},
 	fields: []string{"d", "a"},
 	rules: []rule{
-		{when: []test{{2, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{2, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 	},
 	forms: []form{
 		{
@@ -195,8 +195,8 @@ var specRcp = spec{
 			},
 		},
 		{
-			syntax: "rcp.type d, a",
-			parts:  []part{{2, "f32 f64", false}},
+			syntax: "rcp.f32 d, a",
+			parts:  []part{{2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
@@ -233,7 +233,7 @@ var specSqrt = spec{
 	slots:  []slot{{"approx", nil}, {"ftz", nil}, {"type", &typeEnum}, {"rnd", &roundEnum}},
 	fields: []string{"d", "a"},
 	rules: []rule{
-		{when: []test{{2, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{2, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 	},
 	forms: []form{
 		{
@@ -290,7 +290,7 @@ var specRsqrt = spec{
 	slots:  []slot{{"ftz", nil}, {"type", &typeEnum}},
 	fields: []string{"d", "a"},
 	rules: []rule{
-		{then: []alternative{{on: platform{since: PTX14}}}},
+		{when: []test{{1, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 	},
 	forms: []form{
 		{
@@ -299,6 +299,9 @@ var specRsqrt = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX14}}}},
 			},
 		},
 		{
@@ -309,7 +312,19 @@ var specRsqrt = spec{
 				{field: 1, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
-				{then: []alternative{{on: platform{target: SM13}}}},
+				{then: []alternative{{on: platform{since: PTX14}}}},
+			},
+		},
+		{
+			syntax:    "rsqrt.type d, a",
+			tolerated: "only the first versions of PTX leave out .approx",
+			parts:     []part{{1, "f32 f64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{before: PTX14}}}},
 			},
 		},
 	},
@@ -339,9 +354,6 @@ var specSin = spec{
 	root:   "sin",
 	slots:  []slot{{"ftz", nil}},
 	fields: []string{"d", "a"},
-	rules: []rule{
-		{then: []alternative{{on: platform{since: PTX14}}}},
-	},
 	forms: []form{
 		{
 			syntax: "sin.approx{.ftz}.f32 d, a",
@@ -349,6 +361,21 @@ var specSin = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX14}}}},
+			},
+		},
+		{
+			syntax:    "sin.f32 d, a",
+			tolerated: "only the first versions of PTX leave out .approx",
+			parts:     []part{{fixed, "f32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{before: PTX14}}}},
 			},
 		},
 	},
@@ -359,9 +386,6 @@ var specCos = spec{
 	root:   "cos",
 	slots:  []slot{{"ftz", nil}},
 	fields: []string{"d", "a"},
-	rules: []rule{
-		{then: []alternative{{on: platform{since: PTX14}}}},
-	},
 	forms: []form{
 		{
 			syntax: "cos.approx{.ftz}.f32 d, a",
@@ -369,6 +393,21 @@ var specCos = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX14}}}},
+			},
+		},
+		{
+			syntax:    "cos.f32 d, a",
+			tolerated: "only the first versions of PTX leave out .approx",
+			parts:     []part{{fixed, "f32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{before: PTX14}}}},
 			},
 		},
 	},
@@ -379,9 +418,6 @@ var specLg2 = spec{
 	root:   "lg2",
 	slots:  []slot{{"ftz", nil}},
 	fields: []string{"d", "a"},
-	rules: []rule{
-		{then: []alternative{{on: platform{since: PTX14}}}},
-	},
 	forms: []form{
 		{
 			syntax: "lg2.approx{.ftz}.f32 d, a",
@@ -389,6 +425,21 @@ var specLg2 = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX14}}}},
+			},
+		},
+		{
+			syntax:    "lg2.f32 d, a",
+			tolerated: "only the first versions of PTX leave out .approx",
+			parts:     []part{{fixed, "f32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{before: PTX14}}}},
 			},
 		},
 	},
@@ -431,6 +482,18 @@ var specEx2 = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
+			},
+		},
+		{
+			syntax:    "ex2.f32 d, a",
+			tolerated: "only the first versions of PTX leave out .approx",
+			parts:     []part{{1, "f32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{before: PTX14}}}},
 			},
 		},
 	},

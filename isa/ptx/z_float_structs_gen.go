@@ -30,7 +30,7 @@ package ptx
 //	    .atype: f16 bf16
 //	    needs ptx8.6 sm_100
 //	type=f32x2 => ptx8.6 sm_100
-//	type=f64 => sm_13
+//	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=f16|f16x2 => ptx4.2 sm_53
 //	type=bf16|bf16x2 => ptx7.0 sm_80
 //	relu => ptx7.0 sm_80
@@ -129,10 +129,9 @@ func (x *Copysign) Decode(f *Function, in Inst) bool {
 //	    .rnd: rn rz rm rp
 //	    needs ptx1.4
 //	    rnd!=rn => ptx2.0 sm_20
-//	rcp.type d, a
-//	    .type: f32 f64
+//	rcp.f32 d, a
 //	    needs ptx<1.4
-//	type=f64 => sm_13
+//	type=f64 => sm_13 or option=map_f64_to_f32
 type Rcp struct {
 	Approx bool
 	FTZ    bool
@@ -195,7 +194,7 @@ func (x *RcpApproxFTZF64) Decode(f *Function, in Inst) bool {
 //	sqrt.type d, a
 //	    .type: f32 f64
 //	    needs ptx<1.4
-//	type=f64 => sm_13
+//	type=f64 => sm_13 or option=map_f64_to_f32
 type Sqrt struct {
 	Approx bool
 	FTZ    bool
@@ -223,9 +222,14 @@ func (x *Sqrt) Decode(f *Function, in Inst) bool {
 // Rsqrt is rsqrt, which estimates one over the square root of a value.
 //
 //	rsqrt.approx{.ftz}.f32 d, a
+//	    needs ptx1.4
 //	rsqrt.approx.f64 d, a
-//	    needs sm_13
-//	needs ptx1.4
+//	    needs ptx1.4
+//	rsqrt.type d, a
+//	    .type: f32 f64
+//	    needs ptx<1.4
+//	    read but never written: only the first versions of PTX leave out .approx
+//	type=f64 => sm_13 or option=map_f64_to_f32
 type Rsqrt struct {
 	FTZ  bool
 	Type Type
@@ -275,7 +279,10 @@ func (x *RsqrtApproxFTZF64) Decode(f *Function, in Inst) bool {
 // Sin is sin, which estimates the sine of an angle in radians.
 //
 //	sin.approx{.ftz}.f32 d, a
-//	needs ptx1.4
+//	    needs ptx1.4
+//	sin.f32 d, a
+//	    needs ptx<1.4
+//	    read but never written: only the first versions of PTX leave out .approx
 type Sin struct {
 	FTZ bool
 	D   Operand
@@ -300,7 +307,10 @@ func (x *Sin) Decode(f *Function, in Inst) bool {
 // Cos is cos, which estimates the cosine of an angle in radians.
 //
 //	cos.approx{.ftz}.f32 d, a
-//	needs ptx1.4
+//	    needs ptx1.4
+//	cos.f32 d, a
+//	    needs ptx<1.4
+//	    read but never written: only the first versions of PTX leave out .approx
 type Cos struct {
 	FTZ bool
 	D   Operand
@@ -325,7 +335,10 @@ func (x *Cos) Decode(f *Function, in Inst) bool {
 // Lg2 is lg2, which estimates the logarithm to base two.
 //
 //	lg2.approx{.ftz}.f32 d, a
-//	needs ptx1.4
+//	    needs ptx1.4
+//	lg2.f32 d, a
+//	    needs ptx<1.4
+//	    read but never written: only the first versions of PTX leave out .approx
 type Lg2 struct {
 	FTZ bool
 	D   Operand
@@ -357,6 +370,9 @@ func (x *Lg2) Decode(f *Function, in Inst) bool {
 //	ex2.approx.ftz.type d, a
 //	    .type: bf16 bf16x2
 //	    needs ptx7.8 sm_90
+//	ex2.f32 d, a
+//	    needs ptx<1.4
+//	    read but never written: only the first versions of PTX leave out .approx
 type Ex2 struct {
 	FTZ  bool
 	Type Type

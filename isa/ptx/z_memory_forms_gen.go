@@ -23,7 +23,7 @@ var specLd = spec{
 		{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{1, "none global", false}}, on: platform{since: PTX74, target: SM75}}}},
 		{when: []test{{4, "L2::256B", false}}, then: []alternative{{on: platform{target: SM80}}}},
 		{when: []test{{7, "none", true}}, then: []alternative{{tests: []test{{1, "none global", false}}, on: platform{since: PTX80, target: SM90}}}},
-		{when: []test{{6, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{6, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{6, "b128", false}}, then: []alternative{{on: platform{since: PTX83, target: SM70}}}},
 		{when: []test{{6, "b128", false}}, then: []alternative{{tests: []test{{5, "none", false}}}}},
 		{when: []test{{6, "b128", false}, {10, "sys", false}}, then: []alternative{{on: platform{since: PTX84}}}},
@@ -43,7 +43,7 @@ var specLd = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 7}, wider: true}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{5, 0}}}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -57,7 +57,7 @@ var specLd = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 7}, wider: true}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{5, 0}}}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -78,7 +78,7 @@ var specLd = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 7}, wider: true}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{5, 0}}}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -126,7 +126,7 @@ var specLdGlobalNC = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 5}, wider: true}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{3, 0}}}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -139,7 +139,7 @@ var specLdGlobalNC = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 5}, wider: true}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{3, 0}}}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(Global)}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -155,9 +155,7 @@ var specLdu = spec{
 	slots:  []slot{{"space", &spaceEnum}, {"vec", &vecEnum}, {"type", &typeEnum}},
 	fields: []string{"d", "a"},
 	rules: []rule{
-		{then: []alternative{{on: platform{since: PTX20}}}},
-		{when: []test{{0, "none", false}}, then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
-		{when: []test{{2, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
 		{when: []test{{2, "b128", false}}, then: []alternative{{on: platform{since: PTX83, target: SM70}}}},
 		{when: []test{{2, "b128", false}}, then: []alternative{{tests: []test{{1, "none", false}}}}},
 		{when: []test{{1, "v4", false}}, then: []alternative{{tests: []test{{2, "b64 u64 s64 f64", true}}}}},
@@ -186,7 +184,8 @@ var specSt = spec{
 		{when: []test{{1, "none", false}}, then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
 		{when: []test{{1, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
 		{when: []test{{1, "shared::cluster", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
-		{when: []test{{1, "param::func", false}}, then: []alternative{{on: platform{since: PTX83}}}},
+		{when: []test{{1, "param", false}}, then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
+		{when: []test{{1, "param::func", false}}, then: []alternative{{on: platform{since: PTX83, target: SM20}}}},
 		{when: []test{{0, "weak relaxed release", false}}, then: []alternative{{on: platform{since: PTX60, target: SM70}}}},
 		{when: []test{{0, "relaxed release", false}}, then: []alternative{{tests: []test{{1, "none global shared shared::cta shared::cluster", false}}}}},
 		{when: []test{{0, "volatile", false}}, then: []alternative{{tests: []test{{1, "none global local shared shared::cta shared::cluster", false}}, on: platform{since: PTX11}}}},
@@ -195,7 +194,7 @@ var specSt = spec{
 		{when: []test{{2, "none", true}}, then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
 		{when: []test{{6, "none", true}}, then: []alternative{{tests: []test{{1, "none global", false}}, on: platform{since: PTX74, target: SM70}}}},
 		{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{1, "none global", false}}, on: platform{since: PTX74, target: SM80}}}},
-		{when: []test{{5, "f64", false}}, then: []alternative{{on: platform{target: SM13}}}},
+		{when: []test{{5, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{5, "b128", false}}, then: []alternative{{on: platform{since: PTX83, target: SM70}}}},
 		{when: []test{{5, "b128", false}}, then: []alternative{{tests: []test{{4, "none", false}}}}},
 		{when: []test{{5, "b128", false}, {8, "sys", false}}, then: []alternative{{on: platform{since: PTX84}}}},
@@ -214,7 +213,7 @@ var specSt = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}, wider: true}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -227,7 +226,7 @@ var specSt = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}, wider: true}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -248,7 +247,7 @@ var specSt = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}, wider: true}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -270,10 +269,11 @@ var specSt = spec{
 }
 
 var specStAsync = spec{
-	opcode: OpcodeStAsync,
-	root:   "st",
-	slots:  []slot{{"sem", &semEnum}, {"space", &spaceEnum}, {"completion", &completionEnum}, {"vec", &vecEnum}, {"type", &typeEnum}, {"scope", &scopeEnum}, {"mmio", nil}},
-	fields: []string{"a", "b", "mbar"},
+	opcode:  OpcodeStAsync,
+	root:    "st",
+	leading: "async",
+	slots:   []slot{{"sem", &semEnum}, {"space", &spaceEnum}, {"completion", &completionEnum}, {"vec", &vecEnum}, {"type", &typeEnum}, {"scope", &scopeEnum}, {"mmio", nil}},
+	fields:  []string{"a", "b", "mbar"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX81, target: SM90}}}},
 	},
@@ -324,10 +324,11 @@ var specStAsync = spec{
 }
 
 var specStBulk = spec{
-	opcode: OpcodeStBulk,
-	root:   "st",
-	slots:  []slot{{"sem", &semEnum}, {"space", &spaceEnum}},
-	fields: []string{"a", "size", "value"},
+	opcode:  OpcodeStBulk,
+	root:    "st",
+	leading: "bulk",
+	slots:   []slot{{"sem", &semEnum}, {"space", &spaceEnum}},
+	fields:  []string{"a", "size", "value"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
 	},
@@ -336,10 +337,19 @@ var specStBulk = spec{
 	},
 	forms: []form{
 		{
-			syntax: "st.bulk{.weak}{.shared::cta} [a], size, value",
-			parts:  []part{{fixed, "bulk", false}, {0, "weak", true}, {1, "shared::cta", true}},
+			syntax: "st.bulk{.weak} [a], size, value",
+			parts:  []part{{fixed, "bulk", false}, {0, "weak", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, integers: []span{{0, 16777216, 8}}},
+				{field: 2, fallback: Operand{tag: uint32(IntOperand), value: 0}, integers: []span{{0, 0, 1}}},
+			},
+		},
+		{
+			syntax: "st.bulk{.weak}.shared::cta [a], size, value",
+			parts:  []part{{fixed, "bulk", false}, {0, "weak", true}, {1, "shared::cta", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}, variables: 1 << 0 /* no space */},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, integers: []span{{0, 16777216, 8}}},
 				{field: 2, fallback: Operand{tag: uint32(IntOperand), value: 0}, integers: []span{{0, 0, 1}}},
 			},
@@ -348,7 +358,7 @@ var specStBulk = spec{
 			syntax: "st.bulk{.weak}{.shared::cta} [a], size, value",
 			parts:  []part{{fixed, "bulk", false}, {0, "weak", true}, {1, "shared::cta", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}, variables: 1 << 0 /* no space */},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}},
 				{field: 2, fallback: Operand{tag: uint32(IntOperand), value: 0}, integers: []span{{0, 0, 1}}},
 			},
@@ -399,7 +409,7 @@ var specAtom = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
@@ -413,7 +423,7 @@ var specAtom = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
@@ -427,7 +437,7 @@ var specAtom = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
@@ -441,7 +451,7 @@ var specAtom = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
@@ -455,7 +465,7 @@ var specAtom = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
@@ -474,12 +484,26 @@ var specAtom = spec{
 		},
 		{
 			syntax: "atom{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type d, [a], b{, policy}",
-			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {5, "f16 f16x2 bf16 bf16x2", false}},
+			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {5, "f16 f16x2", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
+				{when: []test{{maxSlots + 3, "none", true}}, then: []alternative{{tests: []test{{4, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "atom{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type d, [a], b{, policy}",
+			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {5, "bf16 bf16x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
@@ -493,7 +517,7 @@ var specAtom = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
@@ -507,7 +531,7 @@ var specAtom = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
@@ -521,7 +545,7 @@ var specAtom = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
@@ -568,7 +592,7 @@ var specRed = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -581,7 +605,7 @@ var specRed = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -594,7 +618,7 @@ var specRed = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -607,7 +631,7 @@ var specRed = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -620,7 +644,7 @@ var specRed = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -633,7 +657,7 @@ var specRed = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -646,7 +670,7 @@ var specRed = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -659,7 +683,7 @@ var specRed = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
@@ -670,10 +694,11 @@ var specRed = spec{
 }
 
 var specRedAsync = spec{
-	opcode: OpcodeRedAsync,
-	root:   "red",
-	slots:  []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"completion", &completionEnum}, {"op", &opEnum}, {"type", &typeEnum}, {"mmio", nil}},
-	fields: []string{"a", "b", "mbar"},
+	opcode:  OpcodeRedAsync,
+	root:    "red",
+	leading: "async",
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"completion", &completionEnum}, {"op", &opEnum}, {"type", &typeEnum}, {"mmio", nil}},
+	fields:  []string{"a", "b", "mbar"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX81, target: SM90}}}},
 	},
@@ -735,10 +760,11 @@ var specRedAsync = spec{
 }
 
 var specMultimemLdReduce = spec{
-	opcode: OpcodeMultimemLdReduce,
-	root:   "multimem",
-	slots:  []slot{{"sem", &semEnum}, {"space", &spaceEnum}, {"op", &opEnum}, {"type", &typeEnum}, {"scope", &scopeEnum}, {"acc", &accumulateEnum}, {"vec", &vecEnum}},
-	fields: []string{"d", "a"},
+	opcode:  OpcodeMultimemLdReduce,
+	root:    "multimem",
+	leading: "ld_reduce",
+	slots:   []slot{{"sem", &semEnum}, {"space", &spaceEnum}, {"op", &opEnum}, {"type", &typeEnum}, {"scope", &scopeEnum}, {"acc", &accumulateEnum}, {"vec", &vecEnum}},
+	fields:  []string{"d", "a"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX81, target: SM90}}}},
 		{when: []test{{3, "e4m3 e5m2", false}}, then: []alternative{{tests: []test{{6, "v4 v8", false}}}}},
@@ -809,6 +835,7 @@ var specMultimemLdReduce = spec{
 			},
 			rules: []rule{
 				{when: []test{{3, "f32 f64", false}}, then: []alternative{{tests: []test{{2, "add", false}}}}},
+				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{2, "add", false}}}}},
 				{when: []test{{5, "acc::f32", false}}, then: []alternative{{tests: []test{{3, "f16 f16x2 bf16 bf16x2", false}}, on: platform{since: PTX82}}}},
 				{when: []test{{5, "acc::f16", false}}, then: []alternative{{tests: []test{{3, "e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4", false}}}}},
 			},
@@ -822,6 +849,7 @@ var specMultimemLdReduce = spec{
 			},
 			rules: []rule{
 				{when: []test{{3, "f32 f64", false}}, then: []alternative{{tests: []test{{2, "add", false}}}}},
+				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{2, "add", false}}}}},
 				{when: []test{{5, "acc::f32", false}}, then: []alternative{{tests: []test{{3, "f16 f16x2 bf16 bf16x2", false}}, on: platform{since: PTX82}}}},
 				{when: []test{{5, "acc::f16", false}}, then: []alternative{{tests: []test{{3, "e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4", false}}}}},
 			},
@@ -830,17 +858,18 @@ var specMultimemLdReduce = spec{
 }
 
 var specMultimemSt = spec{
-	opcode: OpcodeMultimemSt,
-	root:   "multimem",
-	slots:  []slot{{"sem", &semEnum}, {"space", &spaceEnum}, {"vec", &vecEnum}, {"type", &typeEnum}, {"scope", &scopeEnum}},
-	fields: []string{"a", "b"},
+	opcode:  OpcodeMultimemSt,
+	root:    "multimem",
+	leading: "st",
+	slots:   []slot{{"sem", &semEnum}, {"space", &spaceEnum}, {"type", &typeEnum}, {"scope", &scopeEnum}, {"vec", &vecEnum}},
+	fields:  []string{"a", "b"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX81, target: SM90}}}},
-		{when: []test{{3, "e4m3 e5m2", false}}, then: []alternative{{tests: []test{{2, "v4 v8", false}}}}},
-		{when: []test{{3, "f16 bf16 e4m3x2 e5m2x2", false}}, then: []alternative{{tests: []test{{2, "none", true}}}}},
-		{when: []test{{3, "f32 f16x2 bf16x2 e4m3x4 e5m2x4", false}}, then: []alternative{{tests: []test{{2, "v8", true}}}}},
-		{when: []test{{3, "f64", false}}, then: []alternative{{tests: []test{{2, "none", false}}}}},
-		{when: []test{{3, "e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}, {on: platform{target: SM120a}}, {on: platform{target: SM121a}}}},
+		{when: []test{{2, "e4m3 e5m2", false}}, then: []alternative{{tests: []test{{4, "v4 v8", false}}}}},
+		{when: []test{{2, "f16 bf16 e4m3x2 e5m2x2", false}}, then: []alternative{{tests: []test{{4, "none", true}}}}},
+		{when: []test{{2, "f32 f16x2 bf16x2 e4m3x4 e5m2x4", false}}, then: []alternative{{tests: []test{{4, "v8", true}}}}},
+		{when: []test{{2, "f64", false}}, then: []alternative{{tests: []test{{4, "none", false}}}}},
+		{when: []test{{2, "e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}, {on: platform{target: SM120a}}, {on: platform{target: SM121a}}}},
 	},
 	effects: []effect{
 		{kind: effectWrites, space: valueRef{constant: uint8(Global)}},
@@ -848,40 +877,48 @@ var specMultimemSt = spec{
 	},
 	forms: []form{
 		{
-			syntax: "multimem.st{.weak}{.global}{.vec}.type [a], b",
-			parts:  []part{{fixed, "st", false}, {0, "weak", true}, {1, "global", true}, {2, "v2 v4 v8", true}, {3, "b32 u32 s32 f32 b64 u64 s64 f64 f16 f16x2 bf16 bf16x2 e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4", false}},
+			syntax: "multimem.st{.weak}{.global}.type [a], b",
+			parts:  []part{{fixed, "st", false}, {0, "weak", true}, {1, "global", true}, {2, "b32 u32 s32 f32 b64 u64 s64 f64 f16x2 bf16x2 e4m3x4 e5m2x4", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{2, 0}}}},
-			},
-			rules: []rule{
-				{when: []test{{3, "b32 b64 u16 u32 u64 s16 s32 s64", false}}, then: []alternative{{tests: []test{{2, "none", false}}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
 			},
 		},
 		{
-			syntax: "multimem.st.sem.scope{.global}{.vec}.type [a], b",
-			parts:  []part{{fixed, "st", false}, {0, "relaxed release", false}, {4, "cta cluster gpu sys", false}, {1, "global", true}, {2, "v2 v4 v8", true}, {3, "b32 u32 s32 f32 b64 u64 s64 f64 f16 f16x2 bf16 bf16x2 e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4", false}},
+			syntax: "multimem.st.sem.scope{.global}.type [a], b",
+			parts:  []part{{fixed, "st", false}, {0, "relaxed release", false}, {3, "cta cluster gpu sys", false}, {1, "global", true}, {2, "b32 u32 s32 f32 b64 u64 s64 f64 f16x2 bf16x2 e4m3x4 e5m2x4", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{2, 0}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
 			},
-			rules: []rule{
-				{when: []test{{3, "b32 b64 u16 u32 u64 s16 s32 s64", false}}, then: []alternative{{tests: []test{{2, "none", false}}}}},
+		},
+		{
+			syntax: "multimem.st{.weak}{.global}.vec.type [a], b",
+			parts:  []part{{fixed, "st", false}, {0, "weak", true}, {1, "global", true}, {4, "v2 v4 v8", false}, {2, "f32 f16 f16x2 bf16 bf16x2 e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
+			},
+		},
+		{
+			syntax: "multimem.st.sem.scope{.global}.vec.type [a], b",
+			parts:  []part{{fixed, "st", false}, {0, "relaxed release", false}, {3, "cta cluster gpu sys", false}, {1, "global", true}, {4, "v2 v4 v8", false}, {2, "f32 f16 f16x2 bf16 bf16x2 e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
 			},
 		},
 	},
 }
 
 var specMultimemRed = spec{
-	opcode: OpcodeMultimemRed,
-	root:   "multimem",
-	slots:  []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"op", &opEnum}, {"type", &typeEnum}, {"vec", &vecEnum}},
-	fields: []string{"a", "b"},
+	opcode:  OpcodeMultimemRed,
+	root:    "multimem",
+	leading: "red",
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"op", &opEnum}, {"type", &typeEnum}, {"vec", &vecEnum}},
+	fields:  []string{"a", "b"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX81, target: SM90}}}},
-		{when: []test{{4, "f16 bf16", false}}, then: []alternative{{tests: []test{{5, "none", true}}}}},
-		{when: []test{{4, "f32 f16x2 bf16x2", false}}, then: []alternative{{tests: []test{{5, "v8", true}}}}},
-		{when: []test{{4, "f64", false}}, then: []alternative{{tests: []test{{5, "none", false}}}}},
 	},
 	effects: []effect{
 		{kind: effectReads, space: valueRef{constant: uint8(Global)}},
@@ -891,7 +928,7 @@ var specMultimemRed = spec{
 	forms: []form{
 		{
 			syntax: "multimem.red{.sem.scope}{.global}.op.type [a], b",
-			parts:  []part{{fixed, "red", false}, {0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {4, "u32 s32 u64", false}},
+			parts:  []part{{fixed, "red", false}, {0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {4, "u32 s32 u64 f32 f64 f16x2 bf16x2", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}, accepts: acceptsImm},
@@ -926,11 +963,23 @@ var specMultimemRed = spec{
 			},
 		},
 		{
-			syntax: "multimem.red{.sem.scope}{.global}.add{.vec}.type [a], b",
-			parts:  []part{{fixed, "red", false}, {0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {5, "v2 v4 v8", true}, {4, "f16 f16x2 bf16 bf16x2 f32 f64", false}},
+			syntax: "multimem.red{.sem.scope}{.global}.add.vec.type [a], b",
+			parts:  []part{{fixed, "red", false}, {0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {5, "v2 v4 v8", false}, {4, "f16 bf16", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{5, 0}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}, length: &length{factor: 1, divisor: 1, terms: []term{{5, 0}}}},
+			},
+			rules: []rule{
+				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "multimem.red{.sem.scope}{.global}.add.vec.type [a], b",
+			parts:  []part{{fixed, "red", false}, {0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {5, "v2 v4", false}, {4, "f32 f16x2 bf16x2", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}, length: &length{factor: 1, divisor: 1, terms: []term{{5, 0}}}},
 			},
 			rules: []rule{
 				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
@@ -997,7 +1046,7 @@ var specPrefetchu = spec{
 			syntax: "prefetchu.L1 [a]",
 			parts:  []part{{fixed, "L1", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, variables: 1 << Global},
 			},
 		},
 	},
@@ -1062,7 +1111,7 @@ var specCreatepolicy = spec{
 			syntax: "createpolicy.range{.global}.l2{.secondary}.b64 d, [a], primarySize, totalSize",
 			parts:  []part{{0, "range", false}, {1, "global", true}, {2, "L2::evict_last L2::evict_normal L2::evict_first L2::evict_unchanged", false}, {3, "L2::evict_first L2::evict_unchanged", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
@@ -1072,7 +1121,7 @@ var specCreatepolicy = spec{
 			syntax: "createpolicy.fractional.l2{.secondary}.b64 d{, fraction}",
 			parts:  []part{{0, "fractional", false}, {2, "L2::evict_last L2::evict_normal L2::evict_first L2::evict_unchanged", false}, {3, "L2::evict_first L2::evict_unchanged", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}},
 				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}, accepts: acceptsImm},
 			},
 		},
@@ -1080,8 +1129,8 @@ var specCreatepolicy = spec{
 			syntax: "createpolicy.cvt.L2.b64 d, property",
 			parts:  []part{{0, "cvt", false}, {4, "L2", false}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}},
-				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}},
+				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 		},
 	},

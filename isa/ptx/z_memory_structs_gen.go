@@ -49,7 +49,7 @@ package ptx
 //	prefetchsize => space=none|global ptx7.4 sm_75
 //	prefetchsize=L2::256B => sm_80
 //	unified => space=none|global ptx8.0 sm_90
-//	type=f64 => sm_13
+//	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=b128 => ptx8.3 sm_70
 //	type=b128 => vec=none
 //	type=b128 scope=sys => ptx8.4
@@ -147,9 +147,7 @@ func (x *LdGlobalNC) Decode(f *Function, in Inst) bool {
 //	ldu{.global}{.vec}.type d, [a]
 //	    .vec: v2 v4
 //	    .type: b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64
-//	needs ptx2.0
-//	space=none => ptx2.0 sm_20
-//	type=f64 => sm_13
+//	needs ptx2.0 sm_20
 //	type=b128 => ptx8.3 sm_70
 //	type=b128 => vec=none
 //	vec=v4 => type!=b64|u64|s64|f64
@@ -208,7 +206,8 @@ func (x *Ldu) Decode(f *Function, in Inst) bool {
 //	space=none => ptx2.0 sm_20
 //	space=shared::cta => ptx7.8 sm_30
 //	space=shared::cluster => ptx7.8 sm_90
-//	space=param::func => ptx8.3
+//	space=param => ptx2.0 sm_20
+//	space=param::func => ptx8.3 sm_20
 //	sem=weak|relaxed|release => ptx6.0 sm_70
 //	sem=relaxed|release => space=none|global|shared|shared::cta|shared::cluster
 //	sem=volatile => ptx1.1 space=none|global|local|shared|shared::cta|shared::cluster
@@ -217,7 +216,7 @@ func (x *Ldu) Decode(f *Function, in Inst) bool {
 //	cop => ptx2.0 sm_20
 //	l1 => space=none|global ptx7.4 sm_70
 //	L2::cache_hint => space=none|global ptx7.4 sm_80
-//	type=f64 => sm_13
+//	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=b128 => ptx8.3 sm_70
 //	type=b128 => vec=none
 //	type=b128 scope=sys => ptx8.4
@@ -307,7 +306,8 @@ func (x *StAsync) Decode(f *Function, in Inst) bool {
 
 // StBulk is st.bulk, which fills size bytes of shared memory with zeros.
 //
-//	st.bulk{.weak}{.shared::cta} [a], size, value
+//	st.bulk{.weak} [a], size, value
+//	st.bulk{.weak}.shared::cta [a], size, value
 //	st.bulk{.weak}{.shared::cta} [a], size, value
 //	    needs ptx9.0
 //	needs ptx8.6 sm_100
@@ -375,7 +375,12 @@ func (x *StBulk) Decode(f *Function, in Inst) bool {
 //	    .sem: relaxed acquire release acq_rel
 //	    .scope: cta cluster gpu sys
 //	    .space: global shared shared::cta shared::cluster
-//	    .type: f16 f16x2 bf16 bf16x2
+//	    .type: f16 f16x2
+//	atom{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type d, [a], b{, policy}
+//	    .sem: relaxed acquire release acq_rel
+//	    .scope: cta cluster gpu sys
+//	    .space: global shared shared::cta shared::cluster
+//	    .type: bf16 bf16x2
 //	atom{.sem}{.scope}{.global}.add{.L2::cache_hint}.vec.f32 d, [a], b{, policy}
 //	    .sem: relaxed acquire release acq_rel
 //	    .scope: cta cluster gpu sys
@@ -624,6 +629,7 @@ func (x *RedAsync) Decode(f *Function, in Inst) bool {
 //	    .vec: v2 v4 v8
 //	    .type: f16 f16x2 bf16 bf16x2 f32 f64 e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4
 //	    type=f32|f64 => op=add
+//	    acc => op=add
 //	    acc=acc::f32 => type=f16|f16x2|bf16|bf16x2 ptx8.2
 //	    acc=acc::f16 => type=e4m3|e4m3x2|e4m3x4|e5m2|e5m2x2|e5m2x4
 //	multimem.ld_reduce.sem.scope{.global}.op{.acc}{.vec}.type d, [a]
@@ -634,6 +640,7 @@ func (x *RedAsync) Decode(f *Function, in Inst) bool {
 //	    .vec: v2 v4 v8
 //	    .type: f16 f16x2 bf16 bf16x2 f32 f64 e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4
 //	    type=f32|f64 => op=add
+//	    acc => op=add
 //	    acc=acc::f32 => type=f16|f16x2|bf16|bf16x2 ptx8.2
 //	    acc=acc::f16 => type=e4m3|e4m3x2|e4m3x4|e5m2|e5m2x2|e5m2x4
 //	needs ptx8.1 sm_90
@@ -672,16 +679,20 @@ func (x *MultimemLdReduce) Decode(f *Function, in Inst) bool {
 
 // MultimemSt is multimem.st, which stores a value in every copy behind a multimem address.
 //
-//	multimem.st{.weak}{.global}{.vec}.type [a], b
+//	multimem.st{.weak}{.global}.type [a], b
+//	    .type: b32 u32 s32 f32 b64 u64 s64 f64 f16x2 bf16x2 e4m3x4 e5m2x4
+//	multimem.st.sem.scope{.global}.type [a], b
+//	    .sem: relaxed release
+//	    .scope: cta cluster gpu sys
+//	    .type: b32 u32 s32 f32 b64 u64 s64 f64 f16x2 bf16x2 e4m3x4 e5m2x4
+//	multimem.st{.weak}{.global}.vec.type [a], b
 //	    .vec: v2 v4 v8
-//	    .type: b32 u32 s32 f32 b64 u64 s64 f64 f16 f16x2 bf16 bf16x2 e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4
-//	    type=b32|b64|u16|u32|u64|s16|s32|s64 => vec=none
-//	multimem.st.sem.scope{.global}{.vec}.type [a], b
+//	    .type: f32 f16 f16x2 bf16 bf16x2 e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4
+//	multimem.st.sem.scope{.global}.vec.type [a], b
 //	    .sem: relaxed release
 //	    .scope: cta cluster gpu sys
 //	    .vec: v2 v4 v8
-//	    .type: b32 u32 s32 f32 b64 u64 s64 f64 f16 f16x2 bf16 bf16x2 e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4
-//	    type=b32|b64|u16|u32|u64|s16|s32|s64 => vec=none
+//	    .type: f32 f16 f16x2 bf16 bf16x2 e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4
 //	needs ptx8.1 sm_90
 //	type=e4m3|e5m2 => vec=v4|v8
 //	type=f16|bf16|e4m3x2|e5m2x2 => vec
@@ -691,9 +702,9 @@ func (x *MultimemLdReduce) Decode(f *Function, in Inst) bool {
 type MultimemSt struct {
 	Sem   Sem
 	Space Space
-	Vec   Vec
 	Type  Type
 	Scope Scope
+	Vec   Vec
 	A     Operand
 	B     Operand
 	BVec  []Operand
@@ -702,14 +713,14 @@ type MultimemSt struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MultimemSt) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMultimemSt, modifiers{uint8(x.Sem), uint8(x.Space), uint8(x.Vec), uint8(x.Type), uint8(x.Scope)}, x.A, s.either(x.B, x.BVec))
+	s.emit(&specMultimemSt, modifiers{uint8(x.Sem), uint8(x.Space), uint8(x.Type), uint8(x.Scope), uint8(x.Vec)}, x.A, s.either(x.B, x.BVec))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *MultimemSt) Decode(f *Function, in Inst) bool {
 	d, ok := specMultimemSt.decoder(f, in)
 	if ok {
-		*x = MultimemSt{Sem(d.mods[0]), Space(d.mods[1]), Vec(d.mods[2]), Type(d.mods[3]), Scope(d.mods[4]), d.scalar(0), d.scalar(1), d.vectorUnlessScalar(1)}
+		*x = MultimemSt{Sem(d.mods[0]), Space(d.mods[1]), Type(d.mods[2]), Scope(d.mods[3]), Vec(d.mods[4]), d.scalar(0), d.scalar(1), d.vectorUnlessScalar(1)}
 	}
 	return ok
 }
@@ -720,7 +731,7 @@ func (x *MultimemSt) Decode(f *Function, in Inst) bool {
 //	    .sem: relaxed release
 //	    .scope: cta cluster gpu sys
 //	    .op: add
-//	    .type: u32 s32 u64
+//	    .type: u32 s32 u64 f32 f64 f16x2 bf16x2
 //	multimem.red{.sem.scope}{.global}.op.type [a], b
 //	    .sem: relaxed release
 //	    .scope: cta cluster gpu sys
@@ -731,15 +742,17 @@ func (x *MultimemSt) Decode(f *Function, in Inst) bool {
 //	    .scope: cta cluster gpu sys
 //	    .op: min max
 //	    .type: u32 s32 u64 s64
-//	multimem.red{.sem.scope}{.global}.add{.vec}.type [a], b
+//	multimem.red{.sem.scope}{.global}.add.vec.type [a], b
 //	    .sem: relaxed release
 //	    .scope: cta cluster gpu sys
 //	    .vec: v2 v4 v8
-//	    .type: f16 f16x2 bf16 bf16x2 f32 f64
+//	    .type: f16 bf16
+//	multimem.red{.sem.scope}{.global}.add.vec.type [a], b
+//	    .sem: relaxed release
+//	    .scope: cta cluster gpu sys
+//	    .vec: v2 v4
+//	    .type: f32 f16x2 bf16x2
 //	needs ptx8.1 sm_90
-//	type=f16|bf16 => vec
-//	type=f32|f16x2|bf16x2 => vec!=v8
-//	type=f64 => vec=none
 type MultimemRed struct {
 	Sem   Sem
 	Scope Scope

@@ -10,12 +10,14 @@ package ptx
 //	    .shape: m16n16k16 m8n32k16 m32n8k16
 //	    .space: global shared shared::cta
 //	    .type: f16
+//	    needs ptx6.3
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: a
 //	    .layout: row col
 //	    .shape: m16n16k16 m8n32k16 m32n8k16
 //	    .space: global shared shared::cta
 //	    .type: s8 u8 bf16
+//	    needs ptx6.3
 //	    type=s4|u4|b1 => layout=row
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: a
@@ -23,6 +25,7 @@ package ptx
 //	    .shape: m16n16k8
 //	    .space: global shared shared::cta
 //	    .type: tf32
+//	    needs ptx6.3
 //	    type=s4|u4|b1 => layout=row
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: a
@@ -30,6 +33,7 @@ package ptx
 //	    .shape: m8n8k32
 //	    .space: global shared shared::cta
 //	    .type: s4 u4
+//	    needs ptx6.3
 //	    type=s4|u4|b1 => layout=row
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: a
@@ -37,6 +41,7 @@ package ptx
 //	    .shape: m8n8k128
 //	    .space: global shared shared::cta
 //	    .type: b1
+//	    needs ptx6.3
 //	    type=s4|u4|b1 => layout=row
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: b
@@ -44,6 +49,7 @@ package ptx
 //	    .shape: m16n16k16 m8n32k16 m32n8k16
 //	    .space: global shared shared::cta
 //	    .type: s8 u8 bf16
+//	    needs ptx6.3
 //	    type=s4|u4|b1 => layout=col
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: b
@@ -51,6 +57,7 @@ package ptx
 //	    .shape: m16n16k8
 //	    .space: global shared shared::cta
 //	    .type: tf32
+//	    needs ptx6.3
 //	    type=s4|u4|b1 => layout=col
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: b
@@ -58,6 +65,7 @@ package ptx
 //	    .shape: m8n8k32
 //	    .space: global shared shared::cta
 //	    .type: s4 u4
+//	    needs ptx6.3
 //	    type=s4|u4|b1 => layout=col
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: b
@@ -65,6 +73,7 @@ package ptx
 //	    .shape: m8n8k128
 //	    .space: global shared shared::cta
 //	    .type: b1
+//	    needs ptx6.3
 //	    type=s4|u4|b1 => layout=col
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: c
@@ -72,31 +81,54 @@ package ptx
 //	    .shape: m16n16k16 m8n32k16 m32n8k16
 //	    .space: global shared shared::cta
 //	    .type: f16 f32 s32
+//	    needs ptx6.3
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: c
 //	    .layout: row col
 //	    .shape: m16n16k8
 //	    .space: global shared shared::cta
 //	    .type: f32
+//	    needs ptx6.3
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: c
 //	    .layout: row col
 //	    .shape: m8n8k32 m8n8k128
 //	    .space: global shared shared::cta
 //	    .type: s32
+//	    needs ptx6.3
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: a b
 //	    .layout: row col
 //	    .shape: m8n8k4
 //	    .space: global shared shared::cta
 //	    .type: f64
+//	    needs ptx6.3
 //	wmma.load.matrix.sync.aligned.layout.shape{.space}.type d, [a]{, stride}
 //	    .matrix: c
 //	    .layout: row col
 //	    .shape: m8n8k4
 //	    .space: global shared shared::cta
 //	    .type: f64
-//	needs ptx6.3 sm_70
+//	    needs ptx6.3
+//	wmma.load.matrix.sync.layout.shape{.space}.type d, [a]{, stride}
+//	    .matrix: a b
+//	    .layout: row col
+//	    .shape: m16n16k16 m8n32k16 m32n8k16
+//	    .space: global shared shared::cta
+//	    .type: f16
+//	    needs ptx<6.3
+//	    shape!=m16n16k16 => ptx6.1
+//	    read but never written: only PTX before 6.3 leaves out .aligned
+//	wmma.load.matrix.sync.layout.shape{.space}.type d, [a]{, stride}
+//	    .matrix: c
+//	    .layout: row col
+//	    .shape: m16n16k16 m8n32k16 m32n8k16
+//	    .space: global shared shared::cta
+//	    .type: f16 f32
+//	    needs ptx<6.3
+//	    shape!=m16n16k16 => ptx6.1
+//	    read but never written: only PTX before 6.3 leaves out .aligned
+//	needs sm_70
 //	space=shared::cta => ptx7.8 sm_30
 //	type=s8|u8|s32 => sm_72
 //	type=bf16 => ptx7.0 sm_80
@@ -135,22 +167,34 @@ func (x *WmmaLoad) Decode(f *Function, in Inst) bool {
 //	    .shape: m16n16k16 m8n32k16 m32n8k16
 //	    .space: global shared shared::cta
 //	    .type: f16 f32 s32
+//	    needs ptx6.3
 //	wmma.store.d.sync.aligned.layout.shape{.space}.type [a], b{, stride}
 //	    .layout: row col
 //	    .shape: m16n16k8
 //	    .space: global shared shared::cta
 //	    .type: f32
+//	    needs ptx6.3
 //	wmma.store.d.sync.aligned.layout.shape{.space}.type [a], b{, stride}
 //	    .layout: row col
 //	    .shape: m8n8k32 m8n8k128
 //	    .space: global shared shared::cta
 //	    .type: s32
+//	    needs ptx6.3
 //	wmma.store.d.sync.aligned.layout.shape{.space}.type [a], b{, stride}
 //	    .layout: row col
 //	    .shape: m8n8k4
 //	    .space: global shared shared::cta
 //	    .type: f64
-//	needs ptx6.3 sm_70
+//	    needs ptx6.3
+//	wmma.store.d.sync.layout.shape{.space}.type [a], b{, stride}
+//	    .layout: row col
+//	    .shape: m16n16k16 m8n32k16 m32n8k16
+//	    .space: global shared shared::cta
+//	    .type: f16 f32
+//	    needs ptx<6.3
+//	    shape!=m16n16k16 => ptx6.1
+//	    read but never written: only PTX before 6.3 leaves out .aligned
+//	needs sm_70
 //	space=shared::cta => ptx7.8 sm_30
 //	type=s32 => sm_72
 //	shape=m8n8k32|m8n8k128 => sm_75
@@ -188,6 +232,7 @@ func (x *WmmaStore) Decode(f *Function, in Inst) bool {
 //	    .shape: m16n16k16 m8n32k16 m32n8k16
 //	    .dtype: f16 f32
 //	    .ctype: f16 f32
+//	    needs ptx6.3
 //	    satfinite => ptx<6.5
 //	wmma.mma.sync.aligned.alayout.blayout.shape.dtype.atype.btype.ctype{.satfinite} d, a, b, c
 //	    .alayout: row col
@@ -197,7 +242,7 @@ func (x *WmmaStore) Decode(f *Function, in Inst) bool {
 //	    .atype: s8
 //	    .btype: s8
 //	    .ctype: s32
-//	    needs sm_72
+//	    needs ptx6.3 sm_72
 //	wmma.mma.sync.aligned.alayout.blayout.shape.dtype.atype.btype.ctype{.satfinite} d, a, b, c
 //	    .alayout: row col
 //	    .blayout: row col
@@ -206,7 +251,7 @@ func (x *WmmaStore) Decode(f *Function, in Inst) bool {
 //	    .atype: u8
 //	    .btype: u8
 //	    .ctype: s32
-//	    needs sm_72
+//	    needs ptx6.3 sm_72
 //	wmma.mma.sync.aligned.alayout.blayout.shape.dtype.atype.btype.ctype d, a, b, c
 //	    .alayout: row col
 //	    .blayout: row col
@@ -224,6 +269,7 @@ func (x *WmmaStore) Decode(f *Function, in Inst) bool {
 //	    .atype: tf32
 //	    .btype: tf32
 //	    .ctype: f32
+//	    needs ptx6.3
 //	wmma.mma.sync.aligned.alayout.blayout.shape{.rnd}.dtype.atype.btype.ctype d, a, b, c
 //	    .alayout: row col
 //	    .blayout: row col
@@ -233,6 +279,7 @@ func (x *WmmaStore) Decode(f *Function, in Inst) bool {
 //	    .atype: f64
 //	    .btype: f64
 //	    .ctype: f64
+//	    needs ptx6.3
 //	wmma.mma.sync.aligned.alayout.blayout.shape.dtype.atype.btype.ctype{.satfinite} d, a, b, c
 //	    .alayout: row
 //	    .blayout: col
@@ -241,6 +288,7 @@ func (x *WmmaStore) Decode(f *Function, in Inst) bool {
 //	    .atype: s4
 //	    .btype: s4
 //	    .ctype: s32
+//	    needs ptx6.3
 //	wmma.mma.sync.aligned.alayout.blayout.shape.dtype.atype.btype.ctype{.satfinite} d, a, b, c
 //	    .alayout: row
 //	    .blayout: col
@@ -249,6 +297,7 @@ func (x *WmmaStore) Decode(f *Function, in Inst) bool {
 //	    .atype: u4
 //	    .btype: u4
 //	    .ctype: s32
+//	    needs ptx6.3
 //	wmma.mma.op.popc.sync.aligned.alayout.blayout.shape.dtype.atype.btype.ctype d, a, b, c
 //	    .op: xor and
 //	    .alayout: row
@@ -258,7 +307,17 @@ func (x *WmmaStore) Decode(f *Function, in Inst) bool {
 //	    .atype: b1
 //	    .btype: b1
 //	    .ctype: s32
-//	needs ptx6.3 sm_70
+//	    needs ptx6.3
+//	wmma.mma.sync.alayout.blayout.shape.dtype.ctype{.satfinite} d, a, b, c
+//	    .alayout: row col
+//	    .blayout: row col
+//	    .shape: m16n16k16 m8n32k16 m32n8k16
+//	    .dtype: f16 f32
+//	    .ctype: f16 f32
+//	    needs ptx<6.3
+//	    shape!=m16n16k16 => ptx6.1
+//	    read but never written: only PTX before 6.3 leaves out .aligned
+//	needs sm_70
 //	shape=m8n8k32|m8n8k128 => sm_75
 //	shape=m16n16k8|m8n8k4 => ptx7.0 sm_80
 //	op=and => ptx7.1 sm_80
@@ -722,6 +781,15 @@ func (x *MmaSp) Decode(f *Function, in Inst) bool {
 //	    .btype: e4m3 e5m2
 //	    .ctype: f32
 //	    needs ptx8.4 sm_89
+//	mma.sp::ordered_metadata.sync.aligned.shape.alayout.blayout.dtype.atype.btype.ctype d, a, b, c, metadata, selector
+//	    .shape: m16n8k64
+//	    .alayout: row
+//	    .blayout: col
+//	    .dtype: f16
+//	    .atype: e4m3 e5m2
+//	    .btype: e4m3 e5m2
+//	    .ctype: f16
+//	    needs ptx8.7 sm_120
 //	mma.sp::ordered_metadata.sync.aligned.shape.alayout.blayout{.satfinite}.dtype.atype.btype.ctype d, a, b, c, metadata, selector
 //	    .shape: m16n8k32
 //	    .alayout: row

@@ -2509,16 +2509,16 @@ var typeRows = [...]typeRow{
 }
 
 var spaceRows = [...]spaceRow{
-	{ /* generic */ 0, 1<<B64 | 1<<U64 | 1<<S64},
-	{ /* reg */ Reg, 1<<B64 | 1<<U64 | 1<<S64},
-	{ /* const */ Const, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64},
-	{ /* global */ Global, 1<<B64 | 1<<U64 | 1<<S64},
-	{ /* local */ Local, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64},
-	{ /* param */ Param, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64},
-	{ /* shared */ Shared, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64},
-	{ /* tex */ TexSpace, 1<<B64 | 1<<U64 | 1<<S64},
-	{ /* param::entry */ Param, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64},
-	{ /* param::func */ Param, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64},
-	{ /* shared::cta */ Shared, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64},
-	{ /* shared::cluster */ Shared, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64},
+	{ /* generic */ 0, 1<<B64 | 1<<U64 | 1<<S64, false, false},
+	{ /* reg */ Reg, 1<<B64 | 1<<U64 | 1<<S64, false, false},
+	{ /* const */ Const, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64, false, false},
+	{ /* global */ Global, 1<<B64 | 1<<U64 | 1<<S64, true, false},
+	{ /* local */ Local, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64, true, true},
+	{ /* param */ Param, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64, false, false},
+	{ /* shared */ Shared, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64, true, false},
+	{ /* tex */ TexSpace, 1<<B64 | 1<<U64 | 1<<S64, false, false},
+	{ /* param::entry */ Param, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64, false, false},
+	{ /* param::func */ Param, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64, false, false},
+	{ /* shared::cta */ Shared, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64, false, false},
+	{ /* shared::cluster */ Shared, 1<<B32 | 1<<B64 | 1<<U32 | 1<<U64 | 1<<S32 | 1<<S64, false, false},
 }

@@ -3,13 +3,14 @@
 package ptx
 
 var specBar = spec{
-	opcode: OpcodeBar,
-	root:   "bar",
-	slots:  []slot{{"cta", nil}, {"action", &actionEnum}, {"popc", nil}, {"type", &typeEnum}, {"op", &opEnum}},
-	fields: []string{"barrier", "threads", "d", "c"},
+	opcode:  OpcodeBar,
+	root:    "bar",
+	leading: "cta",
+	slots:   []slot{{"cta", nil}, {"action", &actionEnum}, {"popc", nil}, {"type", &typeEnum}, {"op", &opEnum}},
+	fields:  []string{"barrier", "threads", "d", "c"},
 	rules: []rule{
 		{when: []test{{maxSlots + 1, "none", true}}, then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
-		{when: []test{{0, "none", true}}, then: []alternative{{on: platform{since: PTX78}}}},
+		{when: []test{{0, "none", true}}, then: []alternative{{on: platform{since: PTX78, target: SM20}}}},
 	},
 	effects: []effect{
 		{kind: effectOrders},
@@ -20,16 +21,16 @@ var specBar = spec{
 			syntax: "bar{.cta}.sync barrier{, threads}",
 			parts:  []part{{0, "cta", true}, {1, "sync", false}},
 			operands: []operandForm{
-				{field: 0, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
-				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1024, 32}}},
+				{field: 0, limited: RegisterOperand, need: need{{since: PTX20, target: SM20}}, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
+				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967264, 32}}},
 			},
 		},
 		{
 			syntax: "bar{.cta}.arrive barrier, threads",
 			parts:  []part{{0, "cta", true}, {1, "arrive", false}},
 			operands: []operandForm{
-				{field: 0, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1024, 32}}},
+				{field: 0, limited: RegisterOperand, need: need{{since: PTX20, target: SM20}}, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{32, 4294967264, 32}}},
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
@@ -40,8 +41,8 @@ var specBar = spec{
 			parts:  []part{{0, "cta", true}, {1, "red", false}, {2, "popc", false}, {3, "u32", false}},
 			operands: []operandForm{
 				{field: 2, role: Out, types: []typeRef{{value: valueRef{slot: 4}}}},
-				{field: 0, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
-				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1024, 32}}},
+				{field: 0, limited: RegisterOperand, need: need{{since: PTX20, target: SM20}}, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
+				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967264, 32}}},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 			},
 			rules: []rule{
@@ -53,8 +54,8 @@ var specBar = spec{
 			parts:  []part{{0, "cta", true}, {1, "red", false}, {4, "and or", false}, {3, "pred", false}},
 			operands: []operandForm{
 				{field: 2, role: Out, types: []typeRef{{value: valueRef{slot: 4}}}},
-				{field: 0, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
-				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1024, 32}}},
+				{field: 0, limited: RegisterOperand, need: need{{since: PTX20, target: SM20}}, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
+				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967264, 32}}},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 			},
 			rules: []rule{
@@ -65,10 +66,11 @@ var specBar = spec{
 }
 
 var specBarrier = spec{
-	opcode: OpcodeBarrier,
-	root:   "barrier",
-	slots:  []slot{{"cta", nil}, {"action", &actionEnum}, {"aligned", nil}, {"popc", nil}, {"type", &typeEnum}, {"op", &opEnum}},
-	fields: []string{"barrier", "threads", "d", "c"},
+	opcode:  OpcodeBarrier,
+	root:    "barrier",
+	leading: "cta",
+	slots:   []slot{{"cta", nil}, {"action", &actionEnum}, {"aligned", nil}, {"popc", nil}, {"type", &typeEnum}, {"op", &opEnum}},
+	fields:  []string{"barrier", "threads", "d", "c"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX60, target: SM30}}}},
 		{when: []test{{0, "none", true}}, then: []alternative{{on: platform{since: PTX78}}}},
@@ -82,16 +84,16 @@ var specBarrier = spec{
 			syntax: "barrier{.cta}.sync{.aligned} barrier{, threads}",
 			parts:  []part{{0, "cta", true}, {1, "sync", false}, {2, "aligned", true}},
 			operands: []operandForm{
-				{field: 0, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
-				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1024, 32}}},
+				{field: 0, limited: RegisterOperand, need: need{{since: PTX20, target: SM20}}, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
+				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967264, 32}}},
 			},
 		},
 		{
 			syntax: "barrier{.cta}.arrive{.aligned} barrier, threads",
 			parts:  []part{{0, "cta", true}, {1, "arrive", false}, {2, "aligned", true}},
 			operands: []operandForm{
-				{field: 0, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1024, 32}}},
+				{field: 0, limited: RegisterOperand, need: need{{since: PTX20, target: SM20}}, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{32, 4294967264, 32}}},
 			},
 		},
 		{
@@ -99,8 +101,8 @@ var specBarrier = spec{
 			parts:  []part{{0, "cta", true}, {1, "red", false}, {3, "popc", false}, {2, "aligned", true}, {4, "u32", false}},
 			operands: []operandForm{
 				{field: 2, role: Out, types: []typeRef{{value: valueRef{slot: 5}}}},
-				{field: 0, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
-				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1024, 32}}},
+				{field: 0, limited: RegisterOperand, need: need{{since: PTX20, target: SM20}}, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
+				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967264, 32}}},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 			},
 		},
@@ -109,8 +111,8 @@ var specBarrier = spec{
 			parts:  []part{{0, "cta", true}, {1, "red", false}, {5, "and or", false}, {2, "aligned", true}, {4, "pred", false}},
 			operands: []operandForm{
 				{field: 2, role: Out, types: []typeRef{{value: valueRef{slot: 5}}}},
-				{field: 0, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
-				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1024, 32}}},
+				{field: 0, limited: RegisterOperand, need: need{{since: PTX20, target: SM20}}, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 15, 1}}},
+				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967264, 32}}},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 			},
 		},
@@ -118,9 +120,10 @@ var specBarrier = spec{
 }
 
 var specBarWarpSync = spec{
-	opcode: OpcodeBarWarpSync,
-	root:   "bar",
-	fields: []string{"memberMask"},
+	opcode:  OpcodeBarWarpSync,
+	root:    "bar",
+	leading: "warp sync",
+	fields:  []string{"memberMask"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX60, target: SM30}}}},
 	},
@@ -140,9 +143,10 @@ var specBarWarpSync = spec{
 }
 
 var specBarrierCluster = spec{
-	opcode: OpcodeBarrierCluster,
-	root:   "barrier",
-	slots:  []slot{{"action", &actionEnum}, {"sem", &semEnum}, {"aligned", nil}},
+	opcode:  OpcodeBarrierCluster,
+	root:    "barrier",
+	leading: "cluster",
+	slots:   []slot{{"action", &actionEnum}, {"sem", &semEnum}, {"aligned", nil}},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 		{when: []test{{1, "none", true}}, then: []alternative{{on: platform{since: PTX80}}}},
@@ -166,7 +170,7 @@ var specBarrierCluster = spec{
 var specMembar = spec{
 	opcode: OpcodeMembar,
 	root:   "membar",
-	slots:  []slot{{"scope", &scopeEnum}, {"proxy", nil}, {"proxykind", &proxyEnum}, {"space", &spaceEnum}},
+	slots:  []slot{{"scope", &scopeEnum}, {"proxy", nil}, {"proxykind", &proxyEnum}},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX14}}}},
 	},
@@ -186,13 +190,6 @@ var specMembar = spec{
 			parts:  []part{{1, "proxy", false}, {2, "alias", false}},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX75, target: SM60}}}},
-			},
-		},
-		{
-			syntax: "membar.proxy.async{.space}",
-			parts:  []part{{1, "proxy", false}, {2, "async", false}, {3, "global shared::cta shared::cluster", true}},
-			rules: []rule{
-				{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 			},
 		},
 	},
@@ -289,10 +286,11 @@ var specFence = spec{
 }
 
 var specMbarrierInit = spec{
-	opcode: OpcodeMbarrierInit,
-	root:   "mbarrier",
-	slots:  []slot{{"space", &spaceEnum}},
-	fields: []string{"mbar", "count"},
+	opcode:  OpcodeMbarrierInit,
+	root:    "mbarrier",
+	leading: "init",
+	slots:   []slot{{"space", &spaceEnum}},
+	fields:  []string{"mbar", "count"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{0, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
@@ -307,7 +305,7 @@ var specMbarrierInit = spec{
 			syntax: "mbarrier.init{.space}.b64 [mbar], count",
 			parts:  []part{{fixed, "init", false}, {0, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}, variables: 1 << Shared},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{1, 1048575, 1}}},
 			},
 		},
@@ -315,10 +313,11 @@ var specMbarrierInit = spec{
 }
 
 var specMbarrierInval = spec{
-	opcode: OpcodeMbarrierInval,
-	root:   "mbarrier",
-	slots:  []slot{{"space", &spaceEnum}},
-	fields: []string{"mbar"},
+	opcode:  OpcodeMbarrierInval,
+	root:    "mbarrier",
+	leading: "inval",
+	slots:   []slot{{"space", &spaceEnum}},
+	fields:  []string{"mbar"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{0, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
@@ -333,17 +332,18 @@ var specMbarrierInval = spec{
 			syntax: "mbarrier.inval{.space}.b64 [mbar]",
 			parts:  []part{{fixed, "inval", false}, {0, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}, variables: 1 << Shared},
 			},
 		},
 	},
 }
 
 var specMbarrierExpectTx = spec{
-	opcode: OpcodeMbarrierExpectTx,
-	root:   "mbarrier",
-	slots:  []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}},
-	fields: []string{"mbar", "txCount"},
+	opcode:  OpcodeMbarrierExpectTx,
+	root:    "mbarrier",
+	leading: "expect_tx",
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}},
+	fields:  []string{"mbar", "txCount"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 	},
@@ -357,7 +357,7 @@ var specMbarrierExpectTx = spec{
 			syntax: "mbarrier.expect_tx{.relaxed.scope}{.space}.b64 [mbar], txCount",
 			parts:  []part{{fixed, "expect_tx", false}, {0, "relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta shared::cluster", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
@@ -369,10 +369,11 @@ var specMbarrierExpectTx = spec{
 }
 
 var specMbarrierCompleteTx = spec{
-	opcode: OpcodeMbarrierCompleteTx,
-	root:   "mbarrier",
-	slots:  []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}},
-	fields: []string{"mbar", "txCount"},
+	opcode:  OpcodeMbarrierCompleteTx,
+	root:    "mbarrier",
+	leading: "complete_tx",
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}},
+	fields:  []string{"mbar", "txCount"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 	},
@@ -386,7 +387,7 @@ var specMbarrierCompleteTx = spec{
 			syntax: "mbarrier.complete_tx{.relaxed.scope}{.space}.b64 [mbar], txCount",
 			parts:  []part{{fixed, "complete_tx", false}, {0, "relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta shared::cluster", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
@@ -398,10 +399,11 @@ var specMbarrierCompleteTx = spec{
 }
 
 var specMbarrierArrive = spec{
-	opcode: OpcodeMbarrierArrive,
-	root:   "mbarrier",
-	slots:  []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"expect_tx", nil}, {"noComplete", nil}},
-	fields: []string{"state", "mbar", "count", "txCount"},
+	opcode:  OpcodeMbarrierArrive,
+	root:    "mbarrier",
+	leading: "arrive",
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"expect_tx", nil}, {"noComplete", nil}},
+	fields:  []string{"state", "mbar", "count", "txCount"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{2, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
@@ -422,9 +424,9 @@ var specMbarrierArrive = spec{
 			syntax: "mbarrier.arrive{.sem.scope}{.space}.b64 state, [mbar]{, count}",
 			parts:  []part{{fixed, "arrive", false}, {0, "release relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 0, role: Out, limited: BlankOperand, need: need{{since: PTX71}}, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsBlank},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{1, 1048575, 1}}},
 			},
 			rules: []rule{
 				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
@@ -435,8 +437,8 @@ var specMbarrierArrive = spec{
 			syntax: "mbarrier.arrive.expect_tx{.sem.scope}{.space}.b64 state, [mbar], txCount",
 			parts:  []part{{fixed, "arrive", false}, {3, "expect_tx", false}, {0, "release relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 0, role: Out, limited: BlankOperand, need: need{{since: PTX71}}, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsBlank},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
@@ -448,9 +450,9 @@ var specMbarrierArrive = spec{
 			syntax: "mbarrier.arrive.noComplete{.release.cta}{.space}.b64 state, [mbar], count",
 			parts:  []part{{fixed, "arrive", false}, {4, "noComplete", false}, {0, "release", true}, {1, "cta", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 0, role: Out, limited: BlankOperand, need: need{{since: PTX71}}, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsBlank},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{1, 1048575, 1}}},
 			},
 			rules: []rule{
 				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
@@ -462,8 +464,8 @@ var specMbarrierArrive = spec{
 			parts:  []part{{fixed, "arrive", false}, {0, "release relaxed", true}, {1, "cta cluster", true}, {2, "shared::cluster", false}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{1, 1048575, 1}}},
 			},
 			rules: []rule{
 				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
@@ -475,7 +477,7 @@ var specMbarrierArrive = spec{
 			parts:  []part{{fixed, "arrive", false}, {3, "expect_tx", false}, {0, "release relaxed", true}, {1, "cta cluster", true}, {2, "shared::cluster", false}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
@@ -487,10 +489,11 @@ var specMbarrierArrive = spec{
 }
 
 var specMbarrierArriveDrop = spec{
-	opcode: OpcodeMbarrierArriveDrop,
-	root:   "mbarrier",
-	slots:  []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"expect_tx", nil}, {"noComplete", nil}},
-	fields: []string{"state", "mbar", "count", "txCount"},
+	opcode:  OpcodeMbarrierArriveDrop,
+	root:    "mbarrier",
+	leading: "arrive_drop",
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"expect_tx", nil}, {"noComplete", nil}},
+	fields:  []string{"state", "mbar", "count", "txCount"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{2, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
@@ -511,9 +514,9 @@ var specMbarrierArriveDrop = spec{
 			syntax: "mbarrier.arrive_drop{.sem.scope}{.space}.b64 state, [mbar]{, count}",
 			parts:  []part{{fixed, "arrive_drop", false}, {0, "release relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 0, role: Out, limited: BlankOperand, need: need{{since: PTX71}}, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsBlank},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{1, 1048575, 1}}},
 			},
 			rules: []rule{
 				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
@@ -524,8 +527,8 @@ var specMbarrierArriveDrop = spec{
 			syntax: "mbarrier.arrive_drop.expect_tx{.sem.scope}{.space}.b64 state, [mbar], txCount",
 			parts:  []part{{fixed, "arrive_drop", false}, {3, "expect_tx", false}, {0, "release relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 0, role: Out, limited: BlankOperand, need: need{{since: PTX71}}, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsBlank},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
@@ -537,9 +540,9 @@ var specMbarrierArriveDrop = spec{
 			syntax: "mbarrier.arrive_drop.noComplete{.release.cta}{.space}.b64 state, [mbar], count",
 			parts:  []part{{fixed, "arrive_drop", false}, {4, "noComplete", false}, {0, "release", true}, {1, "cta", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 0, role: Out, limited: BlankOperand, need: need{{since: PTX71}}, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsBlank},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{1, 1048575, 1}}},
 			},
 			rules: []rule{
 				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
@@ -551,8 +554,8 @@ var specMbarrierArriveDrop = spec{
 			parts:  []part{{fixed, "arrive_drop", false}, {0, "release relaxed", true}, {1, "cta cluster", true}, {2, "shared::cluster", false}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{1, 1048575, 1}}},
 			},
 			rules: []rule{
 				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
@@ -564,7 +567,7 @@ var specMbarrierArriveDrop = spec{
 			parts:  []part{{fixed, "arrive_drop", false}, {3, "expect_tx", false}, {0, "release relaxed", true}, {1, "cta cluster", true}, {2, "shared::cluster", false}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
@@ -576,10 +579,11 @@ var specMbarrierArriveDrop = spec{
 }
 
 var specMbarrierTestWait = spec{
-	opcode: OpcodeMbarrierTestWait,
-	root:   "mbarrier",
-	slots:  []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"parity", nil}},
-	fields: []string{"done", "mbar", "state", "phase"},
+	opcode:  OpcodeMbarrierTestWait,
+	root:    "mbarrier",
+	leading: "test_wait",
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"parity", nil}},
+	fields:  []string{"done", "mbar", "state", "phase"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{2, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
@@ -598,8 +602,8 @@ var specMbarrierTestWait = spec{
 			parts:  []part{{fixed, "test_wait", false}, {0, "acquire relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
 				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
@@ -611,7 +615,7 @@ var specMbarrierTestWait = spec{
 			parts:  []part{{fixed, "test_wait", false}, {3, "parity", false}, {0, "acquire relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1, 1}}},
 			},
 			rules: []rule{
@@ -623,10 +627,11 @@ var specMbarrierTestWait = spec{
 }
 
 var specMbarrierTryWait = spec{
-	opcode: OpcodeMbarrierTryWait,
-	root:   "mbarrier",
-	slots:  []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"parity", nil}},
-	fields: []string{"done", "mbar", "state", "timeHint", "phase"},
+	opcode:  OpcodeMbarrierTryWait,
+	root:    "mbarrier",
+	leading: "try_wait",
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"parity", nil}},
+	fields:  []string{"done", "mbar", "state", "timeHint", "phase"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 		{when: []test{{2, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
@@ -645,8 +650,8 @@ var specMbarrierTryWait = spec{
 			parts:  []part{{fixed, "try_wait", false}, {0, "acquire relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
@@ -659,7 +664,7 @@ var specMbarrierTryWait = spec{
 			parts:  []part{{fixed, "try_wait", false}, {3, "parity", false}, {0, "acquire relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
 				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1, 1}}},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
@@ -672,9 +677,10 @@ var specMbarrierTryWait = spec{
 }
 
 var specMbarrierPendingCount = spec{
-	opcode: OpcodeMbarrierPendingCount,
-	root:   "mbarrier",
-	fields: []string{"count", "state"},
+	opcode:  OpcodeMbarrierPendingCount,
+	root:    "mbarrier",
+	leading: "pending_count",
+	fields:  []string{"count", "state"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 	},
@@ -684,7 +690,7 @@ var specMbarrierPendingCount = spec{
 			parts:  []part{{fixed, "pending_count", false}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(B64)}}}, accepts: acceptsImm},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 		},
 	},

@@ -13,7 +13,7 @@ package ptx
 //	    .op: and or
 //	    needs ptx2.0 sm_20
 //	threads => ptx2.0 sm_20
-//	cta => ptx7.8
+//	cta => ptx7.8 sm_20
 type Bar struct {
 	CTA     bool
 	Action  Action
@@ -136,28 +136,24 @@ func (x *BarrierCluster) Decode(f *Function, in Inst) bool {
 //	    scope=sys => ptx2.0 sm_20
 //	membar.proxy.alias
 //	    needs ptx7.5 sm_60
-//	membar.proxy.async{.space}
-//	    .space: global shared::cta shared::cluster
-//	    needs ptx8.0 sm_90
 //	needs ptx1.4
 type Membar struct {
 	Scope     Scope
 	Proxy     bool
 	ProxyKind Proxy
-	Space     Space
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Membar) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMembar, modifiers{uint8(x.Scope), flag(x.Proxy), uint8(x.ProxyKind), uint8(x.Space)})
+	s.emit(&specMembar, modifiers{uint8(x.Scope), flag(x.Proxy), uint8(x.ProxyKind)})
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Membar) Decode(f *Function, in Inst) bool {
 	d, ok := specMembar.decoder(f, in)
 	if ok {
-		*x = Membar{Scope(d.mods[0]), d.mods[1] != 0, Proxy(d.mods[2]), Space(d.mods[3])}
+		*x = Membar{Scope(d.mods[0]), d.mods[1] != 0, Proxy(d.mods[2])}
 	}
 	return ok
 }

@@ -5,6 +5,7 @@ package ptx
 var specTcgen05Alloc = spec{
 	opcode:  OpcodeTcgen05Alloc,
 	root:    "tcgen05",
+	leading: "alloc",
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"space", &spaceEnum}},
 	fields:  []string{"dst", "columns"},
 	uniform: []uint8{0},
@@ -32,6 +33,7 @@ var specTcgen05Alloc = spec{
 var specTcgen05Dealloc = spec{
 	opcode:  OpcodeTcgen05Dealloc,
 	root:    "tcgen05",
+	leading: "dealloc",
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}},
 	fields:  []string{"a", "columns"},
 	uniform: []uint8{0},
@@ -58,6 +60,7 @@ var specTcgen05Dealloc = spec{
 var specTcgen05RelinquishAllocPermit = spec{
 	opcode:  OpcodeTcgen05RelinquishAllocPermit,
 	root:    "tcgen05",
+	leading: "relinquish_alloc_permit",
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}},
 	uniform: []uint8{0},
 	rules: []rule{
@@ -76,10 +79,11 @@ var specTcgen05RelinquishAllocPermit = spec{
 }
 
 var specTcgen05Ld = spec{
-	opcode: OpcodeTcgen05Ld,
-	root:   "tcgen05",
-	slots:  []slot{{"tmemshape", &tmemShapeEnum}, {"num", &numEnum}, {"pack::16b", nil}, {"type", &typeEnum}, {"red", nil}, {"op", &opEnum}, {"abs", nil}, {"NaN", nil}},
-	fields: []string{"d", "a", "splitOffset", "reduced"},
+	opcode:  OpcodeTcgen05Ld,
+	root:    "tcgen05",
+	leading: "ld",
+	slots:   []slot{{"tmemshape", &tmemShapeEnum}, {"num", &numEnum}, {"pack::16b", nil}, {"type", &typeEnum}, {"red", nil}, {"op", &opEnum}, {"abs", nil}, {"NaN", nil}},
+	fields:  []string{"d", "a", "splitOffset", "reduced"},
 	rules: []rule{
 		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
 	},
@@ -155,10 +159,11 @@ var specTcgen05Ld = spec{
 }
 
 var specTcgen05St = spec{
-	opcode: OpcodeTcgen05St,
-	root:   "tcgen05",
-	slots:  []slot{{"tmemshape", &tmemShapeEnum}, {"num", &numEnum}, {"unpack::16b", nil}},
-	fields: []string{"a", "b", "splitOffset"},
+	opcode:  OpcodeTcgen05St,
+	root:    "tcgen05",
+	leading: "st",
+	slots:   []slot{{"tmemshape", &tmemShapeEnum}, {"num", &numEnum}, {"unpack::16b", nil}},
+	fields:  []string{"a", "b", "splitOffset"},
 	rules: []rule{
 		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
 	},
@@ -205,9 +210,10 @@ var specTcgen05St = spec{
 }
 
 var specTcgen05Wait = spec{
-	opcode: OpcodeTcgen05Wait,
-	root:   "tcgen05",
-	slots:  []slot{{"waitfor", &waitForEnum}},
+	opcode:  OpcodeTcgen05Wait,
+	root:    "tcgen05",
+	leading: "wait",
+	slots:   []slot{{"waitfor", &waitForEnum}},
 	rules: []rule{
 		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
 	},
@@ -227,6 +233,7 @@ var specTcgen05Wait = spec{
 var specTcgen05Cp = spec{
 	opcode:  OpcodeTcgen05Cp,
 	root:    "tcgen05",
+	leading: "cp",
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"tmemshape", &tmemShapeEnum}, {"type", &typeEnum}, {"packing", &packingEnum}, {"warps", &warpsEnum}},
 	fields:  []string{"dst", "srcDesc"},
 	uniform: []uint8{0},
@@ -281,6 +288,7 @@ var specTcgen05Cp = spec{
 var specTcgen05Shift = spec{
 	opcode:  OpcodeTcgen05Shift,
 	root:    "tcgen05",
+	leading: "shift",
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}},
 	fields:  []string{"a"},
 	uniform: []uint8{0},
@@ -306,6 +314,7 @@ var specTcgen05Shift = spec{
 var specTcgen05Mma = spec{
 	opcode:  OpcodeTcgen05Mma,
 	root:    "tcgen05",
+	leading: "mma",
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"kind", &kindEnum}, {"collector", &collectorEnum}, {"ashift", nil}, {"block_scale", nil}, {"scalevec", &scaleVecEnum}},
 	fields:  []string{"d", "aDesc", "bDesc", "iDesc", "disabledLanes", "enableD", "scaleD", "a", "scaleA", "scaleB"},
 	uniform: []uint8{0},
@@ -315,7 +324,7 @@ var specTcgen05Mma = spec{
 		{when: []test{{1, "kind::mxf8f6f4", false}}, then: []alternative{{tests: []test{{5, "none scale_vec::1X block32", false}}}}},
 		{when: []test{{1, "kind::mxf4", false}}, then: []alternative{{tests: []test{{5, "none scale_vec::2X block32", false}}}}},
 		{when: []test{{1, "kind::mxf4nvf4", false}}, then: []alternative{{tests: []test{{5, "scale_vec::2X scale_vec::4X block16 block32", false}}, on: platform{since: PTX87}}}},
-		{when: []test{{5, "scale_vec::1X scale_vec::2X scale_vec::4X", false}}, then: []alternative{{on: platform{target: SM100a}}}},
+		{when: []test{{5, "scale_vec::1X scale_vec::2X scale_vec::4X", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
 		{when: []test{{5, "block16 block32", false}}, then: []alternative{{on: platform{since: PTX88}}}},
 		{when: []test{{maxSlots + 6, "none", true}}, then: []alternative{{tests: []test{{1, "kind::f16 kind::tf32", false}}, on: platform{target: SM100f}}}},
 		{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{2, "collector::a::fill collector::a::use", true}}}}},
@@ -331,11 +340,11 @@ var specTcgen05Mma = spec{
 			syntax: "tcgen05.mma.ctagroup.kind{.collector} [d], aDesc, bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}",
 			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsTensorAddress},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsImm, length: &length{factor: 4, divisor: 1, terms: []term{{0, 0}}}},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 4, divisor: 1, terms: []term{{0, 0}}}},
 				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 				{field: 6, optional: true, integers: []span{{0, 15, 1}}},
 			},
@@ -344,11 +353,11 @@ var specTcgen05Mma = spec{
 			syntax: "tcgen05.mma.ctagroup.kind{.ashift}{.collector} [d], [a], bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}",
 			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {3, "ashift", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsTensorAddress},
-				{field: 7, group: 2, opener: '[', accepts: acceptsTensorAddress},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 7, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsImm, length: &length{factor: 4, divisor: 1, terms: []term{{0, 0}}}},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 4, divisor: 1, terms: []term{{0, 0}}}},
 				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 				{field: 6, optional: true, integers: []span{{0, 15, 1}}},
 			},
@@ -357,12 +366,12 @@ var specTcgen05Mma = spec{
 			syntax: "tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector} [d], aDesc, bDesc, iDesc, [scaleA], [scaleB], {!}enableD",
 			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4", false}, {4, "block_scale", false}, {5, "scale_vec::1X scale_vec::2X scale_vec::4X block16 block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsTensorAddress},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 8, group: 5, opener: '[', accepts: acceptsTensorAddress},
-				{field: 9, group: 6, opener: '[', accepts: acceptsTensorAddress},
+				{field: 8, group: 5, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 9, group: 6, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 			},
 		},
@@ -370,12 +379,12 @@ var specTcgen05Mma = spec{
 			syntax: "tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector} [d], [a], bDesc, iDesc, [scaleA], [scaleB], {!}enableD",
 			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4", false}, {4, "block_scale", false}, {5, "scale_vec::1X scale_vec::2X scale_vec::4X block16 block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsTensorAddress},
-				{field: 7, group: 2, opener: '[', accepts: acceptsTensorAddress},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 7, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 8, group: 5, opener: '[', accepts: acceptsTensorAddress},
-				{field: 9, group: 6, opener: '[', accepts: acceptsTensorAddress},
+				{field: 8, group: 5, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 9, group: 6, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 			},
 		},
@@ -385,6 +394,7 @@ var specTcgen05Mma = spec{
 var specTcgen05MmaSp = spec{
 	opcode:  OpcodeTcgen05MmaSp,
 	root:    "tcgen05",
+	leading: "mma sp",
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"kind", &kindEnum}, {"collector", &collectorEnum}, {"ashift", nil}, {"block_scale", nil}, {"scalevec", &scaleVecEnum}},
 	fields:  []string{"d", "aDesc", "bDesc", "metadata", "iDesc", "disabledLanes", "enableD", "scaleD", "a", "scaleA", "scaleB"},
 	uniform: []uint8{0},
@@ -394,7 +404,7 @@ var specTcgen05MmaSp = spec{
 		{when: []test{{1, "kind::mxf8f6f4", false}}, then: []alternative{{tests: []test{{5, "none scale_vec::1X block32", false}}}}},
 		{when: []test{{1, "kind::mxf4", false}}, then: []alternative{{tests: []test{{5, "none scale_vec::2X block32", false}}}}},
 		{when: []test{{1, "kind::mxf4nvf4", false}}, then: []alternative{{tests: []test{{5, "scale_vec::2X scale_vec::4X block16 block32", false}}, on: platform{since: PTX87}}}},
-		{when: []test{{5, "scale_vec::1X scale_vec::2X scale_vec::4X", false}}, then: []alternative{{on: platform{target: SM100a}}}},
+		{when: []test{{5, "scale_vec::1X scale_vec::2X scale_vec::4X", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
 		{when: []test{{5, "block16 block32", false}}, then: []alternative{{on: platform{since: PTX88}}}},
 		{when: []test{{maxSlots + 7, "none", true}}, then: []alternative{{tests: []test{{1, "kind::f16 kind::tf32", false}}, on: platform{target: SM100f}}}},
 		{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{2, "collector::a::fill collector::a::use", true}}}}},
@@ -410,12 +420,12 @@ var specTcgen05MmaSp = spec{
 			syntax: "tcgen05.mma.sp.ctagroup.kind{.collector} [d], aDesc, bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}",
 			parts:  []part{{fixed, "mma", false}, {fixed, "sp", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsTensorAddress},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
-				{field: 3, group: 4, opener: '[', accepts: acceptsTensorAddress},
+				{field: 3, group: 4, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsImm, length: &length{factor: 4, divisor: 1, terms: []term{{0, 0}}}},
+				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 4, divisor: 1, terms: []term{{0, 0}}}},
 				{field: 6, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 				{field: 7, optional: true, integers: []span{{0, 15, 1}}},
 			},
@@ -424,12 +434,12 @@ var specTcgen05MmaSp = spec{
 			syntax: "tcgen05.mma.sp.ctagroup.kind{.ashift}{.collector} [d], [a], bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}",
 			parts:  []part{{fixed, "mma", false}, {fixed, "sp", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {3, "ashift", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsTensorAddress},
-				{field: 8, group: 2, opener: '[', accepts: acceptsTensorAddress},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 8, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
-				{field: 3, group: 4, opener: '[', accepts: acceptsTensorAddress},
+				{field: 3, group: 4, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, accepts: acceptsImm, length: &length{factor: 4, divisor: 1, terms: []term{{0, 0}}}},
+				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 4, divisor: 1, terms: []term{{0, 0}}}},
 				{field: 6, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 				{field: 7, optional: true, integers: []span{{0, 15, 1}}},
 			},
@@ -438,13 +448,13 @@ var specTcgen05MmaSp = spec{
 			syntax: "tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector} [d], aDesc, bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD",
 			parts:  []part{{fixed, "mma", false}, {fixed, "sp", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4", false}, {4, "block_scale", false}, {5, "scale_vec::1X scale_vec::2X scale_vec::4X block16 block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsTensorAddress},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
-				{field: 3, group: 4, opener: '[', accepts: acceptsTensorAddress},
+				{field: 3, group: 4, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 9, group: 6, opener: '[', accepts: acceptsTensorAddress},
-				{field: 10, group: 7, opener: '[', accepts: acceptsTensorAddress},
+				{field: 9, group: 6, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 10, group: 7, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 6, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 			},
 			rules: []rule{
@@ -455,13 +465,13 @@ var specTcgen05MmaSp = spec{
 			syntax: "tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector} [d], [a], bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD",
 			parts:  []part{{fixed, "mma", false}, {fixed, "sp", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4", false}, {4, "block_scale", false}, {5, "scale_vec::1X scale_vec::2X scale_vec::4X block16 block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsTensorAddress},
-				{field: 8, group: 2, opener: '[', accepts: acceptsTensorAddress},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 8, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
-				{field: 3, group: 4, opener: '[', accepts: acceptsTensorAddress},
+				{field: 3, group: 4, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
-				{field: 9, group: 6, opener: '[', accepts: acceptsTensorAddress},
-				{field: 10, group: 7, opener: '[', accepts: acceptsTensorAddress},
+				{field: 9, group: 6, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 10, group: 7, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 6, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 			},
 			rules: []rule{
@@ -474,6 +484,7 @@ var specTcgen05MmaSp = spec{
 var specTcgen05MmaWS = spec{
 	opcode:  OpcodeTcgen05MmaWS,
 	root:    "tcgen05",
+	leading: "mma ws",
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"kind", &kindEnum}, {"collector", &collectorEnum}},
 	fields:  []string{"d", "aDesc", "bDesc", "iDesc", "enableD", "zeroColumns", "a"},
 	uniform: []uint8{0},
@@ -492,7 +503,7 @@ var specTcgen05MmaWS = spec{
 			syntax: "tcgen05.mma.ws.ctagroup.kind{.collector} [d], aDesc, bDesc, iDesc, {!}enableD{, zeroColumns}",
 			parts:  []part{{fixed, "mma", false}, {fixed, "ws", false}, {0, "cta_group::1", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {2, "collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsTensorAddress},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
@@ -504,8 +515,8 @@ var specTcgen05MmaWS = spec{
 			syntax: "tcgen05.mma.ws.ctagroup.kind{.collector} [d], [a], bDesc, iDesc, {!}enableD{, zeroColumns}",
 			parts:  []part{{fixed, "mma", false}, {fixed, "ws", false}, {0, "cta_group::1", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {2, "collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsTensorAddress},
-				{field: 6, group: 2, opener: '[', accepts: acceptsTensorAddress},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 6, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
@@ -518,6 +529,7 @@ var specTcgen05MmaWS = spec{
 var specTcgen05MmaWSSp = spec{
 	opcode:  OpcodeTcgen05MmaWSSp,
 	root:    "tcgen05",
+	leading: "mma ws sp",
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"kind", &kindEnum}, {"collector", &collectorEnum}},
 	fields:  []string{"d", "aDesc", "bDesc", "metadata", "iDesc", "enableD", "zeroColumns", "a"},
 	uniform: []uint8{0},
@@ -536,10 +548,10 @@ var specTcgen05MmaWSSp = spec{
 			syntax: "tcgen05.mma.ws.sp.ctagroup.kind{.collector} [d], aDesc, bDesc, [metadata], iDesc, {!}enableD{, zeroColumns}",
 			parts:  []part{{fixed, "mma", false}, {fixed, "ws", false}, {fixed, "sp", false}, {0, "cta_group::1", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {2, "collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsTensorAddress},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
-				{field: 3, group: 4, opener: '[', accepts: acceptsTensorAddress},
+				{field: 3, group: 4, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 				{field: 6, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
@@ -549,10 +561,10 @@ var specTcgen05MmaWSSp = spec{
 			syntax: "tcgen05.mma.ws.sp.ctagroup.kind{.collector} [d], [a], bDesc, [metadata], iDesc, {!}enableD{, zeroColumns}",
 			parts:  []part{{fixed, "mma", false}, {fixed, "ws", false}, {fixed, "sp", false}, {0, "cta_group::1", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {2, "collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard", true}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsTensorAddress},
-				{field: 7, group: 2, opener: '[', accepts: acceptsTensorAddress},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 7, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
-				{field: 3, group: 4, opener: '[', accepts: acceptsTensorAddress},
+				{field: 3, group: 4, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 				{field: 6, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
@@ -562,9 +574,10 @@ var specTcgen05MmaWSSp = spec{
 }
 
 var specTcgen05Fence = spec{
-	opcode: OpcodeTcgen05Fence,
-	root:   "tcgen05",
-	slots:  []slot{{"threadsync", &threadSyncEnum}},
+	opcode:  OpcodeTcgen05Fence,
+	root:    "tcgen05",
+	leading: "fence",
+	slots:   []slot{{"threadsync", &threadSyncEnum}},
 	rules: []rule{
 		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
 	},
@@ -583,6 +596,7 @@ var specTcgen05Fence = spec{
 var specTcgen05Commit = spec{
 	opcode:  OpcodeTcgen05Commit,
 	root:    "tcgen05",
+	leading: "commit",
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"space", &spaceEnum}, {"multicast::cluster", nil}},
 	fields:  []string{"mbar", "ctaMask"},
 	uniform: []uint8{0},
@@ -600,7 +614,7 @@ var specTcgen05Commit = spec{
 			parts:  []part{{fixed, "commit", false}, {0, "cta_group::1 cta_group::2", false}, {fixed, "mbarrier::arrive::one", false}, {1, "shared::cluster", true}, {2, "multicast::cluster", true}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}, accepts: acceptsImm},
+				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}},
 			},
 			rules: []rule{
 				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 1, "none", true}}}}},

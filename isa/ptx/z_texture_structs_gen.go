@@ -274,6 +274,8 @@ package ptx
 //	    .vec: v2
 //	    .dtype: f16x2
 //	    .ctype: s32 f32
+//	sampler => option=texmode_independent
+//	!sampler => option!=texmode_independent
 //	geom=a1d|a2d => ptx2.3
 //	geom=cube|acube => ptx3.0 ctype=f32 !offset
 //	geom=acube => sm_20
@@ -335,6 +337,8 @@ func (x *Tex) Decode(f *Function, in Inst) bool {
 //	    .dtype: u32 s32 f32
 //	    .ctype: f32
 //	needs ptx2.2 sm_20
+//	sampler => option=texmode_independent
+//	!sampler => option!=texmode_independent
 //	geom!=2d => ptx4.3 sm_30
 //	geom=cube|acube => !offset
 //	offset => ptx4.3 sm_30
@@ -377,7 +381,11 @@ func (x *Tld4) Decode(f *Function, in Inst) bool {
 //	    .query: width height depth
 //	    needs ptx4.3 sm_30
 //	txq.query.b32 d, [texture]
+//	    .query: filter_mode addr_mode_0 addr_mode_1 addr_mode_2
+//	    needs option!=texmode_independent
+//	txq.query.b32 d, [texture]
 //	    .query: force_unnormalized_coords filter_mode addr_mode_0 addr_mode_1 addr_mode_2
+//	    needs option=texmode_independent
 //	needs ptx1.5
 //	query=channel_data_type|channel_order => ptx2.1
 //	query=force_unnormalized_coords => ptx2.2
@@ -509,11 +517,12 @@ func (x *Suld) Decode(f *Function, in Inst) bool {
 //	    .type: b8 b16 b32 b64
 //	    .bound: trap clamp zero
 //	needs ptx1.5
-//	addressing=p => ptx2.0 sm_20 type=b32 geom=1d|2d|3d !cop
+//	addressing=p => ptx2.0 sm_20 type=b32
 //	cop => ptx2.0 sm_20
 //	bound!=trap => ptx2.0 sm_20
 //	geom=3d|a1d|a2d => ptx3.0 sm_20
 //	vec=v4 => type!=b64
+//	addressing=p => geom=1d|2d|3d !cop
 type Sust struct {
 	Addressing Surface
 	Geom       Geom
@@ -635,6 +644,7 @@ func (x *Sust) Decode(f *Function, in Inst) bool {
 //	    .type: b64
 //	    .bound: trap clamp zero
 //	needs ptx2.0 sm_20
+//	geom=3d => ptx3.0
 //	op=min|max type=u64|s64|b64 => ptx8.1 sm_50
 type Sured struct {
 	Addressing Surface

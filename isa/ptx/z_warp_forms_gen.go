@@ -29,10 +29,11 @@ var specShfl = spec{
 }
 
 var specShflSync = spec{
-	opcode: OpcodeShflSync,
-	root:   "shfl",
-	slots:  []slot{{"shuffle", &shuffleEnum}},
-	fields: []string{"d", "p", "a", "b", "c", "memberMask"},
+	opcode:  OpcodeShflSync,
+	root:    "shfl",
+	leading: "sync",
+	slots:   []slot{{"shuffle", &shuffleEnum}},
+	fields:  []string{"d", "p", "a", "b", "c", "memberMask"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX60, target: SM30}}}},
 	},
@@ -88,10 +89,11 @@ var specVote = spec{
 }
 
 var specVoteSync = spec{
-	opcode: OpcodeVoteSync,
-	root:   "vote",
-	slots:  []slot{{"votemode", &voteModeEnum}, {"type", &typeEnum}},
-	fields: []string{"d", "a", "memberMask"},
+	opcode:  OpcodeVoteSync,
+	root:    "vote",
+	leading: "sync",
+	slots:   []slot{{"votemode", &voteModeEnum}, {"type", &typeEnum}},
+	fields:  []string{"d", "a", "memberMask"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX60, target: SM30}}}},
 	},
@@ -176,10 +178,11 @@ var specActivemask = spec{
 }
 
 var specReduxSync = spec{
-	opcode: OpcodeReduxSync,
-	root:   "redux",
-	slots:  []slot{{"op", &opEnum}, {"type", &typeEnum}, {"abs", nil}, {"NaN", nil}},
-	fields: []string{"d", "a", "memberMask"},
+	opcode:  OpcodeReduxSync,
+	root:    "redux",
+	leading: "sync",
+	slots:   []slot{{"op", &opEnum}, {"type", &typeEnum}, {"abs", nil}, {"NaN", nil}},
+	fields:  []string{"d", "a", "memberMask"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 	},
@@ -191,8 +194,8 @@ var specReduxSync = spec{
 			syntax: "redux.sync.op.type d, a, memberMask",
 			parts:  []part{{fixed, "sync", false}, {0, "add min max", false}, {1, "u32 s32", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 		},
@@ -200,8 +203,8 @@ var specReduxSync = spec{
 			syntax: "redux.sync.op.type d, a, memberMask",
 			parts:  []part{{fixed, "sync", false}, {0, "and or xor", false}, {1, "b32", false}},
 			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 		},
@@ -221,9 +224,10 @@ var specReduxSync = spec{
 }
 
 var specElectSync = spec{
-	opcode: OpcodeElectSync,
-	root:   "elect",
-	fields: []string{"d", "p", "memberMask"},
+	opcode:  OpcodeElectSync,
+	root:    "elect",
+	leading: "sync",
+	fields:  []string{"d", "p", "memberMask"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 	},

@@ -4,63 +4,63 @@ package ptx
 
 // WgmmaMmaAsync is wgmma.mma_async, which starts D = A × B + D across a warpgroup, with B, and perhaps A, in shared memory.
 //
-//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, scaleD, scaleA, scaleB, transA, transB
+//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, {!}scaleD, scaleA, scaleB, transA, transB
 //	    .shape: m64n8k16 m64n16k16 m64n24k16 m64n32k16 m64n40k16 m64n48k16 ... m64n248k16 m64n256k16
 //	    .dtype: f16 f32
 //	    .atype: f16
 //	    .btype: f16
-//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, scaleD, scaleA, scaleB, transA, transB
+//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, {!}scaleD, scaleA, scaleB, transA, transB
 //	    .shape: m64n8k16 m64n16k16 m64n24k16 m64n32k16 m64n40k16 m64n48k16 ... m64n248k16 m64n256k16
 //	    .dtype: f32
 //	    .atype: bf16
 //	    .btype: bf16
-//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, a, bDesc, scaleD, scaleA, scaleB, transB
+//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, a, bDesc, {!}scaleD, scaleA, scaleB, transB
 //	    .shape: m64n8k16 m64n16k16 m64n24k16 m64n32k16 m64n40k16 m64n48k16 ... m64n248k16 m64n256k16
 //	    .dtype: f16 f32
 //	    .atype: f16
 //	    .btype: f16
-//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, a, bDesc, scaleD, scaleA, scaleB, transB
+//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, a, bDesc, {!}scaleD, scaleA, scaleB, transB
 //	    .shape: m64n8k16 m64n16k16 m64n24k16 m64n32k16 m64n40k16 m64n48k16 ... m64n248k16 m64n256k16
 //	    .dtype: f32
 //	    .atype: bf16
 //	    .btype: bf16
-//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, scaleD, scaleA, scaleB
+//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, {!}scaleD, scaleA, scaleB
 //	    .shape: m64n8k8 m64n16k8 m64n24k8 m64n32k8 m64n40k8 m64n48k8 ... m64n248k8 m64n256k8
 //	    .dtype: f32
 //	    .atype: tf32
 //	    .btype: tf32
-//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, a, bDesc, scaleD, scaleA, scaleB
+//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, a, bDesc, {!}scaleD, scaleA, scaleB
 //	    .shape: m64n8k8 m64n16k8 m64n24k8 m64n32k8 m64n40k8 m64n48k8 ... m64n248k8 m64n256k8
 //	    .dtype: f32
 //	    .atype: tf32
 //	    .btype: tf32
-//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, scaleD, scaleA, scaleB
+//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, {!}scaleD, scaleA, scaleB
 //	    .shape: m64n8k32 m64n16k32 m64n24k32 m64n32k32 m64n40k32 m64n48k32 ... m64n248k32 m64n256k32
 //	    .dtype: f16 f32
 //	    .atype: e4m3 e5m2
 //	    .btype: e4m3 e5m2
-//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, a, bDesc, scaleD, scaleA, scaleB
+//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype d, a, bDesc, {!}scaleD, scaleA, scaleB
 //	    .shape: m64n8k32 m64n16k32 m64n24k32 m64n32k32 m64n40k32 m64n48k32 ... m64n248k32 m64n256k32
 //	    .dtype: f16 f32
 //	    .atype: e4m3 e5m2
 //	    .btype: e4m3 e5m2
-//	wgmma.mma_async.sync.aligned.shape{.satfinite}.dtype.atype.btype d, aDesc, bDesc, scaleD
+//	wgmma.mma_async.sync.aligned.shape{.satfinite}.dtype.atype.btype d, aDesc, bDesc, {!}scaleD
 //	    .shape: m64n8k32 m64n16k32 m64n24k32 m64n32k32 m64n48k32 m64n64k32 m64n80k32 m64n96k32 m64n112k32 m64n128k32 m64n144k32 m64n160k32 m64n176k32 m64n192k32 m64n208k32 m64n224k32 m64n240k32 m64n256k32
 //	    .dtype: s32
 //	    .atype: s8 u8
 //	    .btype: s8 u8
-//	wgmma.mma_async.sync.aligned.shape{.satfinite}.dtype.atype.btype d, a, bDesc, scaleD
+//	wgmma.mma_async.sync.aligned.shape{.satfinite}.dtype.atype.btype d, a, bDesc, {!}scaleD
 //	    .shape: m64n8k32 m64n16k32 m64n24k32 m64n32k32 m64n48k32 m64n64k32 m64n80k32 m64n96k32 m64n112k32 m64n128k32 m64n144k32 m64n160k32 m64n176k32 m64n192k32 m64n208k32 m64n224k32 m64n240k32 m64n256k32
 //	    .dtype: s32
 //	    .atype: s8 u8
 //	    .btype: s8 u8
-//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype.op.popc d, aDesc, bDesc, scaleD
+//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype.op.popc d, aDesc, bDesc, {!}scaleD
 //	    .shape: m64n8k256 m64n16k256 m64n24k256 m64n32k256 m64n48k256 m64n64k256 m64n80k256 m64n96k256 m64n112k256 m64n128k256 m64n144k256 m64n160k256 m64n176k256 m64n192k256 m64n208k256 m64n224k256 m64n240k256 m64n256k256
 //	    .dtype: s32
 //	    .atype: b1
 //	    .btype: b1
 //	    .op: and
-//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype.op.popc d, a, bDesc, scaleD
+//	wgmma.mma_async.sync.aligned.shape.dtype.atype.btype.op.popc d, a, bDesc, {!}scaleD
 //	    .shape: m64n8k256 m64n16k256 m64n24k256 m64n32k256 m64n48k256 m64n64k256 m64n80k256 m64n96k256 m64n112k256 m64n128k256 m64n144k256 m64n160k256 m64n176k256 m64n192k256 m64n208k256 m64n224k256 m64n240k256 m64n256k256
 //	    .dtype: s32
 //	    .atype: b1
@@ -105,52 +105,52 @@ func (x *WgmmaMmaAsync) Decode(f *Function, in Inst) bool {
 
 // WgmmaMmaAsyncSp is wgmma.mma_async.sp, which starts D = A × B + D across a warpgroup, with half of A left out as its metadata says.
 //
-//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, scaleD, scaleA, scaleB, transA, transB
+//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB, transA, transB
 //	    .shape: m64n8k32 m64n16k32 m64n24k32 m64n32k32 m64n40k32 m64n48k32 ... m64n248k32 m64n256k32
 //	    .dtype: f16 f32
 //	    .atype: f16
 //	    .btype: f16
-//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, scaleD, scaleA, scaleB, transA, transB
+//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB, transA, transB
 //	    .shape: m64n8k32 m64n16k32 m64n24k32 m64n32k32 m64n40k32 m64n48k32 ... m64n248k32 m64n256k32
 //	    .dtype: f32
 //	    .atype: bf16
 //	    .btype: bf16
-//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, a, bDesc, metadata, selector, scaleD, scaleA, scaleB, transB
+//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, a, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB, transB
 //	    .shape: m64n8k32 m64n16k32 m64n24k32 m64n32k32 m64n40k32 m64n48k32 ... m64n248k32 m64n256k32
 //	    .dtype: f16 f32
 //	    .atype: f16
 //	    .btype: f16
-//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, a, bDesc, metadata, selector, scaleD, scaleA, scaleB, transB
+//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, a, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB, transB
 //	    .shape: m64n8k32 m64n16k32 m64n24k32 m64n32k32 m64n40k32 m64n48k32 ... m64n248k32 m64n256k32
 //	    .dtype: f32
 //	    .atype: bf16
 //	    .btype: bf16
-//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, scaleD, scaleA, scaleB
+//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB
 //	    .shape: m64n8k16 m64n16k16 m64n24k16 m64n32k16 m64n40k16 m64n48k16 ... m64n248k16 m64n256k16
 //	    .dtype: f32
 //	    .atype: tf32
 //	    .btype: tf32
-//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, a, bDesc, metadata, selector, scaleD, scaleA, scaleB
+//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, a, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB
 //	    .shape: m64n8k16 m64n16k16 m64n24k16 m64n32k16 m64n40k16 m64n48k16 ... m64n248k16 m64n256k16
 //	    .dtype: f32
 //	    .atype: tf32
 //	    .btype: tf32
-//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, scaleD, scaleA, scaleB
+//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB
 //	    .shape: m64n8k64 m64n16k64 m64n24k64 m64n32k64 m64n40k64 m64n48k64 ... m64n248k64 m64n256k64
 //	    .dtype: f16 f32
 //	    .atype: e4m3 e5m2
 //	    .btype: e4m3 e5m2
-//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, a, bDesc, metadata, selector, scaleD, scaleA, scaleB
+//	wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, a, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB
 //	    .shape: m64n8k64 m64n16k64 m64n24k64 m64n32k64 m64n40k64 m64n48k64 ... m64n248k64 m64n256k64
 //	    .dtype: f16 f32
 //	    .atype: e4m3 e5m2
 //	    .btype: e4m3 e5m2
-//	wgmma.mma_async.sp.sync.aligned.shape{.satfinite}.dtype.atype.btype d, aDesc, bDesc, metadata, selector, scaleD
+//	wgmma.mma_async.sp.sync.aligned.shape{.satfinite}.dtype.atype.btype d, aDesc, bDesc, metadata, selector, {!}scaleD
 //	    .shape: m64n8k64 m64n16k64 m64n24k64 m64n32k64 m64n48k64 m64n64k64 m64n80k64 m64n96k64 m64n112k64 m64n128k64 m64n144k64 m64n160k64 m64n176k64 m64n192k64 m64n208k64 m64n224k64 m64n240k64 m64n256k64
 //	    .dtype: s32
 //	    .atype: s8 u8
 //	    .btype: s8 u8
-//	wgmma.mma_async.sp.sync.aligned.shape{.satfinite}.dtype.atype.btype d, a, bDesc, metadata, selector, scaleD
+//	wgmma.mma_async.sp.sync.aligned.shape{.satfinite}.dtype.atype.btype d, a, bDesc, metadata, selector, {!}scaleD
 //	    .shape: m64n8k64 m64n16k64 m64n24k64 m64n32k64 m64n48k64 m64n64k64 m64n80k64 m64n96k64 m64n112k64 m64n128k64 m64n144k64 m64n160k64 m64n176k64 m64n192k64 m64n208k64 m64n224k64 m64n240k64 m64n256k64
 //	    .dtype: s32
 //	    .atype: s8 u8
