@@ -55,6 +55,7 @@ func TestDocFindsEachKindOfName(t *testing.T) {
 		"%tid":                   {"%tid.x: ", "var TidX Operand", "See also\n    %tid.y"},
 		"%envreg":                {"%envreg0: "},
 		"clusterid.y":            {"%clusterid.y: ", "sm_90"},
+		".loc":                   {".loc: ", "with inlined_at  needs ptx7.2"},
 		".maxntid":               {".maxntid: PTX directive"},
 		"OpLoad":                 {"OpLoad: ", "%result = OpLoad %type %Pointer [MemoryAccess]", "MemoryAccess MemoryAccessArgs"},
 		"61":                     {"OpLoad: "},

@@ -19,12 +19,28 @@ func (m *Model) Pages() []source.Page {
 	for _, r := range m.Registers {
 		pages = append(pages, r.page())
 	}
+	var names []string
 	for _, d := range m.Directives {
-		pages = append(pages, source.Page{Name: "." + d.Name, Also: []string{d.Name}, Text: func() string {
-			return fmt.Sprintf(".%s: PTX directive\n%s\n", d.Name, d.Doc) + needsSection(d.Needs)
-		}})
+		if name, _, _ := strings.Cut(d.Name, " "); !slices.Contains(names, name) {
+			names = append(names, name)
+			pages = append(pages, source.Page{Name: "." + name, Also: []string{name}, Text: func() string { return m.directivePage(name) }})
+		}
 	}
 	return pages
+}
+
+// directivePage shows a directive with its special uses, whose entries are named as in "loc with inlined_at".
+func (m *Model) directivePage(name string) string {
+	text := "." + name + ": PTX directive\n"
+	var uses [][]string
+	for _, d := range m.Directives {
+		if use, isUse := strings.CutPrefix(d.Name, name+" "); isUse {
+			uses = append(uses, []string{use, d.Needs.Text, d.Doc})
+		} else if d.Name == name {
+			text += d.Doc + "\n" + needsSection(d.Needs)
+		}
+	}
+	return text + source.Section("Uses", source.Columns(uses)...)
 }
 
 // PagesFor returns the instructions that a spelling such as ld.global.f32 comes
