@@ -1,13 +1,16 @@
 package spvasm_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
+	"github.com/gpuisa/gpuisa/isa/spirv/spvasm"
 )
 
 // sampler writes instructions from the tables, and prefers the enumerants that it has not yet written.
@@ -126,12 +129,14 @@ func (s *sampler) requireUsed(t *testing.T, operands []spirv.OperandInfo) {
 	}
 }
 
-func TestEveryOpcodeAndEnumerant(t *testing.T) {
+// TestWhatSpirvDisLoses has these two decorations.
+var lostBySpirvDis = regexp.MustCompile(" InitMode| FPMaxError")
+
+// coreSamples returns every instruction of the core grammar under each of its names.
+func coreSamples(t *testing.T) *sampler {
 	s := newSampler()
 	s.WriteString(`%set = OpExtInstImport "NonSemantic.Unheard.Of"` + "\n")
-	opcodes := 0
 	for info := range spirv.Core().Instructions() {
-		opcodes++
 		for _, name := range namesOf(info.Name, info.Aliases) {
 			if info.Traits&spirv.HasResult != 0 {
 				name = "%result = " + name
@@ -160,15 +165,17 @@ func TestEveryOpcodeAndEnumerant(t *testing.T) {
 			}
 		}
 	}
+	return s
+}
+
+func TestEveryOpcodeAndEnumerant(t *testing.T) {
+	s := coreSamples(t)
 	if _, err := sameWords(t, "samples", []byte(s.String()), false); err != nil {
 		t.Fatal(err)
 	}
-	// TestWhatSpirvDisLoses has these two decorations.
-	lines := slices.DeleteFunc(strings.Split(s.String(), "\n"), func(line string) bool {
-		return strings.Contains(line, " InitMode") || strings.Contains(line, " FPMaxError")
-	})
+	lines := slices.DeleteFunc(strings.Split(s.String(), "\n"), lostBySpirvDis.MatchString)
 	mustAgree(t, "samples", strings.Join(lines, "\n"))
-	t.Logf("%d opcodes and %d names of enumerants, in %d instructions", opcodes, len(s.used), s.ids)
+	t.Logf("%d names of enumerants, in %d instructions", len(s.used), s.ids)
 }
 
 func TestEveryExtendedInstruction(t *testing.T) {
@@ -195,4 +202,32 @@ func TestEveryBuiltInName(t *testing.T) {
 		fmt.Fprintf(&text, "OpDecorate %%%d BuiltIn %s\n", i+1, builtIn.Name)
 	}
 	mustAgree(t, "builtins", text.String())
+}
+
+var mutations = flag.Int("mutations", 200, "how many damaged texts to give to both assemblers")
+
+// Texts with a token dropped, doubled or changed get the same verdict and the same words.
+func TestMutations(t *testing.T) {
+	s := coreSamples(t)
+	lines := slices.DeleteFunc(strings.Split(s.String(), "\n"), lostBySpirvDis.MatchString)
+	preamble := strings.Join(lines[:3], "\n") + "\n"
+	strays := strings.Fields(`!0 !1 !0x10000 ! = % %0 %010 %u32 %value %set 0 1 -1 1.5 0x10 None | "" " \ ; , ( OpNop OpUnknown(1,2) Op`)
+	accepted := 0
+	for range *mutations {
+		pick := func(from []string) string { return from[s.random.IntN(len(from))] }
+		tokens := strings.Fields(pick(lines[3:]) + " " + pick(lines[3:]) + " OpNop")
+		at := s.random.IntN(len(tokens))
+		tokens[at] = pick([]string{"", pick(strays), pick(tokens), tokens[at] + " " + pick(strays), tokens[at] + pick(strays)})
+		text := preamble + strings.Join(tokens, " ")
+		if strings.Contains(text, "OpPhi") { // we alone refuse half a pair
+			continue
+		}
+		if module, err := sameWords(t, text[len(preamble):], []byte(text), at%2 == 0); err == nil {
+			accepted++
+			_, _ = sameText(t, text[len(preamble):], module, spvasm.DisassembleOptions{}) // it may refuse, if we do too
+		}
+	}
+	if accepted < *mutations/10 {
+		t.Errorf("only %d texts were accepted", accepted)
+	}
 }

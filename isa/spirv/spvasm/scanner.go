@@ -39,9 +39,10 @@ func (s *scanner) next() {
 	}
 	ahead := end
 	if end+16 < len(text) { // one space, or a new line and its indent, with no loop
-		if text[end] == ' ' {
+		switch text[end] {
+		case ' ':
 			ahead++
-		} else if text[end] == '\n' {
+		case '\n':
 			ahead += 1 + bits.TrailingZeros64(load64(text[end+1:])^eightSpaces)/8
 		}
 	}
