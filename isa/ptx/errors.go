@@ -2,6 +2,7 @@ package ptx
 
 import (
 	"fmt"
+	"path"
 	"runtime"
 	"strings"
 )
@@ -57,8 +58,9 @@ func blame(stack []uintptr, err error) error {
 	frames := runtime.CallersFrames(stack)
 	for {
 		frame, more := frames.Next()
-		name := frame.Function[strings.LastIndexByte(frame.Function, '/')+1:]
-		ours := strings.HasPrefix(name, "ptx.") || strings.HasPrefix(name, "ptxbuild.")
+		// The folder tells, not the function's name: a closure takes the name of the function that it is inlined into.
+		folder := path.Base(path.Dir(frame.File))
+		ours := folder == "ptx" || folder == "ptxbuild"
 		if !ours || !more || strings.HasSuffix(frame.File, "_test.go") {
 			return &Error{frame.File, frame.Line, err}
 		}

@@ -159,7 +159,11 @@ func TestConvertBetweenEveryPairOfTypes(t *testing.T) {
 				got := mapOnSim(t, target, from, inputs, func(k function, x operand) operand { return k.Convert(to, x) })
 				for i, input := range inputs {
 					x := valueOf(from, input)
-					if x == nil {
+					if from == to {
+						if got[i] != input {
+							t.Errorf("%v: converting the .%v %#x to its own type gave %#x", target, from, input, got[i])
+						}
+					} else if x == nil {
 						if hasNaN := to.Kind() == ptx.FloatKind && to.Bits() >= 8; hasNaN && valueOf(to, got[i]) != nil || to == ptx.Pred && got[i] != 1 {
 							t.Errorf("%v: the .%v NaN %#x became the .%v %#x", target, from, input, to, got[i])
 						}

@@ -51,9 +51,13 @@ func appendAccesses(list []access, f *ptx.Function, in ptx.Inst) (_ []access, vo
 	for i := range operands {
 		role := operands[i].Role
 		for _, o := range f.Elements(in, i) {
-			if o.Kind() == ptx.RegisterOperand {
+			switch o.Kind() {
+			case ptx.RegisterOperand:
 				// A guarded write may leave the old value, so it keeps that alive.
 				list = append(list, access{int32(o.Register()), role != ptx.Out || guard.IsSet(), role != ptx.In})
+			case ptx.IndexedOperand:
+				register, _ := o.Index()
+				list = append(list, access{int32(register), true, false})
 			}
 			volatile = volatile || o.Volatile()
 		}
