@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"slices"
 	"testing"
 
@@ -11,20 +10,20 @@ import (
 	"github.com/gpuisa/gpuisa/internal/testtool"
 )
 
-func written(t *testing.T, name string) []byte {
-	t.Chdir(t.TempDir())
-	main()
-	code, err := os.ReadFile(name)
+func TestEmptyShader(t *testing.T) {
+	module, err := emptyShader()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return code
+	testtool.MustValidate(t, module, "vulkan1.1")
 }
 
-func TestShader(t *testing.T) { testtool.MustValidate(t, written(t, "empty.spv"), "vulkan1.1") }
-
 func TestVectorAdd(t *testing.T) {
-	kernel := device.Kernel{Code: written(t, "add.ptx"), Block: device.Dim3{X: 3}}
+	code, err := vectorAdd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	kernel := device.Kernel{Code: code, Block: device.Dim3{X: 3}}
 	gpu := sim.Config{}.Open()
 	a := devicetest.Upload(t, gpu, []float32{1, 2, 3})
 	devicetest.Run(t, gpu, kernel, device.Dim3{X: 1}, a, devicetest.Upload(t, gpu, []float32{10, 20, 30}))
