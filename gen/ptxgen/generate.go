@@ -16,6 +16,9 @@ var templateFiles embed.FS
 
 // Generate writes the generated files of package ptx. It imports no other package, so importRoot is not used.
 func (m *Model) Generate(_ string) ([]source.Output, error) {
+	if err := m.checkCoreNames(); err != nil {
+		return nil, err
+	}
 	templates, err := template.New("").Funcs(template.FuncMap{
 		"comment": comment, "sentence": sentence, "private": private, "camel": camel,
 		"inc":  func(n int) int { return n + 1 },

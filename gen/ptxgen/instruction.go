@@ -43,6 +43,7 @@ func (l *loader) loadInstructions(n *yaml.Node) {
 			l.model.Instructions = append(l.model.Instructions, in)
 		}
 	}
+	l.checkOperandsUsed()
 }
 
 func (l *loader) loadInstruction(e entry) *Instruction {
@@ -57,6 +58,9 @@ func (l *loader) loadInstruction(e entry) *Instruction {
 	l.claim(e.key, d.GoName, "the instruction "+d.Name)
 	l.claim(e.key, "Opcode"+d.GoName, "the opcode of "+d.Name)
 	for _, name := range l.words(keys.get("aliases")) {
+		if !headingPattern().MatchString(name) {
+			l.failf(keys.get("aliases"), "%q cannot be a heading; write it like cp.async", name)
+		}
 		d.Aliases = append(d.Aliases, Alias{name, camel(name)})
 		l.claim(e.key, camel(name), "the alias "+name)
 		l.claim(e.key, "Opcode"+camel(name), "the opcode of the alias "+name)
@@ -301,7 +305,7 @@ func (d *draft) hasSelector(name string) bool {
 }
 
 func (l *loader) checkFieldNames(d *draft, at *yaml.Node) {
-	names := goNames{"Emit": "the method Emit", "Decode": "the method Decode"}
+	names := goNames{"Emit": {owner: "the method Emit"}, "Decode": {owner: "the method Decode"}}
 	for _, slot := range d.Slots {
 		l.claimIn(names, at, slot.Field, "."+slot.Name)
 	}

@@ -32,8 +32,9 @@ type loader struct {
 	reader
 	model        *Model
 	types, space *Enum
-	slots        []Slot // as the table declares them, flags included
-	names        goNames
+	slots        []Slot              // as the table declares them, flags included
+	operands     []entry             // under every key operands
+	applied      map[*yaml.Node]bool // the keys of those that some syntax line has
 }
 
 // Load reads the PTX table among a set of grammar files.
@@ -42,7 +43,7 @@ func Load(set source.Set) (*Model, error) {
 	if !ok {
 		return nil, fmt.Errorf("%s is missing from the grammar files", TableName)
 	}
-	l := &loader{reader: reader{path: file.Path, sets: map[string]string{}}, model: &Model{}}
+	l := &loader{reader: reader{path: file.Path, sets: map[string]string{}}, model: &Model{path: file.Path, names: goNames{}}, applied: map[*yaml.Node]bool{}}
 	if root := l.parse(file.Data); l.err == nil {
 		l.load(root)
 	}
@@ -187,9 +188,7 @@ func (l *loader) loadTypes(n *yaml.Node) {
 		}
 		t.Literals = l.words(keys.get("imm"))
 		for _, literal := range t.Literals {
-			if !slices.Contains([]string{"int", "f32", "f64"}, literal) {
-				l.failf(e.value, "imm lists %q; the kinds of literal are int, f32 and f64", literal)
-			}
+			l.oneOf(e.value, literal, "int", "f32", "f64")
 		}
 	}
 }
@@ -216,7 +215,11 @@ func (l *loader) loadSpaces(n *yaml.Node) {
 		s.Of = l.value(e.value, l.space, cmp.Or(l.text(keys.get("of")), e.name))
 		s.Generic, s.Absolute = l.boolean(keys.get("generic")), l.boolean(keys.get("absolute"))
 		if s.Pointers = l.model.GenericPointers(); keys.get("pointers") != nil {
-			s.Pointers = l.model.pointerTypes(l.words(keys.get("pointers"))...)
+			widths := l.words(keys.get("pointers"))
+			for _, width := range widths {
+				l.oneOf(keys.get("pointers"), width, "32", "64")
+			}
+			s.Pointers = l.model.pointerTypes(widths...)
 		}
 		l.model.Spaces = append(l.model.Spaces, s)
 	}
@@ -283,6 +286,8 @@ func (l *loader) declared(name string, flag bool) *Slot {
 	return nil
 }
 
+var registerPattern = pattern(`^%\w+(\.\w+)?$`)
+
 func (l *loader) loadRegisters(n *yaml.Node) {
 	for _, e := range l.mapping(n).entries {
 		keys := l.record(e.value, "type", "doc", "go", "needs", "also", "components", "volatile")
@@ -305,6 +310,9 @@ func (l *loader) loadRegisters(n *yaml.Node) {
 			for _, component := range components {
 				register := template
 				register.Name, register.GoName = strings.TrimSuffix("%"+name+"."+component, "."), camel(name)
+				if !registerPattern().MatchString(register.Name) {
+					l.failf(e.key, "%q cannot be a special register; write its key like lanemask_eq, and its components like x y z", register.Name)
+				}
 				if goNames != nil {
 					register.GoName = goNames[i]
 				}

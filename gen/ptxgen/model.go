@@ -17,6 +17,9 @@ type Model struct {
 	Registers    []*Register
 	Directives   []*Directive
 	Instructions []*Instruction
+
+	path  string  // of the table
+	names goNames // those at package level
 }
 
 // Revision returns the newest version of PTX in the table.

@@ -29,6 +29,13 @@ type operandSite struct {
 
 func (l *loader) addOperands(d *draft, draft formDraft, line syntaxLine, form *Form) {
 	own, shared := l.mapping(draft.keys.get("operands")), l.mapping(d.keys.get("operands"))
+	for _, e := range slices.Concat(own.entries, shared.entries) {
+		applied, seen := l.applied[e.key]
+		if !seen {
+			l.operands = append(l.operands, e)
+		}
+		l.applied[e.key] = applied || slices.ContainsFunc(line.operands, func(o syntaxOperand) bool { return o.name == e.name })
+	}
 	for _, written := range line.operands {
 		entry := cmp.Or(own.get(written.name), shared.get(written.name))
 		if entry == nil {
@@ -52,6 +59,16 @@ func (l *loader) addOperands(d *draft, draft formDraft, line syntaxLine, form *F
 		o.Field.Vector = o.Field.Vector || o.Length != nil
 		o.Field.Scalar = o.Field.Scalar || o.Length == nil || hasOptionalTerm(o.Length, form)
 		form.Operands = append(form.Operands, o)
+	}
+}
+
+// checkOperandsUsed finds a misspelt entry, which would leave in force the one that it was meant to replace.
+// Instructions share entries through anchors, so only the end of the table shows that one is never used.
+func (l *loader) checkOperandsUsed() {
+	for _, e := range l.operands {
+		if !l.applied[e.key] {
+			l.failf(e.key, "no syntax line that this entry applies to has the operand %s", e.name)
+		}
 	}
 }
 
@@ -104,6 +121,10 @@ func (l *loader) readOperand(site operandSite, o *Operand) {
 	}
 	if n, err := strconv.ParseInt(fallback, 10, 64); err == nil {
 		o.Default = &n
+		holds := func(s Span) bool { return s.First <= n && n <= s.Last && (n-s.First)%max(s.Step, 1) == 0 }
+		if !slices.Contains(o.Kinds, "imm") && !slices.Contains(o.Kinds, "int") && !slices.ContainsFunc(o.Integers, holds) {
+			l.failf(site.at, "the operand does not accept its own default, %d", n)
+		}
 	}
 	if condition != "" && o.Optional {
 		test, set := l.test(site.Instruction, site.at, condition), present(nil, o.Field)

@@ -1,10 +1,13 @@
 package ptxgen
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -51,6 +54,9 @@ func (r *reader) parse(data []byte) *yaml.Node {
 			at.Line, _ = strconv.Atoi(found[1])
 			message = message[len(found[0]):]
 		}
+		if at.Line == 0 {
+			at.Line = 1 + bytes.Count(data[:max(culprit(data, message), 0)], []byte("\n"))
+		}
 		r.failf(at, "not valid YAML: %s", message)
 	}
 	if len(document.Content) == 0 {
@@ -58,6 +64,15 @@ func (r *reader) parse(data []byte) *yaml.Node {
 		return nil
 	}
 	return document.Content[0]
+}
+
+// culprit finds the offset of the mistakes that YAML reports without a line: an unknown anchor and a bad character.
+func culprit(data []byte, message string) int {
+	if anchor, unknown := strings.CutPrefix(message, "unknown anchor '"); unknown {
+		anchor, _, _ = strings.Cut(anchor, "'")
+		return bytes.Index(data, []byte("*"+anchor))
+	}
+	return bytes.IndexFunc(data, func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) })
 }
 
 func unalias(n *yaml.Node) *yaml.Node {
@@ -185,10 +200,16 @@ func (r *reader) boolean(n *yaml.Node) bool { return r.choice(n, "true", "false"
 
 func (r *reader) choice(n *yaml.Node, choices ...string) string {
 	text := r.text(n)
-	if n != nil && !slices.Contains(choices, text) {
-		r.failf(n, "want one of %s, not %q", strings.Join(choices, ", "), text)
+	if n != nil {
+		r.oneOf(n, text, choices...)
 	}
 	return text
+}
+
+func (r *reader) oneOf(at *yaml.Node, word string, choices ...string) {
+	if !slices.Contains(choices, word) {
+		r.failf(at, "want one of %s, not %q", strings.Join(choices, ", "), word)
+	}
 }
 
 var setName = pattern(`[=|]?\$[\w-]+\|?`)
