@@ -9,8 +9,8 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/internal/cl"
-	"github.com/gpuisa/gpuisa/device/internal/shader"
 	"github.com/gpuisa/gpuisa/internal/ffi"
+	"github.com/gpuisa/gpuisa/internal/shader"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 

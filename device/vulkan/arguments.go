@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/device/internal/shader"
 	"github.com/gpuisa/gpuisa/device/internal/thread"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
+	"github.com/gpuisa/gpuisa/internal/shader"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 

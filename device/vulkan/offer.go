@@ -6,9 +6,9 @@ import (
 	"unsafe"
 
 	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/device/internal/shader"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
 	"github.com/gpuisa/gpuisa/internal/ffi"
+	"github.com/gpuisa/gpuisa/internal/shader"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 

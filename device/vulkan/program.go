@@ -9,10 +9,10 @@ import (
 	"unsafe"
 
 	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/device/internal/shader"
 	"github.com/gpuisa/gpuisa/device/internal/thread"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
 	"github.com/gpuisa/gpuisa/internal/ffi"
+	"github.com/gpuisa/gpuisa/internal/shader"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 

@@ -63,7 +63,32 @@ func (m *Module) Bindings() ([]Binding, error) {
 }
 
 // A Slot is one number or buffer address among the push constants.
-type Slot struct{ Offset, Size int }
+type Slot struct {
+	Offset, Size int
+	Number       Number
+}
+
+// Number says which kind of number a slot or a parameter is, or holds if it is a vector. It is 0 for anything else.
+type Number uint8
+
+// The kinds of number.
+const (
+	Integer Number = iota + 1
+	Float
+)
+
+func (m *Module) number(id spirv.ID) Number {
+	if vector, ok := m.types[id].(*spirv.OpTypeVector); ok {
+		id = vector.ComponentType
+	}
+	switch m.types[id].(type) {
+	case *spirv.OpTypeInt:
+		return Integer
+	case *spirv.OpTypeFloat:
+		return Float
+	}
+	return 0
+}
 
 // PushConstants returns the numbers of a shader's push constants, with vectors, arrays and structs taken apart.
 // They must lie within limit bytes.
@@ -109,7 +134,7 @@ func (f *flattener) flatten(id spirv.ID, offset int, layout matrixLayout) bool {
 	}
 	switch t := f.types[id].(type) {
 	case *spirv.OpTypeInt, *spirv.OpTypeFloat, *spirv.OpTypePointer:
-		f.slots = append(f.slots, Slot{offset, f.sizes[id]})
+		f.slots = append(f.slots, Slot{offset, f.sizes[id], f.number(id)})
 		return f.sizes[id] > 0 && offset+f.sizes[id] <= f.limit
 	case *spirv.OpTypeVector:
 		if layout.rowMajor {
@@ -153,8 +178,9 @@ const (
 
 // A Parameter is one of an OpenCL kernel's. Size is that of a single number, and otherwise 0.
 type Parameter struct {
-	Kind ParameterKind
-	Size int
+	Kind   ParameterKind
+	Size   int
+	Number Number
 }
 
 // Parameters returns an OpenCL kernel's parameters.
@@ -167,6 +193,7 @@ func (m *Module) Parameters() ([]Parameter, error) {
 	}
 	parameters := make([]Parameter, len(types))
 	for i, id := range types {
+		parameters[i].Number = m.number(id)
 		switch t := m.types[id].(type) {
 		case *spirv.OpTypeInt, *spirv.OpTypeFloat:
 			parameters[i].Size = m.sizes[id]
