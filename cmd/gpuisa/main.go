@@ -46,4 +46,5 @@ func addCommands(root *cobra.Command) {
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newDocCommand())
 	root.AddCommand(newRecipeCommand())
+	root.AddCommand(newRunCommand())
 }
