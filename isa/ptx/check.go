@@ -11,7 +11,8 @@ import (
 
 // admit checks an instruction and, if it passes, notes what it asks of the module and function.
 // Strict checking is for code that we write: it refuses what is only tolerated.
-func (s *Stream) admit(v *Variant, operands []Operand, guarded, strict bool) misfit {
+// A failure is offered to nearest.
+func (s *Stream) admit(v *Variant, operands []Operand, guarded, strict bool, nearest *misfit) bool {
 	m := s.function.module
 	versions, unmet := m.versions, need(nil)
 	for i, o := range operands {
@@ -23,42 +24,42 @@ func (s *Stream) admit(v *Variant, operands []Operand, guarded, strict bool) mis
 		elements := operands[i : i+1]
 		if o.Kind() == VectorOperand {
 			if info.Len != int(o.value) && info.Len != AnyLength || info.Len == 0 || o.tag&marks != 0 {
-				return misfit{variant: v, fault: wrongLength, operand: i, got: o}
+				return nearest.refuse(misfit{variant: v, fault: wrongLength, operand: i, got: o})
 			}
 			elements = s.function.elements(o)
 		} else if !isScalar {
-			return misfit{variant: v, fault: wrongLength, operand: i, got: o}
+			return nearest.refuse(misfit{variant: v, fault: wrongLength, operand: i, got: o})
 		}
 		for n, e := range elements {
 			if n > 0 && e.tag == elements[n-1].tag && e.IsRegister() && s.isPlainRegister(e) && info.accepts&acceptsIndexFirst == 0 {
 				continue
 			}
 			if !s.fits(info.element(n), e, strict) {
-				return misfit{variant: v, fault: wrongOperand, operand: i, element: n, got: e}
+				return nearest.refuse(misfit{variant: v, fault: wrongOperand, operand: i, element: n, got: e})
 			}
 			if versions, unmet = m.narrow(versions, info.needFor(e)); unmet != nil {
-				return misfit{variant: v, fault: unmetNeed, operand: i, got: e, need: unmet}
+				return nearest.refuse(misfit{variant: v, fault: unmetNeed, operand: i, got: e, need: unmet})
 			}
 		}
 		if problem := s.misplaced(v, operands, i, guarded); problem != 0 {
-			return misfit{variant: v, fault: wrongPlace, operand: i, got: o, problem: problem}
+			return nearest.refuse(misfit{variant: v, fault: wrongPlace, operand: i, got: o, problem: problem})
 		}
 	}
 	if strict && v.disowned != "" {
-		return misfit{variant: v, fault: onlyTolerated}
+		return nearest.refuse(misfit{variant: v, fault: onlyTolerated})
 	}
 	if len(v.needs) > 0 {
 		if versions, unmet = m.narrow(versions, v.needs...); unmet != nil {
-			return misfit{variant: v, fault: unmetNeed, need: unmet}
+			return nearest.refuse(misfit{variant: v, fault: unmetNeed, need: unmet})
 		}
 	}
 	for _, slot := range v.spec.uniform {
 		if !s.function.keepUniform(v, slot) {
-			return misfit{variant: v, fault: notUniform, operand: int(slot)}
+			return nearest.refuse(misfit{variant: v, fault: notUniform, operand: int(slot)})
 		}
 	}
 	m.versions = versions
-	return misfit{}
+	return true
 }
 
 // arrayIndex is what the first coordinate of a texture array may be.

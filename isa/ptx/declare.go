@@ -41,7 +41,7 @@ func (m *Module) Extern(name string, result Type, params ...Type) Operand {
 }
 
 func (m *Module) define(name string) *Stream {
-	s := m.AddFunction(name)
+	s := m.adopt(newRoomyStream(), name)
 	s.name = m.addNamed(nil, Symbol{Name: name, Kind: FunctionSymbol, Function: &s.function})
 	m.Body = append(m.Body, s.function.Statement(FunctionStatement))
 	return s
@@ -184,25 +184,14 @@ func (m *Module) addVariable(owner *Function, v Symbol, place Place) Operand {
 	return m.addNamed(owner, v)
 }
 
-// scopedName is a name in one function, in the module, or in any function.
-type scopedName struct {
-	name  string
-	scope int32 // a function's number, or one of the constants
-}
-
-const (
-	moduleScope = -1
-	anyFunction = -2
-)
-
 // addNamed refuses shadowing too: operands print as names, so a shadowed one would silently mean another symbol.
 func (m *Module) addNamed(owner *Function, s Symbol) Operand {
 	own, rival := scopedName{s.Name, moduleScope}, scopedName{s.Name, anyFunction}
 	if owner != nil {
 		own.scope, rival.scope = int32(owner.number), moduleScope
 	}
-	_, repeated := m.names[own]
-	_, shadowed := m.names[rival]
+	_, repeated := m.names.find(own)
+	_, shadowed := m.names.find(rival)
 	switch {
 	case !IsIdentifier(s.Name):
 		m.Fail(fmt.Errorf("%q is not a PTX name; use ASCII letters, digits, _ and $, and start with a letter", s.Name))
@@ -213,13 +202,10 @@ func (m *Module) addNamed(owner *Function, s Symbol) Operand {
 	case repeated || shadowed:
 		m.Fail(fmt.Errorf("the name %q is already in use", s.Name))
 	}
-	if m.names == nil {
-		m.names = map[scopedName]SymbolID{}
-	}
 	name := m.AddSymbol(owner, s)
-	m.names[own] = name.Symbol()
+	m.names.add(own, name.Symbol())
 	if owner != nil {
-		m.names[scopedName{s.Name, anyFunction}] = name.Symbol()
+		m.names.add(scopedName{s.Name, anyFunction}, name.Symbol())
 	}
 	return name
 }
@@ -228,7 +214,7 @@ func (m *Module) addNamed(owner *Function, s Symbol) Operand {
 func (s *Stream) Find(name string) Operand {
 	m := s.function.module
 	for _, scope := range [...]int32{int32(s.function.number), moduleScope} {
-		if id, found := m.names[scopedName{name, scope}]; found {
+		if id, found := m.names.find(scopedName{name, scope}); found {
 			return m.Operand(id)
 		}
 	}

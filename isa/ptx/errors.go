@@ -22,7 +22,14 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // Fail records err as the module's error, with the caller's place, unless err is nil or there is one already.
 func (m *Module) Fail(err error) {
-	if err != nil && m.err == nil {
+	if err != nil {
+		m.failHere(err)
+	}
+}
+
+// failHere is apart so that Fail is inlined.
+func (m *Module) failHere(err error) {
+	if m.err == nil {
 		var stack [32]uintptr
 		m.err = blame(stack[:runtime.Callers(1, stack[:])], err)
 	}

@@ -65,22 +65,20 @@ func (f *Function) Operands(in Inst) []Operand {
 	if v == nil {
 		return nil
 	}
-	end := int(in.index) + len(v.Operands)
-	return f.operands[in.index:end:end]
+	return f.module.operands.at(in.index, len(v.Operands))
 }
 
 // Elements returns the elements of one of an instruction's operands: those of a vector, or else the operand alone.
 func (f *Function) Elements(in Inst, operand int) []Operand {
-	i := int(in.index) + operand
-	if o := f.operands[i]; o.Kind() == VectorOperand {
-		return f.elements(o)
+	alone := f.module.operands.at(in.index+uint32(operand), 1)
+	if alone[0].Kind() == VectorOperand {
+		return f.elements(alone[0])
 	}
-	return f.operands[i : i+1 : i+1]
+	return alone
 }
 
 func (f *Function) elements(vector Operand) []Operand {
-	end := int64(vector.index) + vector.value
-	return f.operands[vector.index:end:end]
+	return f.module.operands.at(vector.index, int(vector.value))
 }
 
 // Instruction is a pointer to any of the instruction structs.

@@ -20,7 +20,7 @@ const (
 	notUniform
 )
 
-// misfit is a failed check. The zero misfit is a pass.
+// misfit is a failed check.
 type misfit struct {
 	variant *Variant
 	fault   fault
@@ -31,12 +31,12 @@ type misfit struct {
 	need    need
 }
 
-// nearer picks the misfit that got further, since that is most likely the form that the author meant.
-func (m misfit) nearer(other misfit) misfit {
+// refuse returns false, and keeps the misfit that got further, since that is most likely the form that the author meant.
+func (m *misfit) refuse(other misfit) bool {
 	if m.variant == nil || other.fault > m.fault || other.fault == m.fault && other.operand > m.operand {
-		return other
+		*m = other
 	}
-	return m
+	return false
 }
 
 // OperandError is an operand that does not suit its instruction.

@@ -21,14 +21,15 @@ type Module struct {
 	versions versionRange // those that allow everything so far
 	symbols  []Symbol
 	texts    []string
-	names    map[scopedName]SymbolID
+	operands operandStore
+	names    nameTable
 	labels   []reservedLabel
 	err      error
 }
 
 // NewModule returns an empty 64-bit module for a target. Its version is the lowest that its code needs.
 func NewModule(target Target) *Module {
-	m := &Module{AddressSize: 64, target: target, versions: versionRange{target.Since(), math.MaxUint16}}
+	m := newModule(target, versionRange{target.Since(), math.MaxUint16})
 	if target.Number() == 0 {
 		m.Fail(fmt.Errorf("the module has no target; give one such as ptx.SM80"))
 	}
@@ -38,7 +39,7 @@ func NewModule(target Target) *Module {
 
 // NewModuleAt is like [NewModule], but the version is fixed: code that needs a later one is an error.
 func NewModuleAt(version Version, target Target) *Module {
-	m := &Module{AddressSize: 64, target: target, versions: versionRange{version, version}}
+	m := newModule(target, versionRange{version, version})
 	switch {
 	case target.Number() == 0 || !slices.Contains(versions[:], version):
 		m.Fail(fmt.Errorf("the module needs a known version and target, such as ptx.PTX80 and ptx.SM80"))
@@ -102,7 +103,7 @@ func (m *Module) SymbolCount() int { return len(m.symbols) }
 // It checks nothing and adds no statement: it is for parsers, which keep their own scopes.
 func (m *Module) AddSymbol(owner *Function, s Symbol) Operand {
 	s.owner = owner
-	m.symbols = append(m.symbols, s)
+	push(&m.symbols, s)
 	return m.Operand(SymbolID(len(m.symbols) - 1))
 }
 
@@ -146,10 +147,9 @@ type Function struct {
 	Preamble, Body []Inst
 	Registers      []Register
 
-	module   *Module
-	number   uint32 // its index in the module
-	operands []Operand
-	uniform  []uniformValue
+	module  *Module
+	number  uint32 // its index in the module
+	uniform []uniformValue
 }
 
 // Attribute is a directive between a function's parameters and its body, such as .maxntid 128, 1, 1.
@@ -169,20 +169,18 @@ func (f *Function) Statement(kind StatementKind) Inst {
 }
 
 // AddFunction adds an empty function and returns its stream. Like [Module.AddSymbol], it is for parsers.
-func (m *Module) AddFunction(name string) *Stream {
-	s := &Stream{function: Function{Name: name, module: m, number: uint32(len(m.Functions))}}
-	m.Functions = append(m.Functions, &s.function)
-	return s
-}
+func (m *Module) AddFunction(name string) *Stream { return m.adopt(new(Stream), name) }
 
-// Reserve makes room for so many more statements and operands, which spares a parser copying them as they grow.
-func (f *Function) Reserve(statements, operands int) {
-	f.Body, f.operands = slices.Grow(f.Body, statements), slices.Grow(f.operands, operands)
+func (m *Module) adopt(s *Stream, name string) *Stream {
+	f := &s.function
+	f.Name, f.module, f.number = name, m, uint32(len(m.Functions))
+	m.Functions = append(m.Functions, f)
+	return s
 }
 
 // AddRegister enters a register and returns the operand that names it. Like [Module.AddSymbol], it is for parsers.
 func (f *Function) AddRegister(r Register) Operand {
-	f.Registers = append(grown(f.Registers, 1), r)
+	push(&f.Registers, r)
 	return f.registerOperand(r.Type, uint32(len(f.Registers)-1))
 }
 
@@ -197,11 +195,3 @@ func (f *Function) registerOperand(t Type, index uint32) Operand {
 
 // registerTag carries the low bits of the function's number, which catches a register that strays into another function.
 func (f *Function) registerTag() uint32 { return uint32(RegisterOperand) | f.number<<ownerShift }
-
-// grown makes room for n more elements. It doubles, where append would copy a long slice five times over.
-func grown[T Inst | Operand | Register | byte](s []T, n int) []T {
-	if cap(s)-len(s) < n {
-		return slices.Grow(s, max(len(s), n, 16))
-	}
-	return s
-}

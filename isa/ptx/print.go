@@ -35,9 +35,9 @@ func (m *Module) appendPlatform(b []byte) []byte {
 }
 
 func (m *Module) likelySize() int {
-	size := 64 + 32*len(m.symbols)
+	size := 64 + 16*len(m.symbols) + 9*m.operands.count
 	for _, f := range m.Functions {
-		size += 20*len(f.Body) + 9*len(f.operands)
+		size += 14 * len(f.Body)
 	}
 	return size
 }
@@ -127,7 +127,7 @@ func (f *Function) AppendInstruction(b []byte, in Inst) []byte {
 		b = append(f.appendOperand(append(b, '@'), f.Guard(in)), ' ')
 	}
 	b = append(b, v.Mnemonic...)
-	for i, o := range f.operands[in.index:][:len(v.Operands)] {
+	for i, o := range f.module.operands.at(in.index, len(v.Operands)) {
 		info := &v.Operands[i]
 		b = append(b, info.opener...)
 		switch {

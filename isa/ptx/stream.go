@@ -71,7 +71,7 @@ func (s *Stream) encodeGuard(p Operand) (uint32, error) {
 
 // Add appends a statement that is not an instruction, or an instruction taken from this function.
 func (s *Stream) Add(statement Inst) {
-	s.function.Body = append(grown(s.function.Body, 1), statement)
+	push(&s.function.Body, statement)
 }
 
 // Try calls emit and reports whether all that it emitted was legal. If not, its instructions and its error
@@ -116,10 +116,9 @@ func (s *Stream) Comment(text string) {
 
 // Vector stores the elements of a vector or list, for the operands of the next [Stream.Append].
 func (s *Stream) Vector(elements []Operand) Operand {
-	f := &s.function
-	header := Operand{tag: uint32(VectorOperand), index: uint32(len(f.operands)), value: int64(len(elements))}
-	f.operands = append(grown(f.operands, len(elements)), elements...)
-	return header
+	store := &s.function.module.operands
+	copy(store.room(len(elements)), elements)
+	return Operand{tag: uint32(VectorOperand), index: store.keep(len(elements)), value: int64(len(elements))}
 }
 
 // Append adds an instruction that was read from text, as the first of the variants from [Lookup] that fits.
@@ -130,29 +129,29 @@ func (s *Stream) Append(variants []*Variant, guard Operand, operands []Operand, 
 	if err != nil {
 		return err
 	}
-	f := &s.function
-	first := len(f.operands)
-	f.operands = append(grown(f.operands, len(operands)), operands...)
+	stored := s.function.module.operands.room(len(operands))
+	copy(stored, operands)
 	var nearest misfit
 	for _, v := range variants {
 		if len(v.Operands) != len(operands) {
 			continue
 		}
-		miss := s.admit(v, f.operands[first:], encoded != 0, false)
-		if miss.variant == nil {
-			if namesSymbol(operands) {
-				if err := s.checkSymbols(v, operands, encoded != 0); err != nil {
-					f.operands = f.operands[:first]
-					return err
-				}
-			}
-			s.Add(Inst{id: v.id, guard: encoded, index: uint32(first), Line: line})
-			return nil
+		if s.admit(v, stored, encoded != 0, false, &nearest) {
+			return s.commit(v, stored, encoded, line)
 		}
-		nearest = nearest.nearer(miss)
 	}
-	f.operands = f.operands[:first]
 	return s.explain(nearest)
+}
+
+// commit appends an instruction whose operands, in the store's latest room, have been admitted.
+func (s *Stream) commit(v *Variant, operands []Operand, guard, line uint32) error {
+	if namesSymbol(operands) {
+		if err := s.checkSymbols(v, operands, guard != 0); err != nil {
+			return err
+		}
+	}
+	s.Add(Inst{id: v.id, guard: guard, index: s.function.module.operands.keep(len(operands)), Line: line})
+	return nil
 }
 
 // emit is the body of every generated Emit. The operands are in the order of the struct's fields.
@@ -172,27 +171,21 @@ func (s *Stream) emit(spec *spec, mods modifiers, fields ...Operand) {
 		s.Fail(err)
 		return
 	}
-	first := len(f.operands)
-	f.operands = grown(f.operands, len(fields))
 	var nearest misfit
 	for _, v := range variants {
-		operands := f.operands[first : first+len(v.Operands)]
+		operands := f.module.operands.room(len(v.Operands))
 		for i := range operands {
 			info := &v.Operands[i]
-			if operands[i] = fields[info.field]; !operands[i].IsSet() {
-				operands[i] = info.form.fallback
+			o := fields[info.field]
+			if !o.IsSet() {
+				o = info.form.fallback
 			}
+			operands[i] = o
 		}
-		miss := s.admit(v, operands, guard != 0, true)
-		if miss.variant == nil {
-			if namesSymbol(operands) {
-				s.Fail(s.checkSymbols(v, operands, guard != 0))
-			}
-			f.operands = f.operands[:first+len(operands)]
-			s.Add(Inst{id: v.id, guard: guard, index: uint32(first)})
+		if s.admit(v, operands, guard != 0, true, &nearest) {
+			s.Fail(s.commit(v, operands, guard, 0))
 			return
 		}
-		nearest = nearest.nearer(miss)
 	}
 	s.Fail(s.explain(nearest))
 }

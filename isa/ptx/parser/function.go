@@ -150,7 +150,7 @@ func (p *parser) reserve() {
 	}
 	p.reservedTo = ahead.pos
 	count := func(c string) int { return strings.Count(p.text[p.pos:ahead.pos], c) }
-	p.function.Reserve(max(count("\n"), count(";")), count(";")+count(",")+count("{")+count("|"))
+	p.function.Body = slices.Grow(p.function.Body, max(count("\n"), count(";")))
 }
 
 // leaveUnfinishedFunction closes the function in which another is about to be defined.
