@@ -92,6 +92,7 @@ func (f *Function) commonType(operands ...ptx.Operand) ptx.Type {
 	var common, ofLiterals ptx.Type
 	for _, o := range operands {
 		switch t := o.Type(); {
+		case t == common && o.Kind() == ptx.RegisterOperand:
 		case isLiteral(o):
 			ofLiterals = max(ofLiterals, t)
 		case o.Kind() != ptx.RegisterOperand && o.Kind() != ptx.SpecialOperand:

@@ -15,19 +15,15 @@ import (
 func (s *Stream) admit(v *Variant, operands []Operand, guarded, strict bool, nearest *misfit) bool {
 	m := s.function.module
 	versions, unmet := m.versions, need(nil)
-	for i, o := range operands {
-		info := &v.Operands[i]
-		isScalar := info.Len == 0 || info.bare
-		if isScalar && info.plain && s.isPlainRegister(o) && info.registers.has(o.Type()) && (o.value == 0 || info.Address) {
-			continue
-		}
+	for i := s.skipPlain(v, operands, 0); i < len(operands); i = s.skipPlain(v, operands, i+1) {
+		o, info := operands[i], &v.Operands[i]
 		elements := operands[i : i+1]
 		if o.Kind() == VectorOperand {
 			if info.Len != int(o.value) && info.Len != AnyLength || info.Len == 0 || o.tag&marks != 0 {
 				return nearest.refuse(misfit{variant: v, fault: wrongLength, operand: i, got: o})
 			}
 			elements = s.function.elements(o)
-		} else if !isScalar {
+		} else if info.Len != 0 && !info.bare {
 			return nearest.refuse(misfit{variant: v, fault: wrongLength, operand: i, got: o})
 		}
 		for n, e := range elements {
@@ -60,6 +56,19 @@ func (s *Stream) admit(v *Variant, operands []Operand, guarded, strict bool, nea
 	}
 	m.versions = versions
 	return true
+}
+
+// skipPlain returns the first operand from the ith on that needs a closer look than most do.
+func (s *Stream) skipPlain(v *Variant, operands []Operand, i int) int {
+	infos := v.Operands[:len(operands)]
+	for ; i < len(operands); i++ {
+		o, info := operands[i], &infos[i]
+		isScalar := info.Len == 0 || info.bare
+		if !isScalar || !info.plain || !s.isPlainRegister(o) || !info.registers.has(o.Type()) || o.value != 0 && !info.Address {
+			break
+		}
+	}
+	return i
 }
 
 // arrayIndex is what the first coordinate of a texture array may be.
@@ -144,6 +153,9 @@ func (s *Stream) isShortPointer(info *OperandInfo, t Type) bool {
 }
 
 func (info *OperandInfo) marksFit(o Operand) bool {
+	if o.tag&marks == 0 && info.form.selectors == "" {
+		return true
+	}
 	for _, pair := range [...]struct {
 		mark    uint32
 		allowed accepts

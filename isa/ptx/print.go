@@ -18,8 +18,8 @@ func (m *Module) AppendText(b []byte) ([]byte, error) {
 	if !m.Verbatim {
 		b = m.appendPlatform(b)
 	}
-	b = m.appendStatements(b, nil, m.Preamble, 0)
-	return m.appendStatements(b, nil, m.Body, 0), nil
+	b = m.appendStatements(b, nil, nil, m.Preamble, 0)
+	return m.appendStatements(b, nil, nil, m.Body, 0), nil
 }
 
 func (m *Module) appendPlatform(b []byte) []byte {
@@ -53,10 +53,15 @@ func appendIndent(b []byte, depth int) []byte {
 }
 
 // appendStatements prints the statements of a function, or of the module if f is nil.
-func (m *Module) appendStatements(b []byte, f *Function, statements []Inst, depth int) []byte {
+func (m *Module) appendStatements(b []byte, f *Function, names []registerName, statements []Inst, depth int) []byte {
 	inner := 0 // how many of the statements just before are comments inside this one
 	for i := 0; i < len(statements); i++ {
-		in, start, comments := statements[i], len(b), statements[i-inner:i]
+		in := statements[i]
+		if in.Kind() == InstructionStatement && inner == 0 {
+			b = append(f.appendInstruction(appendIndent(b, depth), names, in), '\n')
+			continue
+		}
+		start, comments := len(b), statements[i-inner:i]
 		var defined *Function
 		switch in.Kind() {
 		case InstructionStatement:
@@ -112,23 +117,42 @@ func (m *Module) appendGap(b []byte) []byte {
 	return append(b, '\n')
 }
 
+// registerName is a register spelled once for all its uses. The last byte is the length, or 0 if the name is too long.
+type registerName [longestName + 1]byte
+
+const longestName = 15
+
 func (m *Module) appendBody(b []byte, f *Function) []byte {
-	b = m.appendStatements(b, f, f.Preamble, 1)
+	names := slices.Grow(make([]registerName, 0, 32), len(f.Registers))[:len(f.Registers)]
+	for i := range names {
+		if text := f.AppendRegister(names[i][:0:longestName], i); len(text) <= longestName {
+			names[i][longestName] = byte(len(text))
+		}
+	}
+	b = m.appendStatements(b, f, names, f.Preamble, 1)
 	if len(f.Preamble) > 0 {
 		b = append(b, '\n')
 	}
-	return append(m.appendStatements(b, f, f.Body, 1), "}\n"...)
+	return append(m.appendStatements(b, f, names, f.Body, 1), "}\n"...)
 }
 
 // AppendInstruction appends one instruction of the function to b as text, from its guard to its semicolon.
 func (f *Function) AppendInstruction(b []byte, in Inst) []byte {
+	return f.appendInstruction(b, nil, in)
+}
+
+func (f *Function) appendInstruction(b []byte, names []registerName, in Inst) []byte {
 	v := in.Variant()
 	if in.guard != 0 {
 		b = append(f.appendOperand(append(b, '@'), f.Guard(in)), ' ')
 	}
 	b = append(b, v.Mnemonic...)
-	for i, o := range f.module.operands.at(in.index, len(v.Operands)) {
-		info := &v.Operands[i]
+	operands := f.module.operands.at(in.index, len(v.Operands))
+	for i := 0; ; i++ {
+		if b, i = appendSpelled(b, names, v.Operands, operands, i); i == len(operands) {
+			break
+		}
+		o, info := operands[i], &v.Operands[i]
 		b = append(b, info.opener...)
 		switch {
 		case o.Kind() == IndexedOperand && info.Address:
@@ -146,7 +170,29 @@ func (f *Function) AppendInstruction(b []byte, in Inst) []byte {
 			b = append(f.appendElements(append(b, '{'), o), '}')
 		}
 	}
-	return append(append(b, v.closer...), ';')
+	if v.closer != "" {
+		b = append(b, v.closer...)
+	}
+	return append(b, ';')
+}
+
+// appendSpelled appends the operands from the ith on while they are spelled registers, and returns where it stopped.
+// It copies whole arrays and calls nothing, which is twice as quick as appending strings.
+func appendSpelled(b []byte, names []registerName, infos []OperandInfo, operands []Operand, i int) ([]byte, int) {
+	for ; i < len(operands) && cap(b)-len(b) >= 2*len(registerName{}); i++ {
+		o, opener := operands[i], infos[i].opener
+		if !o.IsRegister() || int(o.index) >= len(names) || names[o.index][longestName] == 0 || len(opener) > longestName {
+			break
+		}
+		free := (*[2 * len(registerName{})]byte)(b[len(b):cap(b)])
+		for n := range len(opener) {
+			free[n] = opener[n]
+		}
+		name := &names[o.index]
+		*(*registerName)(free[len(opener):]) = *name
+		b = b[:len(b)+len(opener)+int(name[longestName])]
+	}
+	return b, i
 }
 
 // isWholeRegister reports whether a vector is all of one vector register, in order.

@@ -163,8 +163,8 @@ func (s *Stream) emit(spec *spec, mods modifiers, fields ...Operand) {
 		return
 	}
 	var present uint32
-	for i := range fields {
-		present |= uint32(flag(fields[i].tag != 0)) << (i & 31)
+	for i := len(fields) - 1; i >= 0; i-- {
+		present = present<<1 | uint32(flag(fields[i].IsSet()))
 	}
 	variants, err := spec.variants(&mods, present)
 	if err != nil {
@@ -174,20 +174,27 @@ func (s *Stream) emit(spec *spec, mods modifiers, fields ...Operand) {
 	var nearest misfit
 	for _, v := range variants {
 		operands := f.module.operands.room(len(v.Operands))
-		for i := range operands {
-			info := &v.Operands[i]
-			o := fields[info.field]
-			if !o.IsSet() {
-				o = info.form.fallback
-			}
-			operands[i] = o
-		}
+		v.arrange(operands, fields)
 		if s.admit(v, operands, guard != 0, true, &nearest) {
 			s.Fail(s.commit(v, operands, guard, 0))
 			return
 		}
 	}
 	s.Fail(s.explain(nearest))
+}
+
+// arrange puts a struct's fields in the order of the variant's operands.
+//
+//go:noinline
+func (v *Variant) arrange(operands, fields []Operand) {
+	infos := v.Operands[:len(operands)]
+	for i := range operands {
+		field := &fields[infos[i].field]
+		if !field.IsSet() {
+			field = &infos[i].form.fallback
+		}
+		operands[i] = *field
+	}
 }
 
 // vector lowers a []Operand field, which is unset when empty.

@@ -1,9 +1,11 @@
 package ptx
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 )
 
 // This file checks declarations and functions' headers, for builders and parsers alike.
@@ -26,35 +28,28 @@ const maxVariableBytes = 1 << 48
 // CheckVariable returns an error unless the module may declare a variable in a place.
 // The values of its initializer are for [Module.CheckInitial].
 func (m *Module) CheckVariable(s *Symbol, place Place) error {
-	for _, check := range [...]func(*Symbol, Place) string{(*Symbol).wrongSpace, (*Symbol).wrongType, (*Symbol).wrongShape, (*Symbol).wrongExtras} {
-		if problem := check(s, place); problem != "" {
-			return fmt.Errorf("variable %q: %s", s.Name, problem)
+	if problem := cmp.Or(s.wrongSpace(place), s.wrongType(place), s.wrongShape(place), s.wrongExtras(place)); problem != "" {
+		return errors.New("variable " + strconv.Quote(s.Name) + ": " + problem)
+	}
+	var err error
+	require := func(used bool, directive string) {
+		if used && err == nil {
+			err = m.RequireDirective(directive)
 		}
 	}
-	for _, use := range [...]struct {
-		used      bool
-		directive string
-	}{
-		{s.Linkage == Weak, "weak"},
-		{s.Linkage == Common, "common"},
-		{s.Space == TexSpace, "tex"},
-		{s.Space == Reg && place == InModule, "reg with module scope"},
-		{s.Space == Local && place == InModule, "local with module scope"},
-		{s.Space == Param && place >= InParams, "func with .param parameters"},
-		{s.unsized() && place == InParams, "func with an unsized array"},
-		{s.Bank != 0, "const with a bank"},
-		{s.Type.Kind() == OpaqueKind || s.Type == B128 || s.Type == F16x2, s.Type.String()},
-		{s.Managed, "attribute with .managed"},
-		{s.Unified != nil, "attribute with .unified"},
-		{s.Pointer != nil, "ptr"},
-	} {
-		if use.used {
-			if err := m.RequireDirective(use.directive); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	require(s.Linkage == Weak, "weak")
+	require(s.Linkage == Common, "common")
+	require(s.Space == TexSpace, "tex")
+	require(s.Space == Reg && place == InModule, "reg with module scope")
+	require(s.Space == Local && place == InModule, "local with module scope")
+	require(s.Space == Param && place >= InParams, "func with .param parameters")
+	require(s.unsized() && place == InParams, "func with an unsized array")
+	require(s.Bank != 0, "const with a bank")
+	require(s.Type.Kind() == OpaqueKind || s.Type == B128 || s.Type == F16x2, s.Type.String())
+	require(s.Managed, "attribute with .managed")
+	require(s.Unified != nil, "attribute with .unified")
+	require(s.Pointer != nil, "ptr")
+	return err
 }
 
 var spacesIn = [...][]Space{
