@@ -155,7 +155,7 @@ func (f *Function) appendInstruction(b []byte, names []registerName, in Inst) []
 		o, info := operands[i], &v.Operands[i]
 		b = append(b, info.opener...)
 		switch {
-		case o.Kind() == IndexedOperand && info.Address:
+		case info.Address && f.module.isElement(o):
 			// The element's own brackets stand for those of the address.
 			b = f.appendOperand(b[:len(b)-1], o)
 			b = b[:len(b)-1]

@@ -5,12 +5,17 @@ import (
 	"strings"
 )
 
-// This file lets a formatter keep what the records alone would lose: how a literal was written, and comments inside statements.
+// This file lets a formatter keep what the records alone would lose: how an operand was written, and comments inside statements.
 
-// Spelled returns a literal that prints as text, such as "0xFF" or "1 << 4". It no longer equals the plain literal.
-func (m *Module) Spelled(literal Operand, text string) Operand {
-	literal.index = m.TextStatement(TextStatement, text).index + 1
-	return literal
+// Spelled returns an operand that prints as text, such as "0xFF", "%SP+0" or "table[1]", and means nothing else.
+// A formatter puts it in the place of one that has been checked.
+func (m *Module) Spelled(text string) Operand {
+	return Operand{tag: uint32(IntOperand), index: m.TextStatement(TextStatement, text).index + 1}
+}
+
+// isElement reports whether o is written as an array's element.
+func (m *Module) isElement(o Operand) bool {
+	return o.Kind() == IndexedOperand || o.Kind() == IntOperand && o.index != 0 && strings.HasSuffix(m.texts[o.index-1], "]")
 }
 
 func (m *Module) appendLiteral(b []byte, o Operand) []byte {

@@ -53,10 +53,7 @@ func (c constant) operand() ptx.Operand {
 }
 
 // literal reads a constant expression as an operand.
-func (p *parser) literal() ptx.Operand {
-	start := p.here()
-	return p.spelled(p.expression().operand(), start)
-}
+func (p *parser) literal() ptx.Operand { return p.expression().operand() }
 
 // integer reads a constant expression that must be an integer.
 func (p *parser) integer() int64 {
@@ -85,7 +82,7 @@ func (p *parser) count(limit int) int {
 }
 
 func (p *parser) expression() constant {
-	start := p.pos
+	start := p.here()
 	condition := p.binary(0)
 	if !p.accept('?') {
 		return condition

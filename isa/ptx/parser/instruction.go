@@ -144,6 +144,8 @@ func (p *parser) instructionOrLabel() {
 			at = p.offsets[wrong.Operand]
 		}
 		p.report(at, "%v", err)
+	} else if p.layout != nil {
+		p.keepSpellings()
 	}
 }
 
@@ -204,6 +206,9 @@ func (p *parser) readOperands(mnemonic string) {
 	p.offsets = p.offsets[:0]
 	p.punctuation = p.punctuation[:0]
 	p.trailing, p.array = "", 0
+	if p.layout != nil {
+		p.layout.scalars = p.layout.scalars[:0]
+	}
 	p.isCall = mnemonic[0] == ptx.OpcodeCall[0] && strings.HasPrefix(mnemonic, string(ptx.OpcodeCall))
 	if c := p.peek(); c == ';' || p.line != p.startLine && c == '}' {
 		return
@@ -244,6 +249,7 @@ func (p *parser) operand(c byte) {
 		p.push(at, p.vector('}'))
 	} else {
 		p.push(at, p.scalar(c))
+		p.noteScalar(at)
 	}
 }
 
@@ -280,6 +286,7 @@ func (p *parser) vector(closer byte) ptx.Operand {
 			p.fail(at, "the elements of a vector must be scalars")
 		}
 		p.elements = append(p.elements, element)
+		p.noteScalar(at)
 	}
 	p.closeList(closer)
 	return p.stream.Vector(p.elements)

@@ -11,8 +11,9 @@ import (
 type span struct{ start, end int }
 
 type layout struct {
-	copied int  // the end of the last token or comment that has been dealt with
-	opened bool // the last statement opened a block, so no blank line follows
+	copied  int    // the end of the last token or comment that has been dealt with
+	opened  bool   // the last statement opened a block, so no blank line follows
+	scalars []span // the operands and elements of the instruction being read
 }
 
 // keepLayout adds the comments and blank lines before and within the statement that has just been read.
@@ -119,12 +120,48 @@ func (p *parser) commentText(comment span) string {
 	return strings.Join(lines, "\n")
 }
 
-// spelled keeps how the literal just read was written, when formatting.
-func (p *parser) spelled(literal ptx.Operand, start int) ptx.Operand {
-	if p.layout == nil {
-		return literal
+// noteScalar remembers where the operand or element just read was written, when formatting.
+func (p *parser) noteScalar(start int) {
+	if p.layout != nil {
+		p.layout.scalars = append(p.layout.scalars, span{start, p.pos})
 	}
-	return p.module.Spelled(literal, p.texts.tidy(p.text[start:p.pos]))
+}
+
+// keepSpellings makes the instruction just added print its operands as they were written.
+// More than looks depends on it: in debug builds ptxas makes other code for [%SP+0] than for [%SP].
+func (p *parser) keepSpellings() {
+	f, written := p.function, p.layout.scalars
+	in := f.Body[len(f.Body)-1]
+	operands := f.Operands(in)
+	for i := range operands {
+		scalars := operands[i : i+1]
+		if c := p.text[p.offsets[i]]; c == '{' || c == '(' && p.isCall {
+			scalars = f.Elements(in, i)
+		}
+		for n := range scalars {
+			if !p.isName(written[n]) || scalars[n].Kind() == ptx.VectorOperand {
+				scalars[n] = p.spelled(written[n])
+			}
+		}
+		written = written[len(scalars):]
+	}
+}
+
+// isName reports whether a stretch of text is one name alone, which the records keep.
+func (p *parser) isName(s span) bool {
+	rest := scanner{text: p.text[:s.end], pos: s.start}
+	name := rest.peekName()
+	rest.pos += len(name)
+	rest.peek()
+	return name != "" && name != warpSize && rest.atEnd()
+}
+
+func (p *parser) spelled(s span) ptx.Operand {
+	text := p.texts.tidy(p.text[s.start:s.end])
+	if base, offset, found := strings.Cut(text, " +"); found && startsName(text[0]) {
+		text = base + "+" + strings.TrimPrefix(offset, " ")
+	}
+	return p.module.Spelled(text)
 }
 
 // addText adds the statement just read as it is written.

@@ -204,6 +204,9 @@ func (p *parser) initialValues(s *ptx.Symbol, shape []int) (length int) {
 	if len(shape) == 0 {
 		value := p.initialValue()
 		p.check(at, p.module.CheckInitial(s.Type, value))
+		if written := (span{at, p.pos}); p.layout != nil && !p.isName(written) {
+			value = ptx.Initial{Value: p.spelled(written)}
+		}
 		if len(*values) == cap(*values) {
 			*values = slices.Grow(*values, len(*values)+1)
 		}
