@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -120,20 +121,34 @@ func (d *decoder) bindSignature(f *function) {
 			s := d.module.Symbol(id)
 			a := argument{offset: d.homes[id].address, size: s.Size()}
 			if s.Space == ptx.Reg {
-				a = registerArgument(operand{slot: sinkSlot}, s.Type)
-				if i := slices.IndexFunc(f.source.Registers, func(r ptx.Register) bool { return r.Declaration == id }); i >= 0 {
-					a = registerArgument(operand{slot: d.registers.slotAt(i)}, s.Type)
-				}
-				if s.Vector != 0 {
-					d.template.mnemonic = "function " + f.source.Name
-					d.refuse("with a vector register in its signature")
-				}
+				a = d.declaredArgument(id)
 			}
 			list = append(list, a)
 		}
 		return list
 	}
 	f.params, f.results = bind(f.source.Params), bind(f.source.Results)
+}
+
+// declaredArgument returns the registers that a .reg symbol stands for. Those that the function never uses go nowhere.
+func (d *decoder) declaredArgument(id ptx.SymbolID) argument {
+	s := d.module.Symbol(id)
+	elements, found := slices.Repeat([]operand{{slot: sinkSlot}}, max(int(s.Vector), 1)), 0
+	for i, r := range d.function.source.Registers {
+		// A call names one vector of a range such as v<4> by a symbol of its own.
+		declared := d.module.Symbol(r.Declaration)
+		if r.Declaration == id || r.Element != 0 && declared.Count != 0 && declared.Name+strconv.Itoa(int(r.Number)) == s.Name {
+			if found++; found > len(elements) {
+				d.refuse("with a vector register whose name two ranges declare")
+				break
+			}
+			elements[max(r.Element, 1)-1] = operand{slot: d.registers.slotAt(i)}
+		}
+	}
+	if s.Vector == 0 {
+		return registerArgument(elements[0], s.Type)
+	}
+	return argument{registers: elements, size: 8 * len(elements)}
 }
 
 func registerArgument(o operand, t ptx.Type) argument {
@@ -154,6 +169,8 @@ func (d *decoder) arguments(operands []ptx.Operand, formals []ptx.SymbolID) (lis
 				d.refuse("with a kernel's own parameter as an argument")
 			}
 			list = append(list, argument{offset: d.homes[o.Symbol()].address, size: d.module.Symbol(o.Symbol()).Size()})
+		case o.Kind() == ptx.SymbolOperand && d.module.Symbol(o.Symbol()).Space == ptx.Reg:
+			list = append(list, d.declaredArgument(o.Symbol()))
 		case o.Kind() == ptx.BlankOperand:
 			list = append(list, registerArgument(d.dest(o), t))
 		default:
@@ -184,7 +201,7 @@ func (w *warp) pass(lane int, list []argument, passed [][]byte) {
 		if a.registers == nil {
 			copy(w.local(lane, w.regs[frameSlot][lane]+a.offset, a.size), passed[i])
 		}
-		var words [16]byte
+		var words [32]byte
 		copy(words[:], passed[i])
 		for j, r := range a.registers {
 			w.reg(r)[lane] = getBytes(words[8*j:][:8])

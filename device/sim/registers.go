@@ -68,7 +68,7 @@ func newRegisterMap(p *program, f *ptx.Function) registerMap {
 			if l.block == 0 {
 				r := f.Registers[register]
 				l.block = block
-				l.temporary = role == ptx.Out && !f.Guard(in).IsSet() && r.Type != ptx.B128 &&
+				l.temporary = role == ptx.Out && !f.Guard(in).IsSet() && r.Type != ptx.B128 && r.Element == 0 &&
 					!m.watches(register) && !inSignature(f, r.Declaration)
 			}
 			l.last, l.temporary = i, l.temporary && l.block == block
