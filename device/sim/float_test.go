@@ -2,7 +2,6 @@ package sim_test
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"math/big"
 	"strings"
@@ -350,23 +349,5 @@ func TestOneRoundingOnly(t *testing.T) {
 		{name: "fma just below a tie", body: `fma.rn.f32 %v, 0f3F800001, 0f3FC00000, 0f80000001;`, want: always(0x3fc00001)},
 		{name: "a long integer just above a tie", body: `cvt.rn.f32.u64 %v, 0x4000004000000001;`, want: always(0x5e800001)},
 		{name: "f64 to f16 just above a tie", body: `cvt.rn.f16.f64 %v, 0d3FF0020000000001;`, want: always(0x3c01)},
-	})
-}
-
-func TestAtomicOperations(t *testing.T) {
-	// after applies an operation to a word of global or shared memory.
-	after := func(operation string, old, b, want uint32) snippet {
-		place := []string{"[smem]", "[%in]"}[oneIf(strings.HasPrefix(operation, "global"))]
-		space, _, _ := strings.Cut(operation, ".")
-		return snippet{name: operation, want: always(int(want)), body: fmt.Sprintf(
-			"st.%[1]s.b32 %[2]s, %[3]d; mov.b32 %%r0, %[4]d; atom.%[5]s %%r1, %[2]s, %%r0; ld.%[1]s.b32 %%v, %[2]s;", space, place, old, b, operation)}
-	}
-	checkSnippets(t, []snippet{
-		after("global.inc.u32", 4, 5, 5), after("global.inc.u32", 5, 5, 0),
-		after("global.dec.u32", 5, 5, 4), after("global.dec.u32", 0, 5, 5), after("global.dec.u32", 7, 5, 5),
-		after("global.min.s32", 1, 0xffffffff, 0xffffffff), after("global.min.u32", 1, 0xffffffff, 1), after("shared.max.s32", 1, 0xffffffff, 1),
-		after("shared.and.b32", 6, 3, 2), after("shared.or.b32", 6, 3, 7), after("shared.xor.b32", 6, 3, 5), after("shared.exch.b32", 6, 3, 3),
-		after("global.add.f32", 1, 2, 0), after("shared.add.f32", 1, 2, 3),
-		after("global.add.noftz.f16x2", 0x3c000001, 0x40000002, 0x42000003), after("global.add.noftz.bf16x2", 0x3f807f80, 0x4000ff80, 0x40407fff),
 	})
 }

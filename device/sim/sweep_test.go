@@ -15,8 +15,7 @@ import (
 
 var sweepRows = flag.Int("sweep-rows", 0, "rows of values for every variant in TestEveryVariant; by default, fewer where there are many variants")
 
-// notModelled says whether the simulator refuses a case.
-func notModelled(c sweep.Case) bool { return c.Has("rs") || c.Has("oob") }
+func notModelled(c sweep.Case) bool { return !c.Modelled() }
 
 // allCases returns each variant once, under the first target that has it.
 func allCases(opcode ptx.Opcode) map[ptx.Target][]sweep.Case {
@@ -31,7 +30,7 @@ func allCases(opcode ptx.Opcode) map[ptx.Target][]sweep.Case {
 	return byTarget
 }
 
-// TestEveryVariant compares each variant of each instruction on registers with a reference that shares no code with the simulator.
+// TestEveryVariant compares each variant of each instruction of the sweep with a reference that shares no code with the simulator.
 func TestEveryVariant(t *testing.T) {
 	for _, opcode := range sweep.Opcodes() {
 		t.Run(string(opcode), func(t *testing.T) {
@@ -50,17 +49,33 @@ func TestEveryVariant(t *testing.T) {
 					}
 				}
 				rows := max(min(2*sweep.EdgeRows, 1<<15/len(cases)&^31), 64, *sweepRows)
-				for _, batch := range sweep.Batches(slices.DeleteFunc(cases, notModelled), target, rows) {
-					outcomes, err := batch.Run(t.Context(), d)
-					if err != nil {
-						t.Fatal(err)
-					}
-					for _, o := range outcomes {
-						checkOutcome(t, o)
-					}
+				if testing.Short() {
+					rows = 32
 				}
+				checkBatches(t, d, sweep.Batches(slices.DeleteFunc(cases, notModelled), target, rows))
 			}
 		})
+	}
+}
+
+// TestConversionsAtBoundaries gives each pair of types, in each rounding mode, the values at which its result changes.
+func TestConversionsAtBoundaries(t *testing.T) {
+	t.Parallel()
+	for target, cases := range allCases(ptx.OpcodeCvt) {
+		cases = slices.DeleteFunc(cases, func(c sweep.Case) bool { return notModelled(c) || testing.Short() && !c.Has("e2m1x2") })
+		checkBatches(t, sim.Config{}.Open(), sweep.Boundaries(cases, target))
+	}
+}
+
+func checkBatches(t *testing.T, d device.Device, batches []sweep.Batch) {
+	for _, batch := range batches {
+		outcomes, err := batch.Run(t.Context(), d)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, o := range outcomes {
+			checkOutcome(t, o)
+		}
 	}
 }
 
@@ -84,6 +99,8 @@ func checkOutcome(t *testing.T, o sweep.Outcome) {
 func expected(o sweep.Outcome, row int, in []uint64) []uint64 {
 	c := o.Case
 	switch {
+	case c.IsAtomic():
+		return atomicReference(c, in)
 	case c.Effects.Convergent != "" || slices.Contains([]ptx.Opcode{ptx.OpcodeShfl, ptx.OpcodeVote, ptx.OpcodeActivemask}, c.Opcode):
 		return warpReference(o, row)
 	case c.Opcode[0] == 'v':

@@ -18,6 +18,9 @@ type Batch struct {
 	Target ptx.Target
 	// Rows is a multiple of the size of a warp.
 	Rows int
+
+	// chosen holds the values of every input, where the usual ones are not wanted.
+	chosen []uint64
 }
 
 // An Outcome is the bits that a case read and wrote, by operand and row.
@@ -70,6 +73,19 @@ func (b Batch) columns() (keys []columnKey) {
 	return keys
 }
 
+func (b Batch) column(key columnKey) []uint64 {
+	if b.chosen == nil || key.t != b.Cases[0].Inputs[0] {
+		return column(key.t, key.position, b.Rows)
+	}
+	values := make([]uint64, b.Rows)
+	for row := range values {
+		for i := range key.t.Lanes() {
+			values[row] |= b.chosen[(row+5*i+11*key.position)%len(b.chosen)] << (i * widthOf(key.t))
+		}
+	}
+	return values
+}
+
 // PTX returns the kernel. Its parameters are the inputs and the results, as columns of 64-bit words.
 func (b Batch) PTX() ([]byte, error) {
 	m := ptx.NewModule(b.Target)
@@ -78,7 +94,11 @@ func (b Batch) PTX() ([]byte, error) {
 	m.Fail(parser.Inline(k, `.reg .b32 block, row; mov.u32 block, %ctaid.x; mov.u32 row, %tid.x; mad.lo.u32 row, block, WARP_SZ, row;
 		ld.param.u64 %0, [%2]; mad.wide.u32 %0, row, 8, %0; ld.param.u64 %1, [%3]; mad.wide.u32 %1, row, 8, %1;`,
 		in, out, k.Param("inputs", ptx.U64), k.Param("results", ptx.U64)))
-	keys, stored, word := b.columns(), 0, k.Reg(ptx.B32)
+	keys, stored, spare := b.columns(), 0, newScratch(k)
+	word := spare.word
+	if b.Cases[0].IsAtomic() {
+		m.Fail(spare.findCells(k))
+	}
 	for _, c := range b.Cases {
 		registers := c.registers(k)
 		for i, t := range c.Inputs {
@@ -95,7 +115,7 @@ func (b Batch) PTX() ([]byte, error) {
 				ptx.Mad{Mode: ptx.ModeLo, Type: ptx.TypeOf(ptx.UnsignedKind, bits), D: r, A: half, B: half, C: r}.Emit(k)
 			}
 		}
-		m.Fail(parser.Inline(k, c.withCarry(), append(registers, word)...))
+		m.Fail(parser.Inline(k, c.withCarry(), append(registers, spare.operands()...)...))
 		for i, t := range c.Results {
 			r := registers[i]
 			if t == ptx.Pred {
@@ -130,7 +150,7 @@ func (b Batch) Run(ctx context.Context, d device.Device) (outcomes []Outcome, er
 	}
 	keys, inputs, resultCount := b.columns(), []uint64(nil), 0
 	for _, key := range keys {
-		inputs = append(inputs, column(key.t, key.position, b.Rows)...)
+		inputs = append(inputs, b.column(key)...)
 	}
 	for _, c := range b.Cases {
 		resultCount += len(c.Results)

@@ -1,5 +1,5 @@
-// Package sweep runs every variant of PTX's arithmetic, conversion and warp-level instructions on edge values
-// and random ones, on any device. The simulator's tests compare the results with references, and the GPU kit
+// Package sweep runs every variant of PTX's arithmetic, conversion, atomic and warp-level instructions on edge
+// values and random ones, on any device. The simulator's tests compare the results with references, and the GPU kit
 // compares them with hardware.
 package sweep
 
@@ -17,7 +17,7 @@ import (
 // A Case is one instruction.
 type Case struct {
 	*ptx.Variant
-	// Text is the instruction, in which %0, %1 and so on stand for the results and then the inputs.
+	// Text is the instruction, in which %0, %1 and so on stand for the results, the inputs, and then a scratch's registers.
 	Text string
 	// Results and Inputs give the operands' types. The last of each is the carry flag, if the instruction writes or reads it.
 	Results, Inputs []ptx.Type
@@ -30,21 +30,27 @@ type Case struct {
 	version ptx.Version
 }
 
-// Opcodes returns the instructions whose results depend on nothing but registers.
+// Opcodes returns the instructions whose results depend on nothing but registers, and the atomic ones.
 func Opcodes() []ptx.Opcode {
 	all := ptx.Opcodes()
 	between := func(first, last ptx.Opcode) []ptx.Opcode {
 		return all[slices.Index(all, first) : slices.Index(all, last)+1]
 	}
 	return slices.Concat(between(ptx.OpcodeAdd, ptx.OpcodePrmt), between(ptx.OpcodeCvt, ptx.OpcodeCvtPack),
-		between(ptx.OpcodeShfl, ptx.OpcodeElectSync), between(ptx.OpcodeVadd, ptx.OpcodeVset4))
+		between(ptx.OpcodeShfl, ptx.OpcodeElectSync), between(ptx.OpcodeVadd, ptx.OpcodeVset4), atomics)
 }
 
 // Cases returns a case for each variant of an instruction that a target has in the newest version of PTX.
 func Cases(opcode ptx.Opcode, target ptx.Target) (cases []Case) {
 	random := seeded(string(opcode))
 	for v := range opcode.Variants() {
-		if c := newCase(v, random); c.fits(target) {
+		c, wanted := Case{}, true
+		if slices.Contains(atomics, opcode) {
+			c, wanted = newAtomicCase(v)
+		} else {
+			c = newCase(v, random)
+		}
+		if wanted && c.fits(target) {
 			cases = append(cases, c)
 		}
 	}
@@ -142,7 +148,7 @@ func (c Case) selector(result bool, random *rand.Rand) string {
 func (c *Case) fits(target ptx.Target) bool {
 	m := ptx.NewModule(target)
 	k := m.Kernel("trial")
-	err := parser.Inline(k, c.Text+";", c.registers(k)...)
+	err := parser.Inline(k, c.Text+";", append(c.registers(k), newScratch(k).operands()...)...)
 	c.version = m.Version()
 	return err == nil
 }
@@ -156,5 +162,8 @@ func (c Case) registers(k *ptx.Stream) (all []ptx.Operand) {
 	}
 	return all
 }
+
+// Modelled reports whether the simulator runs the case. The manual does not give the bits that decide the others' results.
+func (c Case) Modelled() bool { return !c.Has("rs") && !c.Has("oob") }
 
 func storedAs(t ptx.Type) ptx.Type { return ptx.TypeOf(ptx.BitsKind, max(t.Bits(), 8)) }

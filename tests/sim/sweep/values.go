@@ -29,7 +29,7 @@ func Format(t ptx.Type) minifloat.Format {
 
 // Element returns one of the values that a type packs.
 func Element(t ptx.Type, packed uint64, i int) uint64 {
-	width := t.Bits() / t.Lanes()
+	width := widthOf(t)
 	return packed >> (i * width) & ones(width)
 }
 
@@ -41,11 +41,13 @@ func Float(t ptx.Type, code uint64) float64 {
 	return float64(Format(t).Float32(uint32(code)))
 }
 
+func widthOf(t ptx.Type) int { return t.Bits() / t.Lanes() }
+
 func ones(width int) uint64 { return math.MaxUint64 >> (64 - width) }
 
 // column returns the values of an input of a type at a position among the inputs. A row is the same however many there are.
 func column(t ptx.Type, position, rows int) []uint64 {
-	random, width := seeded(fmt.Sprint(t, position)), t.Bits()/t.Lanes()
+	random, width := seeded(fmt.Sprint(t, position)), widthOf(t)
 	edges, usual := integerEdges(width), usualInteger
 	if t.Kind() == ptx.FloatKind && width >= 16 {
 		edges, usual = floatEdges(t), func(random *rand.Rand) uint64 { return usualFloat(t, random) }
