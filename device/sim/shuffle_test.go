@@ -42,7 +42,7 @@ func warpReference(o sweep.Outcome, row int) []uint64 {
 }
 
 func reductionReference(c sweep.Case, a []uint64) uint64 {
-	t := c.Inputs[0]
+	t := ptx.ParseType(c.Modifier("type"))
 	if t == ptx.F32 {
 		var v []*big.Float
 		for _, code := range a {
