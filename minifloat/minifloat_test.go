@@ -3,7 +3,6 @@ package minifloat_test
 import (
 	"bytes"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -215,37 +214,6 @@ func TestConversionsDoNotAllocate(t *testing.T) {
 			t.Errorf("%v: %v allocations", r.format, allocs)
 		}
 	}
-}
-
-func benchmarkSlices(b *testing.B, run func(f mf.Format, values []float32, packed []byte)) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for _, size := range []struct {
-		name string
-		n    int
-	}{{"small", 256}, {"large", 1 << 22}} {
-		values := make([]float32, size.n)
-		for i := range values {
-			values[i] = float32(math.Ldexp(random.NormFloat64(), random.IntN(24)-14))
-		}
-		for _, f := range []mf.Format{mf.E4M3, mf.E2M1, mf.F16, mf.BF16} {
-			b.Run(size.name+"/"+f.String(), func(b *testing.B) {
-				packed := f.Pack(nil, values, mf.Saturate)
-				values := slices.Clone(values)
-				b.SetBytes(4 * int64(size.n))
-				for b.Loop() {
-					run(f, values, packed)
-				}
-			})
-		}
-	}
-}
-
-func BenchmarkPack(b *testing.B) {
-	benchmarkSlices(b, func(f mf.Format, values []float32, packed []byte) { f.Pack(packed[:0], values, mf.Saturate) })
-}
-
-func BenchmarkUnpack(b *testing.B) {
-	benchmarkSlices(b, func(f mf.Format, values []float32, packed []byte) { f.Unpack(values[:0], packed) })
 }
 
 func BenchmarkRound(b *testing.B) {

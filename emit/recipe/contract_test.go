@@ -175,17 +175,3 @@ func BenchmarkReference(b *testing.B) {
 		})
 	}
 }
-
-func BenchmarkQuantize(b *testing.B) {
-	for name, side := range map[string]int{"small": 64, "large": 4096} {
-		values := randomMatrix(F32, side, side, rand.NewPCG(0, 0)).Values()
-		b.Run(name, func(b *testing.B) {
-			b.SetBytes(int64(4 * len(values)))
-			for b.Loop() {
-				if _, _, err := Quantize(NVFP4, side, side, values); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-}

@@ -94,28 +94,3 @@ func TestSPIRVRecipesRefuse(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkBuildSPIRV(b *testing.B) {
-	gemm := func(_ *recipe.GEMM, err error) error { return err }
-	for _, c := range []struct {
-		name  string
-		build func() error
-	}{
-		{"block-copy", func() error { _, err := recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{}); return err }},
-		{"dpas/small", func() error { return gemm(recipe.DPAS(recipe.DPASConfig{})) }},
-		{"dpas/large", func() error { return gemm(recipe.DPAS(recipe.DPASConfig{TilesM: 4, TilesN: 4})) }},
-		{"coop-matrix/small", func() error { return gemm(recipe.CoopMatrix(recipe.CoopMatrixConfig{})) }},
-		{"coop-matrix/large", func() error {
-			return gemm(recipe.CoopMatrix(recipe.CoopMatrixConfig{Widen: true, TilesM: 4, TilesN: 4}))
-		}},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				if err := c.build(); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-}

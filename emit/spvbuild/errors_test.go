@@ -9,10 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/isa/spirv/ext/glsl"
-	"pgregory.net/rapid"
+	"github.com/gpuisa/gpuisa/tests/bench/workload"
 )
 
 type fn = *spvbuild.Function
@@ -167,7 +169,7 @@ func TestHelpersTakeAnyID(t *testing.T) {
 }
 
 func FuzzInfer(f *testing.F) {
-	for _, build := range []workload{helpers, arrayTypes, branches, smallFunctions} {
+	for _, build := range []func(int) *spvbuild.Builder{workload.SPIRVHelpers, workload.SPIRVArrayTypes, workload.SPIRVLoops, workload.SPIRVFunctions} {
 		module, err := build(20).Finish()
 		if err != nil {
 			f.Fatal(err)
@@ -187,7 +189,7 @@ func FuzzInfer(f *testing.F) {
 }
 
 func TestInferNamesTheInstruction(t *testing.T) {
-	m := decoded(arrayTypes(2))
+	m := decoded(workload.SPIRVArrayTypes(1))
 	err := spvbuild.Infer(m, spvbuild.Vulkan1_2)
 	fault, ok := errors.AsType[*spirv.Fault](err)
 	if !ok || !reflect.DeepEqual(m.Instructions[fault.Instruction-1], &spirv.OpCapability{Capability: spirv.CapabilityLinkage}) {

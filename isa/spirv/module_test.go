@@ -15,6 +15,7 @@ import (
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/isa/spirv/ext/glsl"
 	"github.com/gpuisa/gpuisa/isa/spirv/ext/opencl"
+	"github.com/gpuisa/gpuisa/tests/bench/workload"
 )
 
 // shader returns a compute shader that does some steps of arithmetic on one variable.
@@ -54,19 +55,6 @@ func mustDecode(t testing.TB, data []byte, more ...spirv.Structs) *spirv.Module 
 		t.Fatal(err)
 	}
 	return module
-}
-
-func walkAll(data []byte) (operands int, err error) {
-	header, words, err := spirv.ReadBinary(data)
-	walker := spirv.NewWalker(spirv.Core(), header.IDs(words))
-	for err == nil && len(words) > 0 {
-		var in spirv.Raw
-		if in, words, err = spirv.Cut(words); err == nil {
-			err = walker.Walk(in)
-			operands += len(walker.Operands)
-		}
-	}
-	return operands, err
 }
 
 func raw(op spirv.Opcode, operands ...uint32) spirv.Raw {
@@ -202,7 +190,7 @@ func TestHugeIDsCostNoMemory(t *testing.T) {
 
 // survives feeds data to every reader. Whatever decodes must come back the same.
 func survives(t interface{ Errorf(string, ...any) }, data []byte) {
-	_, walkErr := walkAll(data)
+	_, walkErr := workload.WalkSPIRV(data)
 	if faults := spirv.Check(data, spirv.Core()); walkErr != nil && faults == nil || len(faults) > spirv.MaxFaults {
 		t.Errorf("Walk says %v, Check %v", walkErr, faults)
 	}

@@ -5,8 +5,6 @@ import (
 	"io"
 	"strings"
 	"testing"
-
-	"github.com/gpuisa/gpuisa/internal/testtool"
 )
 
 // shader returns a text with so many rounds of arithmetic; 20 make a module of 2 KB.
@@ -31,38 +29,4 @@ func TestAllocationsDoNotFollowTheInstructions(t *testing.T) {
 	if assemble > 50 || disassemble > 90 {
 		t.Errorf("25,000 instructions take %v allocations to assemble and %v to disassemble", assemble, disassemble)
 	}
-}
-
-// benchmark runs work on a small and a large module, with and without names.
-func benchmark(b *testing.B, work func(module, text []byte, options DisassembleOptions) error) {
-	for _, name := range []string{"small", "large", "large-raw"} {
-		b.Run(name, func(b *testing.B) {
-			module := mustAssemble(b, shader(20))
-			if name != "small" {
-				module = testtool.Libclc(b)
-			}
-			options := DisassembleOptions{RawIDs: name == "large-raw"}
-			text := []byte(mustDisassemble(b, module, options))
-			b.SetBytes(int64(len(text)))
-			b.ReportAllocs()
-			for b.Loop() {
-				if err := work(module, text, options); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-}
-
-func BenchmarkAssemble(b *testing.B) {
-	benchmark(b, func(_, text []byte, _ DisassembleOptions) error {
-		_, err := Assemble(text, AssembleOptions{})
-		return err
-	})
-}
-
-func BenchmarkDisassemble(b *testing.B) {
-	benchmark(b, func(module, _ []byte, options DisassembleOptions) error {
-		return Disassemble(io.Discard, module, options)
-	})
 }
