@@ -224,12 +224,16 @@ func trials() []trial {
 	})
 	untyped("LoadMatrices", func(s site) { s.keep(s.LoadMatrices(4, true, s.shared)...) })
 	untyped("StoreMatrices", func(s site) { s.StoreMatrices(false, s.shared, s.of(ptx.F16x2), s.of(ptx.BF16x2)) })
+	var scalarNames string
+	for _, t := range scalars {
+		scalarNames += " " + t.String()
+	}
 	for _, to := range allTypes() {
 		must := ""
 		if slices.Contains(scalars, to) {
-			must = fmt.Sprint(scalars)
+			must = scalarNames
 		}
-		add("Convert", strings.Trim(must, "[]"), func(s site) { s.keep(s.Convert(to, s.x())) })
+		add("Convert", must, func(s site) { s.keep(s.Convert(to, s.x())) })
 	}
 	return all
 }
