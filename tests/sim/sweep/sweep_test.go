@@ -12,7 +12,7 @@ import (
 	"github.com/gpuisa/gpuisa/minifloat"
 )
 
-var arch = flag.String("arch", "compute_90a", "what ptxas assembles the sweep for; sm_90a or sm_100a runs its back end too, for minutes")
+var arch = flag.String("arch", "compute_90a", "what ptxas assembles the sweep for; sm_90a or sm_100a runs its back end too")
 
 // A GPU can judge the simulator only on kernels that its driver compiles.
 func TestPtxasAcceptsTheSweep(t *testing.T) {
