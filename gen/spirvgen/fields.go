@@ -15,6 +15,9 @@ type field struct {
 	Encode  string // statements that give it to the Encoder e
 	Decode  string // statements that take it from the Decoder d
 
+	// For an optional field, Present is the condition that it is there, and Given encodes it.
+	Present, Given string
+
 	word bool // it is always one word, and converts to and from uint32
 	id   bool // it is an id that must be set
 }
@@ -121,7 +124,7 @@ func (p *printer) fieldOf(operand Operand, prefix, name string, ordered bool) fi
 	if ordered {
 		present = fmt.Sprintf("e.Optional(%q, %s)", name, present)
 	}
-	f.Comment = "optional"
+	f.Comment, f.Present, f.Given = "optional", present, f.Encode
 	f.Encode, f.Decode = "if "+present+" {\n"+f.Encode+"\n}", "if d.More() {\n"+f.Decode+"\n}"
 	return f
 }
@@ -138,6 +141,7 @@ type goInstruction struct {
 	Fixed      []field // each is one word, at a place that never varies
 	Varying    []field // those after them
 	Wide       bool    // it has cases, and so a field that says how wide they are
+	Flat       bool    // it is in package spirv and has only fixed fields, so the code in flat.go serves it
 	Opcode     string  // the constant in its first word
 	Result     bool
 	Words      []string // the expression for each word after the first, up to the varying ones
@@ -150,6 +154,19 @@ func (in goInstruction) Fields() []field { return slices.Concat(in.Fixed, in.Var
 
 // Length returns the number of words before the varying fields.
 func (in goInstruction) Length() int { return 1 + len(in.Words) }
+
+// Option returns the only varying field if that is optional, or else nil.
+func (in goInstruction) Option() *field {
+	if len(in.Varying) != 1 || in.Varying[0].Present == "" {
+		return nil
+	}
+	return &in.Varying[0]
+}
+
+// First returns the first word of the instruction without its varying fields.
+func (in goInstruction) First() string {
+	return fmt.Sprintf("%d<<16|uint32(%s)", in.Length(), in.Opcode)
+}
 
 var (
 	resultTypeKind = &Kind{Class: classResultType}
@@ -212,6 +229,7 @@ func (p *printer) instructionOf(in *Instruction) goInstruction {
 			g.Words, labels = append(g.Words, fmt.Sprint(in.Number)), append(labels, "Instruction")
 		}
 	}
+	g.Flat = p.Core == "" && len(g.Varying) == 0
 	g.Form = literal(p.Core+"Form", "Fields", quoted(strings.Join(labels, " ")), "Section", p.Core+"Section"+in.Section,
 		"Traits", p.flags(traits), "IDs", nonZero(ids, "%#b"))
 	return g

@@ -228,6 +228,11 @@ func (p *printer) Tables(g *Grammar) []tableKind {
 	return tables
 }
 
+// HasFlat reports whether one of the instructions is flat.
+func (p *printer) HasFlat() bool {
+	return slices.ContainsFunc(p.Instructions, func(in goInstruction) bool { return in.Flat })
+}
+
 // Grammar returns the grammar that the package is made from.
 func (p *printer) Grammar() *Grammar { return p.grammar }
 

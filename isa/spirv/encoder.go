@@ -100,7 +100,10 @@ func (e *Encoder) Enumerant(field string, value uint32, params []uint32, words i
 	} else if len(params) != words && exact {
 		e.fail(field, fmt.Sprintf("has %d words of parameters, but enumerant %d takes %d", len(params), value, words))
 	}
-	e.Words = append(append(e.Words, value), params...)
+	e.Word(value)
+	for _, word := range params { // most have one or none, which is not worth a call to copy
+		e.Word(word)
+	}
 }
 
 // Extra appends the parameters of a mask's unknown bits. They come last, so
@@ -109,7 +112,7 @@ func (e *Encoder) Extra(field string, unknown, taken uint32, extra []uint32) {
 	if len(extra) > 0 && unknown <= taken {
 		e.fail(field, "has Extra parameters, which need a bit outside the grammar and above those with parameters")
 	}
-	e.Words = append(e.Words, extra...)
+	e.Rest(extra)
 }
 
 // Params returns the words as the parameters of an enumerant: none after an error,

@@ -71,7 +71,8 @@ func Decode(data []byte, more ...Structs) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	count, err := countInstructions(words)
+	var pool structPool
+	count, err := pool.count(words)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +91,7 @@ func Decode(data []byte, more ...Structs) (*Module, error) {
 	for i := range m.Instructions {
 		length := words[0] >> 16
 		in := Raw(words[:length:length])
-		m.Instructions[i], words = decodeOne(in, &context, more), words[length:]
+		m.Instructions[i], words = decodeOne(in, &context, &pool, more), words[length:]
 		if info := grammar.Instruction(in.Opcode()); info != nil {
 			context.Define(info, in)
 		}
@@ -98,25 +99,13 @@ func Decode(data []byte, more ...Structs) (*Module, error) {
 	return m, nil
 }
 
-func countInstructions(words []uint32) (int, error) {
-	count := 0
-	for rest := words; len(rest) > 0; count++ {
-		_, after, err := Cut(rest)
-		if err != nil {
-			return 0, &Fault{count + 1, HeaderWords + len(words) - len(rest), err}
-		}
-		rest = after
-	}
-	return count, nil
-}
-
-func decodeOne(in Raw, context *Context, more []Structs) Instruction {
+func decodeOne(in Raw, context *Context, pool *structPool, more []Structs) Instruction {
 	for _, structs := range more {
 		if typed := structs.structFor(in, context); typed != nil && typed.Decode(in) == nil {
 			return typed
 		}
 	}
-	typed := New(in.Opcode())
+	typed := pool.next(in.Opcode())
 	if cases, ok := typed.(*OpSwitch); ok && len(in) > 1 {
 		selector, known := context.NumberType(context.TypeOf(ID(in[1])))
 		if !known || selector.Words() > 2 {

@@ -95,14 +95,14 @@ func TestByteOrderAndAlignment(t *testing.T) {
 }
 
 func TestDecodeOwnsItsWords(t *testing.T) {
-	data := moduleOf(t, spirv.OpTypeStruct{Result: 1, MemberTypes: []spirv.ID{2}}, spirv.OpNop{})
+	data := moduleOf(t, &spirv.OpTypeStruct{Result: 1, MemberTypes: []spirv.ID{2}}, &spirv.OpNop{})
 	original := bytes.Clone(data)
 	module := mustDecode(t, data)
 	in := module.Instructions[0].(*spirv.OpTypeStruct)
 	in.MemberTypes[0] = 3
 	in.MemberTypes = append(in.MemberTypes, 4)
 	got, _ := module.Bytes()
-	if want := moduleOf(t, spirv.OpTypeStruct{Result: 1, MemberTypes: []spirv.ID{3, 4}}, spirv.OpNop{}); !bytes.Equal(got, want) || !bytes.Equal(data, original) {
+	if want := moduleOf(t, &spirv.OpTypeStruct{Result: 1, MemberTypes: []spirv.ID{3, 4}}, &spirv.OpNop{}); !bytes.Equal(got, want) || !bytes.Equal(data, original) {
 		t.Error("an edit reached other words")
 	}
 }
@@ -173,9 +173,9 @@ func TestBadBinaries(t *testing.T) {
 
 func TestHugeIDsCostNoMemory(t *testing.T) {
 	module := spirv.Module{Header: spirv.Header{Version: spirv.Version1_0, Bound: math.MaxUint32}, Instructions: []spirv.Instruction{
-		spirv.OpTypeInt{Result: 4e9, Width: 64},
-		spirv.OpUndef{Type: 4e9, Result: 4e9 + 1},
-		spirv.OpSwitch{Selector: 4e9 + 1, Default: 1, Cases: []spirv.Case{{Literal: 1 << 40, Label: 1}}, Wide: true},
+		&spirv.OpTypeInt{Result: 4e9, Width: 64},
+		&spirv.OpUndef{Type: 4e9, Result: 4e9 + 1},
+		&spirv.OpSwitch{Selector: 4e9 + 1, Default: 1, Cases: []spirv.Case{{Literal: 1 << 40, Label: 1}}, Wide: true},
 	}}
 	data, _ := module.Bytes()
 	var before, after runtime.MemStats
@@ -218,14 +218,14 @@ func FuzzRead(f *testing.F) {
 	f.Add(shader(f, 1))
 	f.Add(swapped(shader(f, 0)))
 	f.Add(moduleOf(f,
-		spirv.OpExtInstImport{Result: 9, Name: "OpenCL.DebugInfo.100"},
-		spirv.OpDecorate{Target: 1, Decoration: spirv.DecorationLinkageAttributesWith("f", spirv.LinkageTypeExport)},
-		spirv.OpTypeInt{Result: 1, Width: 64},
-		spirv.OpConstant{Type: 1, Result: 2, Value: spirv.Int64(-1)},
-		spirv.OpSpecConstantOp{Type: 1, Result: 3, OpcodeOperand: spirv.OpcodeIAdd, Operands: []uint32{2, 2}},
-		spirv.OpExtInst{Type: 1, Result: 4, Set: 9, Instruction: 30, Operands: []uint32{3, 1}},
-		spirv.OpCopyMemory{Target: 1, Source: 2, MemoryAccess: spirv.MemoryAccessArgs{Aligned: 4}},
-		spirv.OpSwitch{Selector: 2, Default: 1, Cases: []spirv.Case{{Literal: 1, Label: 1}}, Wide: true},
+		&spirv.OpExtInstImport{Result: 9, Name: "OpenCL.DebugInfo.100"},
+		&spirv.OpDecorate{Target: 1, Decoration: spirv.DecorationLinkageAttributesWith("f", spirv.LinkageTypeExport)},
+		&spirv.OpTypeInt{Result: 1, Width: 64},
+		&spirv.OpConstant{Type: 1, Result: 2, Value: spirv.Int64(-1)},
+		&spirv.OpSpecConstantOp{Type: 1, Result: 3, OpcodeOperand: spirv.OpcodeIAdd, Operands: []uint32{2, 2}},
+		&spirv.OpExtInst{Type: 1, Result: 4, Set: 9, Instruction: 30, Operands: []uint32{3, 1}},
+		&spirv.OpCopyMemory{Target: 1, Source: 2, MemoryAccess: spirv.MemoryAccessArgs{Aligned: 4}},
+		&spirv.OpSwitch{Selector: 2, Default: 1, Cases: []spirv.Case{{Literal: 1, Label: 1}}, Wide: true},
 	))
 	f.Fuzz(func(t *testing.T, data []byte) { survives(t, data) })
 }

@@ -60,7 +60,7 @@ func (v Version) String() string {
 // MaxInstructionWords is the most words that one instruction can have.
 const MaxInstructionWords = math.MaxUint16
 
-// Instruction is any instruction struct, a pointer to one, or [Raw].
+// Instruction is a pointer to an instruction struct, or a [Raw].
 type Instruction interface {
 	Opcode() Opcode
 	// Append adds the encoded instruction to dst. On an error it adds nothing.

@@ -108,6 +108,9 @@ func (s *Stream) CallerAmong(callers []uintptr) string {
 	return fmt.Sprintf("%s:%d", frame.File, frame.Line)
 }
 
+// spareWords is the room that a stream keeps for its next instruction.
+const spareWords = 16
+
 // Put ends an Emit method, and returns the instruction's result. It takes what
 // the instruction's Append returned for s.Words.
 //
@@ -118,7 +121,7 @@ func (s *Stream) Put(words []uint32, err error, form Form) ID {
 		return s.NewID()
 	}
 	start := len(s.Words)
-	if cap(words)-len(words) < 16 || cap(words) != cap(s.Words) {
+	if cap(words)-len(words) < spareWords || cap(words) != cap(s.Words) {
 		// Double before append has to grow: it adds only a quarter, and would copy a large module many times.
 		words = slices.Grow(words, max(len(words), 64))
 		s.Words = words[:start]

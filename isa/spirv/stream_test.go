@@ -16,17 +16,17 @@ func TestEncodingErrors(t *testing.T) {
 	tooMany := slices.Repeat([]spirv.ID{1}, spirv.MaxInstructionWords-1)
 	aligned := spirv.MemoryAccessArgs{Aligned: 4}
 	for want, in := range map[string]spirv.Instruction{
-		"OpTypeStruct has 65536 words, but an instruction can have at most 65535": spirv.OpTypeStruct{Result: 1, MemberTypes: tooMany},
-		"OpString has 65538 words":                              spirv.OpString{Result: 1, String: strings.Repeat("x", 4*65535)},
-		"OpName: Name holds a NUL":                              spirv.OpName{Target: 1, Name: "a\x00b"},
-		"OpDecorate: Decoration lacks parameters, or has a str": spirv.OpDecorate{Target: 1, Decoration: spirv.DecorationUserSemanticWith("a\x00")},
-		"has 0 words of parameters, but enumerant 33 takes 1":   spirv.OpDecorate{Target: 1, Decoration: spirv.DecorationBinding.With()},
-		"OpTypeStruct: MemberTypes[1] is unset":                 spirv.OpTypeStruct{Result: 1, MemberTypes: []spirv.ID{1, 0}},
-		"OpSource: Source is set, so File before it must":       spirv.OpSource{Source: spirv.Some("")},
-		"MemoryAccess2 is set, so MemoryAccess before it must":  spirv.OpCopyMemory{Target: 1, Source: 2, MemoryAccess2: aligned},
-		"OpStore: MakePointerAvailable is unset":                spirv.OpStore{MemoryAccess: spirv.MemoryAccessArgs{Mask: spirv.MemoryAccessMakePointerAvailable}},
-		"OpStore: MemoryAccess has Extra parameters":            spirv.OpStore{MemoryAccess: spirv.MemoryAccessArgs{Aligned: 4, Extra: []uint32{1}}},
-		"OpSwitch: Cases does not fit in one word":              spirv.OpSwitch{Cases: []spirv.Case{{Literal: 1 << 32, Label: 1}}},
+		"OpTypeStruct has 65536 words, but an instruction can have at most 65535": &spirv.OpTypeStruct{Result: 1, MemberTypes: tooMany},
+		"OpString has 65538 words":                              &spirv.OpString{Result: 1, String: strings.Repeat("x", 4*65535)},
+		"OpName: Name holds a NUL":                              &spirv.OpName{Target: 1, Name: "a\x00b"},
+		"OpDecorate: Decoration lacks parameters, or has a str": &spirv.OpDecorate{Target: 1, Decoration: spirv.DecorationUserSemanticWith("a\x00")},
+		"has 0 words of parameters, but enumerant 33 takes 1":   &spirv.OpDecorate{Target: 1, Decoration: spirv.DecorationBinding.With()},
+		"OpTypeStruct: MemberTypes[1] is unset":                 &spirv.OpTypeStruct{Result: 1, MemberTypes: []spirv.ID{1, 0}},
+		"OpSource: Source is set, so File before it must":       &spirv.OpSource{Source: spirv.Some("")},
+		"MemoryAccess2 is set, so MemoryAccess before it must":  &spirv.OpCopyMemory{Target: 1, Source: 2, MemoryAccess2: aligned},
+		"OpStore: MakePointerAvailable is unset":                &spirv.OpStore{MemoryAccess: spirv.MemoryAccessArgs{Mask: spirv.MemoryAccessMakePointerAvailable}},
+		"OpStore: MemoryAccess has Extra parameters":            &spirv.OpStore{MemoryAccess: spirv.MemoryAccessArgs{Aligned: 4, Extra: []uint32{1}}},
+		"OpSwitch: Cases does not fit in one word":              &spirv.OpSwitch{Cases: []spirv.Case{{Literal: 1 << 32, Label: 1}}},
 		"states 3 words, but 1 are there":                       spirv.Raw{3 << 16},
 	} {
 		words, err := in.Append([]uint32{7})
@@ -34,7 +34,7 @@ func TestEncodingErrors(t *testing.T) {
 			t.Errorf("got %d words and %v, want %q", len(words), err, want)
 		}
 	}
-	if words, err := (spirv.OpTypeStruct{Result: 1, MemberTypes: tooMany[1:]}).Append(nil); err != nil || words[0]>>16 != spirv.MaxInstructionWords {
+	if words, err := (&spirv.OpTypeStruct{Result: 1, MemberTypes: tooMany[1:]}).Append(nil); err != nil || words[0]>>16 != spirv.MaxInstructionWords {
 		t.Errorf("the longest instruction: %v", err)
 	}
 }

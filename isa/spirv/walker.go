@@ -36,7 +36,8 @@ type Walker struct {
 	pending   []OperandInfo
 	suspended [][]OperandInfo // to go on with when pending is used up, the last first
 	found     []Operand
-	shapes    [1 << shapeBits]shape
+	shapes    *[1 << shapeBits]shape // nil until the module is long enough to repay them
+	walked    int
 }
 
 // NewWalker returns a walker for one module. Size is as for [NewContext].
@@ -50,20 +51,31 @@ func (w *Walker) Walk(in Raw) error {
 	if !in.whole() {
 		return in.lengthError()
 	}
-	memo := &w.shapes[in[0]*0x9e3779b1>>(32-shapeBits)]
-	if memo.first == in[0] && in[memo.decider] == memo.value {
+	if memo := w.shapeFor(in); memo != nil && memo.first == in[0] && in[memo.decider] == memo.value {
 		w.Info, w.Nested, w.Set, w.Operands = memo.info, nil, nil, memo.operands[:memo.count:memo.count]
 	} else if err := w.walk(in); err != nil {
 		return err
-	} else {
+	} else if memo != nil {
 		memo.keep(w.Info, w.Operands, in)
+	} else if w.walked++; w.walked == shapesAfter {
+		w.shapes = new([1 << shapeBits]shape)
 	}
 	w.Define(w.Info, in)
 	return nil
 }
 
-// shapeBits is the logarithm of how many shapes a walker remembers.
-const shapeBits = 7
+const (
+	shapeBits   = 7   // the logarithm of how many shapes a walker remembers
+	shapesAfter = 256 // instructions
+)
+
+// shapeFor returns the one place where an instruction's shape can be, which may hold another.
+func (w *Walker) shapeFor(in Raw) *shape {
+	if w.shapes == nil {
+		return nil
+	}
+	return &w.shapes[in[0]*0x9e3779b1>>(32-shapeBits)]
+}
 
 // shape is where the operands lay in an earlier instruction. They lie there in
 // any other that has the same first word and the same enumerant, if it has one.

@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeDecorate is the opcode of [OpDecorate].
 const OpcodeDecorate Opcode = 71
 
@@ -12,10 +14,10 @@ type OpDecorate struct {
 }
 
 // Opcode returns [OpcodeDecorate].
-func (OpDecorate) Opcode() Opcode { return OpcodeDecorate }
+func (*OpDecorate) Opcode() Opcode { return OpcodeDecorate }
 
 // Append adds the encoded instruction to dst.
-func (i OpDecorate) Append(dst []uint32) ([]uint32, error) {
+func (i *OpDecorate) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeDecorate), uint32(i.Target))}
 	i.Decoration.To(&e, "Decoration")
 	return e.End("OpDecorate", len(dst))
@@ -54,10 +56,10 @@ type OpMemberDecorate struct {
 }
 
 // Opcode returns [OpcodeMemberDecorate].
-func (OpMemberDecorate) Opcode() Opcode { return OpcodeMemberDecorate }
+func (*OpMemberDecorate) Opcode() Opcode { return OpcodeMemberDecorate }
 
 // Append adds the encoded instruction to dst.
-func (i OpMemberDecorate) Append(dst []uint32) ([]uint32, error) {
+func (i *OpMemberDecorate) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeMemberDecorate), uint32(i.StructureType), i.Member)}
 	i.Decoration.To(&e, "Decoration")
 	return e.End("OpMemberDecorate", len(dst))
@@ -94,10 +96,10 @@ type OpDecorationGroup struct {
 }
 
 // Opcode returns [OpcodeDecorationGroup].
-func (OpDecorationGroup) Opcode() Opcode { return OpcodeDecorationGroup }
+func (*OpDecorationGroup) Opcode() Opcode { return OpcodeDecorationGroup }
 
 // Append adds the encoded instruction to dst.
-func (i OpDecorationGroup) Append(dst []uint32) ([]uint32, error) {
+func (i *OpDecorationGroup) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeDecorationGroup), uint32(i.Result)), nil
 }
 
@@ -105,20 +107,14 @@ func (i OpDecorationGroup) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpDecorationGroup) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeDecorationGroup) {
-		return in.Mismatch("OpDecorationGroup")
-	}
-	*i = OpDecorationGroup{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeDecorationGroup), unsafe.Pointer(i), "OpDecorationGroup")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpDecorationGroup) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpDecorationGroup Result", Section: SectionAnnotations, Traits: HasResult})
+	return emitFlat(to, 2<<16|uint32(OpcodeDecorationGroup), unsafe.Pointer(&i), Form{Fields: "OpDecorationGroup Result", Section: SectionAnnotations, Traits: HasResult})
 }
 
 // OpcodeGroupDecorate is the opcode of [OpGroupDecorate].
@@ -131,10 +127,10 @@ type OpGroupDecorate struct {
 }
 
 // Opcode returns [OpcodeGroupDecorate].
-func (OpGroupDecorate) Opcode() Opcode { return OpcodeGroupDecorate }
+func (*OpGroupDecorate) Opcode() Opcode { return OpcodeGroupDecorate }
 
 // Append adds the encoded instruction to dst.
-func (i OpGroupDecorate) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupDecorate) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupDecorate), uint32(i.DecorationGroup))}
 	e.IDs("Targets", i.Targets)
 	return e.End("OpGroupDecorate", len(dst))
@@ -172,10 +168,10 @@ type OpGroupMemberDecorate struct {
 }
 
 // Opcode returns [OpcodeGroupMemberDecorate].
-func (OpGroupMemberDecorate) Opcode() Opcode { return OpcodeGroupMemberDecorate }
+func (*OpGroupMemberDecorate) Opcode() Opcode { return OpcodeGroupMemberDecorate }
 
 // Append adds the encoded instruction to dst.
-func (i OpGroupMemberDecorate) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupMemberDecorate) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupMemberDecorate), uint32(i.DecorationGroup))}
 	for _, v := range i.Targets {
 		e.ID("Targets", v.First)
@@ -219,12 +215,12 @@ type OpDecorateId struct {
 }
 
 // Opcode returns [OpcodeDecorateId].
-func (OpDecorateId) Opcode() Opcode { return OpcodeDecorateId }
+func (*OpDecorateId) Opcode() Opcode { return OpcodeDecorateId }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpDecorateId) Append(dst []uint32) ([]uint32, error) {
+func (i *OpDecorateId) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeDecorateId), uint32(i.Target))}
 	i.Decoration.To(&e, "Decoration")
 	return e.End("OpDecorateId", len(dst))
@@ -264,12 +260,12 @@ type OpMemberDecorateIdEXT struct {
 }
 
 // Opcode returns [OpcodeMemberDecorateIdEXT].
-func (OpMemberDecorateIdEXT) Opcode() Opcode { return OpcodeMemberDecorateIdEXT }
+func (*OpMemberDecorateIdEXT) Opcode() Opcode { return OpcodeMemberDecorateIdEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpMemberDecorateIdEXT) Append(dst []uint32) ([]uint32, error) {
+func (i *OpMemberDecorateIdEXT) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeMemberDecorateIdEXT), uint32(i.StructureType), i.Member)}
 	i.Decoration.To(&e, "Decoration")
 	return e.End("OpMemberDecorateIdEXT", len(dst))
@@ -314,12 +310,12 @@ type OpDecorateString struct {
 }
 
 // Opcode returns [OpcodeDecorateString].
-func (OpDecorateString) Opcode() Opcode { return OpcodeDecorateString }
+func (*OpDecorateString) Opcode() Opcode { return OpcodeDecorateString }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpDecorateString) Append(dst []uint32) ([]uint32, error) {
+func (i *OpDecorateString) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeDecorateString), uint32(i.Target))}
 	i.Decoration.To(&e, "Decoration")
 	return e.End("OpDecorateString", len(dst))
@@ -365,12 +361,12 @@ type OpMemberDecorateString struct {
 }
 
 // Opcode returns [OpcodeMemberDecorateString].
-func (OpMemberDecorateString) Opcode() Opcode { return OpcodeMemberDecorateString }
+func (*OpMemberDecorateString) Opcode() Opcode { return OpcodeMemberDecorateString }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpMemberDecorateString) Append(dst []uint32) ([]uint32, error) {
+func (i *OpMemberDecorateString) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeMemberDecorateString), uint32(i.StructType), i.Member)}
 	i.Decoration.To(&e, "Decoration")
 	return e.End("OpMemberDecorateString", len(dst))

@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeSNegate is the opcode of [OpSNegate].
 const OpcodeSNegate Opcode = 126
 
@@ -13,10 +15,10 @@ type OpSNegate struct {
 }
 
 // Opcode returns [OpcodeSNegate].
-func (OpSNegate) Opcode() Opcode { return OpcodeSNegate }
+func (*OpSNegate) Opcode() Opcode { return OpcodeSNegate }
 
 // Append adds the encoded instruction to dst.
-func (i OpSNegate) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSNegate) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeSNegate), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
 }
 
@@ -24,20 +26,14 @@ func (i OpSNegate) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSNegate) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSNegate) {
-		return in.Mismatch("OpSNegate")
-	}
-	*i = OpSNegate{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSNegate), unsafe.Pointer(i), "OpSNegate")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSNegate) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSNegate Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSNegate), unsafe.Pointer(&i), Form{Fields: "OpSNegate Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeFNegate is the opcode of [OpFNegate].
@@ -51,10 +47,10 @@ type OpFNegate struct {
 }
 
 // Opcode returns [OpcodeFNegate].
-func (OpFNegate) Opcode() Opcode { return OpcodeFNegate }
+func (*OpFNegate) Opcode() Opcode { return OpcodeFNegate }
 
 // Append adds the encoded instruction to dst.
-func (i OpFNegate) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFNegate) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeFNegate), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
 }
 
@@ -62,20 +58,14 @@ func (i OpFNegate) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFNegate) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeFNegate) {
-		return in.Mismatch("OpFNegate")
-	}
-	*i = OpFNegate{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeFNegate), unsafe.Pointer(i), "OpFNegate")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFNegate) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFNegate Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeFNegate), unsafe.Pointer(&i), Form{Fields: "OpFNegate Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeIAdd is the opcode of [OpIAdd].
@@ -90,10 +80,10 @@ type OpIAdd struct {
 }
 
 // Opcode returns [OpcodeIAdd].
-func (OpIAdd) Opcode() Opcode { return OpcodeIAdd }
+func (*OpIAdd) Opcode() Opcode { return OpcodeIAdd }
 
 // Append adds the encoded instruction to dst.
-func (i OpIAdd) Append(dst []uint32) ([]uint32, error) {
+func (i *OpIAdd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeIAdd), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -101,20 +91,14 @@ func (i OpIAdd) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpIAdd) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeIAdd) {
-		return in.Mismatch("OpIAdd")
-	}
-	*i = OpIAdd{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeIAdd), unsafe.Pointer(i), "OpIAdd")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIAdd) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIAdd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeIAdd), unsafe.Pointer(&i), Form{Fields: "OpIAdd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFAdd is the opcode of [OpFAdd].
@@ -129,10 +113,10 @@ type OpFAdd struct {
 }
 
 // Opcode returns [OpcodeFAdd].
-func (OpFAdd) Opcode() Opcode { return OpcodeFAdd }
+func (*OpFAdd) Opcode() Opcode { return OpcodeFAdd }
 
 // Append adds the encoded instruction to dst.
-func (i OpFAdd) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFAdd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFAdd), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -140,20 +124,14 @@ func (i OpFAdd) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFAdd) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFAdd) {
-		return in.Mismatch("OpFAdd")
-	}
-	*i = OpFAdd{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFAdd), unsafe.Pointer(i), "OpFAdd")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFAdd) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFAdd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFAdd), unsafe.Pointer(&i), Form{Fields: "OpFAdd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeISub is the opcode of [OpISub].
@@ -168,10 +146,10 @@ type OpISub struct {
 }
 
 // Opcode returns [OpcodeISub].
-func (OpISub) Opcode() Opcode { return OpcodeISub }
+func (*OpISub) Opcode() Opcode { return OpcodeISub }
 
 // Append adds the encoded instruction to dst.
-func (i OpISub) Append(dst []uint32) ([]uint32, error) {
+func (i *OpISub) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeISub), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -179,20 +157,14 @@ func (i OpISub) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpISub) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeISub) {
-		return in.Mismatch("OpISub")
-	}
-	*i = OpISub{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeISub), unsafe.Pointer(i), "OpISub")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpISub) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpISub Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeISub), unsafe.Pointer(&i), Form{Fields: "OpISub Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFSub is the opcode of [OpFSub].
@@ -207,10 +179,10 @@ type OpFSub struct {
 }
 
 // Opcode returns [OpcodeFSub].
-func (OpFSub) Opcode() Opcode { return OpcodeFSub }
+func (*OpFSub) Opcode() Opcode { return OpcodeFSub }
 
 // Append adds the encoded instruction to dst.
-func (i OpFSub) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFSub) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFSub), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -218,20 +190,14 @@ func (i OpFSub) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFSub) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFSub) {
-		return in.Mismatch("OpFSub")
-	}
-	*i = OpFSub{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFSub), unsafe.Pointer(i), "OpFSub")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFSub) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFSub Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFSub), unsafe.Pointer(&i), Form{Fields: "OpFSub Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeIMul is the opcode of [OpIMul].
@@ -246,10 +212,10 @@ type OpIMul struct {
 }
 
 // Opcode returns [OpcodeIMul].
-func (OpIMul) Opcode() Opcode { return OpcodeIMul }
+func (*OpIMul) Opcode() Opcode { return OpcodeIMul }
 
 // Append adds the encoded instruction to dst.
-func (i OpIMul) Append(dst []uint32) ([]uint32, error) {
+func (i *OpIMul) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeIMul), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -257,20 +223,14 @@ func (i OpIMul) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpIMul) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeIMul) {
-		return in.Mismatch("OpIMul")
-	}
-	*i = OpIMul{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeIMul), unsafe.Pointer(i), "OpIMul")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIMul) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIMul Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeIMul), unsafe.Pointer(&i), Form{Fields: "OpIMul Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFMul is the opcode of [OpFMul].
@@ -285,10 +245,10 @@ type OpFMul struct {
 }
 
 // Opcode returns [OpcodeFMul].
-func (OpFMul) Opcode() Opcode { return OpcodeFMul }
+func (*OpFMul) Opcode() Opcode { return OpcodeFMul }
 
 // Append adds the encoded instruction to dst.
-func (i OpFMul) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFMul) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFMul), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -296,20 +256,14 @@ func (i OpFMul) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFMul) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFMul) {
-		return in.Mismatch("OpFMul")
-	}
-	*i = OpFMul{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFMul), unsafe.Pointer(i), "OpFMul")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFMul) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFMul Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFMul), unsafe.Pointer(&i), Form{Fields: "OpFMul Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeUDiv is the opcode of [OpUDiv].
@@ -324,10 +278,10 @@ type OpUDiv struct {
 }
 
 // Opcode returns [OpcodeUDiv].
-func (OpUDiv) Opcode() Opcode { return OpcodeUDiv }
+func (*OpUDiv) Opcode() Opcode { return OpcodeUDiv }
 
 // Append adds the encoded instruction to dst.
-func (i OpUDiv) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUDiv) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeUDiv), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -335,20 +289,14 @@ func (i OpUDiv) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpUDiv) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeUDiv) {
-		return in.Mismatch("OpUDiv")
-	}
-	*i = OpUDiv{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeUDiv), unsafe.Pointer(i), "OpUDiv")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUDiv) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUDiv Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeUDiv), unsafe.Pointer(&i), Form{Fields: "OpUDiv Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSDiv is the opcode of [OpSDiv].
@@ -363,10 +311,10 @@ type OpSDiv struct {
 }
 
 // Opcode returns [OpcodeSDiv].
-func (OpSDiv) Opcode() Opcode { return OpcodeSDiv }
+func (*OpSDiv) Opcode() Opcode { return OpcodeSDiv }
 
 // Append adds the encoded instruction to dst.
-func (i OpSDiv) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSDiv) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSDiv), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -374,20 +322,14 @@ func (i OpSDiv) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSDiv) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSDiv) {
-		return in.Mismatch("OpSDiv")
-	}
-	*i = OpSDiv{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSDiv), unsafe.Pointer(i), "OpSDiv")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSDiv) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSDiv Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSDiv), unsafe.Pointer(&i), Form{Fields: "OpSDiv Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFDiv is the opcode of [OpFDiv].
@@ -402,10 +344,10 @@ type OpFDiv struct {
 }
 
 // Opcode returns [OpcodeFDiv].
-func (OpFDiv) Opcode() Opcode { return OpcodeFDiv }
+func (*OpFDiv) Opcode() Opcode { return OpcodeFDiv }
 
 // Append adds the encoded instruction to dst.
-func (i OpFDiv) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFDiv) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFDiv), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -413,20 +355,14 @@ func (i OpFDiv) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFDiv) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFDiv) {
-		return in.Mismatch("OpFDiv")
-	}
-	*i = OpFDiv{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFDiv), unsafe.Pointer(i), "OpFDiv")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFDiv) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFDiv Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFDiv), unsafe.Pointer(&i), Form{Fields: "OpFDiv Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeUMod is the opcode of [OpUMod].
@@ -441,10 +377,10 @@ type OpUMod struct {
 }
 
 // Opcode returns [OpcodeUMod].
-func (OpUMod) Opcode() Opcode { return OpcodeUMod }
+func (*OpUMod) Opcode() Opcode { return OpcodeUMod }
 
 // Append adds the encoded instruction to dst.
-func (i OpUMod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUMod) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeUMod), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -452,20 +388,14 @@ func (i OpUMod) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpUMod) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeUMod) {
-		return in.Mismatch("OpUMod")
-	}
-	*i = OpUMod{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeUMod), unsafe.Pointer(i), "OpUMod")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUMod) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUMod Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeUMod), unsafe.Pointer(&i), Form{Fields: "OpUMod Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSRem is the opcode of [OpSRem].
@@ -480,10 +410,10 @@ type OpSRem struct {
 }
 
 // Opcode returns [OpcodeSRem].
-func (OpSRem) Opcode() Opcode { return OpcodeSRem }
+func (*OpSRem) Opcode() Opcode { return OpcodeSRem }
 
 // Append adds the encoded instruction to dst.
-func (i OpSRem) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSRem) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSRem), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -491,20 +421,14 @@ func (i OpSRem) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSRem) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSRem) {
-		return in.Mismatch("OpSRem")
-	}
-	*i = OpSRem{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSRem), unsafe.Pointer(i), "OpSRem")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSRem) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSRem Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSRem), unsafe.Pointer(&i), Form{Fields: "OpSRem Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSMod is the opcode of [OpSMod].
@@ -519,10 +443,10 @@ type OpSMod struct {
 }
 
 // Opcode returns [OpcodeSMod].
-func (OpSMod) Opcode() Opcode { return OpcodeSMod }
+func (*OpSMod) Opcode() Opcode { return OpcodeSMod }
 
 // Append adds the encoded instruction to dst.
-func (i OpSMod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSMod) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSMod), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -530,20 +454,14 @@ func (i OpSMod) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSMod) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSMod) {
-		return in.Mismatch("OpSMod")
-	}
-	*i = OpSMod{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSMod), unsafe.Pointer(i), "OpSMod")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSMod) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSMod Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSMod), unsafe.Pointer(&i), Form{Fields: "OpSMod Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFRem is the opcode of [OpFRem].
@@ -558,10 +476,10 @@ type OpFRem struct {
 }
 
 // Opcode returns [OpcodeFRem].
-func (OpFRem) Opcode() Opcode { return OpcodeFRem }
+func (*OpFRem) Opcode() Opcode { return OpcodeFRem }
 
 // Append adds the encoded instruction to dst.
-func (i OpFRem) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFRem) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFRem), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -569,20 +487,14 @@ func (i OpFRem) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFRem) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFRem) {
-		return in.Mismatch("OpFRem")
-	}
-	*i = OpFRem{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFRem), unsafe.Pointer(i), "OpFRem")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFRem) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFRem Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFRem), unsafe.Pointer(&i), Form{Fields: "OpFRem Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFMod is the opcode of [OpFMod].
@@ -597,10 +509,10 @@ type OpFMod struct {
 }
 
 // Opcode returns [OpcodeFMod].
-func (OpFMod) Opcode() Opcode { return OpcodeFMod }
+func (*OpFMod) Opcode() Opcode { return OpcodeFMod }
 
 // Append adds the encoded instruction to dst.
-func (i OpFMod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFMod) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFMod), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -608,20 +520,14 @@ func (i OpFMod) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFMod) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFMod) {
-		return in.Mismatch("OpFMod")
-	}
-	*i = OpFMod{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFMod), unsafe.Pointer(i), "OpFMod")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFMod) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFMod Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFMod), unsafe.Pointer(&i), Form{Fields: "OpFMod Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeVectorTimesScalar is the opcode of [OpVectorTimesScalar].
@@ -636,10 +542,10 @@ type OpVectorTimesScalar struct {
 }
 
 // Opcode returns [OpcodeVectorTimesScalar].
-func (OpVectorTimesScalar) Opcode() Opcode { return OpcodeVectorTimesScalar }
+func (*OpVectorTimesScalar) Opcode() Opcode { return OpcodeVectorTimesScalar }
 
 // Append adds the encoded instruction to dst.
-func (i OpVectorTimesScalar) Append(dst []uint32) ([]uint32, error) {
+func (i *OpVectorTimesScalar) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeVectorTimesScalar), uint32(i.Type), uint32(i.Result), uint32(i.Vector), uint32(i.Scalar)), nil
 }
 
@@ -647,20 +553,14 @@ func (i OpVectorTimesScalar) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpVectorTimesScalar) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeVectorTimesScalar) {
-		return in.Mismatch("OpVectorTimesScalar")
-	}
-	*i = OpVectorTimesScalar{Type: ID(in[1]), Result: ID(in[2]), Vector: ID(in[3]), Scalar: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeVectorTimesScalar), unsafe.Pointer(i), "OpVectorTimesScalar")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpVectorTimesScalar) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpVectorTimesScalar Type Result Vector Scalar", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeVectorTimesScalar), unsafe.Pointer(&i), Form{Fields: "OpVectorTimesScalar Type Result Vector Scalar", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeMatrixTimesScalar is the opcode of [OpMatrixTimesScalar].
@@ -676,33 +576,27 @@ type OpMatrixTimesScalar struct {
 }
 
 // Opcode returns [OpcodeMatrixTimesScalar].
-func (OpMatrixTimesScalar) Opcode() Opcode { return OpcodeMatrixTimesScalar }
+func (*OpMatrixTimesScalar) Opcode() Opcode { return OpcodeMatrixTimesScalar }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpMatrixTimesScalar) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeMatrixTimesScalar), uint32(i.Type), uint32(i.Result), uint32(i.Matrix), uint32(i.Scalar)), nil
+func (i *OpMatrixTimesScalar) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeMatrixTimesScalar), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpMatrixTimesScalar) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeMatrixTimesScalar) {
-		return in.Mismatch("OpMatrixTimesScalar")
-	}
-	*i = OpMatrixTimesScalar{Type: ID(in[1]), Result: ID(in[2]), Matrix: ID(in[3]), Scalar: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeMatrixTimesScalar), unsafe.Pointer(i), "OpMatrixTimesScalar")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpMatrixTimesScalar) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpMatrixTimesScalar Type Result Matrix Scalar", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeMatrixTimesScalar), unsafe.Pointer(&i), Form{Fields: "OpMatrixTimesScalar Type Result Matrix Scalar", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeVectorTimesMatrix is the opcode of [OpVectorTimesMatrix].
@@ -718,33 +612,27 @@ type OpVectorTimesMatrix struct {
 }
 
 // Opcode returns [OpcodeVectorTimesMatrix].
-func (OpVectorTimesMatrix) Opcode() Opcode { return OpcodeVectorTimesMatrix }
+func (*OpVectorTimesMatrix) Opcode() Opcode { return OpcodeVectorTimesMatrix }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpVectorTimesMatrix) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeVectorTimesMatrix), uint32(i.Type), uint32(i.Result), uint32(i.Vector), uint32(i.Matrix)), nil
+func (i *OpVectorTimesMatrix) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeVectorTimesMatrix), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpVectorTimesMatrix) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeVectorTimesMatrix) {
-		return in.Mismatch("OpVectorTimesMatrix")
-	}
-	*i = OpVectorTimesMatrix{Type: ID(in[1]), Result: ID(in[2]), Vector: ID(in[3]), Matrix: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeVectorTimesMatrix), unsafe.Pointer(i), "OpVectorTimesMatrix")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpVectorTimesMatrix) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpVectorTimesMatrix Type Result Vector Matrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeVectorTimesMatrix), unsafe.Pointer(&i), Form{Fields: "OpVectorTimesMatrix Type Result Vector Matrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeMatrixTimesVector is the opcode of [OpMatrixTimesVector].
@@ -760,33 +648,27 @@ type OpMatrixTimesVector struct {
 }
 
 // Opcode returns [OpcodeMatrixTimesVector].
-func (OpMatrixTimesVector) Opcode() Opcode { return OpcodeMatrixTimesVector }
+func (*OpMatrixTimesVector) Opcode() Opcode { return OpcodeMatrixTimesVector }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpMatrixTimesVector) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeMatrixTimesVector), uint32(i.Type), uint32(i.Result), uint32(i.Matrix), uint32(i.Vector)), nil
+func (i *OpMatrixTimesVector) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeMatrixTimesVector), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpMatrixTimesVector) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeMatrixTimesVector) {
-		return in.Mismatch("OpMatrixTimesVector")
-	}
-	*i = OpMatrixTimesVector{Type: ID(in[1]), Result: ID(in[2]), Matrix: ID(in[3]), Vector: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeMatrixTimesVector), unsafe.Pointer(i), "OpMatrixTimesVector")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpMatrixTimesVector) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpMatrixTimesVector Type Result Matrix Vector", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeMatrixTimesVector), unsafe.Pointer(&i), Form{Fields: "OpMatrixTimesVector Type Result Matrix Vector", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeMatrixTimesMatrix is the opcode of [OpMatrixTimesMatrix].
@@ -802,33 +684,27 @@ type OpMatrixTimesMatrix struct {
 }
 
 // Opcode returns [OpcodeMatrixTimesMatrix].
-func (OpMatrixTimesMatrix) Opcode() Opcode { return OpcodeMatrixTimesMatrix }
+func (*OpMatrixTimesMatrix) Opcode() Opcode { return OpcodeMatrixTimesMatrix }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpMatrixTimesMatrix) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeMatrixTimesMatrix), uint32(i.Type), uint32(i.Result), uint32(i.LeftMatrix), uint32(i.RightMatrix)), nil
+func (i *OpMatrixTimesMatrix) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeMatrixTimesMatrix), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpMatrixTimesMatrix) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeMatrixTimesMatrix) {
-		return in.Mismatch("OpMatrixTimesMatrix")
-	}
-	*i = OpMatrixTimesMatrix{Type: ID(in[1]), Result: ID(in[2]), LeftMatrix: ID(in[3]), RightMatrix: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeMatrixTimesMatrix), unsafe.Pointer(i), "OpMatrixTimesMatrix")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpMatrixTimesMatrix) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpMatrixTimesMatrix Type Result LeftMatrix RightMatrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeMatrixTimesMatrix), unsafe.Pointer(&i), Form{Fields: "OpMatrixTimesMatrix Type Result LeftMatrix RightMatrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeOuterProduct is the opcode of [OpOuterProduct].
@@ -844,33 +720,27 @@ type OpOuterProduct struct {
 }
 
 // Opcode returns [OpcodeOuterProduct].
-func (OpOuterProduct) Opcode() Opcode { return OpcodeOuterProduct }
+func (*OpOuterProduct) Opcode() Opcode { return OpcodeOuterProduct }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpOuterProduct) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeOuterProduct), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2)), nil
+func (i *OpOuterProduct) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeOuterProduct), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpOuterProduct) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeOuterProduct) {
-		return in.Mismatch("OpOuterProduct")
-	}
-	*i = OpOuterProduct{Type: ID(in[1]), Result: ID(in[2]), Vector1: ID(in[3]), Vector2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeOuterProduct), unsafe.Pointer(i), "OpOuterProduct")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpOuterProduct) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpOuterProduct Type Result Vector1 Vector2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeOuterProduct), unsafe.Pointer(&i), Form{Fields: "OpOuterProduct Type Result Vector1 Vector2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeDot is the opcode of [OpDot].
@@ -885,10 +755,10 @@ type OpDot struct {
 }
 
 // Opcode returns [OpcodeDot].
-func (OpDot) Opcode() Opcode { return OpcodeDot }
+func (*OpDot) Opcode() Opcode { return OpcodeDot }
 
 // Append adds the encoded instruction to dst.
-func (i OpDot) Append(dst []uint32) ([]uint32, error) {
+func (i *OpDot) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeDot), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2)), nil
 }
 
@@ -896,20 +766,14 @@ func (i OpDot) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpDot) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeDot) {
-		return in.Mismatch("OpDot")
-	}
-	*i = OpDot{Type: ID(in[1]), Result: ID(in[2]), Vector1: ID(in[3]), Vector2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeDot), unsafe.Pointer(i), "OpDot")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpDot) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpDot Type Result Vector1 Vector2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeDot), unsafe.Pointer(&i), Form{Fields: "OpDot Type Result Vector1 Vector2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeIAddCarry is the opcode of [OpIAddCarry].
@@ -924,10 +788,10 @@ type OpIAddCarry struct {
 }
 
 // Opcode returns [OpcodeIAddCarry].
-func (OpIAddCarry) Opcode() Opcode { return OpcodeIAddCarry }
+func (*OpIAddCarry) Opcode() Opcode { return OpcodeIAddCarry }
 
 // Append adds the encoded instruction to dst.
-func (i OpIAddCarry) Append(dst []uint32) ([]uint32, error) {
+func (i *OpIAddCarry) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeIAddCarry), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -935,20 +799,14 @@ func (i OpIAddCarry) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpIAddCarry) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeIAddCarry) {
-		return in.Mismatch("OpIAddCarry")
-	}
-	*i = OpIAddCarry{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeIAddCarry), unsafe.Pointer(i), "OpIAddCarry")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIAddCarry) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIAddCarry Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeIAddCarry), unsafe.Pointer(&i), Form{Fields: "OpIAddCarry Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeISubBorrow is the opcode of [OpISubBorrow].
@@ -963,10 +821,10 @@ type OpISubBorrow struct {
 }
 
 // Opcode returns [OpcodeISubBorrow].
-func (OpISubBorrow) Opcode() Opcode { return OpcodeISubBorrow }
+func (*OpISubBorrow) Opcode() Opcode { return OpcodeISubBorrow }
 
 // Append adds the encoded instruction to dst.
-func (i OpISubBorrow) Append(dst []uint32) ([]uint32, error) {
+func (i *OpISubBorrow) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeISubBorrow), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -974,20 +832,14 @@ func (i OpISubBorrow) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpISubBorrow) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeISubBorrow) {
-		return in.Mismatch("OpISubBorrow")
-	}
-	*i = OpISubBorrow{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeISubBorrow), unsafe.Pointer(i), "OpISubBorrow")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpISubBorrow) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpISubBorrow Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeISubBorrow), unsafe.Pointer(&i), Form{Fields: "OpISubBorrow Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeUMulExtended is the opcode of [OpUMulExtended].
@@ -1002,10 +854,10 @@ type OpUMulExtended struct {
 }
 
 // Opcode returns [OpcodeUMulExtended].
-func (OpUMulExtended) Opcode() Opcode { return OpcodeUMulExtended }
+func (*OpUMulExtended) Opcode() Opcode { return OpcodeUMulExtended }
 
 // Append adds the encoded instruction to dst.
-func (i OpUMulExtended) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUMulExtended) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeUMulExtended), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1013,20 +865,14 @@ func (i OpUMulExtended) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpUMulExtended) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeUMulExtended) {
-		return in.Mismatch("OpUMulExtended")
-	}
-	*i = OpUMulExtended{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeUMulExtended), unsafe.Pointer(i), "OpUMulExtended")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUMulExtended) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUMulExtended Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeUMulExtended), unsafe.Pointer(&i), Form{Fields: "OpUMulExtended Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSMulExtended is the opcode of [OpSMulExtended].
@@ -1041,10 +887,10 @@ type OpSMulExtended struct {
 }
 
 // Opcode returns [OpcodeSMulExtended].
-func (OpSMulExtended) Opcode() Opcode { return OpcodeSMulExtended }
+func (*OpSMulExtended) Opcode() Opcode { return OpcodeSMulExtended }
 
 // Append adds the encoded instruction to dst.
-func (i OpSMulExtended) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSMulExtended) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSMulExtended), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1052,20 +898,14 @@ func (i OpSMulExtended) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSMulExtended) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSMulExtended) {
-		return in.Mismatch("OpSMulExtended")
-	}
-	*i = OpSMulExtended{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSMulExtended), unsafe.Pointer(i), "OpSMulExtended")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSMulExtended) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSMulExtended Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSMulExtended), unsafe.Pointer(&i), Form{Fields: "OpSMulExtended Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFmaKHR is the opcode of [OpFmaKHR].
@@ -1082,33 +922,27 @@ type OpFmaKHR struct {
 }
 
 // Opcode returns [OpcodeFmaKHR].
-func (OpFmaKHR) Opcode() Opcode { return OpcodeFmaKHR }
+func (*OpFmaKHR) Opcode() Opcode { return OpcodeFmaKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFmaKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeFmaKHR), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2), uint32(i.Operand3)), nil
+func (i *OpFmaKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeFmaKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFmaKHR) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeFmaKHR) {
-		return in.Mismatch("OpFmaKHR")
-	}
-	*i = OpFmaKHR{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4]), Operand3: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeFmaKHR), unsafe.Pointer(i), "OpFmaKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFmaKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFmaKHR Type Result Operand1 Operand2 Operand3", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeFmaKHR), unsafe.Pointer(&i), Form{Fields: "OpFmaKHR Type Result Operand1 Operand2 Operand3", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSDot is the opcode of [OpSDot].
@@ -1131,12 +965,12 @@ type OpSDot struct {
 }
 
 // Opcode returns [OpcodeSDot].
-func (OpSDot) Opcode() Opcode { return OpcodeSDot }
+func (*OpSDot) Opcode() Opcode { return OpcodeSDot }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSDot) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSDot) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSDot), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2))}
 	if i.PackedVectorFormat.Present {
 		e.Word(uint32(i.PackedVectorFormat.Value))
@@ -1188,12 +1022,12 @@ type OpUDot struct {
 }
 
 // Opcode returns [OpcodeUDot].
-func (OpUDot) Opcode() Opcode { return OpcodeUDot }
+func (*OpUDot) Opcode() Opcode { return OpcodeUDot }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUDot) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUDot) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeUDot), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2))}
 	if i.PackedVectorFormat.Present {
 		e.Word(uint32(i.PackedVectorFormat.Value))
@@ -1245,12 +1079,12 @@ type OpSUDot struct {
 }
 
 // Opcode returns [OpcodeSUDot].
-func (OpSUDot) Opcode() Opcode { return OpcodeSUDot }
+func (*OpSUDot) Opcode() Opcode { return OpcodeSUDot }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSUDot) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSUDot) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSUDot), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2))}
 	if i.PackedVectorFormat.Present {
 		e.Word(uint32(i.PackedVectorFormat.Value))
@@ -1303,12 +1137,12 @@ type OpSDotAccSat struct {
 }
 
 // Opcode returns [OpcodeSDotAccSat].
-func (OpSDotAccSat) Opcode() Opcode { return OpcodeSDotAccSat }
+func (*OpSDotAccSat) Opcode() Opcode { return OpcodeSDotAccSat }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSDotAccSat) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSDotAccSat) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSDotAccSat), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2), uint32(i.Accumulator))}
 	if i.PackedVectorFormat.Present {
 		e.Word(uint32(i.PackedVectorFormat.Value))
@@ -1361,12 +1195,12 @@ type OpUDotAccSat struct {
 }
 
 // Opcode returns [OpcodeUDotAccSat].
-func (OpUDotAccSat) Opcode() Opcode { return OpcodeUDotAccSat }
+func (*OpUDotAccSat) Opcode() Opcode { return OpcodeUDotAccSat }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUDotAccSat) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUDotAccSat) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeUDotAccSat), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2), uint32(i.Accumulator))}
 	if i.PackedVectorFormat.Present {
 		e.Word(uint32(i.PackedVectorFormat.Value))
@@ -1419,12 +1253,12 @@ type OpSUDotAccSat struct {
 }
 
 // Opcode returns [OpcodeSUDotAccSat].
-func (OpSUDotAccSat) Opcode() Opcode { return OpcodeSUDotAccSat }
+func (*OpSUDotAccSat) Opcode() Opcode { return OpcodeSUDotAccSat }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSUDotAccSat) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSUDotAccSat) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSUDotAccSat), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2), uint32(i.Accumulator))}
 	if i.PackedVectorFormat.Present {
 		e.Word(uint32(i.PackedVectorFormat.Value))
@@ -1471,12 +1305,12 @@ type OpCooperativeMatrixMulAddKHR struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixMulAddKHR].
-func (OpCooperativeMatrixMulAddKHR) Opcode() Opcode { return OpcodeCooperativeMatrixMulAddKHR }
+func (*OpCooperativeMatrixMulAddKHR) Opcode() Opcode { return OpcodeCooperativeMatrixMulAddKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixMulAddKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeMatrixMulAddKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeMatrixMulAddKHR), uint32(i.Type), uint32(i.Result), uint32(i.A), uint32(i.B), uint32(i.C))}
 	if i.CooperativeMatrixOperands.Present {
 		e.Word(uint32(i.CooperativeMatrixOperands.Value))
@@ -1522,31 +1356,25 @@ type OpCooperativeMatrixReduceNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixReduceNV].
-func (OpCooperativeMatrixReduceNV) Opcode() Opcode { return OpcodeCooperativeMatrixReduceNV }
+func (*OpCooperativeMatrixReduceNV) Opcode() Opcode { return OpcodeCooperativeMatrixReduceNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixReduceNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeCooperativeMatrixReduceNV), uint32(i.Type), uint32(i.Result), uint32(i.Matrix), uint32(i.Reduce), uint32(i.CombineFunc)), nil
+func (i *OpCooperativeMatrixReduceNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeCooperativeMatrixReduceNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCooperativeMatrixReduceNV) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeCooperativeMatrixReduceNV) {
-		return in.Mismatch("OpCooperativeMatrixReduceNV")
-	}
-	*i = OpCooperativeMatrixReduceNV{Type: ID(in[1]), Result: ID(in[2]), Matrix: ID(in[3]), Reduce: CooperativeMatrixReduce(in[4]), CombineFunc: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeCooperativeMatrixReduceNV), unsafe.Pointer(i), "OpCooperativeMatrixReduceNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCooperativeMatrixReduceNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixReduceNV Type Result Matrix Reduce CombineFunc", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeCooperativeMatrixReduceNV), unsafe.Pointer(&i), Form{Fields: "OpCooperativeMatrixReduceNV Type Result Matrix Reduce CombineFunc", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }

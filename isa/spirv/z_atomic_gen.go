@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeAtomicLoad is the opcode of [OpAtomicLoad].
 const OpcodeAtomicLoad Opcode = 227
 
@@ -15,10 +17,10 @@ type OpAtomicLoad struct {
 }
 
 // Opcode returns [OpcodeAtomicLoad].
-func (OpAtomicLoad) Opcode() Opcode { return OpcodeAtomicLoad }
+func (*OpAtomicLoad) Opcode() Opcode { return OpcodeAtomicLoad }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicLoad) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicLoad) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(OpcodeAtomicLoad), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics)), nil
 }
 
@@ -26,20 +28,14 @@ func (i OpAtomicLoad) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicLoad) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeAtomicLoad) {
-		return in.Mismatch("OpAtomicLoad")
-	}
-	*i = OpAtomicLoad{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeAtomicLoad), unsafe.Pointer(i), "OpAtomicLoad")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicLoad) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicLoad Type Result Pointer Memory Semantics", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeAtomicLoad), unsafe.Pointer(&i), Form{Fields: "OpAtomicLoad Type Result Pointer Memory Semantics", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeAtomicStore is the opcode of [OpAtomicStore].
@@ -54,10 +50,10 @@ type OpAtomicStore struct {
 }
 
 // Opcode returns [OpcodeAtomicStore].
-func (OpAtomicStore) Opcode() Opcode { return OpcodeAtomicStore }
+func (*OpAtomicStore) Opcode() Opcode { return OpcodeAtomicStore }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicStore) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicStore) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeAtomicStore), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
 
@@ -65,20 +61,14 @@ func (i OpAtomicStore) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicStore) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeAtomicStore) {
-		return in.Mismatch("OpAtomicStore")
-	}
-	*i = OpAtomicStore{Pointer: ID(in[1]), Memory: ID(in[2]), Semantics: ID(in[3]), Value: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeAtomicStore), unsafe.Pointer(i), "OpAtomicStore")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpAtomicStore) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpAtomicStore Pointer Memory Semantics Value", Section: SectionFunction, IDs: 0b11110})
+	emitFlat(to, 5<<16|uint32(OpcodeAtomicStore), unsafe.Pointer(&i), Form{Fields: "OpAtomicStore Pointer Memory Semantics Value", Section: SectionFunction, IDs: 0b11110})
 }
 
 // OpcodeAtomicExchange is the opcode of [OpAtomicExchange].
@@ -95,10 +85,10 @@ type OpAtomicExchange struct {
 }
 
 // Opcode returns [OpcodeAtomicExchange].
-func (OpAtomicExchange) Opcode() Opcode { return OpcodeAtomicExchange }
+func (*OpAtomicExchange) Opcode() Opcode { return OpcodeAtomicExchange }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicExchange) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicExchange) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicExchange), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
 
@@ -106,20 +96,14 @@ func (i OpAtomicExchange) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicExchange) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicExchange) {
-		return in.Mismatch("OpAtomicExchange")
-	}
-	*i = OpAtomicExchange{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicExchange), unsafe.Pointer(i), "OpAtomicExchange")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicExchange) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicExchange Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicExchange), unsafe.Pointer(&i), Form{Fields: "OpAtomicExchange Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeAtomicCompareExchange is the opcode of [OpAtomicCompareExchange].
@@ -138,10 +122,10 @@ type OpAtomicCompareExchange struct {
 }
 
 // Opcode returns [OpcodeAtomicCompareExchange].
-func (OpAtomicCompareExchange) Opcode() Opcode { return OpcodeAtomicCompareExchange }
+func (*OpAtomicCompareExchange) Opcode() Opcode { return OpcodeAtomicCompareExchange }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicCompareExchange) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicCompareExchange) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(OpcodeAtomicCompareExchange), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Equal), uint32(i.Unequal), uint32(i.Value), uint32(i.Comparator)), nil
 }
 
@@ -149,20 +133,14 @@ func (i OpAtomicCompareExchange) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicCompareExchange) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeAtomicCompareExchange) {
-		return in.Mismatch("OpAtomicCompareExchange")
-	}
-	*i = OpAtomicCompareExchange{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Equal: ID(in[5]), Unequal: ID(in[6]), Value: ID(in[7]), Comparator: ID(in[8])}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeAtomicCompareExchange), unsafe.Pointer(i), "OpAtomicCompareExchange")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicCompareExchange) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicCompareExchange Type Result Pointer Memory Equal Unequal Value Comparator", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111111010})
+	return emitFlat(to, 9<<16|uint32(OpcodeAtomicCompareExchange), unsafe.Pointer(&i), Form{Fields: "OpAtomicCompareExchange Type Result Pointer Memory Equal Unequal Value Comparator", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111111010})
 }
 
 // OpcodeAtomicCompareExchangeWeak is the opcode of [OpAtomicCompareExchangeWeak].
@@ -182,33 +160,27 @@ type OpAtomicCompareExchangeWeak struct {
 }
 
 // Opcode returns [OpcodeAtomicCompareExchangeWeak].
-func (OpAtomicCompareExchangeWeak) Opcode() Opcode { return OpcodeAtomicCompareExchangeWeak }
+func (*OpAtomicCompareExchangeWeak) Opcode() Opcode { return OpcodeAtomicCompareExchangeWeak }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAtomicCompareExchangeWeak) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeAtomicCompareExchangeWeak), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Equal), uint32(i.Unequal), uint32(i.Value), uint32(i.Comparator)), nil
+func (i *OpAtomicCompareExchangeWeak) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeAtomicCompareExchangeWeak), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpAtomicCompareExchangeWeak) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeAtomicCompareExchangeWeak) {
-		return in.Mismatch("OpAtomicCompareExchangeWeak")
-	}
-	*i = OpAtomicCompareExchangeWeak{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Equal: ID(in[5]), Unequal: ID(in[6]), Value: ID(in[7]), Comparator: ID(in[8])}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeAtomicCompareExchangeWeak), unsafe.Pointer(i), "OpAtomicCompareExchangeWeak")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicCompareExchangeWeak) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicCompareExchangeWeak Type Result Pointer Memory Equal Unequal Value Comparator", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111111010})
+	return emitFlat(to, 9<<16|uint32(OpcodeAtomicCompareExchangeWeak), unsafe.Pointer(&i), Form{Fields: "OpAtomicCompareExchangeWeak Type Result Pointer Memory Equal Unequal Value Comparator", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111111010})
 }
 
 // OpcodeAtomicIIncrement is the opcode of [OpAtomicIIncrement].
@@ -224,10 +196,10 @@ type OpAtomicIIncrement struct {
 }
 
 // Opcode returns [OpcodeAtomicIIncrement].
-func (OpAtomicIIncrement) Opcode() Opcode { return OpcodeAtomicIIncrement }
+func (*OpAtomicIIncrement) Opcode() Opcode { return OpcodeAtomicIIncrement }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicIIncrement) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicIIncrement) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(OpcodeAtomicIIncrement), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics)), nil
 }
 
@@ -235,20 +207,14 @@ func (i OpAtomicIIncrement) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicIIncrement) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeAtomicIIncrement) {
-		return in.Mismatch("OpAtomicIIncrement")
-	}
-	*i = OpAtomicIIncrement{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeAtomicIIncrement), unsafe.Pointer(i), "OpAtomicIIncrement")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicIIncrement) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicIIncrement Type Result Pointer Memory Semantics", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeAtomicIIncrement), unsafe.Pointer(&i), Form{Fields: "OpAtomicIIncrement Type Result Pointer Memory Semantics", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeAtomicIDecrement is the opcode of [OpAtomicIDecrement].
@@ -264,10 +230,10 @@ type OpAtomicIDecrement struct {
 }
 
 // Opcode returns [OpcodeAtomicIDecrement].
-func (OpAtomicIDecrement) Opcode() Opcode { return OpcodeAtomicIDecrement }
+func (*OpAtomicIDecrement) Opcode() Opcode { return OpcodeAtomicIDecrement }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicIDecrement) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicIDecrement) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(OpcodeAtomicIDecrement), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics)), nil
 }
 
@@ -275,20 +241,14 @@ func (i OpAtomicIDecrement) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicIDecrement) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeAtomicIDecrement) {
-		return in.Mismatch("OpAtomicIDecrement")
-	}
-	*i = OpAtomicIDecrement{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeAtomicIDecrement), unsafe.Pointer(i), "OpAtomicIDecrement")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicIDecrement) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicIDecrement Type Result Pointer Memory Semantics", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeAtomicIDecrement), unsafe.Pointer(&i), Form{Fields: "OpAtomicIDecrement Type Result Pointer Memory Semantics", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeAtomicIAdd is the opcode of [OpAtomicIAdd].
@@ -305,10 +265,10 @@ type OpAtomicIAdd struct {
 }
 
 // Opcode returns [OpcodeAtomicIAdd].
-func (OpAtomicIAdd) Opcode() Opcode { return OpcodeAtomicIAdd }
+func (*OpAtomicIAdd) Opcode() Opcode { return OpcodeAtomicIAdd }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicIAdd) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicIAdd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicIAdd), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
 
@@ -316,20 +276,14 @@ func (i OpAtomicIAdd) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicIAdd) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicIAdd) {
-		return in.Mismatch("OpAtomicIAdd")
-	}
-	*i = OpAtomicIAdd{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicIAdd), unsafe.Pointer(i), "OpAtomicIAdd")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicIAdd) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicIAdd Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicIAdd), unsafe.Pointer(&i), Form{Fields: "OpAtomicIAdd Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeAtomicISub is the opcode of [OpAtomicISub].
@@ -346,10 +300,10 @@ type OpAtomicISub struct {
 }
 
 // Opcode returns [OpcodeAtomicISub].
-func (OpAtomicISub) Opcode() Opcode { return OpcodeAtomicISub }
+func (*OpAtomicISub) Opcode() Opcode { return OpcodeAtomicISub }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicISub) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicISub) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicISub), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
 
@@ -357,20 +311,14 @@ func (i OpAtomicISub) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicISub) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicISub) {
-		return in.Mismatch("OpAtomicISub")
-	}
-	*i = OpAtomicISub{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicISub), unsafe.Pointer(i), "OpAtomicISub")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicISub) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicISub Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicISub), unsafe.Pointer(&i), Form{Fields: "OpAtomicISub Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeAtomicSMin is the opcode of [OpAtomicSMin].
@@ -387,10 +335,10 @@ type OpAtomicSMin struct {
 }
 
 // Opcode returns [OpcodeAtomicSMin].
-func (OpAtomicSMin) Opcode() Opcode { return OpcodeAtomicSMin }
+func (*OpAtomicSMin) Opcode() Opcode { return OpcodeAtomicSMin }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicSMin) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicSMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicSMin), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
 
@@ -398,20 +346,14 @@ func (i OpAtomicSMin) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicSMin) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicSMin) {
-		return in.Mismatch("OpAtomicSMin")
-	}
-	*i = OpAtomicSMin{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicSMin), unsafe.Pointer(i), "OpAtomicSMin")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicSMin) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicSMin Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicSMin), unsafe.Pointer(&i), Form{Fields: "OpAtomicSMin Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeAtomicUMin is the opcode of [OpAtomicUMin].
@@ -428,10 +370,10 @@ type OpAtomicUMin struct {
 }
 
 // Opcode returns [OpcodeAtomicUMin].
-func (OpAtomicUMin) Opcode() Opcode { return OpcodeAtomicUMin }
+func (*OpAtomicUMin) Opcode() Opcode { return OpcodeAtomicUMin }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicUMin) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicUMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicUMin), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
 
@@ -439,20 +381,14 @@ func (i OpAtomicUMin) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicUMin) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicUMin) {
-		return in.Mismatch("OpAtomicUMin")
-	}
-	*i = OpAtomicUMin{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicUMin), unsafe.Pointer(i), "OpAtomicUMin")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicUMin) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicUMin Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicUMin), unsafe.Pointer(&i), Form{Fields: "OpAtomicUMin Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeAtomicSMax is the opcode of [OpAtomicSMax].
@@ -469,10 +405,10 @@ type OpAtomicSMax struct {
 }
 
 // Opcode returns [OpcodeAtomicSMax].
-func (OpAtomicSMax) Opcode() Opcode { return OpcodeAtomicSMax }
+func (*OpAtomicSMax) Opcode() Opcode { return OpcodeAtomicSMax }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicSMax) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicSMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicSMax), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
 
@@ -480,20 +416,14 @@ func (i OpAtomicSMax) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicSMax) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicSMax) {
-		return in.Mismatch("OpAtomicSMax")
-	}
-	*i = OpAtomicSMax{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicSMax), unsafe.Pointer(i), "OpAtomicSMax")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicSMax) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicSMax Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicSMax), unsafe.Pointer(&i), Form{Fields: "OpAtomicSMax Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeAtomicUMax is the opcode of [OpAtomicUMax].
@@ -510,10 +440,10 @@ type OpAtomicUMax struct {
 }
 
 // Opcode returns [OpcodeAtomicUMax].
-func (OpAtomicUMax) Opcode() Opcode { return OpcodeAtomicUMax }
+func (*OpAtomicUMax) Opcode() Opcode { return OpcodeAtomicUMax }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicUMax) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicUMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicUMax), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
 
@@ -521,20 +451,14 @@ func (i OpAtomicUMax) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicUMax) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicUMax) {
-		return in.Mismatch("OpAtomicUMax")
-	}
-	*i = OpAtomicUMax{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicUMax), unsafe.Pointer(i), "OpAtomicUMax")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicUMax) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicUMax Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicUMax), unsafe.Pointer(&i), Form{Fields: "OpAtomicUMax Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeAtomicAnd is the opcode of [OpAtomicAnd].
@@ -551,10 +475,10 @@ type OpAtomicAnd struct {
 }
 
 // Opcode returns [OpcodeAtomicAnd].
-func (OpAtomicAnd) Opcode() Opcode { return OpcodeAtomicAnd }
+func (*OpAtomicAnd) Opcode() Opcode { return OpcodeAtomicAnd }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicAnd) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicAnd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicAnd), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
 
@@ -562,20 +486,14 @@ func (i OpAtomicAnd) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicAnd) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicAnd) {
-		return in.Mismatch("OpAtomicAnd")
-	}
-	*i = OpAtomicAnd{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicAnd), unsafe.Pointer(i), "OpAtomicAnd")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicAnd) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicAnd Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicAnd), unsafe.Pointer(&i), Form{Fields: "OpAtomicAnd Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeAtomicOr is the opcode of [OpAtomicOr].
@@ -592,10 +510,10 @@ type OpAtomicOr struct {
 }
 
 // Opcode returns [OpcodeAtomicOr].
-func (OpAtomicOr) Opcode() Opcode { return OpcodeAtomicOr }
+func (*OpAtomicOr) Opcode() Opcode { return OpcodeAtomicOr }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicOr) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicOr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicOr), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
 
@@ -603,20 +521,14 @@ func (i OpAtomicOr) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicOr) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicOr) {
-		return in.Mismatch("OpAtomicOr")
-	}
-	*i = OpAtomicOr{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicOr), unsafe.Pointer(i), "OpAtomicOr")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicOr) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicOr Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicOr), unsafe.Pointer(&i), Form{Fields: "OpAtomicOr Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeAtomicXor is the opcode of [OpAtomicXor].
@@ -633,10 +545,10 @@ type OpAtomicXor struct {
 }
 
 // Opcode returns [OpcodeAtomicXor].
-func (OpAtomicXor) Opcode() Opcode { return OpcodeAtomicXor }
+func (*OpAtomicXor) Opcode() Opcode { return OpcodeAtomicXor }
 
 // Append adds the encoded instruction to dst.
-func (i OpAtomicXor) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAtomicXor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeAtomicXor), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
 }
 
@@ -644,20 +556,14 @@ func (i OpAtomicXor) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAtomicXor) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicXor) {
-		return in.Mismatch("OpAtomicXor")
-	}
-	*i = OpAtomicXor{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicXor), unsafe.Pointer(i), "OpAtomicXor")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicXor) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicXor Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicXor), unsafe.Pointer(&i), Form{Fields: "OpAtomicXor Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeAtomicFlagTestAndSet is the opcode of [OpAtomicFlagTestAndSet].
@@ -674,33 +580,27 @@ type OpAtomicFlagTestAndSet struct {
 }
 
 // Opcode returns [OpcodeAtomicFlagTestAndSet].
-func (OpAtomicFlagTestAndSet) Opcode() Opcode { return OpcodeAtomicFlagTestAndSet }
+func (*OpAtomicFlagTestAndSet) Opcode() Opcode { return OpcodeAtomicFlagTestAndSet }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAtomicFlagTestAndSet) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeAtomicFlagTestAndSet), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics)), nil
+func (i *OpAtomicFlagTestAndSet) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeAtomicFlagTestAndSet), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpAtomicFlagTestAndSet) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeAtomicFlagTestAndSet) {
-		return in.Mismatch("OpAtomicFlagTestAndSet")
-	}
-	*i = OpAtomicFlagTestAndSet{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeAtomicFlagTestAndSet), unsafe.Pointer(i), "OpAtomicFlagTestAndSet")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicFlagTestAndSet) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicFlagTestAndSet Type Result Pointer Memory Semantics", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeAtomicFlagTestAndSet), unsafe.Pointer(&i), Form{Fields: "OpAtomicFlagTestAndSet Type Result Pointer Memory Semantics", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeAtomicFlagClear is the opcode of [OpAtomicFlagClear].
@@ -715,33 +615,27 @@ type OpAtomicFlagClear struct {
 }
 
 // Opcode returns [OpcodeAtomicFlagClear].
-func (OpAtomicFlagClear) Opcode() Opcode { return OpcodeAtomicFlagClear }
+func (*OpAtomicFlagClear) Opcode() Opcode { return OpcodeAtomicFlagClear }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAtomicFlagClear) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeAtomicFlagClear), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics)), nil
+func (i *OpAtomicFlagClear) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeAtomicFlagClear), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpAtomicFlagClear) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeAtomicFlagClear) {
-		return in.Mismatch("OpAtomicFlagClear")
-	}
-	*i = OpAtomicFlagClear{Pointer: ID(in[1]), Memory: ID(in[2]), Semantics: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeAtomicFlagClear), unsafe.Pointer(i), "OpAtomicFlagClear")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpAtomicFlagClear) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpAtomicFlagClear Pointer Memory Semantics", Section: SectionFunction, IDs: 0b1110})
+	emitFlat(to, 4<<16|uint32(OpcodeAtomicFlagClear), unsafe.Pointer(&i), Form{Fields: "OpAtomicFlagClear Pointer Memory Semantics", Section: SectionFunction, IDs: 0b1110})
 }
 
 // OpcodeAtomicFMinEXT is the opcode of [OpAtomicFMinEXT].
@@ -759,33 +653,27 @@ type OpAtomicFMinEXT struct {
 }
 
 // Opcode returns [OpcodeAtomicFMinEXT].
-func (OpAtomicFMinEXT) Opcode() Opcode { return OpcodeAtomicFMinEXT }
+func (*OpAtomicFMinEXT) Opcode() Opcode { return OpcodeAtomicFMinEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAtomicFMinEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeAtomicFMinEXT), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
+func (i *OpAtomicFMinEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeAtomicFMinEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpAtomicFMinEXT) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicFMinEXT) {
-		return in.Mismatch("OpAtomicFMinEXT")
-	}
-	*i = OpAtomicFMinEXT{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicFMinEXT), unsafe.Pointer(i), "OpAtomicFMinEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicFMinEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicFMinEXT Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicFMinEXT), unsafe.Pointer(&i), Form{Fields: "OpAtomicFMinEXT Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeAtomicFMaxEXT is the opcode of [OpAtomicFMaxEXT].
@@ -803,33 +691,27 @@ type OpAtomicFMaxEXT struct {
 }
 
 // Opcode returns [OpcodeAtomicFMaxEXT].
-func (OpAtomicFMaxEXT) Opcode() Opcode { return OpcodeAtomicFMaxEXT }
+func (*OpAtomicFMaxEXT) Opcode() Opcode { return OpcodeAtomicFMaxEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAtomicFMaxEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeAtomicFMaxEXT), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
+func (i *OpAtomicFMaxEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeAtomicFMaxEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpAtomicFMaxEXT) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicFMaxEXT) {
-		return in.Mismatch("OpAtomicFMaxEXT")
-	}
-	*i = OpAtomicFMaxEXT{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicFMaxEXT), unsafe.Pointer(i), "OpAtomicFMaxEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicFMaxEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicFMaxEXT Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicFMaxEXT), unsafe.Pointer(&i), Form{Fields: "OpAtomicFMaxEXT Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeAtomicFAddEXT is the opcode of [OpAtomicFAddEXT].
@@ -847,31 +729,25 @@ type OpAtomicFAddEXT struct {
 }
 
 // Opcode returns [OpcodeAtomicFAddEXT].
-func (OpAtomicFAddEXT) Opcode() Opcode { return OpcodeAtomicFAddEXT }
+func (*OpAtomicFAddEXT) Opcode() Opcode { return OpcodeAtomicFAddEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAtomicFAddEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeAtomicFAddEXT), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Memory), uint32(i.Semantics), uint32(i.Value)), nil
+func (i *OpAtomicFAddEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeAtomicFAddEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpAtomicFAddEXT) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeAtomicFAddEXT) {
-		return in.Mismatch("OpAtomicFAddEXT")
-	}
-	*i = OpAtomicFAddEXT{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Memory: ID(in[4]), Semantics: ID(in[5]), Value: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeAtomicFAddEXT), unsafe.Pointer(i), "OpAtomicFAddEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAtomicFAddEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAtomicFAddEXT Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeAtomicFAddEXT), unsafe.Pointer(&i), Form{Fields: "OpAtomicFAddEXT Type Result Pointer Memory Semantics Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }

@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeControlBarrier is the opcode of [OpControlBarrier].
 const OpcodeControlBarrier Opcode = 224
 
@@ -13,10 +15,10 @@ type OpControlBarrier struct {
 }
 
 // Opcode returns [OpcodeControlBarrier].
-func (OpControlBarrier) Opcode() Opcode { return OpcodeControlBarrier }
+func (*OpControlBarrier) Opcode() Opcode { return OpcodeControlBarrier }
 
 // Append adds the encoded instruction to dst.
-func (i OpControlBarrier) Append(dst []uint32) ([]uint32, error) {
+func (i *OpControlBarrier) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeControlBarrier), uint32(i.Execution), uint32(i.Memory), uint32(i.Semantics)), nil
 }
 
@@ -24,20 +26,14 @@ func (i OpControlBarrier) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpControlBarrier) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeControlBarrier) {
-		return in.Mismatch("OpControlBarrier")
-	}
-	*i = OpControlBarrier{Execution: ID(in[1]), Memory: ID(in[2]), Semantics: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeControlBarrier), unsafe.Pointer(i), "OpControlBarrier")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpControlBarrier) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpControlBarrier Execution Memory Semantics", Section: SectionFunction, IDs: 0b1110})
+	emitFlat(to, 4<<16|uint32(OpcodeControlBarrier), unsafe.Pointer(&i), Form{Fields: "OpControlBarrier Execution Memory Semantics", Section: SectionFunction, IDs: 0b1110})
 }
 
 // OpcodeMemoryBarrier is the opcode of [OpMemoryBarrier].
@@ -50,10 +46,10 @@ type OpMemoryBarrier struct {
 }
 
 // Opcode returns [OpcodeMemoryBarrier].
-func (OpMemoryBarrier) Opcode() Opcode { return OpcodeMemoryBarrier }
+func (*OpMemoryBarrier) Opcode() Opcode { return OpcodeMemoryBarrier }
 
 // Append adds the encoded instruction to dst.
-func (i OpMemoryBarrier) Append(dst []uint32) ([]uint32, error) {
+func (i *OpMemoryBarrier) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeMemoryBarrier), uint32(i.Memory), uint32(i.Semantics)), nil
 }
 
@@ -61,20 +57,14 @@ func (i OpMemoryBarrier) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpMemoryBarrier) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeMemoryBarrier) {
-		return in.Mismatch("OpMemoryBarrier")
-	}
-	*i = OpMemoryBarrier{Memory: ID(in[1]), Semantics: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeMemoryBarrier), unsafe.Pointer(i), "OpMemoryBarrier")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpMemoryBarrier) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpMemoryBarrier Memory Semantics", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeMemoryBarrier), unsafe.Pointer(&i), Form{Fields: "OpMemoryBarrier Memory Semantics", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeNamedBarrierInitialize is the opcode of [OpNamedBarrierInitialize].
@@ -89,33 +79,27 @@ type OpNamedBarrierInitialize struct {
 }
 
 // Opcode returns [OpcodeNamedBarrierInitialize].
-func (OpNamedBarrierInitialize) Opcode() Opcode { return OpcodeNamedBarrierInitialize }
+func (*OpNamedBarrierInitialize) Opcode() Opcode { return OpcodeNamedBarrierInitialize }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpNamedBarrierInitialize) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeNamedBarrierInitialize), uint32(i.Type), uint32(i.Result), uint32(i.SubgroupCount)), nil
+func (i *OpNamedBarrierInitialize) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeNamedBarrierInitialize), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpNamedBarrierInitialize) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeNamedBarrierInitialize) {
-		return in.Mismatch("OpNamedBarrierInitialize")
-	}
-	*i = OpNamedBarrierInitialize{Type: ID(in[1]), Result: ID(in[2]), SubgroupCount: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeNamedBarrierInitialize), unsafe.Pointer(i), "OpNamedBarrierInitialize")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpNamedBarrierInitialize) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpNamedBarrierInitialize Type Result SubgroupCount", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeNamedBarrierInitialize), unsafe.Pointer(&i), Form{Fields: "OpNamedBarrierInitialize Type Result SubgroupCount", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeMemoryNamedBarrier is the opcode of [OpMemoryNamedBarrier].
@@ -130,33 +114,27 @@ type OpMemoryNamedBarrier struct {
 }
 
 // Opcode returns [OpcodeMemoryNamedBarrier].
-func (OpMemoryNamedBarrier) Opcode() Opcode { return OpcodeMemoryNamedBarrier }
+func (*OpMemoryNamedBarrier) Opcode() Opcode { return OpcodeMemoryNamedBarrier }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpMemoryNamedBarrier) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeMemoryNamedBarrier), uint32(i.NamedBarrier), uint32(i.Memory), uint32(i.Semantics)), nil
+func (i *OpMemoryNamedBarrier) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeMemoryNamedBarrier), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpMemoryNamedBarrier) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeMemoryNamedBarrier) {
-		return in.Mismatch("OpMemoryNamedBarrier")
-	}
-	*i = OpMemoryNamedBarrier{NamedBarrier: ID(in[1]), Memory: ID(in[2]), Semantics: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeMemoryNamedBarrier), unsafe.Pointer(i), "OpMemoryNamedBarrier")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpMemoryNamedBarrier) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpMemoryNamedBarrier NamedBarrier Memory Semantics", Section: SectionFunction, IDs: 0b1110})
+	emitFlat(to, 4<<16|uint32(OpcodeMemoryNamedBarrier), unsafe.Pointer(&i), Form{Fields: "OpMemoryNamedBarrier NamedBarrier Memory Semantics", Section: SectionFunction, IDs: 0b1110})
 }
 
 // OpcodeControlBarrierArriveINTEL is the opcode of [OpControlBarrierArriveINTEL].
@@ -171,33 +149,27 @@ type OpControlBarrierArriveINTEL struct {
 }
 
 // Opcode returns [OpcodeControlBarrierArriveINTEL].
-func (OpControlBarrierArriveINTEL) Opcode() Opcode { return OpcodeControlBarrierArriveINTEL }
+func (*OpControlBarrierArriveINTEL) Opcode() Opcode { return OpcodeControlBarrierArriveINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpControlBarrierArriveINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeControlBarrierArriveINTEL), uint32(i.Execution), uint32(i.Memory), uint32(i.Semantics)), nil
+func (i *OpControlBarrierArriveINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeControlBarrierArriveINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpControlBarrierArriveINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeControlBarrierArriveINTEL) {
-		return in.Mismatch("OpControlBarrierArriveINTEL")
-	}
-	*i = OpControlBarrierArriveINTEL{Execution: ID(in[1]), Memory: ID(in[2]), Semantics: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeControlBarrierArriveINTEL), unsafe.Pointer(i), "OpControlBarrierArriveINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpControlBarrierArriveINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpControlBarrierArriveINTEL Execution Memory Semantics", Section: SectionFunction, IDs: 0b1110})
+	emitFlat(to, 4<<16|uint32(OpcodeControlBarrierArriveINTEL), unsafe.Pointer(&i), Form{Fields: "OpControlBarrierArriveINTEL Execution Memory Semantics", Section: SectionFunction, IDs: 0b1110})
 }
 
 // OpcodeControlBarrierWaitINTEL is the opcode of [OpControlBarrierWaitINTEL].
@@ -212,31 +184,25 @@ type OpControlBarrierWaitINTEL struct {
 }
 
 // Opcode returns [OpcodeControlBarrierWaitINTEL].
-func (OpControlBarrierWaitINTEL) Opcode() Opcode { return OpcodeControlBarrierWaitINTEL }
+func (*OpControlBarrierWaitINTEL) Opcode() Opcode { return OpcodeControlBarrierWaitINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpControlBarrierWaitINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeControlBarrierWaitINTEL), uint32(i.Execution), uint32(i.Memory), uint32(i.Semantics)), nil
+func (i *OpControlBarrierWaitINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeControlBarrierWaitINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpControlBarrierWaitINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeControlBarrierWaitINTEL) {
-		return in.Mismatch("OpControlBarrierWaitINTEL")
-	}
-	*i = OpControlBarrierWaitINTEL{Execution: ID(in[1]), Memory: ID(in[2]), Semantics: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeControlBarrierWaitINTEL), unsafe.Pointer(i), "OpControlBarrierWaitINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpControlBarrierWaitINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpControlBarrierWaitINTEL Execution Memory Semantics", Section: SectionFunction, IDs: 0b1110})
+	emitFlat(to, 4<<16|uint32(OpcodeControlBarrierWaitINTEL), unsafe.Pointer(&i), Form{Fields: "OpControlBarrierWaitINTEL Execution Memory Semantics", Section: SectionFunction, IDs: 0b1110})
 }

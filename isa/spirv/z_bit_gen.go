@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeShiftRightLogical is the opcode of [OpShiftRightLogical].
 const OpcodeShiftRightLogical Opcode = 194
 
@@ -14,10 +16,10 @@ type OpShiftRightLogical struct {
 }
 
 // Opcode returns [OpcodeShiftRightLogical].
-func (OpShiftRightLogical) Opcode() Opcode { return OpcodeShiftRightLogical }
+func (*OpShiftRightLogical) Opcode() Opcode { return OpcodeShiftRightLogical }
 
 // Append adds the encoded instruction to dst.
-func (i OpShiftRightLogical) Append(dst []uint32) ([]uint32, error) {
+func (i *OpShiftRightLogical) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeShiftRightLogical), uint32(i.Type), uint32(i.Result), uint32(i.Base), uint32(i.Shift)), nil
 }
 
@@ -25,20 +27,14 @@ func (i OpShiftRightLogical) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpShiftRightLogical) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeShiftRightLogical) {
-		return in.Mismatch("OpShiftRightLogical")
-	}
-	*i = OpShiftRightLogical{Type: ID(in[1]), Result: ID(in[2]), Base: ID(in[3]), Shift: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeShiftRightLogical), unsafe.Pointer(i), "OpShiftRightLogical")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpShiftRightLogical) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpShiftRightLogical Type Result Base Shift", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeShiftRightLogical), unsafe.Pointer(&i), Form{Fields: "OpShiftRightLogical Type Result Base Shift", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeShiftRightArithmetic is the opcode of [OpShiftRightArithmetic].
@@ -53,10 +49,10 @@ type OpShiftRightArithmetic struct {
 }
 
 // Opcode returns [OpcodeShiftRightArithmetic].
-func (OpShiftRightArithmetic) Opcode() Opcode { return OpcodeShiftRightArithmetic }
+func (*OpShiftRightArithmetic) Opcode() Opcode { return OpcodeShiftRightArithmetic }
 
 // Append adds the encoded instruction to dst.
-func (i OpShiftRightArithmetic) Append(dst []uint32) ([]uint32, error) {
+func (i *OpShiftRightArithmetic) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeShiftRightArithmetic), uint32(i.Type), uint32(i.Result), uint32(i.Base), uint32(i.Shift)), nil
 }
 
@@ -64,20 +60,14 @@ func (i OpShiftRightArithmetic) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpShiftRightArithmetic) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeShiftRightArithmetic) {
-		return in.Mismatch("OpShiftRightArithmetic")
-	}
-	*i = OpShiftRightArithmetic{Type: ID(in[1]), Result: ID(in[2]), Base: ID(in[3]), Shift: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeShiftRightArithmetic), unsafe.Pointer(i), "OpShiftRightArithmetic")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpShiftRightArithmetic) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpShiftRightArithmetic Type Result Base Shift", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeShiftRightArithmetic), unsafe.Pointer(&i), Form{Fields: "OpShiftRightArithmetic Type Result Base Shift", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeShiftLeftLogical is the opcode of [OpShiftLeftLogical].
@@ -92,10 +82,10 @@ type OpShiftLeftLogical struct {
 }
 
 // Opcode returns [OpcodeShiftLeftLogical].
-func (OpShiftLeftLogical) Opcode() Opcode { return OpcodeShiftLeftLogical }
+func (*OpShiftLeftLogical) Opcode() Opcode { return OpcodeShiftLeftLogical }
 
 // Append adds the encoded instruction to dst.
-func (i OpShiftLeftLogical) Append(dst []uint32) ([]uint32, error) {
+func (i *OpShiftLeftLogical) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeShiftLeftLogical), uint32(i.Type), uint32(i.Result), uint32(i.Base), uint32(i.Shift)), nil
 }
 
@@ -103,20 +93,14 @@ func (i OpShiftLeftLogical) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpShiftLeftLogical) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeShiftLeftLogical) {
-		return in.Mismatch("OpShiftLeftLogical")
-	}
-	*i = OpShiftLeftLogical{Type: ID(in[1]), Result: ID(in[2]), Base: ID(in[3]), Shift: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeShiftLeftLogical), unsafe.Pointer(i), "OpShiftLeftLogical")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpShiftLeftLogical) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpShiftLeftLogical Type Result Base Shift", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeShiftLeftLogical), unsafe.Pointer(&i), Form{Fields: "OpShiftLeftLogical Type Result Base Shift", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeBitwiseOr is the opcode of [OpBitwiseOr].
@@ -131,10 +115,10 @@ type OpBitwiseOr struct {
 }
 
 // Opcode returns [OpcodeBitwiseOr].
-func (OpBitwiseOr) Opcode() Opcode { return OpcodeBitwiseOr }
+func (*OpBitwiseOr) Opcode() Opcode { return OpcodeBitwiseOr }
 
 // Append adds the encoded instruction to dst.
-func (i OpBitwiseOr) Append(dst []uint32) ([]uint32, error) {
+func (i *OpBitwiseOr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeBitwiseOr), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -142,20 +126,14 @@ func (i OpBitwiseOr) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpBitwiseOr) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeBitwiseOr) {
-		return in.Mismatch("OpBitwiseOr")
-	}
-	*i = OpBitwiseOr{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeBitwiseOr), unsafe.Pointer(i), "OpBitwiseOr")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBitwiseOr) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitwiseOr Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeBitwiseOr), unsafe.Pointer(&i), Form{Fields: "OpBitwiseOr Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeBitwiseXor is the opcode of [OpBitwiseXor].
@@ -170,10 +148,10 @@ type OpBitwiseXor struct {
 }
 
 // Opcode returns [OpcodeBitwiseXor].
-func (OpBitwiseXor) Opcode() Opcode { return OpcodeBitwiseXor }
+func (*OpBitwiseXor) Opcode() Opcode { return OpcodeBitwiseXor }
 
 // Append adds the encoded instruction to dst.
-func (i OpBitwiseXor) Append(dst []uint32) ([]uint32, error) {
+func (i *OpBitwiseXor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeBitwiseXor), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -181,20 +159,14 @@ func (i OpBitwiseXor) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpBitwiseXor) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeBitwiseXor) {
-		return in.Mismatch("OpBitwiseXor")
-	}
-	*i = OpBitwiseXor{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeBitwiseXor), unsafe.Pointer(i), "OpBitwiseXor")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBitwiseXor) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitwiseXor Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeBitwiseXor), unsafe.Pointer(&i), Form{Fields: "OpBitwiseXor Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeBitwiseAnd is the opcode of [OpBitwiseAnd].
@@ -209,10 +181,10 @@ type OpBitwiseAnd struct {
 }
 
 // Opcode returns [OpcodeBitwiseAnd].
-func (OpBitwiseAnd) Opcode() Opcode { return OpcodeBitwiseAnd }
+func (*OpBitwiseAnd) Opcode() Opcode { return OpcodeBitwiseAnd }
 
 // Append adds the encoded instruction to dst.
-func (i OpBitwiseAnd) Append(dst []uint32) ([]uint32, error) {
+func (i *OpBitwiseAnd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeBitwiseAnd), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -220,20 +192,14 @@ func (i OpBitwiseAnd) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpBitwiseAnd) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeBitwiseAnd) {
-		return in.Mismatch("OpBitwiseAnd")
-	}
-	*i = OpBitwiseAnd{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeBitwiseAnd), unsafe.Pointer(i), "OpBitwiseAnd")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBitwiseAnd) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitwiseAnd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeBitwiseAnd), unsafe.Pointer(&i), Form{Fields: "OpBitwiseAnd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeNot is the opcode of [OpNot].
@@ -247,10 +213,10 @@ type OpNot struct {
 }
 
 // Opcode returns [OpcodeNot].
-func (OpNot) Opcode() Opcode { return OpcodeNot }
+func (*OpNot) Opcode() Opcode { return OpcodeNot }
 
 // Append adds the encoded instruction to dst.
-func (i OpNot) Append(dst []uint32) ([]uint32, error) {
+func (i *OpNot) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeNot), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
 }
 
@@ -258,20 +224,14 @@ func (i OpNot) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpNot) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeNot) {
-		return in.Mismatch("OpNot")
-	}
-	*i = OpNot{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeNot), unsafe.Pointer(i), "OpNot")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpNot) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpNot Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeNot), unsafe.Pointer(&i), Form{Fields: "OpNot Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeBitFieldInsert is the opcode of [OpBitFieldInsert].
@@ -289,33 +249,27 @@ type OpBitFieldInsert struct {
 }
 
 // Opcode returns [OpcodeBitFieldInsert].
-func (OpBitFieldInsert) Opcode() Opcode { return OpcodeBitFieldInsert }
+func (*OpBitFieldInsert) Opcode() Opcode { return OpcodeBitFieldInsert }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpBitFieldInsert) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeBitFieldInsert), uint32(i.Type), uint32(i.Result), uint32(i.Base), uint32(i.Insert), uint32(i.Offset), uint32(i.Count)), nil
+func (i *OpBitFieldInsert) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeBitFieldInsert), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpBitFieldInsert) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeBitFieldInsert) {
-		return in.Mismatch("OpBitFieldInsert")
-	}
-	*i = OpBitFieldInsert{Type: ID(in[1]), Result: ID(in[2]), Base: ID(in[3]), Insert: ID(in[4]), Offset: ID(in[5]), Count: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeBitFieldInsert), unsafe.Pointer(i), "OpBitFieldInsert")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBitFieldInsert) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitFieldInsert Type Result Base Insert Offset Count", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeBitFieldInsert), unsafe.Pointer(&i), Form{Fields: "OpBitFieldInsert Type Result Base Insert Offset Count", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeBitFieldSExtract is the opcode of [OpBitFieldSExtract].
@@ -332,33 +286,27 @@ type OpBitFieldSExtract struct {
 }
 
 // Opcode returns [OpcodeBitFieldSExtract].
-func (OpBitFieldSExtract) Opcode() Opcode { return OpcodeBitFieldSExtract }
+func (*OpBitFieldSExtract) Opcode() Opcode { return OpcodeBitFieldSExtract }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpBitFieldSExtract) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeBitFieldSExtract), uint32(i.Type), uint32(i.Result), uint32(i.Base), uint32(i.Offset), uint32(i.Count)), nil
+func (i *OpBitFieldSExtract) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeBitFieldSExtract), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpBitFieldSExtract) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeBitFieldSExtract) {
-		return in.Mismatch("OpBitFieldSExtract")
-	}
-	*i = OpBitFieldSExtract{Type: ID(in[1]), Result: ID(in[2]), Base: ID(in[3]), Offset: ID(in[4]), Count: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeBitFieldSExtract), unsafe.Pointer(i), "OpBitFieldSExtract")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBitFieldSExtract) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitFieldSExtract Type Result Base Offset Count", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeBitFieldSExtract), unsafe.Pointer(&i), Form{Fields: "OpBitFieldSExtract Type Result Base Offset Count", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeBitFieldUExtract is the opcode of [OpBitFieldUExtract].
@@ -375,33 +323,27 @@ type OpBitFieldUExtract struct {
 }
 
 // Opcode returns [OpcodeBitFieldUExtract].
-func (OpBitFieldUExtract) Opcode() Opcode { return OpcodeBitFieldUExtract }
+func (*OpBitFieldUExtract) Opcode() Opcode { return OpcodeBitFieldUExtract }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpBitFieldUExtract) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeBitFieldUExtract), uint32(i.Type), uint32(i.Result), uint32(i.Base), uint32(i.Offset), uint32(i.Count)), nil
+func (i *OpBitFieldUExtract) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeBitFieldUExtract), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpBitFieldUExtract) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeBitFieldUExtract) {
-		return in.Mismatch("OpBitFieldUExtract")
-	}
-	*i = OpBitFieldUExtract{Type: ID(in[1]), Result: ID(in[2]), Base: ID(in[3]), Offset: ID(in[4]), Count: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeBitFieldUExtract), unsafe.Pointer(i), "OpBitFieldUExtract")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBitFieldUExtract) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitFieldUExtract Type Result Base Offset Count", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeBitFieldUExtract), unsafe.Pointer(&i), Form{Fields: "OpBitFieldUExtract Type Result Base Offset Count", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeBitReverse is the opcode of [OpBitReverse].
@@ -416,33 +358,27 @@ type OpBitReverse struct {
 }
 
 // Opcode returns [OpcodeBitReverse].
-func (OpBitReverse) Opcode() Opcode { return OpcodeBitReverse }
+func (*OpBitReverse) Opcode() Opcode { return OpcodeBitReverse }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpBitReverse) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeBitReverse), uint32(i.Type), uint32(i.Result), uint32(i.Base)), nil
+func (i *OpBitReverse) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeBitReverse), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpBitReverse) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeBitReverse) {
-		return in.Mismatch("OpBitReverse")
-	}
-	*i = OpBitReverse{Type: ID(in[1]), Result: ID(in[2]), Base: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeBitReverse), unsafe.Pointer(i), "OpBitReverse")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBitReverse) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitReverse Type Result Base", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeBitReverse), unsafe.Pointer(&i), Form{Fields: "OpBitReverse Type Result Base", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeBitCount is the opcode of [OpBitCount].
@@ -456,10 +392,10 @@ type OpBitCount struct {
 }
 
 // Opcode returns [OpcodeBitCount].
-func (OpBitCount) Opcode() Opcode { return OpcodeBitCount }
+func (*OpBitCount) Opcode() Opcode { return OpcodeBitCount }
 
 // Append adds the encoded instruction to dst.
-func (i OpBitCount) Append(dst []uint32) ([]uint32, error) {
+func (i *OpBitCount) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeBitCount), uint32(i.Type), uint32(i.Result), uint32(i.Base)), nil
 }
 
@@ -467,20 +403,14 @@ func (i OpBitCount) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpBitCount) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeBitCount) {
-		return in.Mismatch("OpBitCount")
-	}
-	*i = OpBitCount{Type: ID(in[1]), Result: ID(in[2]), Base: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeBitCount), unsafe.Pointer(i), "OpBitCount")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBitCount) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitCount Type Result Base", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeBitCount), unsafe.Pointer(&i), Form{Fields: "OpBitCount Type Result Base", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeBitwiseFunctionINTEL is the opcode of [OpBitwiseFunctionINTEL].
@@ -498,31 +428,25 @@ type OpBitwiseFunctionINTEL struct {
 }
 
 // Opcode returns [OpcodeBitwiseFunctionINTEL].
-func (OpBitwiseFunctionINTEL) Opcode() Opcode { return OpcodeBitwiseFunctionINTEL }
+func (*OpBitwiseFunctionINTEL) Opcode() Opcode { return OpcodeBitwiseFunctionINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpBitwiseFunctionINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeBitwiseFunctionINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), uint32(i.B), uint32(i.C), uint32(i.LUTIndex)), nil
+func (i *OpBitwiseFunctionINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeBitwiseFunctionINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpBitwiseFunctionINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeBitwiseFunctionINTEL) {
-		return in.Mismatch("OpBitwiseFunctionINTEL")
-	}
-	*i = OpBitwiseFunctionINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), B: ID(in[4]), C: ID(in[5]), LUTIndex: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeBitwiseFunctionINTEL), unsafe.Pointer(i), "OpBitwiseFunctionINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBitwiseFunctionINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitwiseFunctionINTEL Type Result A B C LUTIndex", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeBitwiseFunctionINTEL), unsafe.Pointer(&i), Form{Fields: "OpBitwiseFunctionINTEL Type Result A B C LUTIndex", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }

@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeVectorExtractDynamic is the opcode of [OpVectorExtractDynamic].
 const OpcodeVectorExtractDynamic Opcode = 77
 
@@ -14,10 +16,10 @@ type OpVectorExtractDynamic struct {
 }
 
 // Opcode returns [OpcodeVectorExtractDynamic].
-func (OpVectorExtractDynamic) Opcode() Opcode { return OpcodeVectorExtractDynamic }
+func (*OpVectorExtractDynamic) Opcode() Opcode { return OpcodeVectorExtractDynamic }
 
 // Append adds the encoded instruction to dst.
-func (i OpVectorExtractDynamic) Append(dst []uint32) ([]uint32, error) {
+func (i *OpVectorExtractDynamic) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeVectorExtractDynamic), uint32(i.Type), uint32(i.Result), uint32(i.Vector), uint32(i.Index)), nil
 }
 
@@ -25,20 +27,14 @@ func (i OpVectorExtractDynamic) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpVectorExtractDynamic) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeVectorExtractDynamic) {
-		return in.Mismatch("OpVectorExtractDynamic")
-	}
-	*i = OpVectorExtractDynamic{Type: ID(in[1]), Result: ID(in[2]), Vector: ID(in[3]), Index: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeVectorExtractDynamic), unsafe.Pointer(i), "OpVectorExtractDynamic")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpVectorExtractDynamic) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpVectorExtractDynamic Type Result Vector Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeVectorExtractDynamic), unsafe.Pointer(&i), Form{Fields: "OpVectorExtractDynamic Type Result Vector Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeVectorInsertDynamic is the opcode of [OpVectorInsertDynamic].
@@ -54,10 +50,10 @@ type OpVectorInsertDynamic struct {
 }
 
 // Opcode returns [OpcodeVectorInsertDynamic].
-func (OpVectorInsertDynamic) Opcode() Opcode { return OpcodeVectorInsertDynamic }
+func (*OpVectorInsertDynamic) Opcode() Opcode { return OpcodeVectorInsertDynamic }
 
 // Append adds the encoded instruction to dst.
-func (i OpVectorInsertDynamic) Append(dst []uint32) ([]uint32, error) {
+func (i *OpVectorInsertDynamic) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(OpcodeVectorInsertDynamic), uint32(i.Type), uint32(i.Result), uint32(i.Vector), uint32(i.Component), uint32(i.Index)), nil
 }
 
@@ -65,20 +61,14 @@ func (i OpVectorInsertDynamic) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpVectorInsertDynamic) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeVectorInsertDynamic) {
-		return in.Mismatch("OpVectorInsertDynamic")
-	}
-	*i = OpVectorInsertDynamic{Type: ID(in[1]), Result: ID(in[2]), Vector: ID(in[3]), Component: ID(in[4]), Index: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeVectorInsertDynamic), unsafe.Pointer(i), "OpVectorInsertDynamic")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpVectorInsertDynamic) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpVectorInsertDynamic Type Result Vector Component Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeVectorInsertDynamic), unsafe.Pointer(&i), Form{Fields: "OpVectorInsertDynamic Type Result Vector Component Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeVectorShuffle is the opcode of [OpVectorShuffle].
@@ -94,10 +84,10 @@ type OpVectorShuffle struct {
 }
 
 // Opcode returns [OpcodeVectorShuffle].
-func (OpVectorShuffle) Opcode() Opcode { return OpcodeVectorShuffle }
+func (*OpVectorShuffle) Opcode() Opcode { return OpcodeVectorShuffle }
 
 // Append adds the encoded instruction to dst.
-func (i OpVectorShuffle) Append(dst []uint32) ([]uint32, error) {
+func (i *OpVectorShuffle) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeVectorShuffle), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2))}
 	e.Rest(i.Components)
 	return e.End("OpVectorShuffle", len(dst))
@@ -136,10 +126,10 @@ type OpCompositeConstruct struct {
 }
 
 // Opcode returns [OpcodeCompositeConstruct].
-func (OpCompositeConstruct) Opcode() Opcode { return OpcodeCompositeConstruct }
+func (*OpCompositeConstruct) Opcode() Opcode { return OpcodeCompositeConstruct }
 
 // Append adds the encoded instruction to dst.
-func (i OpCompositeConstruct) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCompositeConstruct) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCompositeConstruct), uint32(i.Type), uint32(i.Result))}
 	e.IDs("Constituents", i.Constituents)
 	return e.End("OpCompositeConstruct", len(dst))
@@ -179,10 +169,10 @@ type OpCompositeExtract struct {
 }
 
 // Opcode returns [OpcodeCompositeExtract].
-func (OpCompositeExtract) Opcode() Opcode { return OpcodeCompositeExtract }
+func (*OpCompositeExtract) Opcode() Opcode { return OpcodeCompositeExtract }
 
 // Append adds the encoded instruction to dst.
-func (i OpCompositeExtract) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCompositeExtract) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCompositeExtract), uint32(i.Type), uint32(i.Result), uint32(i.Composite))}
 	e.Rest(i.Indexes)
 	return e.End("OpCompositeExtract", len(dst))
@@ -223,10 +213,10 @@ type OpCompositeInsert struct {
 }
 
 // Opcode returns [OpcodeCompositeInsert].
-func (OpCompositeInsert) Opcode() Opcode { return OpcodeCompositeInsert }
+func (*OpCompositeInsert) Opcode() Opcode { return OpcodeCompositeInsert }
 
 // Append adds the encoded instruction to dst.
-func (i OpCompositeInsert) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCompositeInsert) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCompositeInsert), uint32(i.Type), uint32(i.Result), uint32(i.Object), uint32(i.Composite))}
 	e.Rest(i.Indexes)
 	return e.End("OpCompositeInsert", len(dst))
@@ -265,10 +255,10 @@ type OpCopyObject struct {
 }
 
 // Opcode returns [OpcodeCopyObject].
-func (OpCopyObject) Opcode() Opcode { return OpcodeCopyObject }
+func (*OpCopyObject) Opcode() Opcode { return OpcodeCopyObject }
 
 // Append adds the encoded instruction to dst.
-func (i OpCopyObject) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCopyObject) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeCopyObject), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
 }
 
@@ -276,20 +266,14 @@ func (i OpCopyObject) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpCopyObject) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCopyObject) {
-		return in.Mismatch("OpCopyObject")
-	}
-	*i = OpCopyObject{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCopyObject), unsafe.Pointer(i), "OpCopyObject")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCopyObject) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCopyObject Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeCopyObject), unsafe.Pointer(&i), Form{Fields: "OpCopyObject Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeTranspose is the opcode of [OpTranspose].
@@ -304,33 +288,27 @@ type OpTranspose struct {
 }
 
 // Opcode returns [OpcodeTranspose].
-func (OpTranspose) Opcode() Opcode { return OpcodeTranspose }
+func (*OpTranspose) Opcode() Opcode { return OpcodeTranspose }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTranspose) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeTranspose), uint32(i.Type), uint32(i.Result), uint32(i.Matrix)), nil
+func (i *OpTranspose) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeTranspose), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTranspose) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeTranspose) {
-		return in.Mismatch("OpTranspose")
-	}
-	*i = OpTranspose{Type: ID(in[1]), Result: ID(in[2]), Matrix: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeTranspose), unsafe.Pointer(i), "OpTranspose")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTranspose) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTranspose Type Result Matrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeTranspose), unsafe.Pointer(&i), Form{Fields: "OpTranspose Type Result Matrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeCopyLogical is the opcode of [OpCopyLogical].
@@ -345,33 +323,27 @@ type OpCopyLogical struct {
 }
 
 // Opcode returns [OpcodeCopyLogical].
-func (OpCopyLogical) Opcode() Opcode { return OpcodeCopyLogical }
+func (*OpCopyLogical) Opcode() Opcode { return OpcodeCopyLogical }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCopyLogical) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeCopyLogical), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
+func (i *OpCopyLogical) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCopyLogical), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCopyLogical) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCopyLogical) {
-		return in.Mismatch("OpCopyLogical")
-	}
-	*i = OpCopyLogical{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCopyLogical), unsafe.Pointer(i), "OpCopyLogical")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCopyLogical) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCopyLogical Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeCopyLogical), unsafe.Pointer(&i), Form{Fields: "OpCopyLogical Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeCompositeConstructReplicateEXT is the opcode of [OpCompositeConstructReplicateEXT].
@@ -386,33 +358,27 @@ type OpCompositeConstructReplicateEXT struct {
 }
 
 // Opcode returns [OpcodeCompositeConstructReplicateEXT].
-func (OpCompositeConstructReplicateEXT) Opcode() Opcode { return OpcodeCompositeConstructReplicateEXT }
+func (*OpCompositeConstructReplicateEXT) Opcode() Opcode { return OpcodeCompositeConstructReplicateEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCompositeConstructReplicateEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeCompositeConstructReplicateEXT), uint32(i.Type), uint32(i.Result), uint32(i.Value)), nil
+func (i *OpCompositeConstructReplicateEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCompositeConstructReplicateEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCompositeConstructReplicateEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCompositeConstructReplicateEXT) {
-		return in.Mismatch("OpCompositeConstructReplicateEXT")
-	}
-	*i = OpCompositeConstructReplicateEXT{Type: ID(in[1]), Result: ID(in[2]), Value: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCompositeConstructReplicateEXT), unsafe.Pointer(i), "OpCompositeConstructReplicateEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCompositeConstructReplicateEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCompositeConstructReplicateEXT Type Result Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeCompositeConstructReplicateEXT), unsafe.Pointer(&i), Form{Fields: "OpCompositeConstructReplicateEXT Type Result Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeCompositeConstructCoopMatQCOM is the opcode of [OpCompositeConstructCoopMatQCOM].
@@ -427,33 +393,27 @@ type OpCompositeConstructCoopMatQCOM struct {
 }
 
 // Opcode returns [OpcodeCompositeConstructCoopMatQCOM].
-func (OpCompositeConstructCoopMatQCOM) Opcode() Opcode { return OpcodeCompositeConstructCoopMatQCOM }
+func (*OpCompositeConstructCoopMatQCOM) Opcode() Opcode { return OpcodeCompositeConstructCoopMatQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCompositeConstructCoopMatQCOM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeCompositeConstructCoopMatQCOM), uint32(i.Type), uint32(i.Result), uint32(i.SourceArray)), nil
+func (i *OpCompositeConstructCoopMatQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCompositeConstructCoopMatQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCompositeConstructCoopMatQCOM) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCompositeConstructCoopMatQCOM) {
-		return in.Mismatch("OpCompositeConstructCoopMatQCOM")
-	}
-	*i = OpCompositeConstructCoopMatQCOM{Type: ID(in[1]), Result: ID(in[2]), SourceArray: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCompositeConstructCoopMatQCOM), unsafe.Pointer(i), "OpCompositeConstructCoopMatQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCompositeConstructCoopMatQCOM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCompositeConstructCoopMatQCOM Type Result SourceArray", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeCompositeConstructCoopMatQCOM), unsafe.Pointer(&i), Form{Fields: "OpCompositeConstructCoopMatQCOM Type Result SourceArray", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeCompositeExtractCoopMatQCOM is the opcode of [OpCompositeExtractCoopMatQCOM].
@@ -468,33 +428,27 @@ type OpCompositeExtractCoopMatQCOM struct {
 }
 
 // Opcode returns [OpcodeCompositeExtractCoopMatQCOM].
-func (OpCompositeExtractCoopMatQCOM) Opcode() Opcode { return OpcodeCompositeExtractCoopMatQCOM }
+func (*OpCompositeExtractCoopMatQCOM) Opcode() Opcode { return OpcodeCompositeExtractCoopMatQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCompositeExtractCoopMatQCOM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeCompositeExtractCoopMatQCOM), uint32(i.Type), uint32(i.Result), uint32(i.SourceCooperativeMatrix)), nil
+func (i *OpCompositeExtractCoopMatQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCompositeExtractCoopMatQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCompositeExtractCoopMatQCOM) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCompositeExtractCoopMatQCOM) {
-		return in.Mismatch("OpCompositeExtractCoopMatQCOM")
-	}
-	*i = OpCompositeExtractCoopMatQCOM{Type: ID(in[1]), Result: ID(in[2]), SourceCooperativeMatrix: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCompositeExtractCoopMatQCOM), unsafe.Pointer(i), "OpCompositeExtractCoopMatQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCompositeExtractCoopMatQCOM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCompositeExtractCoopMatQCOM Type Result SourceCooperativeMatrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeCompositeExtractCoopMatQCOM), unsafe.Pointer(&i), Form{Fields: "OpCompositeExtractCoopMatQCOM Type Result SourceCooperativeMatrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeExtractSubArrayQCOM is the opcode of [OpExtractSubArrayQCOM].
@@ -510,33 +464,27 @@ type OpExtractSubArrayQCOM struct {
 }
 
 // Opcode returns [OpcodeExtractSubArrayQCOM].
-func (OpExtractSubArrayQCOM) Opcode() Opcode { return OpcodeExtractSubArrayQCOM }
+func (*OpExtractSubArrayQCOM) Opcode() Opcode { return OpcodeExtractSubArrayQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpExtractSubArrayQCOM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeExtractSubArrayQCOM), uint32(i.Type), uint32(i.Result), uint32(i.SourceArray), uint32(i.Index)), nil
+func (i *OpExtractSubArrayQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeExtractSubArrayQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpExtractSubArrayQCOM) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeExtractSubArrayQCOM) {
-		return in.Mismatch("OpExtractSubArrayQCOM")
-	}
-	*i = OpExtractSubArrayQCOM{Type: ID(in[1]), Result: ID(in[2]), SourceArray: ID(in[3]), Index: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeExtractSubArrayQCOM), unsafe.Pointer(i), "OpExtractSubArrayQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpExtractSubArrayQCOM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpExtractSubArrayQCOM Type Result SourceArray Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeExtractSubArrayQCOM), unsafe.Pointer(&i), Form{Fields: "OpExtractSubArrayQCOM Type Result SourceArray Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeCompositeConstructContinuedINTEL is the opcode of [OpCompositeConstructContinuedINTEL].
@@ -551,14 +499,14 @@ type OpCompositeConstructContinuedINTEL struct {
 }
 
 // Opcode returns [OpcodeCompositeConstructContinuedINTEL].
-func (OpCompositeConstructContinuedINTEL) Opcode() Opcode {
+func (*OpCompositeConstructContinuedINTEL) Opcode() Opcode {
 	return OpcodeCompositeConstructContinuedINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCompositeConstructContinuedINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCompositeConstructContinuedINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCompositeConstructContinuedINTEL), uint32(i.Type), uint32(i.Result))}
 	e.IDs("Constituents", i.Constituents)
 	return e.End("OpCompositeConstructContinuedINTEL", len(dst))
@@ -598,12 +546,12 @@ type OpConditionalCopyObjectINTEL struct {
 }
 
 // Opcode returns [OpcodeConditionalCopyObjectINTEL].
-func (OpConditionalCopyObjectINTEL) Opcode() Opcode { return OpcodeConditionalCopyObjectINTEL }
+func (*OpConditionalCopyObjectINTEL) Opcode() Opcode { return OpcodeConditionalCopyObjectINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConditionalCopyObjectINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConditionalCopyObjectINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeConditionalCopyObjectINTEL), uint32(i.Type), uint32(i.Result))}
 	e.IDs("Conditions", i.Conditions)
 	return e.End("OpConditionalCopyObjectINTEL", len(dst))

@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeConstantTrue is the opcode of [OpConstantTrue].
 const OpcodeConstantTrue Opcode = 41
 
@@ -12,10 +14,10 @@ type OpConstantTrue struct {
 }
 
 // Opcode returns [OpcodeConstantTrue].
-func (OpConstantTrue) Opcode() Opcode { return OpcodeConstantTrue }
+func (*OpConstantTrue) Opcode() Opcode { return OpcodeConstantTrue }
 
 // Append adds the encoded instruction to dst.
-func (i OpConstantTrue) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConstantTrue) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeConstantTrue), uint32(i.Type), uint32(i.Result)), nil
 }
 
@@ -23,20 +25,14 @@ func (i OpConstantTrue) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpConstantTrue) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeConstantTrue) {
-		return in.Mismatch("OpConstantTrue")
-	}
-	*i = OpConstantTrue{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeConstantTrue), unsafe.Pointer(i), "OpConstantTrue")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConstantTrue) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConstantTrue Type Result", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeConstantTrue), unsafe.Pointer(&i), Form{Fields: "OpConstantTrue Type Result", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b10})
 }
 
 // OpcodeConstantFalse is the opcode of [OpConstantFalse].
@@ -49,10 +45,10 @@ type OpConstantFalse struct {
 }
 
 // Opcode returns [OpcodeConstantFalse].
-func (OpConstantFalse) Opcode() Opcode { return OpcodeConstantFalse }
+func (*OpConstantFalse) Opcode() Opcode { return OpcodeConstantFalse }
 
 // Append adds the encoded instruction to dst.
-func (i OpConstantFalse) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConstantFalse) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeConstantFalse), uint32(i.Type), uint32(i.Result)), nil
 }
 
@@ -60,20 +56,14 @@ func (i OpConstantFalse) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpConstantFalse) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeConstantFalse) {
-		return in.Mismatch("OpConstantFalse")
-	}
-	*i = OpConstantFalse{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeConstantFalse), unsafe.Pointer(i), "OpConstantFalse")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConstantFalse) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConstantFalse Type Result", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeConstantFalse), unsafe.Pointer(&i), Form{Fields: "OpConstantFalse Type Result", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b10})
 }
 
 // OpcodeConstant is the opcode of [OpConstant].
@@ -87,10 +77,10 @@ type OpConstant struct {
 }
 
 // Opcode returns [OpcodeConstant].
-func (OpConstant) Opcode() Opcode { return OpcodeConstant }
+func (*OpConstant) Opcode() Opcode { return OpcodeConstant }
 
 // Append adds the encoded instruction to dst.
-func (i OpConstant) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConstant) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeConstant), uint32(i.Type), uint32(i.Result))}
 	e.Number("Value", i.Value)
 	return e.End("OpConstant", len(dst))
@@ -129,10 +119,10 @@ type OpConstantComposite struct {
 }
 
 // Opcode returns [OpcodeConstantComposite].
-func (OpConstantComposite) Opcode() Opcode { return OpcodeConstantComposite }
+func (*OpConstantComposite) Opcode() Opcode { return OpcodeConstantComposite }
 
 // Append adds the encoded instruction to dst.
-func (i OpConstantComposite) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConstantComposite) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeConstantComposite), uint32(i.Type), uint32(i.Result))}
 	e.IDs("Constituents", i.Constituents)
 	return e.End("OpConstantComposite", len(dst))
@@ -174,33 +164,27 @@ type OpConstantSampler struct {
 }
 
 // Opcode returns [OpcodeConstantSampler].
-func (OpConstantSampler) Opcode() Opcode { return OpcodeConstantSampler }
+func (*OpConstantSampler) Opcode() Opcode { return OpcodeConstantSampler }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConstantSampler) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeConstantSampler), uint32(i.Type), uint32(i.Result), uint32(i.SamplerAddressingMode), i.Param, uint32(i.SamplerFilterMode)), nil
+func (i *OpConstantSampler) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeConstantSampler), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConstantSampler) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeConstantSampler) {
-		return in.Mismatch("OpConstantSampler")
-	}
-	*i = OpConstantSampler{Type: ID(in[1]), Result: ID(in[2]), SamplerAddressingMode: SamplerAddressingMode(in[3]), Param: in[4], SamplerFilterMode: SamplerFilterMode(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeConstantSampler), unsafe.Pointer(i), "OpConstantSampler")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConstantSampler) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConstantSampler Type Result SamplerAddressingMode Param SamplerFilterMode", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b10})
+	return emitFlat(to, 6<<16|uint32(OpcodeConstantSampler), unsafe.Pointer(&i), Form{Fields: "OpConstantSampler Type Result SamplerAddressingMode Param SamplerFilterMode", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b10})
 }
 
 // OpcodeConstantNull is the opcode of [OpConstantNull].
@@ -213,10 +197,10 @@ type OpConstantNull struct {
 }
 
 // Opcode returns [OpcodeConstantNull].
-func (OpConstantNull) Opcode() Opcode { return OpcodeConstantNull }
+func (*OpConstantNull) Opcode() Opcode { return OpcodeConstantNull }
 
 // Append adds the encoded instruction to dst.
-func (i OpConstantNull) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConstantNull) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeConstantNull), uint32(i.Type), uint32(i.Result)), nil
 }
 
@@ -224,20 +208,14 @@ func (i OpConstantNull) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpConstantNull) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeConstantNull) {
-		return in.Mismatch("OpConstantNull")
-	}
-	*i = OpConstantNull{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeConstantNull), unsafe.Pointer(i), "OpConstantNull")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConstantNull) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConstantNull Type Result", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeConstantNull), unsafe.Pointer(&i), Form{Fields: "OpConstantNull Type Result", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b10})
 }
 
 // OpcodeSpecConstantTrue is the opcode of [OpSpecConstantTrue].
@@ -250,10 +228,10 @@ type OpSpecConstantTrue struct {
 }
 
 // Opcode returns [OpcodeSpecConstantTrue].
-func (OpSpecConstantTrue) Opcode() Opcode { return OpcodeSpecConstantTrue }
+func (*OpSpecConstantTrue) Opcode() Opcode { return OpcodeSpecConstantTrue }
 
 // Append adds the encoded instruction to dst.
-func (i OpSpecConstantTrue) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSpecConstantTrue) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeSpecConstantTrue), uint32(i.Type), uint32(i.Result)), nil
 }
 
@@ -261,20 +239,14 @@ func (i OpSpecConstantTrue) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSpecConstantTrue) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeSpecConstantTrue) {
-		return in.Mismatch("OpSpecConstantTrue")
-	}
-	*i = OpSpecConstantTrue{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeSpecConstantTrue), unsafe.Pointer(i), "OpSpecConstantTrue")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSpecConstantTrue) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSpecConstantTrue Type Result", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresSpecConstant, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeSpecConstantTrue), unsafe.Pointer(&i), Form{Fields: "OpSpecConstantTrue Type Result", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresSpecConstant, IDs: 0b10})
 }
 
 // OpcodeSpecConstantFalse is the opcode of [OpSpecConstantFalse].
@@ -287,10 +259,10 @@ type OpSpecConstantFalse struct {
 }
 
 // Opcode returns [OpcodeSpecConstantFalse].
-func (OpSpecConstantFalse) Opcode() Opcode { return OpcodeSpecConstantFalse }
+func (*OpSpecConstantFalse) Opcode() Opcode { return OpcodeSpecConstantFalse }
 
 // Append adds the encoded instruction to dst.
-func (i OpSpecConstantFalse) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSpecConstantFalse) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeSpecConstantFalse), uint32(i.Type), uint32(i.Result)), nil
 }
 
@@ -298,20 +270,14 @@ func (i OpSpecConstantFalse) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSpecConstantFalse) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeSpecConstantFalse) {
-		return in.Mismatch("OpSpecConstantFalse")
-	}
-	*i = OpSpecConstantFalse{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeSpecConstantFalse), unsafe.Pointer(i), "OpSpecConstantFalse")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSpecConstantFalse) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSpecConstantFalse Type Result", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresSpecConstant, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeSpecConstantFalse), unsafe.Pointer(&i), Form{Fields: "OpSpecConstantFalse Type Result", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresSpecConstant, IDs: 0b10})
 }
 
 // OpcodeSpecConstant is the opcode of [OpSpecConstant].
@@ -325,10 +291,10 @@ type OpSpecConstant struct {
 }
 
 // Opcode returns [OpcodeSpecConstant].
-func (OpSpecConstant) Opcode() Opcode { return OpcodeSpecConstant }
+func (*OpSpecConstant) Opcode() Opcode { return OpcodeSpecConstant }
 
 // Append adds the encoded instruction to dst.
-func (i OpSpecConstant) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSpecConstant) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSpecConstant), uint32(i.Type), uint32(i.Result))}
 	e.Number("Value", i.Value)
 	return e.End("OpSpecConstant", len(dst))
@@ -367,10 +333,10 @@ type OpSpecConstantComposite struct {
 }
 
 // Opcode returns [OpcodeSpecConstantComposite].
-func (OpSpecConstantComposite) Opcode() Opcode { return OpcodeSpecConstantComposite }
+func (*OpSpecConstantComposite) Opcode() Opcode { return OpcodeSpecConstantComposite }
 
 // Append adds the encoded instruction to dst.
-func (i OpSpecConstantComposite) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSpecConstantComposite) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSpecConstantComposite), uint32(i.Type), uint32(i.Result))}
 	e.IDs("Constituents", i.Constituents)
 	return e.End("OpSpecConstantComposite", len(dst))
@@ -410,10 +376,10 @@ type OpSpecConstantOp struct {
 }
 
 // Opcode returns [OpcodeSpecConstantOp].
-func (OpSpecConstantOp) Opcode() Opcode { return OpcodeSpecConstantOp }
+func (*OpSpecConstantOp) Opcode() Opcode { return OpcodeSpecConstantOp }
 
 // Append adds the encoded instruction to dst.
-func (i OpSpecConstantOp) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSpecConstantOp) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSpecConstantOp), uint32(i.Type), uint32(i.Result))}
 	e.Word(uint32(i.OpcodeOperand))
 	e.Rest(i.Operands)
@@ -455,33 +421,27 @@ type OpConstantCompositeReplicateEXT struct {
 }
 
 // Opcode returns [OpcodeConstantCompositeReplicateEXT].
-func (OpConstantCompositeReplicateEXT) Opcode() Opcode { return OpcodeConstantCompositeReplicateEXT }
+func (*OpConstantCompositeReplicateEXT) Opcode() Opcode { return OpcodeConstantCompositeReplicateEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConstantCompositeReplicateEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConstantCompositeReplicateEXT), uint32(i.Type), uint32(i.Result), uint32(i.Value)), nil
+func (i *OpConstantCompositeReplicateEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConstantCompositeReplicateEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConstantCompositeReplicateEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConstantCompositeReplicateEXT) {
-		return in.Mismatch("OpConstantCompositeReplicateEXT")
-	}
-	*i = OpConstantCompositeReplicateEXT{Type: ID(in[1]), Result: ID(in[2]), Value: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConstantCompositeReplicateEXT), unsafe.Pointer(i), "OpConstantCompositeReplicateEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConstantCompositeReplicateEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConstantCompositeReplicateEXT Type Result Value", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConstantCompositeReplicateEXT), unsafe.Pointer(&i), Form{Fields: "OpConstantCompositeReplicateEXT Type Result Value", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b1010})
 }
 
 // OpcodeSpecConstantCompositeReplicateEXT is the opcode of [OpSpecConstantCompositeReplicateEXT].
@@ -496,35 +456,29 @@ type OpSpecConstantCompositeReplicateEXT struct {
 }
 
 // Opcode returns [OpcodeSpecConstantCompositeReplicateEXT].
-func (OpSpecConstantCompositeReplicateEXT) Opcode() Opcode {
+func (*OpSpecConstantCompositeReplicateEXT) Opcode() Opcode {
 	return OpcodeSpecConstantCompositeReplicateEXT
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSpecConstantCompositeReplicateEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSpecConstantCompositeReplicateEXT), uint32(i.Type), uint32(i.Result), uint32(i.Value)), nil
+func (i *OpSpecConstantCompositeReplicateEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSpecConstantCompositeReplicateEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSpecConstantCompositeReplicateEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSpecConstantCompositeReplicateEXT) {
-		return in.Mismatch("OpSpecConstantCompositeReplicateEXT")
-	}
-	*i = OpSpecConstantCompositeReplicateEXT{Type: ID(in[1]), Result: ID(in[2]), Value: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSpecConstantCompositeReplicateEXT), unsafe.Pointer(i), "OpSpecConstantCompositeReplicateEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSpecConstantCompositeReplicateEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSpecConstantCompositeReplicateEXT Type Result Value", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresSpecConstant, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSpecConstantCompositeReplicateEXT), unsafe.Pointer(&i), Form{Fields: "OpSpecConstantCompositeReplicateEXT Type Result Value", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresSpecConstant, IDs: 0b1010})
 }
 
 // OpcodeConstantSizeOfEXT is the opcode of [OpConstantSizeOfEXT].
@@ -539,33 +493,27 @@ type OpConstantSizeOfEXT struct {
 }
 
 // Opcode returns [OpcodeConstantSizeOfEXT].
-func (OpConstantSizeOfEXT) Opcode() Opcode { return OpcodeConstantSizeOfEXT }
+func (*OpConstantSizeOfEXT) Opcode() Opcode { return OpcodeConstantSizeOfEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConstantSizeOfEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConstantSizeOfEXT), uint32(i.Type), uint32(i.Result), uint32(i.TypeOperand)), nil
+func (i *OpConstantSizeOfEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConstantSizeOfEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConstantSizeOfEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConstantSizeOfEXT) {
-		return in.Mismatch("OpConstantSizeOfEXT")
-	}
-	*i = OpConstantSizeOfEXT{Type: ID(in[1]), Result: ID(in[2]), TypeOperand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConstantSizeOfEXT), unsafe.Pointer(i), "OpConstantSizeOfEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConstantSizeOfEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConstantSizeOfEXT Type Result TypeOperand", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConstantSizeOfEXT), unsafe.Pointer(&i), Form{Fields: "OpConstantSizeOfEXT Type Result TypeOperand", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b1010})
 }
 
 // OpcodeConstantDataKHR is the opcode of [OpConstantDataKHR].
@@ -580,12 +528,12 @@ type OpConstantDataKHR struct {
 }
 
 // Opcode returns [OpcodeConstantDataKHR].
-func (OpConstantDataKHR) Opcode() Opcode { return OpcodeConstantDataKHR }
+func (*OpConstantDataKHR) Opcode() Opcode { return OpcodeConstantDataKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConstantDataKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConstantDataKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeConstantDataKHR), uint32(i.Type), uint32(i.Result))}
 	e.Rest(i.Data)
 	return e.End("OpConstantDataKHR", len(dst))
@@ -625,12 +573,12 @@ type OpSpecConstantDataKHR struct {
 }
 
 // Opcode returns [OpcodeSpecConstantDataKHR].
-func (OpSpecConstantDataKHR) Opcode() Opcode { return OpcodeSpecConstantDataKHR }
+func (*OpSpecConstantDataKHR) Opcode() Opcode { return OpcodeSpecConstantDataKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSpecConstantDataKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSpecConstantDataKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSpecConstantDataKHR), uint32(i.Type), uint32(i.Result))}
 	e.Rest(i.Data)
 	return e.End("OpSpecConstantDataKHR", len(dst))
@@ -668,14 +616,14 @@ type OpConstantCompositeContinuedINTEL struct {
 }
 
 // Opcode returns [OpcodeConstantCompositeContinuedINTEL].
-func (OpConstantCompositeContinuedINTEL) Opcode() Opcode {
+func (*OpConstantCompositeContinuedINTEL) Opcode() Opcode {
 	return OpcodeConstantCompositeContinuedINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConstantCompositeContinuedINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConstantCompositeContinuedINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeConstantCompositeContinuedINTEL))}
 	e.IDs("Constituents", i.Constituents)
 	return e.End("OpConstantCompositeContinuedINTEL", len(dst))
@@ -713,14 +661,14 @@ type OpSpecConstantCompositeContinuedINTEL struct {
 }
 
 // Opcode returns [OpcodeSpecConstantCompositeContinuedINTEL].
-func (OpSpecConstantCompositeContinuedINTEL) Opcode() Opcode {
+func (*OpSpecConstantCompositeContinuedINTEL) Opcode() Opcode {
 	return OpcodeSpecConstantCompositeContinuedINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSpecConstantCompositeContinuedINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSpecConstantCompositeContinuedINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSpecConstantCompositeContinuedINTEL))}
 	e.IDs("Constituents", i.Constituents)
 	return e.End("OpSpecConstantCompositeContinuedINTEL", len(dst))
@@ -761,12 +709,12 @@ type OpSpecConstantTargetINTEL struct {
 }
 
 // Opcode returns [OpcodeSpecConstantTargetINTEL].
-func (OpSpecConstantTargetINTEL) Opcode() Opcode { return OpcodeSpecConstantTargetINTEL }
+func (*OpSpecConstantTargetINTEL) Opcode() Opcode { return OpcodeSpecConstantTargetINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSpecConstantTargetINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSpecConstantTargetINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSpecConstantTargetINTEL), uint32(i.Type), uint32(i.Result), i.Target)}
 	e.Rest(i.Features)
 	return e.End("OpSpecConstantTargetINTEL", len(dst))
@@ -809,33 +757,27 @@ type OpSpecConstantArchitectureINTEL struct {
 }
 
 // Opcode returns [OpcodeSpecConstantArchitectureINTEL].
-func (OpSpecConstantArchitectureINTEL) Opcode() Opcode { return OpcodeSpecConstantArchitectureINTEL }
+func (*OpSpecConstantArchitectureINTEL) Opcode() Opcode { return OpcodeSpecConstantArchitectureINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSpecConstantArchitectureINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSpecConstantArchitectureINTEL), uint32(i.Type), uint32(i.Result), i.Category, i.Family, i.OpcodeOperand, i.Architecture), nil
+func (i *OpSpecConstantArchitectureINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSpecConstantArchitectureINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSpecConstantArchitectureINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSpecConstantArchitectureINTEL) {
-		return in.Mismatch("OpSpecConstantArchitectureINTEL")
-	}
-	*i = OpSpecConstantArchitectureINTEL{Type: ID(in[1]), Result: ID(in[2]), Category: in[3], Family: in[4], OpcodeOperand: in[5], Architecture: in[6]}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSpecConstantArchitectureINTEL), unsafe.Pointer(i), "OpSpecConstantArchitectureINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSpecConstantArchitectureINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSpecConstantArchitectureINTEL Type Result Category Family OpcodeOperand Architecture", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresSpecConstant, IDs: 0b10})
+	return emitFlat(to, 7<<16|uint32(OpcodeSpecConstantArchitectureINTEL), unsafe.Pointer(&i), Form{Fields: "OpSpecConstantArchitectureINTEL Type Result Category Family OpcodeOperand Architecture", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresSpecConstant, IDs: 0b10})
 }
 
 // OpcodeSpecConstantCapabilitiesINTEL is the opcode of [OpSpecConstantCapabilitiesINTEL].
@@ -850,12 +792,12 @@ type OpSpecConstantCapabilitiesINTEL struct {
 }
 
 // Opcode returns [OpcodeSpecConstantCapabilitiesINTEL].
-func (OpSpecConstantCapabilitiesINTEL) Opcode() Opcode { return OpcodeSpecConstantCapabilitiesINTEL }
+func (*OpSpecConstantCapabilitiesINTEL) Opcode() Opcode { return OpcodeSpecConstantCapabilitiesINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSpecConstantCapabilitiesINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSpecConstantCapabilitiesINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSpecConstantCapabilitiesINTEL), uint32(i.Type), uint32(i.Result))}
 	for _, v := range i.Capabilities {
 		e.Word(uint32(v))

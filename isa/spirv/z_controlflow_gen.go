@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodePhi is the opcode of [OpPhi].
 const OpcodePhi Opcode = 245
 
@@ -13,10 +15,10 @@ type OpPhi struct {
 }
 
 // Opcode returns [OpcodePhi].
-func (OpPhi) Opcode() Opcode { return OpcodePhi }
+func (*OpPhi) Opcode() Opcode { return OpcodePhi }
 
 // Append adds the encoded instruction to dst.
-func (i OpPhi) Append(dst []uint32) ([]uint32, error) {
+func (i *OpPhi) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodePhi), uint32(i.Type), uint32(i.Result))}
 	for _, v := range i.Incoming {
 		e.ID("Incoming", v.First)
@@ -60,10 +62,10 @@ type OpLoopMerge struct {
 }
 
 // Opcode returns [OpcodeLoopMerge].
-func (OpLoopMerge) Opcode() Opcode { return OpcodeLoopMerge }
+func (*OpLoopMerge) Opcode() Opcode { return OpcodeLoopMerge }
 
 // Append adds the encoded instruction to dst.
-func (i OpLoopMerge) Append(dst []uint32) ([]uint32, error) {
+func (i *OpLoopMerge) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeLoopMerge), uint32(i.MergeBlock), uint32(i.ContinueTarget))}
 	i.LoopControl.To(&e, "LoopControl")
 	return e.End("OpLoopMerge", len(dst))
@@ -101,10 +103,10 @@ type OpSelectionMerge struct {
 }
 
 // Opcode returns [OpcodeSelectionMerge].
-func (OpSelectionMerge) Opcode() Opcode { return OpcodeSelectionMerge }
+func (*OpSelectionMerge) Opcode() Opcode { return OpcodeSelectionMerge }
 
 // Append adds the encoded instruction to dst.
-func (i OpSelectionMerge) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSelectionMerge) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeSelectionMerge), uint32(i.MergeBlock), uint32(i.SelectionControl)), nil
 }
 
@@ -112,20 +114,14 @@ func (i OpSelectionMerge) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSelectionMerge) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeSelectionMerge) {
-		return in.Mismatch("OpSelectionMerge")
-	}
-	*i = OpSelectionMerge{MergeBlock: ID(in[1]), SelectionControl: SelectionControl(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeSelectionMerge), unsafe.Pointer(i), "OpSelectionMerge")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpSelectionMerge) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpSelectionMerge MergeBlock SelectionControl", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 3<<16|uint32(OpcodeSelectionMerge), unsafe.Pointer(&i), Form{Fields: "OpSelectionMerge MergeBlock SelectionControl", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeLabel is the opcode of [OpLabel].
@@ -137,10 +133,10 @@ type OpLabel struct {
 }
 
 // Opcode returns [OpcodeLabel].
-func (OpLabel) Opcode() Opcode { return OpcodeLabel }
+func (*OpLabel) Opcode() Opcode { return OpcodeLabel }
 
 // Append adds the encoded instruction to dst.
-func (i OpLabel) Append(dst []uint32) ([]uint32, error) {
+func (i *OpLabel) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeLabel), uint32(i.Result)), nil
 }
 
@@ -148,20 +144,14 @@ func (i OpLabel) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpLabel) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeLabel) {
-		return in.Mismatch("OpLabel")
-	}
-	*i = OpLabel{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeLabel), unsafe.Pointer(i), "OpLabel")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpLabel) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpLabel Result", Section: SectionFunction, Traits: HasResult})
+	return emitFlat(to, 2<<16|uint32(OpcodeLabel), unsafe.Pointer(&i), Form{Fields: "OpLabel Result", Section: SectionFunction, Traits: HasResult})
 }
 
 // OpcodeBranch is the opcode of [OpBranch].
@@ -173,10 +163,10 @@ type OpBranch struct {
 }
 
 // Opcode returns [OpcodeBranch].
-func (OpBranch) Opcode() Opcode { return OpcodeBranch }
+func (*OpBranch) Opcode() Opcode { return OpcodeBranch }
 
 // Append adds the encoded instruction to dst.
-func (i OpBranch) Append(dst []uint32) ([]uint32, error) {
+func (i *OpBranch) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeBranch), uint32(i.TargetLabel)), nil
 }
 
@@ -184,20 +174,14 @@ func (i OpBranch) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpBranch) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeBranch) {
-		return in.Mismatch("OpBranch")
-	}
-	*i = OpBranch{TargetLabel: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeBranch), unsafe.Pointer(i), "OpBranch")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpBranch) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpBranch TargetLabel", Section: SectionFunction, Traits: EndsBlock, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeBranch), unsafe.Pointer(&i), Form{Fields: "OpBranch TargetLabel", Section: SectionFunction, Traits: EndsBlock, IDs: 0b10})
 }
 
 // OpcodeBranchConditional is the opcode of [OpBranchConditional].
@@ -212,10 +196,10 @@ type OpBranchConditional struct {
 }
 
 // Opcode returns [OpcodeBranchConditional].
-func (OpBranchConditional) Opcode() Opcode { return OpcodeBranchConditional }
+func (*OpBranchConditional) Opcode() Opcode { return OpcodeBranchConditional }
 
 // Append adds the encoded instruction to dst.
-func (i OpBranchConditional) Append(dst []uint32) ([]uint32, error) {
+func (i *OpBranchConditional) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeBranchConditional), uint32(i.Condition), uint32(i.TrueLabel), uint32(i.FalseLabel))}
 	e.Rest(i.BranchWeights)
 	return e.End("OpBranchConditional", len(dst))
@@ -255,10 +239,10 @@ type OpSwitch struct {
 }
 
 // Opcode returns [OpcodeSwitch].
-func (OpSwitch) Opcode() Opcode { return OpcodeSwitch }
+func (*OpSwitch) Opcode() Opcode { return OpcodeSwitch }
 
 // Append adds the encoded instruction to dst.
-func (i OpSwitch) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSwitch) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSwitch), uint32(i.Selector), uint32(i.Default))}
 	e.Cases("Cases", i.Cases, i.Wide)
 	return e.End("OpSwitch", len(dst))
@@ -294,32 +278,27 @@ const OpcodeKill Opcode = 252
 type OpKill struct{}
 
 // Opcode returns [OpcodeKill].
-func (OpKill) Opcode() Opcode { return OpcodeKill }
+func (*OpKill) Opcode() Opcode { return OpcodeKill }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpKill) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 1<<16|uint32(OpcodeKill)), nil
+func (i *OpKill) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 1<<16|uint32(OpcodeKill), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpKill) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeKill) {
-		return in.Mismatch("OpKill")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeKill), unsafe.Pointer(i), "OpKill")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpKill) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpKill", Section: SectionFunction, Traits: EndsBlock})
+	emitFlat(to, 1<<16|uint32(OpcodeKill), unsafe.Pointer(&i), Form{Fields: "OpKill", Section: SectionFunction, Traits: EndsBlock})
 }
 
 // OpcodeReturn is the opcode of [OpReturn].
@@ -329,10 +308,10 @@ const OpcodeReturn Opcode = 253
 type OpReturn struct{}
 
 // Opcode returns [OpcodeReturn].
-func (OpReturn) Opcode() Opcode { return OpcodeReturn }
+func (*OpReturn) Opcode() Opcode { return OpcodeReturn }
 
 // Append adds the encoded instruction to dst.
-func (i OpReturn) Append(dst []uint32) ([]uint32, error) {
+func (i *OpReturn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 1<<16|uint32(OpcodeReturn)), nil
 }
 
@@ -340,19 +319,14 @@ func (i OpReturn) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpReturn) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeReturn) {
-		return in.Mismatch("OpReturn")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeReturn), unsafe.Pointer(i), "OpReturn")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpReturn) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpReturn", Section: SectionFunction, Traits: EndsBlock})
+	emitFlat(to, 1<<16|uint32(OpcodeReturn), unsafe.Pointer(&i), Form{Fields: "OpReturn", Section: SectionFunction, Traits: EndsBlock})
 }
 
 // OpcodeReturnValue is the opcode of [OpReturnValue].
@@ -364,10 +338,10 @@ type OpReturnValue struct {
 }
 
 // Opcode returns [OpcodeReturnValue].
-func (OpReturnValue) Opcode() Opcode { return OpcodeReturnValue }
+func (*OpReturnValue) Opcode() Opcode { return OpcodeReturnValue }
 
 // Append adds the encoded instruction to dst.
-func (i OpReturnValue) Append(dst []uint32) ([]uint32, error) {
+func (i *OpReturnValue) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeReturnValue), uint32(i.Value)), nil
 }
 
@@ -375,20 +349,14 @@ func (i OpReturnValue) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpReturnValue) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeReturnValue) {
-		return in.Mismatch("OpReturnValue")
-	}
-	*i = OpReturnValue{Value: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeReturnValue), unsafe.Pointer(i), "OpReturnValue")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpReturnValue) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpReturnValue Value", Section: SectionFunction, Traits: EndsBlock, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeReturnValue), unsafe.Pointer(&i), Form{Fields: "OpReturnValue Value", Section: SectionFunction, Traits: EndsBlock, IDs: 0b10})
 }
 
 // OpcodeUnreachable is the opcode of [OpUnreachable].
@@ -398,10 +366,10 @@ const OpcodeUnreachable Opcode = 255
 type OpUnreachable struct{}
 
 // Opcode returns [OpcodeUnreachable].
-func (OpUnreachable) Opcode() Opcode { return OpcodeUnreachable }
+func (*OpUnreachable) Opcode() Opcode { return OpcodeUnreachable }
 
 // Append adds the encoded instruction to dst.
-func (i OpUnreachable) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUnreachable) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 1<<16|uint32(OpcodeUnreachable)), nil
 }
 
@@ -409,19 +377,14 @@ func (i OpUnreachable) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpUnreachable) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeUnreachable) {
-		return in.Mismatch("OpUnreachable")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeUnreachable), unsafe.Pointer(i), "OpUnreachable")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpUnreachable) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpUnreachable", Section: SectionFunction, Traits: EndsBlock})
+	emitFlat(to, 1<<16|uint32(OpcodeUnreachable), unsafe.Pointer(&i), Form{Fields: "OpUnreachable", Section: SectionFunction, Traits: EndsBlock})
 }
 
 // OpcodeLifetimeStart is the opcode of [OpLifetimeStart].
@@ -435,33 +398,27 @@ type OpLifetimeStart struct {
 }
 
 // Opcode returns [OpcodeLifetimeStart].
-func (OpLifetimeStart) Opcode() Opcode { return OpcodeLifetimeStart }
+func (*OpLifetimeStart) Opcode() Opcode { return OpcodeLifetimeStart }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpLifetimeStart) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeLifetimeStart), uint32(i.Pointer), i.Size), nil
+func (i *OpLifetimeStart) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeLifetimeStart), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpLifetimeStart) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeLifetimeStart) {
-		return in.Mismatch("OpLifetimeStart")
-	}
-	*i = OpLifetimeStart{Pointer: ID(in[1]), Size: in[2]}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeLifetimeStart), unsafe.Pointer(i), "OpLifetimeStart")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpLifetimeStart) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpLifetimeStart Pointer Size", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 3<<16|uint32(OpcodeLifetimeStart), unsafe.Pointer(&i), Form{Fields: "OpLifetimeStart Pointer Size", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeLifetimeStop is the opcode of [OpLifetimeStop].
@@ -475,33 +432,27 @@ type OpLifetimeStop struct {
 }
 
 // Opcode returns [OpcodeLifetimeStop].
-func (OpLifetimeStop) Opcode() Opcode { return OpcodeLifetimeStop }
+func (*OpLifetimeStop) Opcode() Opcode { return OpcodeLifetimeStop }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpLifetimeStop) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeLifetimeStop), uint32(i.Pointer), i.Size), nil
+func (i *OpLifetimeStop) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeLifetimeStop), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpLifetimeStop) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeLifetimeStop) {
-		return in.Mismatch("OpLifetimeStop")
-	}
-	*i = OpLifetimeStop{Pointer: ID(in[1]), Size: in[2]}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeLifetimeStop), unsafe.Pointer(i), "OpLifetimeStop")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpLifetimeStop) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpLifetimeStop Pointer Size", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 3<<16|uint32(OpcodeLifetimeStop), unsafe.Pointer(&i), Form{Fields: "OpLifetimeStop Pointer Size", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeTerminateInvocation is the opcode of [OpTerminateInvocation].
@@ -512,32 +463,27 @@ const OpcodeTerminateInvocation Opcode = 4416
 type OpTerminateInvocation struct{}
 
 // Opcode returns [OpcodeTerminateInvocation].
-func (OpTerminateInvocation) Opcode() Opcode { return OpcodeTerminateInvocation }
+func (*OpTerminateInvocation) Opcode() Opcode { return OpcodeTerminateInvocation }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTerminateInvocation) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 1<<16|uint32(OpcodeTerminateInvocation)), nil
+func (i *OpTerminateInvocation) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 1<<16|uint32(OpcodeTerminateInvocation), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTerminateInvocation) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeTerminateInvocation) {
-		return in.Mismatch("OpTerminateInvocation")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeTerminateInvocation), unsafe.Pointer(i), "OpTerminateInvocation")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpTerminateInvocation) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpTerminateInvocation", Section: SectionFunction, Traits: EndsBlock})
+	emitFlat(to, 1<<16|uint32(OpcodeTerminateInvocation), unsafe.Pointer(&i), Form{Fields: "OpTerminateInvocation", Section: SectionFunction, Traits: EndsBlock})
 }
 
 // OpcodeAbortKHR is the opcode of [OpAbortKHR].
@@ -551,33 +497,27 @@ type OpAbortKHR struct {
 }
 
 // Opcode returns [OpcodeAbortKHR].
-func (OpAbortKHR) Opcode() Opcode { return OpcodeAbortKHR }
+func (*OpAbortKHR) Opcode() Opcode { return OpcodeAbortKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAbortKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeAbortKHR), uint32(i.MessageType), uint32(i.Message)), nil
+func (i *OpAbortKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeAbortKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpAbortKHR) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeAbortKHR) {
-		return in.Mismatch("OpAbortKHR")
-	}
-	*i = OpAbortKHR{MessageType: ID(in[1]), Message: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeAbortKHR), unsafe.Pointer(i), "OpAbortKHR")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpAbortKHR) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpAbortKHR MessageType Message", Section: SectionFunction, Traits: EndsBlock, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeAbortKHR), unsafe.Pointer(&i), Form{Fields: "OpAbortKHR MessageType Message", Section: SectionFunction, Traits: EndsBlock, IDs: 0b110})
 }
 
 // OpcodeDemoteToHelperInvocation is the opcode of [OpDemoteToHelperInvocation].
@@ -594,30 +534,25 @@ type OpDemoteToHelperInvocationEXT = OpDemoteToHelperInvocation
 type OpDemoteToHelperInvocation struct{}
 
 // Opcode returns [OpcodeDemoteToHelperInvocation].
-func (OpDemoteToHelperInvocation) Opcode() Opcode { return OpcodeDemoteToHelperInvocation }
+func (*OpDemoteToHelperInvocation) Opcode() Opcode { return OpcodeDemoteToHelperInvocation }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpDemoteToHelperInvocation) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 1<<16|uint32(OpcodeDemoteToHelperInvocation)), nil
+func (i *OpDemoteToHelperInvocation) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 1<<16|uint32(OpcodeDemoteToHelperInvocation), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpDemoteToHelperInvocation) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeDemoteToHelperInvocation) {
-		return in.Mismatch("OpDemoteToHelperInvocation")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeDemoteToHelperInvocation), unsafe.Pointer(i), "OpDemoteToHelperInvocation")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpDemoteToHelperInvocation) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpDemoteToHelperInvocation", Section: SectionFunction})
+	emitFlat(to, 1<<16|uint32(OpcodeDemoteToHelperInvocation), unsafe.Pointer(&i), Form{Fields: "OpDemoteToHelperInvocation", Section: SectionFunction})
 }

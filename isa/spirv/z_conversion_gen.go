@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeConvertFToU is the opcode of [OpConvertFToU].
 const OpcodeConvertFToU Opcode = 109
 
@@ -13,10 +15,10 @@ type OpConvertFToU struct {
 }
 
 // Opcode returns [OpcodeConvertFToU].
-func (OpConvertFToU) Opcode() Opcode { return OpcodeConvertFToU }
+func (*OpConvertFToU) Opcode() Opcode { return OpcodeConvertFToU }
 
 // Append adds the encoded instruction to dst.
-func (i OpConvertFToU) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConvertFToU) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeConvertFToU), uint32(i.Type), uint32(i.Result), uint32(i.FloatValue)), nil
 }
 
@@ -24,20 +26,14 @@ func (i OpConvertFToU) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpConvertFToU) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertFToU) {
-		return in.Mismatch("OpConvertFToU")
-	}
-	*i = OpConvertFToU{Type: ID(in[1]), Result: ID(in[2]), FloatValue: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertFToU), unsafe.Pointer(i), "OpConvertFToU")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertFToU) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertFToU Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertFToU), unsafe.Pointer(&i), Form{Fields: "OpConvertFToU Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeConvertFToS is the opcode of [OpConvertFToS].
@@ -51,10 +47,10 @@ type OpConvertFToS struct {
 }
 
 // Opcode returns [OpcodeConvertFToS].
-func (OpConvertFToS) Opcode() Opcode { return OpcodeConvertFToS }
+func (*OpConvertFToS) Opcode() Opcode { return OpcodeConvertFToS }
 
 // Append adds the encoded instruction to dst.
-func (i OpConvertFToS) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConvertFToS) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeConvertFToS), uint32(i.Type), uint32(i.Result), uint32(i.FloatValue)), nil
 }
 
@@ -62,20 +58,14 @@ func (i OpConvertFToS) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpConvertFToS) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertFToS) {
-		return in.Mismatch("OpConvertFToS")
-	}
-	*i = OpConvertFToS{Type: ID(in[1]), Result: ID(in[2]), FloatValue: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertFToS), unsafe.Pointer(i), "OpConvertFToS")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertFToS) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertFToS Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertFToS), unsafe.Pointer(&i), Form{Fields: "OpConvertFToS Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeConvertSToF is the opcode of [OpConvertSToF].
@@ -89,10 +79,10 @@ type OpConvertSToF struct {
 }
 
 // Opcode returns [OpcodeConvertSToF].
-func (OpConvertSToF) Opcode() Opcode { return OpcodeConvertSToF }
+func (*OpConvertSToF) Opcode() Opcode { return OpcodeConvertSToF }
 
 // Append adds the encoded instruction to dst.
-func (i OpConvertSToF) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConvertSToF) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeConvertSToF), uint32(i.Type), uint32(i.Result), uint32(i.SignedValue)), nil
 }
 
@@ -100,20 +90,14 @@ func (i OpConvertSToF) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpConvertSToF) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertSToF) {
-		return in.Mismatch("OpConvertSToF")
-	}
-	*i = OpConvertSToF{Type: ID(in[1]), Result: ID(in[2]), SignedValue: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertSToF), unsafe.Pointer(i), "OpConvertSToF")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertSToF) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertSToF Type Result SignedValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertSToF), unsafe.Pointer(&i), Form{Fields: "OpConvertSToF Type Result SignedValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeConvertUToF is the opcode of [OpConvertUToF].
@@ -127,10 +111,10 @@ type OpConvertUToF struct {
 }
 
 // Opcode returns [OpcodeConvertUToF].
-func (OpConvertUToF) Opcode() Opcode { return OpcodeConvertUToF }
+func (*OpConvertUToF) Opcode() Opcode { return OpcodeConvertUToF }
 
 // Append adds the encoded instruction to dst.
-func (i OpConvertUToF) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConvertUToF) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeConvertUToF), uint32(i.Type), uint32(i.Result), uint32(i.UnsignedValue)), nil
 }
 
@@ -138,20 +122,14 @@ func (i OpConvertUToF) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpConvertUToF) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertUToF) {
-		return in.Mismatch("OpConvertUToF")
-	}
-	*i = OpConvertUToF{Type: ID(in[1]), Result: ID(in[2]), UnsignedValue: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertUToF), unsafe.Pointer(i), "OpConvertUToF")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertUToF) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertUToF Type Result UnsignedValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertUToF), unsafe.Pointer(&i), Form{Fields: "OpConvertUToF Type Result UnsignedValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeUConvert is the opcode of [OpUConvert].
@@ -165,10 +143,10 @@ type OpUConvert struct {
 }
 
 // Opcode returns [OpcodeUConvert].
-func (OpUConvert) Opcode() Opcode { return OpcodeUConvert }
+func (*OpUConvert) Opcode() Opcode { return OpcodeUConvert }
 
 // Append adds the encoded instruction to dst.
-func (i OpUConvert) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUConvert) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeUConvert), uint32(i.Type), uint32(i.Result), uint32(i.UnsignedValue)), nil
 }
 
@@ -176,20 +154,14 @@ func (i OpUConvert) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpUConvert) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeUConvert) {
-		return in.Mismatch("OpUConvert")
-	}
-	*i = OpUConvert{Type: ID(in[1]), Result: ID(in[2]), UnsignedValue: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeUConvert), unsafe.Pointer(i), "OpUConvert")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUConvert) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUConvert Type Result UnsignedValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeUConvert), unsafe.Pointer(&i), Form{Fields: "OpUConvert Type Result UnsignedValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeSConvert is the opcode of [OpSConvert].
@@ -203,10 +175,10 @@ type OpSConvert struct {
 }
 
 // Opcode returns [OpcodeSConvert].
-func (OpSConvert) Opcode() Opcode { return OpcodeSConvert }
+func (*OpSConvert) Opcode() Opcode { return OpcodeSConvert }
 
 // Append adds the encoded instruction to dst.
-func (i OpSConvert) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSConvert) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeSConvert), uint32(i.Type), uint32(i.Result), uint32(i.SignedValue)), nil
 }
 
@@ -214,20 +186,14 @@ func (i OpSConvert) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSConvert) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSConvert) {
-		return in.Mismatch("OpSConvert")
-	}
-	*i = OpSConvert{Type: ID(in[1]), Result: ID(in[2]), SignedValue: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSConvert), unsafe.Pointer(i), "OpSConvert")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSConvert) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSConvert Type Result SignedValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSConvert), unsafe.Pointer(&i), Form{Fields: "OpSConvert Type Result SignedValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeFConvert is the opcode of [OpFConvert].
@@ -241,10 +207,10 @@ type OpFConvert struct {
 }
 
 // Opcode returns [OpcodeFConvert].
-func (OpFConvert) Opcode() Opcode { return OpcodeFConvert }
+func (*OpFConvert) Opcode() Opcode { return OpcodeFConvert }
 
 // Append adds the encoded instruction to dst.
-func (i OpFConvert) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFConvert) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeFConvert), uint32(i.Type), uint32(i.Result), uint32(i.FloatValue)), nil
 }
 
@@ -252,20 +218,14 @@ func (i OpFConvert) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFConvert) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeFConvert) {
-		return in.Mismatch("OpFConvert")
-	}
-	*i = OpFConvert{Type: ID(in[1]), Result: ID(in[2]), FloatValue: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeFConvert), unsafe.Pointer(i), "OpFConvert")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFConvert) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFConvert Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeFConvert), unsafe.Pointer(&i), Form{Fields: "OpFConvert Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeQuantizeToF16 is the opcode of [OpQuantizeToF16].
@@ -280,33 +240,27 @@ type OpQuantizeToF16 struct {
 }
 
 // Opcode returns [OpcodeQuantizeToF16].
-func (OpQuantizeToF16) Opcode() Opcode { return OpcodeQuantizeToF16 }
+func (*OpQuantizeToF16) Opcode() Opcode { return OpcodeQuantizeToF16 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpQuantizeToF16) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeQuantizeToF16), uint32(i.Type), uint32(i.Result), uint32(i.Value)), nil
+func (i *OpQuantizeToF16) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeQuantizeToF16), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpQuantizeToF16) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeQuantizeToF16) {
-		return in.Mismatch("OpQuantizeToF16")
-	}
-	*i = OpQuantizeToF16{Type: ID(in[1]), Result: ID(in[2]), Value: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeQuantizeToF16), unsafe.Pointer(i), "OpQuantizeToF16")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpQuantizeToF16) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpQuantizeToF16 Type Result Value", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeQuantizeToF16), unsafe.Pointer(&i), Form{Fields: "OpQuantizeToF16 Type Result Value", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeConvertPtrToU is the opcode of [OpConvertPtrToU].
@@ -321,33 +275,27 @@ type OpConvertPtrToU struct {
 }
 
 // Opcode returns [OpcodeConvertPtrToU].
-func (OpConvertPtrToU) Opcode() Opcode { return OpcodeConvertPtrToU }
+func (*OpConvertPtrToU) Opcode() Opcode { return OpcodeConvertPtrToU }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertPtrToU) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertPtrToU), uint32(i.Type), uint32(i.Result), uint32(i.Pointer)), nil
+func (i *OpConvertPtrToU) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertPtrToU), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertPtrToU) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertPtrToU) {
-		return in.Mismatch("OpConvertPtrToU")
-	}
-	*i = OpConvertPtrToU{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertPtrToU), unsafe.Pointer(i), "OpConvertPtrToU")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertPtrToU) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertPtrToU Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertPtrToU), unsafe.Pointer(&i), Form{Fields: "OpConvertPtrToU Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeSatConvertSToU is the opcode of [OpSatConvertSToU].
@@ -362,33 +310,27 @@ type OpSatConvertSToU struct {
 }
 
 // Opcode returns [OpcodeSatConvertSToU].
-func (OpSatConvertSToU) Opcode() Opcode { return OpcodeSatConvertSToU }
+func (*OpSatConvertSToU) Opcode() Opcode { return OpcodeSatConvertSToU }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSatConvertSToU) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSatConvertSToU), uint32(i.Type), uint32(i.Result), uint32(i.SignedValue)), nil
+func (i *OpSatConvertSToU) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSatConvertSToU), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSatConvertSToU) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSatConvertSToU) {
-		return in.Mismatch("OpSatConvertSToU")
-	}
-	*i = OpSatConvertSToU{Type: ID(in[1]), Result: ID(in[2]), SignedValue: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSatConvertSToU), unsafe.Pointer(i), "OpSatConvertSToU")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSatConvertSToU) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSatConvertSToU Type Result SignedValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSatConvertSToU), unsafe.Pointer(&i), Form{Fields: "OpSatConvertSToU Type Result SignedValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSatConvertUToS is the opcode of [OpSatConvertUToS].
@@ -403,33 +345,27 @@ type OpSatConvertUToS struct {
 }
 
 // Opcode returns [OpcodeSatConvertUToS].
-func (OpSatConvertUToS) Opcode() Opcode { return OpcodeSatConvertUToS }
+func (*OpSatConvertUToS) Opcode() Opcode { return OpcodeSatConvertUToS }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSatConvertUToS) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSatConvertUToS), uint32(i.Type), uint32(i.Result), uint32(i.UnsignedValue)), nil
+func (i *OpSatConvertUToS) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSatConvertUToS), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSatConvertUToS) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSatConvertUToS) {
-		return in.Mismatch("OpSatConvertUToS")
-	}
-	*i = OpSatConvertUToS{Type: ID(in[1]), Result: ID(in[2]), UnsignedValue: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSatConvertUToS), unsafe.Pointer(i), "OpSatConvertUToS")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSatConvertUToS) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSatConvertUToS Type Result UnsignedValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSatConvertUToS), unsafe.Pointer(&i), Form{Fields: "OpSatConvertUToS Type Result UnsignedValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeConvertUToPtr is the opcode of [OpConvertUToPtr].
@@ -444,33 +380,27 @@ type OpConvertUToPtr struct {
 }
 
 // Opcode returns [OpcodeConvertUToPtr].
-func (OpConvertUToPtr) Opcode() Opcode { return OpcodeConvertUToPtr }
+func (*OpConvertUToPtr) Opcode() Opcode { return OpcodeConvertUToPtr }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertUToPtr) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertUToPtr), uint32(i.Type), uint32(i.Result), uint32(i.IntegerValue)), nil
+func (i *OpConvertUToPtr) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertUToPtr), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertUToPtr) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertUToPtr) {
-		return in.Mismatch("OpConvertUToPtr")
-	}
-	*i = OpConvertUToPtr{Type: ID(in[1]), Result: ID(in[2]), IntegerValue: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertUToPtr), unsafe.Pointer(i), "OpConvertUToPtr")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertUToPtr) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertUToPtr Type Result IntegerValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertUToPtr), unsafe.Pointer(&i), Form{Fields: "OpConvertUToPtr Type Result IntegerValue", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodePtrCastToGeneric is the opcode of [OpPtrCastToGeneric].
@@ -485,33 +415,27 @@ type OpPtrCastToGeneric struct {
 }
 
 // Opcode returns [OpcodePtrCastToGeneric].
-func (OpPtrCastToGeneric) Opcode() Opcode { return OpcodePtrCastToGeneric }
+func (*OpPtrCastToGeneric) Opcode() Opcode { return OpcodePtrCastToGeneric }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpPtrCastToGeneric) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodePtrCastToGeneric), uint32(i.Type), uint32(i.Result), uint32(i.Pointer)), nil
+func (i *OpPtrCastToGeneric) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodePtrCastToGeneric), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpPtrCastToGeneric) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodePtrCastToGeneric) {
-		return in.Mismatch("OpPtrCastToGeneric")
-	}
-	*i = OpPtrCastToGeneric{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodePtrCastToGeneric), unsafe.Pointer(i), "OpPtrCastToGeneric")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpPtrCastToGeneric) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpPtrCastToGeneric Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodePtrCastToGeneric), unsafe.Pointer(&i), Form{Fields: "OpPtrCastToGeneric Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeGenericCastToPtr is the opcode of [OpGenericCastToPtr].
@@ -526,33 +450,27 @@ type OpGenericCastToPtr struct {
 }
 
 // Opcode returns [OpcodeGenericCastToPtr].
-func (OpGenericCastToPtr) Opcode() Opcode { return OpcodeGenericCastToPtr }
+func (*OpGenericCastToPtr) Opcode() Opcode { return OpcodeGenericCastToPtr }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGenericCastToPtr) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeGenericCastToPtr), uint32(i.Type), uint32(i.Result), uint32(i.Pointer)), nil
+func (i *OpGenericCastToPtr) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeGenericCastToPtr), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGenericCastToPtr) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeGenericCastToPtr) {
-		return in.Mismatch("OpGenericCastToPtr")
-	}
-	*i = OpGenericCastToPtr{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeGenericCastToPtr), unsafe.Pointer(i), "OpGenericCastToPtr")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGenericCastToPtr) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGenericCastToPtr Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeGenericCastToPtr), unsafe.Pointer(&i), Form{Fields: "OpGenericCastToPtr Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeGenericCastToPtrExplicit is the opcode of [OpGenericCastToPtrExplicit].
@@ -568,33 +486,27 @@ type OpGenericCastToPtrExplicit struct {
 }
 
 // Opcode returns [OpcodeGenericCastToPtrExplicit].
-func (OpGenericCastToPtrExplicit) Opcode() Opcode { return OpcodeGenericCastToPtrExplicit }
+func (*OpGenericCastToPtrExplicit) Opcode() Opcode { return OpcodeGenericCastToPtrExplicit }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGenericCastToPtrExplicit) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeGenericCastToPtrExplicit), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Storage)), nil
+func (i *OpGenericCastToPtrExplicit) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeGenericCastToPtrExplicit), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGenericCastToPtrExplicit) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeGenericCastToPtrExplicit) {
-		return in.Mismatch("OpGenericCastToPtrExplicit")
-	}
-	*i = OpGenericCastToPtrExplicit{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Storage: StorageClass(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeGenericCastToPtrExplicit), unsafe.Pointer(i), "OpGenericCastToPtrExplicit")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGenericCastToPtrExplicit) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGenericCastToPtrExplicit Type Result Pointer Storage", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 5<<16|uint32(OpcodeGenericCastToPtrExplicit), unsafe.Pointer(&i), Form{Fields: "OpGenericCastToPtrExplicit Type Result Pointer Storage", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeBitcast is the opcode of [OpBitcast].
@@ -608,10 +520,10 @@ type OpBitcast struct {
 }
 
 // Opcode returns [OpcodeBitcast].
-func (OpBitcast) Opcode() Opcode { return OpcodeBitcast }
+func (*OpBitcast) Opcode() Opcode { return OpcodeBitcast }
 
 // Append adds the encoded instruction to dst.
-func (i OpBitcast) Append(dst []uint32) ([]uint32, error) {
+func (i *OpBitcast) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeBitcast), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
 }
 
@@ -619,20 +531,14 @@ func (i OpBitcast) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpBitcast) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeBitcast) {
-		return in.Mismatch("OpBitcast")
-	}
-	*i = OpBitcast{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeBitcast), unsafe.Pointer(i), "OpBitcast")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBitcast) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitcast Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeBitcast), unsafe.Pointer(&i), Form{Fields: "OpBitcast Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeBitCastArrayQCOM is the opcode of [OpBitCastArrayQCOM].
@@ -647,33 +553,27 @@ type OpBitCastArrayQCOM struct {
 }
 
 // Opcode returns [OpcodeBitCastArrayQCOM].
-func (OpBitCastArrayQCOM) Opcode() Opcode { return OpcodeBitCastArrayQCOM }
+func (*OpBitCastArrayQCOM) Opcode() Opcode { return OpcodeBitCastArrayQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpBitCastArrayQCOM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeBitCastArrayQCOM), uint32(i.Type), uint32(i.Result), uint32(i.SourceArray)), nil
+func (i *OpBitCastArrayQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeBitCastArrayQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpBitCastArrayQCOM) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeBitCastArrayQCOM) {
-		return in.Mismatch("OpBitCastArrayQCOM")
-	}
-	*i = OpBitCastArrayQCOM{Type: ID(in[1]), Result: ID(in[2]), SourceArray: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeBitCastArrayQCOM), unsafe.Pointer(i), "OpBitCastArrayQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBitCastArrayQCOM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBitCastArrayQCOM Type Result SourceArray", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeBitCastArrayQCOM), unsafe.Pointer(&i), Form{Fields: "OpBitCastArrayQCOM Type Result SourceArray", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeCooperativeMatrixConvertNV is the opcode of [OpCooperativeMatrixConvertNV].
@@ -688,33 +588,27 @@ type OpCooperativeMatrixConvertNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixConvertNV].
-func (OpCooperativeMatrixConvertNV) Opcode() Opcode { return OpcodeCooperativeMatrixConvertNV }
+func (*OpCooperativeMatrixConvertNV) Opcode() Opcode { return OpcodeCooperativeMatrixConvertNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixConvertNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeCooperativeMatrixConvertNV), uint32(i.Type), uint32(i.Result), uint32(i.Matrix)), nil
+func (i *OpCooperativeMatrixConvertNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCooperativeMatrixConvertNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCooperativeMatrixConvertNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCooperativeMatrixConvertNV) {
-		return in.Mismatch("OpCooperativeMatrixConvertNV")
-	}
-	*i = OpCooperativeMatrixConvertNV{Type: ID(in[1]), Result: ID(in[2]), Matrix: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCooperativeMatrixConvertNV), unsafe.Pointer(i), "OpCooperativeMatrixConvertNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCooperativeMatrixConvertNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixConvertNV Type Result Matrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeCooperativeMatrixConvertNV), unsafe.Pointer(&i), Form{Fields: "OpCooperativeMatrixConvertNV Type Result Matrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeCooperativeMatrixTransposeNV is the opcode of [OpCooperativeMatrixTransposeNV].
@@ -729,33 +623,27 @@ type OpCooperativeMatrixTransposeNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixTransposeNV].
-func (OpCooperativeMatrixTransposeNV) Opcode() Opcode { return OpcodeCooperativeMatrixTransposeNV }
+func (*OpCooperativeMatrixTransposeNV) Opcode() Opcode { return OpcodeCooperativeMatrixTransposeNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixTransposeNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeCooperativeMatrixTransposeNV), uint32(i.Type), uint32(i.Result), uint32(i.Matrix)), nil
+func (i *OpCooperativeMatrixTransposeNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCooperativeMatrixTransposeNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCooperativeMatrixTransposeNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCooperativeMatrixTransposeNV) {
-		return in.Mismatch("OpCooperativeMatrixTransposeNV")
-	}
-	*i = OpCooperativeMatrixTransposeNV{Type: ID(in[1]), Result: ID(in[2]), Matrix: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCooperativeMatrixTransposeNV), unsafe.Pointer(i), "OpCooperativeMatrixTransposeNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCooperativeMatrixTransposeNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixTransposeNV Type Result Matrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeCooperativeMatrixTransposeNV), unsafe.Pointer(&i), Form{Fields: "OpCooperativeMatrixTransposeNV Type Result Matrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeConvertFToBF16INTEL is the opcode of [OpConvertFToBF16INTEL].
@@ -770,33 +658,27 @@ type OpConvertFToBF16INTEL struct {
 }
 
 // Opcode returns [OpcodeConvertFToBF16INTEL].
-func (OpConvertFToBF16INTEL) Opcode() Opcode { return OpcodeConvertFToBF16INTEL }
+func (*OpConvertFToBF16INTEL) Opcode() Opcode { return OpcodeConvertFToBF16INTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertFToBF16INTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertFToBF16INTEL), uint32(i.Type), uint32(i.Result), uint32(i.FloatValue)), nil
+func (i *OpConvertFToBF16INTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertFToBF16INTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertFToBF16INTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertFToBF16INTEL) {
-		return in.Mismatch("OpConvertFToBF16INTEL")
-	}
-	*i = OpConvertFToBF16INTEL{Type: ID(in[1]), Result: ID(in[2]), FloatValue: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertFToBF16INTEL), unsafe.Pointer(i), "OpConvertFToBF16INTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertFToBF16INTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertFToBF16INTEL Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertFToBF16INTEL), unsafe.Pointer(&i), Form{Fields: "OpConvertFToBF16INTEL Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeConvertBF16ToFINTEL is the opcode of [OpConvertBF16ToFINTEL].
@@ -811,33 +693,27 @@ type OpConvertBF16ToFINTEL struct {
 }
 
 // Opcode returns [OpcodeConvertBF16ToFINTEL].
-func (OpConvertBF16ToFINTEL) Opcode() Opcode { return OpcodeConvertBF16ToFINTEL }
+func (*OpConvertBF16ToFINTEL) Opcode() Opcode { return OpcodeConvertBF16ToFINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertBF16ToFINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertBF16ToFINTEL), uint32(i.Type), uint32(i.Result), uint32(i.BFloat16Value)), nil
+func (i *OpConvertBF16ToFINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertBF16ToFINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertBF16ToFINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertBF16ToFINTEL) {
-		return in.Mismatch("OpConvertBF16ToFINTEL")
-	}
-	*i = OpConvertBF16ToFINTEL{Type: ID(in[1]), Result: ID(in[2]), BFloat16Value: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertBF16ToFINTEL), unsafe.Pointer(i), "OpConvertBF16ToFINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertBF16ToFINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertBF16ToFINTEL Type Result BFloat16Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertBF16ToFINTEL), unsafe.Pointer(&i), Form{Fields: "OpConvertBF16ToFINTEL Type Result BFloat16Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeRoundFToTF32INTEL is the opcode of [OpRoundFToTF32INTEL].
@@ -852,31 +728,25 @@ type OpRoundFToTF32INTEL struct {
 }
 
 // Opcode returns [OpcodeRoundFToTF32INTEL].
-func (OpRoundFToTF32INTEL) Opcode() Opcode { return OpcodeRoundFToTF32INTEL }
+func (*OpRoundFToTF32INTEL) Opcode() Opcode { return OpcodeRoundFToTF32INTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRoundFToTF32INTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeRoundFToTF32INTEL), uint32(i.Type), uint32(i.Result), uint32(i.FloatValue)), nil
+func (i *OpRoundFToTF32INTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeRoundFToTF32INTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRoundFToTF32INTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeRoundFToTF32INTEL) {
-		return in.Mismatch("OpRoundFToTF32INTEL")
-	}
-	*i = OpRoundFToTF32INTEL{Type: ID(in[1]), Result: ID(in[2]), FloatValue: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeRoundFToTF32INTEL), unsafe.Pointer(i), "OpRoundFToTF32INTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRoundFToTF32INTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRoundFToTF32INTEL Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeRoundFToTF32INTEL), unsafe.Pointer(&i), Form{Fields: "OpRoundFToTF32INTEL Type Result FloatValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }

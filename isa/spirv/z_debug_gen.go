@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeSourceContinued is the opcode of [OpSourceContinued].
 const OpcodeSourceContinued Opcode = 2
 
@@ -11,10 +13,10 @@ type OpSourceContinued struct {
 }
 
 // Opcode returns [OpcodeSourceContinued].
-func (OpSourceContinued) Opcode() Opcode { return OpcodeSourceContinued }
+func (*OpSourceContinued) Opcode() Opcode { return OpcodeSourceContinued }
 
 // Append adds the encoded instruction to dst.
-func (i OpSourceContinued) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSourceContinued) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSourceContinued))}
 	e.Text("ContinuedSource", i.ContinuedSource)
 	return e.End("OpSourceContinued", len(dst))
@@ -54,10 +56,10 @@ type OpSource struct {
 }
 
 // Opcode returns [OpcodeSource].
-func (OpSource) Opcode() Opcode { return OpcodeSource }
+func (*OpSource) Opcode() Opcode { return OpcodeSource }
 
 // Append adds the encoded instruction to dst.
-func (i OpSource) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSource) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSource), uint32(i.SourceLanguage), i.Version)}
 	if e.Optional("File", i.File != 0) {
 		e.ID("File", i.File)
@@ -104,10 +106,10 @@ type OpSourceExtension struct {
 }
 
 // Opcode returns [OpcodeSourceExtension].
-func (OpSourceExtension) Opcode() Opcode { return OpcodeSourceExtension }
+func (*OpSourceExtension) Opcode() Opcode { return OpcodeSourceExtension }
 
 // Append adds the encoded instruction to dst.
-func (i OpSourceExtension) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSourceExtension) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSourceExtension))}
 	e.Text("Extension", i.Extension)
 	return e.End("OpSourceExtension", len(dst))
@@ -145,10 +147,10 @@ type OpName struct {
 }
 
 // Opcode returns [OpcodeName].
-func (OpName) Opcode() Opcode { return OpcodeName }
+func (*OpName) Opcode() Opcode { return OpcodeName }
 
 // Append adds the encoded instruction to dst.
-func (i OpName) Append(dst []uint32) ([]uint32, error) {
+func (i *OpName) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeName), uint32(i.Target))}
 	e.Text("Name", i.Name)
 	return e.End("OpName", len(dst))
@@ -187,10 +189,10 @@ type OpMemberName struct {
 }
 
 // Opcode returns [OpcodeMemberName].
-func (OpMemberName) Opcode() Opcode { return OpcodeMemberName }
+func (*OpMemberName) Opcode() Opcode { return OpcodeMemberName }
 
 // Append adds the encoded instruction to dst.
-func (i OpMemberName) Append(dst []uint32) ([]uint32, error) {
+func (i *OpMemberName) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeMemberName), uint32(i.TypeOperand), i.Member)}
 	e.Text("Name", i.Name)
 	return e.End("OpMemberName", len(dst))
@@ -228,10 +230,10 @@ type OpString struct {
 }
 
 // Opcode returns [OpcodeString].
-func (OpString) Opcode() Opcode { return OpcodeString }
+func (*OpString) Opcode() Opcode { return OpcodeString }
 
 // Append adds the encoded instruction to dst.
-func (i OpString) Append(dst []uint32) ([]uint32, error) {
+func (i *OpString) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeString), uint32(i.Result))}
 	e.Text("String", i.String)
 	return e.End("OpString", len(dst))
@@ -270,10 +272,10 @@ type OpLine struct {
 }
 
 // Opcode returns [OpcodeLine].
-func (OpLine) Opcode() Opcode { return OpcodeLine }
+func (*OpLine) Opcode() Opcode { return OpcodeLine }
 
 // Append adds the encoded instruction to dst.
-func (i OpLine) Append(dst []uint32) ([]uint32, error) {
+func (i *OpLine) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeLine), uint32(i.File), i.Line, i.Column), nil
 }
 
@@ -281,20 +283,14 @@ func (i OpLine) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpLine) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeLine) {
-		return in.Mismatch("OpLine")
-	}
-	*i = OpLine{File: ID(in[1]), Line: in[2], Column: in[3]}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeLine), unsafe.Pointer(i), "OpLine")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpLine) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpLine File Line Column", Section: SectionAnywhere, IDs: 0b10})
+	emitFlat(to, 4<<16|uint32(OpcodeLine), unsafe.Pointer(&i), Form{Fields: "OpLine File Line Column", Section: SectionAnywhere, IDs: 0b10})
 }
 
 // OpcodeNoLine is the opcode of [OpNoLine].
@@ -304,10 +300,10 @@ const OpcodeNoLine Opcode = 317
 type OpNoLine struct{}
 
 // Opcode returns [OpcodeNoLine].
-func (OpNoLine) Opcode() Opcode { return OpcodeNoLine }
+func (*OpNoLine) Opcode() Opcode { return OpcodeNoLine }
 
 // Append adds the encoded instruction to dst.
-func (i OpNoLine) Append(dst []uint32) ([]uint32, error) {
+func (i *OpNoLine) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 1<<16|uint32(OpcodeNoLine)), nil
 }
 
@@ -315,19 +311,14 @@ func (i OpNoLine) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpNoLine) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeNoLine) {
-		return in.Mismatch("OpNoLine")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeNoLine), unsafe.Pointer(i), "OpNoLine")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpNoLine) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpNoLine", Section: SectionAnywhere})
+	emitFlat(to, 1<<16|uint32(OpcodeNoLine), unsafe.Pointer(&i), Form{Fields: "OpNoLine", Section: SectionAnywhere})
 }
 
 // OpcodeModuleProcessed is the opcode of [OpModuleProcessed].
@@ -340,12 +331,12 @@ type OpModuleProcessed struct {
 }
 
 // Opcode returns [OpcodeModuleProcessed].
-func (OpModuleProcessed) Opcode() Opcode { return OpcodeModuleProcessed }
+func (*OpModuleProcessed) Opcode() Opcode { return OpcodeModuleProcessed }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpModuleProcessed) Append(dst []uint32) ([]uint32, error) {
+func (i *OpModuleProcessed) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeModuleProcessed))}
 	e.Text("Process", i.Process)
 	return e.End("OpModuleProcessed", len(dst))

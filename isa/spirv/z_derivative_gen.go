@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeDPdx is the opcode of [OpDPdx].
 const OpcodeDPdx Opcode = 207
 
@@ -14,33 +16,27 @@ type OpDPdx struct {
 }
 
 // Opcode returns [OpcodeDPdx].
-func (OpDPdx) Opcode() Opcode { return OpcodeDPdx }
+func (*OpDPdx) Opcode() Opcode { return OpcodeDPdx }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpDPdx) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeDPdx), uint32(i.Type), uint32(i.Result), uint32(i.P)), nil
+func (i *OpDPdx) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeDPdx), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpDPdx) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeDPdx) {
-		return in.Mismatch("OpDPdx")
-	}
-	*i = OpDPdx{Type: ID(in[1]), Result: ID(in[2]), P: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeDPdx), unsafe.Pointer(i), "OpDPdx")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpDPdx) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpDPdx Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeDPdx), unsafe.Pointer(&i), Form{Fields: "OpDPdx Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeDPdy is the opcode of [OpDPdy].
@@ -55,33 +51,27 @@ type OpDPdy struct {
 }
 
 // Opcode returns [OpcodeDPdy].
-func (OpDPdy) Opcode() Opcode { return OpcodeDPdy }
+func (*OpDPdy) Opcode() Opcode { return OpcodeDPdy }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpDPdy) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeDPdy), uint32(i.Type), uint32(i.Result), uint32(i.P)), nil
+func (i *OpDPdy) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeDPdy), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpDPdy) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeDPdy) {
-		return in.Mismatch("OpDPdy")
-	}
-	*i = OpDPdy{Type: ID(in[1]), Result: ID(in[2]), P: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeDPdy), unsafe.Pointer(i), "OpDPdy")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpDPdy) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpDPdy Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeDPdy), unsafe.Pointer(&i), Form{Fields: "OpDPdy Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFwidth is the opcode of [OpFwidth].
@@ -96,33 +86,27 @@ type OpFwidth struct {
 }
 
 // Opcode returns [OpcodeFwidth].
-func (OpFwidth) Opcode() Opcode { return OpcodeFwidth }
+func (*OpFwidth) Opcode() Opcode { return OpcodeFwidth }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFwidth) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeFwidth), uint32(i.Type), uint32(i.Result), uint32(i.P)), nil
+func (i *OpFwidth) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeFwidth), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFwidth) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeFwidth) {
-		return in.Mismatch("OpFwidth")
-	}
-	*i = OpFwidth{Type: ID(in[1]), Result: ID(in[2]), P: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeFwidth), unsafe.Pointer(i), "OpFwidth")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFwidth) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFwidth Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeFwidth), unsafe.Pointer(&i), Form{Fields: "OpFwidth Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeDPdxFine is the opcode of [OpDPdxFine].
@@ -137,33 +121,27 @@ type OpDPdxFine struct {
 }
 
 // Opcode returns [OpcodeDPdxFine].
-func (OpDPdxFine) Opcode() Opcode { return OpcodeDPdxFine }
+func (*OpDPdxFine) Opcode() Opcode { return OpcodeDPdxFine }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpDPdxFine) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeDPdxFine), uint32(i.Type), uint32(i.Result), uint32(i.P)), nil
+func (i *OpDPdxFine) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeDPdxFine), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpDPdxFine) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeDPdxFine) {
-		return in.Mismatch("OpDPdxFine")
-	}
-	*i = OpDPdxFine{Type: ID(in[1]), Result: ID(in[2]), P: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeDPdxFine), unsafe.Pointer(i), "OpDPdxFine")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpDPdxFine) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpDPdxFine Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeDPdxFine), unsafe.Pointer(&i), Form{Fields: "OpDPdxFine Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeDPdyFine is the opcode of [OpDPdyFine].
@@ -178,33 +156,27 @@ type OpDPdyFine struct {
 }
 
 // Opcode returns [OpcodeDPdyFine].
-func (OpDPdyFine) Opcode() Opcode { return OpcodeDPdyFine }
+func (*OpDPdyFine) Opcode() Opcode { return OpcodeDPdyFine }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpDPdyFine) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeDPdyFine), uint32(i.Type), uint32(i.Result), uint32(i.P)), nil
+func (i *OpDPdyFine) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeDPdyFine), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpDPdyFine) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeDPdyFine) {
-		return in.Mismatch("OpDPdyFine")
-	}
-	*i = OpDPdyFine{Type: ID(in[1]), Result: ID(in[2]), P: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeDPdyFine), unsafe.Pointer(i), "OpDPdyFine")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpDPdyFine) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpDPdyFine Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeDPdyFine), unsafe.Pointer(&i), Form{Fields: "OpDPdyFine Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFwidthFine is the opcode of [OpFwidthFine].
@@ -219,33 +191,27 @@ type OpFwidthFine struct {
 }
 
 // Opcode returns [OpcodeFwidthFine].
-func (OpFwidthFine) Opcode() Opcode { return OpcodeFwidthFine }
+func (*OpFwidthFine) Opcode() Opcode { return OpcodeFwidthFine }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFwidthFine) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeFwidthFine), uint32(i.Type), uint32(i.Result), uint32(i.P)), nil
+func (i *OpFwidthFine) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeFwidthFine), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFwidthFine) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeFwidthFine) {
-		return in.Mismatch("OpFwidthFine")
-	}
-	*i = OpFwidthFine{Type: ID(in[1]), Result: ID(in[2]), P: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeFwidthFine), unsafe.Pointer(i), "OpFwidthFine")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFwidthFine) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFwidthFine Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeFwidthFine), unsafe.Pointer(&i), Form{Fields: "OpFwidthFine Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeDPdxCoarse is the opcode of [OpDPdxCoarse].
@@ -260,33 +226,27 @@ type OpDPdxCoarse struct {
 }
 
 // Opcode returns [OpcodeDPdxCoarse].
-func (OpDPdxCoarse) Opcode() Opcode { return OpcodeDPdxCoarse }
+func (*OpDPdxCoarse) Opcode() Opcode { return OpcodeDPdxCoarse }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpDPdxCoarse) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeDPdxCoarse), uint32(i.Type), uint32(i.Result), uint32(i.P)), nil
+func (i *OpDPdxCoarse) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeDPdxCoarse), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpDPdxCoarse) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeDPdxCoarse) {
-		return in.Mismatch("OpDPdxCoarse")
-	}
-	*i = OpDPdxCoarse{Type: ID(in[1]), Result: ID(in[2]), P: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeDPdxCoarse), unsafe.Pointer(i), "OpDPdxCoarse")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpDPdxCoarse) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpDPdxCoarse Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeDPdxCoarse), unsafe.Pointer(&i), Form{Fields: "OpDPdxCoarse Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeDPdyCoarse is the opcode of [OpDPdyCoarse].
@@ -301,33 +261,27 @@ type OpDPdyCoarse struct {
 }
 
 // Opcode returns [OpcodeDPdyCoarse].
-func (OpDPdyCoarse) Opcode() Opcode { return OpcodeDPdyCoarse }
+func (*OpDPdyCoarse) Opcode() Opcode { return OpcodeDPdyCoarse }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpDPdyCoarse) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeDPdyCoarse), uint32(i.Type), uint32(i.Result), uint32(i.P)), nil
+func (i *OpDPdyCoarse) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeDPdyCoarse), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpDPdyCoarse) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeDPdyCoarse) {
-		return in.Mismatch("OpDPdyCoarse")
-	}
-	*i = OpDPdyCoarse{Type: ID(in[1]), Result: ID(in[2]), P: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeDPdyCoarse), unsafe.Pointer(i), "OpDPdyCoarse")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpDPdyCoarse) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpDPdyCoarse Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeDPdyCoarse), unsafe.Pointer(&i), Form{Fields: "OpDPdyCoarse Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFwidthCoarse is the opcode of [OpFwidthCoarse].
@@ -342,31 +296,25 @@ type OpFwidthCoarse struct {
 }
 
 // Opcode returns [OpcodeFwidthCoarse].
-func (OpFwidthCoarse) Opcode() Opcode { return OpcodeFwidthCoarse }
+func (*OpFwidthCoarse) Opcode() Opcode { return OpcodeFwidthCoarse }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFwidthCoarse) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeFwidthCoarse), uint32(i.Type), uint32(i.Result), uint32(i.P)), nil
+func (i *OpFwidthCoarse) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeFwidthCoarse), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFwidthCoarse) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeFwidthCoarse) {
-		return in.Mismatch("OpFwidthCoarse")
-	}
-	*i = OpFwidthCoarse{Type: ID(in[1]), Result: ID(in[2]), P: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeFwidthCoarse), unsafe.Pointer(i), "OpFwidthCoarse")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFwidthCoarse) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFwidthCoarse Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeFwidthCoarse), unsafe.Pointer(&i), Form{Fields: "OpFwidthCoarse Type Result P", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }

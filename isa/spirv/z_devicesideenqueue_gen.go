@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeEnqueueMarker is the opcode of [OpEnqueueMarker].
 const OpcodeEnqueueMarker Opcode = 291
 
@@ -17,33 +19,27 @@ type OpEnqueueMarker struct {
 }
 
 // Opcode returns [OpcodeEnqueueMarker].
-func (OpEnqueueMarker) Opcode() Opcode { return OpcodeEnqueueMarker }
+func (*OpEnqueueMarker) Opcode() Opcode { return OpcodeEnqueueMarker }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpEnqueueMarker) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeEnqueueMarker), uint32(i.Type), uint32(i.Result), uint32(i.Queue), uint32(i.NumEvents), uint32(i.WaitEvents), uint32(i.RetEvent)), nil
+func (i *OpEnqueueMarker) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeEnqueueMarker), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpEnqueueMarker) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeEnqueueMarker) {
-		return in.Mismatch("OpEnqueueMarker")
-	}
-	*i = OpEnqueueMarker{Type: ID(in[1]), Result: ID(in[2]), Queue: ID(in[3]), NumEvents: ID(in[4]), WaitEvents: ID(in[5]), RetEvent: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeEnqueueMarker), unsafe.Pointer(i), "OpEnqueueMarker")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpEnqueueMarker) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpEnqueueMarker Type Result Queue NumEvents WaitEvents RetEvent", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeEnqueueMarker), unsafe.Pointer(&i), Form{Fields: "OpEnqueueMarker Type Result Queue NumEvents WaitEvents RetEvent", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeEnqueueKernel is the opcode of [OpEnqueueKernel].
@@ -68,12 +64,12 @@ type OpEnqueueKernel struct {
 }
 
 // Opcode returns [OpcodeEnqueueKernel].
-func (OpEnqueueKernel) Opcode() Opcode { return OpcodeEnqueueKernel }
+func (*OpEnqueueKernel) Opcode() Opcode { return OpcodeEnqueueKernel }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpEnqueueKernel) Append(dst []uint32) ([]uint32, error) {
+func (i *OpEnqueueKernel) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeEnqueueKernel), uint32(i.Type), uint32(i.Result), uint32(i.Queue), uint32(i.Flags), uint32(i.NDRange), uint32(i.NumEvents), uint32(i.WaitEvents), uint32(i.RetEvent), uint32(i.Invoke), uint32(i.Param), uint32(i.ParamSize), uint32(i.ParamAlign))}
 	e.IDs("LocalSize", i.LocalSize)
 	return e.End("OpEnqueueKernel", len(dst))
@@ -117,33 +113,27 @@ type OpGetKernelNDrangeSubGroupCount struct {
 }
 
 // Opcode returns [OpcodeGetKernelNDrangeSubGroupCount].
-func (OpGetKernelNDrangeSubGroupCount) Opcode() Opcode { return OpcodeGetKernelNDrangeSubGroupCount }
+func (*OpGetKernelNDrangeSubGroupCount) Opcode() Opcode { return OpcodeGetKernelNDrangeSubGroupCount }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGetKernelNDrangeSubGroupCount) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeGetKernelNDrangeSubGroupCount), uint32(i.Type), uint32(i.Result), uint32(i.NDRange), uint32(i.Invoke), uint32(i.Param), uint32(i.ParamSize), uint32(i.ParamAlign)), nil
+func (i *OpGetKernelNDrangeSubGroupCount) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeGetKernelNDrangeSubGroupCount), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGetKernelNDrangeSubGroupCount) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeGetKernelNDrangeSubGroupCount) {
-		return in.Mismatch("OpGetKernelNDrangeSubGroupCount")
-	}
-	*i = OpGetKernelNDrangeSubGroupCount{Type: ID(in[1]), Result: ID(in[2]), NDRange: ID(in[3]), Invoke: ID(in[4]), Param: ID(in[5]), ParamSize: ID(in[6]), ParamAlign: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeGetKernelNDrangeSubGroupCount), unsafe.Pointer(i), "OpGetKernelNDrangeSubGroupCount")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGetKernelNDrangeSubGroupCount) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGetKernelNDrangeSubGroupCount Type Result NDRange Invoke Param ParamSize ParamAlign", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeGetKernelNDrangeSubGroupCount), unsafe.Pointer(&i), Form{Fields: "OpGetKernelNDrangeSubGroupCount Type Result NDRange Invoke Param ParamSize ParamAlign", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeGetKernelNDrangeMaxSubGroupSize is the opcode of [OpGetKernelNDrangeMaxSubGroupSize].
@@ -162,35 +152,29 @@ type OpGetKernelNDrangeMaxSubGroupSize struct {
 }
 
 // Opcode returns [OpcodeGetKernelNDrangeMaxSubGroupSize].
-func (OpGetKernelNDrangeMaxSubGroupSize) Opcode() Opcode {
+func (*OpGetKernelNDrangeMaxSubGroupSize) Opcode() Opcode {
 	return OpcodeGetKernelNDrangeMaxSubGroupSize
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGetKernelNDrangeMaxSubGroupSize) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeGetKernelNDrangeMaxSubGroupSize), uint32(i.Type), uint32(i.Result), uint32(i.NDRange), uint32(i.Invoke), uint32(i.Param), uint32(i.ParamSize), uint32(i.ParamAlign)), nil
+func (i *OpGetKernelNDrangeMaxSubGroupSize) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeGetKernelNDrangeMaxSubGroupSize), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGetKernelNDrangeMaxSubGroupSize) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeGetKernelNDrangeMaxSubGroupSize) {
-		return in.Mismatch("OpGetKernelNDrangeMaxSubGroupSize")
-	}
-	*i = OpGetKernelNDrangeMaxSubGroupSize{Type: ID(in[1]), Result: ID(in[2]), NDRange: ID(in[3]), Invoke: ID(in[4]), Param: ID(in[5]), ParamSize: ID(in[6]), ParamAlign: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeGetKernelNDrangeMaxSubGroupSize), unsafe.Pointer(i), "OpGetKernelNDrangeMaxSubGroupSize")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGetKernelNDrangeMaxSubGroupSize) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGetKernelNDrangeMaxSubGroupSize Type Result NDRange Invoke Param ParamSize ParamAlign", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeGetKernelNDrangeMaxSubGroupSize), unsafe.Pointer(&i), Form{Fields: "OpGetKernelNDrangeMaxSubGroupSize Type Result NDRange Invoke Param ParamSize ParamAlign", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeGetKernelWorkGroupSize is the opcode of [OpGetKernelWorkGroupSize].
@@ -208,33 +192,27 @@ type OpGetKernelWorkGroupSize struct {
 }
 
 // Opcode returns [OpcodeGetKernelWorkGroupSize].
-func (OpGetKernelWorkGroupSize) Opcode() Opcode { return OpcodeGetKernelWorkGroupSize }
+func (*OpGetKernelWorkGroupSize) Opcode() Opcode { return OpcodeGetKernelWorkGroupSize }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGetKernelWorkGroupSize) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeGetKernelWorkGroupSize), uint32(i.Type), uint32(i.Result), uint32(i.Invoke), uint32(i.Param), uint32(i.ParamSize), uint32(i.ParamAlign)), nil
+func (i *OpGetKernelWorkGroupSize) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeGetKernelWorkGroupSize), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGetKernelWorkGroupSize) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeGetKernelWorkGroupSize) {
-		return in.Mismatch("OpGetKernelWorkGroupSize")
-	}
-	*i = OpGetKernelWorkGroupSize{Type: ID(in[1]), Result: ID(in[2]), Invoke: ID(in[3]), Param: ID(in[4]), ParamSize: ID(in[5]), ParamAlign: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeGetKernelWorkGroupSize), unsafe.Pointer(i), "OpGetKernelWorkGroupSize")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGetKernelWorkGroupSize) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGetKernelWorkGroupSize Type Result Invoke Param ParamSize ParamAlign", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeGetKernelWorkGroupSize), unsafe.Pointer(&i), Form{Fields: "OpGetKernelWorkGroupSize Type Result Invoke Param ParamSize ParamAlign", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeGetKernelPreferredWorkGroupSizeMultiple is the opcode of [OpGetKernelPreferredWorkGroupSizeMultiple].
@@ -252,35 +230,29 @@ type OpGetKernelPreferredWorkGroupSizeMultiple struct {
 }
 
 // Opcode returns [OpcodeGetKernelPreferredWorkGroupSizeMultiple].
-func (OpGetKernelPreferredWorkGroupSizeMultiple) Opcode() Opcode {
+func (*OpGetKernelPreferredWorkGroupSizeMultiple) Opcode() Opcode {
 	return OpcodeGetKernelPreferredWorkGroupSizeMultiple
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGetKernelPreferredWorkGroupSizeMultiple) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeGetKernelPreferredWorkGroupSizeMultiple), uint32(i.Type), uint32(i.Result), uint32(i.Invoke), uint32(i.Param), uint32(i.ParamSize), uint32(i.ParamAlign)), nil
+func (i *OpGetKernelPreferredWorkGroupSizeMultiple) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeGetKernelPreferredWorkGroupSizeMultiple), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGetKernelPreferredWorkGroupSizeMultiple) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeGetKernelPreferredWorkGroupSizeMultiple) {
-		return in.Mismatch("OpGetKernelPreferredWorkGroupSizeMultiple")
-	}
-	*i = OpGetKernelPreferredWorkGroupSizeMultiple{Type: ID(in[1]), Result: ID(in[2]), Invoke: ID(in[3]), Param: ID(in[4]), ParamSize: ID(in[5]), ParamAlign: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeGetKernelPreferredWorkGroupSizeMultiple), unsafe.Pointer(i), "OpGetKernelPreferredWorkGroupSizeMultiple")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGetKernelPreferredWorkGroupSizeMultiple) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGetKernelPreferredWorkGroupSizeMultiple Type Result Invoke Param ParamSize ParamAlign", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeGetKernelPreferredWorkGroupSizeMultiple), unsafe.Pointer(&i), Form{Fields: "OpGetKernelPreferredWorkGroupSizeMultiple Type Result Invoke Param ParamSize ParamAlign", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeRetainEvent is the opcode of [OpRetainEvent].
@@ -293,33 +265,27 @@ type OpRetainEvent struct {
 }
 
 // Opcode returns [OpcodeRetainEvent].
-func (OpRetainEvent) Opcode() Opcode { return OpcodeRetainEvent }
+func (*OpRetainEvent) Opcode() Opcode { return OpcodeRetainEvent }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRetainEvent) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeRetainEvent), uint32(i.Event)), nil
+func (i *OpRetainEvent) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeRetainEvent), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRetainEvent) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeRetainEvent) {
-		return in.Mismatch("OpRetainEvent")
-	}
-	*i = OpRetainEvent{Event: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeRetainEvent), unsafe.Pointer(i), "OpRetainEvent")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpRetainEvent) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpRetainEvent Event", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeRetainEvent), unsafe.Pointer(&i), Form{Fields: "OpRetainEvent Event", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeReleaseEvent is the opcode of [OpReleaseEvent].
@@ -332,33 +298,27 @@ type OpReleaseEvent struct {
 }
 
 // Opcode returns [OpcodeReleaseEvent].
-func (OpReleaseEvent) Opcode() Opcode { return OpcodeReleaseEvent }
+func (*OpReleaseEvent) Opcode() Opcode { return OpcodeReleaseEvent }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReleaseEvent) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeReleaseEvent), uint32(i.Event)), nil
+func (i *OpReleaseEvent) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeReleaseEvent), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpReleaseEvent) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeReleaseEvent) {
-		return in.Mismatch("OpReleaseEvent")
-	}
-	*i = OpReleaseEvent{Event: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeReleaseEvent), unsafe.Pointer(i), "OpReleaseEvent")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpReleaseEvent) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpReleaseEvent Event", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeReleaseEvent), unsafe.Pointer(&i), Form{Fields: "OpReleaseEvent Event", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeCreateUserEvent is the opcode of [OpCreateUserEvent].
@@ -372,33 +332,27 @@ type OpCreateUserEvent struct {
 }
 
 // Opcode returns [OpcodeCreateUserEvent].
-func (OpCreateUserEvent) Opcode() Opcode { return OpcodeCreateUserEvent }
+func (*OpCreateUserEvent) Opcode() Opcode { return OpcodeCreateUserEvent }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCreateUserEvent) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeCreateUserEvent), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpCreateUserEvent) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeCreateUserEvent), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCreateUserEvent) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeCreateUserEvent) {
-		return in.Mismatch("OpCreateUserEvent")
-	}
-	*i = OpCreateUserEvent{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeCreateUserEvent), unsafe.Pointer(i), "OpCreateUserEvent")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCreateUserEvent) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCreateUserEvent Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeCreateUserEvent), unsafe.Pointer(&i), Form{Fields: "OpCreateUserEvent Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeIsValidEvent is the opcode of [OpIsValidEvent].
@@ -413,33 +367,27 @@ type OpIsValidEvent struct {
 }
 
 // Opcode returns [OpcodeIsValidEvent].
-func (OpIsValidEvent) Opcode() Opcode { return OpcodeIsValidEvent }
+func (*OpIsValidEvent) Opcode() Opcode { return OpcodeIsValidEvent }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpIsValidEvent) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeIsValidEvent), uint32(i.Type), uint32(i.Result), uint32(i.Event)), nil
+func (i *OpIsValidEvent) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeIsValidEvent), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpIsValidEvent) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeIsValidEvent) {
-		return in.Mismatch("OpIsValidEvent")
-	}
-	*i = OpIsValidEvent{Type: ID(in[1]), Result: ID(in[2]), Event: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeIsValidEvent), unsafe.Pointer(i), "OpIsValidEvent")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIsValidEvent) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIsValidEvent Type Result Event", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeIsValidEvent), unsafe.Pointer(&i), Form{Fields: "OpIsValidEvent Type Result Event", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSetUserEventStatus is the opcode of [OpSetUserEventStatus].
@@ -453,33 +401,27 @@ type OpSetUserEventStatus struct {
 }
 
 // Opcode returns [OpcodeSetUserEventStatus].
-func (OpSetUserEventStatus) Opcode() Opcode { return OpcodeSetUserEventStatus }
+func (*OpSetUserEventStatus) Opcode() Opcode { return OpcodeSetUserEventStatus }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSetUserEventStatus) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeSetUserEventStatus), uint32(i.Event), uint32(i.Status)), nil
+func (i *OpSetUserEventStatus) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeSetUserEventStatus), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSetUserEventStatus) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeSetUserEventStatus) {
-		return in.Mismatch("OpSetUserEventStatus")
-	}
-	*i = OpSetUserEventStatus{Event: ID(in[1]), Status: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeSetUserEventStatus), unsafe.Pointer(i), "OpSetUserEventStatus")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpSetUserEventStatus) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpSetUserEventStatus Event Status", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeSetUserEventStatus), unsafe.Pointer(&i), Form{Fields: "OpSetUserEventStatus Event Status", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeCaptureEventProfilingInfo is the opcode of [OpCaptureEventProfilingInfo].
@@ -494,33 +436,27 @@ type OpCaptureEventProfilingInfo struct {
 }
 
 // Opcode returns [OpcodeCaptureEventProfilingInfo].
-func (OpCaptureEventProfilingInfo) Opcode() Opcode { return OpcodeCaptureEventProfilingInfo }
+func (*OpCaptureEventProfilingInfo) Opcode() Opcode { return OpcodeCaptureEventProfilingInfo }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCaptureEventProfilingInfo) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeCaptureEventProfilingInfo), uint32(i.Event), uint32(i.ProfilingInfo), uint32(i.Value)), nil
+func (i *OpCaptureEventProfilingInfo) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCaptureEventProfilingInfo), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCaptureEventProfilingInfo) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCaptureEventProfilingInfo) {
-		return in.Mismatch("OpCaptureEventProfilingInfo")
-	}
-	*i = OpCaptureEventProfilingInfo{Event: ID(in[1]), ProfilingInfo: ID(in[2]), Value: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCaptureEventProfilingInfo), unsafe.Pointer(i), "OpCaptureEventProfilingInfo")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpCaptureEventProfilingInfo) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpCaptureEventProfilingInfo Event ProfilingInfo Value", Section: SectionFunction, IDs: 0b1110})
+	emitFlat(to, 4<<16|uint32(OpcodeCaptureEventProfilingInfo), unsafe.Pointer(&i), Form{Fields: "OpCaptureEventProfilingInfo Event ProfilingInfo Value", Section: SectionFunction, IDs: 0b1110})
 }
 
 // OpcodeGetDefaultQueue is the opcode of [OpGetDefaultQueue].
@@ -534,33 +470,27 @@ type OpGetDefaultQueue struct {
 }
 
 // Opcode returns [OpcodeGetDefaultQueue].
-func (OpGetDefaultQueue) Opcode() Opcode { return OpcodeGetDefaultQueue }
+func (*OpGetDefaultQueue) Opcode() Opcode { return OpcodeGetDefaultQueue }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGetDefaultQueue) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeGetDefaultQueue), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpGetDefaultQueue) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeGetDefaultQueue), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGetDefaultQueue) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeGetDefaultQueue) {
-		return in.Mismatch("OpGetDefaultQueue")
-	}
-	*i = OpGetDefaultQueue{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeGetDefaultQueue), unsafe.Pointer(i), "OpGetDefaultQueue")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGetDefaultQueue) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGetDefaultQueue Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeGetDefaultQueue), unsafe.Pointer(&i), Form{Fields: "OpGetDefaultQueue Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeBuildNDRange is the opcode of [OpBuildNDRange].
@@ -577,33 +507,27 @@ type OpBuildNDRange struct {
 }
 
 // Opcode returns [OpcodeBuildNDRange].
-func (OpBuildNDRange) Opcode() Opcode { return OpcodeBuildNDRange }
+func (*OpBuildNDRange) Opcode() Opcode { return OpcodeBuildNDRange }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpBuildNDRange) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeBuildNDRange), uint32(i.Type), uint32(i.Result), uint32(i.GlobalWorkSize), uint32(i.LocalWorkSize), uint32(i.GlobalWorkOffset)), nil
+func (i *OpBuildNDRange) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeBuildNDRange), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpBuildNDRange) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeBuildNDRange) {
-		return in.Mismatch("OpBuildNDRange")
-	}
-	*i = OpBuildNDRange{Type: ID(in[1]), Result: ID(in[2]), GlobalWorkSize: ID(in[3]), LocalWorkSize: ID(in[4]), GlobalWorkOffset: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeBuildNDRange), unsafe.Pointer(i), "OpBuildNDRange")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBuildNDRange) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBuildNDRange Type Result GlobalWorkSize LocalWorkSize GlobalWorkOffset", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeBuildNDRange), unsafe.Pointer(&i), Form{Fields: "OpBuildNDRange Type Result GlobalWorkSize LocalWorkSize GlobalWorkOffset", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeGetKernelLocalSizeForSubgroupCount is the opcode of [OpGetKernelLocalSizeForSubgroupCount].
@@ -622,35 +546,29 @@ type OpGetKernelLocalSizeForSubgroupCount struct {
 }
 
 // Opcode returns [OpcodeGetKernelLocalSizeForSubgroupCount].
-func (OpGetKernelLocalSizeForSubgroupCount) Opcode() Opcode {
+func (*OpGetKernelLocalSizeForSubgroupCount) Opcode() Opcode {
 	return OpcodeGetKernelLocalSizeForSubgroupCount
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGetKernelLocalSizeForSubgroupCount) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeGetKernelLocalSizeForSubgroupCount), uint32(i.Type), uint32(i.Result), uint32(i.SubgroupCount), uint32(i.Invoke), uint32(i.Param), uint32(i.ParamSize), uint32(i.ParamAlign)), nil
+func (i *OpGetKernelLocalSizeForSubgroupCount) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeGetKernelLocalSizeForSubgroupCount), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGetKernelLocalSizeForSubgroupCount) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeGetKernelLocalSizeForSubgroupCount) {
-		return in.Mismatch("OpGetKernelLocalSizeForSubgroupCount")
-	}
-	*i = OpGetKernelLocalSizeForSubgroupCount{Type: ID(in[1]), Result: ID(in[2]), SubgroupCount: ID(in[3]), Invoke: ID(in[4]), Param: ID(in[5]), ParamSize: ID(in[6]), ParamAlign: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeGetKernelLocalSizeForSubgroupCount), unsafe.Pointer(i), "OpGetKernelLocalSizeForSubgroupCount")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGetKernelLocalSizeForSubgroupCount) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGetKernelLocalSizeForSubgroupCount Type Result SubgroupCount Invoke Param ParamSize ParamAlign", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeGetKernelLocalSizeForSubgroupCount), unsafe.Pointer(&i), Form{Fields: "OpGetKernelLocalSizeForSubgroupCount Type Result SubgroupCount Invoke Param ParamSize ParamAlign", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeGetKernelMaxNumSubgroups is the opcode of [OpGetKernelMaxNumSubgroups].
@@ -668,31 +586,25 @@ type OpGetKernelMaxNumSubgroups struct {
 }
 
 // Opcode returns [OpcodeGetKernelMaxNumSubgroups].
-func (OpGetKernelMaxNumSubgroups) Opcode() Opcode { return OpcodeGetKernelMaxNumSubgroups }
+func (*OpGetKernelMaxNumSubgroups) Opcode() Opcode { return OpcodeGetKernelMaxNumSubgroups }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGetKernelMaxNumSubgroups) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeGetKernelMaxNumSubgroups), uint32(i.Type), uint32(i.Result), uint32(i.Invoke), uint32(i.Param), uint32(i.ParamSize), uint32(i.ParamAlign)), nil
+func (i *OpGetKernelMaxNumSubgroups) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeGetKernelMaxNumSubgroups), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGetKernelMaxNumSubgroups) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeGetKernelMaxNumSubgroups) {
-		return in.Mismatch("OpGetKernelMaxNumSubgroups")
-	}
-	*i = OpGetKernelMaxNumSubgroups{Type: ID(in[1]), Result: ID(in[2]), Invoke: ID(in[3]), Param: ID(in[4]), ParamSize: ID(in[5]), ParamAlign: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeGetKernelMaxNumSubgroups), unsafe.Pointer(i), "OpGetKernelMaxNumSubgroups")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGetKernelMaxNumSubgroups) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGetKernelMaxNumSubgroups Type Result Invoke Param ParamSize ParamAlign", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeGetKernelMaxNumSubgroups), unsafe.Pointer(&i), Form{Fields: "OpGetKernelMaxNumSubgroups Type Result Invoke Param ParamSize ParamAlign", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }

@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeConstantFunctionPointerINTEL is the opcode of [OpConstantFunctionPointerINTEL].
 const OpcodeConstantFunctionPointerINTEL Opcode = 5600
 
@@ -14,33 +16,27 @@ type OpConstantFunctionPointerINTEL struct {
 }
 
 // Opcode returns [OpcodeConstantFunctionPointerINTEL].
-func (OpConstantFunctionPointerINTEL) Opcode() Opcode { return OpcodeConstantFunctionPointerINTEL }
+func (*OpConstantFunctionPointerINTEL) Opcode() Opcode { return OpcodeConstantFunctionPointerINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConstantFunctionPointerINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConstantFunctionPointerINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Function)), nil
+func (i *OpConstantFunctionPointerINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConstantFunctionPointerINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConstantFunctionPointerINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConstantFunctionPointerINTEL) {
-		return in.Mismatch("OpConstantFunctionPointerINTEL")
-	}
-	*i = OpConstantFunctionPointerINTEL{Type: ID(in[1]), Result: ID(in[2]), Function: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConstantFunctionPointerINTEL), unsafe.Pointer(i), "OpConstantFunctionPointerINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConstantFunctionPointerINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConstantFunctionPointerINTEL Type Result Function", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConstantFunctionPointerINTEL), unsafe.Pointer(&i), Form{Fields: "OpConstantFunctionPointerINTEL Type Result Function", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b1010})
 }
 
 // OpcodeFunctionPointerCallINTEL is the opcode of [OpFunctionPointerCallINTEL].
@@ -55,12 +51,12 @@ type OpFunctionPointerCallINTEL struct {
 }
 
 // Opcode returns [OpcodeFunctionPointerCallINTEL].
-func (OpFunctionPointerCallINTEL) Opcode() Opcode { return OpcodeFunctionPointerCallINTEL }
+func (*OpFunctionPointerCallINTEL) Opcode() Opcode { return OpcodeFunctionPointerCallINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFunctionPointerCallINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFunctionPointerCallINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeFunctionPointerCallINTEL), uint32(i.Type), uint32(i.Result))}
 	e.IDs("Operand1", i.Operand1)
 	return e.End("OpFunctionPointerCallINTEL", len(dst))
@@ -99,12 +95,12 @@ type OpAsmTargetINTEL struct {
 }
 
 // Opcode returns [OpcodeAsmTargetINTEL].
-func (OpAsmTargetINTEL) Opcode() Opcode { return OpcodeAsmTargetINTEL }
+func (*OpAsmTargetINTEL) Opcode() Opcode { return OpcodeAsmTargetINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAsmTargetINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAsmTargetINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeAsmTargetINTEL), uint32(i.Result))}
 	e.Text("AsmTarget", i.AsmTarget)
 	return e.End("OpAsmTargetINTEL", len(dst))
@@ -147,12 +143,12 @@ type OpAsmINTEL struct {
 }
 
 // Opcode returns [OpcodeAsmINTEL].
-func (OpAsmINTEL) Opcode() Opcode { return OpcodeAsmINTEL }
+func (*OpAsmINTEL) Opcode() Opcode { return OpcodeAsmINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAsmINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAsmINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeAsmINTEL), uint32(i.Type), uint32(i.Result), uint32(i.AsmType), uint32(i.Target))}
 	e.Text("AsmInstructions", i.AsmInstructions)
 	e.Text("Constraints", i.Constraints)
@@ -195,12 +191,12 @@ type OpAsmCallINTEL struct {
 }
 
 // Opcode returns [OpcodeAsmCallINTEL].
-func (OpAsmCallINTEL) Opcode() Opcode { return OpcodeAsmCallINTEL }
+func (*OpAsmCallINTEL) Opcode() Opcode { return OpcodeAsmCallINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAsmCallINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAsmCallINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeAsmCallINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Asm))}
 	e.IDs("Argument", i.Argument)
 	return e.End("OpAsmCallINTEL", len(dst))
@@ -241,33 +237,27 @@ type OpVmeImageINTEL struct {
 }
 
 // Opcode returns [OpcodeVmeImageINTEL].
-func (OpVmeImageINTEL) Opcode() Opcode { return OpcodeVmeImageINTEL }
+func (*OpVmeImageINTEL) Opcode() Opcode { return OpcodeVmeImageINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpVmeImageINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeVmeImageINTEL), uint32(i.Type), uint32(i.Result), uint32(i.ImageType), uint32(i.Sampler)), nil
+func (i *OpVmeImageINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeVmeImageINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpVmeImageINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeVmeImageINTEL) {
-		return in.Mismatch("OpVmeImageINTEL")
-	}
-	*i = OpVmeImageINTEL{Type: ID(in[1]), Result: ID(in[2]), ImageType: ID(in[3]), Sampler: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeVmeImageINTEL), unsafe.Pointer(i), "OpVmeImageINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpVmeImageINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpVmeImageINTEL Type Result ImageType Sampler", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeVmeImageINTEL), unsafe.Pointer(&i), Form{Fields: "OpVmeImageINTEL Type Result ImageType Sampler", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeTypeVmeImageINTEL is the opcode of [OpTypeVmeImageINTEL].
@@ -281,33 +271,27 @@ type OpTypeVmeImageINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeVmeImageINTEL].
-func (OpTypeVmeImageINTEL) Opcode() Opcode { return OpcodeTypeVmeImageINTEL }
+func (*OpTypeVmeImageINTEL) Opcode() Opcode { return OpcodeTypeVmeImageINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeVmeImageINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeTypeVmeImageINTEL), uint32(i.Result), uint32(i.ImageType)), nil
+func (i *OpTypeVmeImageINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeTypeVmeImageINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeVmeImageINTEL) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeTypeVmeImageINTEL) {
-		return in.Mismatch("OpTypeVmeImageINTEL")
-	}
-	*i = OpTypeVmeImageINTEL{Result: ID(in[1]), ImageType: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeTypeVmeImageINTEL), unsafe.Pointer(i), "OpTypeVmeImageINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeVmeImageINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeVmeImageINTEL Result ImageType", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
+	return emitFlat(to, 3<<16|uint32(OpcodeTypeVmeImageINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeVmeImageINTEL Result ImageType", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
 }
 
 // OpcodeTypeAvcImePayloadINTEL is the opcode of [OpTypeAvcImePayloadINTEL].
@@ -320,33 +304,27 @@ type OpTypeAvcImePayloadINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeAvcImePayloadINTEL].
-func (OpTypeAvcImePayloadINTEL) Opcode() Opcode { return OpcodeTypeAvcImePayloadINTEL }
+func (*OpTypeAvcImePayloadINTEL) Opcode() Opcode { return OpcodeTypeAvcImePayloadINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAvcImePayloadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAvcImePayloadINTEL), uint32(i.Result)), nil
+func (i *OpTypeAvcImePayloadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAvcImePayloadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAvcImePayloadINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAvcImePayloadINTEL) {
-		return in.Mismatch("OpTypeAvcImePayloadINTEL")
-	}
-	*i = OpTypeAvcImePayloadINTEL{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAvcImePayloadINTEL), unsafe.Pointer(i), "OpTypeAvcImePayloadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAvcImePayloadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAvcImePayloadINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAvcImePayloadINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeAvcImePayloadINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeAvcRefPayloadINTEL is the opcode of [OpTypeAvcRefPayloadINTEL].
@@ -359,33 +337,27 @@ type OpTypeAvcRefPayloadINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeAvcRefPayloadINTEL].
-func (OpTypeAvcRefPayloadINTEL) Opcode() Opcode { return OpcodeTypeAvcRefPayloadINTEL }
+func (*OpTypeAvcRefPayloadINTEL) Opcode() Opcode { return OpcodeTypeAvcRefPayloadINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAvcRefPayloadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAvcRefPayloadINTEL), uint32(i.Result)), nil
+func (i *OpTypeAvcRefPayloadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAvcRefPayloadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAvcRefPayloadINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAvcRefPayloadINTEL) {
-		return in.Mismatch("OpTypeAvcRefPayloadINTEL")
-	}
-	*i = OpTypeAvcRefPayloadINTEL{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAvcRefPayloadINTEL), unsafe.Pointer(i), "OpTypeAvcRefPayloadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAvcRefPayloadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAvcRefPayloadINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAvcRefPayloadINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeAvcRefPayloadINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeAvcSicPayloadINTEL is the opcode of [OpTypeAvcSicPayloadINTEL].
@@ -398,33 +370,27 @@ type OpTypeAvcSicPayloadINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeAvcSicPayloadINTEL].
-func (OpTypeAvcSicPayloadINTEL) Opcode() Opcode { return OpcodeTypeAvcSicPayloadINTEL }
+func (*OpTypeAvcSicPayloadINTEL) Opcode() Opcode { return OpcodeTypeAvcSicPayloadINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAvcSicPayloadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAvcSicPayloadINTEL), uint32(i.Result)), nil
+func (i *OpTypeAvcSicPayloadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAvcSicPayloadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAvcSicPayloadINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAvcSicPayloadINTEL) {
-		return in.Mismatch("OpTypeAvcSicPayloadINTEL")
-	}
-	*i = OpTypeAvcSicPayloadINTEL{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAvcSicPayloadINTEL), unsafe.Pointer(i), "OpTypeAvcSicPayloadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAvcSicPayloadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAvcSicPayloadINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAvcSicPayloadINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeAvcSicPayloadINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeAvcMcePayloadINTEL is the opcode of [OpTypeAvcMcePayloadINTEL].
@@ -437,33 +403,27 @@ type OpTypeAvcMcePayloadINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeAvcMcePayloadINTEL].
-func (OpTypeAvcMcePayloadINTEL) Opcode() Opcode { return OpcodeTypeAvcMcePayloadINTEL }
+func (*OpTypeAvcMcePayloadINTEL) Opcode() Opcode { return OpcodeTypeAvcMcePayloadINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAvcMcePayloadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAvcMcePayloadINTEL), uint32(i.Result)), nil
+func (i *OpTypeAvcMcePayloadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAvcMcePayloadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAvcMcePayloadINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAvcMcePayloadINTEL) {
-		return in.Mismatch("OpTypeAvcMcePayloadINTEL")
-	}
-	*i = OpTypeAvcMcePayloadINTEL{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAvcMcePayloadINTEL), unsafe.Pointer(i), "OpTypeAvcMcePayloadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAvcMcePayloadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAvcMcePayloadINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAvcMcePayloadINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeAvcMcePayloadINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeAvcMceResultINTEL is the opcode of [OpTypeAvcMceResultINTEL].
@@ -476,33 +436,27 @@ type OpTypeAvcMceResultINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeAvcMceResultINTEL].
-func (OpTypeAvcMceResultINTEL) Opcode() Opcode { return OpcodeTypeAvcMceResultINTEL }
+func (*OpTypeAvcMceResultINTEL) Opcode() Opcode { return OpcodeTypeAvcMceResultINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAvcMceResultINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAvcMceResultINTEL), uint32(i.Result)), nil
+func (i *OpTypeAvcMceResultINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAvcMceResultINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAvcMceResultINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAvcMceResultINTEL) {
-		return in.Mismatch("OpTypeAvcMceResultINTEL")
-	}
-	*i = OpTypeAvcMceResultINTEL{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAvcMceResultINTEL), unsafe.Pointer(i), "OpTypeAvcMceResultINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAvcMceResultINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAvcMceResultINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAvcMceResultINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeAvcMceResultINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeAvcImeResultINTEL is the opcode of [OpTypeAvcImeResultINTEL].
@@ -515,33 +469,27 @@ type OpTypeAvcImeResultINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeAvcImeResultINTEL].
-func (OpTypeAvcImeResultINTEL) Opcode() Opcode { return OpcodeTypeAvcImeResultINTEL }
+func (*OpTypeAvcImeResultINTEL) Opcode() Opcode { return OpcodeTypeAvcImeResultINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAvcImeResultINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAvcImeResultINTEL), uint32(i.Result)), nil
+func (i *OpTypeAvcImeResultINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAvcImeResultINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAvcImeResultINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAvcImeResultINTEL) {
-		return in.Mismatch("OpTypeAvcImeResultINTEL")
-	}
-	*i = OpTypeAvcImeResultINTEL{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAvcImeResultINTEL), unsafe.Pointer(i), "OpTypeAvcImeResultINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAvcImeResultINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAvcImeResultINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAvcImeResultINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeAvcImeResultINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeAvcImeResultSingleReferenceStreamoutINTEL is the opcode of [OpTypeAvcImeResultSingleReferenceStreamoutINTEL].
@@ -554,35 +502,29 @@ type OpTypeAvcImeResultSingleReferenceStreamoutINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeAvcImeResultSingleReferenceStreamoutINTEL].
-func (OpTypeAvcImeResultSingleReferenceStreamoutINTEL) Opcode() Opcode {
+func (*OpTypeAvcImeResultSingleReferenceStreamoutINTEL) Opcode() Opcode {
 	return OpcodeTypeAvcImeResultSingleReferenceStreamoutINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAvcImeResultSingleReferenceStreamoutINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAvcImeResultSingleReferenceStreamoutINTEL), uint32(i.Result)), nil
+func (i *OpTypeAvcImeResultSingleReferenceStreamoutINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAvcImeResultSingleReferenceStreamoutINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAvcImeResultSingleReferenceStreamoutINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAvcImeResultSingleReferenceStreamoutINTEL) {
-		return in.Mismatch("OpTypeAvcImeResultSingleReferenceStreamoutINTEL")
-	}
-	*i = OpTypeAvcImeResultSingleReferenceStreamoutINTEL{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAvcImeResultSingleReferenceStreamoutINTEL), unsafe.Pointer(i), "OpTypeAvcImeResultSingleReferenceStreamoutINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAvcImeResultSingleReferenceStreamoutINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAvcImeResultSingleReferenceStreamoutINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAvcImeResultSingleReferenceStreamoutINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeAvcImeResultSingleReferenceStreamoutINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeAvcImeResultDualReferenceStreamoutINTEL is the opcode of [OpTypeAvcImeResultDualReferenceStreamoutINTEL].
@@ -595,35 +537,29 @@ type OpTypeAvcImeResultDualReferenceStreamoutINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeAvcImeResultDualReferenceStreamoutINTEL].
-func (OpTypeAvcImeResultDualReferenceStreamoutINTEL) Opcode() Opcode {
+func (*OpTypeAvcImeResultDualReferenceStreamoutINTEL) Opcode() Opcode {
 	return OpcodeTypeAvcImeResultDualReferenceStreamoutINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAvcImeResultDualReferenceStreamoutINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAvcImeResultDualReferenceStreamoutINTEL), uint32(i.Result)), nil
+func (i *OpTypeAvcImeResultDualReferenceStreamoutINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAvcImeResultDualReferenceStreamoutINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAvcImeResultDualReferenceStreamoutINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAvcImeResultDualReferenceStreamoutINTEL) {
-		return in.Mismatch("OpTypeAvcImeResultDualReferenceStreamoutINTEL")
-	}
-	*i = OpTypeAvcImeResultDualReferenceStreamoutINTEL{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAvcImeResultDualReferenceStreamoutINTEL), unsafe.Pointer(i), "OpTypeAvcImeResultDualReferenceStreamoutINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAvcImeResultDualReferenceStreamoutINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAvcImeResultDualReferenceStreamoutINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAvcImeResultDualReferenceStreamoutINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeAvcImeResultDualReferenceStreamoutINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeAvcImeSingleReferenceStreaminINTEL is the opcode of [OpTypeAvcImeSingleReferenceStreaminINTEL].
@@ -636,35 +572,29 @@ type OpTypeAvcImeSingleReferenceStreaminINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeAvcImeSingleReferenceStreaminINTEL].
-func (OpTypeAvcImeSingleReferenceStreaminINTEL) Opcode() Opcode {
+func (*OpTypeAvcImeSingleReferenceStreaminINTEL) Opcode() Opcode {
 	return OpcodeTypeAvcImeSingleReferenceStreaminINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAvcImeSingleReferenceStreaminINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAvcImeSingleReferenceStreaminINTEL), uint32(i.Result)), nil
+func (i *OpTypeAvcImeSingleReferenceStreaminINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAvcImeSingleReferenceStreaminINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAvcImeSingleReferenceStreaminINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAvcImeSingleReferenceStreaminINTEL) {
-		return in.Mismatch("OpTypeAvcImeSingleReferenceStreaminINTEL")
-	}
-	*i = OpTypeAvcImeSingleReferenceStreaminINTEL{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAvcImeSingleReferenceStreaminINTEL), unsafe.Pointer(i), "OpTypeAvcImeSingleReferenceStreaminINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAvcImeSingleReferenceStreaminINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAvcImeSingleReferenceStreaminINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAvcImeSingleReferenceStreaminINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeAvcImeSingleReferenceStreaminINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeAvcImeDualReferenceStreaminINTEL is the opcode of [OpTypeAvcImeDualReferenceStreaminINTEL].
@@ -677,35 +607,29 @@ type OpTypeAvcImeDualReferenceStreaminINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeAvcImeDualReferenceStreaminINTEL].
-func (OpTypeAvcImeDualReferenceStreaminINTEL) Opcode() Opcode {
+func (*OpTypeAvcImeDualReferenceStreaminINTEL) Opcode() Opcode {
 	return OpcodeTypeAvcImeDualReferenceStreaminINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAvcImeDualReferenceStreaminINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAvcImeDualReferenceStreaminINTEL), uint32(i.Result)), nil
+func (i *OpTypeAvcImeDualReferenceStreaminINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAvcImeDualReferenceStreaminINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAvcImeDualReferenceStreaminINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAvcImeDualReferenceStreaminINTEL) {
-		return in.Mismatch("OpTypeAvcImeDualReferenceStreaminINTEL")
-	}
-	*i = OpTypeAvcImeDualReferenceStreaminINTEL{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAvcImeDualReferenceStreaminINTEL), unsafe.Pointer(i), "OpTypeAvcImeDualReferenceStreaminINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAvcImeDualReferenceStreaminINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAvcImeDualReferenceStreaminINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAvcImeDualReferenceStreaminINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeAvcImeDualReferenceStreaminINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeAvcRefResultINTEL is the opcode of [OpTypeAvcRefResultINTEL].
@@ -718,33 +642,27 @@ type OpTypeAvcRefResultINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeAvcRefResultINTEL].
-func (OpTypeAvcRefResultINTEL) Opcode() Opcode { return OpcodeTypeAvcRefResultINTEL }
+func (*OpTypeAvcRefResultINTEL) Opcode() Opcode { return OpcodeTypeAvcRefResultINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAvcRefResultINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAvcRefResultINTEL), uint32(i.Result)), nil
+func (i *OpTypeAvcRefResultINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAvcRefResultINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAvcRefResultINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAvcRefResultINTEL) {
-		return in.Mismatch("OpTypeAvcRefResultINTEL")
-	}
-	*i = OpTypeAvcRefResultINTEL{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAvcRefResultINTEL), unsafe.Pointer(i), "OpTypeAvcRefResultINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAvcRefResultINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAvcRefResultINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAvcRefResultINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeAvcRefResultINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeAvcSicResultINTEL is the opcode of [OpTypeAvcSicResultINTEL].
@@ -757,33 +675,27 @@ type OpTypeAvcSicResultINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeAvcSicResultINTEL].
-func (OpTypeAvcSicResultINTEL) Opcode() Opcode { return OpcodeTypeAvcSicResultINTEL }
+func (*OpTypeAvcSicResultINTEL) Opcode() Opcode { return OpcodeTypeAvcSicResultINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAvcSicResultINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAvcSicResultINTEL), uint32(i.Result)), nil
+func (i *OpTypeAvcSicResultINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAvcSicResultINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAvcSicResultINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAvcSicResultINTEL) {
-		return in.Mismatch("OpTypeAvcSicResultINTEL")
-	}
-	*i = OpTypeAvcSicResultINTEL{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAvcSicResultINTEL), unsafe.Pointer(i), "OpTypeAvcSicResultINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAvcSicResultINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAvcSicResultINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAvcSicResultINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeAvcSicResultINTEL Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL is the opcode of [OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL].
@@ -799,35 +711,29 @@ type OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL].
-func (OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SliceType), uint32(i.Qp)), nil
+func (i *OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL")
-	}
-	*i = OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL{Type: ID(in[1]), Result: ID(in[2]), SliceType: ID(in[3]), Qp: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL Type Result SliceType Qp", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL Type Result SliceType Qp", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL is the opcode of [OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL].
@@ -843,35 +749,29 @@ type OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL].
-func (OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL), uint32(i.Type), uint32(i.Result), uint32(i.ReferenceBasePenalty), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL")
-	}
-	*i = OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL{Type: ID(in[1]), Result: ID(in[2]), ReferenceBasePenalty: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL Type Result ReferenceBasePenalty Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL Type Result ReferenceBasePenalty Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcMceGetDefaultInterShapePenaltyINTEL is the opcode of [OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL].
@@ -887,35 +787,29 @@ type OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetDefaultInterShapePenaltyINTEL].
-func (OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetDefaultInterShapePenaltyINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterShapePenaltyINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SliceType), uint32(i.Qp)), nil
+func (i *OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterShapePenaltyINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterShapePenaltyINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL")
-	}
-	*i = OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL{Type: ID(in[1]), Result: ID(in[2]), SliceType: ID(in[3]), Qp: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterShapePenaltyINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL Type Result SliceType Qp", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterShapePenaltyINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL Type Result SliceType Qp", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcMceSetInterShapePenaltyINTEL is the opcode of [OpSubgroupAvcMceSetInterShapePenaltyINTEL].
@@ -931,35 +825,29 @@ type OpSubgroupAvcMceSetInterShapePenaltyINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceSetInterShapePenaltyINTEL].
-func (OpSubgroupAvcMceSetInterShapePenaltyINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceSetInterShapePenaltyINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceSetInterShapePenaltyINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceSetInterShapePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcMceSetInterShapePenaltyINTEL), uint32(i.Type), uint32(i.Result), uint32(i.PackedShapePenalty), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceSetInterShapePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcMceSetInterShapePenaltyINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceSetInterShapePenaltyINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcMceSetInterShapePenaltyINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceSetInterShapePenaltyINTEL")
-	}
-	*i = OpSubgroupAvcMceSetInterShapePenaltyINTEL{Type: ID(in[1]), Result: ID(in[2]), PackedShapePenalty: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcMceSetInterShapePenaltyINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceSetInterShapePenaltyINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceSetInterShapePenaltyINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceSetInterShapePenaltyINTEL Type Result PackedShapePenalty Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcMceSetInterShapePenaltyINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceSetInterShapePenaltyINTEL Type Result PackedShapePenalty Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL is the opcode of [OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL].
@@ -975,35 +863,29 @@ type OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL].
-func (OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SliceType), uint32(i.Qp)), nil
+func (i *OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL")
-	}
-	*i = OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL{Type: ID(in[1]), Result: ID(in[2]), SliceType: ID(in[3]), Qp: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL Type Result SliceType Qp", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL Type Result SliceType Qp", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcMceSetInterDirectionPenaltyINTEL is the opcode of [OpSubgroupAvcMceSetInterDirectionPenaltyINTEL].
@@ -1019,35 +901,29 @@ type OpSubgroupAvcMceSetInterDirectionPenaltyINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceSetInterDirectionPenaltyINTEL].
-func (OpSubgroupAvcMceSetInterDirectionPenaltyINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceSetInterDirectionPenaltyINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceSetInterDirectionPenaltyINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceSetInterDirectionPenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcMceSetInterDirectionPenaltyINTEL), uint32(i.Type), uint32(i.Result), uint32(i.DirectionCost), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceSetInterDirectionPenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcMceSetInterDirectionPenaltyINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceSetInterDirectionPenaltyINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcMceSetInterDirectionPenaltyINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceSetInterDirectionPenaltyINTEL")
-	}
-	*i = OpSubgroupAvcMceSetInterDirectionPenaltyINTEL{Type: ID(in[1]), Result: ID(in[2]), DirectionCost: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcMceSetInterDirectionPenaltyINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceSetInterDirectionPenaltyINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceSetInterDirectionPenaltyINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceSetInterDirectionPenaltyINTEL Type Result DirectionCost Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcMceSetInterDirectionPenaltyINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceSetInterDirectionPenaltyINTEL Type Result DirectionCost Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL is the opcode of [OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL].
@@ -1063,35 +939,29 @@ type OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL].
-func (OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SliceType), uint32(i.Qp)), nil
+func (i *OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL")
-	}
-	*i = OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL{Type: ID(in[1]), Result: ID(in[2]), SliceType: ID(in[3]), Qp: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL Type Result SliceType Qp", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL Type Result SliceType Qp", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL is the opcode of [OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL].
@@ -1107,35 +977,29 @@ type OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL].
-func (OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SliceType), uint32(i.Qp)), nil
+func (i *OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL")
-	}
-	*i = OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL{Type: ID(in[1]), Result: ID(in[2]), SliceType: ID(in[3]), Qp: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL Type Result SliceType Qp", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL Type Result SliceType Qp", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL is the opcode of [OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL].
@@ -1149,35 +1013,29 @@ type OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL].
-func (OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL")
-	}
-	*i = OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL is the opcode of [OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL].
@@ -1191,35 +1049,29 @@ type OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL].
-func (OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL")
-	}
-	*i = OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL is the opcode of [OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL].
@@ -1233,35 +1085,29 @@ type OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL].
-func (OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL")
-	}
-	*i = OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeSubgroupAvcMceSetMotionVectorCostFunctionINTEL is the opcode of [OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL].
@@ -1279,35 +1125,29 @@ type OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceSetMotionVectorCostFunctionINTEL].
-func (OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceSetMotionVectorCostFunctionINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupAvcMceSetMotionVectorCostFunctionINTEL), uint32(i.Type), uint32(i.Result), uint32(i.PackedCostCenterDelta), uint32(i.PackedCostTable), uint32(i.CostPrecision), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupAvcMceSetMotionVectorCostFunctionINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupAvcMceSetMotionVectorCostFunctionINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL")
-	}
-	*i = OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL{Type: ID(in[1]), Result: ID(in[2]), PackedCostCenterDelta: ID(in[3]), PackedCostTable: ID(in[4]), CostPrecision: ID(in[5]), Payload: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupAvcMceSetMotionVectorCostFunctionINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL Type Result PackedCostCenterDelta PackedCostTable CostPrecision Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupAvcMceSetMotionVectorCostFunctionINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL Type Result PackedCostCenterDelta PackedCostTable CostPrecision Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL is the opcode of [OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL].
@@ -1323,35 +1163,29 @@ type OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL].
-func (OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SliceType), uint32(i.Qp)), nil
+func (i *OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL")
-	}
-	*i = OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL{Type: ID(in[1]), Result: ID(in[2]), SliceType: ID(in[3]), Qp: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL Type Result SliceType Qp", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL Type Result SliceType Qp", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL is the opcode of [OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL].
@@ -1365,35 +1199,29 @@ type OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL].
-func (OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL")
-	}
-	*i = OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL is the opcode of [OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL].
@@ -1407,35 +1235,29 @@ type OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL].
-func (OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL")
-	}
-	*i = OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeSubgroupAvcMceSetAcOnlyHaarINTEL is the opcode of [OpSubgroupAvcMceSetAcOnlyHaarINTEL].
@@ -1450,35 +1272,29 @@ type OpSubgroupAvcMceSetAcOnlyHaarINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceSetAcOnlyHaarINTEL].
-func (OpSubgroupAvcMceSetAcOnlyHaarINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceSetAcOnlyHaarINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceSetAcOnlyHaarINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceSetAcOnlyHaarINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceSetAcOnlyHaarINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceSetAcOnlyHaarINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceSetAcOnlyHaarINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceSetAcOnlyHaarINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceSetAcOnlyHaarINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceSetAcOnlyHaarINTEL")
-	}
-	*i = OpSubgroupAvcMceSetAcOnlyHaarINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceSetAcOnlyHaarINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceSetAcOnlyHaarINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceSetAcOnlyHaarINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceSetAcOnlyHaarINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceSetAcOnlyHaarINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceSetAcOnlyHaarINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL is the opcode of [OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL].
@@ -1494,35 +1310,29 @@ type OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL].
-func (OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SourceFieldPolarity), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL")
-	}
-	*i = OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL{Type: ID(in[1]), Result: ID(in[2]), SourceFieldPolarity: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL Type Result SourceFieldPolarity Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL Type Result SourceFieldPolarity Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL is the opcode of [OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL].
@@ -1538,35 +1348,29 @@ type OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL].
-func (OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL), uint32(i.Type), uint32(i.Result), uint32(i.ReferenceFieldPolarity), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL")
-	}
-	*i = OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL{Type: ID(in[1]), Result: ID(in[2]), ReferenceFieldPolarity: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL Type Result ReferenceFieldPolarity Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL Type Result ReferenceFieldPolarity Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL is the opcode of [OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL].
@@ -1583,35 +1387,29 @@ type OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL].
-func (OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL), uint32(i.Type), uint32(i.Result), uint32(i.ForwardReferenceFieldPolarity), uint32(i.BackwardReferenceFieldPolarity), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL")
-	}
-	*i = OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL{Type: ID(in[1]), Result: ID(in[2]), ForwardReferenceFieldPolarity: ID(in[3]), BackwardReferenceFieldPolarity: ID(in[4]), Payload: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL Type Result ForwardReferenceFieldPolarity BackwardReferenceFieldPolarity Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL Type Result ForwardReferenceFieldPolarity BackwardReferenceFieldPolarity Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcMceConvertToImePayloadINTEL is the opcode of [OpSubgroupAvcMceConvertToImePayloadINTEL].
@@ -1626,35 +1424,29 @@ type OpSubgroupAvcMceConvertToImePayloadINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceConvertToImePayloadINTEL].
-func (OpSubgroupAvcMceConvertToImePayloadINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceConvertToImePayloadINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceConvertToImePayloadINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceConvertToImePayloadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToImePayloadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceConvertToImePayloadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToImePayloadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceConvertToImePayloadINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceConvertToImePayloadINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceConvertToImePayloadINTEL")
-	}
-	*i = OpSubgroupAvcMceConvertToImePayloadINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToImePayloadINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceConvertToImePayloadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceConvertToImePayloadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceConvertToImePayloadINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToImePayloadINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceConvertToImePayloadINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceConvertToImeResultINTEL is the opcode of [OpSubgroupAvcMceConvertToImeResultINTEL].
@@ -1669,35 +1461,29 @@ type OpSubgroupAvcMceConvertToImeResultINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceConvertToImeResultINTEL].
-func (OpSubgroupAvcMceConvertToImeResultINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceConvertToImeResultINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceConvertToImeResultINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceConvertToImeResultINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToImeResultINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceConvertToImeResultINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToImeResultINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceConvertToImeResultINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceConvertToImeResultINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceConvertToImeResultINTEL")
-	}
-	*i = OpSubgroupAvcMceConvertToImeResultINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToImeResultINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceConvertToImeResultINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceConvertToImeResultINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceConvertToImeResultINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToImeResultINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceConvertToImeResultINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceConvertToRefPayloadINTEL is the opcode of [OpSubgroupAvcMceConvertToRefPayloadINTEL].
@@ -1712,35 +1498,29 @@ type OpSubgroupAvcMceConvertToRefPayloadINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceConvertToRefPayloadINTEL].
-func (OpSubgroupAvcMceConvertToRefPayloadINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceConvertToRefPayloadINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceConvertToRefPayloadINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceConvertToRefPayloadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToRefPayloadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceConvertToRefPayloadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToRefPayloadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceConvertToRefPayloadINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceConvertToRefPayloadINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceConvertToRefPayloadINTEL")
-	}
-	*i = OpSubgroupAvcMceConvertToRefPayloadINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToRefPayloadINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceConvertToRefPayloadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceConvertToRefPayloadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceConvertToRefPayloadINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToRefPayloadINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceConvertToRefPayloadINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceConvertToRefResultINTEL is the opcode of [OpSubgroupAvcMceConvertToRefResultINTEL].
@@ -1755,35 +1535,29 @@ type OpSubgroupAvcMceConvertToRefResultINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceConvertToRefResultINTEL].
-func (OpSubgroupAvcMceConvertToRefResultINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceConvertToRefResultINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceConvertToRefResultINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceConvertToRefResultINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToRefResultINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceConvertToRefResultINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToRefResultINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceConvertToRefResultINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceConvertToRefResultINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceConvertToRefResultINTEL")
-	}
-	*i = OpSubgroupAvcMceConvertToRefResultINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToRefResultINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceConvertToRefResultINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceConvertToRefResultINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceConvertToRefResultINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToRefResultINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceConvertToRefResultINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceConvertToSicPayloadINTEL is the opcode of [OpSubgroupAvcMceConvertToSicPayloadINTEL].
@@ -1798,35 +1572,29 @@ type OpSubgroupAvcMceConvertToSicPayloadINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceConvertToSicPayloadINTEL].
-func (OpSubgroupAvcMceConvertToSicPayloadINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceConvertToSicPayloadINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceConvertToSicPayloadINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceConvertToSicPayloadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToSicPayloadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceConvertToSicPayloadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToSicPayloadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceConvertToSicPayloadINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceConvertToSicPayloadINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceConvertToSicPayloadINTEL")
-	}
-	*i = OpSubgroupAvcMceConvertToSicPayloadINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToSicPayloadINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceConvertToSicPayloadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceConvertToSicPayloadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceConvertToSicPayloadINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToSicPayloadINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceConvertToSicPayloadINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceConvertToSicResultINTEL is the opcode of [OpSubgroupAvcMceConvertToSicResultINTEL].
@@ -1841,35 +1609,29 @@ type OpSubgroupAvcMceConvertToSicResultINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceConvertToSicResultINTEL].
-func (OpSubgroupAvcMceConvertToSicResultINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceConvertToSicResultINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceConvertToSicResultINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceConvertToSicResultINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToSicResultINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceConvertToSicResultINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToSicResultINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceConvertToSicResultINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceConvertToSicResultINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceConvertToSicResultINTEL")
-	}
-	*i = OpSubgroupAvcMceConvertToSicResultINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToSicResultINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceConvertToSicResultINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceConvertToSicResultINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceConvertToSicResultINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceConvertToSicResultINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceConvertToSicResultINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceGetMotionVectorsINTEL is the opcode of [OpSubgroupAvcMceGetMotionVectorsINTEL].
@@ -1884,35 +1646,29 @@ type OpSubgroupAvcMceGetMotionVectorsINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetMotionVectorsINTEL].
-func (OpSubgroupAvcMceGetMotionVectorsINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetMotionVectorsINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetMotionVectorsINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetMotionVectorsINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetMotionVectorsINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceGetMotionVectorsINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetMotionVectorsINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetMotionVectorsINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceGetMotionVectorsINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetMotionVectorsINTEL")
-	}
-	*i = OpSubgroupAvcMceGetMotionVectorsINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceGetMotionVectorsINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetMotionVectorsINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetMotionVectorsINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetMotionVectorsINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceGetMotionVectorsINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetMotionVectorsINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceGetInterDistortionsINTEL is the opcode of [OpSubgroupAvcMceGetInterDistortionsINTEL].
@@ -1927,35 +1683,29 @@ type OpSubgroupAvcMceGetInterDistortionsINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetInterDistortionsINTEL].
-func (OpSubgroupAvcMceGetInterDistortionsINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetInterDistortionsINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetInterDistortionsINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetInterDistortionsINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterDistortionsINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceGetInterDistortionsINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterDistortionsINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetInterDistortionsINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceGetInterDistortionsINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetInterDistortionsINTEL")
-	}
-	*i = OpSubgroupAvcMceGetInterDistortionsINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterDistortionsINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetInterDistortionsINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetInterDistortionsINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetInterDistortionsINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterDistortionsINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetInterDistortionsINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceGetBestInterDistortionsINTEL is the opcode of [OpSubgroupAvcMceGetBestInterDistortionsINTEL].
@@ -1970,35 +1720,29 @@ type OpSubgroupAvcMceGetBestInterDistortionsINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetBestInterDistortionsINTEL].
-func (OpSubgroupAvcMceGetBestInterDistortionsINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetBestInterDistortionsINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetBestInterDistortionsINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetBestInterDistortionsINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetBestInterDistortionsINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceGetBestInterDistortionsINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetBestInterDistortionsINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetBestInterDistortionsINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceGetBestInterDistortionsINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetBestInterDistortionsINTEL")
-	}
-	*i = OpSubgroupAvcMceGetBestInterDistortionsINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceGetBestInterDistortionsINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetBestInterDistortionsINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetBestInterDistortionsINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetBestInterDistortionsINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceGetBestInterDistortionsINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetBestInterDistortionsINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceGetInterMajorShapeINTEL is the opcode of [OpSubgroupAvcMceGetInterMajorShapeINTEL].
@@ -2013,35 +1757,29 @@ type OpSubgroupAvcMceGetInterMajorShapeINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetInterMajorShapeINTEL].
-func (OpSubgroupAvcMceGetInterMajorShapeINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetInterMajorShapeINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetInterMajorShapeINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetInterMajorShapeINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMajorShapeINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceGetInterMajorShapeINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMajorShapeINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetInterMajorShapeINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMajorShapeINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetInterMajorShapeINTEL")
-	}
-	*i = OpSubgroupAvcMceGetInterMajorShapeINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMajorShapeINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetInterMajorShapeINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetInterMajorShapeINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetInterMajorShapeINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMajorShapeINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetInterMajorShapeINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceGetInterMinorShapeINTEL is the opcode of [OpSubgroupAvcMceGetInterMinorShapeINTEL].
@@ -2056,35 +1794,29 @@ type OpSubgroupAvcMceGetInterMinorShapeINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetInterMinorShapeINTEL].
-func (OpSubgroupAvcMceGetInterMinorShapeINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetInterMinorShapeINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetInterMinorShapeINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetInterMinorShapeINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMinorShapeINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceGetInterMinorShapeINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMinorShapeINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetInterMinorShapeINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMinorShapeINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetInterMinorShapeINTEL")
-	}
-	*i = OpSubgroupAvcMceGetInterMinorShapeINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMinorShapeINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetInterMinorShapeINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetInterMinorShapeINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetInterMinorShapeINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMinorShapeINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetInterMinorShapeINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceGetInterDirectionsINTEL is the opcode of [OpSubgroupAvcMceGetInterDirectionsINTEL].
@@ -2099,35 +1831,29 @@ type OpSubgroupAvcMceGetInterDirectionsINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetInterDirectionsINTEL].
-func (OpSubgroupAvcMceGetInterDirectionsINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetInterDirectionsINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetInterDirectionsINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetInterDirectionsINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterDirectionsINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceGetInterDirectionsINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterDirectionsINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetInterDirectionsINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceGetInterDirectionsINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetInterDirectionsINTEL")
-	}
-	*i = OpSubgroupAvcMceGetInterDirectionsINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterDirectionsINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetInterDirectionsINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetInterDirectionsINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetInterDirectionsINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterDirectionsINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetInterDirectionsINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceGetInterMotionVectorCountINTEL is the opcode of [OpSubgroupAvcMceGetInterMotionVectorCountINTEL].
@@ -2142,35 +1868,29 @@ type OpSubgroupAvcMceGetInterMotionVectorCountINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetInterMotionVectorCountINTEL].
-func (OpSubgroupAvcMceGetInterMotionVectorCountINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetInterMotionVectorCountINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetInterMotionVectorCountINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetInterMotionVectorCountINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMotionVectorCountINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceGetInterMotionVectorCountINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMotionVectorCountINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetInterMotionVectorCountINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMotionVectorCountINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetInterMotionVectorCountINTEL")
-	}
-	*i = OpSubgroupAvcMceGetInterMotionVectorCountINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMotionVectorCountINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetInterMotionVectorCountINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetInterMotionVectorCountINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetInterMotionVectorCountINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterMotionVectorCountINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetInterMotionVectorCountINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceGetInterReferenceIdsINTEL is the opcode of [OpSubgroupAvcMceGetInterReferenceIdsINTEL].
@@ -2185,35 +1905,29 @@ type OpSubgroupAvcMceGetInterReferenceIdsINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetInterReferenceIdsINTEL].
-func (OpSubgroupAvcMceGetInterReferenceIdsINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetInterReferenceIdsINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetInterReferenceIdsINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetInterReferenceIdsINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterReferenceIdsINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceGetInterReferenceIdsINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterReferenceIdsINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetInterReferenceIdsINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcMceGetInterReferenceIdsINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetInterReferenceIdsINTEL")
-	}
-	*i = OpSubgroupAvcMceGetInterReferenceIdsINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterReferenceIdsINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetInterReferenceIdsINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetInterReferenceIdsINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetInterReferenceIdsINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcMceGetInterReferenceIdsINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetInterReferenceIdsINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL is the opcode of [OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL].
@@ -2230,35 +1944,29 @@ type OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL].
-func (OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL), uint32(i.Type), uint32(i.Result), uint32(i.PackedReferenceIds), uint32(i.PackedReferenceParameterFieldPolarities), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL) {
-		return in.Mismatch("OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL")
-	}
-	*i = OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL{Type: ID(in[1]), Result: ID(in[2]), PackedReferenceIds: ID(in[3]), PackedReferenceParameterFieldPolarities: ID(in[4]), Payload: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL), unsafe.Pointer(i), "OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL Type Result PackedReferenceIds PackedReferenceParameterFieldPolarities Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL Type Result PackedReferenceIds PackedReferenceParameterFieldPolarities Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcImeInitializeINTEL is the opcode of [OpSubgroupAvcImeInitializeINTEL].
@@ -2275,33 +1983,27 @@ type OpSubgroupAvcImeInitializeINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeInitializeINTEL].
-func (OpSubgroupAvcImeInitializeINTEL) Opcode() Opcode { return OpcodeSubgroupAvcImeInitializeINTEL }
+func (*OpSubgroupAvcImeInitializeINTEL) Opcode() Opcode { return OpcodeSubgroupAvcImeInitializeINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeInitializeINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcImeInitializeINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcCoord), uint32(i.PartitionMask), uint32(i.SADAdjustment)), nil
+func (i *OpSubgroupAvcImeInitializeINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcImeInitializeINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeInitializeINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcImeInitializeINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeInitializeINTEL")
-	}
-	*i = OpSubgroupAvcImeInitializeINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcCoord: ID(in[3]), PartitionMask: ID(in[4]), SADAdjustment: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcImeInitializeINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeInitializeINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeInitializeINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeInitializeINTEL Type Result SrcCoord PartitionMask SADAdjustment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcImeInitializeINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeInitializeINTEL Type Result SrcCoord PartitionMask SADAdjustment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcImeSetSingleReferenceINTEL is the opcode of [OpSubgroupAvcImeSetSingleReferenceINTEL].
@@ -2318,35 +2020,29 @@ type OpSubgroupAvcImeSetSingleReferenceINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeSetSingleReferenceINTEL].
-func (OpSubgroupAvcImeSetSingleReferenceINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeSetSingleReferenceINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeSetSingleReferenceINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeSetSingleReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcImeSetSingleReferenceINTEL), uint32(i.Type), uint32(i.Result), uint32(i.RefOffset), uint32(i.SearchWindowConfig), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeSetSingleReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcImeSetSingleReferenceINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeSetSingleReferenceINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcImeSetSingleReferenceINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeSetSingleReferenceINTEL")
-	}
-	*i = OpSubgroupAvcImeSetSingleReferenceINTEL{Type: ID(in[1]), Result: ID(in[2]), RefOffset: ID(in[3]), SearchWindowConfig: ID(in[4]), Payload: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcImeSetSingleReferenceINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeSetSingleReferenceINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeSetSingleReferenceINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeSetSingleReferenceINTEL Type Result RefOffset SearchWindowConfig Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcImeSetSingleReferenceINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeSetSingleReferenceINTEL Type Result RefOffset SearchWindowConfig Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcImeSetDualReferenceINTEL is the opcode of [OpSubgroupAvcImeSetDualReferenceINTEL].
@@ -2364,35 +2060,29 @@ type OpSubgroupAvcImeSetDualReferenceINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeSetDualReferenceINTEL].
-func (OpSubgroupAvcImeSetDualReferenceINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeSetDualReferenceINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeSetDualReferenceINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeSetDualReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupAvcImeSetDualReferenceINTEL), uint32(i.Type), uint32(i.Result), uint32(i.FwdRefOffset), uint32(i.BwdRefOffset), uint32(i.SearchWindowConfig), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeSetDualReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupAvcImeSetDualReferenceINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeSetDualReferenceINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupAvcImeSetDualReferenceINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeSetDualReferenceINTEL")
-	}
-	*i = OpSubgroupAvcImeSetDualReferenceINTEL{Type: ID(in[1]), Result: ID(in[2]), FwdRefOffset: ID(in[3]), BwdRefOffset: ID(in[4]), SearchWindowConfig: ID(in[5]), Payload: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupAvcImeSetDualReferenceINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeSetDualReferenceINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeSetDualReferenceINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeSetDualReferenceINTEL Type Result FwdRefOffset BwdRefOffset SearchWindowConfig Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupAvcImeSetDualReferenceINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeSetDualReferenceINTEL Type Result FwdRefOffset BwdRefOffset SearchWindowConfig Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupAvcImeRefWindowSizeINTEL is the opcode of [OpSubgroupAvcImeRefWindowSizeINTEL].
@@ -2408,35 +2098,29 @@ type OpSubgroupAvcImeRefWindowSizeINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeRefWindowSizeINTEL].
-func (OpSubgroupAvcImeRefWindowSizeINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeRefWindowSizeINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeRefWindowSizeINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeRefWindowSizeINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcImeRefWindowSizeINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SearchWindowConfig), uint32(i.DualRef)), nil
+func (i *OpSubgroupAvcImeRefWindowSizeINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcImeRefWindowSizeINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeRefWindowSizeINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcImeRefWindowSizeINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeRefWindowSizeINTEL")
-	}
-	*i = OpSubgroupAvcImeRefWindowSizeINTEL{Type: ID(in[1]), Result: ID(in[2]), SearchWindowConfig: ID(in[3]), DualRef: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcImeRefWindowSizeINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeRefWindowSizeINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeRefWindowSizeINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeRefWindowSizeINTEL Type Result SearchWindowConfig DualRef", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcImeRefWindowSizeINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeRefWindowSizeINTEL Type Result SearchWindowConfig DualRef", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcImeAdjustRefOffsetINTEL is the opcode of [OpSubgroupAvcImeAdjustRefOffsetINTEL].
@@ -2454,35 +2138,29 @@ type OpSubgroupAvcImeAdjustRefOffsetINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeAdjustRefOffsetINTEL].
-func (OpSubgroupAvcImeAdjustRefOffsetINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeAdjustRefOffsetINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeAdjustRefOffsetINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeAdjustRefOffsetINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupAvcImeAdjustRefOffsetINTEL), uint32(i.Type), uint32(i.Result), uint32(i.RefOffset), uint32(i.SrcCoord), uint32(i.RefWindowSize), uint32(i.ImageSize)), nil
+func (i *OpSubgroupAvcImeAdjustRefOffsetINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupAvcImeAdjustRefOffsetINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeAdjustRefOffsetINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupAvcImeAdjustRefOffsetINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeAdjustRefOffsetINTEL")
-	}
-	*i = OpSubgroupAvcImeAdjustRefOffsetINTEL{Type: ID(in[1]), Result: ID(in[2]), RefOffset: ID(in[3]), SrcCoord: ID(in[4]), RefWindowSize: ID(in[5]), ImageSize: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupAvcImeAdjustRefOffsetINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeAdjustRefOffsetINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeAdjustRefOffsetINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeAdjustRefOffsetINTEL Type Result RefOffset SrcCoord RefWindowSize ImageSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupAvcImeAdjustRefOffsetINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeAdjustRefOffsetINTEL Type Result RefOffset SrcCoord RefWindowSize ImageSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupAvcImeConvertToMcePayloadINTEL is the opcode of [OpSubgroupAvcImeConvertToMcePayloadINTEL].
@@ -2497,35 +2175,29 @@ type OpSubgroupAvcImeConvertToMcePayloadINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeConvertToMcePayloadINTEL].
-func (OpSubgroupAvcImeConvertToMcePayloadINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeConvertToMcePayloadINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeConvertToMcePayloadINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeConvertToMcePayloadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcImeConvertToMcePayloadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeConvertToMcePayloadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcImeConvertToMcePayloadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeConvertToMcePayloadINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcImeConvertToMcePayloadINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeConvertToMcePayloadINTEL")
-	}
-	*i = OpSubgroupAvcImeConvertToMcePayloadINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcImeConvertToMcePayloadINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeConvertToMcePayloadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeConvertToMcePayloadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeConvertToMcePayloadINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcImeConvertToMcePayloadINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeConvertToMcePayloadINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcImeSetMaxMotionVectorCountINTEL is the opcode of [OpSubgroupAvcImeSetMaxMotionVectorCountINTEL].
@@ -2541,35 +2213,29 @@ type OpSubgroupAvcImeSetMaxMotionVectorCountINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeSetMaxMotionVectorCountINTEL].
-func (OpSubgroupAvcImeSetMaxMotionVectorCountINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeSetMaxMotionVectorCountINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeSetMaxMotionVectorCountINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeSetMaxMotionVectorCountINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcImeSetMaxMotionVectorCountINTEL), uint32(i.Type), uint32(i.Result), uint32(i.MaxMotionVectorCount), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeSetMaxMotionVectorCountINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcImeSetMaxMotionVectorCountINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeSetMaxMotionVectorCountINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcImeSetMaxMotionVectorCountINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeSetMaxMotionVectorCountINTEL")
-	}
-	*i = OpSubgroupAvcImeSetMaxMotionVectorCountINTEL{Type: ID(in[1]), Result: ID(in[2]), MaxMotionVectorCount: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcImeSetMaxMotionVectorCountINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeSetMaxMotionVectorCountINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeSetMaxMotionVectorCountINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeSetMaxMotionVectorCountINTEL Type Result MaxMotionVectorCount Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcImeSetMaxMotionVectorCountINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeSetMaxMotionVectorCountINTEL Type Result MaxMotionVectorCount Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcImeSetUnidirectionalMixDisableINTEL is the opcode of [OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL].
@@ -2584,35 +2250,29 @@ type OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeSetUnidirectionalMixDisableINTEL].
-func (OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeSetUnidirectionalMixDisableINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcImeSetUnidirectionalMixDisableINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcImeSetUnidirectionalMixDisableINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcImeSetUnidirectionalMixDisableINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL")
-	}
-	*i = OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcImeSetUnidirectionalMixDisableINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcImeSetUnidirectionalMixDisableINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL is the opcode of [OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL].
@@ -2628,35 +2288,29 @@ type OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL].
-func (OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Threshold), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL")
-	}
-	*i = OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL{Type: ID(in[1]), Result: ID(in[2]), Threshold: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL Type Result Threshold Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL Type Result Threshold Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcImeSetWeightedSadINTEL is the opcode of [OpSubgroupAvcImeSetWeightedSadINTEL].
@@ -2672,35 +2326,29 @@ type OpSubgroupAvcImeSetWeightedSadINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeSetWeightedSadINTEL].
-func (OpSubgroupAvcImeSetWeightedSadINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeSetWeightedSadINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeSetWeightedSadINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeSetWeightedSadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcImeSetWeightedSadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.PackedSadWeights), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeSetWeightedSadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcImeSetWeightedSadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeSetWeightedSadINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcImeSetWeightedSadINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeSetWeightedSadINTEL")
-	}
-	*i = OpSubgroupAvcImeSetWeightedSadINTEL{Type: ID(in[1]), Result: ID(in[2]), PackedSadWeights: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcImeSetWeightedSadINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeSetWeightedSadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeSetWeightedSadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeSetWeightedSadINTEL Type Result PackedSadWeights Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcImeSetWeightedSadINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeSetWeightedSadINTEL Type Result PackedSadWeights Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcImeEvaluateWithSingleReferenceINTEL is the opcode of [OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL].
@@ -2717,35 +2365,29 @@ type OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeEvaluateWithSingleReferenceINTEL].
-func (OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeEvaluateWithSingleReferenceINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.RefImage), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL")
-	}
-	*i = OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), RefImage: ID(in[4]), Payload: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL Type Result SrcImage RefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL Type Result SrcImage RefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcImeEvaluateWithDualReferenceINTEL is the opcode of [OpSubgroupAvcImeEvaluateWithDualReferenceINTEL].
@@ -2763,35 +2405,29 @@ type OpSubgroupAvcImeEvaluateWithDualReferenceINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeEvaluateWithDualReferenceINTEL].
-func (OpSubgroupAvcImeEvaluateWithDualReferenceINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeEvaluateWithDualReferenceINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeEvaluateWithDualReferenceINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeEvaluateWithDualReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.FwdRefImage), uint32(i.BwdRefImage), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeEvaluateWithDualReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeEvaluateWithDualReferenceINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeEvaluateWithDualReferenceINTEL")
-	}
-	*i = OpSubgroupAvcImeEvaluateWithDualReferenceINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), FwdRefImage: ID(in[4]), BwdRefImage: ID(in[5]), Payload: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeEvaluateWithDualReferenceINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeEvaluateWithDualReferenceINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeEvaluateWithDualReferenceINTEL Type Result SrcImage FwdRefImage BwdRefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeEvaluateWithDualReferenceINTEL Type Result SrcImage FwdRefImage BwdRefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL is the opcode of [OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL].
@@ -2809,35 +2445,29 @@ type OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL].
-func (OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.RefImage), uint32(i.Payload), uint32(i.StreaminComponents)), nil
+func (i *OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL")
-	}
-	*i = OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), RefImage: ID(in[4]), Payload: ID(in[5]), StreaminComponents: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL Type Result SrcImage RefImage Payload StreaminComponents", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL Type Result SrcImage RefImage Payload StreaminComponents", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL is the opcode of [OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL].
@@ -2856,35 +2486,29 @@ type OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL].
-func (OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.FwdRefImage), uint32(i.BwdRefImage), uint32(i.Payload), uint32(i.StreaminComponents)), nil
+func (i *OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL")
-	}
-	*i = OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), FwdRefImage: ID(in[4]), BwdRefImage: ID(in[5]), Payload: ID(in[6]), StreaminComponents: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL Type Result SrcImage FwdRefImage BwdRefImage Payload StreaminComponents", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL Type Result SrcImage FwdRefImage BwdRefImage Payload StreaminComponents", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL is the opcode of [OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL].
@@ -2901,35 +2525,29 @@ type OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL].
-func (OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.RefImage), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL")
-	}
-	*i = OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), RefImage: ID(in[4]), Payload: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL Type Result SrcImage RefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL Type Result SrcImage RefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL is the opcode of [OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL].
@@ -2947,35 +2565,29 @@ type OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL].
-func (OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.FwdRefImage), uint32(i.BwdRefImage), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL")
-	}
-	*i = OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), FwdRefImage: ID(in[4]), BwdRefImage: ID(in[5]), Payload: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL Type Result SrcImage FwdRefImage BwdRefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL Type Result SrcImage FwdRefImage BwdRefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL is the opcode of [OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL].
@@ -2993,35 +2605,29 @@ type OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL].
-func (OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.RefImage), uint32(i.Payload), uint32(i.StreaminComponents)), nil
+func (i *OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL")
-	}
-	*i = OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), RefImage: ID(in[4]), Payload: ID(in[5]), StreaminComponents: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL Type Result SrcImage RefImage Payload StreaminComponents", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL Type Result SrcImage RefImage Payload StreaminComponents", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL is the opcode of [OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL].
@@ -3040,35 +2646,29 @@ type OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL].
-func (OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.FwdRefImage), uint32(i.BwdRefImage), uint32(i.Payload), uint32(i.StreaminComponents)), nil
+func (i *OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL")
-	}
-	*i = OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), FwdRefImage: ID(in[4]), BwdRefImage: ID(in[5]), Payload: ID(in[6]), StreaminComponents: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL Type Result SrcImage FwdRefImage BwdRefImage Payload StreaminComponents", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL Type Result SrcImage FwdRefImage BwdRefImage Payload StreaminComponents", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeSubgroupAvcImeConvertToMceResultINTEL is the opcode of [OpSubgroupAvcImeConvertToMceResultINTEL].
@@ -3083,35 +2683,29 @@ type OpSubgroupAvcImeConvertToMceResultINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeConvertToMceResultINTEL].
-func (OpSubgroupAvcImeConvertToMceResultINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeConvertToMceResultINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeConvertToMceResultINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeConvertToMceResultINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcImeConvertToMceResultINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeConvertToMceResultINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcImeConvertToMceResultINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeConvertToMceResultINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcImeConvertToMceResultINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeConvertToMceResultINTEL")
-	}
-	*i = OpSubgroupAvcImeConvertToMceResultINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcImeConvertToMceResultINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeConvertToMceResultINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeConvertToMceResultINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeConvertToMceResultINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcImeConvertToMceResultINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeConvertToMceResultINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcImeGetSingleReferenceStreaminINTEL is the opcode of [OpSubgroupAvcImeGetSingleReferenceStreaminINTEL].
@@ -3126,35 +2720,29 @@ type OpSubgroupAvcImeGetSingleReferenceStreaminINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetSingleReferenceStreaminINTEL].
-func (OpSubgroupAvcImeGetSingleReferenceStreaminINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetSingleReferenceStreaminINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetSingleReferenceStreaminINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetSingleReferenceStreaminINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcImeGetSingleReferenceStreaminINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeGetSingleReferenceStreaminINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcImeGetSingleReferenceStreaminINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetSingleReferenceStreaminINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcImeGetSingleReferenceStreaminINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetSingleReferenceStreaminINTEL")
-	}
-	*i = OpSubgroupAvcImeGetSingleReferenceStreaminINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcImeGetSingleReferenceStreaminINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetSingleReferenceStreaminINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetSingleReferenceStreaminINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetSingleReferenceStreaminINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcImeGetSingleReferenceStreaminINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetSingleReferenceStreaminINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcImeGetDualReferenceStreaminINTEL is the opcode of [OpSubgroupAvcImeGetDualReferenceStreaminINTEL].
@@ -3169,35 +2757,29 @@ type OpSubgroupAvcImeGetDualReferenceStreaminINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetDualReferenceStreaminINTEL].
-func (OpSubgroupAvcImeGetDualReferenceStreaminINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetDualReferenceStreaminINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetDualReferenceStreaminINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetDualReferenceStreaminINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcImeGetDualReferenceStreaminINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeGetDualReferenceStreaminINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcImeGetDualReferenceStreaminINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetDualReferenceStreaminINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcImeGetDualReferenceStreaminINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetDualReferenceStreaminINTEL")
-	}
-	*i = OpSubgroupAvcImeGetDualReferenceStreaminINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcImeGetDualReferenceStreaminINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetDualReferenceStreaminINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetDualReferenceStreaminINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetDualReferenceStreaminINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcImeGetDualReferenceStreaminINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetDualReferenceStreaminINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcImeStripSingleReferenceStreamoutINTEL is the opcode of [OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL].
@@ -3212,35 +2794,29 @@ type OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeStripSingleReferenceStreamoutINTEL].
-func (OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeStripSingleReferenceStreamoutINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcImeStripSingleReferenceStreamoutINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcImeStripSingleReferenceStreamoutINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcImeStripSingleReferenceStreamoutINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL")
-	}
-	*i = OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcImeStripSingleReferenceStreamoutINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcImeStripSingleReferenceStreamoutINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcImeStripDualReferenceStreamoutINTEL is the opcode of [OpSubgroupAvcImeStripDualReferenceStreamoutINTEL].
@@ -3255,35 +2831,29 @@ type OpSubgroupAvcImeStripDualReferenceStreamoutINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeStripDualReferenceStreamoutINTEL].
-func (OpSubgroupAvcImeStripDualReferenceStreamoutINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeStripDualReferenceStreamoutINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeStripDualReferenceStreamoutINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeStripDualReferenceStreamoutINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcImeStripDualReferenceStreamoutINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeStripDualReferenceStreamoutINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcImeStripDualReferenceStreamoutINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeStripDualReferenceStreamoutINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcImeStripDualReferenceStreamoutINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeStripDualReferenceStreamoutINTEL")
-	}
-	*i = OpSubgroupAvcImeStripDualReferenceStreamoutINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcImeStripDualReferenceStreamoutINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeStripDualReferenceStreamoutINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeStripDualReferenceStreamoutINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeStripDualReferenceStreamoutINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcImeStripDualReferenceStreamoutINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeStripDualReferenceStreamoutINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL is the opcode of [OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL].
@@ -3299,35 +2869,29 @@ type OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL str
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL].
-func (OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload), uint32(i.MajorShape)), nil
+func (i *OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL")
-	}
-	*i = OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3]), MajorShape: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL Type Result Payload MajorShape", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL Type Result Payload MajorShape", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL is the opcode of [OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL].
@@ -3343,35 +2907,29 @@ type OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL struc
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL].
-func (OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload), uint32(i.MajorShape)), nil
+func (i *OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL")
-	}
-	*i = OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3]), MajorShape: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL Type Result Payload MajorShape", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL Type Result Payload MajorShape", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL is the opcode of [OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL].
@@ -3387,35 +2945,29 @@ type OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL stru
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL].
-func (OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload), uint32(i.MajorShape)), nil
+func (i *OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL")
-	}
-	*i = OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3]), MajorShape: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL Type Result Payload MajorShape", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL Type Result Payload MajorShape", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL is the opcode of [OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL].
@@ -3432,35 +2984,29 @@ type OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL struc
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL].
-func (OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload), uint32(i.MajorShape), uint32(i.Direction)), nil
+func (i *OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL")
-	}
-	*i = OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3]), MajorShape: ID(in[4]), Direction: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL Type Result Payload MajorShape Direction", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL Type Result Payload MajorShape Direction", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL is the opcode of [OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL].
@@ -3477,35 +3023,29 @@ type OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL struct 
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL].
-func (OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload), uint32(i.MajorShape), uint32(i.Direction)), nil
+func (i *OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL")
-	}
-	*i = OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3]), MajorShape: ID(in[4]), Direction: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL Type Result Payload MajorShape Direction", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL Type Result Payload MajorShape Direction", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL is the opcode of [OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL].
@@ -3522,35 +3062,29 @@ type OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL struct
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL].
-func (OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload), uint32(i.MajorShape), uint32(i.Direction)), nil
+func (i *OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL")
-	}
-	*i = OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3]), MajorShape: ID(in[4]), Direction: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL Type Result Payload MajorShape Direction", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL Type Result Payload MajorShape Direction", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcImeGetBorderReachedINTEL is the opcode of [OpSubgroupAvcImeGetBorderReachedINTEL].
@@ -3566,35 +3100,29 @@ type OpSubgroupAvcImeGetBorderReachedINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetBorderReachedINTEL].
-func (OpSubgroupAvcImeGetBorderReachedINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetBorderReachedINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetBorderReachedINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetBorderReachedINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcImeGetBorderReachedINTEL), uint32(i.Type), uint32(i.Result), uint32(i.ImageSelect), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeGetBorderReachedINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcImeGetBorderReachedINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetBorderReachedINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcImeGetBorderReachedINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetBorderReachedINTEL")
-	}
-	*i = OpSubgroupAvcImeGetBorderReachedINTEL{Type: ID(in[1]), Result: ID(in[2]), ImageSelect: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcImeGetBorderReachedINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetBorderReachedINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetBorderReachedINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetBorderReachedINTEL Type Result ImageSelect Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcImeGetBorderReachedINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetBorderReachedINTEL Type Result ImageSelect Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcImeGetTruncatedSearchIndicationINTEL is the opcode of [OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL].
@@ -3609,35 +3137,29 @@ type OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetTruncatedSearchIndicationINTEL].
-func (OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetTruncatedSearchIndicationINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcImeGetTruncatedSearchIndicationINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcImeGetTruncatedSearchIndicationINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcImeGetTruncatedSearchIndicationINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL")
-	}
-	*i = OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcImeGetTruncatedSearchIndicationINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcImeGetTruncatedSearchIndicationINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL is the opcode of [OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL].
@@ -3652,35 +3174,29 @@ type OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL].
-func (OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL")
-	}
-	*i = OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL is the opcode of [OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL].
@@ -3695,35 +3211,29 @@ type OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL].
-func (OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL")
-	}
-	*i = OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL is the opcode of [OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL].
@@ -3738,35 +3248,29 @@ type OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL].
-func (OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL) {
-		return in.Mismatch("OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL")
-	}
-	*i = OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL), unsafe.Pointer(i), "OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcFmeInitializeINTEL is the opcode of [OpSubgroupAvcFmeInitializeINTEL].
@@ -3787,33 +3291,27 @@ type OpSubgroupAvcFmeInitializeINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcFmeInitializeINTEL].
-func (OpSubgroupAvcFmeInitializeINTEL) Opcode() Opcode { return OpcodeSubgroupAvcFmeInitializeINTEL }
+func (*OpSubgroupAvcFmeInitializeINTEL) Opcode() Opcode { return OpcodeSubgroupAvcFmeInitializeINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcFmeInitializeINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 10<<16|uint32(OpcodeSubgroupAvcFmeInitializeINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcCoord), uint32(i.MotionVectors), uint32(i.MajorShapes), uint32(i.MinorShapes), uint32(i.Direction), uint32(i.PixelResolution), uint32(i.SadAdjustment)), nil
+func (i *OpSubgroupAvcFmeInitializeINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 10<<16|uint32(OpcodeSubgroupAvcFmeInitializeINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcFmeInitializeINTEL) Decode(in Raw) error {
-	if len(in) != 10 || in[0] != 10<<16|uint32(OpcodeSubgroupAvcFmeInitializeINTEL) {
-		return in.Mismatch("OpSubgroupAvcFmeInitializeINTEL")
-	}
-	*i = OpSubgroupAvcFmeInitializeINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcCoord: ID(in[3]), MotionVectors: ID(in[4]), MajorShapes: ID(in[5]), MinorShapes: ID(in[6]), Direction: ID(in[7]), PixelResolution: ID(in[8]), SadAdjustment: ID(in[9])}
-	return nil
+	return decodeFlat(in, 10<<16|uint32(OpcodeSubgroupAvcFmeInitializeINTEL), unsafe.Pointer(i), "OpSubgroupAvcFmeInitializeINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcFmeInitializeINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcFmeInitializeINTEL Type Result SrcCoord MotionVectors MajorShapes MinorShapes Direction PixelResolution SadAdjustment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111111010})
+	return emitFlat(to, 10<<16|uint32(OpcodeSubgroupAvcFmeInitializeINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcFmeInitializeINTEL Type Result SrcCoord MotionVectors MajorShapes MinorShapes Direction PixelResolution SadAdjustment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111111010})
 }
 
 // OpcodeSubgroupAvcBmeInitializeINTEL is the opcode of [OpSubgroupAvcBmeInitializeINTEL].
@@ -3835,33 +3333,27 @@ type OpSubgroupAvcBmeInitializeINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcBmeInitializeINTEL].
-func (OpSubgroupAvcBmeInitializeINTEL) Opcode() Opcode { return OpcodeSubgroupAvcBmeInitializeINTEL }
+func (*OpSubgroupAvcBmeInitializeINTEL) Opcode() Opcode { return OpcodeSubgroupAvcBmeInitializeINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcBmeInitializeINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeSubgroupAvcBmeInitializeINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcCoord), uint32(i.MotionVectors), uint32(i.MajorShapes), uint32(i.MinorShapes), uint32(i.Direction), uint32(i.PixelResolution), uint32(i.BidirectionalWeight), uint32(i.SadAdjustment)), nil
+func (i *OpSubgroupAvcBmeInitializeINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeSubgroupAvcBmeInitializeINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcBmeInitializeINTEL) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeSubgroupAvcBmeInitializeINTEL) {
-		return in.Mismatch("OpSubgroupAvcBmeInitializeINTEL")
-	}
-	*i = OpSubgroupAvcBmeInitializeINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcCoord: ID(in[3]), MotionVectors: ID(in[4]), MajorShapes: ID(in[5]), MinorShapes: ID(in[6]), Direction: ID(in[7]), PixelResolution: ID(in[8]), BidirectionalWeight: ID(in[9]), SadAdjustment: ID(in[10])}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeSubgroupAvcBmeInitializeINTEL), unsafe.Pointer(i), "OpSubgroupAvcBmeInitializeINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcBmeInitializeINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcBmeInitializeINTEL Type Result SrcCoord MotionVectors MajorShapes MinorShapes Direction PixelResolution BidirectionalWeight SadAdjustment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111111010})
+	return emitFlat(to, 11<<16|uint32(OpcodeSubgroupAvcBmeInitializeINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcBmeInitializeINTEL Type Result SrcCoord MotionVectors MajorShapes MinorShapes Direction PixelResolution BidirectionalWeight SadAdjustment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111111010})
 }
 
 // OpcodeSubgroupAvcRefConvertToMcePayloadINTEL is the opcode of [OpSubgroupAvcRefConvertToMcePayloadINTEL].
@@ -3876,35 +3368,29 @@ type OpSubgroupAvcRefConvertToMcePayloadINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcRefConvertToMcePayloadINTEL].
-func (OpSubgroupAvcRefConvertToMcePayloadINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcRefConvertToMcePayloadINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcRefConvertToMcePayloadINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcRefConvertToMcePayloadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcRefConvertToMcePayloadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcRefConvertToMcePayloadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcRefConvertToMcePayloadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcRefConvertToMcePayloadINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcRefConvertToMcePayloadINTEL) {
-		return in.Mismatch("OpSubgroupAvcRefConvertToMcePayloadINTEL")
-	}
-	*i = OpSubgroupAvcRefConvertToMcePayloadINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcRefConvertToMcePayloadINTEL), unsafe.Pointer(i), "OpSubgroupAvcRefConvertToMcePayloadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcRefConvertToMcePayloadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcRefConvertToMcePayloadINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcRefConvertToMcePayloadINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcRefConvertToMcePayloadINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcRefSetBidirectionalMixDisableINTEL is the opcode of [OpSubgroupAvcRefSetBidirectionalMixDisableINTEL].
@@ -3919,35 +3405,29 @@ type OpSubgroupAvcRefSetBidirectionalMixDisableINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcRefSetBidirectionalMixDisableINTEL].
-func (OpSubgroupAvcRefSetBidirectionalMixDisableINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcRefSetBidirectionalMixDisableINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcRefSetBidirectionalMixDisableINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcRefSetBidirectionalMixDisableINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcRefSetBidirectionalMixDisableINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcRefSetBidirectionalMixDisableINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcRefSetBidirectionalMixDisableINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcRefSetBidirectionalMixDisableINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcRefSetBidirectionalMixDisableINTEL) {
-		return in.Mismatch("OpSubgroupAvcRefSetBidirectionalMixDisableINTEL")
-	}
-	*i = OpSubgroupAvcRefSetBidirectionalMixDisableINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcRefSetBidirectionalMixDisableINTEL), unsafe.Pointer(i), "OpSubgroupAvcRefSetBidirectionalMixDisableINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcRefSetBidirectionalMixDisableINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcRefSetBidirectionalMixDisableINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcRefSetBidirectionalMixDisableINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcRefSetBidirectionalMixDisableINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcRefSetBilinearFilterEnableINTEL is the opcode of [OpSubgroupAvcRefSetBilinearFilterEnableINTEL].
@@ -3962,35 +3442,29 @@ type OpSubgroupAvcRefSetBilinearFilterEnableINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcRefSetBilinearFilterEnableINTEL].
-func (OpSubgroupAvcRefSetBilinearFilterEnableINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcRefSetBilinearFilterEnableINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcRefSetBilinearFilterEnableINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcRefSetBilinearFilterEnableINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcRefSetBilinearFilterEnableINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcRefSetBilinearFilterEnableINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcRefSetBilinearFilterEnableINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcRefSetBilinearFilterEnableINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcRefSetBilinearFilterEnableINTEL) {
-		return in.Mismatch("OpSubgroupAvcRefSetBilinearFilterEnableINTEL")
-	}
-	*i = OpSubgroupAvcRefSetBilinearFilterEnableINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcRefSetBilinearFilterEnableINTEL), unsafe.Pointer(i), "OpSubgroupAvcRefSetBilinearFilterEnableINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcRefSetBilinearFilterEnableINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcRefSetBilinearFilterEnableINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcRefSetBilinearFilterEnableINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcRefSetBilinearFilterEnableINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcRefEvaluateWithSingleReferenceINTEL is the opcode of [OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL].
@@ -4007,35 +3481,29 @@ type OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcRefEvaluateWithSingleReferenceINTEL].
-func (OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcRefEvaluateWithSingleReferenceINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithSingleReferenceINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.RefImage), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithSingleReferenceINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithSingleReferenceINTEL) {
-		return in.Mismatch("OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL")
-	}
-	*i = OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), RefImage: ID(in[4]), Payload: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithSingleReferenceINTEL), unsafe.Pointer(i), "OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL Type Result SrcImage RefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithSingleReferenceINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL Type Result SrcImage RefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcRefEvaluateWithDualReferenceINTEL is the opcode of [OpSubgroupAvcRefEvaluateWithDualReferenceINTEL].
@@ -4053,35 +3521,29 @@ type OpSubgroupAvcRefEvaluateWithDualReferenceINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcRefEvaluateWithDualReferenceINTEL].
-func (OpSubgroupAvcRefEvaluateWithDualReferenceINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcRefEvaluateWithDualReferenceINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcRefEvaluateWithDualReferenceINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcRefEvaluateWithDualReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithDualReferenceINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.FwdRefImage), uint32(i.BwdRefImage), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcRefEvaluateWithDualReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithDualReferenceINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcRefEvaluateWithDualReferenceINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithDualReferenceINTEL) {
-		return in.Mismatch("OpSubgroupAvcRefEvaluateWithDualReferenceINTEL")
-	}
-	*i = OpSubgroupAvcRefEvaluateWithDualReferenceINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), FwdRefImage: ID(in[4]), BwdRefImage: ID(in[5]), Payload: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithDualReferenceINTEL), unsafe.Pointer(i), "OpSubgroupAvcRefEvaluateWithDualReferenceINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcRefEvaluateWithDualReferenceINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcRefEvaluateWithDualReferenceINTEL Type Result SrcImage FwdRefImage BwdRefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithDualReferenceINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcRefEvaluateWithDualReferenceINTEL Type Result SrcImage FwdRefImage BwdRefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupAvcRefEvaluateWithMultiReferenceINTEL is the opcode of [OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL].
@@ -4098,35 +3560,29 @@ type OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcRefEvaluateWithMultiReferenceINTEL].
-func (OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcRefEvaluateWithMultiReferenceINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithMultiReferenceINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.PackedReferenceIds), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithMultiReferenceINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithMultiReferenceINTEL) {
-		return in.Mismatch("OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL")
-	}
-	*i = OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), PackedReferenceIds: ID(in[4]), Payload: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithMultiReferenceINTEL), unsafe.Pointer(i), "OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL Type Result SrcImage PackedReferenceIds Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithMultiReferenceINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL Type Result SrcImage PackedReferenceIds Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL is the opcode of [OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL].
@@ -4144,35 +3600,29 @@ type OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL].
-func (OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.PackedReferenceIds), uint32(i.PackedReferenceFieldPolarities), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL) {
-		return in.Mismatch("OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL")
-	}
-	*i = OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), PackedReferenceIds: ID(in[4]), PackedReferenceFieldPolarities: ID(in[5]), Payload: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL), unsafe.Pointer(i), "OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL Type Result SrcImage PackedReferenceIds PackedReferenceFieldPolarities Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL Type Result SrcImage PackedReferenceIds PackedReferenceFieldPolarities Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupAvcRefConvertToMceResultINTEL is the opcode of [OpSubgroupAvcRefConvertToMceResultINTEL].
@@ -4187,35 +3637,29 @@ type OpSubgroupAvcRefConvertToMceResultINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcRefConvertToMceResultINTEL].
-func (OpSubgroupAvcRefConvertToMceResultINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcRefConvertToMceResultINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcRefConvertToMceResultINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcRefConvertToMceResultINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcRefConvertToMceResultINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcRefConvertToMceResultINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcRefConvertToMceResultINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcRefConvertToMceResultINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcRefConvertToMceResultINTEL) {
-		return in.Mismatch("OpSubgroupAvcRefConvertToMceResultINTEL")
-	}
-	*i = OpSubgroupAvcRefConvertToMceResultINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcRefConvertToMceResultINTEL), unsafe.Pointer(i), "OpSubgroupAvcRefConvertToMceResultINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcRefConvertToMceResultINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcRefConvertToMceResultINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcRefConvertToMceResultINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcRefConvertToMceResultINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcSicInitializeINTEL is the opcode of [OpSubgroupAvcSicInitializeINTEL].
@@ -4230,33 +3674,27 @@ type OpSubgroupAvcSicInitializeINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicInitializeINTEL].
-func (OpSubgroupAvcSicInitializeINTEL) Opcode() Opcode { return OpcodeSubgroupAvcSicInitializeINTEL }
+func (*OpSubgroupAvcSicInitializeINTEL) Opcode() Opcode { return OpcodeSubgroupAvcSicInitializeINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicInitializeINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcSicInitializeINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcCoord)), nil
+func (i *OpSubgroupAvcSicInitializeINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcSicInitializeINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicInitializeINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcSicInitializeINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicInitializeINTEL")
-	}
-	*i = OpSubgroupAvcSicInitializeINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcCoord: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcSicInitializeINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicInitializeINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicInitializeINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicInitializeINTEL Type Result SrcCoord", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcSicInitializeINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicInitializeINTEL Type Result SrcCoord", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcSicConfigureSkcINTEL is the opcode of [OpSubgroupAvcSicConfigureSkcINTEL].
@@ -4276,35 +3714,29 @@ type OpSubgroupAvcSicConfigureSkcINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicConfigureSkcINTEL].
-func (OpSubgroupAvcSicConfigureSkcINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicConfigureSkcINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicConfigureSkcINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicConfigureSkcINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeSubgroupAvcSicConfigureSkcINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SkipBlockPartitionType), uint32(i.SkipMotionVectorMask), uint32(i.MotionVectors), uint32(i.BidirectionalWeight), uint32(i.SadAdjustment), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicConfigureSkcINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeSubgroupAvcSicConfigureSkcINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicConfigureSkcINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeSubgroupAvcSicConfigureSkcINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicConfigureSkcINTEL")
-	}
-	*i = OpSubgroupAvcSicConfigureSkcINTEL{Type: ID(in[1]), Result: ID(in[2]), SkipBlockPartitionType: ID(in[3]), SkipMotionVectorMask: ID(in[4]), MotionVectors: ID(in[5]), BidirectionalWeight: ID(in[6]), SadAdjustment: ID(in[7]), Payload: ID(in[8])}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeSubgroupAvcSicConfigureSkcINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicConfigureSkcINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicConfigureSkcINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicConfigureSkcINTEL Type Result SkipBlockPartitionType SkipMotionVectorMask MotionVectors BidirectionalWeight SadAdjustment Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111111010})
+	return emitFlat(to, 9<<16|uint32(OpcodeSubgroupAvcSicConfigureSkcINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicConfigureSkcINTEL Type Result SkipBlockPartitionType SkipMotionVectorMask MotionVectors BidirectionalWeight SadAdjustment Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111111010})
 }
 
 // OpcodeSubgroupAvcSicConfigureIpeLumaINTEL is the opcode of [OpSubgroupAvcSicConfigureIpeLumaINTEL].
@@ -4326,35 +3758,29 @@ type OpSubgroupAvcSicConfigureIpeLumaINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicConfigureIpeLumaINTEL].
-func (OpSubgroupAvcSicConfigureIpeLumaINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicConfigureIpeLumaINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicConfigureIpeLumaINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicConfigureIpeLumaINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeSubgroupAvcSicConfigureIpeLumaINTEL), uint32(i.Type), uint32(i.Result), uint32(i.LumaIntraPartitionMask), uint32(i.IntraNeighbourAvailabilty), uint32(i.LeftEdgeLumaPixels), uint32(i.UpperLeftCornerLumaPixel), uint32(i.UpperEdgeLumaPixels), uint32(i.UpperRightEdgeLumaPixels), uint32(i.SadAdjustment), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicConfigureIpeLumaINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeSubgroupAvcSicConfigureIpeLumaINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicConfigureIpeLumaINTEL) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeSubgroupAvcSicConfigureIpeLumaINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicConfigureIpeLumaINTEL")
-	}
-	*i = OpSubgroupAvcSicConfigureIpeLumaINTEL{Type: ID(in[1]), Result: ID(in[2]), LumaIntraPartitionMask: ID(in[3]), IntraNeighbourAvailabilty: ID(in[4]), LeftEdgeLumaPixels: ID(in[5]), UpperLeftCornerLumaPixel: ID(in[6]), UpperEdgeLumaPixels: ID(in[7]), UpperRightEdgeLumaPixels: ID(in[8]), SadAdjustment: ID(in[9]), Payload: ID(in[10])}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeSubgroupAvcSicConfigureIpeLumaINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicConfigureIpeLumaINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicConfigureIpeLumaINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicConfigureIpeLumaINTEL Type Result LumaIntraPartitionMask IntraNeighbourAvailabilty LeftEdgeLumaPixels UpperLeftCornerLumaPixel UpperEdgeLumaPixels UpperRightEdgeLumaPixels SadAdjustment Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111111010})
+	return emitFlat(to, 11<<16|uint32(OpcodeSubgroupAvcSicConfigureIpeLumaINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicConfigureIpeLumaINTEL Type Result LumaIntraPartitionMask IntraNeighbourAvailabilty LeftEdgeLumaPixels UpperLeftCornerLumaPixel UpperEdgeLumaPixels UpperRightEdgeLumaPixels SadAdjustment Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111111010})
 }
 
 // OpcodeSubgroupAvcSicConfigureIpeLumaChromaINTEL is the opcode of [OpSubgroupAvcSicConfigureIpeLumaChromaINTEL].
@@ -4379,35 +3805,29 @@ type OpSubgroupAvcSicConfigureIpeLumaChromaINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicConfigureIpeLumaChromaINTEL].
-func (OpSubgroupAvcSicConfigureIpeLumaChromaINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicConfigureIpeLumaChromaINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicConfigureIpeLumaChromaINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicConfigureIpeLumaChromaINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 14<<16|uint32(OpcodeSubgroupAvcSicConfigureIpeLumaChromaINTEL), uint32(i.Type), uint32(i.Result), uint32(i.LumaIntraPartitionMask), uint32(i.IntraNeighbourAvailabilty), uint32(i.LeftEdgeLumaPixels), uint32(i.UpperLeftCornerLumaPixel), uint32(i.UpperEdgeLumaPixels), uint32(i.UpperRightEdgeLumaPixels), uint32(i.LeftEdgeChromaPixels), uint32(i.UpperLeftCornerChromaPixel), uint32(i.UpperEdgeChromaPixels), uint32(i.SadAdjustment), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicConfigureIpeLumaChromaINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 14<<16|uint32(OpcodeSubgroupAvcSicConfigureIpeLumaChromaINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicConfigureIpeLumaChromaINTEL) Decode(in Raw) error {
-	if len(in) != 14 || in[0] != 14<<16|uint32(OpcodeSubgroupAvcSicConfigureIpeLumaChromaINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicConfigureIpeLumaChromaINTEL")
-	}
-	*i = OpSubgroupAvcSicConfigureIpeLumaChromaINTEL{Type: ID(in[1]), Result: ID(in[2]), LumaIntraPartitionMask: ID(in[3]), IntraNeighbourAvailabilty: ID(in[4]), LeftEdgeLumaPixels: ID(in[5]), UpperLeftCornerLumaPixel: ID(in[6]), UpperEdgeLumaPixels: ID(in[7]), UpperRightEdgeLumaPixels: ID(in[8]), LeftEdgeChromaPixels: ID(in[9]), UpperLeftCornerChromaPixel: ID(in[10]), UpperEdgeChromaPixels: ID(in[11]), SadAdjustment: ID(in[12]), Payload: ID(in[13])}
-	return nil
+	return decodeFlat(in, 14<<16|uint32(OpcodeSubgroupAvcSicConfigureIpeLumaChromaINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicConfigureIpeLumaChromaINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicConfigureIpeLumaChromaINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicConfigureIpeLumaChromaINTEL Type Result LumaIntraPartitionMask IntraNeighbourAvailabilty LeftEdgeLumaPixels UpperLeftCornerLumaPixel UpperEdgeLumaPixels UpperRightEdgeLumaPixels LeftEdgeChromaPixels UpperLeftCornerChromaPixel UpperEdgeChromaPixels SadAdjustment Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111111111010})
+	return emitFlat(to, 14<<16|uint32(OpcodeSubgroupAvcSicConfigureIpeLumaChromaINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicConfigureIpeLumaChromaINTEL Type Result LumaIntraPartitionMask IntraNeighbourAvailabilty LeftEdgeLumaPixels UpperLeftCornerLumaPixel UpperEdgeLumaPixels UpperRightEdgeLumaPixels LeftEdgeChromaPixels UpperLeftCornerChromaPixel UpperEdgeChromaPixels SadAdjustment Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111111111010})
 }
 
 // OpcodeSubgroupAvcSicGetMotionVectorMaskINTEL is the opcode of [OpSubgroupAvcSicGetMotionVectorMaskINTEL].
@@ -4423,35 +3843,29 @@ type OpSubgroupAvcSicGetMotionVectorMaskINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicGetMotionVectorMaskINTEL].
-func (OpSubgroupAvcSicGetMotionVectorMaskINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicGetMotionVectorMaskINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicGetMotionVectorMaskINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicGetMotionVectorMaskINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcSicGetMotionVectorMaskINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SkipBlockPartitionType), uint32(i.Direction)), nil
+func (i *OpSubgroupAvcSicGetMotionVectorMaskINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcSicGetMotionVectorMaskINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicGetMotionVectorMaskINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcSicGetMotionVectorMaskINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicGetMotionVectorMaskINTEL")
-	}
-	*i = OpSubgroupAvcSicGetMotionVectorMaskINTEL{Type: ID(in[1]), Result: ID(in[2]), SkipBlockPartitionType: ID(in[3]), Direction: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcSicGetMotionVectorMaskINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicGetMotionVectorMaskINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicGetMotionVectorMaskINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicGetMotionVectorMaskINTEL Type Result SkipBlockPartitionType Direction", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcSicGetMotionVectorMaskINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicGetMotionVectorMaskINTEL Type Result SkipBlockPartitionType Direction", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcSicConvertToMcePayloadINTEL is the opcode of [OpSubgroupAvcSicConvertToMcePayloadINTEL].
@@ -4466,35 +3880,29 @@ type OpSubgroupAvcSicConvertToMcePayloadINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicConvertToMcePayloadINTEL].
-func (OpSubgroupAvcSicConvertToMcePayloadINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicConvertToMcePayloadINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicConvertToMcePayloadINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicConvertToMcePayloadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcSicConvertToMcePayloadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicConvertToMcePayloadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcSicConvertToMcePayloadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicConvertToMcePayloadINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcSicConvertToMcePayloadINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicConvertToMcePayloadINTEL")
-	}
-	*i = OpSubgroupAvcSicConvertToMcePayloadINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcSicConvertToMcePayloadINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicConvertToMcePayloadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicConvertToMcePayloadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicConvertToMcePayloadINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcSicConvertToMcePayloadINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicConvertToMcePayloadINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcSicSetIntraLumaShapePenaltyINTEL is the opcode of [OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL].
@@ -4510,35 +3918,29 @@ type OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicSetIntraLumaShapePenaltyINTEL].
-func (OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicSetIntraLumaShapePenaltyINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcSicSetIntraLumaShapePenaltyINTEL), uint32(i.Type), uint32(i.Result), uint32(i.PackedShapePenalty), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcSicSetIntraLumaShapePenaltyINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcSicSetIntraLumaShapePenaltyINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL")
-	}
-	*i = OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL{Type: ID(in[1]), Result: ID(in[2]), PackedShapePenalty: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcSicSetIntraLumaShapePenaltyINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL Type Result PackedShapePenalty Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcSicSetIntraLumaShapePenaltyINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL Type Result PackedShapePenalty Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL is the opcode of [OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL].
@@ -4556,35 +3958,29 @@ type OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL].
-func (OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL), uint32(i.Type), uint32(i.Result), uint32(i.LumaModePenalty), uint32(i.LumaPackedNeighborModes), uint32(i.LumaPackedNonDcPenalty), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL")
-	}
-	*i = OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL{Type: ID(in[1]), Result: ID(in[2]), LumaModePenalty: ID(in[3]), LumaPackedNeighborModes: ID(in[4]), LumaPackedNonDcPenalty: ID(in[5]), Payload: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL Type Result LumaModePenalty LumaPackedNeighborModes LumaPackedNonDcPenalty Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL Type Result LumaModePenalty LumaPackedNeighborModes LumaPackedNonDcPenalty Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL is the opcode of [OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL].
@@ -4600,35 +3996,29 @@ type OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL].
-func (OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL), uint32(i.Type), uint32(i.Result), uint32(i.ChromaModeBasePenalty), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL")
-	}
-	*i = OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL{Type: ID(in[1]), Result: ID(in[2]), ChromaModeBasePenalty: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL Type Result ChromaModeBasePenalty Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL Type Result ChromaModeBasePenalty Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcSicSetBilinearFilterEnableINTEL is the opcode of [OpSubgroupAvcSicSetBilinearFilterEnableINTEL].
@@ -4643,35 +4033,29 @@ type OpSubgroupAvcSicSetBilinearFilterEnableINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicSetBilinearFilterEnableINTEL].
-func (OpSubgroupAvcSicSetBilinearFilterEnableINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicSetBilinearFilterEnableINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicSetBilinearFilterEnableINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicSetBilinearFilterEnableINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcSicSetBilinearFilterEnableINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicSetBilinearFilterEnableINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcSicSetBilinearFilterEnableINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicSetBilinearFilterEnableINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcSicSetBilinearFilterEnableINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicSetBilinearFilterEnableINTEL")
-	}
-	*i = OpSubgroupAvcSicSetBilinearFilterEnableINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcSicSetBilinearFilterEnableINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicSetBilinearFilterEnableINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicSetBilinearFilterEnableINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicSetBilinearFilterEnableINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcSicSetBilinearFilterEnableINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicSetBilinearFilterEnableINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcSicSetSkcForwardTransformEnableINTEL is the opcode of [OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL].
@@ -4687,35 +4071,29 @@ type OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicSetSkcForwardTransformEnableINTEL].
-func (OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicSetSkcForwardTransformEnableINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcSicSetSkcForwardTransformEnableINTEL), uint32(i.Type), uint32(i.Result), uint32(i.PackedSadCoefficients), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcSicSetSkcForwardTransformEnableINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcSicSetSkcForwardTransformEnableINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL")
-	}
-	*i = OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL{Type: ID(in[1]), Result: ID(in[2]), PackedSadCoefficients: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcSicSetSkcForwardTransformEnableINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL Type Result PackedSadCoefficients Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcSicSetSkcForwardTransformEnableINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL Type Result PackedSadCoefficients Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcSicSetBlockBasedRawSkipSadINTEL is the opcode of [OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL].
@@ -4731,35 +4109,29 @@ type OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicSetBlockBasedRawSkipSadINTEL].
-func (OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicSetBlockBasedRawSkipSadINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcSicSetBlockBasedRawSkipSadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.BlockBasedSkipType), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcSicSetBlockBasedRawSkipSadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcSicSetBlockBasedRawSkipSadINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL")
-	}
-	*i = OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL{Type: ID(in[1]), Result: ID(in[2]), BlockBasedSkipType: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcSicSetBlockBasedRawSkipSadINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL Type Result BlockBasedSkipType Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcSicSetBlockBasedRawSkipSadINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL Type Result BlockBasedSkipType Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcSicEvaluateIpeINTEL is the opcode of [OpSubgroupAvcSicEvaluateIpeINTEL].
@@ -4775,33 +4147,27 @@ type OpSubgroupAvcSicEvaluateIpeINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicEvaluateIpeINTEL].
-func (OpSubgroupAvcSicEvaluateIpeINTEL) Opcode() Opcode { return OpcodeSubgroupAvcSicEvaluateIpeINTEL }
+func (*OpSubgroupAvcSicEvaluateIpeINTEL) Opcode() Opcode { return OpcodeSubgroupAvcSicEvaluateIpeINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicEvaluateIpeINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupAvcSicEvaluateIpeINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicEvaluateIpeINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupAvcSicEvaluateIpeINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicEvaluateIpeINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupAvcSicEvaluateIpeINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicEvaluateIpeINTEL")
-	}
-	*i = OpSubgroupAvcSicEvaluateIpeINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), Payload: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupAvcSicEvaluateIpeINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicEvaluateIpeINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicEvaluateIpeINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicEvaluateIpeINTEL Type Result SrcImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupAvcSicEvaluateIpeINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicEvaluateIpeINTEL Type Result SrcImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupAvcSicEvaluateWithSingleReferenceINTEL is the opcode of [OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL].
@@ -4818,35 +4184,29 @@ type OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicEvaluateWithSingleReferenceINTEL].
-func (OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicEvaluateWithSingleReferenceINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithSingleReferenceINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.RefImage), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithSingleReferenceINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithSingleReferenceINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL")
-	}
-	*i = OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), RefImage: ID(in[4]), Payload: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithSingleReferenceINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL Type Result SrcImage RefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithSingleReferenceINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL Type Result SrcImage RefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcSicEvaluateWithDualReferenceINTEL is the opcode of [OpSubgroupAvcSicEvaluateWithDualReferenceINTEL].
@@ -4864,35 +4224,29 @@ type OpSubgroupAvcSicEvaluateWithDualReferenceINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicEvaluateWithDualReferenceINTEL].
-func (OpSubgroupAvcSicEvaluateWithDualReferenceINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicEvaluateWithDualReferenceINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicEvaluateWithDualReferenceINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicEvaluateWithDualReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithDualReferenceINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.FwdRefImage), uint32(i.BwdRefImage), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicEvaluateWithDualReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithDualReferenceINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicEvaluateWithDualReferenceINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithDualReferenceINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicEvaluateWithDualReferenceINTEL")
-	}
-	*i = OpSubgroupAvcSicEvaluateWithDualReferenceINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), FwdRefImage: ID(in[4]), BwdRefImage: ID(in[5]), Payload: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithDualReferenceINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicEvaluateWithDualReferenceINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicEvaluateWithDualReferenceINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicEvaluateWithDualReferenceINTEL Type Result SrcImage FwdRefImage BwdRefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithDualReferenceINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicEvaluateWithDualReferenceINTEL Type Result SrcImage FwdRefImage BwdRefImage Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupAvcSicEvaluateWithMultiReferenceINTEL is the opcode of [OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL].
@@ -4909,35 +4263,29 @@ type OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicEvaluateWithMultiReferenceINTEL].
-func (OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicEvaluateWithMultiReferenceINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithMultiReferenceINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.PackedReferenceIds), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithMultiReferenceINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithMultiReferenceINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL")
-	}
-	*i = OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), PackedReferenceIds: ID(in[4]), Payload: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithMultiReferenceINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL Type Result SrcImage PackedReferenceIds Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithMultiReferenceINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL Type Result SrcImage PackedReferenceIds Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL is the opcode of [OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL].
@@ -4955,35 +4303,29 @@ type OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL].
-func (OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL), uint32(i.Type), uint32(i.Result), uint32(i.SrcImage), uint32(i.PackedReferenceIds), uint32(i.PackedReferenceFieldPolarities), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL")
-	}
-	*i = OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL{Type: ID(in[1]), Result: ID(in[2]), SrcImage: ID(in[3]), PackedReferenceIds: ID(in[4]), PackedReferenceFieldPolarities: ID(in[5]), Payload: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL Type Result SrcImage PackedReferenceIds PackedReferenceFieldPolarities Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL Type Result SrcImage PackedReferenceIds PackedReferenceFieldPolarities Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupAvcSicConvertToMceResultINTEL is the opcode of [OpSubgroupAvcSicConvertToMceResultINTEL].
@@ -4998,35 +4340,29 @@ type OpSubgroupAvcSicConvertToMceResultINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicConvertToMceResultINTEL].
-func (OpSubgroupAvcSicConvertToMceResultINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicConvertToMceResultINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicConvertToMceResultINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicConvertToMceResultINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcSicConvertToMceResultINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicConvertToMceResultINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcSicConvertToMceResultINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicConvertToMceResultINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcSicConvertToMceResultINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicConvertToMceResultINTEL")
-	}
-	*i = OpSubgroupAvcSicConvertToMceResultINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcSicConvertToMceResultINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicConvertToMceResultINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicConvertToMceResultINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicConvertToMceResultINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcSicConvertToMceResultINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicConvertToMceResultINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcSicGetIpeLumaShapeINTEL is the opcode of [OpSubgroupAvcSicGetIpeLumaShapeINTEL].
@@ -5041,35 +4377,29 @@ type OpSubgroupAvcSicGetIpeLumaShapeINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicGetIpeLumaShapeINTEL].
-func (OpSubgroupAvcSicGetIpeLumaShapeINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicGetIpeLumaShapeINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicGetIpeLumaShapeINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicGetIpeLumaShapeINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetIpeLumaShapeINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicGetIpeLumaShapeINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetIpeLumaShapeINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicGetIpeLumaShapeINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcSicGetIpeLumaShapeINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicGetIpeLumaShapeINTEL")
-	}
-	*i = OpSubgroupAvcSicGetIpeLumaShapeINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcSicGetIpeLumaShapeINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicGetIpeLumaShapeINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicGetIpeLumaShapeINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicGetIpeLumaShapeINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcSicGetIpeLumaShapeINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicGetIpeLumaShapeINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcSicGetBestIpeLumaDistortionINTEL is the opcode of [OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL].
@@ -5084,35 +4414,29 @@ type OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicGetBestIpeLumaDistortionINTEL].
-func (OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicGetBestIpeLumaDistortionINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetBestIpeLumaDistortionINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetBestIpeLumaDistortionINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcSicGetBestIpeLumaDistortionINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL")
-	}
-	*i = OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcSicGetBestIpeLumaDistortionINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcSicGetBestIpeLumaDistortionINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcSicGetBestIpeChromaDistortionINTEL is the opcode of [OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL].
@@ -5127,35 +4451,29 @@ type OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicGetBestIpeChromaDistortionINTEL].
-func (OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicGetBestIpeChromaDistortionINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetBestIpeChromaDistortionINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetBestIpeChromaDistortionINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcSicGetBestIpeChromaDistortionINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL")
-	}
-	*i = OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcSicGetBestIpeChromaDistortionINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcSicGetBestIpeChromaDistortionINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcSicGetPackedIpeLumaModesINTEL is the opcode of [OpSubgroupAvcSicGetPackedIpeLumaModesINTEL].
@@ -5170,35 +4488,29 @@ type OpSubgroupAvcSicGetPackedIpeLumaModesINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicGetPackedIpeLumaModesINTEL].
-func (OpSubgroupAvcSicGetPackedIpeLumaModesINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicGetPackedIpeLumaModesINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicGetPackedIpeLumaModesINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicGetPackedIpeLumaModesINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedIpeLumaModesINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicGetPackedIpeLumaModesINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedIpeLumaModesINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicGetPackedIpeLumaModesINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedIpeLumaModesINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicGetPackedIpeLumaModesINTEL")
-	}
-	*i = OpSubgroupAvcSicGetPackedIpeLumaModesINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedIpeLumaModesINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicGetPackedIpeLumaModesINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicGetPackedIpeLumaModesINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicGetPackedIpeLumaModesINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedIpeLumaModesINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicGetPackedIpeLumaModesINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcSicGetIpeChromaModeINTEL is the opcode of [OpSubgroupAvcSicGetIpeChromaModeINTEL].
@@ -5213,35 +4525,29 @@ type OpSubgroupAvcSicGetIpeChromaModeINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicGetIpeChromaModeINTEL].
-func (OpSubgroupAvcSicGetIpeChromaModeINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicGetIpeChromaModeINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicGetIpeChromaModeINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicGetIpeChromaModeINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetIpeChromaModeINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicGetIpeChromaModeINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetIpeChromaModeINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicGetIpeChromaModeINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcSicGetIpeChromaModeINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicGetIpeChromaModeINTEL")
-	}
-	*i = OpSubgroupAvcSicGetIpeChromaModeINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcSicGetIpeChromaModeINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicGetIpeChromaModeINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicGetIpeChromaModeINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicGetIpeChromaModeINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcSicGetIpeChromaModeINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicGetIpeChromaModeINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL is the opcode of [OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL].
@@ -5256,35 +4562,29 @@ type OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL].
-func (OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL")
-	}
-	*i = OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL is the opcode of [OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL].
@@ -5299,35 +4599,29 @@ type OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL].
-func (OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL")
-	}
-	*i = OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAvcSicGetInterRawSadsINTEL is the opcode of [OpSubgroupAvcSicGetInterRawSadsINTEL].
@@ -5342,35 +4636,29 @@ type OpSubgroupAvcSicGetInterRawSadsINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupAvcSicGetInterRawSadsINTEL].
-func (OpSubgroupAvcSicGetInterRawSadsINTEL) Opcode() Opcode {
+func (*OpSubgroupAvcSicGetInterRawSadsINTEL) Opcode() Opcode {
 	return OpcodeSubgroupAvcSicGetInterRawSadsINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAvcSicGetInterRawSadsINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetInterRawSadsINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpSubgroupAvcSicGetInterRawSadsINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAvcSicGetInterRawSadsINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAvcSicGetInterRawSadsINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAvcSicGetInterRawSadsINTEL) {
-		return in.Mismatch("OpSubgroupAvcSicGetInterRawSadsINTEL")
-	}
-	*i = OpSubgroupAvcSicGetInterRawSadsINTEL{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAvcSicGetInterRawSadsINTEL), unsafe.Pointer(i), "OpSubgroupAvcSicGetInterRawSadsINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAvcSicGetInterRawSadsINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAvcSicGetInterRawSadsINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAvcSicGetInterRawSadsINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAvcSicGetInterRawSadsINTEL Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatSinCosPiALTERA is the opcode of [OpArbitraryFloatSinCosPiALTERA].
@@ -5396,33 +4684,27 @@ type OpArbitraryFloatSinCosPiALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatSinCosPiALTERA].
-func (OpArbitraryFloatSinCosPiALTERA) Opcode() Opcode { return OpcodeArbitraryFloatSinCosPiALTERA }
+func (*OpArbitraryFloatSinCosPiALTERA) Opcode() Opcode { return OpcodeArbitraryFloatSinCosPiALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatSinCosPiALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatSinCosPiALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.MResult, i.Subnormal, i.Rounding, i.RoundingAccuracy), nil
+func (i *OpArbitraryFloatSinCosPiALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatSinCosPiALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatSinCosPiALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatSinCosPiALTERA) {
-		return in.Mismatch("OpArbitraryFloatSinCosPiALTERA")
-	}
-	*i = OpArbitraryFloatSinCosPiALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], MResult: in[5], Subnormal: in[6], Rounding: in[7], RoundingAccuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatSinCosPiALTERA), unsafe.Pointer(i), "OpArbitraryFloatSinCosPiALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatSinCosPiALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatSinCosPiALTERA Type Result A Ma MResult Subnormal Rounding RoundingAccuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatSinCosPiALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatSinCosPiALTERA Type Result A Ma MResult Subnormal Rounding RoundingAccuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatCastALTERA is the opcode of [OpArbitraryFloatCastALTERA].
@@ -5448,33 +4730,27 @@ type OpArbitraryFloatCastALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatCastALTERA].
-func (OpArbitraryFloatCastALTERA) Opcode() Opcode { return OpcodeArbitraryFloatCastALTERA }
+func (*OpArbitraryFloatCastALTERA) Opcode() Opcode { return OpcodeArbitraryFloatCastALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatCastALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatCastALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatCastALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatCastALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatCastALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatCastALTERA) {
-		return in.Mismatch("OpArbitraryFloatCastALTERA")
-	}
-	*i = OpArbitraryFloatCastALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatCastALTERA), unsafe.Pointer(i), "OpArbitraryFloatCastALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatCastALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatCastALTERA Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatCastALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatCastALTERA Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatCastFromIntALTERA is the opcode of [OpArbitraryFloatCastFromIntALTERA].
@@ -5500,35 +4776,29 @@ type OpArbitraryFloatCastFromIntALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatCastFromIntALTERA].
-func (OpArbitraryFloatCastFromIntALTERA) Opcode() Opcode {
+func (*OpArbitraryFloatCastFromIntALTERA) Opcode() Opcode {
 	return OpcodeArbitraryFloatCastFromIntALTERA
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatCastFromIntALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatCastFromIntALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Mresult, i.FromSign, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatCastFromIntALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatCastFromIntALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatCastFromIntALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatCastFromIntALTERA) {
-		return in.Mismatch("OpArbitraryFloatCastFromIntALTERA")
-	}
-	*i = OpArbitraryFloatCastFromIntALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Mresult: in[4], FromSign: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatCastFromIntALTERA), unsafe.Pointer(i), "OpArbitraryFloatCastFromIntALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatCastFromIntALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatCastFromIntALTERA Type Result A Mresult FromSign Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatCastFromIntALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatCastFromIntALTERA Type Result A Mresult FromSign Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatCastToIntALTERA is the opcode of [OpArbitraryFloatCastToIntALTERA].
@@ -5554,33 +4824,27 @@ type OpArbitraryFloatCastToIntALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatCastToIntALTERA].
-func (OpArbitraryFloatCastToIntALTERA) Opcode() Opcode { return OpcodeArbitraryFloatCastToIntALTERA }
+func (*OpArbitraryFloatCastToIntALTERA) Opcode() Opcode { return OpcodeArbitraryFloatCastToIntALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatCastToIntALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatCastToIntALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.ToSign, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatCastToIntALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatCastToIntALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatCastToIntALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatCastToIntALTERA) {
-		return in.Mismatch("OpArbitraryFloatCastToIntALTERA")
-	}
-	*i = OpArbitraryFloatCastToIntALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], ToSign: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatCastToIntALTERA), unsafe.Pointer(i), "OpArbitraryFloatCastToIntALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatCastToIntALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatCastToIntALTERA Type Result A Ma ToSign Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatCastToIntALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatCastToIntALTERA Type Result A Ma ToSign Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatAddALTERA is the opcode of [OpArbitraryFloatAddALTERA].
@@ -5608,33 +4872,27 @@ type OpArbitraryFloatAddALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatAddALTERA].
-func (OpArbitraryFloatAddALTERA) Opcode() Opcode { return OpcodeArbitraryFloatAddALTERA }
+func (*OpArbitraryFloatAddALTERA) Opcode() Opcode { return OpcodeArbitraryFloatAddALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatAddALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeArbitraryFloatAddALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb, i.MResult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatAddALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeArbitraryFloatAddALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatAddALTERA) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeArbitraryFloatAddALTERA) {
-		return in.Mismatch("OpArbitraryFloatAddALTERA")
-	}
-	*i = OpArbitraryFloatAddALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6], MResult: in[7], Subnormal: in[8], Rounding: in[9], Accuracy: in[10]}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeArbitraryFloatAddALTERA), unsafe.Pointer(i), "OpArbitraryFloatAddALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatAddALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatAddALTERA Type Result A Ma B Mb MResult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 11<<16|uint32(OpcodeArbitraryFloatAddALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatAddALTERA Type Result A Ma B Mb MResult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatSubALTERA is the opcode of [OpArbitraryFloatSubALTERA].
@@ -5662,33 +4920,27 @@ type OpArbitraryFloatSubALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatSubALTERA].
-func (OpArbitraryFloatSubALTERA) Opcode() Opcode { return OpcodeArbitraryFloatSubALTERA }
+func (*OpArbitraryFloatSubALTERA) Opcode() Opcode { return OpcodeArbitraryFloatSubALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatSubALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeArbitraryFloatSubALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatSubALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeArbitraryFloatSubALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatSubALTERA) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeArbitraryFloatSubALTERA) {
-		return in.Mismatch("OpArbitraryFloatSubALTERA")
-	}
-	*i = OpArbitraryFloatSubALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6], Mresult: in[7], Subnormal: in[8], Rounding: in[9], Accuracy: in[10]}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeArbitraryFloatSubALTERA), unsafe.Pointer(i), "OpArbitraryFloatSubALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatSubALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatSubALTERA Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 11<<16|uint32(OpcodeArbitraryFloatSubALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatSubALTERA Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatMulALTERA is the opcode of [OpArbitraryFloatMulALTERA].
@@ -5716,33 +4968,27 @@ type OpArbitraryFloatMulALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatMulALTERA].
-func (OpArbitraryFloatMulALTERA) Opcode() Opcode { return OpcodeArbitraryFloatMulALTERA }
+func (*OpArbitraryFloatMulALTERA) Opcode() Opcode { return OpcodeArbitraryFloatMulALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatMulALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeArbitraryFloatMulALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatMulALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeArbitraryFloatMulALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatMulALTERA) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeArbitraryFloatMulALTERA) {
-		return in.Mismatch("OpArbitraryFloatMulALTERA")
-	}
-	*i = OpArbitraryFloatMulALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6], Mresult: in[7], Subnormal: in[8], Rounding: in[9], Accuracy: in[10]}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeArbitraryFloatMulALTERA), unsafe.Pointer(i), "OpArbitraryFloatMulALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatMulALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatMulALTERA Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 11<<16|uint32(OpcodeArbitraryFloatMulALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatMulALTERA Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatDivALTERA is the opcode of [OpArbitraryFloatDivALTERA].
@@ -5770,33 +5016,27 @@ type OpArbitraryFloatDivALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatDivALTERA].
-func (OpArbitraryFloatDivALTERA) Opcode() Opcode { return OpcodeArbitraryFloatDivALTERA }
+func (*OpArbitraryFloatDivALTERA) Opcode() Opcode { return OpcodeArbitraryFloatDivALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatDivALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeArbitraryFloatDivALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatDivALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeArbitraryFloatDivALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatDivALTERA) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeArbitraryFloatDivALTERA) {
-		return in.Mismatch("OpArbitraryFloatDivALTERA")
-	}
-	*i = OpArbitraryFloatDivALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6], Mresult: in[7], Subnormal: in[8], Rounding: in[9], Accuracy: in[10]}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeArbitraryFloatDivALTERA), unsafe.Pointer(i), "OpArbitraryFloatDivALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatDivALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatDivALTERA Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 11<<16|uint32(OpcodeArbitraryFloatDivALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatDivALTERA Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatGTALTERA is the opcode of [OpArbitraryFloatGTALTERA].
@@ -5820,33 +5060,27 @@ type OpArbitraryFloatGTALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatGTALTERA].
-func (OpArbitraryFloatGTALTERA) Opcode() Opcode { return OpcodeArbitraryFloatGTALTERA }
+func (*OpArbitraryFloatGTALTERA) Opcode() Opcode { return OpcodeArbitraryFloatGTALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatGTALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeArbitraryFloatGTALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb), nil
+func (i *OpArbitraryFloatGTALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeArbitraryFloatGTALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatGTALTERA) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeArbitraryFloatGTALTERA) {
-		return in.Mismatch("OpArbitraryFloatGTALTERA")
-	}
-	*i = OpArbitraryFloatGTALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6]}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeArbitraryFloatGTALTERA), unsafe.Pointer(i), "OpArbitraryFloatGTALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatGTALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatGTALTERA Type Result A Ma B Mb", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 7<<16|uint32(OpcodeArbitraryFloatGTALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatGTALTERA Type Result A Ma B Mb", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatGEALTERA is the opcode of [OpArbitraryFloatGEALTERA].
@@ -5870,33 +5104,27 @@ type OpArbitraryFloatGEALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatGEALTERA].
-func (OpArbitraryFloatGEALTERA) Opcode() Opcode { return OpcodeArbitraryFloatGEALTERA }
+func (*OpArbitraryFloatGEALTERA) Opcode() Opcode { return OpcodeArbitraryFloatGEALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatGEALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeArbitraryFloatGEALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb), nil
+func (i *OpArbitraryFloatGEALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeArbitraryFloatGEALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatGEALTERA) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeArbitraryFloatGEALTERA) {
-		return in.Mismatch("OpArbitraryFloatGEALTERA")
-	}
-	*i = OpArbitraryFloatGEALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6]}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeArbitraryFloatGEALTERA), unsafe.Pointer(i), "OpArbitraryFloatGEALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatGEALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatGEALTERA Type Result A Ma B Mb", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 7<<16|uint32(OpcodeArbitraryFloatGEALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatGEALTERA Type Result A Ma B Mb", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatLTALTERA is the opcode of [OpArbitraryFloatLTALTERA].
@@ -5920,33 +5148,27 @@ type OpArbitraryFloatLTALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatLTALTERA].
-func (OpArbitraryFloatLTALTERA) Opcode() Opcode { return OpcodeArbitraryFloatLTALTERA }
+func (*OpArbitraryFloatLTALTERA) Opcode() Opcode { return OpcodeArbitraryFloatLTALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatLTALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeArbitraryFloatLTALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb), nil
+func (i *OpArbitraryFloatLTALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeArbitraryFloatLTALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatLTALTERA) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeArbitraryFloatLTALTERA) {
-		return in.Mismatch("OpArbitraryFloatLTALTERA")
-	}
-	*i = OpArbitraryFloatLTALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6]}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeArbitraryFloatLTALTERA), unsafe.Pointer(i), "OpArbitraryFloatLTALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatLTALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatLTALTERA Type Result A Ma B Mb", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 7<<16|uint32(OpcodeArbitraryFloatLTALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatLTALTERA Type Result A Ma B Mb", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatLEALTERA is the opcode of [OpArbitraryFloatLEALTERA].
@@ -5970,33 +5192,27 @@ type OpArbitraryFloatLEALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatLEALTERA].
-func (OpArbitraryFloatLEALTERA) Opcode() Opcode { return OpcodeArbitraryFloatLEALTERA }
+func (*OpArbitraryFloatLEALTERA) Opcode() Opcode { return OpcodeArbitraryFloatLEALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatLEALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeArbitraryFloatLEALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb), nil
+func (i *OpArbitraryFloatLEALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeArbitraryFloatLEALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatLEALTERA) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeArbitraryFloatLEALTERA) {
-		return in.Mismatch("OpArbitraryFloatLEALTERA")
-	}
-	*i = OpArbitraryFloatLEALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6]}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeArbitraryFloatLEALTERA), unsafe.Pointer(i), "OpArbitraryFloatLEALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatLEALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatLEALTERA Type Result A Ma B Mb", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 7<<16|uint32(OpcodeArbitraryFloatLEALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatLEALTERA Type Result A Ma B Mb", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatEQALTERA is the opcode of [OpArbitraryFloatEQALTERA].
@@ -6020,33 +5236,27 @@ type OpArbitraryFloatEQALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatEQALTERA].
-func (OpArbitraryFloatEQALTERA) Opcode() Opcode { return OpcodeArbitraryFloatEQALTERA }
+func (*OpArbitraryFloatEQALTERA) Opcode() Opcode { return OpcodeArbitraryFloatEQALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatEQALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeArbitraryFloatEQALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb), nil
+func (i *OpArbitraryFloatEQALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeArbitraryFloatEQALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatEQALTERA) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeArbitraryFloatEQALTERA) {
-		return in.Mismatch("OpArbitraryFloatEQALTERA")
-	}
-	*i = OpArbitraryFloatEQALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6]}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeArbitraryFloatEQALTERA), unsafe.Pointer(i), "OpArbitraryFloatEQALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatEQALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatEQALTERA Type Result A Ma B Mb", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 7<<16|uint32(OpcodeArbitraryFloatEQALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatEQALTERA Type Result A Ma B Mb", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatRecipALTERA is the opcode of [OpArbitraryFloatRecipALTERA].
@@ -6072,33 +5282,27 @@ type OpArbitraryFloatRecipALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatRecipALTERA].
-func (OpArbitraryFloatRecipALTERA) Opcode() Opcode { return OpcodeArbitraryFloatRecipALTERA }
+func (*OpArbitraryFloatRecipALTERA) Opcode() Opcode { return OpcodeArbitraryFloatRecipALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatRecipALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatRecipALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatRecipALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatRecipALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatRecipALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatRecipALTERA) {
-		return in.Mismatch("OpArbitraryFloatRecipALTERA")
-	}
-	*i = OpArbitraryFloatRecipALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatRecipALTERA), unsafe.Pointer(i), "OpArbitraryFloatRecipALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatRecipALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatRecipALTERA Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatRecipALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatRecipALTERA Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatRSqrtALTERA is the opcode of [OpArbitraryFloatRSqrtALTERA].
@@ -6124,33 +5328,27 @@ type OpArbitraryFloatRSqrtALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatRSqrtALTERA].
-func (OpArbitraryFloatRSqrtALTERA) Opcode() Opcode { return OpcodeArbitraryFloatRSqrtALTERA }
+func (*OpArbitraryFloatRSqrtALTERA) Opcode() Opcode { return OpcodeArbitraryFloatRSqrtALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatRSqrtALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatRSqrtALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatRSqrtALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatRSqrtALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatRSqrtALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatRSqrtALTERA) {
-		return in.Mismatch("OpArbitraryFloatRSqrtALTERA")
-	}
-	*i = OpArbitraryFloatRSqrtALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatRSqrtALTERA), unsafe.Pointer(i), "OpArbitraryFloatRSqrtALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatRSqrtALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatRSqrtALTERA Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatRSqrtALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatRSqrtALTERA Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatCbrtALTERA is the opcode of [OpArbitraryFloatCbrtALTERA].
@@ -6176,33 +5374,27 @@ type OpArbitraryFloatCbrtALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatCbrtALTERA].
-func (OpArbitraryFloatCbrtALTERA) Opcode() Opcode { return OpcodeArbitraryFloatCbrtALTERA }
+func (*OpArbitraryFloatCbrtALTERA) Opcode() Opcode { return OpcodeArbitraryFloatCbrtALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatCbrtALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatCbrtALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatCbrtALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatCbrtALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatCbrtALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatCbrtALTERA) {
-		return in.Mismatch("OpArbitraryFloatCbrtALTERA")
-	}
-	*i = OpArbitraryFloatCbrtALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatCbrtALTERA), unsafe.Pointer(i), "OpArbitraryFloatCbrtALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatCbrtALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatCbrtALTERA Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatCbrtALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatCbrtALTERA Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatHypotALTERA is the opcode of [OpArbitraryFloatHypotALTERA].
@@ -6230,33 +5422,27 @@ type OpArbitraryFloatHypotALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatHypotALTERA].
-func (OpArbitraryFloatHypotALTERA) Opcode() Opcode { return OpcodeArbitraryFloatHypotALTERA }
+func (*OpArbitraryFloatHypotALTERA) Opcode() Opcode { return OpcodeArbitraryFloatHypotALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatHypotALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeArbitraryFloatHypotALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatHypotALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeArbitraryFloatHypotALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatHypotALTERA) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeArbitraryFloatHypotALTERA) {
-		return in.Mismatch("OpArbitraryFloatHypotALTERA")
-	}
-	*i = OpArbitraryFloatHypotALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6], Mresult: in[7], Subnormal: in[8], Rounding: in[9], Accuracy: in[10]}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeArbitraryFloatHypotALTERA), unsafe.Pointer(i), "OpArbitraryFloatHypotALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatHypotALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatHypotALTERA Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 11<<16|uint32(OpcodeArbitraryFloatHypotALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatHypotALTERA Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatSqrtALTERA is the opcode of [OpArbitraryFloatSqrtALTERA].
@@ -6282,33 +5468,27 @@ type OpArbitraryFloatSqrtALTERA struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatSqrtALTERA].
-func (OpArbitraryFloatSqrtALTERA) Opcode() Opcode { return OpcodeArbitraryFloatSqrtALTERA }
+func (*OpArbitraryFloatSqrtALTERA) Opcode() Opcode { return OpcodeArbitraryFloatSqrtALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatSqrtALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatSqrtALTERA), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatSqrtALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatSqrtALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatSqrtALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatSqrtALTERA) {
-		return in.Mismatch("OpArbitraryFloatSqrtALTERA")
-	}
-	*i = OpArbitraryFloatSqrtALTERA{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatSqrtALTERA), unsafe.Pointer(i), "OpArbitraryFloatSqrtALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatSqrtALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatSqrtALTERA Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatSqrtALTERA), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatSqrtALTERA Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatLogINTEL is the opcode of [OpArbitraryFloatLogINTEL].
@@ -6328,33 +5508,27 @@ type OpArbitraryFloatLogINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatLogINTEL].
-func (OpArbitraryFloatLogINTEL) Opcode() Opcode { return OpcodeArbitraryFloatLogINTEL }
+func (*OpArbitraryFloatLogINTEL) Opcode() Opcode { return OpcodeArbitraryFloatLogINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatLogINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatLogINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatLogINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatLogINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatLogINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatLogINTEL) {
-		return in.Mismatch("OpArbitraryFloatLogINTEL")
-	}
-	*i = OpArbitraryFloatLogINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatLogINTEL), unsafe.Pointer(i), "OpArbitraryFloatLogINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatLogINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatLogINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatLogINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatLogINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatLog2INTEL is the opcode of [OpArbitraryFloatLog2INTEL].
@@ -6374,33 +5548,27 @@ type OpArbitraryFloatLog2INTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatLog2INTEL].
-func (OpArbitraryFloatLog2INTEL) Opcode() Opcode { return OpcodeArbitraryFloatLog2INTEL }
+func (*OpArbitraryFloatLog2INTEL) Opcode() Opcode { return OpcodeArbitraryFloatLog2INTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatLog2INTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatLog2INTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatLog2INTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatLog2INTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatLog2INTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatLog2INTEL) {
-		return in.Mismatch("OpArbitraryFloatLog2INTEL")
-	}
-	*i = OpArbitraryFloatLog2INTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatLog2INTEL), unsafe.Pointer(i), "OpArbitraryFloatLog2INTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatLog2INTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatLog2INTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatLog2INTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatLog2INTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatLog10INTEL is the opcode of [OpArbitraryFloatLog10INTEL].
@@ -6420,33 +5588,27 @@ type OpArbitraryFloatLog10INTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatLog10INTEL].
-func (OpArbitraryFloatLog10INTEL) Opcode() Opcode { return OpcodeArbitraryFloatLog10INTEL }
+func (*OpArbitraryFloatLog10INTEL) Opcode() Opcode { return OpcodeArbitraryFloatLog10INTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatLog10INTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatLog10INTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatLog10INTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatLog10INTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatLog10INTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatLog10INTEL) {
-		return in.Mismatch("OpArbitraryFloatLog10INTEL")
-	}
-	*i = OpArbitraryFloatLog10INTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatLog10INTEL), unsafe.Pointer(i), "OpArbitraryFloatLog10INTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatLog10INTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatLog10INTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatLog10INTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatLog10INTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatLog1pINTEL is the opcode of [OpArbitraryFloatLog1pINTEL].
@@ -6466,33 +5628,27 @@ type OpArbitraryFloatLog1pINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatLog1pINTEL].
-func (OpArbitraryFloatLog1pINTEL) Opcode() Opcode { return OpcodeArbitraryFloatLog1pINTEL }
+func (*OpArbitraryFloatLog1pINTEL) Opcode() Opcode { return OpcodeArbitraryFloatLog1pINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatLog1pINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatLog1pINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatLog1pINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatLog1pINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatLog1pINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatLog1pINTEL) {
-		return in.Mismatch("OpArbitraryFloatLog1pINTEL")
-	}
-	*i = OpArbitraryFloatLog1pINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatLog1pINTEL), unsafe.Pointer(i), "OpArbitraryFloatLog1pINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatLog1pINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatLog1pINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatLog1pINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatLog1pINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatExpINTEL is the opcode of [OpArbitraryFloatExpINTEL].
@@ -6512,33 +5668,27 @@ type OpArbitraryFloatExpINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatExpINTEL].
-func (OpArbitraryFloatExpINTEL) Opcode() Opcode { return OpcodeArbitraryFloatExpINTEL }
+func (*OpArbitraryFloatExpINTEL) Opcode() Opcode { return OpcodeArbitraryFloatExpINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatExpINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatExpINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatExpINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatExpINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatExpINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatExpINTEL) {
-		return in.Mismatch("OpArbitraryFloatExpINTEL")
-	}
-	*i = OpArbitraryFloatExpINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatExpINTEL), unsafe.Pointer(i), "OpArbitraryFloatExpINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatExpINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatExpINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatExpINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatExpINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatExp2INTEL is the opcode of [OpArbitraryFloatExp2INTEL].
@@ -6558,33 +5708,27 @@ type OpArbitraryFloatExp2INTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatExp2INTEL].
-func (OpArbitraryFloatExp2INTEL) Opcode() Opcode { return OpcodeArbitraryFloatExp2INTEL }
+func (*OpArbitraryFloatExp2INTEL) Opcode() Opcode { return OpcodeArbitraryFloatExp2INTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatExp2INTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatExp2INTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatExp2INTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatExp2INTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatExp2INTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatExp2INTEL) {
-		return in.Mismatch("OpArbitraryFloatExp2INTEL")
-	}
-	*i = OpArbitraryFloatExp2INTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatExp2INTEL), unsafe.Pointer(i), "OpArbitraryFloatExp2INTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatExp2INTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatExp2INTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatExp2INTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatExp2INTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatExp10INTEL is the opcode of [OpArbitraryFloatExp10INTEL].
@@ -6604,33 +5748,27 @@ type OpArbitraryFloatExp10INTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatExp10INTEL].
-func (OpArbitraryFloatExp10INTEL) Opcode() Opcode { return OpcodeArbitraryFloatExp10INTEL }
+func (*OpArbitraryFloatExp10INTEL) Opcode() Opcode { return OpcodeArbitraryFloatExp10INTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatExp10INTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatExp10INTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatExp10INTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatExp10INTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatExp10INTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatExp10INTEL) {
-		return in.Mismatch("OpArbitraryFloatExp10INTEL")
-	}
-	*i = OpArbitraryFloatExp10INTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatExp10INTEL), unsafe.Pointer(i), "OpArbitraryFloatExp10INTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatExp10INTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatExp10INTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatExp10INTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatExp10INTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatExpm1INTEL is the opcode of [OpArbitraryFloatExpm1INTEL].
@@ -6650,33 +5788,27 @@ type OpArbitraryFloatExpm1INTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatExpm1INTEL].
-func (OpArbitraryFloatExpm1INTEL) Opcode() Opcode { return OpcodeArbitraryFloatExpm1INTEL }
+func (*OpArbitraryFloatExpm1INTEL) Opcode() Opcode { return OpcodeArbitraryFloatExpm1INTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatExpm1INTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatExpm1INTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatExpm1INTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatExpm1INTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatExpm1INTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatExpm1INTEL) {
-		return in.Mismatch("OpArbitraryFloatExpm1INTEL")
-	}
-	*i = OpArbitraryFloatExpm1INTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatExpm1INTEL), unsafe.Pointer(i), "OpArbitraryFloatExpm1INTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatExpm1INTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatExpm1INTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatExpm1INTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatExpm1INTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatSinINTEL is the opcode of [OpArbitraryFloatSinINTEL].
@@ -6696,33 +5828,27 @@ type OpArbitraryFloatSinINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatSinINTEL].
-func (OpArbitraryFloatSinINTEL) Opcode() Opcode { return OpcodeArbitraryFloatSinINTEL }
+func (*OpArbitraryFloatSinINTEL) Opcode() Opcode { return OpcodeArbitraryFloatSinINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatSinINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatSinINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatSinINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatSinINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatSinINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatSinINTEL) {
-		return in.Mismatch("OpArbitraryFloatSinINTEL")
-	}
-	*i = OpArbitraryFloatSinINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatSinINTEL), unsafe.Pointer(i), "OpArbitraryFloatSinINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatSinINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatSinINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatSinINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatSinINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatCosINTEL is the opcode of [OpArbitraryFloatCosINTEL].
@@ -6742,33 +5868,27 @@ type OpArbitraryFloatCosINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatCosINTEL].
-func (OpArbitraryFloatCosINTEL) Opcode() Opcode { return OpcodeArbitraryFloatCosINTEL }
+func (*OpArbitraryFloatCosINTEL) Opcode() Opcode { return OpcodeArbitraryFloatCosINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatCosINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatCosINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatCosINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatCosINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatCosINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatCosINTEL) {
-		return in.Mismatch("OpArbitraryFloatCosINTEL")
-	}
-	*i = OpArbitraryFloatCosINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatCosINTEL), unsafe.Pointer(i), "OpArbitraryFloatCosINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatCosINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatCosINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatCosINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatCosINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatSinCosINTEL is the opcode of [OpArbitraryFloatSinCosINTEL].
@@ -6788,33 +5908,27 @@ type OpArbitraryFloatSinCosINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatSinCosINTEL].
-func (OpArbitraryFloatSinCosINTEL) Opcode() Opcode { return OpcodeArbitraryFloatSinCosINTEL }
+func (*OpArbitraryFloatSinCosINTEL) Opcode() Opcode { return OpcodeArbitraryFloatSinCosINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatSinCosINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatSinCosINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatSinCosINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatSinCosINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatSinCosINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatSinCosINTEL) {
-		return in.Mismatch("OpArbitraryFloatSinCosINTEL")
-	}
-	*i = OpArbitraryFloatSinCosINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatSinCosINTEL), unsafe.Pointer(i), "OpArbitraryFloatSinCosINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatSinCosINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatSinCosINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatSinCosINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatSinCosINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatSinPiINTEL is the opcode of [OpArbitraryFloatSinPiINTEL].
@@ -6834,33 +5948,27 @@ type OpArbitraryFloatSinPiINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatSinPiINTEL].
-func (OpArbitraryFloatSinPiINTEL) Opcode() Opcode { return OpcodeArbitraryFloatSinPiINTEL }
+func (*OpArbitraryFloatSinPiINTEL) Opcode() Opcode { return OpcodeArbitraryFloatSinPiINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatSinPiINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatSinPiINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatSinPiINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatSinPiINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatSinPiINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatSinPiINTEL) {
-		return in.Mismatch("OpArbitraryFloatSinPiINTEL")
-	}
-	*i = OpArbitraryFloatSinPiINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatSinPiINTEL), unsafe.Pointer(i), "OpArbitraryFloatSinPiINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatSinPiINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatSinPiINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatSinPiINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatSinPiINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatCosPiINTEL is the opcode of [OpArbitraryFloatCosPiINTEL].
@@ -6880,33 +5988,27 @@ type OpArbitraryFloatCosPiINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatCosPiINTEL].
-func (OpArbitraryFloatCosPiINTEL) Opcode() Opcode { return OpcodeArbitraryFloatCosPiINTEL }
+func (*OpArbitraryFloatCosPiINTEL) Opcode() Opcode { return OpcodeArbitraryFloatCosPiINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatCosPiINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatCosPiINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatCosPiINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatCosPiINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatCosPiINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatCosPiINTEL) {
-		return in.Mismatch("OpArbitraryFloatCosPiINTEL")
-	}
-	*i = OpArbitraryFloatCosPiINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatCosPiINTEL), unsafe.Pointer(i), "OpArbitraryFloatCosPiINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatCosPiINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatCosPiINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatCosPiINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatCosPiINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatASinINTEL is the opcode of [OpArbitraryFloatASinINTEL].
@@ -6926,33 +6028,27 @@ type OpArbitraryFloatASinINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatASinINTEL].
-func (OpArbitraryFloatASinINTEL) Opcode() Opcode { return OpcodeArbitraryFloatASinINTEL }
+func (*OpArbitraryFloatASinINTEL) Opcode() Opcode { return OpcodeArbitraryFloatASinINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatASinINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatASinINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatASinINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatASinINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatASinINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatASinINTEL) {
-		return in.Mismatch("OpArbitraryFloatASinINTEL")
-	}
-	*i = OpArbitraryFloatASinINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatASinINTEL), unsafe.Pointer(i), "OpArbitraryFloatASinINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatASinINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatASinINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatASinINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatASinINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatASinPiINTEL is the opcode of [OpArbitraryFloatASinPiINTEL].
@@ -6972,33 +6068,27 @@ type OpArbitraryFloatASinPiINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatASinPiINTEL].
-func (OpArbitraryFloatASinPiINTEL) Opcode() Opcode { return OpcodeArbitraryFloatASinPiINTEL }
+func (*OpArbitraryFloatASinPiINTEL) Opcode() Opcode { return OpcodeArbitraryFloatASinPiINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatASinPiINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatASinPiINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatASinPiINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatASinPiINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatASinPiINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatASinPiINTEL) {
-		return in.Mismatch("OpArbitraryFloatASinPiINTEL")
-	}
-	*i = OpArbitraryFloatASinPiINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatASinPiINTEL), unsafe.Pointer(i), "OpArbitraryFloatASinPiINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatASinPiINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatASinPiINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatASinPiINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatASinPiINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatACosINTEL is the opcode of [OpArbitraryFloatACosINTEL].
@@ -7018,33 +6108,27 @@ type OpArbitraryFloatACosINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatACosINTEL].
-func (OpArbitraryFloatACosINTEL) Opcode() Opcode { return OpcodeArbitraryFloatACosINTEL }
+func (*OpArbitraryFloatACosINTEL) Opcode() Opcode { return OpcodeArbitraryFloatACosINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatACosINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatACosINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.M1, i.Mout, i.EnableSubnormals, i.RoundingMode, i.RoundingAccuracy), nil
+func (i *OpArbitraryFloatACosINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatACosINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatACosINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatACosINTEL) {
-		return in.Mismatch("OpArbitraryFloatACosINTEL")
-	}
-	*i = OpArbitraryFloatACosINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), M1: in[4], Mout: in[5], EnableSubnormals: in[6], RoundingMode: in[7], RoundingAccuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatACosINTEL), unsafe.Pointer(i), "OpArbitraryFloatACosINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatACosINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatACosINTEL Type Result A M1 Mout EnableSubnormals RoundingMode RoundingAccuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatACosINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatACosINTEL Type Result A M1 Mout EnableSubnormals RoundingMode RoundingAccuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatACosPiINTEL is the opcode of [OpArbitraryFloatACosPiINTEL].
@@ -7064,33 +6148,27 @@ type OpArbitraryFloatACosPiINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatACosPiINTEL].
-func (OpArbitraryFloatACosPiINTEL) Opcode() Opcode { return OpcodeArbitraryFloatACosPiINTEL }
+func (*OpArbitraryFloatACosPiINTEL) Opcode() Opcode { return OpcodeArbitraryFloatACosPiINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatACosPiINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatACosPiINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatACosPiINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatACosPiINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatACosPiINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatACosPiINTEL) {
-		return in.Mismatch("OpArbitraryFloatACosPiINTEL")
-	}
-	*i = OpArbitraryFloatACosPiINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatACosPiINTEL), unsafe.Pointer(i), "OpArbitraryFloatACosPiINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatACosPiINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatACosPiINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatACosPiINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatACosPiINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatATanINTEL is the opcode of [OpArbitraryFloatATanINTEL].
@@ -7110,33 +6188,27 @@ type OpArbitraryFloatATanINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatATanINTEL].
-func (OpArbitraryFloatATanINTEL) Opcode() Opcode { return OpcodeArbitraryFloatATanINTEL }
+func (*OpArbitraryFloatATanINTEL) Opcode() Opcode { return OpcodeArbitraryFloatATanINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatATanINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatATanINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatATanINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatATanINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatATanINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatATanINTEL) {
-		return in.Mismatch("OpArbitraryFloatATanINTEL")
-	}
-	*i = OpArbitraryFloatATanINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatATanINTEL), unsafe.Pointer(i), "OpArbitraryFloatATanINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatATanINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatATanINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatATanINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatATanINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatATanPiINTEL is the opcode of [OpArbitraryFloatATanPiINTEL].
@@ -7156,33 +6228,27 @@ type OpArbitraryFloatATanPiINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatATanPiINTEL].
-func (OpArbitraryFloatATanPiINTEL) Opcode() Opcode { return OpcodeArbitraryFloatATanPiINTEL }
+func (*OpArbitraryFloatATanPiINTEL) Opcode() Opcode { return OpcodeArbitraryFloatATanPiINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatATanPiINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeArbitraryFloatATanPiINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatATanPiINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeArbitraryFloatATanPiINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatATanPiINTEL) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeArbitraryFloatATanPiINTEL) {
-		return in.Mismatch("OpArbitraryFloatATanPiINTEL")
-	}
-	*i = OpArbitraryFloatATanPiINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], Mresult: in[5], Subnormal: in[6], Rounding: in[7], Accuracy: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeArbitraryFloatATanPiINTEL), unsafe.Pointer(i), "OpArbitraryFloatATanPiINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatATanPiINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatATanPiINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeArbitraryFloatATanPiINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatATanPiINTEL Type Result A Ma Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeArbitraryFloatATan2INTEL is the opcode of [OpArbitraryFloatATan2INTEL].
@@ -7204,33 +6270,27 @@ type OpArbitraryFloatATan2INTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatATan2INTEL].
-func (OpArbitraryFloatATan2INTEL) Opcode() Opcode { return OpcodeArbitraryFloatATan2INTEL }
+func (*OpArbitraryFloatATan2INTEL) Opcode() Opcode { return OpcodeArbitraryFloatATan2INTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatATan2INTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeArbitraryFloatATan2INTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatATan2INTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeArbitraryFloatATan2INTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatATan2INTEL) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeArbitraryFloatATan2INTEL) {
-		return in.Mismatch("OpArbitraryFloatATan2INTEL")
-	}
-	*i = OpArbitraryFloatATan2INTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6], Mresult: in[7], Subnormal: in[8], Rounding: in[9], Accuracy: in[10]}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeArbitraryFloatATan2INTEL), unsafe.Pointer(i), "OpArbitraryFloatATan2INTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatATan2INTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatATan2INTEL Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 11<<16|uint32(OpcodeArbitraryFloatATan2INTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatATan2INTEL Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatPowINTEL is the opcode of [OpArbitraryFloatPowINTEL].
@@ -7252,33 +6312,27 @@ type OpArbitraryFloatPowINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatPowINTEL].
-func (OpArbitraryFloatPowINTEL) Opcode() Opcode { return OpcodeArbitraryFloatPowINTEL }
+func (*OpArbitraryFloatPowINTEL) Opcode() Opcode { return OpcodeArbitraryFloatPowINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatPowINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeArbitraryFloatPowINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatPowINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeArbitraryFloatPowINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatPowINTEL) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeArbitraryFloatPowINTEL) {
-		return in.Mismatch("OpArbitraryFloatPowINTEL")
-	}
-	*i = OpArbitraryFloatPowINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6], Mresult: in[7], Subnormal: in[8], Rounding: in[9], Accuracy: in[10]}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeArbitraryFloatPowINTEL), unsafe.Pointer(i), "OpArbitraryFloatPowINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatPowINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatPowINTEL Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 11<<16|uint32(OpcodeArbitraryFloatPowINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatPowINTEL Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatPowRINTEL is the opcode of [OpArbitraryFloatPowRINTEL].
@@ -7300,33 +6354,27 @@ type OpArbitraryFloatPowRINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatPowRINTEL].
-func (OpArbitraryFloatPowRINTEL) Opcode() Opcode { return OpcodeArbitraryFloatPowRINTEL }
+func (*OpArbitraryFloatPowRINTEL) Opcode() Opcode { return OpcodeArbitraryFloatPowRINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatPowRINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeArbitraryFloatPowRINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.Mb, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatPowRINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeArbitraryFloatPowRINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatPowRINTEL) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeArbitraryFloatPowRINTEL) {
-		return in.Mismatch("OpArbitraryFloatPowRINTEL")
-	}
-	*i = OpArbitraryFloatPowRINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), Mb: in[6], Mresult: in[7], Subnormal: in[8], Rounding: in[9], Accuracy: in[10]}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeArbitraryFloatPowRINTEL), unsafe.Pointer(i), "OpArbitraryFloatPowRINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatPowRINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatPowRINTEL Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 11<<16|uint32(OpcodeArbitraryFloatPowRINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatPowRINTEL Type Result A Ma B Mb Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeArbitraryFloatPowNINTEL is the opcode of [OpArbitraryFloatPowNINTEL].
@@ -7348,33 +6396,27 @@ type OpArbitraryFloatPowNINTEL struct {
 }
 
 // Opcode returns [OpcodeArbitraryFloatPowNINTEL].
-func (OpArbitraryFloatPowNINTEL) Opcode() Opcode { return OpcodeArbitraryFloatPowNINTEL }
+func (*OpArbitraryFloatPowNINTEL) Opcode() Opcode { return OpcodeArbitraryFloatPowNINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArbitraryFloatPowNINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeArbitraryFloatPowNINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), i.Ma, uint32(i.B), i.SignOfB, i.Mresult, i.Subnormal, i.Rounding, i.Accuracy), nil
+func (i *OpArbitraryFloatPowNINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeArbitraryFloatPowNINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArbitraryFloatPowNINTEL) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeArbitraryFloatPowNINTEL) {
-		return in.Mismatch("OpArbitraryFloatPowNINTEL")
-	}
-	*i = OpArbitraryFloatPowNINTEL{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), Ma: in[4], B: ID(in[5]), SignOfB: in[6], Mresult: in[7], Subnormal: in[8], Rounding: in[9], Accuracy: in[10]}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeArbitraryFloatPowNINTEL), unsafe.Pointer(i), "OpArbitraryFloatPowNINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArbitraryFloatPowNINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArbitraryFloatPowNINTEL Type Result A Ma B SignOfB Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 11<<16|uint32(OpcodeArbitraryFloatPowNINTEL), unsafe.Pointer(&i), Form{Fields: "OpArbitraryFloatPowNINTEL Type Result A Ma B SignOfB Mresult Subnormal Rounding Accuracy", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeAliasDomainDeclINTEL is the opcode of [OpAliasDomainDeclINTEL].
@@ -7388,12 +6430,12 @@ type OpAliasDomainDeclINTEL struct {
 }
 
 // Opcode returns [OpcodeAliasDomainDeclINTEL].
-func (OpAliasDomainDeclINTEL) Opcode() Opcode { return OpcodeAliasDomainDeclINTEL }
+func (*OpAliasDomainDeclINTEL) Opcode() Opcode { return OpcodeAliasDomainDeclINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAliasDomainDeclINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAliasDomainDeclINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeAliasDomainDeclINTEL), uint32(i.Result))}
 	if i.Name != 0 {
 		e.ID("Name", i.Name)
@@ -7437,12 +6479,12 @@ type OpAliasScopeDeclINTEL struct {
 }
 
 // Opcode returns [OpcodeAliasScopeDeclINTEL].
-func (OpAliasScopeDeclINTEL) Opcode() Opcode { return OpcodeAliasScopeDeclINTEL }
+func (*OpAliasScopeDeclINTEL) Opcode() Opcode { return OpcodeAliasScopeDeclINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAliasScopeDeclINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAliasScopeDeclINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeAliasScopeDeclINTEL), uint32(i.Result), uint32(i.AliasDomain))}
 	if i.Name != 0 {
 		e.ID("Name", i.Name)
@@ -7485,12 +6527,12 @@ type OpAliasScopeListDeclINTEL struct {
 }
 
 // Opcode returns [OpcodeAliasScopeListDeclINTEL].
-func (OpAliasScopeListDeclINTEL) Opcode() Opcode { return OpcodeAliasScopeListDeclINTEL }
+func (*OpAliasScopeListDeclINTEL) Opcode() Opcode { return OpcodeAliasScopeListDeclINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAliasScopeListDeclINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAliasScopeListDeclINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeAliasScopeListDeclINTEL), uint32(i.Result))}
 	e.IDs("AliasScopes", i.AliasScopes)
 	return e.End("OpAliasScopeListDeclINTEL", len(dst))
@@ -7541,33 +6583,27 @@ type OpFixedSqrtALTERA struct {
 }
 
 // Opcode returns [OpcodeFixedSqrtALTERA].
-func (OpFixedSqrtALTERA) Opcode() Opcode { return OpcodeFixedSqrtALTERA }
+func (*OpFixedSqrtALTERA) Opcode() Opcode { return OpcodeFixedSqrtALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFixedSqrtALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeFixedSqrtALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Input), i.S, i.I, i.RI, i.Q, i.O), nil
+func (i *OpFixedSqrtALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeFixedSqrtALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFixedSqrtALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeFixedSqrtALTERA) {
-		return in.Mismatch("OpFixedSqrtALTERA")
-	}
-	*i = OpFixedSqrtALTERA{Type: ID(in[1]), Result: ID(in[2]), Input: ID(in[3]), S: in[4], I: in[5], RI: in[6], Q: in[7], O: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeFixedSqrtALTERA), unsafe.Pointer(i), "OpFixedSqrtALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFixedSqrtALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFixedSqrtALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeFixedSqrtALTERA), unsafe.Pointer(&i), Form{Fields: "OpFixedSqrtALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFixedRecipALTERA is the opcode of [OpFixedRecipALTERA].
@@ -7593,33 +6629,27 @@ type OpFixedRecipALTERA struct {
 }
 
 // Opcode returns [OpcodeFixedRecipALTERA].
-func (OpFixedRecipALTERA) Opcode() Opcode { return OpcodeFixedRecipALTERA }
+func (*OpFixedRecipALTERA) Opcode() Opcode { return OpcodeFixedRecipALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFixedRecipALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeFixedRecipALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Input), i.S, i.I, i.RI, i.Q, i.O), nil
+func (i *OpFixedRecipALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeFixedRecipALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFixedRecipALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeFixedRecipALTERA) {
-		return in.Mismatch("OpFixedRecipALTERA")
-	}
-	*i = OpFixedRecipALTERA{Type: ID(in[1]), Result: ID(in[2]), Input: ID(in[3]), S: in[4], I: in[5], RI: in[6], Q: in[7], O: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeFixedRecipALTERA), unsafe.Pointer(i), "OpFixedRecipALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFixedRecipALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFixedRecipALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeFixedRecipALTERA), unsafe.Pointer(&i), Form{Fields: "OpFixedRecipALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFixedRsqrtALTERA is the opcode of [OpFixedRsqrtALTERA].
@@ -7645,33 +6675,27 @@ type OpFixedRsqrtALTERA struct {
 }
 
 // Opcode returns [OpcodeFixedRsqrtALTERA].
-func (OpFixedRsqrtALTERA) Opcode() Opcode { return OpcodeFixedRsqrtALTERA }
+func (*OpFixedRsqrtALTERA) Opcode() Opcode { return OpcodeFixedRsqrtALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFixedRsqrtALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeFixedRsqrtALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Input), i.S, i.I, i.RI, i.Q, i.O), nil
+func (i *OpFixedRsqrtALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeFixedRsqrtALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFixedRsqrtALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeFixedRsqrtALTERA) {
-		return in.Mismatch("OpFixedRsqrtALTERA")
-	}
-	*i = OpFixedRsqrtALTERA{Type: ID(in[1]), Result: ID(in[2]), Input: ID(in[3]), S: in[4], I: in[5], RI: in[6], Q: in[7], O: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeFixedRsqrtALTERA), unsafe.Pointer(i), "OpFixedRsqrtALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFixedRsqrtALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFixedRsqrtALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeFixedRsqrtALTERA), unsafe.Pointer(&i), Form{Fields: "OpFixedRsqrtALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFixedSinALTERA is the opcode of [OpFixedSinALTERA].
@@ -7697,33 +6721,27 @@ type OpFixedSinALTERA struct {
 }
 
 // Opcode returns [OpcodeFixedSinALTERA].
-func (OpFixedSinALTERA) Opcode() Opcode { return OpcodeFixedSinALTERA }
+func (*OpFixedSinALTERA) Opcode() Opcode { return OpcodeFixedSinALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFixedSinALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeFixedSinALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Input), i.S, i.I, i.RI, i.Q, i.O), nil
+func (i *OpFixedSinALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeFixedSinALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFixedSinALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeFixedSinALTERA) {
-		return in.Mismatch("OpFixedSinALTERA")
-	}
-	*i = OpFixedSinALTERA{Type: ID(in[1]), Result: ID(in[2]), Input: ID(in[3]), S: in[4], I: in[5], RI: in[6], Q: in[7], O: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeFixedSinALTERA), unsafe.Pointer(i), "OpFixedSinALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFixedSinALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFixedSinALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeFixedSinALTERA), unsafe.Pointer(&i), Form{Fields: "OpFixedSinALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFixedCosALTERA is the opcode of [OpFixedCosALTERA].
@@ -7749,33 +6767,27 @@ type OpFixedCosALTERA struct {
 }
 
 // Opcode returns [OpcodeFixedCosALTERA].
-func (OpFixedCosALTERA) Opcode() Opcode { return OpcodeFixedCosALTERA }
+func (*OpFixedCosALTERA) Opcode() Opcode { return OpcodeFixedCosALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFixedCosALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeFixedCosALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Input), i.S, i.I, i.RI, i.Q, i.O), nil
+func (i *OpFixedCosALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeFixedCosALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFixedCosALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeFixedCosALTERA) {
-		return in.Mismatch("OpFixedCosALTERA")
-	}
-	*i = OpFixedCosALTERA{Type: ID(in[1]), Result: ID(in[2]), Input: ID(in[3]), S: in[4], I: in[5], RI: in[6], Q: in[7], O: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeFixedCosALTERA), unsafe.Pointer(i), "OpFixedCosALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFixedCosALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFixedCosALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeFixedCosALTERA), unsafe.Pointer(&i), Form{Fields: "OpFixedCosALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFixedSinCosALTERA is the opcode of [OpFixedSinCosALTERA].
@@ -7801,33 +6813,27 @@ type OpFixedSinCosALTERA struct {
 }
 
 // Opcode returns [OpcodeFixedSinCosALTERA].
-func (OpFixedSinCosALTERA) Opcode() Opcode { return OpcodeFixedSinCosALTERA }
+func (*OpFixedSinCosALTERA) Opcode() Opcode { return OpcodeFixedSinCosALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFixedSinCosALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeFixedSinCosALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Input), i.S, i.I, i.RI, i.Q, i.O), nil
+func (i *OpFixedSinCosALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeFixedSinCosALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFixedSinCosALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeFixedSinCosALTERA) {
-		return in.Mismatch("OpFixedSinCosALTERA")
-	}
-	*i = OpFixedSinCosALTERA{Type: ID(in[1]), Result: ID(in[2]), Input: ID(in[3]), S: in[4], I: in[5], RI: in[6], Q: in[7], O: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeFixedSinCosALTERA), unsafe.Pointer(i), "OpFixedSinCosALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFixedSinCosALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFixedSinCosALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeFixedSinCosALTERA), unsafe.Pointer(&i), Form{Fields: "OpFixedSinCosALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFixedSinPiALTERA is the opcode of [OpFixedSinPiALTERA].
@@ -7853,33 +6859,27 @@ type OpFixedSinPiALTERA struct {
 }
 
 // Opcode returns [OpcodeFixedSinPiALTERA].
-func (OpFixedSinPiALTERA) Opcode() Opcode { return OpcodeFixedSinPiALTERA }
+func (*OpFixedSinPiALTERA) Opcode() Opcode { return OpcodeFixedSinPiALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFixedSinPiALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeFixedSinPiALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Input), i.S, i.I, i.RI, i.Q, i.O), nil
+func (i *OpFixedSinPiALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeFixedSinPiALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFixedSinPiALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeFixedSinPiALTERA) {
-		return in.Mismatch("OpFixedSinPiALTERA")
-	}
-	*i = OpFixedSinPiALTERA{Type: ID(in[1]), Result: ID(in[2]), Input: ID(in[3]), S: in[4], I: in[5], RI: in[6], Q: in[7], O: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeFixedSinPiALTERA), unsafe.Pointer(i), "OpFixedSinPiALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFixedSinPiALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFixedSinPiALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeFixedSinPiALTERA), unsafe.Pointer(&i), Form{Fields: "OpFixedSinPiALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFixedCosPiALTERA is the opcode of [OpFixedCosPiALTERA].
@@ -7905,33 +6905,27 @@ type OpFixedCosPiALTERA struct {
 }
 
 // Opcode returns [OpcodeFixedCosPiALTERA].
-func (OpFixedCosPiALTERA) Opcode() Opcode { return OpcodeFixedCosPiALTERA }
+func (*OpFixedCosPiALTERA) Opcode() Opcode { return OpcodeFixedCosPiALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFixedCosPiALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeFixedCosPiALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Input), i.S, i.I, i.RI, i.Q, i.O), nil
+func (i *OpFixedCosPiALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeFixedCosPiALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFixedCosPiALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeFixedCosPiALTERA) {
-		return in.Mismatch("OpFixedCosPiALTERA")
-	}
-	*i = OpFixedCosPiALTERA{Type: ID(in[1]), Result: ID(in[2]), Input: ID(in[3]), S: in[4], I: in[5], RI: in[6], Q: in[7], O: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeFixedCosPiALTERA), unsafe.Pointer(i), "OpFixedCosPiALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFixedCosPiALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFixedCosPiALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeFixedCosPiALTERA), unsafe.Pointer(&i), Form{Fields: "OpFixedCosPiALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFixedSinCosPiALTERA is the opcode of [OpFixedSinCosPiALTERA].
@@ -7957,33 +6951,27 @@ type OpFixedSinCosPiALTERA struct {
 }
 
 // Opcode returns [OpcodeFixedSinCosPiALTERA].
-func (OpFixedSinCosPiALTERA) Opcode() Opcode { return OpcodeFixedSinCosPiALTERA }
+func (*OpFixedSinCosPiALTERA) Opcode() Opcode { return OpcodeFixedSinCosPiALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFixedSinCosPiALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeFixedSinCosPiALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Input), i.S, i.I, i.RI, i.Q, i.O), nil
+func (i *OpFixedSinCosPiALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeFixedSinCosPiALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFixedSinCosPiALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeFixedSinCosPiALTERA) {
-		return in.Mismatch("OpFixedSinCosPiALTERA")
-	}
-	*i = OpFixedSinCosPiALTERA{Type: ID(in[1]), Result: ID(in[2]), Input: ID(in[3]), S: in[4], I: in[5], RI: in[6], Q: in[7], O: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeFixedSinCosPiALTERA), unsafe.Pointer(i), "OpFixedSinCosPiALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFixedSinCosPiALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFixedSinCosPiALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeFixedSinCosPiALTERA), unsafe.Pointer(&i), Form{Fields: "OpFixedSinCosPiALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFixedLogALTERA is the opcode of [OpFixedLogALTERA].
@@ -8009,33 +6997,27 @@ type OpFixedLogALTERA struct {
 }
 
 // Opcode returns [OpcodeFixedLogALTERA].
-func (OpFixedLogALTERA) Opcode() Opcode { return OpcodeFixedLogALTERA }
+func (*OpFixedLogALTERA) Opcode() Opcode { return OpcodeFixedLogALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFixedLogALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeFixedLogALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Input), i.S, i.I, i.RI, i.Q, i.O), nil
+func (i *OpFixedLogALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeFixedLogALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFixedLogALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeFixedLogALTERA) {
-		return in.Mismatch("OpFixedLogALTERA")
-	}
-	*i = OpFixedLogALTERA{Type: ID(in[1]), Result: ID(in[2]), Input: ID(in[3]), S: in[4], I: in[5], RI: in[6], Q: in[7], O: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeFixedLogALTERA), unsafe.Pointer(i), "OpFixedLogALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFixedLogALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFixedLogALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeFixedLogALTERA), unsafe.Pointer(&i), Form{Fields: "OpFixedLogALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeFixedExpALTERA is the opcode of [OpFixedExpALTERA].
@@ -8061,33 +7043,27 @@ type OpFixedExpALTERA struct {
 }
 
 // Opcode returns [OpcodeFixedExpALTERA].
-func (OpFixedExpALTERA) Opcode() Opcode { return OpcodeFixedExpALTERA }
+func (*OpFixedExpALTERA) Opcode() Opcode { return OpcodeFixedExpALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFixedExpALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeFixedExpALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Input), i.S, i.I, i.RI, i.Q, i.O), nil
+func (i *OpFixedExpALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeFixedExpALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFixedExpALTERA) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeFixedExpALTERA) {
-		return in.Mismatch("OpFixedExpALTERA")
-	}
-	*i = OpFixedExpALTERA{Type: ID(in[1]), Result: ID(in[2]), Input: ID(in[3]), S: in[4], I: in[5], RI: in[6], Q: in[7], O: in[8]}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeFixedExpALTERA), unsafe.Pointer(i), "OpFixedExpALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFixedExpALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFixedExpALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 9<<16|uint32(OpcodeFixedExpALTERA), unsafe.Pointer(&i), Form{Fields: "OpFixedExpALTERA Type Result Input S I RI Q O", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodePtrCastToCrossWorkgroupALTERA is the opcode of [OpPtrCastToCrossWorkgroupALTERA].
@@ -8108,33 +7084,27 @@ type OpPtrCastToCrossWorkgroupALTERA struct {
 }
 
 // Opcode returns [OpcodePtrCastToCrossWorkgroupALTERA].
-func (OpPtrCastToCrossWorkgroupALTERA) Opcode() Opcode { return OpcodePtrCastToCrossWorkgroupALTERA }
+func (*OpPtrCastToCrossWorkgroupALTERA) Opcode() Opcode { return OpcodePtrCastToCrossWorkgroupALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpPtrCastToCrossWorkgroupALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodePtrCastToCrossWorkgroupALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Pointer)), nil
+func (i *OpPtrCastToCrossWorkgroupALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodePtrCastToCrossWorkgroupALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpPtrCastToCrossWorkgroupALTERA) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodePtrCastToCrossWorkgroupALTERA) {
-		return in.Mismatch("OpPtrCastToCrossWorkgroupALTERA")
-	}
-	*i = OpPtrCastToCrossWorkgroupALTERA{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodePtrCastToCrossWorkgroupALTERA), unsafe.Pointer(i), "OpPtrCastToCrossWorkgroupALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpPtrCastToCrossWorkgroupALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpPtrCastToCrossWorkgroupALTERA Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodePtrCastToCrossWorkgroupALTERA), unsafe.Pointer(&i), Form{Fields: "OpPtrCastToCrossWorkgroupALTERA Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeCrossWorkgroupCastToPtrALTERA is the opcode of [OpCrossWorkgroupCastToPtrALTERA].
@@ -8155,33 +7125,27 @@ type OpCrossWorkgroupCastToPtrALTERA struct {
 }
 
 // Opcode returns [OpcodeCrossWorkgroupCastToPtrALTERA].
-func (OpCrossWorkgroupCastToPtrALTERA) Opcode() Opcode { return OpcodeCrossWorkgroupCastToPtrALTERA }
+func (*OpCrossWorkgroupCastToPtrALTERA) Opcode() Opcode { return OpcodeCrossWorkgroupCastToPtrALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCrossWorkgroupCastToPtrALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeCrossWorkgroupCastToPtrALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Pointer)), nil
+func (i *OpCrossWorkgroupCastToPtrALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCrossWorkgroupCastToPtrALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCrossWorkgroupCastToPtrALTERA) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCrossWorkgroupCastToPtrALTERA) {
-		return in.Mismatch("OpCrossWorkgroupCastToPtrALTERA")
-	}
-	*i = OpCrossWorkgroupCastToPtrALTERA{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCrossWorkgroupCastToPtrALTERA), unsafe.Pointer(i), "OpCrossWorkgroupCastToPtrALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCrossWorkgroupCastToPtrALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCrossWorkgroupCastToPtrALTERA Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeCrossWorkgroupCastToPtrALTERA), unsafe.Pointer(&i), Form{Fields: "OpCrossWorkgroupCastToPtrALTERA Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeReadPipeBlockingALTERA is the opcode of [OpReadPipeBlockingALTERA].
@@ -8203,33 +7167,27 @@ type OpReadPipeBlockingALTERA struct {
 }
 
 // Opcode returns [OpcodeReadPipeBlockingALTERA].
-func (OpReadPipeBlockingALTERA) Opcode() Opcode { return OpcodeReadPipeBlockingALTERA }
+func (*OpReadPipeBlockingALTERA) Opcode() Opcode { return OpcodeReadPipeBlockingALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReadPipeBlockingALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeReadPipeBlockingALTERA), uint32(i.Type), uint32(i.Result), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpReadPipeBlockingALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeReadPipeBlockingALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpReadPipeBlockingALTERA) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeReadPipeBlockingALTERA) {
-		return in.Mismatch("OpReadPipeBlockingALTERA")
-	}
-	*i = OpReadPipeBlockingALTERA{Type: ID(in[1]), Result: ID(in[2]), PacketSize: ID(in[3]), PacketAlignment: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeReadPipeBlockingALTERA), unsafe.Pointer(i), "OpReadPipeBlockingALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpReadPipeBlockingALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpReadPipeBlockingALTERA Type Result PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeReadPipeBlockingALTERA), unsafe.Pointer(&i), Form{Fields: "OpReadPipeBlockingALTERA Type Result PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeWritePipeBlockingALTERA is the opcode of [OpWritePipeBlockingALTERA].
@@ -8251,33 +7209,27 @@ type OpWritePipeBlockingALTERA struct {
 }
 
 // Opcode returns [OpcodeWritePipeBlockingALTERA].
-func (OpWritePipeBlockingALTERA) Opcode() Opcode { return OpcodeWritePipeBlockingALTERA }
+func (*OpWritePipeBlockingALTERA) Opcode() Opcode { return OpcodeWritePipeBlockingALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpWritePipeBlockingALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeWritePipeBlockingALTERA), uint32(i.Type), uint32(i.Result), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpWritePipeBlockingALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeWritePipeBlockingALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpWritePipeBlockingALTERA) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeWritePipeBlockingALTERA) {
-		return in.Mismatch("OpWritePipeBlockingALTERA")
-	}
-	*i = OpWritePipeBlockingALTERA{Type: ID(in[1]), Result: ID(in[2]), PacketSize: ID(in[3]), PacketAlignment: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeWritePipeBlockingALTERA), unsafe.Pointer(i), "OpWritePipeBlockingALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpWritePipeBlockingALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpWritePipeBlockingALTERA Type Result PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeWritePipeBlockingALTERA), unsafe.Pointer(&i), Form{Fields: "OpWritePipeBlockingALTERA Type Result PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFPGARegALTERA is the opcode of [OpFPGARegALTERA].
@@ -8298,33 +7250,27 @@ type OpFPGARegALTERA struct {
 }
 
 // Opcode returns [OpcodeFPGARegALTERA].
-func (OpFPGARegALTERA) Opcode() Opcode { return OpcodeFPGARegALTERA }
+func (*OpFPGARegALTERA) Opcode() Opcode { return OpcodeFPGARegALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFPGARegALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeFPGARegALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Input)), nil
+func (i *OpFPGARegALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeFPGARegALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFPGARegALTERA) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeFPGARegALTERA) {
-		return in.Mismatch("OpFPGARegALTERA")
-	}
-	*i = OpFPGARegALTERA{Type: ID(in[1]), Result: ID(in[2]), Input: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeFPGARegALTERA), unsafe.Pointer(i), "OpFPGARegALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFPGARegALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFPGARegALTERA Type Result Input", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeFPGARegALTERA), unsafe.Pointer(&i), Form{Fields: "OpFPGARegALTERA Type Result Input", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeTaskSequenceCreateALTERA is the opcode of [OpTaskSequenceCreateALTERA].
@@ -8349,33 +7295,27 @@ type OpTaskSequenceCreateALTERA struct {
 }
 
 // Opcode returns [OpcodeTaskSequenceCreateALTERA].
-func (OpTaskSequenceCreateALTERA) Opcode() Opcode { return OpcodeTaskSequenceCreateALTERA }
+func (*OpTaskSequenceCreateALTERA) Opcode() Opcode { return OpcodeTaskSequenceCreateALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTaskSequenceCreateALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeTaskSequenceCreateALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Function), i.Pipelined, i.UseStallEnableClusters, i.GetCapacity, i.AsyncCapacity), nil
+func (i *OpTaskSequenceCreateALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeTaskSequenceCreateALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTaskSequenceCreateALTERA) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeTaskSequenceCreateALTERA) {
-		return in.Mismatch("OpTaskSequenceCreateALTERA")
-	}
-	*i = OpTaskSequenceCreateALTERA{Type: ID(in[1]), Result: ID(in[2]), Function: ID(in[3]), Pipelined: in[4], UseStallEnableClusters: in[5], GetCapacity: in[6], AsyncCapacity: in[7]}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeTaskSequenceCreateALTERA), unsafe.Pointer(i), "OpTaskSequenceCreateALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTaskSequenceCreateALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTaskSequenceCreateALTERA Type Result Function Pipelined UseStallEnableClusters GetCapacity AsyncCapacity", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 8<<16|uint32(OpcodeTaskSequenceCreateALTERA), unsafe.Pointer(&i), Form{Fields: "OpTaskSequenceCreateALTERA Type Result Function Pipelined UseStallEnableClusters GetCapacity AsyncCapacity", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeTaskSequenceAsyncALTERA is the opcode of [OpTaskSequenceAsyncALTERA].
@@ -8395,12 +7335,12 @@ type OpTaskSequenceAsyncALTERA struct {
 }
 
 // Opcode returns [OpcodeTaskSequenceAsyncALTERA].
-func (OpTaskSequenceAsyncALTERA) Opcode() Opcode { return OpcodeTaskSequenceAsyncALTERA }
+func (*OpTaskSequenceAsyncALTERA) Opcode() Opcode { return OpcodeTaskSequenceAsyncALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTaskSequenceAsyncALTERA) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTaskSequenceAsyncALTERA) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTaskSequenceAsyncALTERA), uint32(i.Sequence))}
 	e.IDs("Arguments", i.Arguments)
 	return e.End("OpTaskSequenceAsyncALTERA", len(dst))
@@ -8446,33 +7386,27 @@ type OpTaskSequenceGetALTERA struct {
 }
 
 // Opcode returns [OpcodeTaskSequenceGetALTERA].
-func (OpTaskSequenceGetALTERA) Opcode() Opcode { return OpcodeTaskSequenceGetALTERA }
+func (*OpTaskSequenceGetALTERA) Opcode() Opcode { return OpcodeTaskSequenceGetALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTaskSequenceGetALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeTaskSequenceGetALTERA), uint32(i.Type), uint32(i.Result), uint32(i.Sequence)), nil
+func (i *OpTaskSequenceGetALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeTaskSequenceGetALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTaskSequenceGetALTERA) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeTaskSequenceGetALTERA) {
-		return in.Mismatch("OpTaskSequenceGetALTERA")
-	}
-	*i = OpTaskSequenceGetALTERA{Type: ID(in[1]), Result: ID(in[2]), Sequence: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeTaskSequenceGetALTERA), unsafe.Pointer(i), "OpTaskSequenceGetALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTaskSequenceGetALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTaskSequenceGetALTERA Type Result Sequence", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeTaskSequenceGetALTERA), unsafe.Pointer(&i), Form{Fields: "OpTaskSequenceGetALTERA Type Result Sequence", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeTaskSequenceReleaseALTERA is the opcode of [OpTaskSequenceReleaseALTERA].
@@ -8491,33 +7425,27 @@ type OpTaskSequenceReleaseALTERA struct {
 }
 
 // Opcode returns [OpcodeTaskSequenceReleaseALTERA].
-func (OpTaskSequenceReleaseALTERA) Opcode() Opcode { return OpcodeTaskSequenceReleaseALTERA }
+func (*OpTaskSequenceReleaseALTERA) Opcode() Opcode { return OpcodeTaskSequenceReleaseALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTaskSequenceReleaseALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTaskSequenceReleaseALTERA), uint32(i.Sequence)), nil
+func (i *OpTaskSequenceReleaseALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTaskSequenceReleaseALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTaskSequenceReleaseALTERA) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTaskSequenceReleaseALTERA) {
-		return in.Mismatch("OpTaskSequenceReleaseALTERA")
-	}
-	*i = OpTaskSequenceReleaseALTERA{Sequence: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTaskSequenceReleaseALTERA), unsafe.Pointer(i), "OpTaskSequenceReleaseALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpTaskSequenceReleaseALTERA) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpTaskSequenceReleaseALTERA Sequence", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeTaskSequenceReleaseALTERA), unsafe.Pointer(&i), Form{Fields: "OpTaskSequenceReleaseALTERA Sequence", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeTypeTaskSequenceALTERA is the opcode of [OpTypeTaskSequenceALTERA].
@@ -8536,31 +7464,25 @@ type OpTypeTaskSequenceALTERA struct {
 }
 
 // Opcode returns [OpcodeTypeTaskSequenceALTERA].
-func (OpTypeTaskSequenceALTERA) Opcode() Opcode { return OpcodeTypeTaskSequenceALTERA }
+func (*OpTypeTaskSequenceALTERA) Opcode() Opcode { return OpcodeTypeTaskSequenceALTERA }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeTaskSequenceALTERA) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeTaskSequenceALTERA), uint32(i.Result)), nil
+func (i *OpTypeTaskSequenceALTERA) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeTaskSequenceALTERA), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeTaskSequenceALTERA) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeTaskSequenceALTERA) {
-		return in.Mismatch("OpTypeTaskSequenceALTERA")
-	}
-	*i = OpTypeTaskSequenceALTERA{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeTaskSequenceALTERA), unsafe.Pointer(i), "OpTypeTaskSequenceALTERA")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeTaskSequenceALTERA) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeTaskSequenceALTERA Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeTaskSequenceALTERA), unsafe.Pointer(&i), Form{Fields: "OpTypeTaskSequenceALTERA Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }

@@ -11,10 +11,10 @@ type OpExtension struct {
 }
 
 // Opcode returns [OpcodeExtension].
-func (OpExtension) Opcode() Opcode { return OpcodeExtension }
+func (*OpExtension) Opcode() Opcode { return OpcodeExtension }
 
 // Append adds the encoded instruction to dst.
-func (i OpExtension) Append(dst []uint32) ([]uint32, error) {
+func (i *OpExtension) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeExtension))}
 	e.Text("Name", i.Name)
 	return e.End("OpExtension", len(dst))
@@ -52,10 +52,10 @@ type OpExtInstImport struct {
 }
 
 // Opcode returns [OpcodeExtInstImport].
-func (OpExtInstImport) Opcode() Opcode { return OpcodeExtInstImport }
+func (*OpExtInstImport) Opcode() Opcode { return OpcodeExtInstImport }
 
 // Append adds the encoded instruction to dst.
-func (i OpExtInstImport) Append(dst []uint32) ([]uint32, error) {
+func (i *OpExtInstImport) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeExtInstImport), uint32(i.Result))}
 	e.Text("Name", i.Name)
 	return e.End("OpExtInstImport", len(dst))
@@ -96,10 +96,10 @@ type OpExtInst struct {
 }
 
 // Opcode returns [OpcodeExtInst].
-func (OpExtInst) Opcode() Opcode { return OpcodeExtInst }
+func (*OpExtInst) Opcode() Opcode { return OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i OpExtInst) Append(dst []uint32) ([]uint32, error) {
+func (i *OpExtInst) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), i.Instruction)}
 	e.Rest(i.Operands)
 	return e.End("OpExtInst", len(dst))
@@ -141,12 +141,12 @@ type OpExtInstWithForwardRefsKHR struct {
 }
 
 // Opcode returns [OpcodeExtInstWithForwardRefsKHR].
-func (OpExtInstWithForwardRefsKHR) Opcode() Opcode { return OpcodeExtInstWithForwardRefsKHR }
+func (*OpExtInstWithForwardRefsKHR) Opcode() Opcode { return OpcodeExtInstWithForwardRefsKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpExtInstWithForwardRefsKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpExtInstWithForwardRefsKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeExtInstWithForwardRefsKHR), uint32(i.Type), uint32(i.Result), uint32(i.Set), i.Instruction)}
 	e.Rest(i.Operands)
 	return e.End("OpExtInstWithForwardRefsKHR", len(dst))
@@ -185,12 +185,12 @@ type OpConditionalExtensionINTEL struct {
 }
 
 // Opcode returns [OpcodeConditionalExtensionINTEL].
-func (OpConditionalExtensionINTEL) Opcode() Opcode { return OpcodeConditionalExtensionINTEL }
+func (*OpConditionalExtensionINTEL) Opcode() Opcode { return OpcodeConditionalExtensionINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConditionalExtensionINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConditionalExtensionINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeConditionalExtensionINTEL), uint32(i.Condition))}
 	e.Text("Name", i.Name)
 	return e.End("OpConditionalExtensionINTEL", len(dst))

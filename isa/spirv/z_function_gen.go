@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeFunction is the opcode of [OpFunction].
 const OpcodeFunction Opcode = 54
 
@@ -14,10 +16,10 @@ type OpFunction struct {
 }
 
 // Opcode returns [OpcodeFunction].
-func (OpFunction) Opcode() Opcode { return OpcodeFunction }
+func (*OpFunction) Opcode() Opcode { return OpcodeFunction }
 
 // Append adds the encoded instruction to dst.
-func (i OpFunction) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFunction) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFunction), uint32(i.Type), uint32(i.Result), uint32(i.FunctionControl), uint32(i.FunctionType)), nil
 }
 
@@ -25,20 +27,14 @@ func (i OpFunction) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFunction) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFunction) {
-		return in.Mismatch("OpFunction")
-	}
-	*i = OpFunction{Type: ID(in[1]), Result: ID(in[2]), FunctionControl: FunctionControl(in[3]), FunctionType: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFunction), unsafe.Pointer(i), "OpFunction")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFunction) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFunction Type Result FunctionControl FunctionType", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFunction), unsafe.Pointer(&i), Form{Fields: "OpFunction Type Result FunctionControl FunctionType", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10010})
 }
 
 // OpcodeFunctionParameter is the opcode of [OpFunctionParameter].
@@ -51,10 +47,10 @@ type OpFunctionParameter struct {
 }
 
 // Opcode returns [OpcodeFunctionParameter].
-func (OpFunctionParameter) Opcode() Opcode { return OpcodeFunctionParameter }
+func (*OpFunctionParameter) Opcode() Opcode { return OpcodeFunctionParameter }
 
 // Append adds the encoded instruction to dst.
-func (i OpFunctionParameter) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFunctionParameter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeFunctionParameter), uint32(i.Type), uint32(i.Result)), nil
 }
 
@@ -62,20 +58,14 @@ func (i OpFunctionParameter) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFunctionParameter) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeFunctionParameter) {
-		return in.Mismatch("OpFunctionParameter")
-	}
-	*i = OpFunctionParameter{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeFunctionParameter), unsafe.Pointer(i), "OpFunctionParameter")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFunctionParameter) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFunctionParameter Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeFunctionParameter), unsafe.Pointer(&i), Form{Fields: "OpFunctionParameter Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeFunctionEnd is the opcode of [OpFunctionEnd].
@@ -85,10 +75,10 @@ const OpcodeFunctionEnd Opcode = 56
 type OpFunctionEnd struct{}
 
 // Opcode returns [OpcodeFunctionEnd].
-func (OpFunctionEnd) Opcode() Opcode { return OpcodeFunctionEnd }
+func (*OpFunctionEnd) Opcode() Opcode { return OpcodeFunctionEnd }
 
 // Append adds the encoded instruction to dst.
-func (i OpFunctionEnd) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFunctionEnd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 1<<16|uint32(OpcodeFunctionEnd)), nil
 }
 
@@ -96,19 +86,14 @@ func (i OpFunctionEnd) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFunctionEnd) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeFunctionEnd) {
-		return in.Mismatch("OpFunctionEnd")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeFunctionEnd), unsafe.Pointer(i), "OpFunctionEnd")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpFunctionEnd) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpFunctionEnd", Section: SectionFunction})
+	emitFlat(to, 1<<16|uint32(OpcodeFunctionEnd), unsafe.Pointer(&i), Form{Fields: "OpFunctionEnd", Section: SectionFunction})
 }
 
 // OpcodeFunctionCall is the opcode of [OpFunctionCall].
@@ -123,10 +108,10 @@ type OpFunctionCall struct {
 }
 
 // Opcode returns [OpcodeFunctionCall].
-func (OpFunctionCall) Opcode() Opcode { return OpcodeFunctionCall }
+func (*OpFunctionCall) Opcode() Opcode { return OpcodeFunctionCall }
 
 // Append adds the encoded instruction to dst.
-func (i OpFunctionCall) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFunctionCall) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeFunctionCall), uint32(i.Type), uint32(i.Result), uint32(i.Function))}
 	e.IDs("Arguments", i.Arguments)
 	return e.End("OpFunctionCall", len(dst))
@@ -168,14 +153,14 @@ type OpCooperativeMatrixPerElementOpNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixPerElementOpNV].
-func (OpCooperativeMatrixPerElementOpNV) Opcode() Opcode {
+func (*OpCooperativeMatrixPerElementOpNV) Opcode() Opcode {
 	return OpcodeCooperativeMatrixPerElementOpNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixPerElementOpNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeMatrixPerElementOpNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeMatrixPerElementOpNV), uint32(i.Type), uint32(i.Result), uint32(i.Matrix), uint32(i.Func))}
 	e.IDs("Operands", i.Operands)
 	return e.End("OpCooperativeMatrixPerElementOpNV", len(dst))

@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeGraphConstantARM is the opcode of [OpGraphConstantARM].
 const OpcodeGraphConstantARM Opcode = 4181
 
@@ -14,33 +16,27 @@ type OpGraphConstantARM struct {
 }
 
 // Opcode returns [OpcodeGraphConstantARM].
-func (OpGraphConstantARM) Opcode() Opcode { return OpcodeGraphConstantARM }
+func (*OpGraphConstantARM) Opcode() Opcode { return OpcodeGraphConstantARM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGraphConstantARM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeGraphConstantARM), uint32(i.Type), uint32(i.Result), i.GraphConstantID), nil
+func (i *OpGraphConstantARM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeGraphConstantARM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGraphConstantARM) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeGraphConstantARM) {
-		return in.Mismatch("OpGraphConstantARM")
-	}
-	*i = OpGraphConstantARM{Type: ID(in[1]), Result: ID(in[2]), GraphConstantID: in[3]}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeGraphConstantARM), unsafe.Pointer(i), "OpGraphConstantARM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGraphConstantARM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGraphConstantARM Type Result GraphConstantID", Section: SectionGlobals, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 4<<16|uint32(OpcodeGraphConstantARM), unsafe.Pointer(&i), Form{Fields: "OpGraphConstantARM Type Result GraphConstantID", Section: SectionGlobals, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeGraphEntryPointARM is the opcode of [OpGraphEntryPointARM].
@@ -55,12 +51,12 @@ type OpGraphEntryPointARM struct {
 }
 
 // Opcode returns [OpcodeGraphEntryPointARM].
-func (OpGraphEntryPointARM) Opcode() Opcode { return OpcodeGraphEntryPointARM }
+func (*OpGraphEntryPointARM) Opcode() Opcode { return OpcodeGraphEntryPointARM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGraphEntryPointARM) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGraphEntryPointARM) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGraphEntryPointARM), uint32(i.Graph))}
 	e.Text("Name", i.Name)
 	e.IDs("Interface", i.Interface)
@@ -101,33 +97,27 @@ type OpGraphARM struct {
 }
 
 // Opcode returns [OpcodeGraphARM].
-func (OpGraphARM) Opcode() Opcode { return OpcodeGraphARM }
+func (*OpGraphARM) Opcode() Opcode { return OpcodeGraphARM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGraphARM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeGraphARM), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpGraphARM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeGraphARM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGraphARM) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeGraphARM) {
-		return in.Mismatch("OpGraphARM")
-	}
-	*i = OpGraphARM{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeGraphARM), unsafe.Pointer(i), "OpGraphARM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGraphARM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGraphARM Type Result", Section: SectionGraphs, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeGraphARM), unsafe.Pointer(&i), Form{Fields: "OpGraphARM Type Result", Section: SectionGraphs, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeGraphInputARM is the opcode of [OpGraphInputARM].
@@ -143,12 +133,12 @@ type OpGraphInputARM struct {
 }
 
 // Opcode returns [OpcodeGraphInputARM].
-func (OpGraphInputARM) Opcode() Opcode { return OpcodeGraphInputARM }
+func (*OpGraphInputARM) Opcode() Opcode { return OpcodeGraphInputARM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGraphInputARM) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGraphInputARM) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGraphInputARM), uint32(i.Type), uint32(i.Result), uint32(i.InputIndex))}
 	e.IDs("ElementIndex", i.ElementIndex)
 	return e.End("OpGraphInputARM", len(dst))
@@ -188,12 +178,12 @@ type OpGraphSetOutputARM struct {
 }
 
 // Opcode returns [OpcodeGraphSetOutputARM].
-func (OpGraphSetOutputARM) Opcode() Opcode { return OpcodeGraphSetOutputARM }
+func (*OpGraphSetOutputARM) Opcode() Opcode { return OpcodeGraphSetOutputARM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGraphSetOutputARM) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGraphSetOutputARM) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGraphSetOutputARM), uint32(i.Value), uint32(i.OutputIndex))}
 	e.IDs("ElementIndex", i.ElementIndex)
 	return e.End("OpGraphSetOutputARM", len(dst))
@@ -229,30 +219,25 @@ const OpcodeGraphEndARM Opcode = 4186
 type OpGraphEndARM struct{}
 
 // Opcode returns [OpcodeGraphEndARM].
-func (OpGraphEndARM) Opcode() Opcode { return OpcodeGraphEndARM }
+func (*OpGraphEndARM) Opcode() Opcode { return OpcodeGraphEndARM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGraphEndARM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 1<<16|uint32(OpcodeGraphEndARM)), nil
+func (i *OpGraphEndARM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 1<<16|uint32(OpcodeGraphEndARM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGraphEndARM) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeGraphEndARM) {
-		return in.Mismatch("OpGraphEndARM")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeGraphEndARM), unsafe.Pointer(i), "OpGraphEndARM")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpGraphEndARM) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpGraphEndARM", Section: SectionGraphs})
+	emitFlat(to, 1<<16|uint32(OpcodeGraphEndARM), unsafe.Pointer(&i), Form{Fields: "OpGraphEndARM", Section: SectionGraphs})
 }

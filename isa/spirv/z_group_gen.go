@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeGroupAsyncCopy is the opcode of [OpGroupAsyncCopy].
 const OpcodeGroupAsyncCopy Opcode = 259
 
@@ -19,33 +21,27 @@ type OpGroupAsyncCopy struct {
 }
 
 // Opcode returns [OpcodeGroupAsyncCopy].
-func (OpGroupAsyncCopy) Opcode() Opcode { return OpcodeGroupAsyncCopy }
+func (*OpGroupAsyncCopy) Opcode() Opcode { return OpcodeGroupAsyncCopy }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupAsyncCopy) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeGroupAsyncCopy), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Destination), uint32(i.Source), uint32(i.NumElements), uint32(i.Stride), uint32(i.Event)), nil
+func (i *OpGroupAsyncCopy) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeGroupAsyncCopy), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupAsyncCopy) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeGroupAsyncCopy) {
-		return in.Mismatch("OpGroupAsyncCopy")
-	}
-	*i = OpGroupAsyncCopy{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Destination: ID(in[4]), Source: ID(in[5]), NumElements: ID(in[6]), Stride: ID(in[7]), Event: ID(in[8])}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeGroupAsyncCopy), unsafe.Pointer(i), "OpGroupAsyncCopy")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupAsyncCopy) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupAsyncCopy Type Result Execution Destination Source NumElements Stride Event", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111111010})
+	return emitFlat(to, 9<<16|uint32(OpcodeGroupAsyncCopy), unsafe.Pointer(&i), Form{Fields: "OpGroupAsyncCopy Type Result Execution Destination Source NumElements Stride Event", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111111010})
 }
 
 // OpcodeGroupWaitEvents is the opcode of [OpGroupWaitEvents].
@@ -60,33 +56,27 @@ type OpGroupWaitEvents struct {
 }
 
 // Opcode returns [OpcodeGroupWaitEvents].
-func (OpGroupWaitEvents) Opcode() Opcode { return OpcodeGroupWaitEvents }
+func (*OpGroupWaitEvents) Opcode() Opcode { return OpcodeGroupWaitEvents }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupWaitEvents) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeGroupWaitEvents), uint32(i.Execution), uint32(i.NumEvents), uint32(i.EventsList)), nil
+func (i *OpGroupWaitEvents) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeGroupWaitEvents), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupWaitEvents) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeGroupWaitEvents) {
-		return in.Mismatch("OpGroupWaitEvents")
-	}
-	*i = OpGroupWaitEvents{Execution: ID(in[1]), NumEvents: ID(in[2]), EventsList: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeGroupWaitEvents), unsafe.Pointer(i), "OpGroupWaitEvents")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpGroupWaitEvents) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpGroupWaitEvents Execution NumEvents EventsList", Section: SectionFunction, IDs: 0b1110})
+	emitFlat(to, 4<<16|uint32(OpcodeGroupWaitEvents), unsafe.Pointer(&i), Form{Fields: "OpGroupWaitEvents Execution NumEvents EventsList", Section: SectionFunction, IDs: 0b1110})
 }
 
 // OpcodeGroupAll is the opcode of [OpGroupAll].
@@ -102,33 +92,27 @@ type OpGroupAll struct {
 }
 
 // Opcode returns [OpcodeGroupAll].
-func (OpGroupAll) Opcode() Opcode { return OpcodeGroupAll }
+func (*OpGroupAll) Opcode() Opcode { return OpcodeGroupAll }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupAll) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeGroupAll), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Predicate)), nil
+func (i *OpGroupAll) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeGroupAll), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupAll) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeGroupAll) {
-		return in.Mismatch("OpGroupAll")
-	}
-	*i = OpGroupAll{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Predicate: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeGroupAll), unsafe.Pointer(i), "OpGroupAll")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupAll) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupAll Type Result Execution Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeGroupAll), unsafe.Pointer(&i), Form{Fields: "OpGroupAll Type Result Execution Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeGroupAny is the opcode of [OpGroupAny].
@@ -144,33 +128,27 @@ type OpGroupAny struct {
 }
 
 // Opcode returns [OpcodeGroupAny].
-func (OpGroupAny) Opcode() Opcode { return OpcodeGroupAny }
+func (*OpGroupAny) Opcode() Opcode { return OpcodeGroupAny }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupAny) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeGroupAny), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Predicate)), nil
+func (i *OpGroupAny) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeGroupAny), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupAny) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeGroupAny) {
-		return in.Mismatch("OpGroupAny")
-	}
-	*i = OpGroupAny{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Predicate: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeGroupAny), unsafe.Pointer(i), "OpGroupAny")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupAny) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupAny Type Result Execution Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeGroupAny), unsafe.Pointer(&i), Form{Fields: "OpGroupAny Type Result Execution Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeGroupBroadcast is the opcode of [OpGroupBroadcast].
@@ -187,33 +165,27 @@ type OpGroupBroadcast struct {
 }
 
 // Opcode returns [OpcodeGroupBroadcast].
-func (OpGroupBroadcast) Opcode() Opcode { return OpcodeGroupBroadcast }
+func (*OpGroupBroadcast) Opcode() Opcode { return OpcodeGroupBroadcast }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupBroadcast) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupBroadcast), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value), uint32(i.LocalId)), nil
+func (i *OpGroupBroadcast) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupBroadcast), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupBroadcast) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupBroadcast) {
-		return in.Mismatch("OpGroupBroadcast")
-	}
-	*i = OpGroupBroadcast{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4]), LocalId: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupBroadcast), unsafe.Pointer(i), "OpGroupBroadcast")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupBroadcast) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupBroadcast Type Result Execution Value LocalId", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupBroadcast), unsafe.Pointer(&i), Form{Fields: "OpGroupBroadcast Type Result Execution Value LocalId", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeGroupIAdd is the opcode of [OpGroupIAdd].
@@ -230,33 +202,27 @@ type OpGroupIAdd struct {
 }
 
 // Opcode returns [OpcodeGroupIAdd].
-func (OpGroupIAdd) Opcode() Opcode { return OpcodeGroupIAdd }
+func (*OpGroupIAdd) Opcode() Opcode { return OpcodeGroupIAdd }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupIAdd) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupIAdd), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupIAdd) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupIAdd), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupIAdd) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupIAdd) {
-		return in.Mismatch("OpGroupIAdd")
-	}
-	*i = OpGroupIAdd{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupIAdd), unsafe.Pointer(i), "OpGroupIAdd")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupIAdd) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupIAdd Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupIAdd), unsafe.Pointer(&i), Form{Fields: "OpGroupIAdd Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupFAdd is the opcode of [OpGroupFAdd].
@@ -273,33 +239,27 @@ type OpGroupFAdd struct {
 }
 
 // Opcode returns [OpcodeGroupFAdd].
-func (OpGroupFAdd) Opcode() Opcode { return OpcodeGroupFAdd }
+func (*OpGroupFAdd) Opcode() Opcode { return OpcodeGroupFAdd }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupFAdd) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupFAdd), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupFAdd) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupFAdd), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupFAdd) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupFAdd) {
-		return in.Mismatch("OpGroupFAdd")
-	}
-	*i = OpGroupFAdd{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupFAdd), unsafe.Pointer(i), "OpGroupFAdd")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupFAdd) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupFAdd Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupFAdd), unsafe.Pointer(&i), Form{Fields: "OpGroupFAdd Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupFMin is the opcode of [OpGroupFMin].
@@ -316,33 +276,27 @@ type OpGroupFMin struct {
 }
 
 // Opcode returns [OpcodeGroupFMin].
-func (OpGroupFMin) Opcode() Opcode { return OpcodeGroupFMin }
+func (*OpGroupFMin) Opcode() Opcode { return OpcodeGroupFMin }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupFMin) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupFMin), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupFMin) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupFMin), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupFMin) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupFMin) {
-		return in.Mismatch("OpGroupFMin")
-	}
-	*i = OpGroupFMin{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupFMin), unsafe.Pointer(i), "OpGroupFMin")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupFMin) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupFMin Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupFMin), unsafe.Pointer(&i), Form{Fields: "OpGroupFMin Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupUMin is the opcode of [OpGroupUMin].
@@ -359,33 +313,27 @@ type OpGroupUMin struct {
 }
 
 // Opcode returns [OpcodeGroupUMin].
-func (OpGroupUMin) Opcode() Opcode { return OpcodeGroupUMin }
+func (*OpGroupUMin) Opcode() Opcode { return OpcodeGroupUMin }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupUMin) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupUMin), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupUMin) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupUMin), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupUMin) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupUMin) {
-		return in.Mismatch("OpGroupUMin")
-	}
-	*i = OpGroupUMin{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupUMin), unsafe.Pointer(i), "OpGroupUMin")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupUMin) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupUMin Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupUMin), unsafe.Pointer(&i), Form{Fields: "OpGroupUMin Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupSMin is the opcode of [OpGroupSMin].
@@ -402,33 +350,27 @@ type OpGroupSMin struct {
 }
 
 // Opcode returns [OpcodeGroupSMin].
-func (OpGroupSMin) Opcode() Opcode { return OpcodeGroupSMin }
+func (*OpGroupSMin) Opcode() Opcode { return OpcodeGroupSMin }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupSMin) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupSMin), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupSMin) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupSMin), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupSMin) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupSMin) {
-		return in.Mismatch("OpGroupSMin")
-	}
-	*i = OpGroupSMin{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupSMin), unsafe.Pointer(i), "OpGroupSMin")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupSMin) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupSMin Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupSMin), unsafe.Pointer(&i), Form{Fields: "OpGroupSMin Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupFMax is the opcode of [OpGroupFMax].
@@ -445,33 +387,27 @@ type OpGroupFMax struct {
 }
 
 // Opcode returns [OpcodeGroupFMax].
-func (OpGroupFMax) Opcode() Opcode { return OpcodeGroupFMax }
+func (*OpGroupFMax) Opcode() Opcode { return OpcodeGroupFMax }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupFMax) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupFMax), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupFMax) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupFMax), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupFMax) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupFMax) {
-		return in.Mismatch("OpGroupFMax")
-	}
-	*i = OpGroupFMax{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupFMax), unsafe.Pointer(i), "OpGroupFMax")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupFMax) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupFMax Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupFMax), unsafe.Pointer(&i), Form{Fields: "OpGroupFMax Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupUMax is the opcode of [OpGroupUMax].
@@ -488,33 +424,27 @@ type OpGroupUMax struct {
 }
 
 // Opcode returns [OpcodeGroupUMax].
-func (OpGroupUMax) Opcode() Opcode { return OpcodeGroupUMax }
+func (*OpGroupUMax) Opcode() Opcode { return OpcodeGroupUMax }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupUMax) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupUMax), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupUMax) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupUMax), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupUMax) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupUMax) {
-		return in.Mismatch("OpGroupUMax")
-	}
-	*i = OpGroupUMax{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupUMax), unsafe.Pointer(i), "OpGroupUMax")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupUMax) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupUMax Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupUMax), unsafe.Pointer(&i), Form{Fields: "OpGroupUMax Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupSMax is the opcode of [OpGroupSMax].
@@ -531,33 +461,27 @@ type OpGroupSMax struct {
 }
 
 // Opcode returns [OpcodeGroupSMax].
-func (OpGroupSMax) Opcode() Opcode { return OpcodeGroupSMax }
+func (*OpGroupSMax) Opcode() Opcode { return OpcodeGroupSMax }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupSMax) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupSMax), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupSMax) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupSMax), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupSMax) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupSMax) {
-		return in.Mismatch("OpGroupSMax")
-	}
-	*i = OpGroupSMax{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupSMax), unsafe.Pointer(i), "OpGroupSMax")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupSMax) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupSMax Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupSMax), unsafe.Pointer(&i), Form{Fields: "OpGroupSMax Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeSubgroupBallotKHR is the opcode of [OpSubgroupBallotKHR].
@@ -572,33 +496,27 @@ type OpSubgroupBallotKHR struct {
 }
 
 // Opcode returns [OpcodeSubgroupBallotKHR].
-func (OpSubgroupBallotKHR) Opcode() Opcode { return OpcodeSubgroupBallotKHR }
+func (*OpSubgroupBallotKHR) Opcode() Opcode { return OpcodeSubgroupBallotKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupBallotKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupBallotKHR), uint32(i.Type), uint32(i.Result), uint32(i.Predicate)), nil
+func (i *OpSubgroupBallotKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupBallotKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupBallotKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupBallotKHR) {
-		return in.Mismatch("OpSubgroupBallotKHR")
-	}
-	*i = OpSubgroupBallotKHR{Type: ID(in[1]), Result: ID(in[2]), Predicate: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupBallotKHR), unsafe.Pointer(i), "OpSubgroupBallotKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupBallotKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupBallotKHR Type Result Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupBallotKHR), unsafe.Pointer(&i), Form{Fields: "OpSubgroupBallotKHR Type Result Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupFirstInvocationKHR is the opcode of [OpSubgroupFirstInvocationKHR].
@@ -613,33 +531,27 @@ type OpSubgroupFirstInvocationKHR struct {
 }
 
 // Opcode returns [OpcodeSubgroupFirstInvocationKHR].
-func (OpSubgroupFirstInvocationKHR) Opcode() Opcode { return OpcodeSubgroupFirstInvocationKHR }
+func (*OpSubgroupFirstInvocationKHR) Opcode() Opcode { return OpcodeSubgroupFirstInvocationKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupFirstInvocationKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupFirstInvocationKHR), uint32(i.Type), uint32(i.Result), uint32(i.Value)), nil
+func (i *OpSubgroupFirstInvocationKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupFirstInvocationKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupFirstInvocationKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupFirstInvocationKHR) {
-		return in.Mismatch("OpSubgroupFirstInvocationKHR")
-	}
-	*i = OpSubgroupFirstInvocationKHR{Type: ID(in[1]), Result: ID(in[2]), Value: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupFirstInvocationKHR), unsafe.Pointer(i), "OpSubgroupFirstInvocationKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupFirstInvocationKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupFirstInvocationKHR Type Result Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupFirstInvocationKHR), unsafe.Pointer(&i), Form{Fields: "OpSubgroupFirstInvocationKHR Type Result Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAllKHR is the opcode of [OpSubgroupAllKHR].
@@ -654,33 +566,27 @@ type OpSubgroupAllKHR struct {
 }
 
 // Opcode returns [OpcodeSubgroupAllKHR].
-func (OpSubgroupAllKHR) Opcode() Opcode { return OpcodeSubgroupAllKHR }
+func (*OpSubgroupAllKHR) Opcode() Opcode { return OpcodeSubgroupAllKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAllKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAllKHR), uint32(i.Type), uint32(i.Result), uint32(i.Predicate)), nil
+func (i *OpSubgroupAllKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAllKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAllKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAllKHR) {
-		return in.Mismatch("OpSubgroupAllKHR")
-	}
-	*i = OpSubgroupAllKHR{Type: ID(in[1]), Result: ID(in[2]), Predicate: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAllKHR), unsafe.Pointer(i), "OpSubgroupAllKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAllKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAllKHR Type Result Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAllKHR), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAllKHR Type Result Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAnyKHR is the opcode of [OpSubgroupAnyKHR].
@@ -695,33 +601,27 @@ type OpSubgroupAnyKHR struct {
 }
 
 // Opcode returns [OpcodeSubgroupAnyKHR].
-func (OpSubgroupAnyKHR) Opcode() Opcode { return OpcodeSubgroupAnyKHR }
+func (*OpSubgroupAnyKHR) Opcode() Opcode { return OpcodeSubgroupAnyKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAnyKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAnyKHR), uint32(i.Type), uint32(i.Result), uint32(i.Predicate)), nil
+func (i *OpSubgroupAnyKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAnyKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAnyKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAnyKHR) {
-		return in.Mismatch("OpSubgroupAnyKHR")
-	}
-	*i = OpSubgroupAnyKHR{Type: ID(in[1]), Result: ID(in[2]), Predicate: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAnyKHR), unsafe.Pointer(i), "OpSubgroupAnyKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAnyKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAnyKHR Type Result Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAnyKHR), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAnyKHR Type Result Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupAllEqualKHR is the opcode of [OpSubgroupAllEqualKHR].
@@ -736,33 +636,27 @@ type OpSubgroupAllEqualKHR struct {
 }
 
 // Opcode returns [OpcodeSubgroupAllEqualKHR].
-func (OpSubgroupAllEqualKHR) Opcode() Opcode { return OpcodeSubgroupAllEqualKHR }
+func (*OpSubgroupAllEqualKHR) Opcode() Opcode { return OpcodeSubgroupAllEqualKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupAllEqualKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupAllEqualKHR), uint32(i.Type), uint32(i.Result), uint32(i.Predicate)), nil
+func (i *OpSubgroupAllEqualKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupAllEqualKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupAllEqualKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupAllEqualKHR) {
-		return in.Mismatch("OpSubgroupAllEqualKHR")
-	}
-	*i = OpSubgroupAllEqualKHR{Type: ID(in[1]), Result: ID(in[2]), Predicate: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupAllEqualKHR), unsafe.Pointer(i), "OpSubgroupAllEqualKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupAllEqualKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupAllEqualKHR Type Result Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupAllEqualKHR), unsafe.Pointer(&i), Form{Fields: "OpSubgroupAllEqualKHR Type Result Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeGroupNonUniformRotateKHR is the opcode of [OpGroupNonUniformRotateKHR].
@@ -780,12 +674,12 @@ type OpGroupNonUniformRotateKHR struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformRotateKHR].
-func (OpGroupNonUniformRotateKHR) Opcode() Opcode { return OpcodeGroupNonUniformRotateKHR }
+func (*OpGroupNonUniformRotateKHR) Opcode() Opcode { return OpcodeGroupNonUniformRotateKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformRotateKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformRotateKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformRotateKHR), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value), uint32(i.Delta))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -830,33 +724,27 @@ type OpSubgroupReadInvocationKHR struct {
 }
 
 // Opcode returns [OpcodeSubgroupReadInvocationKHR].
-func (OpSubgroupReadInvocationKHR) Opcode() Opcode { return OpcodeSubgroupReadInvocationKHR }
+func (*OpSubgroupReadInvocationKHR) Opcode() Opcode { return OpcodeSubgroupReadInvocationKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupReadInvocationKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupReadInvocationKHR), uint32(i.Type), uint32(i.Result), uint32(i.Value), uint32(i.Index)), nil
+func (i *OpSubgroupReadInvocationKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupReadInvocationKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupReadInvocationKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupReadInvocationKHR) {
-		return in.Mismatch("OpSubgroupReadInvocationKHR")
-	}
-	*i = OpSubgroupReadInvocationKHR{Type: ID(in[1]), Result: ID(in[2]), Value: ID(in[3]), Index: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupReadInvocationKHR), unsafe.Pointer(i), "OpSubgroupReadInvocationKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupReadInvocationKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupReadInvocationKHR Type Result Value Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupReadInvocationKHR), unsafe.Pointer(&i), Form{Fields: "OpSubgroupReadInvocationKHR Type Result Value Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeUntypedGroupAsyncCopyKHR is the opcode of [OpUntypedGroupAsyncCopyKHR].
@@ -879,12 +767,12 @@ type OpUntypedGroupAsyncCopyKHR struct {
 }
 
 // Opcode returns [OpcodeUntypedGroupAsyncCopyKHR].
-func (OpUntypedGroupAsyncCopyKHR) Opcode() Opcode { return OpcodeUntypedGroupAsyncCopyKHR }
+func (*OpUntypedGroupAsyncCopyKHR) Opcode() Opcode { return OpcodeUntypedGroupAsyncCopyKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUntypedGroupAsyncCopyKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUntypedGroupAsyncCopyKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeUntypedGroupAsyncCopyKHR), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Destination), uint32(i.Source), uint32(i.ElementNumBytes), uint32(i.NumElements), uint32(i.Stride), uint32(i.Event))}
 	if e.Optional("DestinationMemoryOperands", i.DestinationMemoryOperands.Mask != 0 || i.DestinationMemoryOperands.Present || i.DestinationMemoryOperands.Bits() != 0) {
 		i.DestinationMemoryOperands.To(&e, "DestinationMemoryOperands")
@@ -938,33 +826,27 @@ type OpGroupIAddNonUniformAMD struct {
 }
 
 // Opcode returns [OpcodeGroupIAddNonUniformAMD].
-func (OpGroupIAddNonUniformAMD) Opcode() Opcode { return OpcodeGroupIAddNonUniformAMD }
+func (*OpGroupIAddNonUniformAMD) Opcode() Opcode { return OpcodeGroupIAddNonUniformAMD }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupIAddNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupIAddNonUniformAMD), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupIAddNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupIAddNonUniformAMD), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupIAddNonUniformAMD) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupIAddNonUniformAMD) {
-		return in.Mismatch("OpGroupIAddNonUniformAMD")
-	}
-	*i = OpGroupIAddNonUniformAMD{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupIAddNonUniformAMD), unsafe.Pointer(i), "OpGroupIAddNonUniformAMD")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupIAddNonUniformAMD) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupIAddNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupIAddNonUniformAMD), unsafe.Pointer(&i), Form{Fields: "OpGroupIAddNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupFAddNonUniformAMD is the opcode of [OpGroupFAddNonUniformAMD].
@@ -981,33 +863,27 @@ type OpGroupFAddNonUniformAMD struct {
 }
 
 // Opcode returns [OpcodeGroupFAddNonUniformAMD].
-func (OpGroupFAddNonUniformAMD) Opcode() Opcode { return OpcodeGroupFAddNonUniformAMD }
+func (*OpGroupFAddNonUniformAMD) Opcode() Opcode { return OpcodeGroupFAddNonUniformAMD }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupFAddNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupFAddNonUniformAMD), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupFAddNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupFAddNonUniformAMD), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupFAddNonUniformAMD) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupFAddNonUniformAMD) {
-		return in.Mismatch("OpGroupFAddNonUniformAMD")
-	}
-	*i = OpGroupFAddNonUniformAMD{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupFAddNonUniformAMD), unsafe.Pointer(i), "OpGroupFAddNonUniformAMD")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupFAddNonUniformAMD) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupFAddNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupFAddNonUniformAMD), unsafe.Pointer(&i), Form{Fields: "OpGroupFAddNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupFMinNonUniformAMD is the opcode of [OpGroupFMinNonUniformAMD].
@@ -1024,33 +900,27 @@ type OpGroupFMinNonUniformAMD struct {
 }
 
 // Opcode returns [OpcodeGroupFMinNonUniformAMD].
-func (OpGroupFMinNonUniformAMD) Opcode() Opcode { return OpcodeGroupFMinNonUniformAMD }
+func (*OpGroupFMinNonUniformAMD) Opcode() Opcode { return OpcodeGroupFMinNonUniformAMD }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupFMinNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupFMinNonUniformAMD), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupFMinNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupFMinNonUniformAMD), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupFMinNonUniformAMD) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupFMinNonUniformAMD) {
-		return in.Mismatch("OpGroupFMinNonUniformAMD")
-	}
-	*i = OpGroupFMinNonUniformAMD{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupFMinNonUniformAMD), unsafe.Pointer(i), "OpGroupFMinNonUniformAMD")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupFMinNonUniformAMD) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupFMinNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupFMinNonUniformAMD), unsafe.Pointer(&i), Form{Fields: "OpGroupFMinNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupUMinNonUniformAMD is the opcode of [OpGroupUMinNonUniformAMD].
@@ -1067,33 +937,27 @@ type OpGroupUMinNonUniformAMD struct {
 }
 
 // Opcode returns [OpcodeGroupUMinNonUniformAMD].
-func (OpGroupUMinNonUniformAMD) Opcode() Opcode { return OpcodeGroupUMinNonUniformAMD }
+func (*OpGroupUMinNonUniformAMD) Opcode() Opcode { return OpcodeGroupUMinNonUniformAMD }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupUMinNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupUMinNonUniformAMD), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupUMinNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupUMinNonUniformAMD), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupUMinNonUniformAMD) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupUMinNonUniformAMD) {
-		return in.Mismatch("OpGroupUMinNonUniformAMD")
-	}
-	*i = OpGroupUMinNonUniformAMD{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupUMinNonUniformAMD), unsafe.Pointer(i), "OpGroupUMinNonUniformAMD")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupUMinNonUniformAMD) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupUMinNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupUMinNonUniformAMD), unsafe.Pointer(&i), Form{Fields: "OpGroupUMinNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupSMinNonUniformAMD is the opcode of [OpGroupSMinNonUniformAMD].
@@ -1110,33 +974,27 @@ type OpGroupSMinNonUniformAMD struct {
 }
 
 // Opcode returns [OpcodeGroupSMinNonUniformAMD].
-func (OpGroupSMinNonUniformAMD) Opcode() Opcode { return OpcodeGroupSMinNonUniformAMD }
+func (*OpGroupSMinNonUniformAMD) Opcode() Opcode { return OpcodeGroupSMinNonUniformAMD }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupSMinNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupSMinNonUniformAMD), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupSMinNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupSMinNonUniformAMD), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupSMinNonUniformAMD) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupSMinNonUniformAMD) {
-		return in.Mismatch("OpGroupSMinNonUniformAMD")
-	}
-	*i = OpGroupSMinNonUniformAMD{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupSMinNonUniformAMD), unsafe.Pointer(i), "OpGroupSMinNonUniformAMD")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupSMinNonUniformAMD) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupSMinNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupSMinNonUniformAMD), unsafe.Pointer(&i), Form{Fields: "OpGroupSMinNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupFMaxNonUniformAMD is the opcode of [OpGroupFMaxNonUniformAMD].
@@ -1153,33 +1011,27 @@ type OpGroupFMaxNonUniformAMD struct {
 }
 
 // Opcode returns [OpcodeGroupFMaxNonUniformAMD].
-func (OpGroupFMaxNonUniformAMD) Opcode() Opcode { return OpcodeGroupFMaxNonUniformAMD }
+func (*OpGroupFMaxNonUniformAMD) Opcode() Opcode { return OpcodeGroupFMaxNonUniformAMD }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupFMaxNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupFMaxNonUniformAMD), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupFMaxNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupFMaxNonUniformAMD), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupFMaxNonUniformAMD) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupFMaxNonUniformAMD) {
-		return in.Mismatch("OpGroupFMaxNonUniformAMD")
-	}
-	*i = OpGroupFMaxNonUniformAMD{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupFMaxNonUniformAMD), unsafe.Pointer(i), "OpGroupFMaxNonUniformAMD")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupFMaxNonUniformAMD) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupFMaxNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupFMaxNonUniformAMD), unsafe.Pointer(&i), Form{Fields: "OpGroupFMaxNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupUMaxNonUniformAMD is the opcode of [OpGroupUMaxNonUniformAMD].
@@ -1196,33 +1048,27 @@ type OpGroupUMaxNonUniformAMD struct {
 }
 
 // Opcode returns [OpcodeGroupUMaxNonUniformAMD].
-func (OpGroupUMaxNonUniformAMD) Opcode() Opcode { return OpcodeGroupUMaxNonUniformAMD }
+func (*OpGroupUMaxNonUniformAMD) Opcode() Opcode { return OpcodeGroupUMaxNonUniformAMD }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupUMaxNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupUMaxNonUniformAMD), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupUMaxNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupUMaxNonUniformAMD), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupUMaxNonUniformAMD) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupUMaxNonUniformAMD) {
-		return in.Mismatch("OpGroupUMaxNonUniformAMD")
-	}
-	*i = OpGroupUMaxNonUniformAMD{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupUMaxNonUniformAMD), unsafe.Pointer(i), "OpGroupUMaxNonUniformAMD")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupUMaxNonUniformAMD) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupUMaxNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupUMaxNonUniformAMD), unsafe.Pointer(&i), Form{Fields: "OpGroupUMaxNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupSMaxNonUniformAMD is the opcode of [OpGroupSMaxNonUniformAMD].
@@ -1239,33 +1085,27 @@ type OpGroupSMaxNonUniformAMD struct {
 }
 
 // Opcode returns [OpcodeGroupSMaxNonUniformAMD].
-func (OpGroupSMaxNonUniformAMD) Opcode() Opcode { return OpcodeGroupSMaxNonUniformAMD }
+func (*OpGroupSMaxNonUniformAMD) Opcode() Opcode { return OpcodeGroupSMaxNonUniformAMD }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupSMaxNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupSMaxNonUniformAMD), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupSMaxNonUniformAMD) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupSMaxNonUniformAMD), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupSMaxNonUniformAMD) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupSMaxNonUniformAMD) {
-		return in.Mismatch("OpGroupSMaxNonUniformAMD")
-	}
-	*i = OpGroupSMaxNonUniformAMD{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupSMaxNonUniformAMD), unsafe.Pointer(i), "OpGroupSMaxNonUniformAMD")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupSMaxNonUniformAMD) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupSMaxNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupSMaxNonUniformAMD), unsafe.Pointer(&i), Form{Fields: "OpGroupSMaxNonUniformAMD Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeSubgroupShuffleINTEL is the opcode of [OpSubgroupShuffleINTEL].
@@ -1281,33 +1121,27 @@ type OpSubgroupShuffleINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupShuffleINTEL].
-func (OpSubgroupShuffleINTEL) Opcode() Opcode { return OpcodeSubgroupShuffleINTEL }
+func (*OpSubgroupShuffleINTEL) Opcode() Opcode { return OpcodeSubgroupShuffleINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupShuffleINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupShuffleINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Data), uint32(i.InvocationId)), nil
+func (i *OpSubgroupShuffleINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupShuffleINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupShuffleINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupShuffleINTEL) {
-		return in.Mismatch("OpSubgroupShuffleINTEL")
-	}
-	*i = OpSubgroupShuffleINTEL{Type: ID(in[1]), Result: ID(in[2]), Data: ID(in[3]), InvocationId: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupShuffleINTEL), unsafe.Pointer(i), "OpSubgroupShuffleINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupShuffleINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupShuffleINTEL Type Result Data InvocationId", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupShuffleINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupShuffleINTEL Type Result Data InvocationId", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupShuffleDownINTEL is the opcode of [OpSubgroupShuffleDownINTEL].
@@ -1324,33 +1158,27 @@ type OpSubgroupShuffleDownINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupShuffleDownINTEL].
-func (OpSubgroupShuffleDownINTEL) Opcode() Opcode { return OpcodeSubgroupShuffleDownINTEL }
+func (*OpSubgroupShuffleDownINTEL) Opcode() Opcode { return OpcodeSubgroupShuffleDownINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupShuffleDownINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupShuffleDownINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Current), uint32(i.Next), uint32(i.Delta)), nil
+func (i *OpSubgroupShuffleDownINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupShuffleDownINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupShuffleDownINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupShuffleDownINTEL) {
-		return in.Mismatch("OpSubgroupShuffleDownINTEL")
-	}
-	*i = OpSubgroupShuffleDownINTEL{Type: ID(in[1]), Result: ID(in[2]), Current: ID(in[3]), Next: ID(in[4]), Delta: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupShuffleDownINTEL), unsafe.Pointer(i), "OpSubgroupShuffleDownINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupShuffleDownINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupShuffleDownINTEL Type Result Current Next Delta", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupShuffleDownINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupShuffleDownINTEL Type Result Current Next Delta", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupShuffleUpINTEL is the opcode of [OpSubgroupShuffleUpINTEL].
@@ -1367,33 +1195,27 @@ type OpSubgroupShuffleUpINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupShuffleUpINTEL].
-func (OpSubgroupShuffleUpINTEL) Opcode() Opcode { return OpcodeSubgroupShuffleUpINTEL }
+func (*OpSubgroupShuffleUpINTEL) Opcode() Opcode { return OpcodeSubgroupShuffleUpINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupShuffleUpINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupShuffleUpINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Previous), uint32(i.Current), uint32(i.Delta)), nil
+func (i *OpSubgroupShuffleUpINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupShuffleUpINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupShuffleUpINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupShuffleUpINTEL) {
-		return in.Mismatch("OpSubgroupShuffleUpINTEL")
-	}
-	*i = OpSubgroupShuffleUpINTEL{Type: ID(in[1]), Result: ID(in[2]), Previous: ID(in[3]), Current: ID(in[4]), Delta: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupShuffleUpINTEL), unsafe.Pointer(i), "OpSubgroupShuffleUpINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupShuffleUpINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupShuffleUpINTEL Type Result Previous Current Delta", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSubgroupShuffleUpINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupShuffleUpINTEL Type Result Previous Current Delta", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeSubgroupShuffleXorINTEL is the opcode of [OpSubgroupShuffleXorINTEL].
@@ -1409,33 +1231,27 @@ type OpSubgroupShuffleXorINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupShuffleXorINTEL].
-func (OpSubgroupShuffleXorINTEL) Opcode() Opcode { return OpcodeSubgroupShuffleXorINTEL }
+func (*OpSubgroupShuffleXorINTEL) Opcode() Opcode { return OpcodeSubgroupShuffleXorINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupShuffleXorINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupShuffleXorINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Data), uint32(i.Value)), nil
+func (i *OpSubgroupShuffleXorINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupShuffleXorINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupShuffleXorINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupShuffleXorINTEL) {
-		return in.Mismatch("OpSubgroupShuffleXorINTEL")
-	}
-	*i = OpSubgroupShuffleXorINTEL{Type: ID(in[1]), Result: ID(in[2]), Data: ID(in[3]), Value: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupShuffleXorINTEL), unsafe.Pointer(i), "OpSubgroupShuffleXorINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupShuffleXorINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupShuffleXorINTEL Type Result Data Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupShuffleXorINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupShuffleXorINTEL Type Result Data Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupBlockReadINTEL is the opcode of [OpSubgroupBlockReadINTEL].
@@ -1450,33 +1266,27 @@ type OpSubgroupBlockReadINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupBlockReadINTEL].
-func (OpSubgroupBlockReadINTEL) Opcode() Opcode { return OpcodeSubgroupBlockReadINTEL }
+func (*OpSubgroupBlockReadINTEL) Opcode() Opcode { return OpcodeSubgroupBlockReadINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupBlockReadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupBlockReadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Ptr)), nil
+func (i *OpSubgroupBlockReadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupBlockReadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupBlockReadINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupBlockReadINTEL) {
-		return in.Mismatch("OpSubgroupBlockReadINTEL")
-	}
-	*i = OpSubgroupBlockReadINTEL{Type: ID(in[1]), Result: ID(in[2]), Ptr: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupBlockReadINTEL), unsafe.Pointer(i), "OpSubgroupBlockReadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupBlockReadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupBlockReadINTEL Type Result Ptr", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSubgroupBlockReadINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupBlockReadINTEL Type Result Ptr", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSubgroupBlockWriteINTEL is the opcode of [OpSubgroupBlockWriteINTEL].
@@ -1490,33 +1300,27 @@ type OpSubgroupBlockWriteINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupBlockWriteINTEL].
-func (OpSubgroupBlockWriteINTEL) Opcode() Opcode { return OpcodeSubgroupBlockWriteINTEL }
+func (*OpSubgroupBlockWriteINTEL) Opcode() Opcode { return OpcodeSubgroupBlockWriteINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupBlockWriteINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeSubgroupBlockWriteINTEL), uint32(i.Ptr), uint32(i.Data)), nil
+func (i *OpSubgroupBlockWriteINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeSubgroupBlockWriteINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupBlockWriteINTEL) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeSubgroupBlockWriteINTEL) {
-		return in.Mismatch("OpSubgroupBlockWriteINTEL")
-	}
-	*i = OpSubgroupBlockWriteINTEL{Ptr: ID(in[1]), Data: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeSubgroupBlockWriteINTEL), unsafe.Pointer(i), "OpSubgroupBlockWriteINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpSubgroupBlockWriteINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpSubgroupBlockWriteINTEL Ptr Data", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeSubgroupBlockWriteINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupBlockWriteINTEL Ptr Data", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeSubgroupImageBlockReadINTEL is the opcode of [OpSubgroupImageBlockReadINTEL].
@@ -1532,33 +1336,27 @@ type OpSubgroupImageBlockReadINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupImageBlockReadINTEL].
-func (OpSubgroupImageBlockReadINTEL) Opcode() Opcode { return OpcodeSubgroupImageBlockReadINTEL }
+func (*OpSubgroupImageBlockReadINTEL) Opcode() Opcode { return OpcodeSubgroupImageBlockReadINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupImageBlockReadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeSubgroupImageBlockReadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate)), nil
+func (i *OpSubgroupImageBlockReadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeSubgroupImageBlockReadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupImageBlockReadINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSubgroupImageBlockReadINTEL) {
-		return in.Mismatch("OpSubgroupImageBlockReadINTEL")
-	}
-	*i = OpSubgroupImageBlockReadINTEL{Type: ID(in[1]), Result: ID(in[2]), Image: ID(in[3]), Coordinate: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSubgroupImageBlockReadINTEL), unsafe.Pointer(i), "OpSubgroupImageBlockReadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupImageBlockReadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupImageBlockReadINTEL Type Result Image Coordinate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSubgroupImageBlockReadINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupImageBlockReadINTEL Type Result Image Coordinate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeSubgroupImageBlockWriteINTEL is the opcode of [OpSubgroupImageBlockWriteINTEL].
@@ -1573,33 +1371,27 @@ type OpSubgroupImageBlockWriteINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupImageBlockWriteINTEL].
-func (OpSubgroupImageBlockWriteINTEL) Opcode() Opcode { return OpcodeSubgroupImageBlockWriteINTEL }
+func (*OpSubgroupImageBlockWriteINTEL) Opcode() Opcode { return OpcodeSubgroupImageBlockWriteINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupImageBlockWriteINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSubgroupImageBlockWriteINTEL), uint32(i.Image), uint32(i.Coordinate), uint32(i.Data)), nil
+func (i *OpSubgroupImageBlockWriteINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSubgroupImageBlockWriteINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupImageBlockWriteINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSubgroupImageBlockWriteINTEL) {
-		return in.Mismatch("OpSubgroupImageBlockWriteINTEL")
-	}
-	*i = OpSubgroupImageBlockWriteINTEL{Image: ID(in[1]), Coordinate: ID(in[2]), Data: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSubgroupImageBlockWriteINTEL), unsafe.Pointer(i), "OpSubgroupImageBlockWriteINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpSubgroupImageBlockWriteINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpSubgroupImageBlockWriteINTEL Image Coordinate Data", Section: SectionFunction, IDs: 0b1110})
+	emitFlat(to, 4<<16|uint32(OpcodeSubgroupImageBlockWriteINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupImageBlockWriteINTEL Image Coordinate Data", Section: SectionFunction, IDs: 0b1110})
 }
 
 // OpcodeSubgroupImageMediaBlockReadINTEL is the opcode of [OpSubgroupImageMediaBlockReadINTEL].
@@ -1617,35 +1409,29 @@ type OpSubgroupImageMediaBlockReadINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupImageMediaBlockReadINTEL].
-func (OpSubgroupImageMediaBlockReadINTEL) Opcode() Opcode {
+func (*OpSubgroupImageMediaBlockReadINTEL) Opcode() Opcode {
 	return OpcodeSubgroupImageMediaBlockReadINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupImageMediaBlockReadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeSubgroupImageMediaBlockReadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate), uint32(i.Width), uint32(i.Height)), nil
+func (i *OpSubgroupImageMediaBlockReadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeSubgroupImageMediaBlockReadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupImageMediaBlockReadINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeSubgroupImageMediaBlockReadINTEL) {
-		return in.Mismatch("OpSubgroupImageMediaBlockReadINTEL")
-	}
-	*i = OpSubgroupImageMediaBlockReadINTEL{Type: ID(in[1]), Result: ID(in[2]), Image: ID(in[3]), Coordinate: ID(in[4]), Width: ID(in[5]), Height: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeSubgroupImageMediaBlockReadINTEL), unsafe.Pointer(i), "OpSubgroupImageMediaBlockReadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSubgroupImageMediaBlockReadINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSubgroupImageMediaBlockReadINTEL Type Result Image Coordinate Width Height", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeSubgroupImageMediaBlockReadINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupImageMediaBlockReadINTEL Type Result Image Coordinate Width Height", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeSubgroupImageMediaBlockWriteINTEL is the opcode of [OpSubgroupImageMediaBlockWriteINTEL].
@@ -1662,35 +1448,29 @@ type OpSubgroupImageMediaBlockWriteINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupImageMediaBlockWriteINTEL].
-func (OpSubgroupImageMediaBlockWriteINTEL) Opcode() Opcode {
+func (*OpSubgroupImageMediaBlockWriteINTEL) Opcode() Opcode {
 	return OpcodeSubgroupImageMediaBlockWriteINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupImageMediaBlockWriteINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeSubgroupImageMediaBlockWriteINTEL), uint32(i.Image), uint32(i.Coordinate), uint32(i.Width), uint32(i.Height), uint32(i.Data)), nil
+func (i *OpSubgroupImageMediaBlockWriteINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeSubgroupImageMediaBlockWriteINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroupImageMediaBlockWriteINTEL) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSubgroupImageMediaBlockWriteINTEL) {
-		return in.Mismatch("OpSubgroupImageMediaBlockWriteINTEL")
-	}
-	*i = OpSubgroupImageMediaBlockWriteINTEL{Image: ID(in[1]), Coordinate: ID(in[2]), Width: ID(in[3]), Height: ID(in[4]), Data: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSubgroupImageMediaBlockWriteINTEL), unsafe.Pointer(i), "OpSubgroupImageMediaBlockWriteINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpSubgroupImageMediaBlockWriteINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpSubgroupImageMediaBlockWriteINTEL Image Coordinate Width Height Data", Section: SectionFunction, IDs: 0b111110})
+	emitFlat(to, 6<<16|uint32(OpcodeSubgroupImageMediaBlockWriteINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroupImageMediaBlockWriteINTEL Image Coordinate Width Height Data", Section: SectionFunction, IDs: 0b111110})
 }
 
 // OpcodeSubgroupBlockPrefetchINTEL is the opcode of [OpSubgroupBlockPrefetchINTEL].
@@ -1705,12 +1485,12 @@ type OpSubgroupBlockPrefetchINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupBlockPrefetchINTEL].
-func (OpSubgroupBlockPrefetchINTEL) Opcode() Opcode { return OpcodeSubgroupBlockPrefetchINTEL }
+func (*OpSubgroupBlockPrefetchINTEL) Opcode() Opcode { return OpcodeSubgroupBlockPrefetchINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupBlockPrefetchINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSubgroupBlockPrefetchINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSubgroupBlockPrefetchINTEL), uint32(i.Ptr), uint32(i.NumBytes))}
 	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
@@ -1762,33 +1542,27 @@ type OpSubgroup2DBlockLoadINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroup2DBlockLoadINTEL].
-func (OpSubgroup2DBlockLoadINTEL) Opcode() Opcode { return OpcodeSubgroup2DBlockLoadINTEL }
+func (*OpSubgroup2DBlockLoadINTEL) Opcode() Opcode { return OpcodeSubgroup2DBlockLoadINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroup2DBlockLoadINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeSubgroup2DBlockLoadINTEL), uint32(i.ElementSize), uint32(i.BlockWidth), uint32(i.BlockHeight), uint32(i.BlockCount), uint32(i.SrcBasePointer), uint32(i.MemoryWidth), uint32(i.MemoryHeight), uint32(i.MemoryPitch), uint32(i.Coordinate), uint32(i.DstPointer)), nil
+func (i *OpSubgroup2DBlockLoadINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeSubgroup2DBlockLoadINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroup2DBlockLoadINTEL) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeSubgroup2DBlockLoadINTEL) {
-		return in.Mismatch("OpSubgroup2DBlockLoadINTEL")
-	}
-	*i = OpSubgroup2DBlockLoadINTEL{ElementSize: ID(in[1]), BlockWidth: ID(in[2]), BlockHeight: ID(in[3]), BlockCount: ID(in[4]), SrcBasePointer: ID(in[5]), MemoryWidth: ID(in[6]), MemoryHeight: ID(in[7]), MemoryPitch: ID(in[8]), Coordinate: ID(in[9]), DstPointer: ID(in[10])}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeSubgroup2DBlockLoadINTEL), unsafe.Pointer(i), "OpSubgroup2DBlockLoadINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpSubgroup2DBlockLoadINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpSubgroup2DBlockLoadINTEL ElementSize BlockWidth BlockHeight BlockCount SrcBasePointer MemoryWidth MemoryHeight MemoryPitch Coordinate DstPointer", Section: SectionFunction, IDs: 0b11111111110})
+	emitFlat(to, 11<<16|uint32(OpcodeSubgroup2DBlockLoadINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroup2DBlockLoadINTEL ElementSize BlockWidth BlockHeight BlockCount SrcBasePointer MemoryWidth MemoryHeight MemoryPitch Coordinate DstPointer", Section: SectionFunction, IDs: 0b11111111110})
 }
 
 // OpcodeSubgroup2DBlockLoadTransformINTEL is the opcode of [OpSubgroup2DBlockLoadTransformINTEL].
@@ -1810,35 +1584,29 @@ type OpSubgroup2DBlockLoadTransformINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroup2DBlockLoadTransformINTEL].
-func (OpSubgroup2DBlockLoadTransformINTEL) Opcode() Opcode {
+func (*OpSubgroup2DBlockLoadTransformINTEL) Opcode() Opcode {
 	return OpcodeSubgroup2DBlockLoadTransformINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroup2DBlockLoadTransformINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeSubgroup2DBlockLoadTransformINTEL), uint32(i.ElementSize), uint32(i.BlockWidth), uint32(i.BlockHeight), uint32(i.BlockCount), uint32(i.SrcBasePointer), uint32(i.MemoryWidth), uint32(i.MemoryHeight), uint32(i.MemoryPitch), uint32(i.Coordinate), uint32(i.DstPointer)), nil
+func (i *OpSubgroup2DBlockLoadTransformINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeSubgroup2DBlockLoadTransformINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroup2DBlockLoadTransformINTEL) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeSubgroup2DBlockLoadTransformINTEL) {
-		return in.Mismatch("OpSubgroup2DBlockLoadTransformINTEL")
-	}
-	*i = OpSubgroup2DBlockLoadTransformINTEL{ElementSize: ID(in[1]), BlockWidth: ID(in[2]), BlockHeight: ID(in[3]), BlockCount: ID(in[4]), SrcBasePointer: ID(in[5]), MemoryWidth: ID(in[6]), MemoryHeight: ID(in[7]), MemoryPitch: ID(in[8]), Coordinate: ID(in[9]), DstPointer: ID(in[10])}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeSubgroup2DBlockLoadTransformINTEL), unsafe.Pointer(i), "OpSubgroup2DBlockLoadTransformINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpSubgroup2DBlockLoadTransformINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpSubgroup2DBlockLoadTransformINTEL ElementSize BlockWidth BlockHeight BlockCount SrcBasePointer MemoryWidth MemoryHeight MemoryPitch Coordinate DstPointer", Section: SectionFunction, IDs: 0b11111111110})
+	emitFlat(to, 11<<16|uint32(OpcodeSubgroup2DBlockLoadTransformINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroup2DBlockLoadTransformINTEL ElementSize BlockWidth BlockHeight BlockCount SrcBasePointer MemoryWidth MemoryHeight MemoryPitch Coordinate DstPointer", Section: SectionFunction, IDs: 0b11111111110})
 }
 
 // OpcodeSubgroup2DBlockLoadTransposeINTEL is the opcode of [OpSubgroup2DBlockLoadTransposeINTEL].
@@ -1860,35 +1628,29 @@ type OpSubgroup2DBlockLoadTransposeINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroup2DBlockLoadTransposeINTEL].
-func (OpSubgroup2DBlockLoadTransposeINTEL) Opcode() Opcode {
+func (*OpSubgroup2DBlockLoadTransposeINTEL) Opcode() Opcode {
 	return OpcodeSubgroup2DBlockLoadTransposeINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroup2DBlockLoadTransposeINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeSubgroup2DBlockLoadTransposeINTEL), uint32(i.ElementSize), uint32(i.BlockWidth), uint32(i.BlockHeight), uint32(i.BlockCount), uint32(i.SrcBasePointer), uint32(i.MemoryWidth), uint32(i.MemoryHeight), uint32(i.MemoryPitch), uint32(i.Coordinate), uint32(i.DstPointer)), nil
+func (i *OpSubgroup2DBlockLoadTransposeINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeSubgroup2DBlockLoadTransposeINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroup2DBlockLoadTransposeINTEL) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeSubgroup2DBlockLoadTransposeINTEL) {
-		return in.Mismatch("OpSubgroup2DBlockLoadTransposeINTEL")
-	}
-	*i = OpSubgroup2DBlockLoadTransposeINTEL{ElementSize: ID(in[1]), BlockWidth: ID(in[2]), BlockHeight: ID(in[3]), BlockCount: ID(in[4]), SrcBasePointer: ID(in[5]), MemoryWidth: ID(in[6]), MemoryHeight: ID(in[7]), MemoryPitch: ID(in[8]), Coordinate: ID(in[9]), DstPointer: ID(in[10])}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeSubgroup2DBlockLoadTransposeINTEL), unsafe.Pointer(i), "OpSubgroup2DBlockLoadTransposeINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpSubgroup2DBlockLoadTransposeINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpSubgroup2DBlockLoadTransposeINTEL ElementSize BlockWidth BlockHeight BlockCount SrcBasePointer MemoryWidth MemoryHeight MemoryPitch Coordinate DstPointer", Section: SectionFunction, IDs: 0b11111111110})
+	emitFlat(to, 11<<16|uint32(OpcodeSubgroup2DBlockLoadTransposeINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroup2DBlockLoadTransposeINTEL ElementSize BlockWidth BlockHeight BlockCount SrcBasePointer MemoryWidth MemoryHeight MemoryPitch Coordinate DstPointer", Section: SectionFunction, IDs: 0b11111111110})
 }
 
 // OpcodeSubgroup2DBlockPrefetchINTEL is the opcode of [OpSubgroup2DBlockPrefetchINTEL].
@@ -1909,33 +1671,27 @@ type OpSubgroup2DBlockPrefetchINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroup2DBlockPrefetchINTEL].
-func (OpSubgroup2DBlockPrefetchINTEL) Opcode() Opcode { return OpcodeSubgroup2DBlockPrefetchINTEL }
+func (*OpSubgroup2DBlockPrefetchINTEL) Opcode() Opcode { return OpcodeSubgroup2DBlockPrefetchINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroup2DBlockPrefetchINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 10<<16|uint32(OpcodeSubgroup2DBlockPrefetchINTEL), uint32(i.ElementSize), uint32(i.BlockWidth), uint32(i.BlockHeight), uint32(i.BlockCount), uint32(i.SrcBasePointer), uint32(i.MemoryWidth), uint32(i.MemoryHeight), uint32(i.MemoryPitch), uint32(i.Coordinate)), nil
+func (i *OpSubgroup2DBlockPrefetchINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 10<<16|uint32(OpcodeSubgroup2DBlockPrefetchINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroup2DBlockPrefetchINTEL) Decode(in Raw) error {
-	if len(in) != 10 || in[0] != 10<<16|uint32(OpcodeSubgroup2DBlockPrefetchINTEL) {
-		return in.Mismatch("OpSubgroup2DBlockPrefetchINTEL")
-	}
-	*i = OpSubgroup2DBlockPrefetchINTEL{ElementSize: ID(in[1]), BlockWidth: ID(in[2]), BlockHeight: ID(in[3]), BlockCount: ID(in[4]), SrcBasePointer: ID(in[5]), MemoryWidth: ID(in[6]), MemoryHeight: ID(in[7]), MemoryPitch: ID(in[8]), Coordinate: ID(in[9])}
-	return nil
+	return decodeFlat(in, 10<<16|uint32(OpcodeSubgroup2DBlockPrefetchINTEL), unsafe.Pointer(i), "OpSubgroup2DBlockPrefetchINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpSubgroup2DBlockPrefetchINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpSubgroup2DBlockPrefetchINTEL ElementSize BlockWidth BlockHeight BlockCount SrcBasePointer MemoryWidth MemoryHeight MemoryPitch Coordinate", Section: SectionFunction, IDs: 0b1111111110})
+	emitFlat(to, 10<<16|uint32(OpcodeSubgroup2DBlockPrefetchINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroup2DBlockPrefetchINTEL ElementSize BlockWidth BlockHeight BlockCount SrcBasePointer MemoryWidth MemoryHeight MemoryPitch Coordinate", Section: SectionFunction, IDs: 0b1111111110})
 }
 
 // OpcodeSubgroup2DBlockStoreINTEL is the opcode of [OpSubgroup2DBlockStoreINTEL].
@@ -1957,33 +1713,27 @@ type OpSubgroup2DBlockStoreINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroup2DBlockStoreINTEL].
-func (OpSubgroup2DBlockStoreINTEL) Opcode() Opcode { return OpcodeSubgroup2DBlockStoreINTEL }
+func (*OpSubgroup2DBlockStoreINTEL) Opcode() Opcode { return OpcodeSubgroup2DBlockStoreINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroup2DBlockStoreINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 11<<16|uint32(OpcodeSubgroup2DBlockStoreINTEL), uint32(i.ElementSize), uint32(i.BlockWidth), uint32(i.BlockHeight), uint32(i.BlockCount), uint32(i.SrcPointer), uint32(i.DstBasePointer), uint32(i.MemoryWidth), uint32(i.MemoryHeight), uint32(i.MemoryPitch), uint32(i.Coordinate)), nil
+func (i *OpSubgroup2DBlockStoreINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 11<<16|uint32(OpcodeSubgroup2DBlockStoreINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSubgroup2DBlockStoreINTEL) Decode(in Raw) error {
-	if len(in) != 11 || in[0] != 11<<16|uint32(OpcodeSubgroup2DBlockStoreINTEL) {
-		return in.Mismatch("OpSubgroup2DBlockStoreINTEL")
-	}
-	*i = OpSubgroup2DBlockStoreINTEL{ElementSize: ID(in[1]), BlockWidth: ID(in[2]), BlockHeight: ID(in[3]), BlockCount: ID(in[4]), SrcPointer: ID(in[5]), DstBasePointer: ID(in[6]), MemoryWidth: ID(in[7]), MemoryHeight: ID(in[8]), MemoryPitch: ID(in[9]), Coordinate: ID(in[10])}
-	return nil
+	return decodeFlat(in, 11<<16|uint32(OpcodeSubgroup2DBlockStoreINTEL), unsafe.Pointer(i), "OpSubgroup2DBlockStoreINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpSubgroup2DBlockStoreINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpSubgroup2DBlockStoreINTEL ElementSize BlockWidth BlockHeight BlockCount SrcPointer DstBasePointer MemoryWidth MemoryHeight MemoryPitch Coordinate", Section: SectionFunction, IDs: 0b11111111110})
+	emitFlat(to, 11<<16|uint32(OpcodeSubgroup2DBlockStoreINTEL), unsafe.Pointer(&i), Form{Fields: "OpSubgroup2DBlockStoreINTEL ElementSize BlockWidth BlockHeight BlockCount SrcPointer DstBasePointer MemoryWidth MemoryHeight MemoryPitch Coordinate", Section: SectionFunction, IDs: 0b11111111110})
 }
 
 // OpcodeSubgroupMatrixMultiplyAccumulateINTEL is the opcode of [OpSubgroupMatrixMultiplyAccumulateINTEL].
@@ -2002,14 +1752,14 @@ type OpSubgroupMatrixMultiplyAccumulateINTEL struct {
 }
 
 // Opcode returns [OpcodeSubgroupMatrixMultiplyAccumulateINTEL].
-func (OpSubgroupMatrixMultiplyAccumulateINTEL) Opcode() Opcode {
+func (*OpSubgroupMatrixMultiplyAccumulateINTEL) Opcode() Opcode {
 	return OpcodeSubgroupMatrixMultiplyAccumulateINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSubgroupMatrixMultiplyAccumulateINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSubgroupMatrixMultiplyAccumulateINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSubgroupMatrixMultiplyAccumulateINTEL), uint32(i.Type), uint32(i.Result), uint32(i.KDim), uint32(i.MatrixA), uint32(i.MatrixB), uint32(i.MatrixC))}
 	if i.MatrixMultiplyAccumulateOperands.Present {
 		e.Word(uint32(i.MatrixMultiplyAccumulateOperands.Value))
@@ -2055,33 +1805,27 @@ type OpGroupIMulKHR struct {
 }
 
 // Opcode returns [OpcodeGroupIMulKHR].
-func (OpGroupIMulKHR) Opcode() Opcode { return OpcodeGroupIMulKHR }
+func (*OpGroupIMulKHR) Opcode() Opcode { return OpcodeGroupIMulKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupIMulKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupIMulKHR), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupIMulKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupIMulKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupIMulKHR) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupIMulKHR) {
-		return in.Mismatch("OpGroupIMulKHR")
-	}
-	*i = OpGroupIMulKHR{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupIMulKHR), unsafe.Pointer(i), "OpGroupIMulKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupIMulKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupIMulKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupIMulKHR), unsafe.Pointer(&i), Form{Fields: "OpGroupIMulKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupFMulKHR is the opcode of [OpGroupFMulKHR].
@@ -2098,33 +1842,27 @@ type OpGroupFMulKHR struct {
 }
 
 // Opcode returns [OpcodeGroupFMulKHR].
-func (OpGroupFMulKHR) Opcode() Opcode { return OpcodeGroupFMulKHR }
+func (*OpGroupFMulKHR) Opcode() Opcode { return OpcodeGroupFMulKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupFMulKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupFMulKHR), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupFMulKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupFMulKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupFMulKHR) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupFMulKHR) {
-		return in.Mismatch("OpGroupFMulKHR")
-	}
-	*i = OpGroupFMulKHR{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupFMulKHR), unsafe.Pointer(i), "OpGroupFMulKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupFMulKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupFMulKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupFMulKHR), unsafe.Pointer(&i), Form{Fields: "OpGroupFMulKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupBitwiseAndKHR is the opcode of [OpGroupBitwiseAndKHR].
@@ -2141,33 +1879,27 @@ type OpGroupBitwiseAndKHR struct {
 }
 
 // Opcode returns [OpcodeGroupBitwiseAndKHR].
-func (OpGroupBitwiseAndKHR) Opcode() Opcode { return OpcodeGroupBitwiseAndKHR }
+func (*OpGroupBitwiseAndKHR) Opcode() Opcode { return OpcodeGroupBitwiseAndKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupBitwiseAndKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupBitwiseAndKHR), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupBitwiseAndKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupBitwiseAndKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupBitwiseAndKHR) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupBitwiseAndKHR) {
-		return in.Mismatch("OpGroupBitwiseAndKHR")
-	}
-	*i = OpGroupBitwiseAndKHR{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupBitwiseAndKHR), unsafe.Pointer(i), "OpGroupBitwiseAndKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupBitwiseAndKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupBitwiseAndKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupBitwiseAndKHR), unsafe.Pointer(&i), Form{Fields: "OpGroupBitwiseAndKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupBitwiseOrKHR is the opcode of [OpGroupBitwiseOrKHR].
@@ -2184,33 +1916,27 @@ type OpGroupBitwiseOrKHR struct {
 }
 
 // Opcode returns [OpcodeGroupBitwiseOrKHR].
-func (OpGroupBitwiseOrKHR) Opcode() Opcode { return OpcodeGroupBitwiseOrKHR }
+func (*OpGroupBitwiseOrKHR) Opcode() Opcode { return OpcodeGroupBitwiseOrKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupBitwiseOrKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupBitwiseOrKHR), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupBitwiseOrKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupBitwiseOrKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupBitwiseOrKHR) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupBitwiseOrKHR) {
-		return in.Mismatch("OpGroupBitwiseOrKHR")
-	}
-	*i = OpGroupBitwiseOrKHR{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupBitwiseOrKHR), unsafe.Pointer(i), "OpGroupBitwiseOrKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupBitwiseOrKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupBitwiseOrKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupBitwiseOrKHR), unsafe.Pointer(&i), Form{Fields: "OpGroupBitwiseOrKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupBitwiseXorKHR is the opcode of [OpGroupBitwiseXorKHR].
@@ -2227,33 +1953,27 @@ type OpGroupBitwiseXorKHR struct {
 }
 
 // Opcode returns [OpcodeGroupBitwiseXorKHR].
-func (OpGroupBitwiseXorKHR) Opcode() Opcode { return OpcodeGroupBitwiseXorKHR }
+func (*OpGroupBitwiseXorKHR) Opcode() Opcode { return OpcodeGroupBitwiseXorKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupBitwiseXorKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupBitwiseXorKHR), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupBitwiseXorKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupBitwiseXorKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupBitwiseXorKHR) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupBitwiseXorKHR) {
-		return in.Mismatch("OpGroupBitwiseXorKHR")
-	}
-	*i = OpGroupBitwiseXorKHR{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupBitwiseXorKHR), unsafe.Pointer(i), "OpGroupBitwiseXorKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupBitwiseXorKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupBitwiseXorKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupBitwiseXorKHR), unsafe.Pointer(&i), Form{Fields: "OpGroupBitwiseXorKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupLogicalAndKHR is the opcode of [OpGroupLogicalAndKHR].
@@ -2270,33 +1990,27 @@ type OpGroupLogicalAndKHR struct {
 }
 
 // Opcode returns [OpcodeGroupLogicalAndKHR].
-func (OpGroupLogicalAndKHR) Opcode() Opcode { return OpcodeGroupLogicalAndKHR }
+func (*OpGroupLogicalAndKHR) Opcode() Opcode { return OpcodeGroupLogicalAndKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupLogicalAndKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupLogicalAndKHR), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupLogicalAndKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupLogicalAndKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupLogicalAndKHR) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupLogicalAndKHR) {
-		return in.Mismatch("OpGroupLogicalAndKHR")
-	}
-	*i = OpGroupLogicalAndKHR{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupLogicalAndKHR), unsafe.Pointer(i), "OpGroupLogicalAndKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupLogicalAndKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupLogicalAndKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupLogicalAndKHR), unsafe.Pointer(&i), Form{Fields: "OpGroupLogicalAndKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupLogicalOrKHR is the opcode of [OpGroupLogicalOrKHR].
@@ -2313,33 +2027,27 @@ type OpGroupLogicalOrKHR struct {
 }
 
 // Opcode returns [OpcodeGroupLogicalOrKHR].
-func (OpGroupLogicalOrKHR) Opcode() Opcode { return OpcodeGroupLogicalOrKHR }
+func (*OpGroupLogicalOrKHR) Opcode() Opcode { return OpcodeGroupLogicalOrKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupLogicalOrKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupLogicalOrKHR), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupLogicalOrKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupLogicalOrKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupLogicalOrKHR) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupLogicalOrKHR) {
-		return in.Mismatch("OpGroupLogicalOrKHR")
-	}
-	*i = OpGroupLogicalOrKHR{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupLogicalOrKHR), unsafe.Pointer(i), "OpGroupLogicalOrKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupLogicalOrKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupLogicalOrKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupLogicalOrKHR), unsafe.Pointer(&i), Form{Fields: "OpGroupLogicalOrKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupLogicalXorKHR is the opcode of [OpGroupLogicalXorKHR].
@@ -2356,31 +2064,25 @@ type OpGroupLogicalXorKHR struct {
 }
 
 // Opcode returns [OpcodeGroupLogicalXorKHR].
-func (OpGroupLogicalXorKHR) Opcode() Opcode { return OpcodeGroupLogicalXorKHR }
+func (*OpGroupLogicalXorKHR) Opcode() Opcode { return OpcodeGroupLogicalXorKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupLogicalXorKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupLogicalXorKHR), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.X)), nil
+func (i *OpGroupLogicalXorKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupLogicalXorKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupLogicalXorKHR) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupLogicalXorKHR) {
-		return in.Mismatch("OpGroupLogicalXorKHR")
-	}
-	*i = OpGroupLogicalXorKHR{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), X: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupLogicalXorKHR), unsafe.Pointer(i), "OpGroupLogicalXorKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupLogicalXorKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupLogicalXorKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupLogicalXorKHR), unsafe.Pointer(&i), Form{Fields: "OpGroupLogicalXorKHR Type Result Execution Operation X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }

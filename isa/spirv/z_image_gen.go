@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeSampledImage is the opcode of [OpSampledImage].
 const OpcodeSampledImage Opcode = 86
 
@@ -14,10 +16,10 @@ type OpSampledImage struct {
 }
 
 // Opcode returns [OpcodeSampledImage].
-func (OpSampledImage) Opcode() Opcode { return OpcodeSampledImage }
+func (*OpSampledImage) Opcode() Opcode { return OpcodeSampledImage }
 
 // Append adds the encoded instruction to dst.
-func (i OpSampledImage) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSampledImage) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSampledImage), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Sampler)), nil
 }
 
@@ -25,20 +27,14 @@ func (i OpSampledImage) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSampledImage) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSampledImage) {
-		return in.Mismatch("OpSampledImage")
-	}
-	*i = OpSampledImage{Type: ID(in[1]), Result: ID(in[2]), Image: ID(in[3]), Sampler: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSampledImage), unsafe.Pointer(i), "OpSampledImage")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSampledImage) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSampledImage Type Result Image Sampler", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSampledImage), unsafe.Pointer(&i), Form{Fields: "OpSampledImage Type Result Image Sampler", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeImageSampleImplicitLod is the opcode of [OpImageSampleImplicitLod].
@@ -55,12 +51,12 @@ type OpImageSampleImplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSampleImplicitLod].
-func (OpImageSampleImplicitLod) Opcode() Opcode { return OpcodeImageSampleImplicitLod }
+func (*OpImageSampleImplicitLod) Opcode() Opcode { return OpcodeImageSampleImplicitLod }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSampleImplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSampleImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -106,10 +102,10 @@ type OpImageSampleExplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSampleExplicitLod].
-func (OpImageSampleExplicitLod) Opcode() Opcode { return OpcodeImageSampleExplicitLod }
+func (*OpImageSampleExplicitLod) Opcode() Opcode { return OpcodeImageSampleExplicitLod }
 
 // Append adds the encoded instruction to dst.
-func (i OpImageSampleExplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSampleExplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleExplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
 	i.ImageOperands.To(&e, "ImageOperands")
 	return e.End("OpImageSampleExplicitLod", len(dst))
@@ -152,12 +148,12 @@ type OpImageSampleDrefImplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSampleDrefImplicitLod].
-func (OpImageSampleDrefImplicitLod) Opcode() Opcode { return OpcodeImageSampleDrefImplicitLod }
+func (*OpImageSampleDrefImplicitLod) Opcode() Opcode { return OpcodeImageSampleDrefImplicitLod }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSampleDrefImplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSampleDrefImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleDrefImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -205,12 +201,12 @@ type OpImageSampleDrefExplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSampleDrefExplicitLod].
-func (OpImageSampleDrefExplicitLod) Opcode() Opcode { return OpcodeImageSampleDrefExplicitLod }
+func (*OpImageSampleDrefExplicitLod) Opcode() Opcode { return OpcodeImageSampleDrefExplicitLod }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSampleDrefExplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSampleDrefExplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleDrefExplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
 	i.ImageOperands.To(&e, "ImageOperands")
 	return e.End("OpImageSampleDrefExplicitLod", len(dst))
@@ -252,12 +248,12 @@ type OpImageSampleProjImplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSampleProjImplicitLod].
-func (OpImageSampleProjImplicitLod) Opcode() Opcode { return OpcodeImageSampleProjImplicitLod }
+func (*OpImageSampleProjImplicitLod) Opcode() Opcode { return OpcodeImageSampleProjImplicitLod }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSampleProjImplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSampleProjImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleProjImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -304,12 +300,12 @@ type OpImageSampleProjExplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSampleProjExplicitLod].
-func (OpImageSampleProjExplicitLod) Opcode() Opcode { return OpcodeImageSampleProjExplicitLod }
+func (*OpImageSampleProjExplicitLod) Opcode() Opcode { return OpcodeImageSampleProjExplicitLod }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSampleProjExplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSampleProjExplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleProjExplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
 	i.ImageOperands.To(&e, "ImageOperands")
 	return e.End("OpImageSampleProjExplicitLod", len(dst))
@@ -352,12 +348,12 @@ type OpImageSampleProjDrefImplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSampleProjDrefImplicitLod].
-func (OpImageSampleProjDrefImplicitLod) Opcode() Opcode { return OpcodeImageSampleProjDrefImplicitLod }
+func (*OpImageSampleProjDrefImplicitLod) Opcode() Opcode { return OpcodeImageSampleProjDrefImplicitLod }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSampleProjDrefImplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSampleProjDrefImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleProjDrefImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -405,12 +401,12 @@ type OpImageSampleProjDrefExplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSampleProjDrefExplicitLod].
-func (OpImageSampleProjDrefExplicitLod) Opcode() Opcode { return OpcodeImageSampleProjDrefExplicitLod }
+func (*OpImageSampleProjDrefExplicitLod) Opcode() Opcode { return OpcodeImageSampleProjDrefExplicitLod }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSampleProjDrefExplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSampleProjDrefExplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleProjDrefExplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
 	i.ImageOperands.To(&e, "ImageOperands")
 	return e.End("OpImageSampleProjDrefExplicitLod", len(dst))
@@ -451,15 +447,16 @@ type OpImageFetch struct {
 }
 
 // Opcode returns [OpcodeImageFetch].
-func (OpImageFetch) Opcode() Opcode { return OpcodeImageFetch }
+func (*OpImageFetch) Opcode() Opcode { return OpcodeImageFetch }
 
 // Append adds the encoded instruction to dst.
-func (i OpImageFetch) Append(dst []uint32) ([]uint32, error) {
-	e := Encoder{Words: append(dst, uint32(OpcodeImageFetch), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate))}
+func (i *OpImageFetch) Append(dst []uint32) ([]uint32, error) {
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+		e := Encoder{Words: append(dst, uint32(OpcodeImageFetch), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate))}
 		i.ImageOperands.To(&e, "ImageOperands")
+		return e.End("OpImageFetch", len(dst))
 	}
-	return e.End("OpImageFetch", len(dst))
+	return append(dst, 5<<16|uint32(OpcodeImageFetch), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -502,12 +499,12 @@ type OpImageGather struct {
 }
 
 // Opcode returns [OpcodeImageGather].
-func (OpImageGather) Opcode() Opcode { return OpcodeImageGather }
+func (*OpImageGather) Opcode() Opcode { return OpcodeImageGather }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageGather) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageGather) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageGather), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.Component))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -555,12 +552,12 @@ type OpImageDrefGather struct {
 }
 
 // Opcode returns [OpcodeImageDrefGather].
-func (OpImageDrefGather) Opcode() Opcode { return OpcodeImageDrefGather }
+func (*OpImageDrefGather) Opcode() Opcode { return OpcodeImageDrefGather }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageDrefGather) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageDrefGather) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageDrefGather), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -606,15 +603,16 @@ type OpImageRead struct {
 }
 
 // Opcode returns [OpcodeImageRead].
-func (OpImageRead) Opcode() Opcode { return OpcodeImageRead }
+func (*OpImageRead) Opcode() Opcode { return OpcodeImageRead }
 
 // Append adds the encoded instruction to dst.
-func (i OpImageRead) Append(dst []uint32) ([]uint32, error) {
-	e := Encoder{Words: append(dst, uint32(OpcodeImageRead), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate))}
+func (i *OpImageRead) Append(dst []uint32) ([]uint32, error) {
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+		e := Encoder{Words: append(dst, uint32(OpcodeImageRead), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate))}
 		i.ImageOperands.To(&e, "ImageOperands")
+		return e.End("OpImageRead", len(dst))
 	}
-	return e.End("OpImageRead", len(dst))
+	return append(dst, 5<<16|uint32(OpcodeImageRead), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -654,15 +652,16 @@ type OpImageWrite struct {
 }
 
 // Opcode returns [OpcodeImageWrite].
-func (OpImageWrite) Opcode() Opcode { return OpcodeImageWrite }
+func (*OpImageWrite) Opcode() Opcode { return OpcodeImageWrite }
 
 // Append adds the encoded instruction to dst.
-func (i OpImageWrite) Append(dst []uint32) ([]uint32, error) {
-	e := Encoder{Words: append(dst, uint32(OpcodeImageWrite), uint32(i.Image), uint32(i.Coordinate), uint32(i.Texel))}
+func (i *OpImageWrite) Append(dst []uint32) ([]uint32, error) {
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+		e := Encoder{Words: append(dst, uint32(OpcodeImageWrite), uint32(i.Image), uint32(i.Coordinate), uint32(i.Texel))}
 		i.ImageOperands.To(&e, "ImageOperands")
+		return e.End("OpImageWrite", len(dst))
 	}
-	return e.End("OpImageWrite", len(dst))
+	return append(dst, 4<<16|uint32(OpcodeImageWrite), uint32(i.Image), uint32(i.Coordinate), uint32(i.Texel)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -701,10 +700,10 @@ type OpImage struct {
 }
 
 // Opcode returns [OpcodeImage].
-func (OpImage) Opcode() Opcode { return OpcodeImage }
+func (*OpImage) Opcode() Opcode { return OpcodeImage }
 
 // Append adds the encoded instruction to dst.
-func (i OpImage) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImage) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeImage), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage)), nil
 }
 
@@ -712,20 +711,14 @@ func (i OpImage) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpImage) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeImage) {
-		return in.Mismatch("OpImage")
-	}
-	*i = OpImage{Type: ID(in[1]), Result: ID(in[2]), SampledImage: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeImage), unsafe.Pointer(i), "OpImage")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImage) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImage Type Result SampledImage", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeImage), unsafe.Pointer(&i), Form{Fields: "OpImage Type Result SampledImage", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeImageQueryFormat is the opcode of [OpImageQueryFormat].
@@ -740,33 +733,27 @@ type OpImageQueryFormat struct {
 }
 
 // Opcode returns [OpcodeImageQueryFormat].
-func (OpImageQueryFormat) Opcode() Opcode { return OpcodeImageQueryFormat }
+func (*OpImageQueryFormat) Opcode() Opcode { return OpcodeImageQueryFormat }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageQueryFormat) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeImageQueryFormat), uint32(i.Type), uint32(i.Result), uint32(i.Image)), nil
+func (i *OpImageQueryFormat) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeImageQueryFormat), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageQueryFormat) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeImageQueryFormat) {
-		return in.Mismatch("OpImageQueryFormat")
-	}
-	*i = OpImageQueryFormat{Type: ID(in[1]), Result: ID(in[2]), Image: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeImageQueryFormat), unsafe.Pointer(i), "OpImageQueryFormat")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageQueryFormat) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageQueryFormat Type Result Image", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeImageQueryFormat), unsafe.Pointer(&i), Form{Fields: "OpImageQueryFormat Type Result Image", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeImageQueryOrder is the opcode of [OpImageQueryOrder].
@@ -781,33 +768,27 @@ type OpImageQueryOrder struct {
 }
 
 // Opcode returns [OpcodeImageQueryOrder].
-func (OpImageQueryOrder) Opcode() Opcode { return OpcodeImageQueryOrder }
+func (*OpImageQueryOrder) Opcode() Opcode { return OpcodeImageQueryOrder }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageQueryOrder) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeImageQueryOrder), uint32(i.Type), uint32(i.Result), uint32(i.Image)), nil
+func (i *OpImageQueryOrder) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeImageQueryOrder), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageQueryOrder) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeImageQueryOrder) {
-		return in.Mismatch("OpImageQueryOrder")
-	}
-	*i = OpImageQueryOrder{Type: ID(in[1]), Result: ID(in[2]), Image: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeImageQueryOrder), unsafe.Pointer(i), "OpImageQueryOrder")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageQueryOrder) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageQueryOrder Type Result Image", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeImageQueryOrder), unsafe.Pointer(&i), Form{Fields: "OpImageQueryOrder Type Result Image", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeImageQuerySizeLod is the opcode of [OpImageQuerySizeLod].
@@ -823,33 +804,27 @@ type OpImageQuerySizeLod struct {
 }
 
 // Opcode returns [OpcodeImageQuerySizeLod].
-func (OpImageQuerySizeLod) Opcode() Opcode { return OpcodeImageQuerySizeLod }
+func (*OpImageQuerySizeLod) Opcode() Opcode { return OpcodeImageQuerySizeLod }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageQuerySizeLod) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeImageQuerySizeLod), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.LevelOfDetail)), nil
+func (i *OpImageQuerySizeLod) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeImageQuerySizeLod), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageQuerySizeLod) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeImageQuerySizeLod) {
-		return in.Mismatch("OpImageQuerySizeLod")
-	}
-	*i = OpImageQuerySizeLod{Type: ID(in[1]), Result: ID(in[2]), Image: ID(in[3]), LevelOfDetail: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeImageQuerySizeLod), unsafe.Pointer(i), "OpImageQuerySizeLod")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageQuerySizeLod) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageQuerySizeLod Type Result Image LevelOfDetail", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeImageQuerySizeLod), unsafe.Pointer(&i), Form{Fields: "OpImageQuerySizeLod Type Result Image LevelOfDetail", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeImageQuerySize is the opcode of [OpImageQuerySize].
@@ -864,33 +839,27 @@ type OpImageQuerySize struct {
 }
 
 // Opcode returns [OpcodeImageQuerySize].
-func (OpImageQuerySize) Opcode() Opcode { return OpcodeImageQuerySize }
+func (*OpImageQuerySize) Opcode() Opcode { return OpcodeImageQuerySize }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageQuerySize) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeImageQuerySize), uint32(i.Type), uint32(i.Result), uint32(i.Image)), nil
+func (i *OpImageQuerySize) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeImageQuerySize), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageQuerySize) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeImageQuerySize) {
-		return in.Mismatch("OpImageQuerySize")
-	}
-	*i = OpImageQuerySize{Type: ID(in[1]), Result: ID(in[2]), Image: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeImageQuerySize), unsafe.Pointer(i), "OpImageQuerySize")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageQuerySize) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageQuerySize Type Result Image", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeImageQuerySize), unsafe.Pointer(&i), Form{Fields: "OpImageQuerySize Type Result Image", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeImageQueryLod is the opcode of [OpImageQueryLod].
@@ -906,33 +875,27 @@ type OpImageQueryLod struct {
 }
 
 // Opcode returns [OpcodeImageQueryLod].
-func (OpImageQueryLod) Opcode() Opcode { return OpcodeImageQueryLod }
+func (*OpImageQueryLod) Opcode() Opcode { return OpcodeImageQueryLod }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageQueryLod) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeImageQueryLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate)), nil
+func (i *OpImageQueryLod) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeImageQueryLod), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageQueryLod) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeImageQueryLod) {
-		return in.Mismatch("OpImageQueryLod")
-	}
-	*i = OpImageQueryLod{Type: ID(in[1]), Result: ID(in[2]), SampledImage: ID(in[3]), Coordinate: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeImageQueryLod), unsafe.Pointer(i), "OpImageQueryLod")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageQueryLod) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageQueryLod Type Result SampledImage Coordinate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeImageQueryLod), unsafe.Pointer(&i), Form{Fields: "OpImageQueryLod Type Result SampledImage Coordinate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeImageQueryLevels is the opcode of [OpImageQueryLevels].
@@ -947,33 +910,27 @@ type OpImageQueryLevels struct {
 }
 
 // Opcode returns [OpcodeImageQueryLevels].
-func (OpImageQueryLevels) Opcode() Opcode { return OpcodeImageQueryLevels }
+func (*OpImageQueryLevels) Opcode() Opcode { return OpcodeImageQueryLevels }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageQueryLevels) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeImageQueryLevels), uint32(i.Type), uint32(i.Result), uint32(i.Image)), nil
+func (i *OpImageQueryLevels) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeImageQueryLevels), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageQueryLevels) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeImageQueryLevels) {
-		return in.Mismatch("OpImageQueryLevels")
-	}
-	*i = OpImageQueryLevels{Type: ID(in[1]), Result: ID(in[2]), Image: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeImageQueryLevels), unsafe.Pointer(i), "OpImageQueryLevels")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageQueryLevels) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageQueryLevels Type Result Image", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeImageQueryLevels), unsafe.Pointer(&i), Form{Fields: "OpImageQueryLevels Type Result Image", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeImageQuerySamples is the opcode of [OpImageQuerySamples].
@@ -988,33 +945,27 @@ type OpImageQuerySamples struct {
 }
 
 // Opcode returns [OpcodeImageQuerySamples].
-func (OpImageQuerySamples) Opcode() Opcode { return OpcodeImageQuerySamples }
+func (*OpImageQuerySamples) Opcode() Opcode { return OpcodeImageQuerySamples }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageQuerySamples) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeImageQuerySamples), uint32(i.Type), uint32(i.Result), uint32(i.Image)), nil
+func (i *OpImageQuerySamples) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeImageQuerySamples), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageQuerySamples) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeImageQuerySamples) {
-		return in.Mismatch("OpImageQuerySamples")
-	}
-	*i = OpImageQuerySamples{Type: ID(in[1]), Result: ID(in[2]), Image: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeImageQuerySamples), unsafe.Pointer(i), "OpImageQuerySamples")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageQuerySamples) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageQuerySamples Type Result Image", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeImageQuerySamples), unsafe.Pointer(&i), Form{Fields: "OpImageQuerySamples Type Result Image", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeImageSparseSampleImplicitLod is the opcode of [OpImageSparseSampleImplicitLod].
@@ -1031,12 +982,12 @@ type OpImageSparseSampleImplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSparseSampleImplicitLod].
-func (OpImageSparseSampleImplicitLod) Opcode() Opcode { return OpcodeImageSparseSampleImplicitLod }
+func (*OpImageSparseSampleImplicitLod) Opcode() Opcode { return OpcodeImageSparseSampleImplicitLod }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseSampleImplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSparseSampleImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseSampleImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -1083,12 +1034,12 @@ type OpImageSparseSampleExplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSparseSampleExplicitLod].
-func (OpImageSparseSampleExplicitLod) Opcode() Opcode { return OpcodeImageSparseSampleExplicitLod }
+func (*OpImageSparseSampleExplicitLod) Opcode() Opcode { return OpcodeImageSparseSampleExplicitLod }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseSampleExplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSparseSampleExplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseSampleExplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
 	i.ImageOperands.To(&e, "ImageOperands")
 	return e.End("OpImageSparseSampleExplicitLod", len(dst))
@@ -1131,14 +1082,14 @@ type OpImageSparseSampleDrefImplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSparseSampleDrefImplicitLod].
-func (OpImageSparseSampleDrefImplicitLod) Opcode() Opcode {
+func (*OpImageSparseSampleDrefImplicitLod) Opcode() Opcode {
 	return OpcodeImageSparseSampleDrefImplicitLod
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseSampleDrefImplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSparseSampleDrefImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseSampleDrefImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -1186,14 +1137,14 @@ type OpImageSparseSampleDrefExplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSparseSampleDrefExplicitLod].
-func (OpImageSparseSampleDrefExplicitLod) Opcode() Opcode {
+func (*OpImageSparseSampleDrefExplicitLod) Opcode() Opcode {
 	return OpcodeImageSparseSampleDrefExplicitLod
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseSampleDrefExplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSparseSampleDrefExplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseSampleDrefExplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
 	i.ImageOperands.To(&e, "ImageOperands")
 	return e.End("OpImageSparseSampleDrefExplicitLod", len(dst))
@@ -1235,14 +1186,14 @@ type OpImageSparseSampleProjImplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSparseSampleProjImplicitLod].
-func (OpImageSparseSampleProjImplicitLod) Opcode() Opcode {
+func (*OpImageSparseSampleProjImplicitLod) Opcode() Opcode {
 	return OpcodeImageSparseSampleProjImplicitLod
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseSampleProjImplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSparseSampleProjImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseSampleProjImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -1289,14 +1240,14 @@ type OpImageSparseSampleProjExplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSparseSampleProjExplicitLod].
-func (OpImageSparseSampleProjExplicitLod) Opcode() Opcode {
+func (*OpImageSparseSampleProjExplicitLod) Opcode() Opcode {
 	return OpcodeImageSparseSampleProjExplicitLod
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseSampleProjExplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSparseSampleProjExplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseSampleProjExplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate))}
 	i.ImageOperands.To(&e, "ImageOperands")
 	return e.End("OpImageSparseSampleProjExplicitLod", len(dst))
@@ -1339,14 +1290,14 @@ type OpImageSparseSampleProjDrefImplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSparseSampleProjDrefImplicitLod].
-func (OpImageSparseSampleProjDrefImplicitLod) Opcode() Opcode {
+func (*OpImageSparseSampleProjDrefImplicitLod) Opcode() Opcode {
 	return OpcodeImageSparseSampleProjDrefImplicitLod
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseSampleProjDrefImplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSparseSampleProjDrefImplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseSampleProjDrefImplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -1394,14 +1345,14 @@ type OpImageSparseSampleProjDrefExplicitLod struct {
 }
 
 // Opcode returns [OpcodeImageSparseSampleProjDrefExplicitLod].
-func (OpImageSparseSampleProjDrefExplicitLod) Opcode() Opcode {
+func (*OpImageSparseSampleProjDrefExplicitLod) Opcode() Opcode {
 	return OpcodeImageSparseSampleProjDrefExplicitLod
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseSampleProjDrefExplicitLod) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSparseSampleProjDrefExplicitLod) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseSampleProjDrefExplicitLod), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
 	i.ImageOperands.To(&e, "ImageOperands")
 	return e.End("OpImageSparseSampleProjDrefExplicitLod", len(dst))
@@ -1443,12 +1394,12 @@ type OpImageSparseFetch struct {
 }
 
 // Opcode returns [OpcodeImageSparseFetch].
-func (OpImageSparseFetch) Opcode() Opcode { return OpcodeImageSparseFetch }
+func (*OpImageSparseFetch) Opcode() Opcode { return OpcodeImageSparseFetch }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseFetch) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSparseFetch) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseFetch), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -1496,12 +1447,12 @@ type OpImageSparseGather struct {
 }
 
 // Opcode returns [OpcodeImageSparseGather].
-func (OpImageSparseGather) Opcode() Opcode { return OpcodeImageSparseGather }
+func (*OpImageSparseGather) Opcode() Opcode { return OpcodeImageSparseGather }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseGather) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSparseGather) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseGather), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.Component))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -1549,12 +1500,12 @@ type OpImageSparseDrefGather struct {
 }
 
 // Opcode returns [OpcodeImageSparseDrefGather].
-func (OpImageSparseDrefGather) Opcode() Opcode { return OpcodeImageSparseDrefGather }
+func (*OpImageSparseDrefGather) Opcode() Opcode { return OpcodeImageSparseDrefGather }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseDrefGather) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSparseDrefGather) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseDrefGather), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.DRef))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -1599,33 +1550,27 @@ type OpImageSparseTexelsResident struct {
 }
 
 // Opcode returns [OpcodeImageSparseTexelsResident].
-func (OpImageSparseTexelsResident) Opcode() Opcode { return OpcodeImageSparseTexelsResident }
+func (*OpImageSparseTexelsResident) Opcode() Opcode { return OpcodeImageSparseTexelsResident }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseTexelsResident) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeImageSparseTexelsResident), uint32(i.Type), uint32(i.Result), uint32(i.ResidentCode)), nil
+func (i *OpImageSparseTexelsResident) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeImageSparseTexelsResident), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageSparseTexelsResident) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeImageSparseTexelsResident) {
-		return in.Mismatch("OpImageSparseTexelsResident")
-	}
-	*i = OpImageSparseTexelsResident{Type: ID(in[1]), Result: ID(in[2]), ResidentCode: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeImageSparseTexelsResident), unsafe.Pointer(i), "OpImageSparseTexelsResident")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageSparseTexelsResident) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageSparseTexelsResident Type Result ResidentCode", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeImageSparseTexelsResident), unsafe.Pointer(&i), Form{Fields: "OpImageSparseTexelsResident Type Result ResidentCode", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeImageSparseRead is the opcode of [OpImageSparseRead].
@@ -1642,12 +1587,12 @@ type OpImageSparseRead struct {
 }
 
 // Opcode returns [OpcodeImageSparseRead].
-func (OpImageSparseRead) Opcode() Opcode { return OpcodeImageSparseRead }
+func (*OpImageSparseRead) Opcode() Opcode { return OpcodeImageSparseRead }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSparseRead) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSparseRead) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSparseRead), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -1693,12 +1638,12 @@ type OpColorAttachmentReadEXT struct {
 }
 
 // Opcode returns [OpcodeColorAttachmentReadEXT].
-func (OpColorAttachmentReadEXT) Opcode() Opcode { return OpcodeColorAttachmentReadEXT }
+func (*OpColorAttachmentReadEXT) Opcode() Opcode { return OpcodeColorAttachmentReadEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpColorAttachmentReadEXT) Append(dst []uint32) ([]uint32, error) {
+func (i *OpColorAttachmentReadEXT) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeColorAttachmentReadEXT), uint32(i.Type), uint32(i.Result), uint32(i.Attachment))}
 	if i.Sample != 0 {
 		e.ID("Sample", i.Sample)
@@ -1742,12 +1687,12 @@ type OpDepthAttachmentReadEXT struct {
 }
 
 // Opcode returns [OpcodeDepthAttachmentReadEXT].
-func (OpDepthAttachmentReadEXT) Opcode() Opcode { return OpcodeDepthAttachmentReadEXT }
+func (*OpDepthAttachmentReadEXT) Opcode() Opcode { return OpcodeDepthAttachmentReadEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpDepthAttachmentReadEXT) Append(dst []uint32) ([]uint32, error) {
+func (i *OpDepthAttachmentReadEXT) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeDepthAttachmentReadEXT), uint32(i.Type), uint32(i.Result))}
 	if i.Sample != 0 {
 		e.ID("Sample", i.Sample)
@@ -1791,12 +1736,12 @@ type OpStencilAttachmentReadEXT struct {
 }
 
 // Opcode returns [OpcodeStencilAttachmentReadEXT].
-func (OpStencilAttachmentReadEXT) Opcode() Opcode { return OpcodeStencilAttachmentReadEXT }
+func (*OpStencilAttachmentReadEXT) Opcode() Opcode { return OpcodeStencilAttachmentReadEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpStencilAttachmentReadEXT) Append(dst []uint32) ([]uint32, error) {
+func (i *OpStencilAttachmentReadEXT) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeStencilAttachmentReadEXT), uint32(i.Type), uint32(i.Result))}
 	if i.Sample != 0 {
 		e.ID("Sample", i.Sample)
@@ -1842,33 +1787,27 @@ type OpImageSampleWeightedQCOM struct {
 }
 
 // Opcode returns [OpcodeImageSampleWeightedQCOM].
-func (OpImageSampleWeightedQCOM) Opcode() Opcode { return OpcodeImageSampleWeightedQCOM }
+func (*OpImageSampleWeightedQCOM) Opcode() Opcode { return OpcodeImageSampleWeightedQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSampleWeightedQCOM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeImageSampleWeightedQCOM), uint32(i.Type), uint32(i.Result), uint32(i.Texture), uint32(i.Coordinates), uint32(i.Weights)), nil
+func (i *OpImageSampleWeightedQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeImageSampleWeightedQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageSampleWeightedQCOM) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeImageSampleWeightedQCOM) {
-		return in.Mismatch("OpImageSampleWeightedQCOM")
-	}
-	*i = OpImageSampleWeightedQCOM{Type: ID(in[1]), Result: ID(in[2]), Texture: ID(in[3]), Coordinates: ID(in[4]), Weights: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeImageSampleWeightedQCOM), unsafe.Pointer(i), "OpImageSampleWeightedQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageSampleWeightedQCOM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageSampleWeightedQCOM Type Result Texture Coordinates Weights", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeImageSampleWeightedQCOM), unsafe.Pointer(&i), Form{Fields: "OpImageSampleWeightedQCOM Type Result Texture Coordinates Weights", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeImageBoxFilterQCOM is the opcode of [OpImageBoxFilterQCOM].
@@ -1885,33 +1824,27 @@ type OpImageBoxFilterQCOM struct {
 }
 
 // Opcode returns [OpcodeImageBoxFilterQCOM].
-func (OpImageBoxFilterQCOM) Opcode() Opcode { return OpcodeImageBoxFilterQCOM }
+func (*OpImageBoxFilterQCOM) Opcode() Opcode { return OpcodeImageBoxFilterQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageBoxFilterQCOM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeImageBoxFilterQCOM), uint32(i.Type), uint32(i.Result), uint32(i.Texture), uint32(i.Coordinates), uint32(i.BoxSize)), nil
+func (i *OpImageBoxFilterQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeImageBoxFilterQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageBoxFilterQCOM) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeImageBoxFilterQCOM) {
-		return in.Mismatch("OpImageBoxFilterQCOM")
-	}
-	*i = OpImageBoxFilterQCOM{Type: ID(in[1]), Result: ID(in[2]), Texture: ID(in[3]), Coordinates: ID(in[4]), BoxSize: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeImageBoxFilterQCOM), unsafe.Pointer(i), "OpImageBoxFilterQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageBoxFilterQCOM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageBoxFilterQCOM Type Result Texture Coordinates BoxSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeImageBoxFilterQCOM), unsafe.Pointer(&i), Form{Fields: "OpImageBoxFilterQCOM Type Result Texture Coordinates BoxSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeImageBlockMatchSSDQCOM is the opcode of [OpImageBlockMatchSSDQCOM].
@@ -1930,33 +1863,27 @@ type OpImageBlockMatchSSDQCOM struct {
 }
 
 // Opcode returns [OpcodeImageBlockMatchSSDQCOM].
-func (OpImageBlockMatchSSDQCOM) Opcode() Opcode { return OpcodeImageBlockMatchSSDQCOM }
+func (*OpImageBlockMatchSSDQCOM) Opcode() Opcode { return OpcodeImageBlockMatchSSDQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageBlockMatchSSDQCOM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeImageBlockMatchSSDQCOM), uint32(i.Type), uint32(i.Result), uint32(i.Target), uint32(i.TargetCoordinates), uint32(i.Reference), uint32(i.ReferenceCoordinates), uint32(i.BlockSize)), nil
+func (i *OpImageBlockMatchSSDQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeImageBlockMatchSSDQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageBlockMatchSSDQCOM) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeImageBlockMatchSSDQCOM) {
-		return in.Mismatch("OpImageBlockMatchSSDQCOM")
-	}
-	*i = OpImageBlockMatchSSDQCOM{Type: ID(in[1]), Result: ID(in[2]), Target: ID(in[3]), TargetCoordinates: ID(in[4]), Reference: ID(in[5]), ReferenceCoordinates: ID(in[6]), BlockSize: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeImageBlockMatchSSDQCOM), unsafe.Pointer(i), "OpImageBlockMatchSSDQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageBlockMatchSSDQCOM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageBlockMatchSSDQCOM Type Result Target TargetCoordinates Reference ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeImageBlockMatchSSDQCOM), unsafe.Pointer(&i), Form{Fields: "OpImageBlockMatchSSDQCOM Type Result Target TargetCoordinates Reference ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeImageBlockMatchSADQCOM is the opcode of [OpImageBlockMatchSADQCOM].
@@ -1975,33 +1902,27 @@ type OpImageBlockMatchSADQCOM struct {
 }
 
 // Opcode returns [OpcodeImageBlockMatchSADQCOM].
-func (OpImageBlockMatchSADQCOM) Opcode() Opcode { return OpcodeImageBlockMatchSADQCOM }
+func (*OpImageBlockMatchSADQCOM) Opcode() Opcode { return OpcodeImageBlockMatchSADQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageBlockMatchSADQCOM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeImageBlockMatchSADQCOM), uint32(i.Type), uint32(i.Result), uint32(i.Target), uint32(i.TargetCoordinates), uint32(i.Reference), uint32(i.ReferenceCoordinates), uint32(i.BlockSize)), nil
+func (i *OpImageBlockMatchSADQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeImageBlockMatchSADQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageBlockMatchSADQCOM) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeImageBlockMatchSADQCOM) {
-		return in.Mismatch("OpImageBlockMatchSADQCOM")
-	}
-	*i = OpImageBlockMatchSADQCOM{Type: ID(in[1]), Result: ID(in[2]), Target: ID(in[3]), TargetCoordinates: ID(in[4]), Reference: ID(in[5]), ReferenceCoordinates: ID(in[6]), BlockSize: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeImageBlockMatchSADQCOM), unsafe.Pointer(i), "OpImageBlockMatchSADQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageBlockMatchSADQCOM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageBlockMatchSADQCOM Type Result Target TargetCoordinates Reference ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeImageBlockMatchSADQCOM), unsafe.Pointer(&i), Form{Fields: "OpImageBlockMatchSADQCOM Type Result Target TargetCoordinates Reference ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeImageBlockMatchWindowSSDQCOM is the opcode of [OpImageBlockMatchWindowSSDQCOM].
@@ -2020,33 +1941,27 @@ type OpImageBlockMatchWindowSSDQCOM struct {
 }
 
 // Opcode returns [OpcodeImageBlockMatchWindowSSDQCOM].
-func (OpImageBlockMatchWindowSSDQCOM) Opcode() Opcode { return OpcodeImageBlockMatchWindowSSDQCOM }
+func (*OpImageBlockMatchWindowSSDQCOM) Opcode() Opcode { return OpcodeImageBlockMatchWindowSSDQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageBlockMatchWindowSSDQCOM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeImageBlockMatchWindowSSDQCOM), uint32(i.Type), uint32(i.Result), uint32(i.TargetSampledImage), uint32(i.TargetCoordinates), uint32(i.ReferenceSampledImage), uint32(i.ReferenceCoordinates), uint32(i.BlockSize)), nil
+func (i *OpImageBlockMatchWindowSSDQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeImageBlockMatchWindowSSDQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageBlockMatchWindowSSDQCOM) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeImageBlockMatchWindowSSDQCOM) {
-		return in.Mismatch("OpImageBlockMatchWindowSSDQCOM")
-	}
-	*i = OpImageBlockMatchWindowSSDQCOM{Type: ID(in[1]), Result: ID(in[2]), TargetSampledImage: ID(in[3]), TargetCoordinates: ID(in[4]), ReferenceSampledImage: ID(in[5]), ReferenceCoordinates: ID(in[6]), BlockSize: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeImageBlockMatchWindowSSDQCOM), unsafe.Pointer(i), "OpImageBlockMatchWindowSSDQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageBlockMatchWindowSSDQCOM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageBlockMatchWindowSSDQCOM Type Result TargetSampledImage TargetCoordinates ReferenceSampledImage ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeImageBlockMatchWindowSSDQCOM), unsafe.Pointer(&i), Form{Fields: "OpImageBlockMatchWindowSSDQCOM Type Result TargetSampledImage TargetCoordinates ReferenceSampledImage ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeImageBlockMatchWindowSADQCOM is the opcode of [OpImageBlockMatchWindowSADQCOM].
@@ -2065,33 +1980,27 @@ type OpImageBlockMatchWindowSADQCOM struct {
 }
 
 // Opcode returns [OpcodeImageBlockMatchWindowSADQCOM].
-func (OpImageBlockMatchWindowSADQCOM) Opcode() Opcode { return OpcodeImageBlockMatchWindowSADQCOM }
+func (*OpImageBlockMatchWindowSADQCOM) Opcode() Opcode { return OpcodeImageBlockMatchWindowSADQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageBlockMatchWindowSADQCOM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeImageBlockMatchWindowSADQCOM), uint32(i.Type), uint32(i.Result), uint32(i.TargetSampledImage), uint32(i.TargetCoordinates), uint32(i.ReferenceSampledImage), uint32(i.ReferenceCoordinates), uint32(i.BlockSize)), nil
+func (i *OpImageBlockMatchWindowSADQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeImageBlockMatchWindowSADQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageBlockMatchWindowSADQCOM) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeImageBlockMatchWindowSADQCOM) {
-		return in.Mismatch("OpImageBlockMatchWindowSADQCOM")
-	}
-	*i = OpImageBlockMatchWindowSADQCOM{Type: ID(in[1]), Result: ID(in[2]), TargetSampledImage: ID(in[3]), TargetCoordinates: ID(in[4]), ReferenceSampledImage: ID(in[5]), ReferenceCoordinates: ID(in[6]), BlockSize: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeImageBlockMatchWindowSADQCOM), unsafe.Pointer(i), "OpImageBlockMatchWindowSADQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageBlockMatchWindowSADQCOM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageBlockMatchWindowSADQCOM Type Result TargetSampledImage TargetCoordinates ReferenceSampledImage ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeImageBlockMatchWindowSADQCOM), unsafe.Pointer(&i), Form{Fields: "OpImageBlockMatchWindowSADQCOM Type Result TargetSampledImage TargetCoordinates ReferenceSampledImage ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeImageBlockMatchGatherSSDQCOM is the opcode of [OpImageBlockMatchGatherSSDQCOM].
@@ -2110,33 +2019,27 @@ type OpImageBlockMatchGatherSSDQCOM struct {
 }
 
 // Opcode returns [OpcodeImageBlockMatchGatherSSDQCOM].
-func (OpImageBlockMatchGatherSSDQCOM) Opcode() Opcode { return OpcodeImageBlockMatchGatherSSDQCOM }
+func (*OpImageBlockMatchGatherSSDQCOM) Opcode() Opcode { return OpcodeImageBlockMatchGatherSSDQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageBlockMatchGatherSSDQCOM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeImageBlockMatchGatherSSDQCOM), uint32(i.Type), uint32(i.Result), uint32(i.TargetSampledImage), uint32(i.TargetCoordinates), uint32(i.ReferenceSampledImage), uint32(i.ReferenceCoordinates), uint32(i.BlockSize)), nil
+func (i *OpImageBlockMatchGatherSSDQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeImageBlockMatchGatherSSDQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageBlockMatchGatherSSDQCOM) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeImageBlockMatchGatherSSDQCOM) {
-		return in.Mismatch("OpImageBlockMatchGatherSSDQCOM")
-	}
-	*i = OpImageBlockMatchGatherSSDQCOM{Type: ID(in[1]), Result: ID(in[2]), TargetSampledImage: ID(in[3]), TargetCoordinates: ID(in[4]), ReferenceSampledImage: ID(in[5]), ReferenceCoordinates: ID(in[6]), BlockSize: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeImageBlockMatchGatherSSDQCOM), unsafe.Pointer(i), "OpImageBlockMatchGatherSSDQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageBlockMatchGatherSSDQCOM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageBlockMatchGatherSSDQCOM Type Result TargetSampledImage TargetCoordinates ReferenceSampledImage ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeImageBlockMatchGatherSSDQCOM), unsafe.Pointer(&i), Form{Fields: "OpImageBlockMatchGatherSSDQCOM Type Result TargetSampledImage TargetCoordinates ReferenceSampledImage ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeImageBlockMatchGatherSADQCOM is the opcode of [OpImageBlockMatchGatherSADQCOM].
@@ -2155,33 +2058,27 @@ type OpImageBlockMatchGatherSADQCOM struct {
 }
 
 // Opcode returns [OpcodeImageBlockMatchGatherSADQCOM].
-func (OpImageBlockMatchGatherSADQCOM) Opcode() Opcode { return OpcodeImageBlockMatchGatherSADQCOM }
+func (*OpImageBlockMatchGatherSADQCOM) Opcode() Opcode { return OpcodeImageBlockMatchGatherSADQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageBlockMatchGatherSADQCOM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeImageBlockMatchGatherSADQCOM), uint32(i.Type), uint32(i.Result), uint32(i.TargetSampledImage), uint32(i.TargetCoordinates), uint32(i.ReferenceSampledImage), uint32(i.ReferenceCoordinates), uint32(i.BlockSize)), nil
+func (i *OpImageBlockMatchGatherSADQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeImageBlockMatchGatherSADQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpImageBlockMatchGatherSADQCOM) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeImageBlockMatchGatherSADQCOM) {
-		return in.Mismatch("OpImageBlockMatchGatherSADQCOM")
-	}
-	*i = OpImageBlockMatchGatherSADQCOM{Type: ID(in[1]), Result: ID(in[2]), TargetSampledImage: ID(in[3]), TargetCoordinates: ID(in[4]), ReferenceSampledImage: ID(in[5]), ReferenceCoordinates: ID(in[6]), BlockSize: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeImageBlockMatchGatherSADQCOM), unsafe.Pointer(i), "OpImageBlockMatchGatherSADQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageBlockMatchGatherSADQCOM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageBlockMatchGatherSADQCOM Type Result TargetSampledImage TargetCoordinates ReferenceSampledImage ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeImageBlockMatchGatherSADQCOM), unsafe.Pointer(&i), Form{Fields: "OpImageBlockMatchGatherSADQCOM Type Result TargetSampledImage TargetCoordinates ReferenceSampledImage ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeImageSampleFootprintNV is the opcode of [OpImageSampleFootprintNV].
@@ -2200,12 +2097,12 @@ type OpImageSampleFootprintNV struct {
 }
 
 // Opcode returns [OpcodeImageSampleFootprintNV].
-func (OpImageSampleFootprintNV) Opcode() Opcode { return OpcodeImageSampleFootprintNV }
+func (*OpImageSampleFootprintNV) Opcode() Opcode { return OpcodeImageSampleFootprintNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpImageSampleFootprintNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageSampleFootprintNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeImageSampleFootprintNV), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.Granularity), uint32(i.Coarse))}
 	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
 		i.ImageOperands.To(&e, "ImageOperands")
@@ -2250,33 +2147,27 @@ type OpConvertHandleToImageINTEL struct {
 }
 
 // Opcode returns [OpcodeConvertHandleToImageINTEL].
-func (OpConvertHandleToImageINTEL) Opcode() Opcode { return OpcodeConvertHandleToImageINTEL }
+func (*OpConvertHandleToImageINTEL) Opcode() Opcode { return OpcodeConvertHandleToImageINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertHandleToImageINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertHandleToImageINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
+func (i *OpConvertHandleToImageINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertHandleToImageINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertHandleToImageINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertHandleToImageINTEL) {
-		return in.Mismatch("OpConvertHandleToImageINTEL")
-	}
-	*i = OpConvertHandleToImageINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertHandleToImageINTEL), unsafe.Pointer(i), "OpConvertHandleToImageINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertHandleToImageINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertHandleToImageINTEL Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertHandleToImageINTEL), unsafe.Pointer(&i), Form{Fields: "OpConvertHandleToImageINTEL Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeConvertHandleToSamplerINTEL is the opcode of [OpConvertHandleToSamplerINTEL].
@@ -2291,33 +2182,27 @@ type OpConvertHandleToSamplerINTEL struct {
 }
 
 // Opcode returns [OpcodeConvertHandleToSamplerINTEL].
-func (OpConvertHandleToSamplerINTEL) Opcode() Opcode { return OpcodeConvertHandleToSamplerINTEL }
+func (*OpConvertHandleToSamplerINTEL) Opcode() Opcode { return OpcodeConvertHandleToSamplerINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertHandleToSamplerINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertHandleToSamplerINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
+func (i *OpConvertHandleToSamplerINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertHandleToSamplerINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertHandleToSamplerINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertHandleToSamplerINTEL) {
-		return in.Mismatch("OpConvertHandleToSamplerINTEL")
-	}
-	*i = OpConvertHandleToSamplerINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertHandleToSamplerINTEL), unsafe.Pointer(i), "OpConvertHandleToSamplerINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertHandleToSamplerINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertHandleToSamplerINTEL Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertHandleToSamplerINTEL), unsafe.Pointer(&i), Form{Fields: "OpConvertHandleToSamplerINTEL Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeConvertHandleToSampledImageINTEL is the opcode of [OpConvertHandleToSampledImageINTEL].
@@ -2332,33 +2217,27 @@ type OpConvertHandleToSampledImageINTEL struct {
 }
 
 // Opcode returns [OpcodeConvertHandleToSampledImageINTEL].
-func (OpConvertHandleToSampledImageINTEL) Opcode() Opcode {
+func (*OpConvertHandleToSampledImageINTEL) Opcode() Opcode {
 	return OpcodeConvertHandleToSampledImageINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertHandleToSampledImageINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertHandleToSampledImageINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
+func (i *OpConvertHandleToSampledImageINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertHandleToSampledImageINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertHandleToSampledImageINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertHandleToSampledImageINTEL) {
-		return in.Mismatch("OpConvertHandleToSampledImageINTEL")
-	}
-	*i = OpConvertHandleToSampledImageINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertHandleToSampledImageINTEL), unsafe.Pointer(i), "OpConvertHandleToSampledImageINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertHandleToSampledImageINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertHandleToSampledImageINTEL Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertHandleToSampledImageINTEL), unsafe.Pointer(&i), Form{Fields: "OpConvertHandleToSampledImageINTEL Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }

@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeVariable is the opcode of [OpVariable].
 const OpcodeVariable Opcode = 59
 
@@ -14,15 +16,16 @@ type OpVariable struct {
 }
 
 // Opcode returns [OpcodeVariable].
-func (OpVariable) Opcode() Opcode { return OpcodeVariable }
+func (*OpVariable) Opcode() Opcode { return OpcodeVariable }
 
 // Append adds the encoded instruction to dst.
-func (i OpVariable) Append(dst []uint32) ([]uint32, error) {
-	e := Encoder{Words: append(dst, uint32(OpcodeVariable), uint32(i.Type), uint32(i.Result), uint32(i.StorageClass))}
+func (i *OpVariable) Append(dst []uint32) ([]uint32, error) {
 	if i.Initializer != 0 {
+		e := Encoder{Words: append(dst, uint32(OpcodeVariable), uint32(i.Type), uint32(i.Result), uint32(i.StorageClass))}
 		e.ID("Initializer", i.Initializer)
+		return e.End("OpVariable", len(dst))
 	}
-	return e.End("OpVariable", len(dst))
+	return append(dst, 4<<16|uint32(OpcodeVariable), uint32(i.Type), uint32(i.Result), uint32(i.StorageClass)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -62,10 +65,10 @@ type OpImageTexelPointer struct {
 }
 
 // Opcode returns [OpcodeImageTexelPointer].
-func (OpImageTexelPointer) Opcode() Opcode { return OpcodeImageTexelPointer }
+func (*OpImageTexelPointer) Opcode() Opcode { return OpcodeImageTexelPointer }
 
 // Append adds the encoded instruction to dst.
-func (i OpImageTexelPointer) Append(dst []uint32) ([]uint32, error) {
+func (i *OpImageTexelPointer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(OpcodeImageTexelPointer), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate), uint32(i.Sample)), nil
 }
 
@@ -73,20 +76,14 @@ func (i OpImageTexelPointer) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpImageTexelPointer) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeImageTexelPointer) {
-		return in.Mismatch("OpImageTexelPointer")
-	}
-	*i = OpImageTexelPointer{Type: ID(in[1]), Result: ID(in[2]), Image: ID(in[3]), Coordinate: ID(in[4]), Sample: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeImageTexelPointer), unsafe.Pointer(i), "OpImageTexelPointer")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpImageTexelPointer) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpImageTexelPointer Type Result Image Coordinate Sample", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeImageTexelPointer), unsafe.Pointer(&i), Form{Fields: "OpImageTexelPointer Type Result Image Coordinate Sample", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeLoad is the opcode of [OpLoad].
@@ -101,15 +98,16 @@ type OpLoad struct {
 }
 
 // Opcode returns [OpcodeLoad].
-func (OpLoad) Opcode() Opcode { return OpcodeLoad }
+func (*OpLoad) Opcode() Opcode { return OpcodeLoad }
 
 // Append adds the encoded instruction to dst.
-func (i OpLoad) Append(dst []uint32) ([]uint32, error) {
-	e := Encoder{Words: append(dst, uint32(OpcodeLoad), uint32(i.Type), uint32(i.Result), uint32(i.Pointer))}
+func (i *OpLoad) Append(dst []uint32) ([]uint32, error) {
 	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+		e := Encoder{Words: append(dst, uint32(OpcodeLoad), uint32(i.Type), uint32(i.Result), uint32(i.Pointer))}
 		i.MemoryAccess.To(&e, "MemoryAccess")
+		return e.End("OpLoad", len(dst))
 	}
-	return e.End("OpLoad", len(dst))
+	return append(dst, 4<<16|uint32(OpcodeLoad), uint32(i.Type), uint32(i.Result), uint32(i.Pointer)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -148,15 +146,16 @@ type OpStore struct {
 }
 
 // Opcode returns [OpcodeStore].
-func (OpStore) Opcode() Opcode { return OpcodeStore }
+func (*OpStore) Opcode() Opcode { return OpcodeStore }
 
 // Append adds the encoded instruction to dst.
-func (i OpStore) Append(dst []uint32) ([]uint32, error) {
-	e := Encoder{Words: append(dst, uint32(OpcodeStore), uint32(i.Pointer), uint32(i.Object))}
+func (i *OpStore) Append(dst []uint32) ([]uint32, error) {
 	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+		e := Encoder{Words: append(dst, uint32(OpcodeStore), uint32(i.Pointer), uint32(i.Object))}
 		i.MemoryAccess.To(&e, "MemoryAccess")
+		return e.End("OpStore", len(dst))
 	}
-	return e.End("OpStore", len(dst))
+	return append(dst, 3<<16|uint32(OpcodeStore), uint32(i.Pointer), uint32(i.Object)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -196,10 +195,10 @@ type OpCopyMemory struct {
 }
 
 // Opcode returns [OpcodeCopyMemory].
-func (OpCopyMemory) Opcode() Opcode { return OpcodeCopyMemory }
+func (*OpCopyMemory) Opcode() Opcode { return OpcodeCopyMemory }
 
 // Append adds the encoded instruction to dst.
-func (i OpCopyMemory) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCopyMemory) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCopyMemory), uint32(i.Target), uint32(i.Source))}
 	if e.Optional("MemoryAccess", i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0) {
 		i.MemoryAccess.To(&e, "MemoryAccess")
@@ -253,12 +252,12 @@ type OpCopyMemorySized struct {
 }
 
 // Opcode returns [OpcodeCopyMemorySized].
-func (OpCopyMemorySized) Opcode() Opcode { return OpcodeCopyMemorySized }
+func (*OpCopyMemorySized) Opcode() Opcode { return OpcodeCopyMemorySized }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCopyMemorySized) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCopyMemorySized) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCopyMemorySized), uint32(i.Target), uint32(i.Source), uint32(i.Size))}
 	if e.Optional("MemoryAccess", i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0) {
 		i.MemoryAccess.To(&e, "MemoryAccess")
@@ -310,10 +309,10 @@ type OpAccessChain struct {
 }
 
 // Opcode returns [OpcodeAccessChain].
-func (OpAccessChain) Opcode() Opcode { return OpcodeAccessChain }
+func (*OpAccessChain) Opcode() Opcode { return OpcodeAccessChain }
 
 // Append adds the encoded instruction to dst.
-func (i OpAccessChain) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAccessChain) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeAccessChain), uint32(i.Type), uint32(i.Result), uint32(i.Base))}
 	e.IDs("Indexes", i.Indexes)
 	return e.End("OpAccessChain", len(dst))
@@ -353,10 +352,10 @@ type OpInBoundsAccessChain struct {
 }
 
 // Opcode returns [OpcodeInBoundsAccessChain].
-func (OpInBoundsAccessChain) Opcode() Opcode { return OpcodeInBoundsAccessChain }
+func (*OpInBoundsAccessChain) Opcode() Opcode { return OpcodeInBoundsAccessChain }
 
 // Append adds the encoded instruction to dst.
-func (i OpInBoundsAccessChain) Append(dst []uint32) ([]uint32, error) {
+func (i *OpInBoundsAccessChain) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeInBoundsAccessChain), uint32(i.Type), uint32(i.Result), uint32(i.Base))}
 	e.IDs("Indexes", i.Indexes)
 	return e.End("OpInBoundsAccessChain", len(dst))
@@ -398,12 +397,12 @@ type OpPtrAccessChain struct {
 }
 
 // Opcode returns [OpcodePtrAccessChain].
-func (OpPtrAccessChain) Opcode() Opcode { return OpcodePtrAccessChain }
+func (*OpPtrAccessChain) Opcode() Opcode { return OpcodePtrAccessChain }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpPtrAccessChain) Append(dst []uint32) ([]uint32, error) {
+func (i *OpPtrAccessChain) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodePtrAccessChain), uint32(i.Type), uint32(i.Result), uint32(i.Base), uint32(i.Element))}
 	e.IDs("Indexes", i.Indexes)
 	return e.End("OpPtrAccessChain", len(dst))
@@ -444,33 +443,27 @@ type OpArrayLength struct {
 }
 
 // Opcode returns [OpcodeArrayLength].
-func (OpArrayLength) Opcode() Opcode { return OpcodeArrayLength }
+func (*OpArrayLength) Opcode() Opcode { return OpcodeArrayLength }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArrayLength) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeArrayLength), uint32(i.Type), uint32(i.Result), uint32(i.Structure), i.ArrayMember), nil
+func (i *OpArrayLength) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeArrayLength), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArrayLength) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeArrayLength) {
-		return in.Mismatch("OpArrayLength")
-	}
-	*i = OpArrayLength{Type: ID(in[1]), Result: ID(in[2]), Structure: ID(in[3]), ArrayMember: in[4]}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeArrayLength), unsafe.Pointer(i), "OpArrayLength")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArrayLength) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArrayLength Type Result Structure ArrayMember", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 5<<16|uint32(OpcodeArrayLength), unsafe.Pointer(&i), Form{Fields: "OpArrayLength Type Result Structure ArrayMember", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeGenericPtrMemSemantics is the opcode of [OpGenericPtrMemSemantics].
@@ -485,33 +478,27 @@ type OpGenericPtrMemSemantics struct {
 }
 
 // Opcode returns [OpcodeGenericPtrMemSemantics].
-func (OpGenericPtrMemSemantics) Opcode() Opcode { return OpcodeGenericPtrMemSemantics }
+func (*OpGenericPtrMemSemantics) Opcode() Opcode { return OpcodeGenericPtrMemSemantics }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGenericPtrMemSemantics) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeGenericPtrMemSemantics), uint32(i.Type), uint32(i.Result), uint32(i.Pointer)), nil
+func (i *OpGenericPtrMemSemantics) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeGenericPtrMemSemantics), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGenericPtrMemSemantics) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeGenericPtrMemSemantics) {
-		return in.Mismatch("OpGenericPtrMemSemantics")
-	}
-	*i = OpGenericPtrMemSemantics{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeGenericPtrMemSemantics), unsafe.Pointer(i), "OpGenericPtrMemSemantics")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGenericPtrMemSemantics) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGenericPtrMemSemantics Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeGenericPtrMemSemantics), unsafe.Pointer(&i), Form{Fields: "OpGenericPtrMemSemantics Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeInBoundsPtrAccessChain is the opcode of [OpInBoundsPtrAccessChain].
@@ -528,12 +515,12 @@ type OpInBoundsPtrAccessChain struct {
 }
 
 // Opcode returns [OpcodeInBoundsPtrAccessChain].
-func (OpInBoundsPtrAccessChain) Opcode() Opcode { return OpcodeInBoundsPtrAccessChain }
+func (*OpInBoundsPtrAccessChain) Opcode() Opcode { return OpcodeInBoundsPtrAccessChain }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpInBoundsPtrAccessChain) Append(dst []uint32) ([]uint32, error) {
+func (i *OpInBoundsPtrAccessChain) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeInBoundsPtrAccessChain), uint32(i.Type), uint32(i.Result), uint32(i.Base), uint32(i.Element))}
 	e.IDs("Indexes", i.Indexes)
 	return e.End("OpInBoundsPtrAccessChain", len(dst))
@@ -574,33 +561,27 @@ type OpPtrEqual struct {
 }
 
 // Opcode returns [OpcodePtrEqual].
-func (OpPtrEqual) Opcode() Opcode { return OpcodePtrEqual }
+func (*OpPtrEqual) Opcode() Opcode { return OpcodePtrEqual }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpPtrEqual) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodePtrEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpPtrEqual) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodePtrEqual), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpPtrEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodePtrEqual) {
-		return in.Mismatch("OpPtrEqual")
-	}
-	*i = OpPtrEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodePtrEqual), unsafe.Pointer(i), "OpPtrEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpPtrEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpPtrEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodePtrEqual), unsafe.Pointer(&i), Form{Fields: "OpPtrEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodePtrNotEqual is the opcode of [OpPtrNotEqual].
@@ -616,33 +597,27 @@ type OpPtrNotEqual struct {
 }
 
 // Opcode returns [OpcodePtrNotEqual].
-func (OpPtrNotEqual) Opcode() Opcode { return OpcodePtrNotEqual }
+func (*OpPtrNotEqual) Opcode() Opcode { return OpcodePtrNotEqual }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpPtrNotEqual) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodePtrNotEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpPtrNotEqual) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodePtrNotEqual), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpPtrNotEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodePtrNotEqual) {
-		return in.Mismatch("OpPtrNotEqual")
-	}
-	*i = OpPtrNotEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodePtrNotEqual), unsafe.Pointer(i), "OpPtrNotEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpPtrNotEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpPtrNotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodePtrNotEqual), unsafe.Pointer(&i), Form{Fields: "OpPtrNotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodePtrDiff is the opcode of [OpPtrDiff].
@@ -658,33 +633,27 @@ type OpPtrDiff struct {
 }
 
 // Opcode returns [OpcodePtrDiff].
-func (OpPtrDiff) Opcode() Opcode { return OpcodePtrDiff }
+func (*OpPtrDiff) Opcode() Opcode { return OpcodePtrDiff }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpPtrDiff) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodePtrDiff), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpPtrDiff) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodePtrDiff), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpPtrDiff) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodePtrDiff) {
-		return in.Mismatch("OpPtrDiff")
-	}
-	*i = OpPtrDiff{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodePtrDiff), unsafe.Pointer(i), "OpPtrDiff")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpPtrDiff) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpPtrDiff Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodePtrDiff), unsafe.Pointer(&i), Form{Fields: "OpPtrDiff Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeUntypedVariableKHR is the opcode of [OpUntypedVariableKHR].
@@ -701,12 +670,12 @@ type OpUntypedVariableKHR struct {
 }
 
 // Opcode returns [OpcodeUntypedVariableKHR].
-func (OpUntypedVariableKHR) Opcode() Opcode { return OpcodeUntypedVariableKHR }
+func (*OpUntypedVariableKHR) Opcode() Opcode { return OpcodeUntypedVariableKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUntypedVariableKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUntypedVariableKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeUntypedVariableKHR), uint32(i.Type), uint32(i.Result), uint32(i.StorageClass))}
 	if e.Optional("DataType", i.DataType != 0) {
 		e.ID("DataType", i.DataType)
@@ -758,12 +727,12 @@ type OpUntypedAccessChainKHR struct {
 }
 
 // Opcode returns [OpcodeUntypedAccessChainKHR].
-func (OpUntypedAccessChainKHR) Opcode() Opcode { return OpcodeUntypedAccessChainKHR }
+func (*OpUntypedAccessChainKHR) Opcode() Opcode { return OpcodeUntypedAccessChainKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUntypedAccessChainKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUntypedAccessChainKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeUntypedAccessChainKHR), uint32(i.Type), uint32(i.Result), uint32(i.BaseType), uint32(i.Base))}
 	e.IDs("Indexes", i.Indexes)
 	return e.End("OpUntypedAccessChainKHR", len(dst))
@@ -805,12 +774,12 @@ type OpUntypedInBoundsAccessChainKHR struct {
 }
 
 // Opcode returns [OpcodeUntypedInBoundsAccessChainKHR].
-func (OpUntypedInBoundsAccessChainKHR) Opcode() Opcode { return OpcodeUntypedInBoundsAccessChainKHR }
+func (*OpUntypedInBoundsAccessChainKHR) Opcode() Opcode { return OpcodeUntypedInBoundsAccessChainKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUntypedInBoundsAccessChainKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUntypedInBoundsAccessChainKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeUntypedInBoundsAccessChainKHR), uint32(i.Type), uint32(i.Result), uint32(i.BaseType), uint32(i.Base))}
 	e.IDs("Indexes", i.Indexes)
 	return e.End("OpUntypedInBoundsAccessChainKHR", len(dst))
@@ -853,12 +822,12 @@ type OpUntypedPtrAccessChainKHR struct {
 }
 
 // Opcode returns [OpcodeUntypedPtrAccessChainKHR].
-func (OpUntypedPtrAccessChainKHR) Opcode() Opcode { return OpcodeUntypedPtrAccessChainKHR }
+func (*OpUntypedPtrAccessChainKHR) Opcode() Opcode { return OpcodeUntypedPtrAccessChainKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUntypedPtrAccessChainKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUntypedPtrAccessChainKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeUntypedPtrAccessChainKHR), uint32(i.Type), uint32(i.Result), uint32(i.BaseType), uint32(i.Base), uint32(i.Element))}
 	e.IDs("Indexes", i.Indexes)
 	return e.End("OpUntypedPtrAccessChainKHR", len(dst))
@@ -901,14 +870,14 @@ type OpUntypedInBoundsPtrAccessChainKHR struct {
 }
 
 // Opcode returns [OpcodeUntypedInBoundsPtrAccessChainKHR].
-func (OpUntypedInBoundsPtrAccessChainKHR) Opcode() Opcode {
+func (*OpUntypedInBoundsPtrAccessChainKHR) Opcode() Opcode {
 	return OpcodeUntypedInBoundsPtrAccessChainKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUntypedInBoundsPtrAccessChainKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUntypedInBoundsPtrAccessChainKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeUntypedInBoundsPtrAccessChainKHR), uint32(i.Type), uint32(i.Result), uint32(i.BaseType), uint32(i.Base), uint32(i.Element))}
 	e.IDs("Indexes", i.Indexes)
 	return e.End("OpUntypedInBoundsPtrAccessChainKHR", len(dst))
@@ -950,33 +919,27 @@ type OpUntypedArrayLengthKHR struct {
 }
 
 // Opcode returns [OpcodeUntypedArrayLengthKHR].
-func (OpUntypedArrayLengthKHR) Opcode() Opcode { return OpcodeUntypedArrayLengthKHR }
+func (*OpUntypedArrayLengthKHR) Opcode() Opcode { return OpcodeUntypedArrayLengthKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUntypedArrayLengthKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeUntypedArrayLengthKHR), uint32(i.Type), uint32(i.Result), uint32(i.Structure), uint32(i.Pointer), i.ArrayMember), nil
+func (i *OpUntypedArrayLengthKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeUntypedArrayLengthKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpUntypedArrayLengthKHR) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeUntypedArrayLengthKHR) {
-		return in.Mismatch("OpUntypedArrayLengthKHR")
-	}
-	*i = OpUntypedArrayLengthKHR{Type: ID(in[1]), Result: ID(in[2]), Structure: ID(in[3]), Pointer: ID(in[4]), ArrayMember: in[5]}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeUntypedArrayLengthKHR), unsafe.Pointer(i), "OpUntypedArrayLengthKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUntypedArrayLengthKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUntypedArrayLengthKHR Type Result Structure Pointer ArrayMember", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 6<<16|uint32(OpcodeUntypedArrayLengthKHR), unsafe.Pointer(&i), Form{Fields: "OpUntypedArrayLengthKHR Type Result Structure Pointer ArrayMember", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeUntypedPrefetchKHR is the opcode of [OpUntypedPrefetchKHR].
@@ -993,12 +956,12 @@ type OpUntypedPrefetchKHR struct {
 }
 
 // Opcode returns [OpcodeUntypedPrefetchKHR].
-func (OpUntypedPrefetchKHR) Opcode() Opcode { return OpcodeUntypedPrefetchKHR }
+func (*OpUntypedPrefetchKHR) Opcode() Opcode { return OpcodeUntypedPrefetchKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUntypedPrefetchKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUntypedPrefetchKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeUntypedPrefetchKHR), uint32(i.PointerType), uint32(i.NumBytes))}
 	if e.Optional("RW", i.RW != 0) {
 		e.ID("RW", i.RW)
@@ -1057,12 +1020,12 @@ type OpCooperativeMatrixLoadKHR struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixLoadKHR].
-func (OpCooperativeMatrixLoadKHR) Opcode() Opcode { return OpcodeCooperativeMatrixLoadKHR }
+func (*OpCooperativeMatrixLoadKHR) Opcode() Opcode { return OpcodeCooperativeMatrixLoadKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixLoadKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeMatrixLoadKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeMatrixLoadKHR), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.MemoryLayout))}
 	if e.Optional("Stride", i.Stride != 0) {
 		e.ID("Stride", i.Stride)
@@ -1115,12 +1078,12 @@ type OpCooperativeMatrixStoreKHR struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixStoreKHR].
-func (OpCooperativeMatrixStoreKHR) Opcode() Opcode { return OpcodeCooperativeMatrixStoreKHR }
+func (*OpCooperativeMatrixStoreKHR) Opcode() Opcode { return OpcodeCooperativeMatrixStoreKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixStoreKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeMatrixStoreKHR) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeMatrixStoreKHR), uint32(i.Pointer), uint32(i.Object), uint32(i.MemoryLayout))}
 	if e.Optional("Stride", i.Stride != 0) {
 		e.ID("Stride", i.Stride)
@@ -1171,33 +1134,27 @@ type OpBufferPointerEXT struct {
 }
 
 // Opcode returns [OpcodeBufferPointerEXT].
-func (OpBufferPointerEXT) Opcode() Opcode { return OpcodeBufferPointerEXT }
+func (*OpBufferPointerEXT) Opcode() Opcode { return OpcodeBufferPointerEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpBufferPointerEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeBufferPointerEXT), uint32(i.Type), uint32(i.Result), uint32(i.Buffer)), nil
+func (i *OpBufferPointerEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeBufferPointerEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpBufferPointerEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeBufferPointerEXT) {
-		return in.Mismatch("OpBufferPointerEXT")
-	}
-	*i = OpBufferPointerEXT{Type: ID(in[1]), Result: ID(in[2]), Buffer: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeBufferPointerEXT), unsafe.Pointer(i), "OpBufferPointerEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpBufferPointerEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpBufferPointerEXT Type Result Buffer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeBufferPointerEXT), unsafe.Pointer(&i), Form{Fields: "OpBufferPointerEXT Type Result Buffer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeUntypedImageTexelPointerEXT is the opcode of [OpUntypedImageTexelPointerEXT].
@@ -1215,33 +1172,27 @@ type OpUntypedImageTexelPointerEXT struct {
 }
 
 // Opcode returns [OpcodeUntypedImageTexelPointerEXT].
-func (OpUntypedImageTexelPointerEXT) Opcode() Opcode { return OpcodeUntypedImageTexelPointerEXT }
+func (*OpUntypedImageTexelPointerEXT) Opcode() Opcode { return OpcodeUntypedImageTexelPointerEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUntypedImageTexelPointerEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeUntypedImageTexelPointerEXT), uint32(i.Type), uint32(i.Result), uint32(i.ImageType), uint32(i.Image), uint32(i.Coordinate), uint32(i.Sample)), nil
+func (i *OpUntypedImageTexelPointerEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeUntypedImageTexelPointerEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpUntypedImageTexelPointerEXT) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeUntypedImageTexelPointerEXT) {
-		return in.Mismatch("OpUntypedImageTexelPointerEXT")
-	}
-	*i = OpUntypedImageTexelPointerEXT{Type: ID(in[1]), Result: ID(in[2]), ImageType: ID(in[3]), Image: ID(in[4]), Coordinate: ID(in[5]), Sample: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeUntypedImageTexelPointerEXT), unsafe.Pointer(i), "OpUntypedImageTexelPointerEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUntypedImageTexelPointerEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUntypedImageTexelPointerEXT Type Result ImageType Image Coordinate Sample", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeUntypedImageTexelPointerEXT), unsafe.Pointer(&i), Form{Fields: "OpUntypedImageTexelPointerEXT Type Result ImageType Image Coordinate Sample", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeCooperativeVectorLoadNV is the opcode of [OpCooperativeVectorLoadNV].
@@ -1258,12 +1209,12 @@ type OpCooperativeVectorLoadNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeVectorLoadNV].
-func (OpCooperativeVectorLoadNV) Opcode() Opcode { return OpcodeCooperativeVectorLoadNV }
+func (*OpCooperativeVectorLoadNV) Opcode() Opcode { return OpcodeCooperativeVectorLoadNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeVectorLoadNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeVectorLoadNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeVectorLoadNV), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Offset))}
 	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
@@ -1309,12 +1260,12 @@ type OpCooperativeVectorStoreNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeVectorStoreNV].
-func (OpCooperativeVectorStoreNV) Opcode() Opcode { return OpcodeCooperativeVectorStoreNV }
+func (*OpCooperativeVectorStoreNV) Opcode() Opcode { return OpcodeCooperativeVectorStoreNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeVectorStoreNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeVectorStoreNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeVectorStoreNV), uint32(i.Pointer), uint32(i.Offset), uint32(i.Object))}
 	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
@@ -1363,12 +1314,12 @@ type OpCooperativeMatrixLoadTensorNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixLoadTensorNV].
-func (OpCooperativeMatrixLoadTensorNV) Opcode() Opcode { return OpcodeCooperativeMatrixLoadTensorNV }
+func (*OpCooperativeMatrixLoadTensorNV) Opcode() Opcode { return OpcodeCooperativeMatrixLoadTensorNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixLoadTensorNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeMatrixLoadTensorNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeMatrixLoadTensorNV), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Object), uint32(i.TensorLayout))}
 	i.MemoryOperand.To(&e, "MemoryOperand")
 	i.TensorAddressingOperands.To(&e, "TensorAddressingOperands")
@@ -1412,12 +1363,12 @@ type OpCooperativeMatrixStoreTensorNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixStoreTensorNV].
-func (OpCooperativeMatrixStoreTensorNV) Opcode() Opcode { return OpcodeCooperativeMatrixStoreTensorNV }
+func (*OpCooperativeMatrixStoreTensorNV) Opcode() Opcode { return OpcodeCooperativeMatrixStoreTensorNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixStoreTensorNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeMatrixStoreTensorNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeMatrixStoreTensorNV), uint32(i.Pointer), uint32(i.Object), uint32(i.TensorLayout))}
 	i.MemoryOperand.To(&e, "MemoryOperand")
 	i.TensorAddressingOperands.To(&e, "TensorAddressingOperands")
@@ -1463,12 +1414,12 @@ type OpRawAccessChainNV struct {
 }
 
 // Opcode returns [OpcodeRawAccessChainNV].
-func (OpRawAccessChainNV) Opcode() Opcode { return OpcodeRawAccessChainNV }
+func (*OpRawAccessChainNV) Opcode() Opcode { return OpcodeRawAccessChainNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRawAccessChainNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpRawAccessChainNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeRawAccessChainNV), uint32(i.Type), uint32(i.Result), uint32(i.Base), uint32(i.ByteStride), uint32(i.ElementIndex), uint32(i.ByteOffset))}
 	if i.RawAccessChainOperands.Present {
 		e.Word(uint32(i.RawAccessChainOperands.Value))
@@ -1512,33 +1463,27 @@ type OpVariableLengthArrayINTEL struct {
 }
 
 // Opcode returns [OpcodeVariableLengthArrayINTEL].
-func (OpVariableLengthArrayINTEL) Opcode() Opcode { return OpcodeVariableLengthArrayINTEL }
+func (*OpVariableLengthArrayINTEL) Opcode() Opcode { return OpcodeVariableLengthArrayINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpVariableLengthArrayINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeVariableLengthArrayINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Length)), nil
+func (i *OpVariableLengthArrayINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeVariableLengthArrayINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpVariableLengthArrayINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeVariableLengthArrayINTEL) {
-		return in.Mismatch("OpVariableLengthArrayINTEL")
-	}
-	*i = OpVariableLengthArrayINTEL{Type: ID(in[1]), Result: ID(in[2]), Length: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeVariableLengthArrayINTEL), unsafe.Pointer(i), "OpVariableLengthArrayINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpVariableLengthArrayINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpVariableLengthArrayINTEL Type Result Length", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeVariableLengthArrayINTEL), unsafe.Pointer(&i), Form{Fields: "OpVariableLengthArrayINTEL Type Result Length", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSaveMemoryINTEL is the opcode of [OpSaveMemoryINTEL].
@@ -1552,33 +1497,27 @@ type OpSaveMemoryINTEL struct {
 }
 
 // Opcode returns [OpcodeSaveMemoryINTEL].
-func (OpSaveMemoryINTEL) Opcode() Opcode { return OpcodeSaveMemoryINTEL }
+func (*OpSaveMemoryINTEL) Opcode() Opcode { return OpcodeSaveMemoryINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSaveMemoryINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeSaveMemoryINTEL), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpSaveMemoryINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeSaveMemoryINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSaveMemoryINTEL) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeSaveMemoryINTEL) {
-		return in.Mismatch("OpSaveMemoryINTEL")
-	}
-	*i = OpSaveMemoryINTEL{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeSaveMemoryINTEL), unsafe.Pointer(i), "OpSaveMemoryINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSaveMemoryINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSaveMemoryINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeSaveMemoryINTEL), unsafe.Pointer(&i), Form{Fields: "OpSaveMemoryINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeRestoreMemoryINTEL is the opcode of [OpRestoreMemoryINTEL].
@@ -1591,33 +1530,27 @@ type OpRestoreMemoryINTEL struct {
 }
 
 // Opcode returns [OpcodeRestoreMemoryINTEL].
-func (OpRestoreMemoryINTEL) Opcode() Opcode { return OpcodeRestoreMemoryINTEL }
+func (*OpRestoreMemoryINTEL) Opcode() Opcode { return OpcodeRestoreMemoryINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRestoreMemoryINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeRestoreMemoryINTEL), uint32(i.Ptr)), nil
+func (i *OpRestoreMemoryINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeRestoreMemoryINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRestoreMemoryINTEL) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeRestoreMemoryINTEL) {
-		return in.Mismatch("OpRestoreMemoryINTEL")
-	}
-	*i = OpRestoreMemoryINTEL{Ptr: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeRestoreMemoryINTEL), unsafe.Pointer(i), "OpRestoreMemoryINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpRestoreMemoryINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpRestoreMemoryINTEL Ptr", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeRestoreMemoryINTEL), unsafe.Pointer(&i), Form{Fields: "OpRestoreMemoryINTEL Ptr", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeUntypedVariableLengthArrayINTEL is the opcode of [OpUntypedVariableLengthArrayINTEL].
@@ -1633,35 +1566,29 @@ type OpUntypedVariableLengthArrayINTEL struct {
 }
 
 // Opcode returns [OpcodeUntypedVariableLengthArrayINTEL].
-func (OpUntypedVariableLengthArrayINTEL) Opcode() Opcode {
+func (*OpUntypedVariableLengthArrayINTEL) Opcode() Opcode {
 	return OpcodeUntypedVariableLengthArrayINTEL
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUntypedVariableLengthArrayINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeUntypedVariableLengthArrayINTEL), uint32(i.Type), uint32(i.Result), uint32(i.ElementType), uint32(i.Length)), nil
+func (i *OpUntypedVariableLengthArrayINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeUntypedVariableLengthArrayINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpUntypedVariableLengthArrayINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeUntypedVariableLengthArrayINTEL) {
-		return in.Mismatch("OpUntypedVariableLengthArrayINTEL")
-	}
-	*i = OpUntypedVariableLengthArrayINTEL{Type: ID(in[1]), Result: ID(in[2]), ElementType: ID(in[3]), Length: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeUntypedVariableLengthArrayINTEL), unsafe.Pointer(i), "OpUntypedVariableLengthArrayINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUntypedVariableLengthArrayINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUntypedVariableLengthArrayINTEL Type Result ElementType Length", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeUntypedVariableLengthArrayINTEL), unsafe.Pointer(&i), Form{Fields: "OpUntypedVariableLengthArrayINTEL Type Result ElementType Length", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeMaskedGatherINTEL is the opcode of [OpMaskedGatherINTEL].
@@ -1679,33 +1606,27 @@ type OpMaskedGatherINTEL struct {
 }
 
 // Opcode returns [OpcodeMaskedGatherINTEL].
-func (OpMaskedGatherINTEL) Opcode() Opcode { return OpcodeMaskedGatherINTEL }
+func (*OpMaskedGatherINTEL) Opcode() Opcode { return OpcodeMaskedGatherINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpMaskedGatherINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeMaskedGatherINTEL), uint32(i.Type), uint32(i.Result), uint32(i.PtrVector), i.Alignment, uint32(i.Mask), uint32(i.FillEmpty)), nil
+func (i *OpMaskedGatherINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeMaskedGatherINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpMaskedGatherINTEL) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeMaskedGatherINTEL) {
-		return in.Mismatch("OpMaskedGatherINTEL")
-	}
-	*i = OpMaskedGatherINTEL{Type: ID(in[1]), Result: ID(in[2]), PtrVector: ID(in[3]), Alignment: in[4], Mask: ID(in[5]), FillEmpty: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeMaskedGatherINTEL), unsafe.Pointer(i), "OpMaskedGatherINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpMaskedGatherINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpMaskedGatherINTEL Type Result PtrVector Alignment Mask FillEmpty", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1101010})
+	return emitFlat(to, 7<<16|uint32(OpcodeMaskedGatherINTEL), unsafe.Pointer(&i), Form{Fields: "OpMaskedGatherINTEL Type Result PtrVector Alignment Mask FillEmpty", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1101010})
 }
 
 // OpcodeMaskedScatterINTEL is the opcode of [OpMaskedScatterINTEL].
@@ -1721,31 +1642,25 @@ type OpMaskedScatterINTEL struct {
 }
 
 // Opcode returns [OpcodeMaskedScatterINTEL].
-func (OpMaskedScatterINTEL) Opcode() Opcode { return OpcodeMaskedScatterINTEL }
+func (*OpMaskedScatterINTEL) Opcode() Opcode { return OpcodeMaskedScatterINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpMaskedScatterINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeMaskedScatterINTEL), uint32(i.InputVector), uint32(i.PtrVector), i.Alignment, uint32(i.Mask)), nil
+func (i *OpMaskedScatterINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeMaskedScatterINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpMaskedScatterINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeMaskedScatterINTEL) {
-		return in.Mismatch("OpMaskedScatterINTEL")
-	}
-	*i = OpMaskedScatterINTEL{InputVector: ID(in[1]), PtrVector: ID(in[2]), Alignment: in[3], Mask: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeMaskedScatterINTEL), unsafe.Pointer(i), "OpMaskedScatterINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpMaskedScatterINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpMaskedScatterINTEL InputVector PtrVector Alignment Mask", Section: SectionFunction, IDs: 0b10110})
+	emitFlat(to, 5<<16|uint32(OpcodeMaskedScatterINTEL), unsafe.Pointer(&i), Form{Fields: "OpMaskedScatterINTEL InputVector PtrVector Alignment Mask", Section: SectionFunction, IDs: 0b10110})
 }

@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeNop is the opcode of [OpNop].
 const OpcodeNop Opcode = 0
 
@@ -9,10 +11,10 @@ const OpcodeNop Opcode = 0
 type OpNop struct{}
 
 // Opcode returns [OpcodeNop].
-func (OpNop) Opcode() Opcode { return OpcodeNop }
+func (*OpNop) Opcode() Opcode { return OpcodeNop }
 
 // Append adds the encoded instruction to dst.
-func (i OpNop) Append(dst []uint32) ([]uint32, error) {
+func (i *OpNop) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 1<<16|uint32(OpcodeNop)), nil
 }
 
@@ -20,19 +22,14 @@ func (i OpNop) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpNop) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeNop) {
-		return in.Mismatch("OpNop")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeNop), unsafe.Pointer(i), "OpNop")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpNop) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpNop", Section: SectionFunction})
+	emitFlat(to, 1<<16|uint32(OpcodeNop), unsafe.Pointer(&i), Form{Fields: "OpNop", Section: SectionFunction})
 }
 
 // OpcodeUndef is the opcode of [OpUndef].
@@ -45,10 +42,10 @@ type OpUndef struct {
 }
 
 // Opcode returns [OpcodeUndef].
-func (OpUndef) Opcode() Opcode { return OpcodeUndef }
+func (*OpUndef) Opcode() Opcode { return OpcodeUndef }
 
 // Append adds the encoded instruction to dst.
-func (i OpUndef) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUndef) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeUndef), uint32(i.Type), uint32(i.Result)), nil
 }
 
@@ -56,20 +53,14 @@ func (i OpUndef) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpUndef) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeUndef) {
-		return in.Mismatch("OpUndef")
-	}
-	*i = OpUndef{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeUndef), unsafe.Pointer(i), "OpUndef")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUndef) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUndef Type Result", Section: SectionAnywhere, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeUndef), unsafe.Pointer(&i), Form{Fields: "OpUndef Type Result", Section: SectionAnywhere, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeSizeOf is the opcode of [OpSizeOf].
@@ -84,33 +75,27 @@ type OpSizeOf struct {
 }
 
 // Opcode returns [OpcodeSizeOf].
-func (OpSizeOf) Opcode() Opcode { return OpcodeSizeOf }
+func (*OpSizeOf) Opcode() Opcode { return OpcodeSizeOf }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSizeOf) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSizeOf), uint32(i.Type), uint32(i.Result), uint32(i.Pointer)), nil
+func (i *OpSizeOf) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSizeOf), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSizeOf) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSizeOf) {
-		return in.Mismatch("OpSizeOf")
-	}
-	*i = OpSizeOf{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSizeOf), unsafe.Pointer(i), "OpSizeOf")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSizeOf) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSizeOf Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSizeOf), unsafe.Pointer(&i), Form{Fields: "OpSizeOf Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeCooperativeMatrixLengthKHR is the opcode of [OpCooperativeMatrixLengthKHR].
@@ -125,33 +110,27 @@ type OpCooperativeMatrixLengthKHR struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixLengthKHR].
-func (OpCooperativeMatrixLengthKHR) Opcode() Opcode { return OpcodeCooperativeMatrixLengthKHR }
+func (*OpCooperativeMatrixLengthKHR) Opcode() Opcode { return OpcodeCooperativeMatrixLengthKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixLengthKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeCooperativeMatrixLengthKHR), uint32(i.Type), uint32(i.Result), uint32(i.TypeOperand)), nil
+func (i *OpCooperativeMatrixLengthKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCooperativeMatrixLengthKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCooperativeMatrixLengthKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCooperativeMatrixLengthKHR) {
-		return in.Mismatch("OpCooperativeMatrixLengthKHR")
-	}
-	*i = OpCooperativeMatrixLengthKHR{Type: ID(in[1]), Result: ID(in[2]), TypeOperand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCooperativeMatrixLengthKHR), unsafe.Pointer(i), "OpCooperativeMatrixLengthKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCooperativeMatrixLengthKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixLengthKHR Type Result TypeOperand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeCooperativeMatrixLengthKHR), unsafe.Pointer(&i), Form{Fields: "OpCooperativeMatrixLengthKHR Type Result TypeOperand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodePoisonKHR is the opcode of [OpPoisonKHR].
@@ -165,33 +144,27 @@ type OpPoisonKHR struct {
 }
 
 // Opcode returns [OpcodePoisonKHR].
-func (OpPoisonKHR) Opcode() Opcode { return OpcodePoisonKHR }
+func (*OpPoisonKHR) Opcode() Opcode { return OpcodePoisonKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpPoisonKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodePoisonKHR), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpPoisonKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodePoisonKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpPoisonKHR) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodePoisonKHR) {
-		return in.Mismatch("OpPoisonKHR")
-	}
-	*i = OpPoisonKHR{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodePoisonKHR), unsafe.Pointer(i), "OpPoisonKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpPoisonKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpPoisonKHR Type Result", Section: SectionAnywhere, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodePoisonKHR), unsafe.Pointer(&i), Form{Fields: "OpPoisonKHR Type Result", Section: SectionAnywhere, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeFreezeKHR is the opcode of [OpFreezeKHR].
@@ -206,33 +179,27 @@ type OpFreezeKHR struct {
 }
 
 // Opcode returns [OpcodeFreezeKHR].
-func (OpFreezeKHR) Opcode() Opcode { return OpcodeFreezeKHR }
+func (*OpFreezeKHR) Opcode() Opcode { return OpcodeFreezeKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFreezeKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeFreezeKHR), uint32(i.Type), uint32(i.Result), uint32(i.Value)), nil
+func (i *OpFreezeKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeFreezeKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFreezeKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeFreezeKHR) {
-		return in.Mismatch("OpFreezeKHR")
-	}
-	*i = OpFreezeKHR{Type: ID(in[1]), Result: ID(in[2]), Value: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeFreezeKHR), unsafe.Pointer(i), "OpFreezeKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFreezeKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFreezeKHR Type Result Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeFreezeKHR), unsafe.Pointer(&i), Form{Fields: "OpFreezeKHR Type Result Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeAssumeTrueKHR is the opcode of [OpAssumeTrueKHR].
@@ -245,33 +212,27 @@ type OpAssumeTrueKHR struct {
 }
 
 // Opcode returns [OpcodeAssumeTrueKHR].
-func (OpAssumeTrueKHR) Opcode() Opcode { return OpcodeAssumeTrueKHR }
+func (*OpAssumeTrueKHR) Opcode() Opcode { return OpcodeAssumeTrueKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAssumeTrueKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeAssumeTrueKHR), uint32(i.Condition)), nil
+func (i *OpAssumeTrueKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeAssumeTrueKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpAssumeTrueKHR) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeAssumeTrueKHR) {
-		return in.Mismatch("OpAssumeTrueKHR")
-	}
-	*i = OpAssumeTrueKHR{Condition: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeAssumeTrueKHR), unsafe.Pointer(i), "OpAssumeTrueKHR")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpAssumeTrueKHR) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpAssumeTrueKHR Condition", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeAssumeTrueKHR), unsafe.Pointer(&i), Form{Fields: "OpAssumeTrueKHR Condition", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeExpectKHR is the opcode of [OpExpectKHR].
@@ -287,33 +248,27 @@ type OpExpectKHR struct {
 }
 
 // Opcode returns [OpcodeExpectKHR].
-func (OpExpectKHR) Opcode() Opcode { return OpcodeExpectKHR }
+func (*OpExpectKHR) Opcode() Opcode { return OpcodeExpectKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpExpectKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeExpectKHR), uint32(i.Type), uint32(i.Result), uint32(i.Value), uint32(i.ExpectedValue)), nil
+func (i *OpExpectKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeExpectKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpExpectKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeExpectKHR) {
-		return in.Mismatch("OpExpectKHR")
-	}
-	*i = OpExpectKHR{Type: ID(in[1]), Result: ID(in[2]), Value: ID(in[3]), ExpectedValue: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeExpectKHR), unsafe.Pointer(i), "OpExpectKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpExpectKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpExpectKHR Type Result Value ExpectedValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeExpectKHR), unsafe.Pointer(&i), Form{Fields: "OpExpectKHR Type Result Value ExpectedValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeArithmeticFenceEXT is the opcode of [OpArithmeticFenceEXT].
@@ -328,31 +283,25 @@ type OpArithmeticFenceEXT struct {
 }
 
 // Opcode returns [OpcodeArithmeticFenceEXT].
-func (OpArithmeticFenceEXT) Opcode() Opcode { return OpcodeArithmeticFenceEXT }
+func (*OpArithmeticFenceEXT) Opcode() Opcode { return OpcodeArithmeticFenceEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpArithmeticFenceEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeArithmeticFenceEXT), uint32(i.Type), uint32(i.Result), uint32(i.Target)), nil
+func (i *OpArithmeticFenceEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeArithmeticFenceEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpArithmeticFenceEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeArithmeticFenceEXT) {
-		return in.Mismatch("OpArithmeticFenceEXT")
-	}
-	*i = OpArithmeticFenceEXT{Type: ID(in[1]), Result: ID(in[2]), Target: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeArithmeticFenceEXT), unsafe.Pointer(i), "OpArithmeticFenceEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpArithmeticFenceEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpArithmeticFenceEXT Type Result Target", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeArithmeticFenceEXT), unsafe.Pointer(&i), Form{Fields: "OpArithmeticFenceEXT Type Result Target", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }

@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeMemoryModel is the opcode of [OpMemoryModel].
 const OpcodeMemoryModel Opcode = 14
 
@@ -12,10 +14,10 @@ type OpMemoryModel struct {
 }
 
 // Opcode returns [OpcodeMemoryModel].
-func (OpMemoryModel) Opcode() Opcode { return OpcodeMemoryModel }
+func (*OpMemoryModel) Opcode() Opcode { return OpcodeMemoryModel }
 
 // Append adds the encoded instruction to dst.
-func (i OpMemoryModel) Append(dst []uint32) ([]uint32, error) {
+func (i *OpMemoryModel) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeMemoryModel), uint32(i.AddressingModel), uint32(i.MemoryModel)), nil
 }
 
@@ -23,20 +25,14 @@ func (i OpMemoryModel) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpMemoryModel) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeMemoryModel) {
-		return in.Mismatch("OpMemoryModel")
-	}
-	*i = OpMemoryModel{AddressingModel: AddressingModel(in[1]), MemoryModel: MemoryModel(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeMemoryModel), unsafe.Pointer(i), "OpMemoryModel")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpMemoryModel) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpMemoryModel AddressingModel MemoryModel", Section: SectionMemoryModel})
+	emitFlat(to, 3<<16|uint32(OpcodeMemoryModel), unsafe.Pointer(&i), Form{Fields: "OpMemoryModel AddressingModel MemoryModel", Section: SectionMemoryModel})
 }
 
 // OpcodeEntryPoint is the opcode of [OpEntryPoint].
@@ -51,10 +47,10 @@ type OpEntryPoint struct {
 }
 
 // Opcode returns [OpcodeEntryPoint].
-func (OpEntryPoint) Opcode() Opcode { return OpcodeEntryPoint }
+func (*OpEntryPoint) Opcode() Opcode { return OpcodeEntryPoint }
 
 // Append adds the encoded instruction to dst.
-func (i OpEntryPoint) Append(dst []uint32) ([]uint32, error) {
+func (i *OpEntryPoint) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeEntryPoint), uint32(i.ExecutionModel), uint32(i.EntryPoint))}
 	e.Text("Name", i.Name)
 	e.IDs("Interface", i.Interface)
@@ -94,10 +90,10 @@ type OpExecutionMode struct {
 }
 
 // Opcode returns [OpcodeExecutionMode].
-func (OpExecutionMode) Opcode() Opcode { return OpcodeExecutionMode }
+func (*OpExecutionMode) Opcode() Opcode { return OpcodeExecutionMode }
 
 // Append adds the encoded instruction to dst.
-func (i OpExecutionMode) Append(dst []uint32) ([]uint32, error) {
+func (i *OpExecutionMode) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeExecutionMode), uint32(i.EntryPoint))}
 	i.Mode.To(&e, "Mode")
 	return e.End("OpExecutionMode", len(dst))
@@ -134,10 +130,10 @@ type OpCapability struct {
 }
 
 // Opcode returns [OpcodeCapability].
-func (OpCapability) Opcode() Opcode { return OpcodeCapability }
+func (*OpCapability) Opcode() Opcode { return OpcodeCapability }
 
 // Append adds the encoded instruction to dst.
-func (i OpCapability) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCapability) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeCapability), uint32(i.Capability)), nil
 }
 
@@ -145,20 +141,14 @@ func (i OpCapability) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpCapability) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeCapability) {
-		return in.Mismatch("OpCapability")
-	}
-	*i = OpCapability{Capability: Capability(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeCapability), unsafe.Pointer(i), "OpCapability")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpCapability) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpCapability Capability", Section: SectionCapabilities})
+	emitFlat(to, 2<<16|uint32(OpcodeCapability), unsafe.Pointer(&i), Form{Fields: "OpCapability Capability", Section: SectionCapabilities})
 }
 
 // OpcodeExecutionModeId is the opcode of [OpExecutionModeId].
@@ -172,12 +162,12 @@ type OpExecutionModeId struct {
 }
 
 // Opcode returns [OpcodeExecutionModeId].
-func (OpExecutionModeId) Opcode() Opcode { return OpcodeExecutionModeId }
+func (*OpExecutionModeId) Opcode() Opcode { return OpcodeExecutionModeId }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpExecutionModeId) Append(dst []uint32) ([]uint32, error) {
+func (i *OpExecutionModeId) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeExecutionModeId), uint32(i.EntryPoint))}
 	i.Mode.To(&e, "Mode")
 	return e.End("OpExecutionModeId", len(dst))
@@ -219,12 +209,12 @@ type OpConditionalEntryPointINTEL struct {
 }
 
 // Opcode returns [OpcodeConditionalEntryPointINTEL].
-func (OpConditionalEntryPointINTEL) Opcode() Opcode { return OpcodeConditionalEntryPointINTEL }
+func (*OpConditionalEntryPointINTEL) Opcode() Opcode { return OpcodeConditionalEntryPointINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConditionalEntryPointINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConditionalEntryPointINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeConditionalEntryPointINTEL), uint32(i.Condition), uint32(i.ExecutionModel), uint32(i.EntryPoint))}
 	e.Text("Name", i.Name)
 	e.IDs("Interface", i.Interface)
@@ -265,31 +255,25 @@ type OpConditionalCapabilityINTEL struct {
 }
 
 // Opcode returns [OpcodeConditionalCapabilityINTEL].
-func (OpConditionalCapabilityINTEL) Opcode() Opcode { return OpcodeConditionalCapabilityINTEL }
+func (*OpConditionalCapabilityINTEL) Opcode() Opcode { return OpcodeConditionalCapabilityINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConditionalCapabilityINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeConditionalCapabilityINTEL), uint32(i.Condition), uint32(i.Capability)), nil
+func (i *OpConditionalCapabilityINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeConditionalCapabilityINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConditionalCapabilityINTEL) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeConditionalCapabilityINTEL) {
-		return in.Mismatch("OpConditionalCapabilityINTEL")
-	}
-	*i = OpConditionalCapabilityINTEL{Condition: ID(in[1]), Capability: Capability(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeConditionalCapabilityINTEL), unsafe.Pointer(i), "OpConditionalCapabilityINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpConditionalCapabilityINTEL) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpConditionalCapabilityINTEL Condition Capability", Section: SectionCapabilities, IDs: 0b10})
+	emitFlat(to, 3<<16|uint32(OpcodeConditionalCapabilityINTEL), unsafe.Pointer(&i), Form{Fields: "OpConditionalCapabilityINTEL Condition Capability", Section: SectionCapabilities, IDs: 0b10})
 }

@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeGroupNonUniformElect is the opcode of [OpGroupNonUniformElect].
 const OpcodeGroupNonUniformElect Opcode = 333
 
@@ -14,33 +16,27 @@ type OpGroupNonUniformElect struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformElect].
-func (OpGroupNonUniformElect) Opcode() Opcode { return OpcodeGroupNonUniformElect }
+func (*OpGroupNonUniformElect) Opcode() Opcode { return OpcodeGroupNonUniformElect }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformElect) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeGroupNonUniformElect), uint32(i.Type), uint32(i.Result), uint32(i.Execution)), nil
+func (i *OpGroupNonUniformElect) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeGroupNonUniformElect), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformElect) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeGroupNonUniformElect) {
-		return in.Mismatch("OpGroupNonUniformElect")
-	}
-	*i = OpGroupNonUniformElect{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeGroupNonUniformElect), unsafe.Pointer(i), "OpGroupNonUniformElect")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformElect) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformElect Type Result Execution", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeGroupNonUniformElect), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformElect Type Result Execution", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeGroupNonUniformAll is the opcode of [OpGroupNonUniformAll].
@@ -56,33 +52,27 @@ type OpGroupNonUniformAll struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformAll].
-func (OpGroupNonUniformAll) Opcode() Opcode { return OpcodeGroupNonUniformAll }
+func (*OpGroupNonUniformAll) Opcode() Opcode { return OpcodeGroupNonUniformAll }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformAll) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeGroupNonUniformAll), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Predicate)), nil
+func (i *OpGroupNonUniformAll) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeGroupNonUniformAll), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformAll) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeGroupNonUniformAll) {
-		return in.Mismatch("OpGroupNonUniformAll")
-	}
-	*i = OpGroupNonUniformAll{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Predicate: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeGroupNonUniformAll), unsafe.Pointer(i), "OpGroupNonUniformAll")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformAll) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformAll Type Result Execution Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeGroupNonUniformAll), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformAll Type Result Execution Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeGroupNonUniformAny is the opcode of [OpGroupNonUniformAny].
@@ -98,33 +88,27 @@ type OpGroupNonUniformAny struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformAny].
-func (OpGroupNonUniformAny) Opcode() Opcode { return OpcodeGroupNonUniformAny }
+func (*OpGroupNonUniformAny) Opcode() Opcode { return OpcodeGroupNonUniformAny }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformAny) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeGroupNonUniformAny), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Predicate)), nil
+func (i *OpGroupNonUniformAny) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeGroupNonUniformAny), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformAny) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeGroupNonUniformAny) {
-		return in.Mismatch("OpGroupNonUniformAny")
-	}
-	*i = OpGroupNonUniformAny{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Predicate: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeGroupNonUniformAny), unsafe.Pointer(i), "OpGroupNonUniformAny")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformAny) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformAny Type Result Execution Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeGroupNonUniformAny), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformAny Type Result Execution Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeGroupNonUniformAllEqual is the opcode of [OpGroupNonUniformAllEqual].
@@ -140,33 +124,27 @@ type OpGroupNonUniformAllEqual struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformAllEqual].
-func (OpGroupNonUniformAllEqual) Opcode() Opcode { return OpcodeGroupNonUniformAllEqual }
+func (*OpGroupNonUniformAllEqual) Opcode() Opcode { return OpcodeGroupNonUniformAllEqual }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformAllEqual) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeGroupNonUniformAllEqual), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value)), nil
+func (i *OpGroupNonUniformAllEqual) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeGroupNonUniformAllEqual), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformAllEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeGroupNonUniformAllEqual) {
-		return in.Mismatch("OpGroupNonUniformAllEqual")
-	}
-	*i = OpGroupNonUniformAllEqual{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeGroupNonUniformAllEqual), unsafe.Pointer(i), "OpGroupNonUniformAllEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformAllEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformAllEqual Type Result Execution Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeGroupNonUniformAllEqual), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformAllEqual Type Result Execution Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeGroupNonUniformBroadcast is the opcode of [OpGroupNonUniformBroadcast].
@@ -183,33 +161,27 @@ type OpGroupNonUniformBroadcast struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformBroadcast].
-func (OpGroupNonUniformBroadcast) Opcode() Opcode { return OpcodeGroupNonUniformBroadcast }
+func (*OpGroupNonUniformBroadcast) Opcode() Opcode { return OpcodeGroupNonUniformBroadcast }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformBroadcast) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupNonUniformBroadcast), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value), uint32(i.InvocationId)), nil
+func (i *OpGroupNonUniformBroadcast) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupNonUniformBroadcast), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformBroadcast) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupNonUniformBroadcast) {
-		return in.Mismatch("OpGroupNonUniformBroadcast")
-	}
-	*i = OpGroupNonUniformBroadcast{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4]), InvocationId: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupNonUniformBroadcast), unsafe.Pointer(i), "OpGroupNonUniformBroadcast")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformBroadcast) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformBroadcast Type Result Execution Value InvocationId", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupNonUniformBroadcast), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformBroadcast Type Result Execution Value InvocationId", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeGroupNonUniformBroadcastFirst is the opcode of [OpGroupNonUniformBroadcastFirst].
@@ -225,33 +197,27 @@ type OpGroupNonUniformBroadcastFirst struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformBroadcastFirst].
-func (OpGroupNonUniformBroadcastFirst) Opcode() Opcode { return OpcodeGroupNonUniformBroadcastFirst }
+func (*OpGroupNonUniformBroadcastFirst) Opcode() Opcode { return OpcodeGroupNonUniformBroadcastFirst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformBroadcastFirst) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeGroupNonUniformBroadcastFirst), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value)), nil
+func (i *OpGroupNonUniformBroadcastFirst) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeGroupNonUniformBroadcastFirst), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformBroadcastFirst) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeGroupNonUniformBroadcastFirst) {
-		return in.Mismatch("OpGroupNonUniformBroadcastFirst")
-	}
-	*i = OpGroupNonUniformBroadcastFirst{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeGroupNonUniformBroadcastFirst), unsafe.Pointer(i), "OpGroupNonUniformBroadcastFirst")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformBroadcastFirst) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformBroadcastFirst Type Result Execution Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeGroupNonUniformBroadcastFirst), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformBroadcastFirst Type Result Execution Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeGroupNonUniformBallot is the opcode of [OpGroupNonUniformBallot].
@@ -267,33 +233,27 @@ type OpGroupNonUniformBallot struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformBallot].
-func (OpGroupNonUniformBallot) Opcode() Opcode { return OpcodeGroupNonUniformBallot }
+func (*OpGroupNonUniformBallot) Opcode() Opcode { return OpcodeGroupNonUniformBallot }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformBallot) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeGroupNonUniformBallot), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Predicate)), nil
+func (i *OpGroupNonUniformBallot) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeGroupNonUniformBallot), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformBallot) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeGroupNonUniformBallot) {
-		return in.Mismatch("OpGroupNonUniformBallot")
-	}
-	*i = OpGroupNonUniformBallot{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Predicate: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeGroupNonUniformBallot), unsafe.Pointer(i), "OpGroupNonUniformBallot")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformBallot) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformBallot Type Result Execution Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeGroupNonUniformBallot), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformBallot Type Result Execution Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeGroupNonUniformInverseBallot is the opcode of [OpGroupNonUniformInverseBallot].
@@ -309,33 +269,27 @@ type OpGroupNonUniformInverseBallot struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformInverseBallot].
-func (OpGroupNonUniformInverseBallot) Opcode() Opcode { return OpcodeGroupNonUniformInverseBallot }
+func (*OpGroupNonUniformInverseBallot) Opcode() Opcode { return OpcodeGroupNonUniformInverseBallot }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformInverseBallot) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeGroupNonUniformInverseBallot), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value)), nil
+func (i *OpGroupNonUniformInverseBallot) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeGroupNonUniformInverseBallot), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformInverseBallot) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeGroupNonUniformInverseBallot) {
-		return in.Mismatch("OpGroupNonUniformInverseBallot")
-	}
-	*i = OpGroupNonUniformInverseBallot{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeGroupNonUniformInverseBallot), unsafe.Pointer(i), "OpGroupNonUniformInverseBallot")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformInverseBallot) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformInverseBallot Type Result Execution Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeGroupNonUniformInverseBallot), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformInverseBallot Type Result Execution Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeGroupNonUniformBallotBitExtract is the opcode of [OpGroupNonUniformBallotBitExtract].
@@ -352,35 +306,29 @@ type OpGroupNonUniformBallotBitExtract struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformBallotBitExtract].
-func (OpGroupNonUniformBallotBitExtract) Opcode() Opcode {
+func (*OpGroupNonUniformBallotBitExtract) Opcode() Opcode {
 	return OpcodeGroupNonUniformBallotBitExtract
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformBallotBitExtract) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupNonUniformBallotBitExtract), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value), uint32(i.Index)), nil
+func (i *OpGroupNonUniformBallotBitExtract) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupNonUniformBallotBitExtract), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformBallotBitExtract) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupNonUniformBallotBitExtract) {
-		return in.Mismatch("OpGroupNonUniformBallotBitExtract")
-	}
-	*i = OpGroupNonUniformBallotBitExtract{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4]), Index: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupNonUniformBallotBitExtract), unsafe.Pointer(i), "OpGroupNonUniformBallotBitExtract")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformBallotBitExtract) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformBallotBitExtract Type Result Execution Value Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupNonUniformBallotBitExtract), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformBallotBitExtract Type Result Execution Value Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeGroupNonUniformBallotBitCount is the opcode of [OpGroupNonUniformBallotBitCount].
@@ -397,33 +345,27 @@ type OpGroupNonUniformBallotBitCount struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformBallotBitCount].
-func (OpGroupNonUniformBallotBitCount) Opcode() Opcode { return OpcodeGroupNonUniformBallotBitCount }
+func (*OpGroupNonUniformBallotBitCount) Opcode() Opcode { return OpcodeGroupNonUniformBallotBitCount }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformBallotBitCount) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupNonUniformBallotBitCount), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value)), nil
+func (i *OpGroupNonUniformBallotBitCount) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupNonUniformBallotBitCount), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformBallotBitCount) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupNonUniformBallotBitCount) {
-		return in.Mismatch("OpGroupNonUniformBallotBitCount")
-	}
-	*i = OpGroupNonUniformBallotBitCount{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Operation: GroupOperation(in[4]), Value: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupNonUniformBallotBitCount), unsafe.Pointer(i), "OpGroupNonUniformBallotBitCount")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformBallotBitCount) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformBallotBitCount Type Result Execution Operation Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupNonUniformBallotBitCount), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformBallotBitCount Type Result Execution Operation Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
 }
 
 // OpcodeGroupNonUniformBallotFindLSB is the opcode of [OpGroupNonUniformBallotFindLSB].
@@ -439,33 +381,27 @@ type OpGroupNonUniformBallotFindLSB struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformBallotFindLSB].
-func (OpGroupNonUniformBallotFindLSB) Opcode() Opcode { return OpcodeGroupNonUniformBallotFindLSB }
+func (*OpGroupNonUniformBallotFindLSB) Opcode() Opcode { return OpcodeGroupNonUniformBallotFindLSB }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformBallotFindLSB) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeGroupNonUniformBallotFindLSB), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value)), nil
+func (i *OpGroupNonUniformBallotFindLSB) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeGroupNonUniformBallotFindLSB), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformBallotFindLSB) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeGroupNonUniformBallotFindLSB) {
-		return in.Mismatch("OpGroupNonUniformBallotFindLSB")
-	}
-	*i = OpGroupNonUniformBallotFindLSB{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeGroupNonUniformBallotFindLSB), unsafe.Pointer(i), "OpGroupNonUniformBallotFindLSB")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformBallotFindLSB) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformBallotFindLSB Type Result Execution Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeGroupNonUniformBallotFindLSB), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformBallotFindLSB Type Result Execution Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeGroupNonUniformBallotFindMSB is the opcode of [OpGroupNonUniformBallotFindMSB].
@@ -481,33 +417,27 @@ type OpGroupNonUniformBallotFindMSB struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformBallotFindMSB].
-func (OpGroupNonUniformBallotFindMSB) Opcode() Opcode { return OpcodeGroupNonUniformBallotFindMSB }
+func (*OpGroupNonUniformBallotFindMSB) Opcode() Opcode { return OpcodeGroupNonUniformBallotFindMSB }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformBallotFindMSB) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeGroupNonUniformBallotFindMSB), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value)), nil
+func (i *OpGroupNonUniformBallotFindMSB) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeGroupNonUniformBallotFindMSB), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformBallotFindMSB) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeGroupNonUniformBallotFindMSB) {
-		return in.Mismatch("OpGroupNonUniformBallotFindMSB")
-	}
-	*i = OpGroupNonUniformBallotFindMSB{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeGroupNonUniformBallotFindMSB), unsafe.Pointer(i), "OpGroupNonUniformBallotFindMSB")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformBallotFindMSB) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformBallotFindMSB Type Result Execution Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeGroupNonUniformBallotFindMSB), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformBallotFindMSB Type Result Execution Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeGroupNonUniformShuffle is the opcode of [OpGroupNonUniformShuffle].
@@ -524,33 +454,27 @@ type OpGroupNonUniformShuffle struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformShuffle].
-func (OpGroupNonUniformShuffle) Opcode() Opcode { return OpcodeGroupNonUniformShuffle }
+func (*OpGroupNonUniformShuffle) Opcode() Opcode { return OpcodeGroupNonUniformShuffle }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformShuffle) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupNonUniformShuffle), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value), uint32(i.InvocationId)), nil
+func (i *OpGroupNonUniformShuffle) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupNonUniformShuffle), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformShuffle) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupNonUniformShuffle) {
-		return in.Mismatch("OpGroupNonUniformShuffle")
-	}
-	*i = OpGroupNonUniformShuffle{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4]), InvocationId: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupNonUniformShuffle), unsafe.Pointer(i), "OpGroupNonUniformShuffle")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformShuffle) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformShuffle Type Result Execution Value InvocationId", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupNonUniformShuffle), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformShuffle Type Result Execution Value InvocationId", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeGroupNonUniformShuffleXor is the opcode of [OpGroupNonUniformShuffleXor].
@@ -567,33 +491,27 @@ type OpGroupNonUniformShuffleXor struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformShuffleXor].
-func (OpGroupNonUniformShuffleXor) Opcode() Opcode { return OpcodeGroupNonUniformShuffleXor }
+func (*OpGroupNonUniformShuffleXor) Opcode() Opcode { return OpcodeGroupNonUniformShuffleXor }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformShuffleXor) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupNonUniformShuffleXor), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value), uint32(i.Mask)), nil
+func (i *OpGroupNonUniformShuffleXor) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupNonUniformShuffleXor), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformShuffleXor) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupNonUniformShuffleXor) {
-		return in.Mismatch("OpGroupNonUniformShuffleXor")
-	}
-	*i = OpGroupNonUniformShuffleXor{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4]), Mask: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupNonUniformShuffleXor), unsafe.Pointer(i), "OpGroupNonUniformShuffleXor")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformShuffleXor) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformShuffleXor Type Result Execution Value Mask", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupNonUniformShuffleXor), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformShuffleXor Type Result Execution Value Mask", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeGroupNonUniformShuffleUp is the opcode of [OpGroupNonUniformShuffleUp].
@@ -610,33 +528,27 @@ type OpGroupNonUniformShuffleUp struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformShuffleUp].
-func (OpGroupNonUniformShuffleUp) Opcode() Opcode { return OpcodeGroupNonUniformShuffleUp }
+func (*OpGroupNonUniformShuffleUp) Opcode() Opcode { return OpcodeGroupNonUniformShuffleUp }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformShuffleUp) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupNonUniformShuffleUp), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value), uint32(i.Delta)), nil
+func (i *OpGroupNonUniformShuffleUp) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupNonUniformShuffleUp), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformShuffleUp) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupNonUniformShuffleUp) {
-		return in.Mismatch("OpGroupNonUniformShuffleUp")
-	}
-	*i = OpGroupNonUniformShuffleUp{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4]), Delta: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupNonUniformShuffleUp), unsafe.Pointer(i), "OpGroupNonUniformShuffleUp")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformShuffleUp) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformShuffleUp Type Result Execution Value Delta", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupNonUniformShuffleUp), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformShuffleUp Type Result Execution Value Delta", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeGroupNonUniformShuffleDown is the opcode of [OpGroupNonUniformShuffleDown].
@@ -653,33 +565,27 @@ type OpGroupNonUniformShuffleDown struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformShuffleDown].
-func (OpGroupNonUniformShuffleDown) Opcode() Opcode { return OpcodeGroupNonUniformShuffleDown }
+func (*OpGroupNonUniformShuffleDown) Opcode() Opcode { return OpcodeGroupNonUniformShuffleDown }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformShuffleDown) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupNonUniformShuffleDown), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value), uint32(i.Delta)), nil
+func (i *OpGroupNonUniformShuffleDown) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupNonUniformShuffleDown), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformShuffleDown) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupNonUniformShuffleDown) {
-		return in.Mismatch("OpGroupNonUniformShuffleDown")
-	}
-	*i = OpGroupNonUniformShuffleDown{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4]), Delta: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupNonUniformShuffleDown), unsafe.Pointer(i), "OpGroupNonUniformShuffleDown")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformShuffleDown) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformShuffleDown Type Result Execution Value Delta", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupNonUniformShuffleDown), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformShuffleDown Type Result Execution Value Delta", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeGroupNonUniformIAdd is the opcode of [OpGroupNonUniformIAdd].
@@ -697,12 +603,12 @@ type OpGroupNonUniformIAdd struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformIAdd].
-func (OpGroupNonUniformIAdd) Opcode() Opcode { return OpcodeGroupNonUniformIAdd }
+func (*OpGroupNonUniformIAdd) Opcode() Opcode { return OpcodeGroupNonUniformIAdd }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformIAdd) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformIAdd) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformIAdd), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -749,12 +655,12 @@ type OpGroupNonUniformFAdd struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformFAdd].
-func (OpGroupNonUniformFAdd) Opcode() Opcode { return OpcodeGroupNonUniformFAdd }
+func (*OpGroupNonUniformFAdd) Opcode() Opcode { return OpcodeGroupNonUniformFAdd }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformFAdd) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformFAdd) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformFAdd), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -801,12 +707,12 @@ type OpGroupNonUniformIMul struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformIMul].
-func (OpGroupNonUniformIMul) Opcode() Opcode { return OpcodeGroupNonUniformIMul }
+func (*OpGroupNonUniformIMul) Opcode() Opcode { return OpcodeGroupNonUniformIMul }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformIMul) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformIMul) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformIMul), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -853,12 +759,12 @@ type OpGroupNonUniformFMul struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformFMul].
-func (OpGroupNonUniformFMul) Opcode() Opcode { return OpcodeGroupNonUniformFMul }
+func (*OpGroupNonUniformFMul) Opcode() Opcode { return OpcodeGroupNonUniformFMul }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformFMul) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformFMul) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformFMul), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -905,12 +811,12 @@ type OpGroupNonUniformSMin struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformSMin].
-func (OpGroupNonUniformSMin) Opcode() Opcode { return OpcodeGroupNonUniformSMin }
+func (*OpGroupNonUniformSMin) Opcode() Opcode { return OpcodeGroupNonUniformSMin }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformSMin) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformSMin) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformSMin), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -957,12 +863,12 @@ type OpGroupNonUniformUMin struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformUMin].
-func (OpGroupNonUniformUMin) Opcode() Opcode { return OpcodeGroupNonUniformUMin }
+func (*OpGroupNonUniformUMin) Opcode() Opcode { return OpcodeGroupNonUniformUMin }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformUMin) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformUMin) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformUMin), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -1009,12 +915,12 @@ type OpGroupNonUniformFMin struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformFMin].
-func (OpGroupNonUniformFMin) Opcode() Opcode { return OpcodeGroupNonUniformFMin }
+func (*OpGroupNonUniformFMin) Opcode() Opcode { return OpcodeGroupNonUniformFMin }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformFMin) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformFMin) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformFMin), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -1061,12 +967,12 @@ type OpGroupNonUniformSMax struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformSMax].
-func (OpGroupNonUniformSMax) Opcode() Opcode { return OpcodeGroupNonUniformSMax }
+func (*OpGroupNonUniformSMax) Opcode() Opcode { return OpcodeGroupNonUniformSMax }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformSMax) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformSMax) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformSMax), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -1113,12 +1019,12 @@ type OpGroupNonUniformUMax struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformUMax].
-func (OpGroupNonUniformUMax) Opcode() Opcode { return OpcodeGroupNonUniformUMax }
+func (*OpGroupNonUniformUMax) Opcode() Opcode { return OpcodeGroupNonUniformUMax }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformUMax) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformUMax) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformUMax), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -1165,12 +1071,12 @@ type OpGroupNonUniformFMax struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformFMax].
-func (OpGroupNonUniformFMax) Opcode() Opcode { return OpcodeGroupNonUniformFMax }
+func (*OpGroupNonUniformFMax) Opcode() Opcode { return OpcodeGroupNonUniformFMax }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformFMax) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformFMax) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformFMax), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -1217,12 +1123,12 @@ type OpGroupNonUniformBitwiseAnd struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformBitwiseAnd].
-func (OpGroupNonUniformBitwiseAnd) Opcode() Opcode { return OpcodeGroupNonUniformBitwiseAnd }
+func (*OpGroupNonUniformBitwiseAnd) Opcode() Opcode { return OpcodeGroupNonUniformBitwiseAnd }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformBitwiseAnd) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformBitwiseAnd) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformBitwiseAnd), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -1269,12 +1175,12 @@ type OpGroupNonUniformBitwiseOr struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformBitwiseOr].
-func (OpGroupNonUniformBitwiseOr) Opcode() Opcode { return OpcodeGroupNonUniformBitwiseOr }
+func (*OpGroupNonUniformBitwiseOr) Opcode() Opcode { return OpcodeGroupNonUniformBitwiseOr }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformBitwiseOr) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformBitwiseOr) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformBitwiseOr), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -1321,12 +1227,12 @@ type OpGroupNonUniformBitwiseXor struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformBitwiseXor].
-func (OpGroupNonUniformBitwiseXor) Opcode() Opcode { return OpcodeGroupNonUniformBitwiseXor }
+func (*OpGroupNonUniformBitwiseXor) Opcode() Opcode { return OpcodeGroupNonUniformBitwiseXor }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformBitwiseXor) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformBitwiseXor) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformBitwiseXor), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -1373,12 +1279,12 @@ type OpGroupNonUniformLogicalAnd struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformLogicalAnd].
-func (OpGroupNonUniformLogicalAnd) Opcode() Opcode { return OpcodeGroupNonUniformLogicalAnd }
+func (*OpGroupNonUniformLogicalAnd) Opcode() Opcode { return OpcodeGroupNonUniformLogicalAnd }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformLogicalAnd) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformLogicalAnd) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformLogicalAnd), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -1425,12 +1331,12 @@ type OpGroupNonUniformLogicalOr struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformLogicalOr].
-func (OpGroupNonUniformLogicalOr) Opcode() Opcode { return OpcodeGroupNonUniformLogicalOr }
+func (*OpGroupNonUniformLogicalOr) Opcode() Opcode { return OpcodeGroupNonUniformLogicalOr }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformLogicalOr) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformLogicalOr) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformLogicalOr), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -1477,12 +1383,12 @@ type OpGroupNonUniformLogicalXor struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformLogicalXor].
-func (OpGroupNonUniformLogicalXor) Opcode() Opcode { return OpcodeGroupNonUniformLogicalXor }
+func (*OpGroupNonUniformLogicalXor) Opcode() Opcode { return OpcodeGroupNonUniformLogicalXor }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformLogicalXor) Append(dst []uint32) ([]uint32, error) {
+func (i *OpGroupNonUniformLogicalXor) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeGroupNonUniformLogicalXor), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Operation), uint32(i.Value))}
 	if i.ClusterSize != 0 {
 		e.ID("ClusterSize", i.ClusterSize)
@@ -1528,33 +1434,27 @@ type OpGroupNonUniformQuadBroadcast struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformQuadBroadcast].
-func (OpGroupNonUniformQuadBroadcast) Opcode() Opcode { return OpcodeGroupNonUniformQuadBroadcast }
+func (*OpGroupNonUniformQuadBroadcast) Opcode() Opcode { return OpcodeGroupNonUniformQuadBroadcast }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformQuadBroadcast) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupNonUniformQuadBroadcast), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value), uint32(i.Index)), nil
+func (i *OpGroupNonUniformQuadBroadcast) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupNonUniformQuadBroadcast), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformQuadBroadcast) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupNonUniformQuadBroadcast) {
-		return in.Mismatch("OpGroupNonUniformQuadBroadcast")
-	}
-	*i = OpGroupNonUniformQuadBroadcast{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4]), Index: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupNonUniformQuadBroadcast), unsafe.Pointer(i), "OpGroupNonUniformQuadBroadcast")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformQuadBroadcast) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformQuadBroadcast Type Result Execution Value Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupNonUniformQuadBroadcast), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformQuadBroadcast Type Result Execution Value Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeGroupNonUniformQuadSwap is the opcode of [OpGroupNonUniformQuadSwap].
@@ -1571,33 +1471,27 @@ type OpGroupNonUniformQuadSwap struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformQuadSwap].
-func (OpGroupNonUniformQuadSwap) Opcode() Opcode { return OpcodeGroupNonUniformQuadSwap }
+func (*OpGroupNonUniformQuadSwap) Opcode() Opcode { return OpcodeGroupNonUniformQuadSwap }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformQuadSwap) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupNonUniformQuadSwap), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Value), uint32(i.Direction)), nil
+func (i *OpGroupNonUniformQuadSwap) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupNonUniformQuadSwap), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformQuadSwap) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupNonUniformQuadSwap) {
-		return in.Mismatch("OpGroupNonUniformQuadSwap")
-	}
-	*i = OpGroupNonUniformQuadSwap{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Value: ID(in[4]), Direction: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupNonUniformQuadSwap), unsafe.Pointer(i), "OpGroupNonUniformQuadSwap")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformQuadSwap) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformQuadSwap Type Result Execution Value Direction", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGroupNonUniformQuadSwap), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformQuadSwap Type Result Execution Value Direction", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeGroupNonUniformQuadAllKHR is the opcode of [OpGroupNonUniformQuadAllKHR].
@@ -1612,33 +1506,27 @@ type OpGroupNonUniformQuadAllKHR struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformQuadAllKHR].
-func (OpGroupNonUniformQuadAllKHR) Opcode() Opcode { return OpcodeGroupNonUniformQuadAllKHR }
+func (*OpGroupNonUniformQuadAllKHR) Opcode() Opcode { return OpcodeGroupNonUniformQuadAllKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformQuadAllKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeGroupNonUniformQuadAllKHR), uint32(i.Type), uint32(i.Result), uint32(i.Predicate)), nil
+func (i *OpGroupNonUniformQuadAllKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeGroupNonUniformQuadAllKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformQuadAllKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeGroupNonUniformQuadAllKHR) {
-		return in.Mismatch("OpGroupNonUniformQuadAllKHR")
-	}
-	*i = OpGroupNonUniformQuadAllKHR{Type: ID(in[1]), Result: ID(in[2]), Predicate: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeGroupNonUniformQuadAllKHR), unsafe.Pointer(i), "OpGroupNonUniformQuadAllKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformQuadAllKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformQuadAllKHR Type Result Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeGroupNonUniformQuadAllKHR), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformQuadAllKHR Type Result Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeGroupNonUniformQuadAnyKHR is the opcode of [OpGroupNonUniformQuadAnyKHR].
@@ -1653,33 +1541,27 @@ type OpGroupNonUniformQuadAnyKHR struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformQuadAnyKHR].
-func (OpGroupNonUniformQuadAnyKHR) Opcode() Opcode { return OpcodeGroupNonUniformQuadAnyKHR }
+func (*OpGroupNonUniformQuadAnyKHR) Opcode() Opcode { return OpcodeGroupNonUniformQuadAnyKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformQuadAnyKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeGroupNonUniformQuadAnyKHR), uint32(i.Type), uint32(i.Result), uint32(i.Predicate)), nil
+func (i *OpGroupNonUniformQuadAnyKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeGroupNonUniformQuadAnyKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformQuadAnyKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeGroupNonUniformQuadAnyKHR) {
-		return in.Mismatch("OpGroupNonUniformQuadAnyKHR")
-	}
-	*i = OpGroupNonUniformQuadAnyKHR{Type: ID(in[1]), Result: ID(in[2]), Predicate: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeGroupNonUniformQuadAnyKHR), unsafe.Pointer(i), "OpGroupNonUniformQuadAnyKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformQuadAnyKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformQuadAnyKHR Type Result Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeGroupNonUniformQuadAnyKHR), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformQuadAnyKHR Type Result Predicate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeGroupNonUniformPartitionEXT is the opcode of [OpGroupNonUniformPartitionEXT].
@@ -1700,31 +1582,25 @@ type OpGroupNonUniformPartitionEXT struct {
 }
 
 // Opcode returns [OpcodeGroupNonUniformPartitionEXT].
-func (OpGroupNonUniformPartitionEXT) Opcode() Opcode { return OpcodeGroupNonUniformPartitionEXT }
+func (*OpGroupNonUniformPartitionEXT) Opcode() Opcode { return OpcodeGroupNonUniformPartitionEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupNonUniformPartitionEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeGroupNonUniformPartitionEXT), uint32(i.Type), uint32(i.Result), uint32(i.Value)), nil
+func (i *OpGroupNonUniformPartitionEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeGroupNonUniformPartitionEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupNonUniformPartitionEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeGroupNonUniformPartitionEXT) {
-		return in.Mismatch("OpGroupNonUniformPartitionEXT")
-	}
-	*i = OpGroupNonUniformPartitionEXT{Type: ID(in[1]), Result: ID(in[2]), Value: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeGroupNonUniformPartitionEXT), unsafe.Pointer(i), "OpGroupNonUniformPartitionEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupNonUniformPartitionEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupNonUniformPartitionEXT Type Result Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeGroupNonUniformPartitionEXT), unsafe.Pointer(&i), Form{Fields: "OpGroupNonUniformPartitionEXT Type Result Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }

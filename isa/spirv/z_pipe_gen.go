@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeReadPipe is the opcode of [OpReadPipe].
 const OpcodeReadPipe Opcode = 274
 
@@ -17,33 +19,27 @@ type OpReadPipe struct {
 }
 
 // Opcode returns [OpcodeReadPipe].
-func (OpReadPipe) Opcode() Opcode { return OpcodeReadPipe }
+func (*OpReadPipe) Opcode() Opcode { return OpcodeReadPipe }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReadPipe) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeReadPipe), uint32(i.Type), uint32(i.Result), uint32(i.Pipe), uint32(i.Pointer), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpReadPipe) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeReadPipe), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpReadPipe) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeReadPipe) {
-		return in.Mismatch("OpReadPipe")
-	}
-	*i = OpReadPipe{Type: ID(in[1]), Result: ID(in[2]), Pipe: ID(in[3]), Pointer: ID(in[4]), PacketSize: ID(in[5]), PacketAlignment: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeReadPipe), unsafe.Pointer(i), "OpReadPipe")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpReadPipe) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpReadPipe Type Result Pipe Pointer PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeReadPipe), unsafe.Pointer(&i), Form{Fields: "OpReadPipe Type Result Pipe Pointer PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeWritePipe is the opcode of [OpWritePipe].
@@ -61,33 +57,27 @@ type OpWritePipe struct {
 }
 
 // Opcode returns [OpcodeWritePipe].
-func (OpWritePipe) Opcode() Opcode { return OpcodeWritePipe }
+func (*OpWritePipe) Opcode() Opcode { return OpcodeWritePipe }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpWritePipe) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeWritePipe), uint32(i.Type), uint32(i.Result), uint32(i.Pipe), uint32(i.Pointer), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpWritePipe) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeWritePipe), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpWritePipe) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeWritePipe) {
-		return in.Mismatch("OpWritePipe")
-	}
-	*i = OpWritePipe{Type: ID(in[1]), Result: ID(in[2]), Pipe: ID(in[3]), Pointer: ID(in[4]), PacketSize: ID(in[5]), PacketAlignment: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeWritePipe), unsafe.Pointer(i), "OpWritePipe")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpWritePipe) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpWritePipe Type Result Pipe Pointer PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeWritePipe), unsafe.Pointer(&i), Form{Fields: "OpWritePipe Type Result Pipe Pointer PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeReservedReadPipe is the opcode of [OpReservedReadPipe].
@@ -107,33 +97,27 @@ type OpReservedReadPipe struct {
 }
 
 // Opcode returns [OpcodeReservedReadPipe].
-func (OpReservedReadPipe) Opcode() Opcode { return OpcodeReservedReadPipe }
+func (*OpReservedReadPipe) Opcode() Opcode { return OpcodeReservedReadPipe }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReservedReadPipe) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeReservedReadPipe), uint32(i.Type), uint32(i.Result), uint32(i.Pipe), uint32(i.ReserveId), uint32(i.Index), uint32(i.Pointer), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpReservedReadPipe) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeReservedReadPipe), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpReservedReadPipe) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeReservedReadPipe) {
-		return in.Mismatch("OpReservedReadPipe")
-	}
-	*i = OpReservedReadPipe{Type: ID(in[1]), Result: ID(in[2]), Pipe: ID(in[3]), ReserveId: ID(in[4]), Index: ID(in[5]), Pointer: ID(in[6]), PacketSize: ID(in[7]), PacketAlignment: ID(in[8])}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeReservedReadPipe), unsafe.Pointer(i), "OpReservedReadPipe")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpReservedReadPipe) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpReservedReadPipe Type Result Pipe ReserveId Index Pointer PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111111010})
+	return emitFlat(to, 9<<16|uint32(OpcodeReservedReadPipe), unsafe.Pointer(&i), Form{Fields: "OpReservedReadPipe Type Result Pipe ReserveId Index Pointer PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111111010})
 }
 
 // OpcodeReservedWritePipe is the opcode of [OpReservedWritePipe].
@@ -153,33 +137,27 @@ type OpReservedWritePipe struct {
 }
 
 // Opcode returns [OpcodeReservedWritePipe].
-func (OpReservedWritePipe) Opcode() Opcode { return OpcodeReservedWritePipe }
+func (*OpReservedWritePipe) Opcode() Opcode { return OpcodeReservedWritePipe }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReservedWritePipe) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeReservedWritePipe), uint32(i.Type), uint32(i.Result), uint32(i.Pipe), uint32(i.ReserveId), uint32(i.Index), uint32(i.Pointer), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpReservedWritePipe) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeReservedWritePipe), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpReservedWritePipe) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeReservedWritePipe) {
-		return in.Mismatch("OpReservedWritePipe")
-	}
-	*i = OpReservedWritePipe{Type: ID(in[1]), Result: ID(in[2]), Pipe: ID(in[3]), ReserveId: ID(in[4]), Index: ID(in[5]), Pointer: ID(in[6]), PacketSize: ID(in[7]), PacketAlignment: ID(in[8])}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeReservedWritePipe), unsafe.Pointer(i), "OpReservedWritePipe")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpReservedWritePipe) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpReservedWritePipe Type Result Pipe ReserveId Index Pointer PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111111010})
+	return emitFlat(to, 9<<16|uint32(OpcodeReservedWritePipe), unsafe.Pointer(&i), Form{Fields: "OpReservedWritePipe Type Result Pipe ReserveId Index Pointer PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111111010})
 }
 
 // OpcodeReserveReadPipePackets is the opcode of [OpReserveReadPipePackets].
@@ -197,33 +175,27 @@ type OpReserveReadPipePackets struct {
 }
 
 // Opcode returns [OpcodeReserveReadPipePackets].
-func (OpReserveReadPipePackets) Opcode() Opcode { return OpcodeReserveReadPipePackets }
+func (*OpReserveReadPipePackets) Opcode() Opcode { return OpcodeReserveReadPipePackets }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReserveReadPipePackets) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeReserveReadPipePackets), uint32(i.Type), uint32(i.Result), uint32(i.Pipe), uint32(i.NumPackets), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpReserveReadPipePackets) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeReserveReadPipePackets), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpReserveReadPipePackets) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeReserveReadPipePackets) {
-		return in.Mismatch("OpReserveReadPipePackets")
-	}
-	*i = OpReserveReadPipePackets{Type: ID(in[1]), Result: ID(in[2]), Pipe: ID(in[3]), NumPackets: ID(in[4]), PacketSize: ID(in[5]), PacketAlignment: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeReserveReadPipePackets), unsafe.Pointer(i), "OpReserveReadPipePackets")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpReserveReadPipePackets) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpReserveReadPipePackets Type Result Pipe NumPackets PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeReserveReadPipePackets), unsafe.Pointer(&i), Form{Fields: "OpReserveReadPipePackets Type Result Pipe NumPackets PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeReserveWritePipePackets is the opcode of [OpReserveWritePipePackets].
@@ -241,33 +213,27 @@ type OpReserveWritePipePackets struct {
 }
 
 // Opcode returns [OpcodeReserveWritePipePackets].
-func (OpReserveWritePipePackets) Opcode() Opcode { return OpcodeReserveWritePipePackets }
+func (*OpReserveWritePipePackets) Opcode() Opcode { return OpcodeReserveWritePipePackets }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReserveWritePipePackets) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeReserveWritePipePackets), uint32(i.Type), uint32(i.Result), uint32(i.Pipe), uint32(i.NumPackets), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpReserveWritePipePackets) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeReserveWritePipePackets), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpReserveWritePipePackets) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeReserveWritePipePackets) {
-		return in.Mismatch("OpReserveWritePipePackets")
-	}
-	*i = OpReserveWritePipePackets{Type: ID(in[1]), Result: ID(in[2]), Pipe: ID(in[3]), NumPackets: ID(in[4]), PacketSize: ID(in[5]), PacketAlignment: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeReserveWritePipePackets), unsafe.Pointer(i), "OpReserveWritePipePackets")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpReserveWritePipePackets) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpReserveWritePipePackets Type Result Pipe NumPackets PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+	return emitFlat(to, 7<<16|uint32(OpcodeReserveWritePipePackets), unsafe.Pointer(&i), Form{Fields: "OpReserveWritePipePackets Type Result Pipe NumPackets PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
 }
 
 // OpcodeCommitReadPipe is the opcode of [OpCommitReadPipe].
@@ -283,33 +249,27 @@ type OpCommitReadPipe struct {
 }
 
 // Opcode returns [OpcodeCommitReadPipe].
-func (OpCommitReadPipe) Opcode() Opcode { return OpcodeCommitReadPipe }
+func (*OpCommitReadPipe) Opcode() Opcode { return OpcodeCommitReadPipe }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCommitReadPipe) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeCommitReadPipe), uint32(i.Pipe), uint32(i.ReserveId), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpCommitReadPipe) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeCommitReadPipe), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCommitReadPipe) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeCommitReadPipe) {
-		return in.Mismatch("OpCommitReadPipe")
-	}
-	*i = OpCommitReadPipe{Pipe: ID(in[1]), ReserveId: ID(in[2]), PacketSize: ID(in[3]), PacketAlignment: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeCommitReadPipe), unsafe.Pointer(i), "OpCommitReadPipe")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpCommitReadPipe) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpCommitReadPipe Pipe ReserveId PacketSize PacketAlignment", Section: SectionFunction, IDs: 0b11110})
+	emitFlat(to, 5<<16|uint32(OpcodeCommitReadPipe), unsafe.Pointer(&i), Form{Fields: "OpCommitReadPipe Pipe ReserveId PacketSize PacketAlignment", Section: SectionFunction, IDs: 0b11110})
 }
 
 // OpcodeCommitWritePipe is the opcode of [OpCommitWritePipe].
@@ -325,33 +285,27 @@ type OpCommitWritePipe struct {
 }
 
 // Opcode returns [OpcodeCommitWritePipe].
-func (OpCommitWritePipe) Opcode() Opcode { return OpcodeCommitWritePipe }
+func (*OpCommitWritePipe) Opcode() Opcode { return OpcodeCommitWritePipe }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCommitWritePipe) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeCommitWritePipe), uint32(i.Pipe), uint32(i.ReserveId), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpCommitWritePipe) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeCommitWritePipe), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCommitWritePipe) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeCommitWritePipe) {
-		return in.Mismatch("OpCommitWritePipe")
-	}
-	*i = OpCommitWritePipe{Pipe: ID(in[1]), ReserveId: ID(in[2]), PacketSize: ID(in[3]), PacketAlignment: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeCommitWritePipe), unsafe.Pointer(i), "OpCommitWritePipe")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpCommitWritePipe) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpCommitWritePipe Pipe ReserveId PacketSize PacketAlignment", Section: SectionFunction, IDs: 0b11110})
+	emitFlat(to, 5<<16|uint32(OpcodeCommitWritePipe), unsafe.Pointer(&i), Form{Fields: "OpCommitWritePipe Pipe ReserveId PacketSize PacketAlignment", Section: SectionFunction, IDs: 0b11110})
 }
 
 // OpcodeIsValidReserveId is the opcode of [OpIsValidReserveId].
@@ -366,33 +320,27 @@ type OpIsValidReserveId struct {
 }
 
 // Opcode returns [OpcodeIsValidReserveId].
-func (OpIsValidReserveId) Opcode() Opcode { return OpcodeIsValidReserveId }
+func (*OpIsValidReserveId) Opcode() Opcode { return OpcodeIsValidReserveId }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpIsValidReserveId) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeIsValidReserveId), uint32(i.Type), uint32(i.Result), uint32(i.ReserveId)), nil
+func (i *OpIsValidReserveId) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeIsValidReserveId), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpIsValidReserveId) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeIsValidReserveId) {
-		return in.Mismatch("OpIsValidReserveId")
-	}
-	*i = OpIsValidReserveId{Type: ID(in[1]), Result: ID(in[2]), ReserveId: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeIsValidReserveId), unsafe.Pointer(i), "OpIsValidReserveId")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIsValidReserveId) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIsValidReserveId Type Result ReserveId", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeIsValidReserveId), unsafe.Pointer(&i), Form{Fields: "OpIsValidReserveId Type Result ReserveId", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeGetNumPipePackets is the opcode of [OpGetNumPipePackets].
@@ -409,33 +357,27 @@ type OpGetNumPipePackets struct {
 }
 
 // Opcode returns [OpcodeGetNumPipePackets].
-func (OpGetNumPipePackets) Opcode() Opcode { return OpcodeGetNumPipePackets }
+func (*OpGetNumPipePackets) Opcode() Opcode { return OpcodeGetNumPipePackets }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGetNumPipePackets) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGetNumPipePackets), uint32(i.Type), uint32(i.Result), uint32(i.Pipe), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpGetNumPipePackets) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGetNumPipePackets), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGetNumPipePackets) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGetNumPipePackets) {
-		return in.Mismatch("OpGetNumPipePackets")
-	}
-	*i = OpGetNumPipePackets{Type: ID(in[1]), Result: ID(in[2]), Pipe: ID(in[3]), PacketSize: ID(in[4]), PacketAlignment: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGetNumPipePackets), unsafe.Pointer(i), "OpGetNumPipePackets")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGetNumPipePackets) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGetNumPipePackets Type Result Pipe PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGetNumPipePackets), unsafe.Pointer(&i), Form{Fields: "OpGetNumPipePackets Type Result Pipe PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeGetMaxPipePackets is the opcode of [OpGetMaxPipePackets].
@@ -452,33 +394,27 @@ type OpGetMaxPipePackets struct {
 }
 
 // Opcode returns [OpcodeGetMaxPipePackets].
-func (OpGetMaxPipePackets) Opcode() Opcode { return OpcodeGetMaxPipePackets }
+func (*OpGetMaxPipePackets) Opcode() Opcode { return OpcodeGetMaxPipePackets }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGetMaxPipePackets) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGetMaxPipePackets), uint32(i.Type), uint32(i.Result), uint32(i.Pipe), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpGetMaxPipePackets) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGetMaxPipePackets), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGetMaxPipePackets) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGetMaxPipePackets) {
-		return in.Mismatch("OpGetMaxPipePackets")
-	}
-	*i = OpGetMaxPipePackets{Type: ID(in[1]), Result: ID(in[2]), Pipe: ID(in[3]), PacketSize: ID(in[4]), PacketAlignment: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGetMaxPipePackets), unsafe.Pointer(i), "OpGetMaxPipePackets")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGetMaxPipePackets) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGetMaxPipePackets Type Result Pipe PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeGetMaxPipePackets), unsafe.Pointer(&i), Form{Fields: "OpGetMaxPipePackets Type Result Pipe PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeGroupReserveReadPipePackets is the opcode of [OpGroupReserveReadPipePackets].
@@ -497,33 +433,27 @@ type OpGroupReserveReadPipePackets struct {
 }
 
 // Opcode returns [OpcodeGroupReserveReadPipePackets].
-func (OpGroupReserveReadPipePackets) Opcode() Opcode { return OpcodeGroupReserveReadPipePackets }
+func (*OpGroupReserveReadPipePackets) Opcode() Opcode { return OpcodeGroupReserveReadPipePackets }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupReserveReadPipePackets) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeGroupReserveReadPipePackets), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Pipe), uint32(i.NumPackets), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpGroupReserveReadPipePackets) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeGroupReserveReadPipePackets), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupReserveReadPipePackets) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeGroupReserveReadPipePackets) {
-		return in.Mismatch("OpGroupReserveReadPipePackets")
-	}
-	*i = OpGroupReserveReadPipePackets{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Pipe: ID(in[4]), NumPackets: ID(in[5]), PacketSize: ID(in[6]), PacketAlignment: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeGroupReserveReadPipePackets), unsafe.Pointer(i), "OpGroupReserveReadPipePackets")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupReserveReadPipePackets) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupReserveReadPipePackets Type Result Execution Pipe NumPackets PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeGroupReserveReadPipePackets), unsafe.Pointer(&i), Form{Fields: "OpGroupReserveReadPipePackets Type Result Execution Pipe NumPackets PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeGroupReserveWritePipePackets is the opcode of [OpGroupReserveWritePipePackets].
@@ -542,33 +472,27 @@ type OpGroupReserveWritePipePackets struct {
 }
 
 // Opcode returns [OpcodeGroupReserveWritePipePackets].
-func (OpGroupReserveWritePipePackets) Opcode() Opcode { return OpcodeGroupReserveWritePipePackets }
+func (*OpGroupReserveWritePipePackets) Opcode() Opcode { return OpcodeGroupReserveWritePipePackets }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupReserveWritePipePackets) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeGroupReserveWritePipePackets), uint32(i.Type), uint32(i.Result), uint32(i.Execution), uint32(i.Pipe), uint32(i.NumPackets), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpGroupReserveWritePipePackets) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeGroupReserveWritePipePackets), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupReserveWritePipePackets) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeGroupReserveWritePipePackets) {
-		return in.Mismatch("OpGroupReserveWritePipePackets")
-	}
-	*i = OpGroupReserveWritePipePackets{Type: ID(in[1]), Result: ID(in[2]), Execution: ID(in[3]), Pipe: ID(in[4]), NumPackets: ID(in[5]), PacketSize: ID(in[6]), PacketAlignment: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeGroupReserveWritePipePackets), unsafe.Pointer(i), "OpGroupReserveWritePipePackets")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpGroupReserveWritePipePackets) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpGroupReserveWritePipePackets Type Result Execution Pipe NumPackets PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeGroupReserveWritePipePackets), unsafe.Pointer(&i), Form{Fields: "OpGroupReserveWritePipePackets Type Result Execution Pipe NumPackets PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeGroupCommitReadPipe is the opcode of [OpGroupCommitReadPipe].
@@ -585,33 +509,27 @@ type OpGroupCommitReadPipe struct {
 }
 
 // Opcode returns [OpcodeGroupCommitReadPipe].
-func (OpGroupCommitReadPipe) Opcode() Opcode { return OpcodeGroupCommitReadPipe }
+func (*OpGroupCommitReadPipe) Opcode() Opcode { return OpcodeGroupCommitReadPipe }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupCommitReadPipe) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupCommitReadPipe), uint32(i.Execution), uint32(i.Pipe), uint32(i.ReserveId), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpGroupCommitReadPipe) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupCommitReadPipe), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupCommitReadPipe) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupCommitReadPipe) {
-		return in.Mismatch("OpGroupCommitReadPipe")
-	}
-	*i = OpGroupCommitReadPipe{Execution: ID(in[1]), Pipe: ID(in[2]), ReserveId: ID(in[3]), PacketSize: ID(in[4]), PacketAlignment: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupCommitReadPipe), unsafe.Pointer(i), "OpGroupCommitReadPipe")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpGroupCommitReadPipe) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpGroupCommitReadPipe Execution Pipe ReserveId PacketSize PacketAlignment", Section: SectionFunction, IDs: 0b111110})
+	emitFlat(to, 6<<16|uint32(OpcodeGroupCommitReadPipe), unsafe.Pointer(&i), Form{Fields: "OpGroupCommitReadPipe Execution Pipe ReserveId PacketSize PacketAlignment", Section: SectionFunction, IDs: 0b111110})
 }
 
 // OpcodeGroupCommitWritePipe is the opcode of [OpGroupCommitWritePipe].
@@ -628,33 +546,27 @@ type OpGroupCommitWritePipe struct {
 }
 
 // Opcode returns [OpcodeGroupCommitWritePipe].
-func (OpGroupCommitWritePipe) Opcode() Opcode { return OpcodeGroupCommitWritePipe }
+func (*OpGroupCommitWritePipe) Opcode() Opcode { return OpcodeGroupCommitWritePipe }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpGroupCommitWritePipe) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeGroupCommitWritePipe), uint32(i.Execution), uint32(i.Pipe), uint32(i.ReserveId), uint32(i.PacketSize), uint32(i.PacketAlignment)), nil
+func (i *OpGroupCommitWritePipe) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeGroupCommitWritePipe), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpGroupCommitWritePipe) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeGroupCommitWritePipe) {
-		return in.Mismatch("OpGroupCommitWritePipe")
-	}
-	*i = OpGroupCommitWritePipe{Execution: ID(in[1]), Pipe: ID(in[2]), ReserveId: ID(in[3]), PacketSize: ID(in[4]), PacketAlignment: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeGroupCommitWritePipe), unsafe.Pointer(i), "OpGroupCommitWritePipe")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpGroupCommitWritePipe) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpGroupCommitWritePipe Execution Pipe ReserveId PacketSize PacketAlignment", Section: SectionFunction, IDs: 0b111110})
+	emitFlat(to, 6<<16|uint32(OpcodeGroupCommitWritePipe), unsafe.Pointer(&i), Form{Fields: "OpGroupCommitWritePipe Execution Pipe ReserveId PacketSize PacketAlignment", Section: SectionFunction, IDs: 0b111110})
 }
 
 // OpcodeConstantPipeStorage is the opcode of [OpConstantPipeStorage].
@@ -671,33 +583,27 @@ type OpConstantPipeStorage struct {
 }
 
 // Opcode returns [OpcodeConstantPipeStorage].
-func (OpConstantPipeStorage) Opcode() Opcode { return OpcodeConstantPipeStorage }
+func (*OpConstantPipeStorage) Opcode() Opcode { return OpcodeConstantPipeStorage }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConstantPipeStorage) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeConstantPipeStorage), uint32(i.Type), uint32(i.Result), i.PacketSize, i.PacketAlignment, i.Capacity), nil
+func (i *OpConstantPipeStorage) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeConstantPipeStorage), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConstantPipeStorage) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeConstantPipeStorage) {
-		return in.Mismatch("OpConstantPipeStorage")
-	}
-	*i = OpConstantPipeStorage{Type: ID(in[1]), Result: ID(in[2]), PacketSize: in[3], PacketAlignment: in[4], Capacity: in[5]}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeConstantPipeStorage), unsafe.Pointer(i), "OpConstantPipeStorage")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConstantPipeStorage) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConstantPipeStorage Type Result PacketSize PacketAlignment Capacity", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b10})
+	return emitFlat(to, 6<<16|uint32(OpcodeConstantPipeStorage), unsafe.Pointer(&i), Form{Fields: "OpConstantPipeStorage Type Result PacketSize PacketAlignment Capacity", Section: SectionGlobals, Traits: HasType | HasResult | DeclaresConstant, IDs: 0b10})
 }
 
 // OpcodeCreatePipeFromPipeStorage is the opcode of [OpCreatePipeFromPipeStorage].
@@ -712,31 +618,25 @@ type OpCreatePipeFromPipeStorage struct {
 }
 
 // Opcode returns [OpcodeCreatePipeFromPipeStorage].
-func (OpCreatePipeFromPipeStorage) Opcode() Opcode { return OpcodeCreatePipeFromPipeStorage }
+func (*OpCreatePipeFromPipeStorage) Opcode() Opcode { return OpcodeCreatePipeFromPipeStorage }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCreatePipeFromPipeStorage) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeCreatePipeFromPipeStorage), uint32(i.Type), uint32(i.Result), uint32(i.PipeStorage)), nil
+func (i *OpCreatePipeFromPipeStorage) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCreatePipeFromPipeStorage), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCreatePipeFromPipeStorage) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCreatePipeFromPipeStorage) {
-		return in.Mismatch("OpCreatePipeFromPipeStorage")
-	}
-	*i = OpCreatePipeFromPipeStorage{Type: ID(in[1]), Result: ID(in[2]), PipeStorage: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCreatePipeFromPipeStorage), unsafe.Pointer(i), "OpCreatePipeFromPipeStorage")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCreatePipeFromPipeStorage) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCreatePipeFromPipeStorage Type Result PipeStorage", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeCreatePipeFromPipeStorage), unsafe.Pointer(&i), Form{Fields: "OpCreatePipeFromPipeStorage Type Result PipeStorage", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }

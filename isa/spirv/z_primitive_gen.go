@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeEmitVertex is the opcode of [OpEmitVertex].
 const OpcodeEmitVertex Opcode = 218
 
@@ -10,32 +12,27 @@ const OpcodeEmitVertex Opcode = 218
 type OpEmitVertex struct{}
 
 // Opcode returns [OpcodeEmitVertex].
-func (OpEmitVertex) Opcode() Opcode { return OpcodeEmitVertex }
+func (*OpEmitVertex) Opcode() Opcode { return OpcodeEmitVertex }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpEmitVertex) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 1<<16|uint32(OpcodeEmitVertex)), nil
+func (i *OpEmitVertex) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 1<<16|uint32(OpcodeEmitVertex), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpEmitVertex) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeEmitVertex) {
-		return in.Mismatch("OpEmitVertex")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeEmitVertex), unsafe.Pointer(i), "OpEmitVertex")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpEmitVertex) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpEmitVertex", Section: SectionFunction})
+	emitFlat(to, 1<<16|uint32(OpcodeEmitVertex), unsafe.Pointer(&i), Form{Fields: "OpEmitVertex", Section: SectionFunction})
 }
 
 // OpcodeEndPrimitive is the opcode of [OpEndPrimitive].
@@ -46,32 +43,27 @@ const OpcodeEndPrimitive Opcode = 219
 type OpEndPrimitive struct{}
 
 // Opcode returns [OpcodeEndPrimitive].
-func (OpEndPrimitive) Opcode() Opcode { return OpcodeEndPrimitive }
+func (*OpEndPrimitive) Opcode() Opcode { return OpcodeEndPrimitive }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpEndPrimitive) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 1<<16|uint32(OpcodeEndPrimitive)), nil
+func (i *OpEndPrimitive) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 1<<16|uint32(OpcodeEndPrimitive), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpEndPrimitive) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeEndPrimitive) {
-		return in.Mismatch("OpEndPrimitive")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeEndPrimitive), unsafe.Pointer(i), "OpEndPrimitive")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpEndPrimitive) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpEndPrimitive", Section: SectionFunction})
+	emitFlat(to, 1<<16|uint32(OpcodeEndPrimitive), unsafe.Pointer(&i), Form{Fields: "OpEndPrimitive", Section: SectionFunction})
 }
 
 // OpcodeEmitStreamVertex is the opcode of [OpEmitStreamVertex].
@@ -84,33 +76,27 @@ type OpEmitStreamVertex struct {
 }
 
 // Opcode returns [OpcodeEmitStreamVertex].
-func (OpEmitStreamVertex) Opcode() Opcode { return OpcodeEmitStreamVertex }
+func (*OpEmitStreamVertex) Opcode() Opcode { return OpcodeEmitStreamVertex }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpEmitStreamVertex) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeEmitStreamVertex), uint32(i.Stream)), nil
+func (i *OpEmitStreamVertex) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeEmitStreamVertex), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpEmitStreamVertex) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeEmitStreamVertex) {
-		return in.Mismatch("OpEmitStreamVertex")
-	}
-	*i = OpEmitStreamVertex{Stream: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeEmitStreamVertex), unsafe.Pointer(i), "OpEmitStreamVertex")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpEmitStreamVertex) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpEmitStreamVertex Stream", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeEmitStreamVertex), unsafe.Pointer(&i), Form{Fields: "OpEmitStreamVertex Stream", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeEndStreamPrimitive is the opcode of [OpEndStreamPrimitive].
@@ -123,31 +109,25 @@ type OpEndStreamPrimitive struct {
 }
 
 // Opcode returns [OpcodeEndStreamPrimitive].
-func (OpEndStreamPrimitive) Opcode() Opcode { return OpcodeEndStreamPrimitive }
+func (*OpEndStreamPrimitive) Opcode() Opcode { return OpcodeEndStreamPrimitive }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpEndStreamPrimitive) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeEndStreamPrimitive), uint32(i.Stream)), nil
+func (i *OpEndStreamPrimitive) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeEndStreamPrimitive), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpEndStreamPrimitive) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeEndStreamPrimitive) {
-		return in.Mismatch("OpEndStreamPrimitive")
-	}
-	*i = OpEndStreamPrimitive{Stream: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeEndStreamPrimitive), unsafe.Pointer(i), "OpEndStreamPrimitive")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpEndStreamPrimitive) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpEndStreamPrimitive Stream", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeEndStreamPrimitive), unsafe.Pointer(&i), Form{Fields: "OpEndStreamPrimitive Stream", Section: SectionFunction, IDs: 0b10})
 }

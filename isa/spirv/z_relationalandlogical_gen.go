@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeAny is the opcode of [OpAny].
 const OpcodeAny Opcode = 154
 
@@ -13,10 +15,10 @@ type OpAny struct {
 }
 
 // Opcode returns [OpcodeAny].
-func (OpAny) Opcode() Opcode { return OpcodeAny }
+func (*OpAny) Opcode() Opcode { return OpcodeAny }
 
 // Append adds the encoded instruction to dst.
-func (i OpAny) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAny) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeAny), uint32(i.Type), uint32(i.Result), uint32(i.Vector)), nil
 }
 
@@ -24,20 +26,14 @@ func (i OpAny) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAny) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeAny) {
-		return in.Mismatch("OpAny")
-	}
-	*i = OpAny{Type: ID(in[1]), Result: ID(in[2]), Vector: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeAny), unsafe.Pointer(i), "OpAny")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAny) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAny Type Result Vector", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeAny), unsafe.Pointer(&i), Form{Fields: "OpAny Type Result Vector", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeAll is the opcode of [OpAll].
@@ -51,10 +47,10 @@ type OpAll struct {
 }
 
 // Opcode returns [OpcodeAll].
-func (OpAll) Opcode() Opcode { return OpcodeAll }
+func (*OpAll) Opcode() Opcode { return OpcodeAll }
 
 // Append adds the encoded instruction to dst.
-func (i OpAll) Append(dst []uint32) ([]uint32, error) {
+func (i *OpAll) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeAll), uint32(i.Type), uint32(i.Result), uint32(i.Vector)), nil
 }
 
@@ -62,20 +58,14 @@ func (i OpAll) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpAll) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeAll) {
-		return in.Mismatch("OpAll")
-	}
-	*i = OpAll{Type: ID(in[1]), Result: ID(in[2]), Vector: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeAll), unsafe.Pointer(i), "OpAll")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAll) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAll Type Result Vector", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeAll), unsafe.Pointer(&i), Form{Fields: "OpAll Type Result Vector", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeIsNan is the opcode of [OpIsNan].
@@ -89,10 +79,10 @@ type OpIsNan struct {
 }
 
 // Opcode returns [OpcodeIsNan].
-func (OpIsNan) Opcode() Opcode { return OpcodeIsNan }
+func (*OpIsNan) Opcode() Opcode { return OpcodeIsNan }
 
 // Append adds the encoded instruction to dst.
-func (i OpIsNan) Append(dst []uint32) ([]uint32, error) {
+func (i *OpIsNan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeIsNan), uint32(i.Type), uint32(i.Result), uint32(i.X)), nil
 }
 
@@ -100,20 +90,14 @@ func (i OpIsNan) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpIsNan) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeIsNan) {
-		return in.Mismatch("OpIsNan")
-	}
-	*i = OpIsNan{Type: ID(in[1]), Result: ID(in[2]), X: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeIsNan), unsafe.Pointer(i), "OpIsNan")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIsNan) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIsNan Type Result X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeIsNan), unsafe.Pointer(&i), Form{Fields: "OpIsNan Type Result X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeIsInf is the opcode of [OpIsInf].
@@ -127,10 +111,10 @@ type OpIsInf struct {
 }
 
 // Opcode returns [OpcodeIsInf].
-func (OpIsInf) Opcode() Opcode { return OpcodeIsInf }
+func (*OpIsInf) Opcode() Opcode { return OpcodeIsInf }
 
 // Append adds the encoded instruction to dst.
-func (i OpIsInf) Append(dst []uint32) ([]uint32, error) {
+func (i *OpIsInf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeIsInf), uint32(i.Type), uint32(i.Result), uint32(i.X)), nil
 }
 
@@ -138,20 +122,14 @@ func (i OpIsInf) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpIsInf) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeIsInf) {
-		return in.Mismatch("OpIsInf")
-	}
-	*i = OpIsInf{Type: ID(in[1]), Result: ID(in[2]), X: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeIsInf), unsafe.Pointer(i), "OpIsInf")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIsInf) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIsInf Type Result X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeIsInf), unsafe.Pointer(&i), Form{Fields: "OpIsInf Type Result X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeIsFinite is the opcode of [OpIsFinite].
@@ -166,33 +144,27 @@ type OpIsFinite struct {
 }
 
 // Opcode returns [OpcodeIsFinite].
-func (OpIsFinite) Opcode() Opcode { return OpcodeIsFinite }
+func (*OpIsFinite) Opcode() Opcode { return OpcodeIsFinite }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpIsFinite) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeIsFinite), uint32(i.Type), uint32(i.Result), uint32(i.X)), nil
+func (i *OpIsFinite) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeIsFinite), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpIsFinite) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeIsFinite) {
-		return in.Mismatch("OpIsFinite")
-	}
-	*i = OpIsFinite{Type: ID(in[1]), Result: ID(in[2]), X: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeIsFinite), unsafe.Pointer(i), "OpIsFinite")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIsFinite) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIsFinite Type Result X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeIsFinite), unsafe.Pointer(&i), Form{Fields: "OpIsFinite Type Result X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeIsNormal is the opcode of [OpIsNormal].
@@ -207,33 +179,27 @@ type OpIsNormal struct {
 }
 
 // Opcode returns [OpcodeIsNormal].
-func (OpIsNormal) Opcode() Opcode { return OpcodeIsNormal }
+func (*OpIsNormal) Opcode() Opcode { return OpcodeIsNormal }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpIsNormal) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeIsNormal), uint32(i.Type), uint32(i.Result), uint32(i.X)), nil
+func (i *OpIsNormal) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeIsNormal), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpIsNormal) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeIsNormal) {
-		return in.Mismatch("OpIsNormal")
-	}
-	*i = OpIsNormal{Type: ID(in[1]), Result: ID(in[2]), X: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeIsNormal), unsafe.Pointer(i), "OpIsNormal")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIsNormal) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIsNormal Type Result X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeIsNormal), unsafe.Pointer(&i), Form{Fields: "OpIsNormal Type Result X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSignBitSet is the opcode of [OpSignBitSet].
@@ -248,33 +214,27 @@ type OpSignBitSet struct {
 }
 
 // Opcode returns [OpcodeSignBitSet].
-func (OpSignBitSet) Opcode() Opcode { return OpcodeSignBitSet }
+func (*OpSignBitSet) Opcode() Opcode { return OpcodeSignBitSet }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSignBitSet) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeSignBitSet), uint32(i.Type), uint32(i.Result), uint32(i.X)), nil
+func (i *OpSignBitSet) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeSignBitSet), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSignBitSet) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeSignBitSet) {
-		return in.Mismatch("OpSignBitSet")
-	}
-	*i = OpSignBitSet{Type: ID(in[1]), Result: ID(in[2]), X: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeSignBitSet), unsafe.Pointer(i), "OpSignBitSet")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSignBitSet) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSignBitSet Type Result X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeSignBitSet), unsafe.Pointer(&i), Form{Fields: "OpSignBitSet Type Result X", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeLessOrGreater is the opcode of [OpLessOrGreater].
@@ -290,33 +250,27 @@ type OpLessOrGreater struct {
 }
 
 // Opcode returns [OpcodeLessOrGreater].
-func (OpLessOrGreater) Opcode() Opcode { return OpcodeLessOrGreater }
+func (*OpLessOrGreater) Opcode() Opcode { return OpcodeLessOrGreater }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpLessOrGreater) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeLessOrGreater), uint32(i.Type), uint32(i.Result), uint32(i.X), uint32(i.Y)), nil
+func (i *OpLessOrGreater) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeLessOrGreater), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpLessOrGreater) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeLessOrGreater) {
-		return in.Mismatch("OpLessOrGreater")
-	}
-	*i = OpLessOrGreater{Type: ID(in[1]), Result: ID(in[2]), X: ID(in[3]), Y: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeLessOrGreater), unsafe.Pointer(i), "OpLessOrGreater")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpLessOrGreater) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpLessOrGreater Type Result X Y", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeLessOrGreater), unsafe.Pointer(&i), Form{Fields: "OpLessOrGreater Type Result X Y", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeOrdered is the opcode of [OpOrdered].
@@ -332,33 +286,27 @@ type OpOrdered struct {
 }
 
 // Opcode returns [OpcodeOrdered].
-func (OpOrdered) Opcode() Opcode { return OpcodeOrdered }
+func (*OpOrdered) Opcode() Opcode { return OpcodeOrdered }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpOrdered) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeOrdered), uint32(i.Type), uint32(i.Result), uint32(i.X), uint32(i.Y)), nil
+func (i *OpOrdered) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeOrdered), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpOrdered) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeOrdered) {
-		return in.Mismatch("OpOrdered")
-	}
-	*i = OpOrdered{Type: ID(in[1]), Result: ID(in[2]), X: ID(in[3]), Y: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeOrdered), unsafe.Pointer(i), "OpOrdered")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpOrdered) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpOrdered Type Result X Y", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeOrdered), unsafe.Pointer(&i), Form{Fields: "OpOrdered Type Result X Y", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeUnordered is the opcode of [OpUnordered].
@@ -374,33 +322,27 @@ type OpUnordered struct {
 }
 
 // Opcode returns [OpcodeUnordered].
-func (OpUnordered) Opcode() Opcode { return OpcodeUnordered }
+func (*OpUnordered) Opcode() Opcode { return OpcodeUnordered }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUnordered) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeUnordered), uint32(i.Type), uint32(i.Result), uint32(i.X), uint32(i.Y)), nil
+func (i *OpUnordered) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeUnordered), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpUnordered) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeUnordered) {
-		return in.Mismatch("OpUnordered")
-	}
-	*i = OpUnordered{Type: ID(in[1]), Result: ID(in[2]), X: ID(in[3]), Y: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeUnordered), unsafe.Pointer(i), "OpUnordered")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUnordered) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUnordered Type Result X Y", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeUnordered), unsafe.Pointer(&i), Form{Fields: "OpUnordered Type Result X Y", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeLogicalEqual is the opcode of [OpLogicalEqual].
@@ -415,10 +357,10 @@ type OpLogicalEqual struct {
 }
 
 // Opcode returns [OpcodeLogicalEqual].
-func (OpLogicalEqual) Opcode() Opcode { return OpcodeLogicalEqual }
+func (*OpLogicalEqual) Opcode() Opcode { return OpcodeLogicalEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpLogicalEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpLogicalEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeLogicalEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -426,20 +368,14 @@ func (i OpLogicalEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpLogicalEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeLogicalEqual) {
-		return in.Mismatch("OpLogicalEqual")
-	}
-	*i = OpLogicalEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeLogicalEqual), unsafe.Pointer(i), "OpLogicalEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpLogicalEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpLogicalEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeLogicalEqual), unsafe.Pointer(&i), Form{Fields: "OpLogicalEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeLogicalNotEqual is the opcode of [OpLogicalNotEqual].
@@ -454,10 +390,10 @@ type OpLogicalNotEqual struct {
 }
 
 // Opcode returns [OpcodeLogicalNotEqual].
-func (OpLogicalNotEqual) Opcode() Opcode { return OpcodeLogicalNotEqual }
+func (*OpLogicalNotEqual) Opcode() Opcode { return OpcodeLogicalNotEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpLogicalNotEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpLogicalNotEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeLogicalNotEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -465,20 +401,14 @@ func (i OpLogicalNotEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpLogicalNotEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeLogicalNotEqual) {
-		return in.Mismatch("OpLogicalNotEqual")
-	}
-	*i = OpLogicalNotEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeLogicalNotEqual), unsafe.Pointer(i), "OpLogicalNotEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpLogicalNotEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpLogicalNotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeLogicalNotEqual), unsafe.Pointer(&i), Form{Fields: "OpLogicalNotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeLogicalOr is the opcode of [OpLogicalOr].
@@ -493,10 +423,10 @@ type OpLogicalOr struct {
 }
 
 // Opcode returns [OpcodeLogicalOr].
-func (OpLogicalOr) Opcode() Opcode { return OpcodeLogicalOr }
+func (*OpLogicalOr) Opcode() Opcode { return OpcodeLogicalOr }
 
 // Append adds the encoded instruction to dst.
-func (i OpLogicalOr) Append(dst []uint32) ([]uint32, error) {
+func (i *OpLogicalOr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeLogicalOr), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -504,20 +434,14 @@ func (i OpLogicalOr) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpLogicalOr) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeLogicalOr) {
-		return in.Mismatch("OpLogicalOr")
-	}
-	*i = OpLogicalOr{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeLogicalOr), unsafe.Pointer(i), "OpLogicalOr")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpLogicalOr) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpLogicalOr Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeLogicalOr), unsafe.Pointer(&i), Form{Fields: "OpLogicalOr Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeLogicalAnd is the opcode of [OpLogicalAnd].
@@ -532,10 +456,10 @@ type OpLogicalAnd struct {
 }
 
 // Opcode returns [OpcodeLogicalAnd].
-func (OpLogicalAnd) Opcode() Opcode { return OpcodeLogicalAnd }
+func (*OpLogicalAnd) Opcode() Opcode { return OpcodeLogicalAnd }
 
 // Append adds the encoded instruction to dst.
-func (i OpLogicalAnd) Append(dst []uint32) ([]uint32, error) {
+func (i *OpLogicalAnd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeLogicalAnd), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -543,20 +467,14 @@ func (i OpLogicalAnd) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpLogicalAnd) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeLogicalAnd) {
-		return in.Mismatch("OpLogicalAnd")
-	}
-	*i = OpLogicalAnd{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeLogicalAnd), unsafe.Pointer(i), "OpLogicalAnd")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpLogicalAnd) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpLogicalAnd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeLogicalAnd), unsafe.Pointer(&i), Form{Fields: "OpLogicalAnd Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeLogicalNot is the opcode of [OpLogicalNot].
@@ -570,10 +488,10 @@ type OpLogicalNot struct {
 }
 
 // Opcode returns [OpcodeLogicalNot].
-func (OpLogicalNot) Opcode() Opcode { return OpcodeLogicalNot }
+func (*OpLogicalNot) Opcode() Opcode { return OpcodeLogicalNot }
 
 // Append adds the encoded instruction to dst.
-func (i OpLogicalNot) Append(dst []uint32) ([]uint32, error) {
+func (i *OpLogicalNot) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeLogicalNot), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
 }
 
@@ -581,20 +499,14 @@ func (i OpLogicalNot) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpLogicalNot) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeLogicalNot) {
-		return in.Mismatch("OpLogicalNot")
-	}
-	*i = OpLogicalNot{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeLogicalNot), unsafe.Pointer(i), "OpLogicalNot")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpLogicalNot) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpLogicalNot Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeLogicalNot), unsafe.Pointer(&i), Form{Fields: "OpLogicalNot Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeSelect is the opcode of [OpSelect].
@@ -610,10 +522,10 @@ type OpSelect struct {
 }
 
 // Opcode returns [OpcodeSelect].
-func (OpSelect) Opcode() Opcode { return OpcodeSelect }
+func (*OpSelect) Opcode() Opcode { return OpcodeSelect }
 
 // Append adds the encoded instruction to dst.
-func (i OpSelect) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSelect) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(OpcodeSelect), uint32(i.Type), uint32(i.Result), uint32(i.Condition), uint32(i.Object1), uint32(i.Object2)), nil
 }
 
@@ -621,20 +533,14 @@ func (i OpSelect) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSelect) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeSelect) {
-		return in.Mismatch("OpSelect")
-	}
-	*i = OpSelect{Type: ID(in[1]), Result: ID(in[2]), Condition: ID(in[3]), Object1: ID(in[4]), Object2: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeSelect), unsafe.Pointer(i), "OpSelect")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSelect) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSelect Type Result Condition Object1 Object2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeSelect), unsafe.Pointer(&i), Form{Fields: "OpSelect Type Result Condition Object1 Object2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b111010})
 }
 
 // OpcodeIEqual is the opcode of [OpIEqual].
@@ -649,10 +555,10 @@ type OpIEqual struct {
 }
 
 // Opcode returns [OpcodeIEqual].
-func (OpIEqual) Opcode() Opcode { return OpcodeIEqual }
+func (*OpIEqual) Opcode() Opcode { return OpcodeIEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpIEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpIEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeIEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -660,20 +566,14 @@ func (i OpIEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpIEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeIEqual) {
-		return in.Mismatch("OpIEqual")
-	}
-	*i = OpIEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeIEqual), unsafe.Pointer(i), "OpIEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeIEqual), unsafe.Pointer(&i), Form{Fields: "OpIEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeINotEqual is the opcode of [OpINotEqual].
@@ -688,10 +588,10 @@ type OpINotEqual struct {
 }
 
 // Opcode returns [OpcodeINotEqual].
-func (OpINotEqual) Opcode() Opcode { return OpcodeINotEqual }
+func (*OpINotEqual) Opcode() Opcode { return OpcodeINotEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpINotEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpINotEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeINotEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -699,20 +599,14 @@ func (i OpINotEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpINotEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeINotEqual) {
-		return in.Mismatch("OpINotEqual")
-	}
-	*i = OpINotEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeINotEqual), unsafe.Pointer(i), "OpINotEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpINotEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpINotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeINotEqual), unsafe.Pointer(&i), Form{Fields: "OpINotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeUGreaterThan is the opcode of [OpUGreaterThan].
@@ -727,10 +621,10 @@ type OpUGreaterThan struct {
 }
 
 // Opcode returns [OpcodeUGreaterThan].
-func (OpUGreaterThan) Opcode() Opcode { return OpcodeUGreaterThan }
+func (*OpUGreaterThan) Opcode() Opcode { return OpcodeUGreaterThan }
 
 // Append adds the encoded instruction to dst.
-func (i OpUGreaterThan) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUGreaterThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeUGreaterThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -738,20 +632,14 @@ func (i OpUGreaterThan) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpUGreaterThan) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeUGreaterThan) {
-		return in.Mismatch("OpUGreaterThan")
-	}
-	*i = OpUGreaterThan{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeUGreaterThan), unsafe.Pointer(i), "OpUGreaterThan")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUGreaterThan) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUGreaterThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeUGreaterThan), unsafe.Pointer(&i), Form{Fields: "OpUGreaterThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSGreaterThan is the opcode of [OpSGreaterThan].
@@ -766,10 +654,10 @@ type OpSGreaterThan struct {
 }
 
 // Opcode returns [OpcodeSGreaterThan].
-func (OpSGreaterThan) Opcode() Opcode { return OpcodeSGreaterThan }
+func (*OpSGreaterThan) Opcode() Opcode { return OpcodeSGreaterThan }
 
 // Append adds the encoded instruction to dst.
-func (i OpSGreaterThan) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSGreaterThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSGreaterThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -777,20 +665,14 @@ func (i OpSGreaterThan) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSGreaterThan) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSGreaterThan) {
-		return in.Mismatch("OpSGreaterThan")
-	}
-	*i = OpSGreaterThan{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSGreaterThan), unsafe.Pointer(i), "OpSGreaterThan")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSGreaterThan) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSGreaterThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSGreaterThan), unsafe.Pointer(&i), Form{Fields: "OpSGreaterThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeUGreaterThanEqual is the opcode of [OpUGreaterThanEqual].
@@ -805,10 +687,10 @@ type OpUGreaterThanEqual struct {
 }
 
 // Opcode returns [OpcodeUGreaterThanEqual].
-func (OpUGreaterThanEqual) Opcode() Opcode { return OpcodeUGreaterThanEqual }
+func (*OpUGreaterThanEqual) Opcode() Opcode { return OpcodeUGreaterThanEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpUGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpUGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeUGreaterThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -816,20 +698,14 @@ func (i OpUGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpUGreaterThanEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeUGreaterThanEqual) {
-		return in.Mismatch("OpUGreaterThanEqual")
-	}
-	*i = OpUGreaterThanEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeUGreaterThanEqual), unsafe.Pointer(i), "OpUGreaterThanEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUGreaterThanEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUGreaterThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeUGreaterThanEqual), unsafe.Pointer(&i), Form{Fields: "OpUGreaterThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSGreaterThanEqual is the opcode of [OpSGreaterThanEqual].
@@ -844,10 +720,10 @@ type OpSGreaterThanEqual struct {
 }
 
 // Opcode returns [OpcodeSGreaterThanEqual].
-func (OpSGreaterThanEqual) Opcode() Opcode { return OpcodeSGreaterThanEqual }
+func (*OpSGreaterThanEqual) Opcode() Opcode { return OpcodeSGreaterThanEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpSGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSGreaterThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -855,20 +731,14 @@ func (i OpSGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSGreaterThanEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSGreaterThanEqual) {
-		return in.Mismatch("OpSGreaterThanEqual")
-	}
-	*i = OpSGreaterThanEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSGreaterThanEqual), unsafe.Pointer(i), "OpSGreaterThanEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSGreaterThanEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSGreaterThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSGreaterThanEqual), unsafe.Pointer(&i), Form{Fields: "OpSGreaterThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeULessThan is the opcode of [OpULessThan].
@@ -883,10 +753,10 @@ type OpULessThan struct {
 }
 
 // Opcode returns [OpcodeULessThan].
-func (OpULessThan) Opcode() Opcode { return OpcodeULessThan }
+func (*OpULessThan) Opcode() Opcode { return OpcodeULessThan }
 
 // Append adds the encoded instruction to dst.
-func (i OpULessThan) Append(dst []uint32) ([]uint32, error) {
+func (i *OpULessThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeULessThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -894,20 +764,14 @@ func (i OpULessThan) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpULessThan) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeULessThan) {
-		return in.Mismatch("OpULessThan")
-	}
-	*i = OpULessThan{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeULessThan), unsafe.Pointer(i), "OpULessThan")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpULessThan) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpULessThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeULessThan), unsafe.Pointer(&i), Form{Fields: "OpULessThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSLessThan is the opcode of [OpSLessThan].
@@ -922,10 +786,10 @@ type OpSLessThan struct {
 }
 
 // Opcode returns [OpcodeSLessThan].
-func (OpSLessThan) Opcode() Opcode { return OpcodeSLessThan }
+func (*OpSLessThan) Opcode() Opcode { return OpcodeSLessThan }
 
 // Append adds the encoded instruction to dst.
-func (i OpSLessThan) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSLessThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSLessThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -933,20 +797,14 @@ func (i OpSLessThan) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSLessThan) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSLessThan) {
-		return in.Mismatch("OpSLessThan")
-	}
-	*i = OpSLessThan{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSLessThan), unsafe.Pointer(i), "OpSLessThan")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSLessThan) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSLessThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSLessThan), unsafe.Pointer(&i), Form{Fields: "OpSLessThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeULessThanEqual is the opcode of [OpULessThanEqual].
@@ -961,10 +819,10 @@ type OpULessThanEqual struct {
 }
 
 // Opcode returns [OpcodeULessThanEqual].
-func (OpULessThanEqual) Opcode() Opcode { return OpcodeULessThanEqual }
+func (*OpULessThanEqual) Opcode() Opcode { return OpcodeULessThanEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpULessThanEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpULessThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeULessThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -972,20 +830,14 @@ func (i OpULessThanEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpULessThanEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeULessThanEqual) {
-		return in.Mismatch("OpULessThanEqual")
-	}
-	*i = OpULessThanEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeULessThanEqual), unsafe.Pointer(i), "OpULessThanEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpULessThanEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpULessThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeULessThanEqual), unsafe.Pointer(&i), Form{Fields: "OpULessThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeSLessThanEqual is the opcode of [OpSLessThanEqual].
@@ -1000,10 +852,10 @@ type OpSLessThanEqual struct {
 }
 
 // Opcode returns [OpcodeSLessThanEqual].
-func (OpSLessThanEqual) Opcode() Opcode { return OpcodeSLessThanEqual }
+func (*OpSLessThanEqual) Opcode() Opcode { return OpcodeSLessThanEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpSLessThanEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSLessThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeSLessThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1011,20 +863,14 @@ func (i OpSLessThanEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpSLessThanEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeSLessThanEqual) {
-		return in.Mismatch("OpSLessThanEqual")
-	}
-	*i = OpSLessThanEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeSLessThanEqual), unsafe.Pointer(i), "OpSLessThanEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpSLessThanEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpSLessThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeSLessThanEqual), unsafe.Pointer(&i), Form{Fields: "OpSLessThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeFOrdEqual is the opcode of [OpFOrdEqual].
@@ -1039,10 +885,10 @@ type OpFOrdEqual struct {
 }
 
 // Opcode returns [OpcodeFOrdEqual].
-func (OpFOrdEqual) Opcode() Opcode { return OpcodeFOrdEqual }
+func (*OpFOrdEqual) Opcode() Opcode { return OpcodeFOrdEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpFOrdEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFOrdEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFOrdEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1050,20 +896,14 @@ func (i OpFOrdEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFOrdEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFOrdEqual) {
-		return in.Mismatch("OpFOrdEqual")
-	}
-	*i = OpFOrdEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFOrdEqual), unsafe.Pointer(i), "OpFOrdEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFOrdEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFOrdEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFOrdEqual), unsafe.Pointer(&i), Form{Fields: "OpFOrdEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFUnordEqual is the opcode of [OpFUnordEqual].
@@ -1078,10 +918,10 @@ type OpFUnordEqual struct {
 }
 
 // Opcode returns [OpcodeFUnordEqual].
-func (OpFUnordEqual) Opcode() Opcode { return OpcodeFUnordEqual }
+func (*OpFUnordEqual) Opcode() Opcode { return OpcodeFUnordEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpFUnordEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFUnordEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFUnordEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1089,20 +929,14 @@ func (i OpFUnordEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFUnordEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFUnordEqual) {
-		return in.Mismatch("OpFUnordEqual")
-	}
-	*i = OpFUnordEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFUnordEqual), unsafe.Pointer(i), "OpFUnordEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFUnordEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFUnordEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFUnordEqual), unsafe.Pointer(&i), Form{Fields: "OpFUnordEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFOrdNotEqual is the opcode of [OpFOrdNotEqual].
@@ -1117,10 +951,10 @@ type OpFOrdNotEqual struct {
 }
 
 // Opcode returns [OpcodeFOrdNotEqual].
-func (OpFOrdNotEqual) Opcode() Opcode { return OpcodeFOrdNotEqual }
+func (*OpFOrdNotEqual) Opcode() Opcode { return OpcodeFOrdNotEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpFOrdNotEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFOrdNotEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFOrdNotEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1128,20 +962,14 @@ func (i OpFOrdNotEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFOrdNotEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFOrdNotEqual) {
-		return in.Mismatch("OpFOrdNotEqual")
-	}
-	*i = OpFOrdNotEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFOrdNotEqual), unsafe.Pointer(i), "OpFOrdNotEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFOrdNotEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFOrdNotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFOrdNotEqual), unsafe.Pointer(&i), Form{Fields: "OpFOrdNotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFUnordNotEqual is the opcode of [OpFUnordNotEqual].
@@ -1156,10 +984,10 @@ type OpFUnordNotEqual struct {
 }
 
 // Opcode returns [OpcodeFUnordNotEqual].
-func (OpFUnordNotEqual) Opcode() Opcode { return OpcodeFUnordNotEqual }
+func (*OpFUnordNotEqual) Opcode() Opcode { return OpcodeFUnordNotEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpFUnordNotEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFUnordNotEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFUnordNotEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1167,20 +995,14 @@ func (i OpFUnordNotEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFUnordNotEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFUnordNotEqual) {
-		return in.Mismatch("OpFUnordNotEqual")
-	}
-	*i = OpFUnordNotEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFUnordNotEqual), unsafe.Pointer(i), "OpFUnordNotEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFUnordNotEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFUnordNotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFUnordNotEqual), unsafe.Pointer(&i), Form{Fields: "OpFUnordNotEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFOrdLessThan is the opcode of [OpFOrdLessThan].
@@ -1195,10 +1017,10 @@ type OpFOrdLessThan struct {
 }
 
 // Opcode returns [OpcodeFOrdLessThan].
-func (OpFOrdLessThan) Opcode() Opcode { return OpcodeFOrdLessThan }
+func (*OpFOrdLessThan) Opcode() Opcode { return OpcodeFOrdLessThan }
 
 // Append adds the encoded instruction to dst.
-func (i OpFOrdLessThan) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFOrdLessThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFOrdLessThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1206,20 +1028,14 @@ func (i OpFOrdLessThan) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFOrdLessThan) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFOrdLessThan) {
-		return in.Mismatch("OpFOrdLessThan")
-	}
-	*i = OpFOrdLessThan{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFOrdLessThan), unsafe.Pointer(i), "OpFOrdLessThan")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFOrdLessThan) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFOrdLessThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFOrdLessThan), unsafe.Pointer(&i), Form{Fields: "OpFOrdLessThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFUnordLessThan is the opcode of [OpFUnordLessThan].
@@ -1234,10 +1050,10 @@ type OpFUnordLessThan struct {
 }
 
 // Opcode returns [OpcodeFUnordLessThan].
-func (OpFUnordLessThan) Opcode() Opcode { return OpcodeFUnordLessThan }
+func (*OpFUnordLessThan) Opcode() Opcode { return OpcodeFUnordLessThan }
 
 // Append adds the encoded instruction to dst.
-func (i OpFUnordLessThan) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFUnordLessThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFUnordLessThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1245,20 +1061,14 @@ func (i OpFUnordLessThan) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFUnordLessThan) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFUnordLessThan) {
-		return in.Mismatch("OpFUnordLessThan")
-	}
-	*i = OpFUnordLessThan{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFUnordLessThan), unsafe.Pointer(i), "OpFUnordLessThan")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFUnordLessThan) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFUnordLessThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFUnordLessThan), unsafe.Pointer(&i), Form{Fields: "OpFUnordLessThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFOrdGreaterThan is the opcode of [OpFOrdGreaterThan].
@@ -1273,10 +1083,10 @@ type OpFOrdGreaterThan struct {
 }
 
 // Opcode returns [OpcodeFOrdGreaterThan].
-func (OpFOrdGreaterThan) Opcode() Opcode { return OpcodeFOrdGreaterThan }
+func (*OpFOrdGreaterThan) Opcode() Opcode { return OpcodeFOrdGreaterThan }
 
 // Append adds the encoded instruction to dst.
-func (i OpFOrdGreaterThan) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFOrdGreaterThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFOrdGreaterThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1284,20 +1094,14 @@ func (i OpFOrdGreaterThan) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFOrdGreaterThan) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFOrdGreaterThan) {
-		return in.Mismatch("OpFOrdGreaterThan")
-	}
-	*i = OpFOrdGreaterThan{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFOrdGreaterThan), unsafe.Pointer(i), "OpFOrdGreaterThan")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFOrdGreaterThan) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFOrdGreaterThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFOrdGreaterThan), unsafe.Pointer(&i), Form{Fields: "OpFOrdGreaterThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFUnordGreaterThan is the opcode of [OpFUnordGreaterThan].
@@ -1312,10 +1116,10 @@ type OpFUnordGreaterThan struct {
 }
 
 // Opcode returns [OpcodeFUnordGreaterThan].
-func (OpFUnordGreaterThan) Opcode() Opcode { return OpcodeFUnordGreaterThan }
+func (*OpFUnordGreaterThan) Opcode() Opcode { return OpcodeFUnordGreaterThan }
 
 // Append adds the encoded instruction to dst.
-func (i OpFUnordGreaterThan) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFUnordGreaterThan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFUnordGreaterThan), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1323,20 +1127,14 @@ func (i OpFUnordGreaterThan) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFUnordGreaterThan) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFUnordGreaterThan) {
-		return in.Mismatch("OpFUnordGreaterThan")
-	}
-	*i = OpFUnordGreaterThan{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFUnordGreaterThan), unsafe.Pointer(i), "OpFUnordGreaterThan")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFUnordGreaterThan) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFUnordGreaterThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFUnordGreaterThan), unsafe.Pointer(&i), Form{Fields: "OpFUnordGreaterThan Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFOrdLessThanEqual is the opcode of [OpFOrdLessThanEqual].
@@ -1351,10 +1149,10 @@ type OpFOrdLessThanEqual struct {
 }
 
 // Opcode returns [OpcodeFOrdLessThanEqual].
-func (OpFOrdLessThanEqual) Opcode() Opcode { return OpcodeFOrdLessThanEqual }
+func (*OpFOrdLessThanEqual) Opcode() Opcode { return OpcodeFOrdLessThanEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpFOrdLessThanEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFOrdLessThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFOrdLessThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1362,20 +1160,14 @@ func (i OpFOrdLessThanEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFOrdLessThanEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFOrdLessThanEqual) {
-		return in.Mismatch("OpFOrdLessThanEqual")
-	}
-	*i = OpFOrdLessThanEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFOrdLessThanEqual), unsafe.Pointer(i), "OpFOrdLessThanEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFOrdLessThanEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFOrdLessThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFOrdLessThanEqual), unsafe.Pointer(&i), Form{Fields: "OpFOrdLessThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFUnordLessThanEqual is the opcode of [OpFUnordLessThanEqual].
@@ -1390,10 +1182,10 @@ type OpFUnordLessThanEqual struct {
 }
 
 // Opcode returns [OpcodeFUnordLessThanEqual].
-func (OpFUnordLessThanEqual) Opcode() Opcode { return OpcodeFUnordLessThanEqual }
+func (*OpFUnordLessThanEqual) Opcode() Opcode { return OpcodeFUnordLessThanEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpFUnordLessThanEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFUnordLessThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFUnordLessThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1401,20 +1193,14 @@ func (i OpFUnordLessThanEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFUnordLessThanEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFUnordLessThanEqual) {
-		return in.Mismatch("OpFUnordLessThanEqual")
-	}
-	*i = OpFUnordLessThanEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFUnordLessThanEqual), unsafe.Pointer(i), "OpFUnordLessThanEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFUnordLessThanEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFUnordLessThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFUnordLessThanEqual), unsafe.Pointer(&i), Form{Fields: "OpFUnordLessThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFOrdGreaterThanEqual is the opcode of [OpFOrdGreaterThanEqual].
@@ -1429,10 +1215,10 @@ type OpFOrdGreaterThanEqual struct {
 }
 
 // Opcode returns [OpcodeFOrdGreaterThanEqual].
-func (OpFOrdGreaterThanEqual) Opcode() Opcode { return OpcodeFOrdGreaterThanEqual }
+func (*OpFOrdGreaterThanEqual) Opcode() Opcode { return OpcodeFOrdGreaterThanEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpFOrdGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFOrdGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFOrdGreaterThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1440,20 +1226,14 @@ func (i OpFOrdGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFOrdGreaterThanEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFOrdGreaterThanEqual) {
-		return in.Mismatch("OpFOrdGreaterThanEqual")
-	}
-	*i = OpFOrdGreaterThanEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFOrdGreaterThanEqual), unsafe.Pointer(i), "OpFOrdGreaterThanEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFOrdGreaterThanEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFOrdGreaterThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFOrdGreaterThanEqual), unsafe.Pointer(&i), Form{Fields: "OpFOrdGreaterThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFUnordGreaterThanEqual is the opcode of [OpFUnordGreaterThanEqual].
@@ -1468,10 +1248,10 @@ type OpFUnordGreaterThanEqual struct {
 }
 
 // Opcode returns [OpcodeFUnordGreaterThanEqual].
-func (OpFUnordGreaterThanEqual) Opcode() Opcode { return OpcodeFUnordGreaterThanEqual }
+func (*OpFUnordGreaterThanEqual) Opcode() Opcode { return OpcodeFUnordGreaterThanEqual }
 
 // Append adds the encoded instruction to dst.
-func (i OpFUnordGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *OpFUnordGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(OpcodeFUnordGreaterThanEqual), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
 }
 
@@ -1479,18 +1259,12 @@ func (i OpFUnordGreaterThanEqual) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpFUnordGreaterThanEqual) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFUnordGreaterThanEqual) {
-		return in.Mismatch("OpFUnordGreaterThanEqual")
-	}
-	*i = OpFUnordGreaterThanEqual{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFUnordGreaterThanEqual), unsafe.Pointer(i), "OpFUnordGreaterThanEqual")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFUnordGreaterThanEqual) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFUnordGreaterThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFUnordGreaterThanEqual), unsafe.Pointer(&i), Form{Fields: "OpFUnordGreaterThanEqual Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }

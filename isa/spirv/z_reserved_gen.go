@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeTraceRayKHR is the opcode of [OpTraceRayKHR].
 const OpcodeTraceRayKHR Opcode = 4445
 
@@ -22,33 +24,27 @@ type OpTraceRayKHR struct {
 }
 
 // Opcode returns [OpcodeTraceRayKHR].
-func (OpTraceRayKHR) Opcode() Opcode { return OpcodeTraceRayKHR }
+func (*OpTraceRayKHR) Opcode() Opcode { return OpcodeTraceRayKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTraceRayKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 12<<16|uint32(OpcodeTraceRayKHR), uint32(i.Accel), uint32(i.RayFlags), uint32(i.CullMask), uint32(i.SBTOffset), uint32(i.SBTStride), uint32(i.MissIndex), uint32(i.RayOrigin), uint32(i.RayTmin), uint32(i.RayDirection), uint32(i.RayTmax), uint32(i.Payload)), nil
+func (i *OpTraceRayKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 12<<16|uint32(OpcodeTraceRayKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTraceRayKHR) Decode(in Raw) error {
-	if len(in) != 12 || in[0] != 12<<16|uint32(OpcodeTraceRayKHR) {
-		return in.Mismatch("OpTraceRayKHR")
-	}
-	*i = OpTraceRayKHR{Accel: ID(in[1]), RayFlags: ID(in[2]), CullMask: ID(in[3]), SBTOffset: ID(in[4]), SBTStride: ID(in[5]), MissIndex: ID(in[6]), RayOrigin: ID(in[7]), RayTmin: ID(in[8]), RayDirection: ID(in[9]), RayTmax: ID(in[10]), Payload: ID(in[11])}
-	return nil
+	return decodeFlat(in, 12<<16|uint32(OpcodeTraceRayKHR), unsafe.Pointer(i), "OpTraceRayKHR")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpTraceRayKHR) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpTraceRayKHR Accel RayFlags CullMask SBTOffset SBTStride MissIndex RayOrigin RayTmin RayDirection RayTmax Payload", Section: SectionFunction, IDs: 0b111111111110})
+	emitFlat(to, 12<<16|uint32(OpcodeTraceRayKHR), unsafe.Pointer(&i), Form{Fields: "OpTraceRayKHR Accel RayFlags CullMask SBTOffset SBTStride MissIndex RayOrigin RayTmin RayDirection RayTmax Payload", Section: SectionFunction, IDs: 0b111111111110})
 }
 
 // OpcodeExecuteCallableKHR is the opcode of [OpExecuteCallableKHR].
@@ -62,33 +58,27 @@ type OpExecuteCallableKHR struct {
 }
 
 // Opcode returns [OpcodeExecuteCallableKHR].
-func (OpExecuteCallableKHR) Opcode() Opcode { return OpcodeExecuteCallableKHR }
+func (*OpExecuteCallableKHR) Opcode() Opcode { return OpcodeExecuteCallableKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpExecuteCallableKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeExecuteCallableKHR), uint32(i.SBTIndex), uint32(i.CallableData)), nil
+func (i *OpExecuteCallableKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeExecuteCallableKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpExecuteCallableKHR) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeExecuteCallableKHR) {
-		return in.Mismatch("OpExecuteCallableKHR")
-	}
-	*i = OpExecuteCallableKHR{SBTIndex: ID(in[1]), CallableData: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeExecuteCallableKHR), unsafe.Pointer(i), "OpExecuteCallableKHR")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpExecuteCallableKHR) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpExecuteCallableKHR SBTIndex CallableData", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeExecuteCallableKHR), unsafe.Pointer(&i), Form{Fields: "OpExecuteCallableKHR SBTIndex CallableData", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeConvertUToAccelerationStructureKHR is the opcode of [OpConvertUToAccelerationStructureKHR].
@@ -103,35 +93,29 @@ type OpConvertUToAccelerationStructureKHR struct {
 }
 
 // Opcode returns [OpcodeConvertUToAccelerationStructureKHR].
-func (OpConvertUToAccelerationStructureKHR) Opcode() Opcode {
+func (*OpConvertUToAccelerationStructureKHR) Opcode() Opcode {
 	return OpcodeConvertUToAccelerationStructureKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertUToAccelerationStructureKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertUToAccelerationStructureKHR), uint32(i.Type), uint32(i.Result), uint32(i.Accel)), nil
+func (i *OpConvertUToAccelerationStructureKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertUToAccelerationStructureKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertUToAccelerationStructureKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertUToAccelerationStructureKHR) {
-		return in.Mismatch("OpConvertUToAccelerationStructureKHR")
-	}
-	*i = OpConvertUToAccelerationStructureKHR{Type: ID(in[1]), Result: ID(in[2]), Accel: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertUToAccelerationStructureKHR), unsafe.Pointer(i), "OpConvertUToAccelerationStructureKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertUToAccelerationStructureKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertUToAccelerationStructureKHR Type Result Accel", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertUToAccelerationStructureKHR), unsafe.Pointer(&i), Form{Fields: "OpConvertUToAccelerationStructureKHR Type Result Accel", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeIgnoreIntersectionKHR is the opcode of [OpIgnoreIntersectionKHR].
@@ -142,32 +126,27 @@ const OpcodeIgnoreIntersectionKHR Opcode = 4448
 type OpIgnoreIntersectionKHR struct{}
 
 // Opcode returns [OpcodeIgnoreIntersectionKHR].
-func (OpIgnoreIntersectionKHR) Opcode() Opcode { return OpcodeIgnoreIntersectionKHR }
+func (*OpIgnoreIntersectionKHR) Opcode() Opcode { return OpcodeIgnoreIntersectionKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpIgnoreIntersectionKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 1<<16|uint32(OpcodeIgnoreIntersectionKHR)), nil
+func (i *OpIgnoreIntersectionKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 1<<16|uint32(OpcodeIgnoreIntersectionKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpIgnoreIntersectionKHR) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeIgnoreIntersectionKHR) {
-		return in.Mismatch("OpIgnoreIntersectionKHR")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeIgnoreIntersectionKHR), unsafe.Pointer(i), "OpIgnoreIntersectionKHR")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpIgnoreIntersectionKHR) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpIgnoreIntersectionKHR", Section: SectionFunction, Traits: EndsBlock})
+	emitFlat(to, 1<<16|uint32(OpcodeIgnoreIntersectionKHR), unsafe.Pointer(&i), Form{Fields: "OpIgnoreIntersectionKHR", Section: SectionFunction, Traits: EndsBlock})
 }
 
 // OpcodeTerminateRayKHR is the opcode of [OpTerminateRayKHR].
@@ -178,32 +157,27 @@ const OpcodeTerminateRayKHR Opcode = 4449
 type OpTerminateRayKHR struct{}
 
 // Opcode returns [OpcodeTerminateRayKHR].
-func (OpTerminateRayKHR) Opcode() Opcode { return OpcodeTerminateRayKHR }
+func (*OpTerminateRayKHR) Opcode() Opcode { return OpcodeTerminateRayKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTerminateRayKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 1<<16|uint32(OpcodeTerminateRayKHR)), nil
+func (i *OpTerminateRayKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 1<<16|uint32(OpcodeTerminateRayKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTerminateRayKHR) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeTerminateRayKHR) {
-		return in.Mismatch("OpTerminateRayKHR")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeTerminateRayKHR), unsafe.Pointer(i), "OpTerminateRayKHR")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpTerminateRayKHR) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpTerminateRayKHR", Section: SectionFunction, Traits: EndsBlock})
+	emitFlat(to, 1<<16|uint32(OpcodeTerminateRayKHR), unsafe.Pointer(&i), Form{Fields: "OpTerminateRayKHR", Section: SectionFunction, Traits: EndsBlock})
 }
 
 // OpcodeRayQueryInitializeKHR is the opcode of [OpRayQueryInitializeKHR].
@@ -223,33 +197,27 @@ type OpRayQueryInitializeKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryInitializeKHR].
-func (OpRayQueryInitializeKHR) Opcode() Opcode { return OpcodeRayQueryInitializeKHR }
+func (*OpRayQueryInitializeKHR) Opcode() Opcode { return OpcodeRayQueryInitializeKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryInitializeKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeRayQueryInitializeKHR), uint32(i.RayQuery), uint32(i.Accel), uint32(i.RayFlags), uint32(i.CullMask), uint32(i.RayOrigin), uint32(i.RayTMin), uint32(i.RayDirection), uint32(i.RayTMax)), nil
+func (i *OpRayQueryInitializeKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeRayQueryInitializeKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryInitializeKHR) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeRayQueryInitializeKHR) {
-		return in.Mismatch("OpRayQueryInitializeKHR")
-	}
-	*i = OpRayQueryInitializeKHR{RayQuery: ID(in[1]), Accel: ID(in[2]), RayFlags: ID(in[3]), CullMask: ID(in[4]), RayOrigin: ID(in[5]), RayTMin: ID(in[6]), RayDirection: ID(in[7]), RayTMax: ID(in[8])}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeRayQueryInitializeKHR), unsafe.Pointer(i), "OpRayQueryInitializeKHR")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpRayQueryInitializeKHR) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpRayQueryInitializeKHR RayQuery Accel RayFlags CullMask RayOrigin RayTMin RayDirection RayTMax", Section: SectionFunction, IDs: 0b111111110})
+	emitFlat(to, 9<<16|uint32(OpcodeRayQueryInitializeKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryInitializeKHR RayQuery Accel RayFlags CullMask RayOrigin RayTMin RayDirection RayTMax", Section: SectionFunction, IDs: 0b111111110})
 }
 
 // OpcodeRayQueryTerminateKHR is the opcode of [OpRayQueryTerminateKHR].
@@ -262,33 +230,27 @@ type OpRayQueryTerminateKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryTerminateKHR].
-func (OpRayQueryTerminateKHR) Opcode() Opcode { return OpcodeRayQueryTerminateKHR }
+func (*OpRayQueryTerminateKHR) Opcode() Opcode { return OpcodeRayQueryTerminateKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryTerminateKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeRayQueryTerminateKHR), uint32(i.RayQuery)), nil
+func (i *OpRayQueryTerminateKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeRayQueryTerminateKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryTerminateKHR) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeRayQueryTerminateKHR) {
-		return in.Mismatch("OpRayQueryTerminateKHR")
-	}
-	*i = OpRayQueryTerminateKHR{RayQuery: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeRayQueryTerminateKHR), unsafe.Pointer(i), "OpRayQueryTerminateKHR")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpRayQueryTerminateKHR) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpRayQueryTerminateKHR RayQuery", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeRayQueryTerminateKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryTerminateKHR RayQuery", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeRayQueryGenerateIntersectionKHR is the opcode of [OpRayQueryGenerateIntersectionKHR].
@@ -302,35 +264,29 @@ type OpRayQueryGenerateIntersectionKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGenerateIntersectionKHR].
-func (OpRayQueryGenerateIntersectionKHR) Opcode() Opcode {
+func (*OpRayQueryGenerateIntersectionKHR) Opcode() Opcode {
 	return OpcodeRayQueryGenerateIntersectionKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGenerateIntersectionKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeRayQueryGenerateIntersectionKHR), uint32(i.RayQuery), uint32(i.HitT)), nil
+func (i *OpRayQueryGenerateIntersectionKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeRayQueryGenerateIntersectionKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGenerateIntersectionKHR) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeRayQueryGenerateIntersectionKHR) {
-		return in.Mismatch("OpRayQueryGenerateIntersectionKHR")
-	}
-	*i = OpRayQueryGenerateIntersectionKHR{RayQuery: ID(in[1]), HitT: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeRayQueryGenerateIntersectionKHR), unsafe.Pointer(i), "OpRayQueryGenerateIntersectionKHR")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpRayQueryGenerateIntersectionKHR) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpRayQueryGenerateIntersectionKHR RayQuery HitT", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeRayQueryGenerateIntersectionKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGenerateIntersectionKHR RayQuery HitT", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeRayQueryConfirmIntersectionKHR is the opcode of [OpRayQueryConfirmIntersectionKHR].
@@ -343,33 +299,27 @@ type OpRayQueryConfirmIntersectionKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryConfirmIntersectionKHR].
-func (OpRayQueryConfirmIntersectionKHR) Opcode() Opcode { return OpcodeRayQueryConfirmIntersectionKHR }
+func (*OpRayQueryConfirmIntersectionKHR) Opcode() Opcode { return OpcodeRayQueryConfirmIntersectionKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryConfirmIntersectionKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeRayQueryConfirmIntersectionKHR), uint32(i.RayQuery)), nil
+func (i *OpRayQueryConfirmIntersectionKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeRayQueryConfirmIntersectionKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryConfirmIntersectionKHR) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeRayQueryConfirmIntersectionKHR) {
-		return in.Mismatch("OpRayQueryConfirmIntersectionKHR")
-	}
-	*i = OpRayQueryConfirmIntersectionKHR{RayQuery: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeRayQueryConfirmIntersectionKHR), unsafe.Pointer(i), "OpRayQueryConfirmIntersectionKHR")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpRayQueryConfirmIntersectionKHR) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpRayQueryConfirmIntersectionKHR RayQuery", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeRayQueryConfirmIntersectionKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryConfirmIntersectionKHR RayQuery", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeRayQueryProceedKHR is the opcode of [OpRayQueryProceedKHR].
@@ -384,33 +334,27 @@ type OpRayQueryProceedKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryProceedKHR].
-func (OpRayQueryProceedKHR) Opcode() Opcode { return OpcodeRayQueryProceedKHR }
+func (*OpRayQueryProceedKHR) Opcode() Opcode { return OpcodeRayQueryProceedKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryProceedKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeRayQueryProceedKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery)), nil
+func (i *OpRayQueryProceedKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeRayQueryProceedKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryProceedKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeRayQueryProceedKHR) {
-		return in.Mismatch("OpRayQueryProceedKHR")
-	}
-	*i = OpRayQueryProceedKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeRayQueryProceedKHR), unsafe.Pointer(i), "OpRayQueryProceedKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryProceedKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryProceedKHR Type Result RayQuery", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeRayQueryProceedKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryProceedKHR Type Result RayQuery", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeRayQueryGetIntersectionTypeKHR is the opcode of [OpRayQueryGetIntersectionTypeKHR].
@@ -426,33 +370,27 @@ type OpRayQueryGetIntersectionTypeKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionTypeKHR].
-func (OpRayQueryGetIntersectionTypeKHR) Opcode() Opcode { return OpcodeRayQueryGetIntersectionTypeKHR }
+func (*OpRayQueryGetIntersectionTypeKHR) Opcode() Opcode { return OpcodeRayQueryGetIntersectionTypeKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionTypeKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionTypeKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionTypeKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionTypeKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionTypeKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionTypeKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionTypeKHR")
-	}
-	*i = OpRayQueryGetIntersectionTypeKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionTypeKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionTypeKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionTypeKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionTypeKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionTypeKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionTypeKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFragmentMaskFetchAMD is the opcode of [OpFragmentMaskFetchAMD].
@@ -468,33 +406,27 @@ type OpFragmentMaskFetchAMD struct {
 }
 
 // Opcode returns [OpcodeFragmentMaskFetchAMD].
-func (OpFragmentMaskFetchAMD) Opcode() Opcode { return OpcodeFragmentMaskFetchAMD }
+func (*OpFragmentMaskFetchAMD) Opcode() Opcode { return OpcodeFragmentMaskFetchAMD }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFragmentMaskFetchAMD) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeFragmentMaskFetchAMD), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate)), nil
+func (i *OpFragmentMaskFetchAMD) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeFragmentMaskFetchAMD), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFragmentMaskFetchAMD) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeFragmentMaskFetchAMD) {
-		return in.Mismatch("OpFragmentMaskFetchAMD")
-	}
-	*i = OpFragmentMaskFetchAMD{Type: ID(in[1]), Result: ID(in[2]), Image: ID(in[3]), Coordinate: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeFragmentMaskFetchAMD), unsafe.Pointer(i), "OpFragmentMaskFetchAMD")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFragmentMaskFetchAMD) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFragmentMaskFetchAMD Type Result Image Coordinate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeFragmentMaskFetchAMD), unsafe.Pointer(&i), Form{Fields: "OpFragmentMaskFetchAMD Type Result Image Coordinate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFragmentFetchAMD is the opcode of [OpFragmentFetchAMD].
@@ -511,33 +443,27 @@ type OpFragmentFetchAMD struct {
 }
 
 // Opcode returns [OpcodeFragmentFetchAMD].
-func (OpFragmentFetchAMD) Opcode() Opcode { return OpcodeFragmentFetchAMD }
+func (*OpFragmentFetchAMD) Opcode() Opcode { return OpcodeFragmentFetchAMD }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFragmentFetchAMD) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeFragmentFetchAMD), uint32(i.Type), uint32(i.Result), uint32(i.Image), uint32(i.Coordinate), uint32(i.FragmentIndex)), nil
+func (i *OpFragmentFetchAMD) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeFragmentFetchAMD), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFragmentFetchAMD) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeFragmentFetchAMD) {
-		return in.Mismatch("OpFragmentFetchAMD")
-	}
-	*i = OpFragmentFetchAMD{Type: ID(in[1]), Result: ID(in[2]), Image: ID(in[3]), Coordinate: ID(in[4]), FragmentIndex: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeFragmentFetchAMD), unsafe.Pointer(i), "OpFragmentFetchAMD")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFragmentFetchAMD) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFragmentFetchAMD Type Result Image Coordinate FragmentIndex", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeFragmentFetchAMD), unsafe.Pointer(&i), Form{Fields: "OpFragmentFetchAMD Type Result Image Coordinate FragmentIndex", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeReadClockKHR is the opcode of [OpReadClockKHR].
@@ -552,33 +478,27 @@ type OpReadClockKHR struct {
 }
 
 // Opcode returns [OpcodeReadClockKHR].
-func (OpReadClockKHR) Opcode() Opcode { return OpcodeReadClockKHR }
+func (*OpReadClockKHR) Opcode() Opcode { return OpcodeReadClockKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReadClockKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeReadClockKHR), uint32(i.Type), uint32(i.Result), uint32(i.Scope)), nil
+func (i *OpReadClockKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeReadClockKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpReadClockKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeReadClockKHR) {
-		return in.Mismatch("OpReadClockKHR")
-	}
-	*i = OpReadClockKHR{Type: ID(in[1]), Result: ID(in[2]), Scope: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeReadClockKHR), unsafe.Pointer(i), "OpReadClockKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpReadClockKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpReadClockKHR Type Result Scope", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeReadClockKHR), unsafe.Pointer(&i), Form{Fields: "OpReadClockKHR Type Result Scope", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeAllocateNodePayloadsAMDX is the opcode of [OpAllocateNodePayloadsAMDX].
@@ -595,33 +515,27 @@ type OpAllocateNodePayloadsAMDX struct {
 }
 
 // Opcode returns [OpcodeAllocateNodePayloadsAMDX].
-func (OpAllocateNodePayloadsAMDX) Opcode() Opcode { return OpcodeAllocateNodePayloadsAMDX }
+func (*OpAllocateNodePayloadsAMDX) Opcode() Opcode { return OpcodeAllocateNodePayloadsAMDX }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAllocateNodePayloadsAMDX) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeAllocateNodePayloadsAMDX), uint32(i.Type), uint32(i.Result), uint32(i.Visibility), uint32(i.PayloadCount), uint32(i.NodeIndex)), nil
+func (i *OpAllocateNodePayloadsAMDX) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeAllocateNodePayloadsAMDX), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpAllocateNodePayloadsAMDX) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeAllocateNodePayloadsAMDX) {
-		return in.Mismatch("OpAllocateNodePayloadsAMDX")
-	}
-	*i = OpAllocateNodePayloadsAMDX{Type: ID(in[1]), Result: ID(in[2]), Visibility: ID(in[3]), PayloadCount: ID(in[4]), NodeIndex: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeAllocateNodePayloadsAMDX), unsafe.Pointer(i), "OpAllocateNodePayloadsAMDX")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAllocateNodePayloadsAMDX) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAllocateNodePayloadsAMDX Type Result Visibility PayloadCount NodeIndex", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeAllocateNodePayloadsAMDX), unsafe.Pointer(&i), Form{Fields: "OpAllocateNodePayloadsAMDX Type Result Visibility PayloadCount NodeIndex", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeEnqueueNodePayloadsAMDX is the opcode of [OpEnqueueNodePayloadsAMDX].
@@ -634,33 +548,27 @@ type OpEnqueueNodePayloadsAMDX struct {
 }
 
 // Opcode returns [OpcodeEnqueueNodePayloadsAMDX].
-func (OpEnqueueNodePayloadsAMDX) Opcode() Opcode { return OpcodeEnqueueNodePayloadsAMDX }
+func (*OpEnqueueNodePayloadsAMDX) Opcode() Opcode { return OpcodeEnqueueNodePayloadsAMDX }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpEnqueueNodePayloadsAMDX) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeEnqueueNodePayloadsAMDX), uint32(i.PayloadArray)), nil
+func (i *OpEnqueueNodePayloadsAMDX) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeEnqueueNodePayloadsAMDX), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpEnqueueNodePayloadsAMDX) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeEnqueueNodePayloadsAMDX) {
-		return in.Mismatch("OpEnqueueNodePayloadsAMDX")
-	}
-	*i = OpEnqueueNodePayloadsAMDX{PayloadArray: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeEnqueueNodePayloadsAMDX), unsafe.Pointer(i), "OpEnqueueNodePayloadsAMDX")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpEnqueueNodePayloadsAMDX) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpEnqueueNodePayloadsAMDX PayloadArray", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeEnqueueNodePayloadsAMDX), unsafe.Pointer(&i), Form{Fields: "OpEnqueueNodePayloadsAMDX PayloadArray", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeTypeNodePayloadArrayAMDX is the opcode of [OpTypeNodePayloadArrayAMDX].
@@ -674,33 +582,27 @@ type OpTypeNodePayloadArrayAMDX struct {
 }
 
 // Opcode returns [OpcodeTypeNodePayloadArrayAMDX].
-func (OpTypeNodePayloadArrayAMDX) Opcode() Opcode { return OpcodeTypeNodePayloadArrayAMDX }
+func (*OpTypeNodePayloadArrayAMDX) Opcode() Opcode { return OpcodeTypeNodePayloadArrayAMDX }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeNodePayloadArrayAMDX) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeTypeNodePayloadArrayAMDX), uint32(i.Result), uint32(i.PayloadType)), nil
+func (i *OpTypeNodePayloadArrayAMDX) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeTypeNodePayloadArrayAMDX), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeNodePayloadArrayAMDX) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeTypeNodePayloadArrayAMDX) {
-		return in.Mismatch("OpTypeNodePayloadArrayAMDX")
-	}
-	*i = OpTypeNodePayloadArrayAMDX{Result: ID(in[1]), PayloadType: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeTypeNodePayloadArrayAMDX), unsafe.Pointer(i), "OpTypeNodePayloadArrayAMDX")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeNodePayloadArrayAMDX) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeNodePayloadArrayAMDX Result PayloadType", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
+	return emitFlat(to, 3<<16|uint32(OpcodeTypeNodePayloadArrayAMDX), unsafe.Pointer(&i), Form{Fields: "OpTypeNodePayloadArrayAMDX Result PayloadType", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
 }
 
 // OpcodeFinishWritingNodePayloadAMDX is the opcode of [OpFinishWritingNodePayloadAMDX].
@@ -715,33 +617,27 @@ type OpFinishWritingNodePayloadAMDX struct {
 }
 
 // Opcode returns [OpcodeFinishWritingNodePayloadAMDX].
-func (OpFinishWritingNodePayloadAMDX) Opcode() Opcode { return OpcodeFinishWritingNodePayloadAMDX }
+func (*OpFinishWritingNodePayloadAMDX) Opcode() Opcode { return OpcodeFinishWritingNodePayloadAMDX }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFinishWritingNodePayloadAMDX) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeFinishWritingNodePayloadAMDX), uint32(i.Type), uint32(i.Result), uint32(i.Payload)), nil
+func (i *OpFinishWritingNodePayloadAMDX) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeFinishWritingNodePayloadAMDX), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFinishWritingNodePayloadAMDX) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeFinishWritingNodePayloadAMDX) {
-		return in.Mismatch("OpFinishWritingNodePayloadAMDX")
-	}
-	*i = OpFinishWritingNodePayloadAMDX{Type: ID(in[1]), Result: ID(in[2]), Payload: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeFinishWritingNodePayloadAMDX), unsafe.Pointer(i), "OpFinishWritingNodePayloadAMDX")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFinishWritingNodePayloadAMDX) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFinishWritingNodePayloadAMDX Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeFinishWritingNodePayloadAMDX), unsafe.Pointer(&i), Form{Fields: "OpFinishWritingNodePayloadAMDX Type Result Payload", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeNodePayloadArrayLengthAMDX is the opcode of [OpNodePayloadArrayLengthAMDX].
@@ -756,33 +652,27 @@ type OpNodePayloadArrayLengthAMDX struct {
 }
 
 // Opcode returns [OpcodeNodePayloadArrayLengthAMDX].
-func (OpNodePayloadArrayLengthAMDX) Opcode() Opcode { return OpcodeNodePayloadArrayLengthAMDX }
+func (*OpNodePayloadArrayLengthAMDX) Opcode() Opcode { return OpcodeNodePayloadArrayLengthAMDX }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpNodePayloadArrayLengthAMDX) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeNodePayloadArrayLengthAMDX), uint32(i.Type), uint32(i.Result), uint32(i.PayloadArray)), nil
+func (i *OpNodePayloadArrayLengthAMDX) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeNodePayloadArrayLengthAMDX), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpNodePayloadArrayLengthAMDX) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeNodePayloadArrayLengthAMDX) {
-		return in.Mismatch("OpNodePayloadArrayLengthAMDX")
-	}
-	*i = OpNodePayloadArrayLengthAMDX{Type: ID(in[1]), Result: ID(in[2]), PayloadArray: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeNodePayloadArrayLengthAMDX), unsafe.Pointer(i), "OpNodePayloadArrayLengthAMDX")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpNodePayloadArrayLengthAMDX) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpNodePayloadArrayLengthAMDX Type Result PayloadArray", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeNodePayloadArrayLengthAMDX), unsafe.Pointer(&i), Form{Fields: "OpNodePayloadArrayLengthAMDX Type Result PayloadArray", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeIsNodePayloadValidAMDX is the opcode of [OpIsNodePayloadValidAMDX].
@@ -798,33 +688,27 @@ type OpIsNodePayloadValidAMDX struct {
 }
 
 // Opcode returns [OpcodeIsNodePayloadValidAMDX].
-func (OpIsNodePayloadValidAMDX) Opcode() Opcode { return OpcodeIsNodePayloadValidAMDX }
+func (*OpIsNodePayloadValidAMDX) Opcode() Opcode { return OpcodeIsNodePayloadValidAMDX }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpIsNodePayloadValidAMDX) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeIsNodePayloadValidAMDX), uint32(i.Type), uint32(i.Result), uint32(i.PayloadType), uint32(i.NodeIndex)), nil
+func (i *OpIsNodePayloadValidAMDX) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeIsNodePayloadValidAMDX), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpIsNodePayloadValidAMDX) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeIsNodePayloadValidAMDX) {
-		return in.Mismatch("OpIsNodePayloadValidAMDX")
-	}
-	*i = OpIsNodePayloadValidAMDX{Type: ID(in[1]), Result: ID(in[2]), PayloadType: ID(in[3]), NodeIndex: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeIsNodePayloadValidAMDX), unsafe.Pointer(i), "OpIsNodePayloadValidAMDX")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIsNodePayloadValidAMDX) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIsNodePayloadValidAMDX Type Result PayloadType NodeIndex", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeIsNodePayloadValidAMDX), unsafe.Pointer(&i), Form{Fields: "OpIsNodePayloadValidAMDX Type Result PayloadType NodeIndex", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeConstantStringAMDX is the opcode of [OpConstantStringAMDX].
@@ -838,12 +722,12 @@ type OpConstantStringAMDX struct {
 }
 
 // Opcode returns [OpcodeConstantStringAMDX].
-func (OpConstantStringAMDX) Opcode() Opcode { return OpcodeConstantStringAMDX }
+func (*OpConstantStringAMDX) Opcode() Opcode { return OpcodeConstantStringAMDX }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConstantStringAMDX) Append(dst []uint32) ([]uint32, error) {
+func (i *OpConstantStringAMDX) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeConstantStringAMDX), uint32(i.Result))}
 	e.Text("LiteralString", i.LiteralString)
 	return e.End("OpConstantStringAMDX", len(dst))
@@ -882,12 +766,12 @@ type OpSpecConstantStringAMDX struct {
 }
 
 // Opcode returns [OpcodeSpecConstantStringAMDX].
-func (OpSpecConstantStringAMDX) Opcode() Opcode { return OpcodeSpecConstantStringAMDX }
+func (*OpSpecConstantStringAMDX) Opcode() Opcode { return OpcodeSpecConstantStringAMDX }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSpecConstantStringAMDX) Append(dst []uint32) ([]uint32, error) {
+func (i *OpSpecConstantStringAMDX) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeSpecConstantStringAMDX), uint32(i.Result))}
 	e.Text("LiteralString", i.LiteralString)
 	return e.End("OpSpecConstantStringAMDX", len(dst))
@@ -938,33 +822,27 @@ type OpHitObjectRecordHitMotionNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectRecordHitMotionNV].
-func (OpHitObjectRecordHitMotionNV) Opcode() Opcode { return OpcodeHitObjectRecordHitMotionNV }
+func (*OpHitObjectRecordHitMotionNV) Opcode() Opcode { return OpcodeHitObjectRecordHitMotionNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectRecordHitMotionNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 15<<16|uint32(OpcodeHitObjectRecordHitMotionNV), uint32(i.HitObject), uint32(i.AccelerationStructure), uint32(i.InstanceId), uint32(i.PrimitiveId), uint32(i.GeometryIndex), uint32(i.HitKind), uint32(i.SBTRecordOffset), uint32(i.SBTRecordStride), uint32(i.Origin), uint32(i.TMin), uint32(i.Direction), uint32(i.TMax), uint32(i.CurrentTime), uint32(i.HitObjectAttributes)), nil
+func (i *OpHitObjectRecordHitMotionNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 15<<16|uint32(OpcodeHitObjectRecordHitMotionNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectRecordHitMotionNV) Decode(in Raw) error {
-	if len(in) != 15 || in[0] != 15<<16|uint32(OpcodeHitObjectRecordHitMotionNV) {
-		return in.Mismatch("OpHitObjectRecordHitMotionNV")
-	}
-	*i = OpHitObjectRecordHitMotionNV{HitObject: ID(in[1]), AccelerationStructure: ID(in[2]), InstanceId: ID(in[3]), PrimitiveId: ID(in[4]), GeometryIndex: ID(in[5]), HitKind: ID(in[6]), SBTRecordOffset: ID(in[7]), SBTRecordStride: ID(in[8]), Origin: ID(in[9]), TMin: ID(in[10]), Direction: ID(in[11]), TMax: ID(in[12]), CurrentTime: ID(in[13]), HitObjectAttributes: ID(in[14])}
-	return nil
+	return decodeFlat(in, 15<<16|uint32(OpcodeHitObjectRecordHitMotionNV), unsafe.Pointer(i), "OpHitObjectRecordHitMotionNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectRecordHitMotionNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectRecordHitMotionNV HitObject AccelerationStructure InstanceId PrimitiveId GeometryIndex HitKind SBTRecordOffset SBTRecordStride Origin TMin Direction TMax CurrentTime HitObjectAttributes", Section: SectionFunction, IDs: 0b111111111111110})
+	emitFlat(to, 15<<16|uint32(OpcodeHitObjectRecordHitMotionNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectRecordHitMotionNV HitObject AccelerationStructure InstanceId PrimitiveId GeometryIndex HitKind SBTRecordOffset SBTRecordStride Origin TMin Direction TMax CurrentTime HitObjectAttributes", Section: SectionFunction, IDs: 0b111111111111110})
 }
 
 // OpcodeHitObjectRecordHitWithIndexMotionNV is the opcode of [OpHitObjectRecordHitWithIndexMotionNV].
@@ -989,35 +867,29 @@ type OpHitObjectRecordHitWithIndexMotionNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectRecordHitWithIndexMotionNV].
-func (OpHitObjectRecordHitWithIndexMotionNV) Opcode() Opcode {
+func (*OpHitObjectRecordHitWithIndexMotionNV) Opcode() Opcode {
 	return OpcodeHitObjectRecordHitWithIndexMotionNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectRecordHitWithIndexMotionNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 14<<16|uint32(OpcodeHitObjectRecordHitWithIndexMotionNV), uint32(i.HitObject), uint32(i.AccelerationStructure), uint32(i.InstanceId), uint32(i.PrimitiveId), uint32(i.GeometryIndex), uint32(i.HitKind), uint32(i.SBTRecordIndex), uint32(i.Origin), uint32(i.TMin), uint32(i.Direction), uint32(i.TMax), uint32(i.CurrentTime), uint32(i.HitObjectAttributes)), nil
+func (i *OpHitObjectRecordHitWithIndexMotionNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 14<<16|uint32(OpcodeHitObjectRecordHitWithIndexMotionNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectRecordHitWithIndexMotionNV) Decode(in Raw) error {
-	if len(in) != 14 || in[0] != 14<<16|uint32(OpcodeHitObjectRecordHitWithIndexMotionNV) {
-		return in.Mismatch("OpHitObjectRecordHitWithIndexMotionNV")
-	}
-	*i = OpHitObjectRecordHitWithIndexMotionNV{HitObject: ID(in[1]), AccelerationStructure: ID(in[2]), InstanceId: ID(in[3]), PrimitiveId: ID(in[4]), GeometryIndex: ID(in[5]), HitKind: ID(in[6]), SBTRecordIndex: ID(in[7]), Origin: ID(in[8]), TMin: ID(in[9]), Direction: ID(in[10]), TMax: ID(in[11]), CurrentTime: ID(in[12]), HitObjectAttributes: ID(in[13])}
-	return nil
+	return decodeFlat(in, 14<<16|uint32(OpcodeHitObjectRecordHitWithIndexMotionNV), unsafe.Pointer(i), "OpHitObjectRecordHitWithIndexMotionNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectRecordHitWithIndexMotionNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectRecordHitWithIndexMotionNV HitObject AccelerationStructure InstanceId PrimitiveId GeometryIndex HitKind SBTRecordIndex Origin TMin Direction TMax CurrentTime HitObjectAttributes", Section: SectionFunction, IDs: 0b11111111111110})
+	emitFlat(to, 14<<16|uint32(OpcodeHitObjectRecordHitWithIndexMotionNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectRecordHitWithIndexMotionNV HitObject AccelerationStructure InstanceId PrimitiveId GeometryIndex HitKind SBTRecordIndex Origin TMin Direction TMax CurrentTime HitObjectAttributes", Section: SectionFunction, IDs: 0b11111111111110})
 }
 
 // OpcodeHitObjectRecordMissMotionNV is the opcode of [OpHitObjectRecordMissMotionNV].
@@ -1036,33 +908,27 @@ type OpHitObjectRecordMissMotionNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectRecordMissMotionNV].
-func (OpHitObjectRecordMissMotionNV) Opcode() Opcode { return OpcodeHitObjectRecordMissMotionNV }
+func (*OpHitObjectRecordMissMotionNV) Opcode() Opcode { return OpcodeHitObjectRecordMissMotionNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectRecordMissMotionNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeHitObjectRecordMissMotionNV), uint32(i.HitObject), uint32(i.SBTIndex), uint32(i.Origin), uint32(i.TMin), uint32(i.Direction), uint32(i.TMax), uint32(i.CurrentTime)), nil
+func (i *OpHitObjectRecordMissMotionNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeHitObjectRecordMissMotionNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectRecordMissMotionNV) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeHitObjectRecordMissMotionNV) {
-		return in.Mismatch("OpHitObjectRecordMissMotionNV")
-	}
-	*i = OpHitObjectRecordMissMotionNV{HitObject: ID(in[1]), SBTIndex: ID(in[2]), Origin: ID(in[3]), TMin: ID(in[4]), Direction: ID(in[5]), TMax: ID(in[6]), CurrentTime: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeHitObjectRecordMissMotionNV), unsafe.Pointer(i), "OpHitObjectRecordMissMotionNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectRecordMissMotionNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectRecordMissMotionNV HitObject SBTIndex Origin TMin Direction TMax CurrentTime", Section: SectionFunction, IDs: 0b11111110})
+	emitFlat(to, 8<<16|uint32(OpcodeHitObjectRecordMissMotionNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectRecordMissMotionNV HitObject SBTIndex Origin TMin Direction TMax CurrentTime", Section: SectionFunction, IDs: 0b11111110})
 }
 
 // OpcodeHitObjectGetWorldToObjectNV is the opcode of [OpHitObjectGetWorldToObjectNV].
@@ -1077,33 +943,27 @@ type OpHitObjectGetWorldToObjectNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetWorldToObjectNV].
-func (OpHitObjectGetWorldToObjectNV) Opcode() Opcode { return OpcodeHitObjectGetWorldToObjectNV }
+func (*OpHitObjectGetWorldToObjectNV) Opcode() Opcode { return OpcodeHitObjectGetWorldToObjectNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetWorldToObjectNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetWorldToObjectNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetWorldToObjectNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetWorldToObjectNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetWorldToObjectNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetWorldToObjectNV) {
-		return in.Mismatch("OpHitObjectGetWorldToObjectNV")
-	}
-	*i = OpHitObjectGetWorldToObjectNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetWorldToObjectNV), unsafe.Pointer(i), "OpHitObjectGetWorldToObjectNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetWorldToObjectNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetWorldToObjectNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetWorldToObjectNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetWorldToObjectNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetObjectToWorldNV is the opcode of [OpHitObjectGetObjectToWorldNV].
@@ -1118,33 +978,27 @@ type OpHitObjectGetObjectToWorldNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetObjectToWorldNV].
-func (OpHitObjectGetObjectToWorldNV) Opcode() Opcode { return OpcodeHitObjectGetObjectToWorldNV }
+func (*OpHitObjectGetObjectToWorldNV) Opcode() Opcode { return OpcodeHitObjectGetObjectToWorldNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetObjectToWorldNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetObjectToWorldNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetObjectToWorldNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetObjectToWorldNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetObjectToWorldNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetObjectToWorldNV) {
-		return in.Mismatch("OpHitObjectGetObjectToWorldNV")
-	}
-	*i = OpHitObjectGetObjectToWorldNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetObjectToWorldNV), unsafe.Pointer(i), "OpHitObjectGetObjectToWorldNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetObjectToWorldNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetObjectToWorldNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetObjectToWorldNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetObjectToWorldNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetObjectRayDirectionNV is the opcode of [OpHitObjectGetObjectRayDirectionNV].
@@ -1159,35 +1013,29 @@ type OpHitObjectGetObjectRayDirectionNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetObjectRayDirectionNV].
-func (OpHitObjectGetObjectRayDirectionNV) Opcode() Opcode {
+func (*OpHitObjectGetObjectRayDirectionNV) Opcode() Opcode {
 	return OpcodeHitObjectGetObjectRayDirectionNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetObjectRayDirectionNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetObjectRayDirectionNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetObjectRayDirectionNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetObjectRayDirectionNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetObjectRayDirectionNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetObjectRayDirectionNV) {
-		return in.Mismatch("OpHitObjectGetObjectRayDirectionNV")
-	}
-	*i = OpHitObjectGetObjectRayDirectionNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetObjectRayDirectionNV), unsafe.Pointer(i), "OpHitObjectGetObjectRayDirectionNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetObjectRayDirectionNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetObjectRayDirectionNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetObjectRayDirectionNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetObjectRayDirectionNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetObjectRayOriginNV is the opcode of [OpHitObjectGetObjectRayOriginNV].
@@ -1202,33 +1050,27 @@ type OpHitObjectGetObjectRayOriginNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetObjectRayOriginNV].
-func (OpHitObjectGetObjectRayOriginNV) Opcode() Opcode { return OpcodeHitObjectGetObjectRayOriginNV }
+func (*OpHitObjectGetObjectRayOriginNV) Opcode() Opcode { return OpcodeHitObjectGetObjectRayOriginNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetObjectRayOriginNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetObjectRayOriginNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetObjectRayOriginNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetObjectRayOriginNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetObjectRayOriginNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetObjectRayOriginNV) {
-		return in.Mismatch("OpHitObjectGetObjectRayOriginNV")
-	}
-	*i = OpHitObjectGetObjectRayOriginNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetObjectRayOriginNV), unsafe.Pointer(i), "OpHitObjectGetObjectRayOriginNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetObjectRayOriginNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetObjectRayOriginNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetObjectRayOriginNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetObjectRayOriginNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectTraceRayMotionNV is the opcode of [OpHitObjectTraceRayMotionNV].
@@ -1253,33 +1095,27 @@ type OpHitObjectTraceRayMotionNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectTraceRayMotionNV].
-func (OpHitObjectTraceRayMotionNV) Opcode() Opcode { return OpcodeHitObjectTraceRayMotionNV }
+func (*OpHitObjectTraceRayMotionNV) Opcode() Opcode { return OpcodeHitObjectTraceRayMotionNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectTraceRayMotionNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 14<<16|uint32(OpcodeHitObjectTraceRayMotionNV), uint32(i.HitObject), uint32(i.AccelerationStructure), uint32(i.RayFlags), uint32(i.Cullmask), uint32(i.SBTRecordOffset), uint32(i.SBTRecordStride), uint32(i.MissIndex), uint32(i.Origin), uint32(i.TMin), uint32(i.Direction), uint32(i.TMax), uint32(i.Time), uint32(i.Payload)), nil
+func (i *OpHitObjectTraceRayMotionNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 14<<16|uint32(OpcodeHitObjectTraceRayMotionNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectTraceRayMotionNV) Decode(in Raw) error {
-	if len(in) != 14 || in[0] != 14<<16|uint32(OpcodeHitObjectTraceRayMotionNV) {
-		return in.Mismatch("OpHitObjectTraceRayMotionNV")
-	}
-	*i = OpHitObjectTraceRayMotionNV{HitObject: ID(in[1]), AccelerationStructure: ID(in[2]), RayFlags: ID(in[3]), Cullmask: ID(in[4]), SBTRecordOffset: ID(in[5]), SBTRecordStride: ID(in[6]), MissIndex: ID(in[7]), Origin: ID(in[8]), TMin: ID(in[9]), Direction: ID(in[10]), TMax: ID(in[11]), Time: ID(in[12]), Payload: ID(in[13])}
-	return nil
+	return decodeFlat(in, 14<<16|uint32(OpcodeHitObjectTraceRayMotionNV), unsafe.Pointer(i), "OpHitObjectTraceRayMotionNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectTraceRayMotionNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectTraceRayMotionNV HitObject AccelerationStructure RayFlags Cullmask SBTRecordOffset SBTRecordStride MissIndex Origin TMin Direction TMax Time Payload", Section: SectionFunction, IDs: 0b11111111111110})
+	emitFlat(to, 14<<16|uint32(OpcodeHitObjectTraceRayMotionNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectTraceRayMotionNV HitObject AccelerationStructure RayFlags Cullmask SBTRecordOffset SBTRecordStride MissIndex Origin TMin Direction TMax Time Payload", Section: SectionFunction, IDs: 0b11111111111110})
 }
 
 // OpcodeHitObjectGetShaderRecordBufferHandleNV is the opcode of [OpHitObjectGetShaderRecordBufferHandleNV].
@@ -1294,35 +1130,29 @@ type OpHitObjectGetShaderRecordBufferHandleNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetShaderRecordBufferHandleNV].
-func (OpHitObjectGetShaderRecordBufferHandleNV) Opcode() Opcode {
+func (*OpHitObjectGetShaderRecordBufferHandleNV) Opcode() Opcode {
 	return OpcodeHitObjectGetShaderRecordBufferHandleNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetShaderRecordBufferHandleNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetShaderRecordBufferHandleNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetShaderRecordBufferHandleNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetShaderRecordBufferHandleNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetShaderRecordBufferHandleNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetShaderRecordBufferHandleNV) {
-		return in.Mismatch("OpHitObjectGetShaderRecordBufferHandleNV")
-	}
-	*i = OpHitObjectGetShaderRecordBufferHandleNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetShaderRecordBufferHandleNV), unsafe.Pointer(i), "OpHitObjectGetShaderRecordBufferHandleNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetShaderRecordBufferHandleNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetShaderRecordBufferHandleNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetShaderRecordBufferHandleNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetShaderRecordBufferHandleNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetShaderBindingTableRecordIndexNV is the opcode of [OpHitObjectGetShaderBindingTableRecordIndexNV].
@@ -1337,35 +1167,29 @@ type OpHitObjectGetShaderBindingTableRecordIndexNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetShaderBindingTableRecordIndexNV].
-func (OpHitObjectGetShaderBindingTableRecordIndexNV) Opcode() Opcode {
+func (*OpHitObjectGetShaderBindingTableRecordIndexNV) Opcode() Opcode {
 	return OpcodeHitObjectGetShaderBindingTableRecordIndexNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetShaderBindingTableRecordIndexNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetShaderBindingTableRecordIndexNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetShaderBindingTableRecordIndexNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetShaderBindingTableRecordIndexNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetShaderBindingTableRecordIndexNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetShaderBindingTableRecordIndexNV) {
-		return in.Mismatch("OpHitObjectGetShaderBindingTableRecordIndexNV")
-	}
-	*i = OpHitObjectGetShaderBindingTableRecordIndexNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetShaderBindingTableRecordIndexNV), unsafe.Pointer(i), "OpHitObjectGetShaderBindingTableRecordIndexNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetShaderBindingTableRecordIndexNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetShaderBindingTableRecordIndexNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetShaderBindingTableRecordIndexNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetShaderBindingTableRecordIndexNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectRecordEmptyNV is the opcode of [OpHitObjectRecordEmptyNV].
@@ -1378,33 +1202,27 @@ type OpHitObjectRecordEmptyNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectRecordEmptyNV].
-func (OpHitObjectRecordEmptyNV) Opcode() Opcode { return OpcodeHitObjectRecordEmptyNV }
+func (*OpHitObjectRecordEmptyNV) Opcode() Opcode { return OpcodeHitObjectRecordEmptyNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectRecordEmptyNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeHitObjectRecordEmptyNV), uint32(i.HitObject)), nil
+func (i *OpHitObjectRecordEmptyNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeHitObjectRecordEmptyNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectRecordEmptyNV) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeHitObjectRecordEmptyNV) {
-		return in.Mismatch("OpHitObjectRecordEmptyNV")
-	}
-	*i = OpHitObjectRecordEmptyNV{HitObject: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeHitObjectRecordEmptyNV), unsafe.Pointer(i), "OpHitObjectRecordEmptyNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectRecordEmptyNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectRecordEmptyNV HitObject", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeHitObjectRecordEmptyNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectRecordEmptyNV HitObject", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeHitObjectTraceRayNV is the opcode of [OpHitObjectTraceRayNV].
@@ -1428,33 +1246,27 @@ type OpHitObjectTraceRayNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectTraceRayNV].
-func (OpHitObjectTraceRayNV) Opcode() Opcode { return OpcodeHitObjectTraceRayNV }
+func (*OpHitObjectTraceRayNV) Opcode() Opcode { return OpcodeHitObjectTraceRayNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectTraceRayNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 13<<16|uint32(OpcodeHitObjectTraceRayNV), uint32(i.HitObject), uint32(i.AccelerationStructure), uint32(i.RayFlags), uint32(i.Cullmask), uint32(i.SBTRecordOffset), uint32(i.SBTRecordStride), uint32(i.MissIndex), uint32(i.Origin), uint32(i.TMin), uint32(i.Direction), uint32(i.TMax), uint32(i.Payload)), nil
+func (i *OpHitObjectTraceRayNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 13<<16|uint32(OpcodeHitObjectTraceRayNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectTraceRayNV) Decode(in Raw) error {
-	if len(in) != 13 || in[0] != 13<<16|uint32(OpcodeHitObjectTraceRayNV) {
-		return in.Mismatch("OpHitObjectTraceRayNV")
-	}
-	*i = OpHitObjectTraceRayNV{HitObject: ID(in[1]), AccelerationStructure: ID(in[2]), RayFlags: ID(in[3]), Cullmask: ID(in[4]), SBTRecordOffset: ID(in[5]), SBTRecordStride: ID(in[6]), MissIndex: ID(in[7]), Origin: ID(in[8]), TMin: ID(in[9]), Direction: ID(in[10]), TMax: ID(in[11]), Payload: ID(in[12])}
-	return nil
+	return decodeFlat(in, 13<<16|uint32(OpcodeHitObjectTraceRayNV), unsafe.Pointer(i), "OpHitObjectTraceRayNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectTraceRayNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectTraceRayNV HitObject AccelerationStructure RayFlags Cullmask SBTRecordOffset SBTRecordStride MissIndex Origin TMin Direction TMax Payload", Section: SectionFunction, IDs: 0b1111111111110})
+	emitFlat(to, 13<<16|uint32(OpcodeHitObjectTraceRayNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectTraceRayNV HitObject AccelerationStructure RayFlags Cullmask SBTRecordOffset SBTRecordStride MissIndex Origin TMin Direction TMax Payload", Section: SectionFunction, IDs: 0b1111111111110})
 }
 
 // OpcodeHitObjectRecordHitNV is the opcode of [OpHitObjectRecordHitNV].
@@ -1479,33 +1291,27 @@ type OpHitObjectRecordHitNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectRecordHitNV].
-func (OpHitObjectRecordHitNV) Opcode() Opcode { return OpcodeHitObjectRecordHitNV }
+func (*OpHitObjectRecordHitNV) Opcode() Opcode { return OpcodeHitObjectRecordHitNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectRecordHitNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 14<<16|uint32(OpcodeHitObjectRecordHitNV), uint32(i.HitObject), uint32(i.AccelerationStructure), uint32(i.InstanceId), uint32(i.PrimitiveId), uint32(i.GeometryIndex), uint32(i.HitKind), uint32(i.SBTRecordOffset), uint32(i.SBTRecordStride), uint32(i.Origin), uint32(i.TMin), uint32(i.Direction), uint32(i.TMax), uint32(i.HitObjectAttributes)), nil
+func (i *OpHitObjectRecordHitNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 14<<16|uint32(OpcodeHitObjectRecordHitNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectRecordHitNV) Decode(in Raw) error {
-	if len(in) != 14 || in[0] != 14<<16|uint32(OpcodeHitObjectRecordHitNV) {
-		return in.Mismatch("OpHitObjectRecordHitNV")
-	}
-	*i = OpHitObjectRecordHitNV{HitObject: ID(in[1]), AccelerationStructure: ID(in[2]), InstanceId: ID(in[3]), PrimitiveId: ID(in[4]), GeometryIndex: ID(in[5]), HitKind: ID(in[6]), SBTRecordOffset: ID(in[7]), SBTRecordStride: ID(in[8]), Origin: ID(in[9]), TMin: ID(in[10]), Direction: ID(in[11]), TMax: ID(in[12]), HitObjectAttributes: ID(in[13])}
-	return nil
+	return decodeFlat(in, 14<<16|uint32(OpcodeHitObjectRecordHitNV), unsafe.Pointer(i), "OpHitObjectRecordHitNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectRecordHitNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectRecordHitNV HitObject AccelerationStructure InstanceId PrimitiveId GeometryIndex HitKind SBTRecordOffset SBTRecordStride Origin TMin Direction TMax HitObjectAttributes", Section: SectionFunction, IDs: 0b11111111111110})
+	emitFlat(to, 14<<16|uint32(OpcodeHitObjectRecordHitNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectRecordHitNV HitObject AccelerationStructure InstanceId PrimitiveId GeometryIndex HitKind SBTRecordOffset SBTRecordStride Origin TMin Direction TMax HitObjectAttributes", Section: SectionFunction, IDs: 0b11111111111110})
 }
 
 // OpcodeHitObjectRecordHitWithIndexNV is the opcode of [OpHitObjectRecordHitWithIndexNV].
@@ -1529,33 +1335,27 @@ type OpHitObjectRecordHitWithIndexNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectRecordHitWithIndexNV].
-func (OpHitObjectRecordHitWithIndexNV) Opcode() Opcode { return OpcodeHitObjectRecordHitWithIndexNV }
+func (*OpHitObjectRecordHitWithIndexNV) Opcode() Opcode { return OpcodeHitObjectRecordHitWithIndexNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectRecordHitWithIndexNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 13<<16|uint32(OpcodeHitObjectRecordHitWithIndexNV), uint32(i.HitObject), uint32(i.AccelerationStructure), uint32(i.InstanceId), uint32(i.PrimitiveId), uint32(i.GeometryIndex), uint32(i.HitKind), uint32(i.SBTRecordIndex), uint32(i.Origin), uint32(i.TMin), uint32(i.Direction), uint32(i.TMax), uint32(i.HitObjectAttributes)), nil
+func (i *OpHitObjectRecordHitWithIndexNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 13<<16|uint32(OpcodeHitObjectRecordHitWithIndexNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectRecordHitWithIndexNV) Decode(in Raw) error {
-	if len(in) != 13 || in[0] != 13<<16|uint32(OpcodeHitObjectRecordHitWithIndexNV) {
-		return in.Mismatch("OpHitObjectRecordHitWithIndexNV")
-	}
-	*i = OpHitObjectRecordHitWithIndexNV{HitObject: ID(in[1]), AccelerationStructure: ID(in[2]), InstanceId: ID(in[3]), PrimitiveId: ID(in[4]), GeometryIndex: ID(in[5]), HitKind: ID(in[6]), SBTRecordIndex: ID(in[7]), Origin: ID(in[8]), TMin: ID(in[9]), Direction: ID(in[10]), TMax: ID(in[11]), HitObjectAttributes: ID(in[12])}
-	return nil
+	return decodeFlat(in, 13<<16|uint32(OpcodeHitObjectRecordHitWithIndexNV), unsafe.Pointer(i), "OpHitObjectRecordHitWithIndexNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectRecordHitWithIndexNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectRecordHitWithIndexNV HitObject AccelerationStructure InstanceId PrimitiveId GeometryIndex HitKind SBTRecordIndex Origin TMin Direction TMax HitObjectAttributes", Section: SectionFunction, IDs: 0b1111111111110})
+	emitFlat(to, 13<<16|uint32(OpcodeHitObjectRecordHitWithIndexNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectRecordHitWithIndexNV HitObject AccelerationStructure InstanceId PrimitiveId GeometryIndex HitKind SBTRecordIndex Origin TMin Direction TMax HitObjectAttributes", Section: SectionFunction, IDs: 0b1111111111110})
 }
 
 // OpcodeHitObjectRecordMissNV is the opcode of [OpHitObjectRecordMissNV].
@@ -1573,33 +1373,27 @@ type OpHitObjectRecordMissNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectRecordMissNV].
-func (OpHitObjectRecordMissNV) Opcode() Opcode { return OpcodeHitObjectRecordMissNV }
+func (*OpHitObjectRecordMissNV) Opcode() Opcode { return OpcodeHitObjectRecordMissNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectRecordMissNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeHitObjectRecordMissNV), uint32(i.HitObject), uint32(i.SBTIndex), uint32(i.Origin), uint32(i.TMin), uint32(i.Direction), uint32(i.TMax)), nil
+func (i *OpHitObjectRecordMissNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeHitObjectRecordMissNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectRecordMissNV) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeHitObjectRecordMissNV) {
-		return in.Mismatch("OpHitObjectRecordMissNV")
-	}
-	*i = OpHitObjectRecordMissNV{HitObject: ID(in[1]), SBTIndex: ID(in[2]), Origin: ID(in[3]), TMin: ID(in[4]), Direction: ID(in[5]), TMax: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeHitObjectRecordMissNV), unsafe.Pointer(i), "OpHitObjectRecordMissNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectRecordMissNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectRecordMissNV HitObject SBTIndex Origin TMin Direction TMax", Section: SectionFunction, IDs: 0b1111110})
+	emitFlat(to, 7<<16|uint32(OpcodeHitObjectRecordMissNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectRecordMissNV HitObject SBTIndex Origin TMin Direction TMax", Section: SectionFunction, IDs: 0b1111110})
 }
 
 // OpcodeHitObjectExecuteShaderNV is the opcode of [OpHitObjectExecuteShaderNV].
@@ -1613,33 +1407,27 @@ type OpHitObjectExecuteShaderNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectExecuteShaderNV].
-func (OpHitObjectExecuteShaderNV) Opcode() Opcode { return OpcodeHitObjectExecuteShaderNV }
+func (*OpHitObjectExecuteShaderNV) Opcode() Opcode { return OpcodeHitObjectExecuteShaderNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectExecuteShaderNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeHitObjectExecuteShaderNV), uint32(i.HitObject), uint32(i.Payload)), nil
+func (i *OpHitObjectExecuteShaderNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeHitObjectExecuteShaderNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectExecuteShaderNV) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeHitObjectExecuteShaderNV) {
-		return in.Mismatch("OpHitObjectExecuteShaderNV")
-	}
-	*i = OpHitObjectExecuteShaderNV{HitObject: ID(in[1]), Payload: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeHitObjectExecuteShaderNV), unsafe.Pointer(i), "OpHitObjectExecuteShaderNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectExecuteShaderNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectExecuteShaderNV HitObject Payload", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeHitObjectExecuteShaderNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectExecuteShaderNV HitObject Payload", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeHitObjectGetCurrentTimeNV is the opcode of [OpHitObjectGetCurrentTimeNV].
@@ -1654,33 +1442,27 @@ type OpHitObjectGetCurrentTimeNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetCurrentTimeNV].
-func (OpHitObjectGetCurrentTimeNV) Opcode() Opcode { return OpcodeHitObjectGetCurrentTimeNV }
+func (*OpHitObjectGetCurrentTimeNV) Opcode() Opcode { return OpcodeHitObjectGetCurrentTimeNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetCurrentTimeNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetCurrentTimeNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetCurrentTimeNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetCurrentTimeNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetCurrentTimeNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetCurrentTimeNV) {
-		return in.Mismatch("OpHitObjectGetCurrentTimeNV")
-	}
-	*i = OpHitObjectGetCurrentTimeNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetCurrentTimeNV), unsafe.Pointer(i), "OpHitObjectGetCurrentTimeNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetCurrentTimeNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetCurrentTimeNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetCurrentTimeNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetCurrentTimeNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetAttributesNV is the opcode of [OpHitObjectGetAttributesNV].
@@ -1694,33 +1476,27 @@ type OpHitObjectGetAttributesNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetAttributesNV].
-func (OpHitObjectGetAttributesNV) Opcode() Opcode { return OpcodeHitObjectGetAttributesNV }
+func (*OpHitObjectGetAttributesNV) Opcode() Opcode { return OpcodeHitObjectGetAttributesNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetAttributesNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeHitObjectGetAttributesNV), uint32(i.HitObject), uint32(i.HitObjectAttribute)), nil
+func (i *OpHitObjectGetAttributesNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeHitObjectGetAttributesNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetAttributesNV) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeHitObjectGetAttributesNV) {
-		return in.Mismatch("OpHitObjectGetAttributesNV")
-	}
-	*i = OpHitObjectGetAttributesNV{HitObject: ID(in[1]), HitObjectAttribute: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeHitObjectGetAttributesNV), unsafe.Pointer(i), "OpHitObjectGetAttributesNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectGetAttributesNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectGetAttributesNV HitObject HitObjectAttribute", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeHitObjectGetAttributesNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetAttributesNV HitObject HitObjectAttribute", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeHitObjectGetHitKindNV is the opcode of [OpHitObjectGetHitKindNV].
@@ -1735,33 +1511,27 @@ type OpHitObjectGetHitKindNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetHitKindNV].
-func (OpHitObjectGetHitKindNV) Opcode() Opcode { return OpcodeHitObjectGetHitKindNV }
+func (*OpHitObjectGetHitKindNV) Opcode() Opcode { return OpcodeHitObjectGetHitKindNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetHitKindNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetHitKindNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetHitKindNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetHitKindNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetHitKindNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetHitKindNV) {
-		return in.Mismatch("OpHitObjectGetHitKindNV")
-	}
-	*i = OpHitObjectGetHitKindNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetHitKindNV), unsafe.Pointer(i), "OpHitObjectGetHitKindNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetHitKindNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetHitKindNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetHitKindNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetHitKindNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetPrimitiveIndexNV is the opcode of [OpHitObjectGetPrimitiveIndexNV].
@@ -1776,33 +1546,27 @@ type OpHitObjectGetPrimitiveIndexNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetPrimitiveIndexNV].
-func (OpHitObjectGetPrimitiveIndexNV) Opcode() Opcode { return OpcodeHitObjectGetPrimitiveIndexNV }
+func (*OpHitObjectGetPrimitiveIndexNV) Opcode() Opcode { return OpcodeHitObjectGetPrimitiveIndexNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetPrimitiveIndexNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetPrimitiveIndexNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetPrimitiveIndexNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetPrimitiveIndexNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetPrimitiveIndexNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetPrimitiveIndexNV) {
-		return in.Mismatch("OpHitObjectGetPrimitiveIndexNV")
-	}
-	*i = OpHitObjectGetPrimitiveIndexNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetPrimitiveIndexNV), unsafe.Pointer(i), "OpHitObjectGetPrimitiveIndexNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetPrimitiveIndexNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetPrimitiveIndexNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetPrimitiveIndexNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetPrimitiveIndexNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetGeometryIndexNV is the opcode of [OpHitObjectGetGeometryIndexNV].
@@ -1817,33 +1581,27 @@ type OpHitObjectGetGeometryIndexNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetGeometryIndexNV].
-func (OpHitObjectGetGeometryIndexNV) Opcode() Opcode { return OpcodeHitObjectGetGeometryIndexNV }
+func (*OpHitObjectGetGeometryIndexNV) Opcode() Opcode { return OpcodeHitObjectGetGeometryIndexNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetGeometryIndexNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetGeometryIndexNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetGeometryIndexNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetGeometryIndexNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetGeometryIndexNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetGeometryIndexNV) {
-		return in.Mismatch("OpHitObjectGetGeometryIndexNV")
-	}
-	*i = OpHitObjectGetGeometryIndexNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetGeometryIndexNV), unsafe.Pointer(i), "OpHitObjectGetGeometryIndexNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetGeometryIndexNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetGeometryIndexNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetGeometryIndexNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetGeometryIndexNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetInstanceIdNV is the opcode of [OpHitObjectGetInstanceIdNV].
@@ -1858,33 +1616,27 @@ type OpHitObjectGetInstanceIdNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetInstanceIdNV].
-func (OpHitObjectGetInstanceIdNV) Opcode() Opcode { return OpcodeHitObjectGetInstanceIdNV }
+func (*OpHitObjectGetInstanceIdNV) Opcode() Opcode { return OpcodeHitObjectGetInstanceIdNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetInstanceIdNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetInstanceIdNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetInstanceIdNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetInstanceIdNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetInstanceIdNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetInstanceIdNV) {
-		return in.Mismatch("OpHitObjectGetInstanceIdNV")
-	}
-	*i = OpHitObjectGetInstanceIdNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetInstanceIdNV), unsafe.Pointer(i), "OpHitObjectGetInstanceIdNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetInstanceIdNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetInstanceIdNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetInstanceIdNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetInstanceIdNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetInstanceCustomIndexNV is the opcode of [OpHitObjectGetInstanceCustomIndexNV].
@@ -1899,35 +1651,29 @@ type OpHitObjectGetInstanceCustomIndexNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetInstanceCustomIndexNV].
-func (OpHitObjectGetInstanceCustomIndexNV) Opcode() Opcode {
+func (*OpHitObjectGetInstanceCustomIndexNV) Opcode() Opcode {
 	return OpcodeHitObjectGetInstanceCustomIndexNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetInstanceCustomIndexNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetInstanceCustomIndexNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetInstanceCustomIndexNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetInstanceCustomIndexNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetInstanceCustomIndexNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetInstanceCustomIndexNV) {
-		return in.Mismatch("OpHitObjectGetInstanceCustomIndexNV")
-	}
-	*i = OpHitObjectGetInstanceCustomIndexNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetInstanceCustomIndexNV), unsafe.Pointer(i), "OpHitObjectGetInstanceCustomIndexNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetInstanceCustomIndexNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetInstanceCustomIndexNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetInstanceCustomIndexNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetInstanceCustomIndexNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetWorldRayDirectionNV is the opcode of [OpHitObjectGetWorldRayDirectionNV].
@@ -1942,35 +1688,29 @@ type OpHitObjectGetWorldRayDirectionNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetWorldRayDirectionNV].
-func (OpHitObjectGetWorldRayDirectionNV) Opcode() Opcode {
+func (*OpHitObjectGetWorldRayDirectionNV) Opcode() Opcode {
 	return OpcodeHitObjectGetWorldRayDirectionNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetWorldRayDirectionNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetWorldRayDirectionNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetWorldRayDirectionNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetWorldRayDirectionNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetWorldRayDirectionNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetWorldRayDirectionNV) {
-		return in.Mismatch("OpHitObjectGetWorldRayDirectionNV")
-	}
-	*i = OpHitObjectGetWorldRayDirectionNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetWorldRayDirectionNV), unsafe.Pointer(i), "OpHitObjectGetWorldRayDirectionNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetWorldRayDirectionNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetWorldRayDirectionNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetWorldRayDirectionNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetWorldRayDirectionNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetWorldRayOriginNV is the opcode of [OpHitObjectGetWorldRayOriginNV].
@@ -1985,33 +1725,27 @@ type OpHitObjectGetWorldRayOriginNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetWorldRayOriginNV].
-func (OpHitObjectGetWorldRayOriginNV) Opcode() Opcode { return OpcodeHitObjectGetWorldRayOriginNV }
+func (*OpHitObjectGetWorldRayOriginNV) Opcode() Opcode { return OpcodeHitObjectGetWorldRayOriginNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetWorldRayOriginNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetWorldRayOriginNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetWorldRayOriginNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetWorldRayOriginNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetWorldRayOriginNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetWorldRayOriginNV) {
-		return in.Mismatch("OpHitObjectGetWorldRayOriginNV")
-	}
-	*i = OpHitObjectGetWorldRayOriginNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetWorldRayOriginNV), unsafe.Pointer(i), "OpHitObjectGetWorldRayOriginNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetWorldRayOriginNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetWorldRayOriginNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetWorldRayOriginNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetWorldRayOriginNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetRayTMaxNV is the opcode of [OpHitObjectGetRayTMaxNV].
@@ -2026,33 +1760,27 @@ type OpHitObjectGetRayTMaxNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetRayTMaxNV].
-func (OpHitObjectGetRayTMaxNV) Opcode() Opcode { return OpcodeHitObjectGetRayTMaxNV }
+func (*OpHitObjectGetRayTMaxNV) Opcode() Opcode { return OpcodeHitObjectGetRayTMaxNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetRayTMaxNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetRayTMaxNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetRayTMaxNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetRayTMaxNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetRayTMaxNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetRayTMaxNV) {
-		return in.Mismatch("OpHitObjectGetRayTMaxNV")
-	}
-	*i = OpHitObjectGetRayTMaxNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetRayTMaxNV), unsafe.Pointer(i), "OpHitObjectGetRayTMaxNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetRayTMaxNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetRayTMaxNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetRayTMaxNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetRayTMaxNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetRayTMinNV is the opcode of [OpHitObjectGetRayTMinNV].
@@ -2067,33 +1795,27 @@ type OpHitObjectGetRayTMinNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetRayTMinNV].
-func (OpHitObjectGetRayTMinNV) Opcode() Opcode { return OpcodeHitObjectGetRayTMinNV }
+func (*OpHitObjectGetRayTMinNV) Opcode() Opcode { return OpcodeHitObjectGetRayTMinNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetRayTMinNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetRayTMinNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetRayTMinNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetRayTMinNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetRayTMinNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetRayTMinNV) {
-		return in.Mismatch("OpHitObjectGetRayTMinNV")
-	}
-	*i = OpHitObjectGetRayTMinNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetRayTMinNV), unsafe.Pointer(i), "OpHitObjectGetRayTMinNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetRayTMinNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetRayTMinNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetRayTMinNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetRayTMinNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectIsEmptyNV is the opcode of [OpHitObjectIsEmptyNV].
@@ -2108,33 +1830,27 @@ type OpHitObjectIsEmptyNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectIsEmptyNV].
-func (OpHitObjectIsEmptyNV) Opcode() Opcode { return OpcodeHitObjectIsEmptyNV }
+func (*OpHitObjectIsEmptyNV) Opcode() Opcode { return OpcodeHitObjectIsEmptyNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectIsEmptyNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectIsEmptyNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectIsEmptyNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectIsEmptyNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectIsEmptyNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectIsEmptyNV) {
-		return in.Mismatch("OpHitObjectIsEmptyNV")
-	}
-	*i = OpHitObjectIsEmptyNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectIsEmptyNV), unsafe.Pointer(i), "OpHitObjectIsEmptyNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectIsEmptyNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectIsEmptyNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectIsEmptyNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectIsEmptyNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectIsHitNV is the opcode of [OpHitObjectIsHitNV].
@@ -2149,33 +1865,27 @@ type OpHitObjectIsHitNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectIsHitNV].
-func (OpHitObjectIsHitNV) Opcode() Opcode { return OpcodeHitObjectIsHitNV }
+func (*OpHitObjectIsHitNV) Opcode() Opcode { return OpcodeHitObjectIsHitNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectIsHitNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectIsHitNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectIsHitNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectIsHitNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectIsHitNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectIsHitNV) {
-		return in.Mismatch("OpHitObjectIsHitNV")
-	}
-	*i = OpHitObjectIsHitNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectIsHitNV), unsafe.Pointer(i), "OpHitObjectIsHitNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectIsHitNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectIsHitNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectIsHitNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectIsHitNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectIsMissNV is the opcode of [OpHitObjectIsMissNV].
@@ -2190,33 +1900,27 @@ type OpHitObjectIsMissNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectIsMissNV].
-func (OpHitObjectIsMissNV) Opcode() Opcode { return OpcodeHitObjectIsMissNV }
+func (*OpHitObjectIsMissNV) Opcode() Opcode { return OpcodeHitObjectIsMissNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectIsMissNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectIsMissNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectIsMissNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectIsMissNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectIsMissNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectIsMissNV) {
-		return in.Mismatch("OpHitObjectIsMissNV")
-	}
-	*i = OpHitObjectIsMissNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectIsMissNV), unsafe.Pointer(i), "OpHitObjectIsMissNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectIsMissNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectIsMissNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectIsMissNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectIsMissNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeReorderThreadWithHitObjectNV is the opcode of [OpReorderThreadWithHitObjectNV].
@@ -2231,12 +1935,12 @@ type OpReorderThreadWithHitObjectNV struct {
 }
 
 // Opcode returns [OpcodeReorderThreadWithHitObjectNV].
-func (OpReorderThreadWithHitObjectNV) Opcode() Opcode { return OpcodeReorderThreadWithHitObjectNV }
+func (*OpReorderThreadWithHitObjectNV) Opcode() Opcode { return OpcodeReorderThreadWithHitObjectNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReorderThreadWithHitObjectNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpReorderThreadWithHitObjectNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeReorderThreadWithHitObjectNV), uint32(i.HitObject))}
 	if e.Optional("Hint", i.Hint != 0) {
 		e.ID("Hint", i.Hint)
@@ -2285,33 +1989,27 @@ type OpReorderThreadWithHintNV struct {
 }
 
 // Opcode returns [OpcodeReorderThreadWithHintNV].
-func (OpReorderThreadWithHintNV) Opcode() Opcode { return OpcodeReorderThreadWithHintNV }
+func (*OpReorderThreadWithHintNV) Opcode() Opcode { return OpcodeReorderThreadWithHintNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReorderThreadWithHintNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeReorderThreadWithHintNV), uint32(i.Hint), uint32(i.Bits)), nil
+func (i *OpReorderThreadWithHintNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeReorderThreadWithHintNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpReorderThreadWithHintNV) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeReorderThreadWithHintNV) {
-		return in.Mismatch("OpReorderThreadWithHintNV")
-	}
-	*i = OpReorderThreadWithHintNV{Hint: ID(in[1]), Bits: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeReorderThreadWithHintNV), unsafe.Pointer(i), "OpReorderThreadWithHintNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpReorderThreadWithHintNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpReorderThreadWithHintNV Hint Bits", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeReorderThreadWithHintNV), unsafe.Pointer(&i), Form{Fields: "OpReorderThreadWithHintNV Hint Bits", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeCooperativeVectorMatrixMulNV is the opcode of [OpCooperativeVectorMatrixMulNV].
@@ -2336,12 +2034,12 @@ type OpCooperativeVectorMatrixMulNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeVectorMatrixMulNV].
-func (OpCooperativeVectorMatrixMulNV) Opcode() Opcode { return OpcodeCooperativeVectorMatrixMulNV }
+func (*OpCooperativeVectorMatrixMulNV) Opcode() Opcode { return OpcodeCooperativeVectorMatrixMulNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeVectorMatrixMulNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeVectorMatrixMulNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeVectorMatrixMulNV), uint32(i.Type), uint32(i.Result), uint32(i.Input), uint32(i.InputInterpretation), uint32(i.Matrix), uint32(i.MatrixOffset), uint32(i.MatrixInterpretation), uint32(i.M), uint32(i.K), uint32(i.MemoryLayout), uint32(i.Transpose))}
 	if e.Optional("MatrixStride", i.MatrixStride != 0) {
 		e.ID("MatrixStride", i.MatrixStride)
@@ -2395,14 +2093,14 @@ type OpCooperativeVectorOuterProductAccumulateNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeVectorOuterProductAccumulateNV].
-func (OpCooperativeVectorOuterProductAccumulateNV) Opcode() Opcode {
+func (*OpCooperativeVectorOuterProductAccumulateNV) Opcode() Opcode {
 	return OpcodeCooperativeVectorOuterProductAccumulateNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeVectorOuterProductAccumulateNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeVectorOuterProductAccumulateNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeVectorOuterProductAccumulateNV), uint32(i.Pointer), uint32(i.Offset), uint32(i.A), uint32(i.B), uint32(i.MemoryLayout), uint32(i.MatrixInterpretation))}
 	if i.MatrixStride != 0 {
 		e.ID("MatrixStride", i.MatrixStride)
@@ -2446,35 +2144,29 @@ type OpCooperativeVectorReduceSumAccumulateNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeVectorReduceSumAccumulateNV].
-func (OpCooperativeVectorReduceSumAccumulateNV) Opcode() Opcode {
+func (*OpCooperativeVectorReduceSumAccumulateNV) Opcode() Opcode {
 	return OpcodeCooperativeVectorReduceSumAccumulateNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeVectorReduceSumAccumulateNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeCooperativeVectorReduceSumAccumulateNV), uint32(i.Pointer), uint32(i.Offset), uint32(i.V)), nil
+func (i *OpCooperativeVectorReduceSumAccumulateNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCooperativeVectorReduceSumAccumulateNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCooperativeVectorReduceSumAccumulateNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCooperativeVectorReduceSumAccumulateNV) {
-		return in.Mismatch("OpCooperativeVectorReduceSumAccumulateNV")
-	}
-	*i = OpCooperativeVectorReduceSumAccumulateNV{Pointer: ID(in[1]), Offset: ID(in[2]), V: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCooperativeVectorReduceSumAccumulateNV), unsafe.Pointer(i), "OpCooperativeVectorReduceSumAccumulateNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpCooperativeVectorReduceSumAccumulateNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpCooperativeVectorReduceSumAccumulateNV Pointer Offset V", Section: SectionFunction, IDs: 0b1110})
+	emitFlat(to, 4<<16|uint32(OpcodeCooperativeVectorReduceSumAccumulateNV), unsafe.Pointer(&i), Form{Fields: "OpCooperativeVectorReduceSumAccumulateNV Pointer Offset V", Section: SectionFunction, IDs: 0b1110})
 }
 
 // OpcodeCooperativeVectorMatrixMulAddNV is the opcode of [OpCooperativeVectorMatrixMulAddNV].
@@ -2502,14 +2194,14 @@ type OpCooperativeVectorMatrixMulAddNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeVectorMatrixMulAddNV].
-func (OpCooperativeVectorMatrixMulAddNV) Opcode() Opcode {
+func (*OpCooperativeVectorMatrixMulAddNV) Opcode() Opcode {
 	return OpcodeCooperativeVectorMatrixMulAddNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeVectorMatrixMulAddNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeVectorMatrixMulAddNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeVectorMatrixMulAddNV), uint32(i.Type), uint32(i.Result), uint32(i.Input), uint32(i.InputInterpretation), uint32(i.Matrix), uint32(i.MatrixOffset), uint32(i.MatrixInterpretation), uint32(i.Bias), uint32(i.BiasOffset), uint32(i.BiasInterpretation), uint32(i.M), uint32(i.K), uint32(i.MemoryLayout), uint32(i.Transpose))}
 	if e.Optional("MatrixStride", i.MatrixStride != 0) {
 		e.ID("MatrixStride", i.MatrixStride)
@@ -2560,12 +2252,12 @@ type OpEmitMeshTasksEXT struct {
 }
 
 // Opcode returns [OpcodeEmitMeshTasksEXT].
-func (OpEmitMeshTasksEXT) Opcode() Opcode { return OpcodeEmitMeshTasksEXT }
+func (*OpEmitMeshTasksEXT) Opcode() Opcode { return OpcodeEmitMeshTasksEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpEmitMeshTasksEXT) Append(dst []uint32) ([]uint32, error) {
+func (i *OpEmitMeshTasksEXT) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeEmitMeshTasksEXT), uint32(i.GroupCountX), uint32(i.GroupCountY), uint32(i.GroupCountZ))}
 	if i.Payload != 0 {
 		e.ID("Payload", i.Payload)
@@ -2608,33 +2300,27 @@ type OpSetMeshOutputsEXT struct {
 }
 
 // Opcode returns [OpcodeSetMeshOutputsEXT].
-func (OpSetMeshOutputsEXT) Opcode() Opcode { return OpcodeSetMeshOutputsEXT }
+func (*OpSetMeshOutputsEXT) Opcode() Opcode { return OpcodeSetMeshOutputsEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSetMeshOutputsEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeSetMeshOutputsEXT), uint32(i.VertexCount), uint32(i.PrimitiveCount)), nil
+func (i *OpSetMeshOutputsEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeSetMeshOutputsEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSetMeshOutputsEXT) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeSetMeshOutputsEXT) {
-		return in.Mismatch("OpSetMeshOutputsEXT")
-	}
-	*i = OpSetMeshOutputsEXT{VertexCount: ID(in[1]), PrimitiveCount: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeSetMeshOutputsEXT), unsafe.Pointer(i), "OpSetMeshOutputsEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpSetMeshOutputsEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpSetMeshOutputsEXT VertexCount PrimitiveCount", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeSetMeshOutputsEXT), unsafe.Pointer(&i), Form{Fields: "OpSetMeshOutputsEXT VertexCount PrimitiveCount", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeWritePackedPrimitiveIndices4x8NV is the opcode of [OpWritePackedPrimitiveIndices4x8NV].
@@ -2648,35 +2334,29 @@ type OpWritePackedPrimitiveIndices4x8NV struct {
 }
 
 // Opcode returns [OpcodeWritePackedPrimitiveIndices4x8NV].
-func (OpWritePackedPrimitiveIndices4x8NV) Opcode() Opcode {
+func (*OpWritePackedPrimitiveIndices4x8NV) Opcode() Opcode {
 	return OpcodeWritePackedPrimitiveIndices4x8NV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpWritePackedPrimitiveIndices4x8NV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeWritePackedPrimitiveIndices4x8NV), uint32(i.IndexOffset), uint32(i.PackedIndices)), nil
+func (i *OpWritePackedPrimitiveIndices4x8NV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeWritePackedPrimitiveIndices4x8NV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpWritePackedPrimitiveIndices4x8NV) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeWritePackedPrimitiveIndices4x8NV) {
-		return in.Mismatch("OpWritePackedPrimitiveIndices4x8NV")
-	}
-	*i = OpWritePackedPrimitiveIndices4x8NV{IndexOffset: ID(in[1]), PackedIndices: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeWritePackedPrimitiveIndices4x8NV), unsafe.Pointer(i), "OpWritePackedPrimitiveIndices4x8NV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpWritePackedPrimitiveIndices4x8NV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpWritePackedPrimitiveIndices4x8NV IndexOffset PackedIndices", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeWritePackedPrimitiveIndices4x8NV), unsafe.Pointer(&i), Form{Fields: "OpWritePackedPrimitiveIndices4x8NV IndexOffset PackedIndices", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeFetchMicroTriangleVertexPositionNV is the opcode of [OpFetchMicroTriangleVertexPositionNV].
@@ -2695,35 +2375,29 @@ type OpFetchMicroTriangleVertexPositionNV struct {
 }
 
 // Opcode returns [OpcodeFetchMicroTriangleVertexPositionNV].
-func (OpFetchMicroTriangleVertexPositionNV) Opcode() Opcode {
+func (*OpFetchMicroTriangleVertexPositionNV) Opcode() Opcode {
 	return OpcodeFetchMicroTriangleVertexPositionNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFetchMicroTriangleVertexPositionNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeFetchMicroTriangleVertexPositionNV), uint32(i.Type), uint32(i.Result), uint32(i.Accel), uint32(i.InstanceId), uint32(i.GeometryIndex), uint32(i.PrimitiveIndex), uint32(i.Barycentric)), nil
+func (i *OpFetchMicroTriangleVertexPositionNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeFetchMicroTriangleVertexPositionNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFetchMicroTriangleVertexPositionNV) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeFetchMicroTriangleVertexPositionNV) {
-		return in.Mismatch("OpFetchMicroTriangleVertexPositionNV")
-	}
-	*i = OpFetchMicroTriangleVertexPositionNV{Type: ID(in[1]), Result: ID(in[2]), Accel: ID(in[3]), InstanceId: ID(in[4]), GeometryIndex: ID(in[5]), PrimitiveIndex: ID(in[6]), Barycentric: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeFetchMicroTriangleVertexPositionNV), unsafe.Pointer(i), "OpFetchMicroTriangleVertexPositionNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFetchMicroTriangleVertexPositionNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFetchMicroTriangleVertexPositionNV Type Result Accel InstanceId GeometryIndex PrimitiveIndex Barycentric", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeFetchMicroTriangleVertexPositionNV), unsafe.Pointer(&i), Form{Fields: "OpFetchMicroTriangleVertexPositionNV Type Result Accel InstanceId GeometryIndex PrimitiveIndex Barycentric", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeFetchMicroTriangleVertexBarycentricNV is the opcode of [OpFetchMicroTriangleVertexBarycentricNV].
@@ -2742,35 +2416,29 @@ type OpFetchMicroTriangleVertexBarycentricNV struct {
 }
 
 // Opcode returns [OpcodeFetchMicroTriangleVertexBarycentricNV].
-func (OpFetchMicroTriangleVertexBarycentricNV) Opcode() Opcode {
+func (*OpFetchMicroTriangleVertexBarycentricNV) Opcode() Opcode {
 	return OpcodeFetchMicroTriangleVertexBarycentricNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFetchMicroTriangleVertexBarycentricNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeFetchMicroTriangleVertexBarycentricNV), uint32(i.Type), uint32(i.Result), uint32(i.Accel), uint32(i.InstanceId), uint32(i.GeometryIndex), uint32(i.PrimitiveIndex), uint32(i.Barycentric)), nil
+func (i *OpFetchMicroTriangleVertexBarycentricNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeFetchMicroTriangleVertexBarycentricNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFetchMicroTriangleVertexBarycentricNV) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeFetchMicroTriangleVertexBarycentricNV) {
-		return in.Mismatch("OpFetchMicroTriangleVertexBarycentricNV")
-	}
-	*i = OpFetchMicroTriangleVertexBarycentricNV{Type: ID(in[1]), Result: ID(in[2]), Accel: ID(in[3]), InstanceId: ID(in[4]), GeometryIndex: ID(in[5]), PrimitiveIndex: ID(in[6]), Barycentric: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeFetchMicroTriangleVertexBarycentricNV), unsafe.Pointer(i), "OpFetchMicroTriangleVertexBarycentricNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFetchMicroTriangleVertexBarycentricNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFetchMicroTriangleVertexBarycentricNV Type Result Accel InstanceId GeometryIndex PrimitiveIndex Barycentric", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeFetchMicroTriangleVertexBarycentricNV), unsafe.Pointer(&i), Form{Fields: "OpFetchMicroTriangleVertexBarycentricNV Type Result Accel InstanceId GeometryIndex PrimitiveIndex Barycentric", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeHitObjectRecordFromQueryEXT is the opcode of [OpHitObjectRecordFromQueryEXT].
@@ -2786,33 +2454,27 @@ type OpHitObjectRecordFromQueryEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectRecordFromQueryEXT].
-func (OpHitObjectRecordFromQueryEXT) Opcode() Opcode { return OpcodeHitObjectRecordFromQueryEXT }
+func (*OpHitObjectRecordFromQueryEXT) Opcode() Opcode { return OpcodeHitObjectRecordFromQueryEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectRecordFromQueryEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeHitObjectRecordFromQueryEXT), uint32(i.HitObject), uint32(i.RayQuery), uint32(i.SBTRecordIndex), uint32(i.HitObjectAttributes)), nil
+func (i *OpHitObjectRecordFromQueryEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeHitObjectRecordFromQueryEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectRecordFromQueryEXT) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeHitObjectRecordFromQueryEXT) {
-		return in.Mismatch("OpHitObjectRecordFromQueryEXT")
-	}
-	*i = OpHitObjectRecordFromQueryEXT{HitObject: ID(in[1]), RayQuery: ID(in[2]), SBTRecordIndex: ID(in[3]), HitObjectAttributes: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeHitObjectRecordFromQueryEXT), unsafe.Pointer(i), "OpHitObjectRecordFromQueryEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectRecordFromQueryEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectRecordFromQueryEXT HitObject RayQuery SBTRecordIndex HitObjectAttributes", Section: SectionFunction, IDs: 0b11110})
+	emitFlat(to, 5<<16|uint32(OpcodeHitObjectRecordFromQueryEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectRecordFromQueryEXT HitObject RayQuery SBTRecordIndex HitObjectAttributes", Section: SectionFunction, IDs: 0b11110})
 }
 
 // OpcodeHitObjectRecordMissEXT is the opcode of [OpHitObjectRecordMissEXT].
@@ -2831,33 +2493,27 @@ type OpHitObjectRecordMissEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectRecordMissEXT].
-func (OpHitObjectRecordMissEXT) Opcode() Opcode { return OpcodeHitObjectRecordMissEXT }
+func (*OpHitObjectRecordMissEXT) Opcode() Opcode { return OpcodeHitObjectRecordMissEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectRecordMissEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeHitObjectRecordMissEXT), uint32(i.HitObject), uint32(i.RayFlags), uint32(i.MissIndex), uint32(i.RayOrigin), uint32(i.RayTmin), uint32(i.RayDirection), uint32(i.RayTmax)), nil
+func (i *OpHitObjectRecordMissEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeHitObjectRecordMissEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectRecordMissEXT) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeHitObjectRecordMissEXT) {
-		return in.Mismatch("OpHitObjectRecordMissEXT")
-	}
-	*i = OpHitObjectRecordMissEXT{HitObject: ID(in[1]), RayFlags: ID(in[2]), MissIndex: ID(in[3]), RayOrigin: ID(in[4]), RayTmin: ID(in[5]), RayDirection: ID(in[6]), RayTmax: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeHitObjectRecordMissEXT), unsafe.Pointer(i), "OpHitObjectRecordMissEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectRecordMissEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectRecordMissEXT HitObject RayFlags MissIndex RayOrigin RayTmin RayDirection RayTmax", Section: SectionFunction, IDs: 0b11111110})
+	emitFlat(to, 8<<16|uint32(OpcodeHitObjectRecordMissEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectRecordMissEXT HitObject RayFlags MissIndex RayOrigin RayTmin RayDirection RayTmax", Section: SectionFunction, IDs: 0b11111110})
 }
 
 // OpcodeHitObjectRecordMissMotionEXT is the opcode of [OpHitObjectRecordMissMotionEXT].
@@ -2877,33 +2533,27 @@ type OpHitObjectRecordMissMotionEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectRecordMissMotionEXT].
-func (OpHitObjectRecordMissMotionEXT) Opcode() Opcode { return OpcodeHitObjectRecordMissMotionEXT }
+func (*OpHitObjectRecordMissMotionEXT) Opcode() Opcode { return OpcodeHitObjectRecordMissMotionEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectRecordMissMotionEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 9<<16|uint32(OpcodeHitObjectRecordMissMotionEXT), uint32(i.HitObject), uint32(i.RayFlags), uint32(i.MissIndex), uint32(i.RayOrigin), uint32(i.RayTmin), uint32(i.RayDirection), uint32(i.RayTmax), uint32(i.CurrentTime)), nil
+func (i *OpHitObjectRecordMissMotionEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 9<<16|uint32(OpcodeHitObjectRecordMissMotionEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectRecordMissMotionEXT) Decode(in Raw) error {
-	if len(in) != 9 || in[0] != 9<<16|uint32(OpcodeHitObjectRecordMissMotionEXT) {
-		return in.Mismatch("OpHitObjectRecordMissMotionEXT")
-	}
-	*i = OpHitObjectRecordMissMotionEXT{HitObject: ID(in[1]), RayFlags: ID(in[2]), MissIndex: ID(in[3]), RayOrigin: ID(in[4]), RayTmin: ID(in[5]), RayDirection: ID(in[6]), RayTmax: ID(in[7]), CurrentTime: ID(in[8])}
-	return nil
+	return decodeFlat(in, 9<<16|uint32(OpcodeHitObjectRecordMissMotionEXT), unsafe.Pointer(i), "OpHitObjectRecordMissMotionEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectRecordMissMotionEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectRecordMissMotionEXT HitObject RayFlags MissIndex RayOrigin RayTmin RayDirection RayTmax CurrentTime", Section: SectionFunction, IDs: 0b111111110})
+	emitFlat(to, 9<<16|uint32(OpcodeHitObjectRecordMissMotionEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectRecordMissMotionEXT HitObject RayFlags MissIndex RayOrigin RayTmin RayDirection RayTmax CurrentTime", Section: SectionFunction, IDs: 0b111111110})
 }
 
 // OpcodeHitObjectGetIntersectionTriangleVertexPositionsEXT is the opcode of [OpHitObjectGetIntersectionTriangleVertexPositionsEXT].
@@ -2918,35 +2568,29 @@ type OpHitObjectGetIntersectionTriangleVertexPositionsEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetIntersectionTriangleVertexPositionsEXT].
-func (OpHitObjectGetIntersectionTriangleVertexPositionsEXT) Opcode() Opcode {
+func (*OpHitObjectGetIntersectionTriangleVertexPositionsEXT) Opcode() Opcode {
 	return OpcodeHitObjectGetIntersectionTriangleVertexPositionsEXT
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetIntersectionTriangleVertexPositionsEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetIntersectionTriangleVertexPositionsEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetIntersectionTriangleVertexPositionsEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetIntersectionTriangleVertexPositionsEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetIntersectionTriangleVertexPositionsEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetIntersectionTriangleVertexPositionsEXT) {
-		return in.Mismatch("OpHitObjectGetIntersectionTriangleVertexPositionsEXT")
-	}
-	*i = OpHitObjectGetIntersectionTriangleVertexPositionsEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetIntersectionTriangleVertexPositionsEXT), unsafe.Pointer(i), "OpHitObjectGetIntersectionTriangleVertexPositionsEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetIntersectionTriangleVertexPositionsEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetIntersectionTriangleVertexPositionsEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetIntersectionTriangleVertexPositionsEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetIntersectionTriangleVertexPositionsEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetRayFlagsEXT is the opcode of [OpHitObjectGetRayFlagsEXT].
@@ -2961,33 +2605,27 @@ type OpHitObjectGetRayFlagsEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetRayFlagsEXT].
-func (OpHitObjectGetRayFlagsEXT) Opcode() Opcode { return OpcodeHitObjectGetRayFlagsEXT }
+func (*OpHitObjectGetRayFlagsEXT) Opcode() Opcode { return OpcodeHitObjectGetRayFlagsEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetRayFlagsEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetRayFlagsEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetRayFlagsEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetRayFlagsEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetRayFlagsEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetRayFlagsEXT) {
-		return in.Mismatch("OpHitObjectGetRayFlagsEXT")
-	}
-	*i = OpHitObjectGetRayFlagsEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetRayFlagsEXT), unsafe.Pointer(i), "OpHitObjectGetRayFlagsEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetRayFlagsEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetRayFlagsEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetRayFlagsEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetRayFlagsEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectSetShaderBindingTableRecordIndexEXT is the opcode of [OpHitObjectSetShaderBindingTableRecordIndexEXT].
@@ -3001,35 +2639,29 @@ type OpHitObjectSetShaderBindingTableRecordIndexEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectSetShaderBindingTableRecordIndexEXT].
-func (OpHitObjectSetShaderBindingTableRecordIndexEXT) Opcode() Opcode {
+func (*OpHitObjectSetShaderBindingTableRecordIndexEXT) Opcode() Opcode {
 	return OpcodeHitObjectSetShaderBindingTableRecordIndexEXT
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectSetShaderBindingTableRecordIndexEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeHitObjectSetShaderBindingTableRecordIndexEXT), uint32(i.HitObject), uint32(i.SBTRecordIndex)), nil
+func (i *OpHitObjectSetShaderBindingTableRecordIndexEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeHitObjectSetShaderBindingTableRecordIndexEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectSetShaderBindingTableRecordIndexEXT) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeHitObjectSetShaderBindingTableRecordIndexEXT) {
-		return in.Mismatch("OpHitObjectSetShaderBindingTableRecordIndexEXT")
-	}
-	*i = OpHitObjectSetShaderBindingTableRecordIndexEXT{HitObject: ID(in[1]), SBTRecordIndex: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeHitObjectSetShaderBindingTableRecordIndexEXT), unsafe.Pointer(i), "OpHitObjectSetShaderBindingTableRecordIndexEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectSetShaderBindingTableRecordIndexEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectSetShaderBindingTableRecordIndexEXT HitObject SBTRecordIndex", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeHitObjectSetShaderBindingTableRecordIndexEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectSetShaderBindingTableRecordIndexEXT HitObject SBTRecordIndex", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeHitObjectReorderExecuteShaderEXT is the opcode of [OpHitObjectReorderExecuteShaderEXT].
@@ -3045,14 +2677,14 @@ type OpHitObjectReorderExecuteShaderEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectReorderExecuteShaderEXT].
-func (OpHitObjectReorderExecuteShaderEXT) Opcode() Opcode {
+func (*OpHitObjectReorderExecuteShaderEXT) Opcode() Opcode {
 	return OpcodeHitObjectReorderExecuteShaderEXT
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectReorderExecuteShaderEXT) Append(dst []uint32) ([]uint32, error) {
+func (i *OpHitObjectReorderExecuteShaderEXT) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeHitObjectReorderExecuteShaderEXT), uint32(i.HitObject), uint32(i.Payload))}
 	if e.Optional("Hint", i.Hint != 0) {
 		e.ID("Hint", i.Hint)
@@ -3113,14 +2745,14 @@ type OpHitObjectTraceReorderExecuteEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectTraceReorderExecuteEXT].
-func (OpHitObjectTraceReorderExecuteEXT) Opcode() Opcode {
+func (*OpHitObjectTraceReorderExecuteEXT) Opcode() Opcode {
 	return OpcodeHitObjectTraceReorderExecuteEXT
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectTraceReorderExecuteEXT) Append(dst []uint32) ([]uint32, error) {
+func (i *OpHitObjectTraceReorderExecuteEXT) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeHitObjectTraceReorderExecuteEXT), uint32(i.HitObject), uint32(i.AccelerationStructure), uint32(i.RayFlags), uint32(i.CullMask), uint32(i.SBTOffset), uint32(i.SBTStride), uint32(i.MissIndex), uint32(i.RayOrigin), uint32(i.RayTmin), uint32(i.RayDirection), uint32(i.RayTmax), uint32(i.Payload))}
 	if e.Optional("Hint", i.Hint != 0) {
 		e.ID("Hint", i.Hint)
@@ -3182,14 +2814,14 @@ type OpHitObjectTraceMotionReorderExecuteEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectTraceMotionReorderExecuteEXT].
-func (OpHitObjectTraceMotionReorderExecuteEXT) Opcode() Opcode {
+func (*OpHitObjectTraceMotionReorderExecuteEXT) Opcode() Opcode {
 	return OpcodeHitObjectTraceMotionReorderExecuteEXT
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectTraceMotionReorderExecuteEXT) Append(dst []uint32) ([]uint32, error) {
+func (i *OpHitObjectTraceMotionReorderExecuteEXT) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeHitObjectTraceMotionReorderExecuteEXT), uint32(i.HitObject), uint32(i.AccelerationStructure), uint32(i.RayFlags), uint32(i.CullMask), uint32(i.SBTOffset), uint32(i.SBTStride), uint32(i.MissIndex), uint32(i.RayOrigin), uint32(i.RayTmin), uint32(i.RayDirection), uint32(i.RayTmax), uint32(i.CurrentTime), uint32(i.Payload))}
 	if e.Optional("Hint", i.Hint != 0) {
 		e.ID("Hint", i.Hint)
@@ -3238,33 +2870,27 @@ type OpReorderThreadWithHintEXT struct {
 }
 
 // Opcode returns [OpcodeReorderThreadWithHintEXT].
-func (OpReorderThreadWithHintEXT) Opcode() Opcode { return OpcodeReorderThreadWithHintEXT }
+func (*OpReorderThreadWithHintEXT) Opcode() Opcode { return OpcodeReorderThreadWithHintEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReorderThreadWithHintEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeReorderThreadWithHintEXT), uint32(i.Hint), uint32(i.Bits)), nil
+func (i *OpReorderThreadWithHintEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeReorderThreadWithHintEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpReorderThreadWithHintEXT) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeReorderThreadWithHintEXT) {
-		return in.Mismatch("OpReorderThreadWithHintEXT")
-	}
-	*i = OpReorderThreadWithHintEXT{Hint: ID(in[1]), Bits: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeReorderThreadWithHintEXT), unsafe.Pointer(i), "OpReorderThreadWithHintEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpReorderThreadWithHintEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpReorderThreadWithHintEXT Hint Bits", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeReorderThreadWithHintEXT), unsafe.Pointer(&i), Form{Fields: "OpReorderThreadWithHintEXT Hint Bits", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeReorderThreadWithHitObjectEXT is the opcode of [OpReorderThreadWithHitObjectEXT].
@@ -3279,12 +2905,12 @@ type OpReorderThreadWithHitObjectEXT struct {
 }
 
 // Opcode returns [OpcodeReorderThreadWithHitObjectEXT].
-func (OpReorderThreadWithHitObjectEXT) Opcode() Opcode { return OpcodeReorderThreadWithHitObjectEXT }
+func (*OpReorderThreadWithHitObjectEXT) Opcode() Opcode { return OpcodeReorderThreadWithHitObjectEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReorderThreadWithHitObjectEXT) Append(dst []uint32) ([]uint32, error) {
+func (i *OpReorderThreadWithHitObjectEXT) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeReorderThreadWithHitObjectEXT), uint32(i.HitObject))}
 	if e.Optional("Hint", i.Hint != 0) {
 		e.ID("Hint", i.Hint)
@@ -3343,33 +2969,27 @@ type OpHitObjectTraceRayEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectTraceRayEXT].
-func (OpHitObjectTraceRayEXT) Opcode() Opcode { return OpcodeHitObjectTraceRayEXT }
+func (*OpHitObjectTraceRayEXT) Opcode() Opcode { return OpcodeHitObjectTraceRayEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectTraceRayEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 13<<16|uint32(OpcodeHitObjectTraceRayEXT), uint32(i.HitObject), uint32(i.AccelerationStructure), uint32(i.RayFlags), uint32(i.CullMask), uint32(i.SBTOffset), uint32(i.SBTStride), uint32(i.MissIndex), uint32(i.RayOrigin), uint32(i.RayTmin), uint32(i.RayDirection), uint32(i.RayTmax), uint32(i.Payload)), nil
+func (i *OpHitObjectTraceRayEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 13<<16|uint32(OpcodeHitObjectTraceRayEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectTraceRayEXT) Decode(in Raw) error {
-	if len(in) != 13 || in[0] != 13<<16|uint32(OpcodeHitObjectTraceRayEXT) {
-		return in.Mismatch("OpHitObjectTraceRayEXT")
-	}
-	*i = OpHitObjectTraceRayEXT{HitObject: ID(in[1]), AccelerationStructure: ID(in[2]), RayFlags: ID(in[3]), CullMask: ID(in[4]), SBTOffset: ID(in[5]), SBTStride: ID(in[6]), MissIndex: ID(in[7]), RayOrigin: ID(in[8]), RayTmin: ID(in[9]), RayDirection: ID(in[10]), RayTmax: ID(in[11]), Payload: ID(in[12])}
-	return nil
+	return decodeFlat(in, 13<<16|uint32(OpcodeHitObjectTraceRayEXT), unsafe.Pointer(i), "OpHitObjectTraceRayEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectTraceRayEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectTraceRayEXT HitObject AccelerationStructure RayFlags CullMask SBTOffset SBTStride MissIndex RayOrigin RayTmin RayDirection RayTmax Payload", Section: SectionFunction, IDs: 0b1111111111110})
+	emitFlat(to, 13<<16|uint32(OpcodeHitObjectTraceRayEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectTraceRayEXT HitObject AccelerationStructure RayFlags CullMask SBTOffset SBTStride MissIndex RayOrigin RayTmin RayDirection RayTmax Payload", Section: SectionFunction, IDs: 0b1111111111110})
 }
 
 // OpcodeHitObjectTraceRayMotionEXT is the opcode of [OpHitObjectTraceRayMotionEXT].
@@ -3394,33 +3014,27 @@ type OpHitObjectTraceRayMotionEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectTraceRayMotionEXT].
-func (OpHitObjectTraceRayMotionEXT) Opcode() Opcode { return OpcodeHitObjectTraceRayMotionEXT }
+func (*OpHitObjectTraceRayMotionEXT) Opcode() Opcode { return OpcodeHitObjectTraceRayMotionEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectTraceRayMotionEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 14<<16|uint32(OpcodeHitObjectTraceRayMotionEXT), uint32(i.HitObject), uint32(i.AccelerationStructure), uint32(i.RayFlags), uint32(i.CullMask), uint32(i.SBTOffset), uint32(i.SBTStride), uint32(i.MissIndex), uint32(i.RayOrigin), uint32(i.RayTmin), uint32(i.RayDirection), uint32(i.RayTmax), uint32(i.CurrentTime), uint32(i.Payload)), nil
+func (i *OpHitObjectTraceRayMotionEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 14<<16|uint32(OpcodeHitObjectTraceRayMotionEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectTraceRayMotionEXT) Decode(in Raw) error {
-	if len(in) != 14 || in[0] != 14<<16|uint32(OpcodeHitObjectTraceRayMotionEXT) {
-		return in.Mismatch("OpHitObjectTraceRayMotionEXT")
-	}
-	*i = OpHitObjectTraceRayMotionEXT{HitObject: ID(in[1]), AccelerationStructure: ID(in[2]), RayFlags: ID(in[3]), CullMask: ID(in[4]), SBTOffset: ID(in[5]), SBTStride: ID(in[6]), MissIndex: ID(in[7]), RayOrigin: ID(in[8]), RayTmin: ID(in[9]), RayDirection: ID(in[10]), RayTmax: ID(in[11]), CurrentTime: ID(in[12]), Payload: ID(in[13])}
-	return nil
+	return decodeFlat(in, 14<<16|uint32(OpcodeHitObjectTraceRayMotionEXT), unsafe.Pointer(i), "OpHitObjectTraceRayMotionEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectTraceRayMotionEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectTraceRayMotionEXT HitObject AccelerationStructure RayFlags CullMask SBTOffset SBTStride MissIndex RayOrigin RayTmin RayDirection RayTmax CurrentTime Payload", Section: SectionFunction, IDs: 0b11111111111110})
+	emitFlat(to, 14<<16|uint32(OpcodeHitObjectTraceRayMotionEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectTraceRayMotionEXT HitObject AccelerationStructure RayFlags CullMask SBTOffset SBTStride MissIndex RayOrigin RayTmin RayDirection RayTmax CurrentTime Payload", Section: SectionFunction, IDs: 0b11111111111110})
 }
 
 // OpcodeHitObjectRecordEmptyEXT is the opcode of [OpHitObjectRecordEmptyEXT].
@@ -3433,33 +3047,27 @@ type OpHitObjectRecordEmptyEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectRecordEmptyEXT].
-func (OpHitObjectRecordEmptyEXT) Opcode() Opcode { return OpcodeHitObjectRecordEmptyEXT }
+func (*OpHitObjectRecordEmptyEXT) Opcode() Opcode { return OpcodeHitObjectRecordEmptyEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectRecordEmptyEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeHitObjectRecordEmptyEXT), uint32(i.HitObject)), nil
+func (i *OpHitObjectRecordEmptyEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeHitObjectRecordEmptyEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectRecordEmptyEXT) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeHitObjectRecordEmptyEXT) {
-		return in.Mismatch("OpHitObjectRecordEmptyEXT")
-	}
-	*i = OpHitObjectRecordEmptyEXT{HitObject: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeHitObjectRecordEmptyEXT), unsafe.Pointer(i), "OpHitObjectRecordEmptyEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectRecordEmptyEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectRecordEmptyEXT HitObject", Section: SectionFunction, IDs: 0b10})
+	emitFlat(to, 2<<16|uint32(OpcodeHitObjectRecordEmptyEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectRecordEmptyEXT HitObject", Section: SectionFunction, IDs: 0b10})
 }
 
 // OpcodeHitObjectExecuteShaderEXT is the opcode of [OpHitObjectExecuteShaderEXT].
@@ -3473,33 +3081,27 @@ type OpHitObjectExecuteShaderEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectExecuteShaderEXT].
-func (OpHitObjectExecuteShaderEXT) Opcode() Opcode { return OpcodeHitObjectExecuteShaderEXT }
+func (*OpHitObjectExecuteShaderEXT) Opcode() Opcode { return OpcodeHitObjectExecuteShaderEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectExecuteShaderEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeHitObjectExecuteShaderEXT), uint32(i.HitObject), uint32(i.Payload)), nil
+func (i *OpHitObjectExecuteShaderEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeHitObjectExecuteShaderEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectExecuteShaderEXT) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeHitObjectExecuteShaderEXT) {
-		return in.Mismatch("OpHitObjectExecuteShaderEXT")
-	}
-	*i = OpHitObjectExecuteShaderEXT{HitObject: ID(in[1]), Payload: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeHitObjectExecuteShaderEXT), unsafe.Pointer(i), "OpHitObjectExecuteShaderEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectExecuteShaderEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectExecuteShaderEXT HitObject Payload", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeHitObjectExecuteShaderEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectExecuteShaderEXT HitObject Payload", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeHitObjectGetCurrentTimeEXT is the opcode of [OpHitObjectGetCurrentTimeEXT].
@@ -3514,33 +3116,27 @@ type OpHitObjectGetCurrentTimeEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetCurrentTimeEXT].
-func (OpHitObjectGetCurrentTimeEXT) Opcode() Opcode { return OpcodeHitObjectGetCurrentTimeEXT }
+func (*OpHitObjectGetCurrentTimeEXT) Opcode() Opcode { return OpcodeHitObjectGetCurrentTimeEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetCurrentTimeEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetCurrentTimeEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetCurrentTimeEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetCurrentTimeEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetCurrentTimeEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetCurrentTimeEXT) {
-		return in.Mismatch("OpHitObjectGetCurrentTimeEXT")
-	}
-	*i = OpHitObjectGetCurrentTimeEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetCurrentTimeEXT), unsafe.Pointer(i), "OpHitObjectGetCurrentTimeEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetCurrentTimeEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetCurrentTimeEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetCurrentTimeEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetCurrentTimeEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetAttributesEXT is the opcode of [OpHitObjectGetAttributesEXT].
@@ -3554,33 +3150,27 @@ type OpHitObjectGetAttributesEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetAttributesEXT].
-func (OpHitObjectGetAttributesEXT) Opcode() Opcode { return OpcodeHitObjectGetAttributesEXT }
+func (*OpHitObjectGetAttributesEXT) Opcode() Opcode { return OpcodeHitObjectGetAttributesEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetAttributesEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeHitObjectGetAttributesEXT), uint32(i.HitObject), uint32(i.HitObjectAttribute)), nil
+func (i *OpHitObjectGetAttributesEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeHitObjectGetAttributesEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetAttributesEXT) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeHitObjectGetAttributesEXT) {
-		return in.Mismatch("OpHitObjectGetAttributesEXT")
-	}
-	*i = OpHitObjectGetAttributesEXT{HitObject: ID(in[1]), HitObjectAttribute: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeHitObjectGetAttributesEXT), unsafe.Pointer(i), "OpHitObjectGetAttributesEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectGetAttributesEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpHitObjectGetAttributesEXT HitObject HitObjectAttribute", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeHitObjectGetAttributesEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetAttributesEXT HitObject HitObjectAttribute", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeHitObjectGetHitKindEXT is the opcode of [OpHitObjectGetHitKindEXT].
@@ -3595,33 +3185,27 @@ type OpHitObjectGetHitKindEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetHitKindEXT].
-func (OpHitObjectGetHitKindEXT) Opcode() Opcode { return OpcodeHitObjectGetHitKindEXT }
+func (*OpHitObjectGetHitKindEXT) Opcode() Opcode { return OpcodeHitObjectGetHitKindEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetHitKindEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetHitKindEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetHitKindEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetHitKindEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetHitKindEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetHitKindEXT) {
-		return in.Mismatch("OpHitObjectGetHitKindEXT")
-	}
-	*i = OpHitObjectGetHitKindEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetHitKindEXT), unsafe.Pointer(i), "OpHitObjectGetHitKindEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetHitKindEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetHitKindEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetHitKindEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetHitKindEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetPrimitiveIndexEXT is the opcode of [OpHitObjectGetPrimitiveIndexEXT].
@@ -3636,33 +3220,27 @@ type OpHitObjectGetPrimitiveIndexEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetPrimitiveIndexEXT].
-func (OpHitObjectGetPrimitiveIndexEXT) Opcode() Opcode { return OpcodeHitObjectGetPrimitiveIndexEXT }
+func (*OpHitObjectGetPrimitiveIndexEXT) Opcode() Opcode { return OpcodeHitObjectGetPrimitiveIndexEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetPrimitiveIndexEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetPrimitiveIndexEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetPrimitiveIndexEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetPrimitiveIndexEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetPrimitiveIndexEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetPrimitiveIndexEXT) {
-		return in.Mismatch("OpHitObjectGetPrimitiveIndexEXT")
-	}
-	*i = OpHitObjectGetPrimitiveIndexEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetPrimitiveIndexEXT), unsafe.Pointer(i), "OpHitObjectGetPrimitiveIndexEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetPrimitiveIndexEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetPrimitiveIndexEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetPrimitiveIndexEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetPrimitiveIndexEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetGeometryIndexEXT is the opcode of [OpHitObjectGetGeometryIndexEXT].
@@ -3677,33 +3255,27 @@ type OpHitObjectGetGeometryIndexEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetGeometryIndexEXT].
-func (OpHitObjectGetGeometryIndexEXT) Opcode() Opcode { return OpcodeHitObjectGetGeometryIndexEXT }
+func (*OpHitObjectGetGeometryIndexEXT) Opcode() Opcode { return OpcodeHitObjectGetGeometryIndexEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetGeometryIndexEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetGeometryIndexEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetGeometryIndexEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetGeometryIndexEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetGeometryIndexEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetGeometryIndexEXT) {
-		return in.Mismatch("OpHitObjectGetGeometryIndexEXT")
-	}
-	*i = OpHitObjectGetGeometryIndexEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetGeometryIndexEXT), unsafe.Pointer(i), "OpHitObjectGetGeometryIndexEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetGeometryIndexEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetGeometryIndexEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetGeometryIndexEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetGeometryIndexEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetInstanceIdEXT is the opcode of [OpHitObjectGetInstanceIdEXT].
@@ -3718,33 +3290,27 @@ type OpHitObjectGetInstanceIdEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetInstanceIdEXT].
-func (OpHitObjectGetInstanceIdEXT) Opcode() Opcode { return OpcodeHitObjectGetInstanceIdEXT }
+func (*OpHitObjectGetInstanceIdEXT) Opcode() Opcode { return OpcodeHitObjectGetInstanceIdEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetInstanceIdEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetInstanceIdEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetInstanceIdEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetInstanceIdEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetInstanceIdEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetInstanceIdEXT) {
-		return in.Mismatch("OpHitObjectGetInstanceIdEXT")
-	}
-	*i = OpHitObjectGetInstanceIdEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetInstanceIdEXT), unsafe.Pointer(i), "OpHitObjectGetInstanceIdEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetInstanceIdEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetInstanceIdEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetInstanceIdEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetInstanceIdEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetInstanceCustomIndexEXT is the opcode of [OpHitObjectGetInstanceCustomIndexEXT].
@@ -3759,35 +3325,29 @@ type OpHitObjectGetInstanceCustomIndexEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetInstanceCustomIndexEXT].
-func (OpHitObjectGetInstanceCustomIndexEXT) Opcode() Opcode {
+func (*OpHitObjectGetInstanceCustomIndexEXT) Opcode() Opcode {
 	return OpcodeHitObjectGetInstanceCustomIndexEXT
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetInstanceCustomIndexEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetInstanceCustomIndexEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetInstanceCustomIndexEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetInstanceCustomIndexEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetInstanceCustomIndexEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetInstanceCustomIndexEXT) {
-		return in.Mismatch("OpHitObjectGetInstanceCustomIndexEXT")
-	}
-	*i = OpHitObjectGetInstanceCustomIndexEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetInstanceCustomIndexEXT), unsafe.Pointer(i), "OpHitObjectGetInstanceCustomIndexEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetInstanceCustomIndexEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetInstanceCustomIndexEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetInstanceCustomIndexEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetInstanceCustomIndexEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetObjectRayOriginEXT is the opcode of [OpHitObjectGetObjectRayOriginEXT].
@@ -3802,33 +3362,27 @@ type OpHitObjectGetObjectRayOriginEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetObjectRayOriginEXT].
-func (OpHitObjectGetObjectRayOriginEXT) Opcode() Opcode { return OpcodeHitObjectGetObjectRayOriginEXT }
+func (*OpHitObjectGetObjectRayOriginEXT) Opcode() Opcode { return OpcodeHitObjectGetObjectRayOriginEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetObjectRayOriginEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetObjectRayOriginEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetObjectRayOriginEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetObjectRayOriginEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetObjectRayOriginEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetObjectRayOriginEXT) {
-		return in.Mismatch("OpHitObjectGetObjectRayOriginEXT")
-	}
-	*i = OpHitObjectGetObjectRayOriginEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetObjectRayOriginEXT), unsafe.Pointer(i), "OpHitObjectGetObjectRayOriginEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetObjectRayOriginEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetObjectRayOriginEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetObjectRayOriginEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetObjectRayOriginEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetObjectRayDirectionEXT is the opcode of [OpHitObjectGetObjectRayDirectionEXT].
@@ -3843,35 +3397,29 @@ type OpHitObjectGetObjectRayDirectionEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetObjectRayDirectionEXT].
-func (OpHitObjectGetObjectRayDirectionEXT) Opcode() Opcode {
+func (*OpHitObjectGetObjectRayDirectionEXT) Opcode() Opcode {
 	return OpcodeHitObjectGetObjectRayDirectionEXT
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetObjectRayDirectionEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetObjectRayDirectionEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetObjectRayDirectionEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetObjectRayDirectionEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetObjectRayDirectionEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetObjectRayDirectionEXT) {
-		return in.Mismatch("OpHitObjectGetObjectRayDirectionEXT")
-	}
-	*i = OpHitObjectGetObjectRayDirectionEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetObjectRayDirectionEXT), unsafe.Pointer(i), "OpHitObjectGetObjectRayDirectionEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetObjectRayDirectionEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetObjectRayDirectionEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetObjectRayDirectionEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetObjectRayDirectionEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetWorldRayDirectionEXT is the opcode of [OpHitObjectGetWorldRayDirectionEXT].
@@ -3886,35 +3434,29 @@ type OpHitObjectGetWorldRayDirectionEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetWorldRayDirectionEXT].
-func (OpHitObjectGetWorldRayDirectionEXT) Opcode() Opcode {
+func (*OpHitObjectGetWorldRayDirectionEXT) Opcode() Opcode {
 	return OpcodeHitObjectGetWorldRayDirectionEXT
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetWorldRayDirectionEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetWorldRayDirectionEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetWorldRayDirectionEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetWorldRayDirectionEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetWorldRayDirectionEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetWorldRayDirectionEXT) {
-		return in.Mismatch("OpHitObjectGetWorldRayDirectionEXT")
-	}
-	*i = OpHitObjectGetWorldRayDirectionEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetWorldRayDirectionEXT), unsafe.Pointer(i), "OpHitObjectGetWorldRayDirectionEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetWorldRayDirectionEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetWorldRayDirectionEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetWorldRayDirectionEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetWorldRayDirectionEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetWorldRayOriginEXT is the opcode of [OpHitObjectGetWorldRayOriginEXT].
@@ -3929,33 +3471,27 @@ type OpHitObjectGetWorldRayOriginEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetWorldRayOriginEXT].
-func (OpHitObjectGetWorldRayOriginEXT) Opcode() Opcode { return OpcodeHitObjectGetWorldRayOriginEXT }
+func (*OpHitObjectGetWorldRayOriginEXT) Opcode() Opcode { return OpcodeHitObjectGetWorldRayOriginEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetWorldRayOriginEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetWorldRayOriginEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetWorldRayOriginEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetWorldRayOriginEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetWorldRayOriginEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetWorldRayOriginEXT) {
-		return in.Mismatch("OpHitObjectGetWorldRayOriginEXT")
-	}
-	*i = OpHitObjectGetWorldRayOriginEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetWorldRayOriginEXT), unsafe.Pointer(i), "OpHitObjectGetWorldRayOriginEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetWorldRayOriginEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetWorldRayOriginEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetWorldRayOriginEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetWorldRayOriginEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetObjectToWorldEXT is the opcode of [OpHitObjectGetObjectToWorldEXT].
@@ -3970,33 +3506,27 @@ type OpHitObjectGetObjectToWorldEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetObjectToWorldEXT].
-func (OpHitObjectGetObjectToWorldEXT) Opcode() Opcode { return OpcodeHitObjectGetObjectToWorldEXT }
+func (*OpHitObjectGetObjectToWorldEXT) Opcode() Opcode { return OpcodeHitObjectGetObjectToWorldEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetObjectToWorldEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetObjectToWorldEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetObjectToWorldEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetObjectToWorldEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetObjectToWorldEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetObjectToWorldEXT) {
-		return in.Mismatch("OpHitObjectGetObjectToWorldEXT")
-	}
-	*i = OpHitObjectGetObjectToWorldEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetObjectToWorldEXT), unsafe.Pointer(i), "OpHitObjectGetObjectToWorldEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetObjectToWorldEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetObjectToWorldEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetObjectToWorldEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetObjectToWorldEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetWorldToObjectEXT is the opcode of [OpHitObjectGetWorldToObjectEXT].
@@ -4011,33 +3541,27 @@ type OpHitObjectGetWorldToObjectEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetWorldToObjectEXT].
-func (OpHitObjectGetWorldToObjectEXT) Opcode() Opcode { return OpcodeHitObjectGetWorldToObjectEXT }
+func (*OpHitObjectGetWorldToObjectEXT) Opcode() Opcode { return OpcodeHitObjectGetWorldToObjectEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetWorldToObjectEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetWorldToObjectEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetWorldToObjectEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetWorldToObjectEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetWorldToObjectEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetWorldToObjectEXT) {
-		return in.Mismatch("OpHitObjectGetWorldToObjectEXT")
-	}
-	*i = OpHitObjectGetWorldToObjectEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetWorldToObjectEXT), unsafe.Pointer(i), "OpHitObjectGetWorldToObjectEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetWorldToObjectEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetWorldToObjectEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetWorldToObjectEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetWorldToObjectEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetRayTMaxEXT is the opcode of [OpHitObjectGetRayTMaxEXT].
@@ -4052,33 +3576,27 @@ type OpHitObjectGetRayTMaxEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetRayTMaxEXT].
-func (OpHitObjectGetRayTMaxEXT) Opcode() Opcode { return OpcodeHitObjectGetRayTMaxEXT }
+func (*OpHitObjectGetRayTMaxEXT) Opcode() Opcode { return OpcodeHitObjectGetRayTMaxEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetRayTMaxEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetRayTMaxEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetRayTMaxEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetRayTMaxEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetRayTMaxEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetRayTMaxEXT) {
-		return in.Mismatch("OpHitObjectGetRayTMaxEXT")
-	}
-	*i = OpHitObjectGetRayTMaxEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetRayTMaxEXT), unsafe.Pointer(i), "OpHitObjectGetRayTMaxEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetRayTMaxEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetRayTMaxEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetRayTMaxEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetRayTMaxEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeReportIntersectionKHR is the opcode of [OpReportIntersectionKHR].
@@ -4100,33 +3618,27 @@ type OpReportIntersectionKHR struct {
 }
 
 // Opcode returns [OpcodeReportIntersectionKHR].
-func (OpReportIntersectionKHR) Opcode() Opcode { return OpcodeReportIntersectionKHR }
+func (*OpReportIntersectionKHR) Opcode() Opcode { return OpcodeReportIntersectionKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpReportIntersectionKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeReportIntersectionKHR), uint32(i.Type), uint32(i.Result), uint32(i.Hit), uint32(i.HitKind)), nil
+func (i *OpReportIntersectionKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeReportIntersectionKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpReportIntersectionKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeReportIntersectionKHR) {
-		return in.Mismatch("OpReportIntersectionKHR")
-	}
-	*i = OpReportIntersectionKHR{Type: ID(in[1]), Result: ID(in[2]), Hit: ID(in[3]), HitKind: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeReportIntersectionKHR), unsafe.Pointer(i), "OpReportIntersectionKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpReportIntersectionKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpReportIntersectionKHR Type Result Hit HitKind", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeReportIntersectionKHR), unsafe.Pointer(&i), Form{Fields: "OpReportIntersectionKHR Type Result Hit HitKind", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeIgnoreIntersectionNV is the opcode of [OpIgnoreIntersectionNV].
@@ -4137,32 +3649,27 @@ const OpcodeIgnoreIntersectionNV Opcode = 5335
 type OpIgnoreIntersectionNV struct{}
 
 // Opcode returns [OpcodeIgnoreIntersectionNV].
-func (OpIgnoreIntersectionNV) Opcode() Opcode { return OpcodeIgnoreIntersectionNV }
+func (*OpIgnoreIntersectionNV) Opcode() Opcode { return OpcodeIgnoreIntersectionNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpIgnoreIntersectionNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 1<<16|uint32(OpcodeIgnoreIntersectionNV)), nil
+func (i *OpIgnoreIntersectionNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 1<<16|uint32(OpcodeIgnoreIntersectionNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpIgnoreIntersectionNV) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeIgnoreIntersectionNV) {
-		return in.Mismatch("OpIgnoreIntersectionNV")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeIgnoreIntersectionNV), unsafe.Pointer(i), "OpIgnoreIntersectionNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpIgnoreIntersectionNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpIgnoreIntersectionNV", Section: SectionFunction})
+	emitFlat(to, 1<<16|uint32(OpcodeIgnoreIntersectionNV), unsafe.Pointer(&i), Form{Fields: "OpIgnoreIntersectionNV", Section: SectionFunction})
 }
 
 // OpcodeTerminateRayNV is the opcode of [OpTerminateRayNV].
@@ -4173,32 +3680,27 @@ const OpcodeTerminateRayNV Opcode = 5336
 type OpTerminateRayNV struct{}
 
 // Opcode returns [OpcodeTerminateRayNV].
-func (OpTerminateRayNV) Opcode() Opcode { return OpcodeTerminateRayNV }
+func (*OpTerminateRayNV) Opcode() Opcode { return OpcodeTerminateRayNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTerminateRayNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 1<<16|uint32(OpcodeTerminateRayNV)), nil
+func (i *OpTerminateRayNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 1<<16|uint32(OpcodeTerminateRayNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTerminateRayNV) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeTerminateRayNV) {
-		return in.Mismatch("OpTerminateRayNV")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeTerminateRayNV), unsafe.Pointer(i), "OpTerminateRayNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpTerminateRayNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpTerminateRayNV", Section: SectionFunction})
+	emitFlat(to, 1<<16|uint32(OpcodeTerminateRayNV), unsafe.Pointer(&i), Form{Fields: "OpTerminateRayNV", Section: SectionFunction})
 }
 
 // OpcodeTraceNV is the opcode of [OpTraceNV].
@@ -4221,33 +3723,27 @@ type OpTraceNV struct {
 }
 
 // Opcode returns [OpcodeTraceNV].
-func (OpTraceNV) Opcode() Opcode { return OpcodeTraceNV }
+func (*OpTraceNV) Opcode() Opcode { return OpcodeTraceNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTraceNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 12<<16|uint32(OpcodeTraceNV), uint32(i.Accel), uint32(i.RayFlags), uint32(i.CullMask), uint32(i.SBTOffset), uint32(i.SBTStride), uint32(i.MissIndex), uint32(i.RayOrigin), uint32(i.RayTmin), uint32(i.RayDirection), uint32(i.RayTmax), uint32(i.PayloadId)), nil
+func (i *OpTraceNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 12<<16|uint32(OpcodeTraceNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTraceNV) Decode(in Raw) error {
-	if len(in) != 12 || in[0] != 12<<16|uint32(OpcodeTraceNV) {
-		return in.Mismatch("OpTraceNV")
-	}
-	*i = OpTraceNV{Accel: ID(in[1]), RayFlags: ID(in[2]), CullMask: ID(in[3]), SBTOffset: ID(in[4]), SBTStride: ID(in[5]), MissIndex: ID(in[6]), RayOrigin: ID(in[7]), RayTmin: ID(in[8]), RayDirection: ID(in[9]), RayTmax: ID(in[10]), PayloadId: ID(in[11])}
-	return nil
+	return decodeFlat(in, 12<<16|uint32(OpcodeTraceNV), unsafe.Pointer(i), "OpTraceNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpTraceNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpTraceNV Accel RayFlags CullMask SBTOffset SBTStride MissIndex RayOrigin RayTmin RayDirection RayTmax PayloadId", Section: SectionFunction, IDs: 0b111111111110})
+	emitFlat(to, 12<<16|uint32(OpcodeTraceNV), unsafe.Pointer(&i), Form{Fields: "OpTraceNV Accel RayFlags CullMask SBTOffset SBTStride MissIndex RayOrigin RayTmin RayDirection RayTmax PayloadId", Section: SectionFunction, IDs: 0b111111111110})
 }
 
 // OpcodeTraceMotionNV is the opcode of [OpTraceMotionNV].
@@ -4271,33 +3767,27 @@ type OpTraceMotionNV struct {
 }
 
 // Opcode returns [OpcodeTraceMotionNV].
-func (OpTraceMotionNV) Opcode() Opcode { return OpcodeTraceMotionNV }
+func (*OpTraceMotionNV) Opcode() Opcode { return OpcodeTraceMotionNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTraceMotionNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 13<<16|uint32(OpcodeTraceMotionNV), uint32(i.Accel), uint32(i.RayFlags), uint32(i.CullMask), uint32(i.SBTOffset), uint32(i.SBTStride), uint32(i.MissIndex), uint32(i.RayOrigin), uint32(i.RayTmin), uint32(i.RayDirection), uint32(i.RayTmax), uint32(i.Time), uint32(i.PayloadId)), nil
+func (i *OpTraceMotionNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 13<<16|uint32(OpcodeTraceMotionNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTraceMotionNV) Decode(in Raw) error {
-	if len(in) != 13 || in[0] != 13<<16|uint32(OpcodeTraceMotionNV) {
-		return in.Mismatch("OpTraceMotionNV")
-	}
-	*i = OpTraceMotionNV{Accel: ID(in[1]), RayFlags: ID(in[2]), CullMask: ID(in[3]), SBTOffset: ID(in[4]), SBTStride: ID(in[5]), MissIndex: ID(in[6]), RayOrigin: ID(in[7]), RayTmin: ID(in[8]), RayDirection: ID(in[9]), RayTmax: ID(in[10]), Time: ID(in[11]), PayloadId: ID(in[12])}
-	return nil
+	return decodeFlat(in, 13<<16|uint32(OpcodeTraceMotionNV), unsafe.Pointer(i), "OpTraceMotionNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpTraceMotionNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpTraceMotionNV Accel RayFlags CullMask SBTOffset SBTStride MissIndex RayOrigin RayTmin RayDirection RayTmax Time PayloadId", Section: SectionFunction, IDs: 0b1111111111110})
+	emitFlat(to, 13<<16|uint32(OpcodeTraceMotionNV), unsafe.Pointer(&i), Form{Fields: "OpTraceMotionNV Accel RayFlags CullMask SBTOffset SBTStride MissIndex RayOrigin RayTmin RayDirection RayTmax Time PayloadId", Section: SectionFunction, IDs: 0b1111111111110})
 }
 
 // OpcodeTraceRayMotionNV is the opcode of [OpTraceRayMotionNV].
@@ -4321,33 +3811,27 @@ type OpTraceRayMotionNV struct {
 }
 
 // Opcode returns [OpcodeTraceRayMotionNV].
-func (OpTraceRayMotionNV) Opcode() Opcode { return OpcodeTraceRayMotionNV }
+func (*OpTraceRayMotionNV) Opcode() Opcode { return OpcodeTraceRayMotionNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTraceRayMotionNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 13<<16|uint32(OpcodeTraceRayMotionNV), uint32(i.Accel), uint32(i.RayFlags), uint32(i.CullMask), uint32(i.SBTOffset), uint32(i.SBTStride), uint32(i.MissIndex), uint32(i.RayOrigin), uint32(i.RayTmin), uint32(i.RayDirection), uint32(i.RayTmax), uint32(i.Time), uint32(i.Payload)), nil
+func (i *OpTraceRayMotionNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 13<<16|uint32(OpcodeTraceRayMotionNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTraceRayMotionNV) Decode(in Raw) error {
-	if len(in) != 13 || in[0] != 13<<16|uint32(OpcodeTraceRayMotionNV) {
-		return in.Mismatch("OpTraceRayMotionNV")
-	}
-	*i = OpTraceRayMotionNV{Accel: ID(in[1]), RayFlags: ID(in[2]), CullMask: ID(in[3]), SBTOffset: ID(in[4]), SBTStride: ID(in[5]), MissIndex: ID(in[6]), RayOrigin: ID(in[7]), RayTmin: ID(in[8]), RayDirection: ID(in[9]), RayTmax: ID(in[10]), Time: ID(in[11]), Payload: ID(in[12])}
-	return nil
+	return decodeFlat(in, 13<<16|uint32(OpcodeTraceRayMotionNV), unsafe.Pointer(i), "OpTraceRayMotionNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpTraceRayMotionNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpTraceRayMotionNV Accel RayFlags CullMask SBTOffset SBTStride MissIndex RayOrigin RayTmin RayDirection RayTmax Time Payload", Section: SectionFunction, IDs: 0b1111111111110})
+	emitFlat(to, 13<<16|uint32(OpcodeTraceRayMotionNV), unsafe.Pointer(&i), Form{Fields: "OpTraceRayMotionNV Accel RayFlags CullMask SBTOffset SBTStride MissIndex RayOrigin RayTmin RayDirection RayTmax Time Payload", Section: SectionFunction, IDs: 0b1111111111110})
 }
 
 // OpcodeRayQueryGetIntersectionTriangleVertexPositionsKHR is the opcode of [OpRayQueryGetIntersectionTriangleVertexPositionsKHR].
@@ -4363,35 +3847,29 @@ type OpRayQueryGetIntersectionTriangleVertexPositionsKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionTriangleVertexPositionsKHR].
-func (OpRayQueryGetIntersectionTriangleVertexPositionsKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionTriangleVertexPositionsKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionTriangleVertexPositionsKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionTriangleVertexPositionsKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionTriangleVertexPositionsKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionTriangleVertexPositionsKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionTriangleVertexPositionsKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionTriangleVertexPositionsKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionTriangleVertexPositionsKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionTriangleVertexPositionsKHR")
-	}
-	*i = OpRayQueryGetIntersectionTriangleVertexPositionsKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionTriangleVertexPositionsKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionTriangleVertexPositionsKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionTriangleVertexPositionsKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionTriangleVertexPositionsKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionTriangleVertexPositionsKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionTriangleVertexPositionsKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeExecuteCallableNV is the opcode of [OpExecuteCallableNV].
@@ -4405,33 +3883,27 @@ type OpExecuteCallableNV struct {
 }
 
 // Opcode returns [OpcodeExecuteCallableNV].
-func (OpExecuteCallableNV) Opcode() Opcode { return OpcodeExecuteCallableNV }
+func (*OpExecuteCallableNV) Opcode() Opcode { return OpcodeExecuteCallableNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpExecuteCallableNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeExecuteCallableNV), uint32(i.SBTIndex), uint32(i.CallableDataId)), nil
+func (i *OpExecuteCallableNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeExecuteCallableNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpExecuteCallableNV) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeExecuteCallableNV) {
-		return in.Mismatch("OpExecuteCallableNV")
-	}
-	*i = OpExecuteCallableNV{SBTIndex: ID(in[1]), CallableDataId: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeExecuteCallableNV), unsafe.Pointer(i), "OpExecuteCallableNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpExecuteCallableNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpExecuteCallableNV SBTIndex CallableDataId", Section: SectionFunction, IDs: 0b110})
+	emitFlat(to, 3<<16|uint32(OpcodeExecuteCallableNV), unsafe.Pointer(&i), Form{Fields: "OpExecuteCallableNV SBTIndex CallableDataId", Section: SectionFunction, IDs: 0b110})
 }
 
 // OpcodeRayQueryGetIntersectionClusterIdNV is the opcode of [OpRayQueryGetIntersectionClusterIdNV].
@@ -4453,35 +3925,29 @@ type OpRayQueryGetIntersectionClusterIdNV struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionClusterIdNV].
-func (OpRayQueryGetIntersectionClusterIdNV) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionClusterIdNV) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionClusterIdNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionClusterIdNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionClusterIdNV), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionClusterIdNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionClusterIdNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionClusterIdNV) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionClusterIdNV) {
-		return in.Mismatch("OpRayQueryGetIntersectionClusterIdNV")
-	}
-	*i = OpRayQueryGetIntersectionClusterIdNV{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionClusterIdNV), unsafe.Pointer(i), "OpRayQueryGetIntersectionClusterIdNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionClusterIdNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionClusterIdNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionClusterIdNV), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionClusterIdNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeHitObjectGetClusterIdNV is the opcode of [OpHitObjectGetClusterIdNV].
@@ -4496,33 +3962,27 @@ type OpHitObjectGetClusterIdNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetClusterIdNV].
-func (OpHitObjectGetClusterIdNV) Opcode() Opcode { return OpcodeHitObjectGetClusterIdNV }
+func (*OpHitObjectGetClusterIdNV) Opcode() Opcode { return OpcodeHitObjectGetClusterIdNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetClusterIdNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetClusterIdNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetClusterIdNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetClusterIdNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetClusterIdNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetClusterIdNV) {
-		return in.Mismatch("OpHitObjectGetClusterIdNV")
-	}
-	*i = OpHitObjectGetClusterIdNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetClusterIdNV), unsafe.Pointer(i), "OpHitObjectGetClusterIdNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetClusterIdNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetClusterIdNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetClusterIdNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetClusterIdNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetRayTMinEXT is the opcode of [OpHitObjectGetRayTMinEXT].
@@ -4537,33 +3997,27 @@ type OpHitObjectGetRayTMinEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetRayTMinEXT].
-func (OpHitObjectGetRayTMinEXT) Opcode() Opcode { return OpcodeHitObjectGetRayTMinEXT }
+func (*OpHitObjectGetRayTMinEXT) Opcode() Opcode { return OpcodeHitObjectGetRayTMinEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetRayTMinEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetRayTMinEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetRayTMinEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetRayTMinEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetRayTMinEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetRayTMinEXT) {
-		return in.Mismatch("OpHitObjectGetRayTMinEXT")
-	}
-	*i = OpHitObjectGetRayTMinEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetRayTMinEXT), unsafe.Pointer(i), "OpHitObjectGetRayTMinEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetRayTMinEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetRayTMinEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetRayTMinEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetRayTMinEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetShaderBindingTableRecordIndexEXT is the opcode of [OpHitObjectGetShaderBindingTableRecordIndexEXT].
@@ -4578,35 +4032,29 @@ type OpHitObjectGetShaderBindingTableRecordIndexEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetShaderBindingTableRecordIndexEXT].
-func (OpHitObjectGetShaderBindingTableRecordIndexEXT) Opcode() Opcode {
+func (*OpHitObjectGetShaderBindingTableRecordIndexEXT) Opcode() Opcode {
 	return OpcodeHitObjectGetShaderBindingTableRecordIndexEXT
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetShaderBindingTableRecordIndexEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetShaderBindingTableRecordIndexEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetShaderBindingTableRecordIndexEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetShaderBindingTableRecordIndexEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetShaderBindingTableRecordIndexEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetShaderBindingTableRecordIndexEXT) {
-		return in.Mismatch("OpHitObjectGetShaderBindingTableRecordIndexEXT")
-	}
-	*i = OpHitObjectGetShaderBindingTableRecordIndexEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetShaderBindingTableRecordIndexEXT), unsafe.Pointer(i), "OpHitObjectGetShaderBindingTableRecordIndexEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetShaderBindingTableRecordIndexEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetShaderBindingTableRecordIndexEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetShaderBindingTableRecordIndexEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetShaderBindingTableRecordIndexEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetShaderRecordBufferHandleEXT is the opcode of [OpHitObjectGetShaderRecordBufferHandleEXT].
@@ -4621,35 +4069,29 @@ type OpHitObjectGetShaderRecordBufferHandleEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetShaderRecordBufferHandleEXT].
-func (OpHitObjectGetShaderRecordBufferHandleEXT) Opcode() Opcode {
+func (*OpHitObjectGetShaderRecordBufferHandleEXT) Opcode() Opcode {
 	return OpcodeHitObjectGetShaderRecordBufferHandleEXT
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetShaderRecordBufferHandleEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetShaderRecordBufferHandleEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetShaderRecordBufferHandleEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetShaderRecordBufferHandleEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetShaderRecordBufferHandleEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetShaderRecordBufferHandleEXT) {
-		return in.Mismatch("OpHitObjectGetShaderRecordBufferHandleEXT")
-	}
-	*i = OpHitObjectGetShaderRecordBufferHandleEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetShaderRecordBufferHandleEXT), unsafe.Pointer(i), "OpHitObjectGetShaderRecordBufferHandleEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetShaderRecordBufferHandleEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetShaderRecordBufferHandleEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetShaderRecordBufferHandleEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetShaderRecordBufferHandleEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectIsEmptyEXT is the opcode of [OpHitObjectIsEmptyEXT].
@@ -4664,33 +4106,27 @@ type OpHitObjectIsEmptyEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectIsEmptyEXT].
-func (OpHitObjectIsEmptyEXT) Opcode() Opcode { return OpcodeHitObjectIsEmptyEXT }
+func (*OpHitObjectIsEmptyEXT) Opcode() Opcode { return OpcodeHitObjectIsEmptyEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectIsEmptyEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectIsEmptyEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectIsEmptyEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectIsEmptyEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectIsEmptyEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectIsEmptyEXT) {
-		return in.Mismatch("OpHitObjectIsEmptyEXT")
-	}
-	*i = OpHitObjectIsEmptyEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectIsEmptyEXT), unsafe.Pointer(i), "OpHitObjectIsEmptyEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectIsEmptyEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectIsEmptyEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectIsEmptyEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectIsEmptyEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectIsHitEXT is the opcode of [OpHitObjectIsHitEXT].
@@ -4705,33 +4141,27 @@ type OpHitObjectIsHitEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectIsHitEXT].
-func (OpHitObjectIsHitEXT) Opcode() Opcode { return OpcodeHitObjectIsHitEXT }
+func (*OpHitObjectIsHitEXT) Opcode() Opcode { return OpcodeHitObjectIsHitEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectIsHitEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectIsHitEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectIsHitEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectIsHitEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectIsHitEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectIsHitEXT) {
-		return in.Mismatch("OpHitObjectIsHitEXT")
-	}
-	*i = OpHitObjectIsHitEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectIsHitEXT), unsafe.Pointer(i), "OpHitObjectIsHitEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectIsHitEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectIsHitEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectIsHitEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectIsHitEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectIsMissEXT is the opcode of [OpHitObjectIsMissEXT].
@@ -4746,33 +4176,27 @@ type OpHitObjectIsMissEXT struct {
 }
 
 // Opcode returns [OpcodeHitObjectIsMissEXT].
-func (OpHitObjectIsMissEXT) Opcode() Opcode { return OpcodeHitObjectIsMissEXT }
+func (*OpHitObjectIsMissEXT) Opcode() Opcode { return OpcodeHitObjectIsMissEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectIsMissEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectIsMissEXT), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectIsMissEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectIsMissEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectIsMissEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectIsMissEXT) {
-		return in.Mismatch("OpHitObjectIsMissEXT")
-	}
-	*i = OpHitObjectIsMissEXT{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectIsMissEXT), unsafe.Pointer(i), "OpHitObjectIsMissEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectIsMissEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectIsMissEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectIsMissEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectIsMissEXT Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeCooperativeMatrixLoadNV is the opcode of [OpCooperativeMatrixLoadNV].
@@ -4790,12 +4214,12 @@ type OpCooperativeMatrixLoadNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixLoadNV].
-func (OpCooperativeMatrixLoadNV) Opcode() Opcode { return OpcodeCooperativeMatrixLoadNV }
+func (*OpCooperativeMatrixLoadNV) Opcode() Opcode { return OpcodeCooperativeMatrixLoadNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixLoadNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeMatrixLoadNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeMatrixLoadNV), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Stride), uint32(i.ColumnMajor))}
 	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
@@ -4842,12 +4266,12 @@ type OpCooperativeMatrixStoreNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixStoreNV].
-func (OpCooperativeMatrixStoreNV) Opcode() Opcode { return OpcodeCooperativeMatrixStoreNV }
+func (*OpCooperativeMatrixStoreNV) Opcode() Opcode { return OpcodeCooperativeMatrixStoreNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixStoreNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpCooperativeMatrixStoreNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeMatrixStoreNV), uint32(i.Pointer), uint32(i.Object), uint32(i.Stride), uint32(i.ColumnMajor))}
 	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
@@ -4894,33 +4318,27 @@ type OpCooperativeMatrixMulAddNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixMulAddNV].
-func (OpCooperativeMatrixMulAddNV) Opcode() Opcode { return OpcodeCooperativeMatrixMulAddNV }
+func (*OpCooperativeMatrixMulAddNV) Opcode() Opcode { return OpcodeCooperativeMatrixMulAddNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixMulAddNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeCooperativeMatrixMulAddNV), uint32(i.Type), uint32(i.Result), uint32(i.A), uint32(i.B), uint32(i.C)), nil
+func (i *OpCooperativeMatrixMulAddNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeCooperativeMatrixMulAddNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCooperativeMatrixMulAddNV) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeCooperativeMatrixMulAddNV) {
-		return in.Mismatch("OpCooperativeMatrixMulAddNV")
-	}
-	*i = OpCooperativeMatrixMulAddNV{Type: ID(in[1]), Result: ID(in[2]), A: ID(in[3]), B: ID(in[4]), C: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeCooperativeMatrixMulAddNV), unsafe.Pointer(i), "OpCooperativeMatrixMulAddNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCooperativeMatrixMulAddNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixMulAddNV Type Result A B C", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeCooperativeMatrixMulAddNV), unsafe.Pointer(&i), Form{Fields: "OpCooperativeMatrixMulAddNV Type Result A B C", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeCooperativeMatrixLengthNV is the opcode of [OpCooperativeMatrixLengthNV].
@@ -4935,33 +4353,27 @@ type OpCooperativeMatrixLengthNV struct {
 }
 
 // Opcode returns [OpcodeCooperativeMatrixLengthNV].
-func (OpCooperativeMatrixLengthNV) Opcode() Opcode { return OpcodeCooperativeMatrixLengthNV }
+func (*OpCooperativeMatrixLengthNV) Opcode() Opcode { return OpcodeCooperativeMatrixLengthNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCooperativeMatrixLengthNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeCooperativeMatrixLengthNV), uint32(i.Type), uint32(i.Result), uint32(i.TypeOperand)), nil
+func (i *OpCooperativeMatrixLengthNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCooperativeMatrixLengthNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCooperativeMatrixLengthNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeCooperativeMatrixLengthNV) {
-		return in.Mismatch("OpCooperativeMatrixLengthNV")
-	}
-	*i = OpCooperativeMatrixLengthNV{Type: ID(in[1]), Result: ID(in[2]), TypeOperand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeCooperativeMatrixLengthNV), unsafe.Pointer(i), "OpCooperativeMatrixLengthNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCooperativeMatrixLengthNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixLengthNV Type Result TypeOperand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeCooperativeMatrixLengthNV), unsafe.Pointer(&i), Form{Fields: "OpCooperativeMatrixLengthNV Type Result TypeOperand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
 // OpcodeBeginInvocationInterlockEXT is the opcode of [OpBeginInvocationInterlockEXT].
@@ -4972,32 +4384,27 @@ const OpcodeBeginInvocationInterlockEXT Opcode = 5364
 type OpBeginInvocationInterlockEXT struct{}
 
 // Opcode returns [OpcodeBeginInvocationInterlockEXT].
-func (OpBeginInvocationInterlockEXT) Opcode() Opcode { return OpcodeBeginInvocationInterlockEXT }
+func (*OpBeginInvocationInterlockEXT) Opcode() Opcode { return OpcodeBeginInvocationInterlockEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpBeginInvocationInterlockEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 1<<16|uint32(OpcodeBeginInvocationInterlockEXT)), nil
+func (i *OpBeginInvocationInterlockEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 1<<16|uint32(OpcodeBeginInvocationInterlockEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpBeginInvocationInterlockEXT) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeBeginInvocationInterlockEXT) {
-		return in.Mismatch("OpBeginInvocationInterlockEXT")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeBeginInvocationInterlockEXT), unsafe.Pointer(i), "OpBeginInvocationInterlockEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpBeginInvocationInterlockEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpBeginInvocationInterlockEXT", Section: SectionFunction})
+	emitFlat(to, 1<<16|uint32(OpcodeBeginInvocationInterlockEXT), unsafe.Pointer(&i), Form{Fields: "OpBeginInvocationInterlockEXT", Section: SectionFunction})
 }
 
 // OpcodeEndInvocationInterlockEXT is the opcode of [OpEndInvocationInterlockEXT].
@@ -5008,32 +4415,27 @@ const OpcodeEndInvocationInterlockEXT Opcode = 5365
 type OpEndInvocationInterlockEXT struct{}
 
 // Opcode returns [OpcodeEndInvocationInterlockEXT].
-func (OpEndInvocationInterlockEXT) Opcode() Opcode { return OpcodeEndInvocationInterlockEXT }
+func (*OpEndInvocationInterlockEXT) Opcode() Opcode { return OpcodeEndInvocationInterlockEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpEndInvocationInterlockEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 1<<16|uint32(OpcodeEndInvocationInterlockEXT)), nil
+func (i *OpEndInvocationInterlockEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 1<<16|uint32(OpcodeEndInvocationInterlockEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpEndInvocationInterlockEXT) Decode(in Raw) error {
-	if len(in) != 1 || in[0] != 1<<16|uint32(OpcodeEndInvocationInterlockEXT) {
-		return in.Mismatch("OpEndInvocationInterlockEXT")
-	}
-	return nil
+	return decodeFlat(in, 1<<16|uint32(OpcodeEndInvocationInterlockEXT), unsafe.Pointer(i), "OpEndInvocationInterlockEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpEndInvocationInterlockEXT) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpEndInvocationInterlockEXT", Section: SectionFunction})
+	emitFlat(to, 1<<16|uint32(OpcodeEndInvocationInterlockEXT), unsafe.Pointer(&i), Form{Fields: "OpEndInvocationInterlockEXT", Section: SectionFunction})
 }
 
 // OpcodeCreateTensorLayoutNV is the opcode of [OpCreateTensorLayoutNV].
@@ -5047,33 +4449,27 @@ type OpCreateTensorLayoutNV struct {
 }
 
 // Opcode returns [OpcodeCreateTensorLayoutNV].
-func (OpCreateTensorLayoutNV) Opcode() Opcode { return OpcodeCreateTensorLayoutNV }
+func (*OpCreateTensorLayoutNV) Opcode() Opcode { return OpcodeCreateTensorLayoutNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCreateTensorLayoutNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeCreateTensorLayoutNV), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpCreateTensorLayoutNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeCreateTensorLayoutNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCreateTensorLayoutNV) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeCreateTensorLayoutNV) {
-		return in.Mismatch("OpCreateTensorLayoutNV")
-	}
-	*i = OpCreateTensorLayoutNV{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeCreateTensorLayoutNV), unsafe.Pointer(i), "OpCreateTensorLayoutNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCreateTensorLayoutNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCreateTensorLayoutNV Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeCreateTensorLayoutNV), unsafe.Pointer(&i), Form{Fields: "OpCreateTensorLayoutNV Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeTensorLayoutSetDimensionNV is the opcode of [OpTensorLayoutSetDimensionNV].
@@ -5089,12 +4485,12 @@ type OpTensorLayoutSetDimensionNV struct {
 }
 
 // Opcode returns [OpcodeTensorLayoutSetDimensionNV].
-func (OpTensorLayoutSetDimensionNV) Opcode() Opcode { return OpcodeTensorLayoutSetDimensionNV }
+func (*OpTensorLayoutSetDimensionNV) Opcode() Opcode { return OpcodeTensorLayoutSetDimensionNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTensorLayoutSetDimensionNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTensorLayoutSetDimensionNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTensorLayoutSetDimensionNV), uint32(i.Type), uint32(i.Result), uint32(i.TensorLayout))}
 	e.IDs("Dim", i.Dim)
 	return e.End("OpTensorLayoutSetDimensionNV", len(dst))
@@ -5135,12 +4531,12 @@ type OpTensorLayoutSetStrideNV struct {
 }
 
 // Opcode returns [OpcodeTensorLayoutSetStrideNV].
-func (OpTensorLayoutSetStrideNV) Opcode() Opcode { return OpcodeTensorLayoutSetStrideNV }
+func (*OpTensorLayoutSetStrideNV) Opcode() Opcode { return OpcodeTensorLayoutSetStrideNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTensorLayoutSetStrideNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTensorLayoutSetStrideNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTensorLayoutSetStrideNV), uint32(i.Type), uint32(i.Result), uint32(i.TensorLayout))}
 	e.IDs("Stride", i.Stride)
 	return e.End("OpTensorLayoutSetStrideNV", len(dst))
@@ -5181,12 +4577,12 @@ type OpTensorLayoutSliceNV struct {
 }
 
 // Opcode returns [OpcodeTensorLayoutSliceNV].
-func (OpTensorLayoutSliceNV) Opcode() Opcode { return OpcodeTensorLayoutSliceNV }
+func (*OpTensorLayoutSliceNV) Opcode() Opcode { return OpcodeTensorLayoutSliceNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTensorLayoutSliceNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTensorLayoutSliceNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTensorLayoutSliceNV), uint32(i.Type), uint32(i.Result), uint32(i.TensorLayout))}
 	e.IDs("Operands", i.Operands)
 	return e.End("OpTensorLayoutSliceNV", len(dst))
@@ -5227,33 +4623,27 @@ type OpTensorLayoutSetClampValueNV struct {
 }
 
 // Opcode returns [OpcodeTensorLayoutSetClampValueNV].
-func (OpTensorLayoutSetClampValueNV) Opcode() Opcode { return OpcodeTensorLayoutSetClampValueNV }
+func (*OpTensorLayoutSetClampValueNV) Opcode() Opcode { return OpcodeTensorLayoutSetClampValueNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTensorLayoutSetClampValueNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeTensorLayoutSetClampValueNV), uint32(i.Type), uint32(i.Result), uint32(i.TensorLayout), uint32(i.Value)), nil
+func (i *OpTensorLayoutSetClampValueNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeTensorLayoutSetClampValueNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTensorLayoutSetClampValueNV) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeTensorLayoutSetClampValueNV) {
-		return in.Mismatch("OpTensorLayoutSetClampValueNV")
-	}
-	*i = OpTensorLayoutSetClampValueNV{Type: ID(in[1]), Result: ID(in[2]), TensorLayout: ID(in[3]), Value: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeTensorLayoutSetClampValueNV), unsafe.Pointer(i), "OpTensorLayoutSetClampValueNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTensorLayoutSetClampValueNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTensorLayoutSetClampValueNV Type Result TensorLayout Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeTensorLayoutSetClampValueNV), unsafe.Pointer(&i), Form{Fields: "OpTensorLayoutSetClampValueNV Type Result TensorLayout Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeCreateTensorViewNV is the opcode of [OpCreateTensorViewNV].
@@ -5267,33 +4657,27 @@ type OpCreateTensorViewNV struct {
 }
 
 // Opcode returns [OpcodeCreateTensorViewNV].
-func (OpCreateTensorViewNV) Opcode() Opcode { return OpcodeCreateTensorViewNV }
+func (*OpCreateTensorViewNV) Opcode() Opcode { return OpcodeCreateTensorViewNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpCreateTensorViewNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeCreateTensorViewNV), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpCreateTensorViewNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeCreateTensorViewNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpCreateTensorViewNV) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeCreateTensorViewNV) {
-		return in.Mismatch("OpCreateTensorViewNV")
-	}
-	*i = OpCreateTensorViewNV{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeCreateTensorViewNV), unsafe.Pointer(i), "OpCreateTensorViewNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpCreateTensorViewNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCreateTensorViewNV Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeCreateTensorViewNV), unsafe.Pointer(&i), Form{Fields: "OpCreateTensorViewNV Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeTensorViewSetDimensionNV is the opcode of [OpTensorViewSetDimensionNV].
@@ -5309,12 +4693,12 @@ type OpTensorViewSetDimensionNV struct {
 }
 
 // Opcode returns [OpcodeTensorViewSetDimensionNV].
-func (OpTensorViewSetDimensionNV) Opcode() Opcode { return OpcodeTensorViewSetDimensionNV }
+func (*OpTensorViewSetDimensionNV) Opcode() Opcode { return OpcodeTensorViewSetDimensionNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTensorViewSetDimensionNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTensorViewSetDimensionNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTensorViewSetDimensionNV), uint32(i.Type), uint32(i.Result), uint32(i.TensorView))}
 	e.IDs("Dim", i.Dim)
 	return e.End("OpTensorViewSetDimensionNV", len(dst))
@@ -5355,12 +4739,12 @@ type OpTensorViewSetStrideNV struct {
 }
 
 // Opcode returns [OpcodeTensorViewSetStrideNV].
-func (OpTensorViewSetStrideNV) Opcode() Opcode { return OpcodeTensorViewSetStrideNV }
+func (*OpTensorViewSetStrideNV) Opcode() Opcode { return OpcodeTensorViewSetStrideNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTensorViewSetStrideNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTensorViewSetStrideNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTensorViewSetStrideNV), uint32(i.Type), uint32(i.Result), uint32(i.TensorView))}
 	e.IDs("Stride", i.Stride)
 	return e.End("OpTensorViewSetStrideNV", len(dst))
@@ -5399,33 +4783,27 @@ type OpIsHelperInvocationEXT struct {
 }
 
 // Opcode returns [OpcodeIsHelperInvocationEXT].
-func (OpIsHelperInvocationEXT) Opcode() Opcode { return OpcodeIsHelperInvocationEXT }
+func (*OpIsHelperInvocationEXT) Opcode() Opcode { return OpcodeIsHelperInvocationEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpIsHelperInvocationEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeIsHelperInvocationEXT), uint32(i.Type), uint32(i.Result)), nil
+func (i *OpIsHelperInvocationEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeIsHelperInvocationEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpIsHelperInvocationEXT) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeIsHelperInvocationEXT) {
-		return in.Mismatch("OpIsHelperInvocationEXT")
-	}
-	*i = OpIsHelperInvocationEXT{Type: ID(in[1]), Result: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeIsHelperInvocationEXT), unsafe.Pointer(i), "OpIsHelperInvocationEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIsHelperInvocationEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIsHelperInvocationEXT Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	return emitFlat(to, 3<<16|uint32(OpcodeIsHelperInvocationEXT), unsafe.Pointer(&i), Form{Fields: "OpIsHelperInvocationEXT Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
 }
 
 // OpcodeTensorViewSetClipNV is the opcode of [OpTensorViewSetClipNV].
@@ -5444,33 +4822,27 @@ type OpTensorViewSetClipNV struct {
 }
 
 // Opcode returns [OpcodeTensorViewSetClipNV].
-func (OpTensorViewSetClipNV) Opcode() Opcode { return OpcodeTensorViewSetClipNV }
+func (*OpTensorViewSetClipNV) Opcode() Opcode { return OpcodeTensorViewSetClipNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTensorViewSetClipNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 8<<16|uint32(OpcodeTensorViewSetClipNV), uint32(i.Type), uint32(i.Result), uint32(i.TensorView), uint32(i.ClipRowOffset), uint32(i.ClipRowSpan), uint32(i.ClipColOffset), uint32(i.ClipColSpan)), nil
+func (i *OpTensorViewSetClipNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 8<<16|uint32(OpcodeTensorViewSetClipNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTensorViewSetClipNV) Decode(in Raw) error {
-	if len(in) != 8 || in[0] != 8<<16|uint32(OpcodeTensorViewSetClipNV) {
-		return in.Mismatch("OpTensorViewSetClipNV")
-	}
-	*i = OpTensorViewSetClipNV{Type: ID(in[1]), Result: ID(in[2]), TensorView: ID(in[3]), ClipRowOffset: ID(in[4]), ClipRowSpan: ID(in[5]), ClipColOffset: ID(in[6]), ClipColSpan: ID(in[7])}
-	return nil
+	return decodeFlat(in, 8<<16|uint32(OpcodeTensorViewSetClipNV), unsafe.Pointer(i), "OpTensorViewSetClipNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTensorViewSetClipNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTensorViewSetClipNV Type Result TensorView ClipRowOffset ClipRowSpan ClipColOffset ClipColSpan", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
+	return emitFlat(to, 8<<16|uint32(OpcodeTensorViewSetClipNV), unsafe.Pointer(&i), Form{Fields: "OpTensorViewSetClipNV Type Result TensorView ClipRowOffset ClipRowSpan ClipColOffset ClipColSpan", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
 // OpcodeTensorLayoutSetBlockSizeNV is the opcode of [OpTensorLayoutSetBlockSizeNV].
@@ -5486,12 +4858,12 @@ type OpTensorLayoutSetBlockSizeNV struct {
 }
 
 // Opcode returns [OpcodeTensorLayoutSetBlockSizeNV].
-func (OpTensorLayoutSetBlockSizeNV) Opcode() Opcode { return OpcodeTensorLayoutSetBlockSizeNV }
+func (*OpTensorLayoutSetBlockSizeNV) Opcode() Opcode { return OpcodeTensorLayoutSetBlockSizeNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTensorLayoutSetBlockSizeNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTensorLayoutSetBlockSizeNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTensorLayoutSetBlockSizeNV), uint32(i.Type), uint32(i.Result), uint32(i.TensorLayout))}
 	e.IDs("BlockSize", i.BlockSize)
 	return e.End("OpTensorLayoutSetBlockSizeNV", len(dst))
@@ -5531,33 +4903,27 @@ type OpConvertUToImageNV struct {
 }
 
 // Opcode returns [OpcodeConvertUToImageNV].
-func (OpConvertUToImageNV) Opcode() Opcode { return OpcodeConvertUToImageNV }
+func (*OpConvertUToImageNV) Opcode() Opcode { return OpcodeConvertUToImageNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertUToImageNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertUToImageNV), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
+func (i *OpConvertUToImageNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertUToImageNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertUToImageNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertUToImageNV) {
-		return in.Mismatch("OpConvertUToImageNV")
-	}
-	*i = OpConvertUToImageNV{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertUToImageNV), unsafe.Pointer(i), "OpConvertUToImageNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertUToImageNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertUToImageNV Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertUToImageNV), unsafe.Pointer(&i), Form{Fields: "OpConvertUToImageNV Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeConvertUToSamplerNV is the opcode of [OpConvertUToSamplerNV].
@@ -5572,33 +4938,27 @@ type OpConvertUToSamplerNV struct {
 }
 
 // Opcode returns [OpcodeConvertUToSamplerNV].
-func (OpConvertUToSamplerNV) Opcode() Opcode { return OpcodeConvertUToSamplerNV }
+func (*OpConvertUToSamplerNV) Opcode() Opcode { return OpcodeConvertUToSamplerNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertUToSamplerNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertUToSamplerNV), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
+func (i *OpConvertUToSamplerNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertUToSamplerNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertUToSamplerNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertUToSamplerNV) {
-		return in.Mismatch("OpConvertUToSamplerNV")
-	}
-	*i = OpConvertUToSamplerNV{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertUToSamplerNV), unsafe.Pointer(i), "OpConvertUToSamplerNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertUToSamplerNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertUToSamplerNV Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertUToSamplerNV), unsafe.Pointer(&i), Form{Fields: "OpConvertUToSamplerNV Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeConvertImageToUNV is the opcode of [OpConvertImageToUNV].
@@ -5613,33 +4973,27 @@ type OpConvertImageToUNV struct {
 }
 
 // Opcode returns [OpcodeConvertImageToUNV].
-func (OpConvertImageToUNV) Opcode() Opcode { return OpcodeConvertImageToUNV }
+func (*OpConvertImageToUNV) Opcode() Opcode { return OpcodeConvertImageToUNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertImageToUNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertImageToUNV), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
+func (i *OpConvertImageToUNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertImageToUNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertImageToUNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertImageToUNV) {
-		return in.Mismatch("OpConvertImageToUNV")
-	}
-	*i = OpConvertImageToUNV{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertImageToUNV), unsafe.Pointer(i), "OpConvertImageToUNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertImageToUNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertImageToUNV Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertImageToUNV), unsafe.Pointer(&i), Form{Fields: "OpConvertImageToUNV Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeConvertSamplerToUNV is the opcode of [OpConvertSamplerToUNV].
@@ -5654,33 +5008,27 @@ type OpConvertSamplerToUNV struct {
 }
 
 // Opcode returns [OpcodeConvertSamplerToUNV].
-func (OpConvertSamplerToUNV) Opcode() Opcode { return OpcodeConvertSamplerToUNV }
+func (*OpConvertSamplerToUNV) Opcode() Opcode { return OpcodeConvertSamplerToUNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertSamplerToUNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertSamplerToUNV), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
+func (i *OpConvertSamplerToUNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertSamplerToUNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertSamplerToUNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertSamplerToUNV) {
-		return in.Mismatch("OpConvertSamplerToUNV")
-	}
-	*i = OpConvertSamplerToUNV{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertSamplerToUNV), unsafe.Pointer(i), "OpConvertSamplerToUNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertSamplerToUNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertSamplerToUNV Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertSamplerToUNV), unsafe.Pointer(&i), Form{Fields: "OpConvertSamplerToUNV Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeConvertUToSampledImageNV is the opcode of [OpConvertUToSampledImageNV].
@@ -5695,33 +5043,27 @@ type OpConvertUToSampledImageNV struct {
 }
 
 // Opcode returns [OpcodeConvertUToSampledImageNV].
-func (OpConvertUToSampledImageNV) Opcode() Opcode { return OpcodeConvertUToSampledImageNV }
+func (*OpConvertUToSampledImageNV) Opcode() Opcode { return OpcodeConvertUToSampledImageNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertUToSampledImageNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertUToSampledImageNV), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
+func (i *OpConvertUToSampledImageNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertUToSampledImageNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertUToSampledImageNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertUToSampledImageNV) {
-		return in.Mismatch("OpConvertUToSampledImageNV")
-	}
-	*i = OpConvertUToSampledImageNV{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertUToSampledImageNV), unsafe.Pointer(i), "OpConvertUToSampledImageNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertUToSampledImageNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertUToSampledImageNV Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertUToSampledImageNV), unsafe.Pointer(&i), Form{Fields: "OpConvertUToSampledImageNV Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeConvertSampledImageToUNV is the opcode of [OpConvertSampledImageToUNV].
@@ -5736,33 +5078,27 @@ type OpConvertSampledImageToUNV struct {
 }
 
 // Opcode returns [OpcodeConvertSampledImageToUNV].
-func (OpConvertSampledImageToUNV) Opcode() Opcode { return OpcodeConvertSampledImageToUNV }
+func (*OpConvertSampledImageToUNV) Opcode() Opcode { return OpcodeConvertSampledImageToUNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpConvertSampledImageToUNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeConvertSampledImageToUNV), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
+func (i *OpConvertSampledImageToUNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeConvertSampledImageToUNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpConvertSampledImageToUNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeConvertSampledImageToUNV) {
-		return in.Mismatch("OpConvertSampledImageToUNV")
-	}
-	*i = OpConvertSampledImageToUNV{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeConvertSampledImageToUNV), unsafe.Pointer(i), "OpConvertSampledImageToUNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpConvertSampledImageToUNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpConvertSampledImageToUNV Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeConvertSampledImageToUNV), unsafe.Pointer(&i), Form{Fields: "OpConvertSampledImageToUNV Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeSamplerImageAddressingModeNV is the opcode of [OpSamplerImageAddressingModeNV].
@@ -5775,33 +5111,27 @@ type OpSamplerImageAddressingModeNV struct {
 }
 
 // Opcode returns [OpcodeSamplerImageAddressingModeNV].
-func (OpSamplerImageAddressingModeNV) Opcode() Opcode { return OpcodeSamplerImageAddressingModeNV }
+func (*OpSamplerImageAddressingModeNV) Opcode() Opcode { return OpcodeSamplerImageAddressingModeNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpSamplerImageAddressingModeNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeSamplerImageAddressingModeNV), i.BitWidth), nil
+func (i *OpSamplerImageAddressingModeNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeSamplerImageAddressingModeNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpSamplerImageAddressingModeNV) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeSamplerImageAddressingModeNV) {
-		return in.Mismatch("OpSamplerImageAddressingModeNV")
-	}
-	*i = OpSamplerImageAddressingModeNV{BitWidth: in[1]}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeSamplerImageAddressingModeNV), unsafe.Pointer(i), "OpSamplerImageAddressingModeNV")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpSamplerImageAddressingModeNV) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpSamplerImageAddressingModeNV BitWidth", Section: SectionSamplerAddressing})
+	emitFlat(to, 2<<16|uint32(OpcodeSamplerImageAddressingModeNV), unsafe.Pointer(&i), Form{Fields: "OpSamplerImageAddressingModeNV BitWidth", Section: SectionSamplerAddressing})
 }
 
 // OpcodeRayQueryGetIntersectionSpherePositionNV is the opcode of [OpRayQueryGetIntersectionSpherePositionNV].
@@ -5817,35 +5147,29 @@ type OpRayQueryGetIntersectionSpherePositionNV struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionSpherePositionNV].
-func (OpRayQueryGetIntersectionSpherePositionNV) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionSpherePositionNV) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionSpherePositionNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionSpherePositionNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionSpherePositionNV), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionSpherePositionNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionSpherePositionNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionSpherePositionNV) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionSpherePositionNV) {
-		return in.Mismatch("OpRayQueryGetIntersectionSpherePositionNV")
-	}
-	*i = OpRayQueryGetIntersectionSpherePositionNV{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionSpherePositionNV), unsafe.Pointer(i), "OpRayQueryGetIntersectionSpherePositionNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionSpherePositionNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionSpherePositionNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionSpherePositionNV), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionSpherePositionNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionSphereRadiusNV is the opcode of [OpRayQueryGetIntersectionSphereRadiusNV].
@@ -5861,35 +5185,29 @@ type OpRayQueryGetIntersectionSphereRadiusNV struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionSphereRadiusNV].
-func (OpRayQueryGetIntersectionSphereRadiusNV) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionSphereRadiusNV) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionSphereRadiusNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionSphereRadiusNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionSphereRadiusNV), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionSphereRadiusNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionSphereRadiusNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionSphereRadiusNV) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionSphereRadiusNV) {
-		return in.Mismatch("OpRayQueryGetIntersectionSphereRadiusNV")
-	}
-	*i = OpRayQueryGetIntersectionSphereRadiusNV{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionSphereRadiusNV), unsafe.Pointer(i), "OpRayQueryGetIntersectionSphereRadiusNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionSphereRadiusNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionSphereRadiusNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionSphereRadiusNV), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionSphereRadiusNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionLSSPositionsNV is the opcode of [OpRayQueryGetIntersectionLSSPositionsNV].
@@ -5905,35 +5223,29 @@ type OpRayQueryGetIntersectionLSSPositionsNV struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionLSSPositionsNV].
-func (OpRayQueryGetIntersectionLSSPositionsNV) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionLSSPositionsNV) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionLSSPositionsNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionLSSPositionsNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSPositionsNV), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionLSSPositionsNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSPositionsNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionLSSPositionsNV) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSPositionsNV) {
-		return in.Mismatch("OpRayQueryGetIntersectionLSSPositionsNV")
-	}
-	*i = OpRayQueryGetIntersectionLSSPositionsNV{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSPositionsNV), unsafe.Pointer(i), "OpRayQueryGetIntersectionLSSPositionsNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionLSSPositionsNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionLSSPositionsNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSPositionsNV), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionLSSPositionsNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionLSSRadiiNV is the opcode of [OpRayQueryGetIntersectionLSSRadiiNV].
@@ -5949,35 +5261,29 @@ type OpRayQueryGetIntersectionLSSRadiiNV struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionLSSRadiiNV].
-func (OpRayQueryGetIntersectionLSSRadiiNV) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionLSSRadiiNV) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionLSSRadiiNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionLSSRadiiNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSRadiiNV), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionLSSRadiiNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSRadiiNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionLSSRadiiNV) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSRadiiNV) {
-		return in.Mismatch("OpRayQueryGetIntersectionLSSRadiiNV")
-	}
-	*i = OpRayQueryGetIntersectionLSSRadiiNV{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSRadiiNV), unsafe.Pointer(i), "OpRayQueryGetIntersectionLSSRadiiNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionLSSRadiiNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionLSSRadiiNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSRadiiNV), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionLSSRadiiNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionLSSHitValueNV is the opcode of [OpRayQueryGetIntersectionLSSHitValueNV].
@@ -5993,35 +5299,29 @@ type OpRayQueryGetIntersectionLSSHitValueNV struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionLSSHitValueNV].
-func (OpRayQueryGetIntersectionLSSHitValueNV) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionLSSHitValueNV) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionLSSHitValueNV
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionLSSHitValueNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSHitValueNV), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionLSSHitValueNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSHitValueNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionLSSHitValueNV) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSHitValueNV) {
-		return in.Mismatch("OpRayQueryGetIntersectionLSSHitValueNV")
-	}
-	*i = OpRayQueryGetIntersectionLSSHitValueNV{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSHitValueNV), unsafe.Pointer(i), "OpRayQueryGetIntersectionLSSHitValueNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionLSSHitValueNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionLSSHitValueNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionLSSHitValueNV), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionLSSHitValueNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeHitObjectGetSpherePositionNV is the opcode of [OpHitObjectGetSpherePositionNV].
@@ -6036,33 +5336,27 @@ type OpHitObjectGetSpherePositionNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetSpherePositionNV].
-func (OpHitObjectGetSpherePositionNV) Opcode() Opcode { return OpcodeHitObjectGetSpherePositionNV }
+func (*OpHitObjectGetSpherePositionNV) Opcode() Opcode { return OpcodeHitObjectGetSpherePositionNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetSpherePositionNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetSpherePositionNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetSpherePositionNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetSpherePositionNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetSpherePositionNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetSpherePositionNV) {
-		return in.Mismatch("OpHitObjectGetSpherePositionNV")
-	}
-	*i = OpHitObjectGetSpherePositionNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetSpherePositionNV), unsafe.Pointer(i), "OpHitObjectGetSpherePositionNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetSpherePositionNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetSpherePositionNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetSpherePositionNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetSpherePositionNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetSphereRadiusNV is the opcode of [OpHitObjectGetSphereRadiusNV].
@@ -6077,33 +5371,27 @@ type OpHitObjectGetSphereRadiusNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetSphereRadiusNV].
-func (OpHitObjectGetSphereRadiusNV) Opcode() Opcode { return OpcodeHitObjectGetSphereRadiusNV }
+func (*OpHitObjectGetSphereRadiusNV) Opcode() Opcode { return OpcodeHitObjectGetSphereRadiusNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetSphereRadiusNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetSphereRadiusNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetSphereRadiusNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetSphereRadiusNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetSphereRadiusNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetSphereRadiusNV) {
-		return in.Mismatch("OpHitObjectGetSphereRadiusNV")
-	}
-	*i = OpHitObjectGetSphereRadiusNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetSphereRadiusNV), unsafe.Pointer(i), "OpHitObjectGetSphereRadiusNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetSphereRadiusNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetSphereRadiusNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetSphereRadiusNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetSphereRadiusNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetLSSPositionsNV is the opcode of [OpHitObjectGetLSSPositionsNV].
@@ -6118,33 +5406,27 @@ type OpHitObjectGetLSSPositionsNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetLSSPositionsNV].
-func (OpHitObjectGetLSSPositionsNV) Opcode() Opcode { return OpcodeHitObjectGetLSSPositionsNV }
+func (*OpHitObjectGetLSSPositionsNV) Opcode() Opcode { return OpcodeHitObjectGetLSSPositionsNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetLSSPositionsNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetLSSPositionsNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetLSSPositionsNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetLSSPositionsNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetLSSPositionsNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetLSSPositionsNV) {
-		return in.Mismatch("OpHitObjectGetLSSPositionsNV")
-	}
-	*i = OpHitObjectGetLSSPositionsNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetLSSPositionsNV), unsafe.Pointer(i), "OpHitObjectGetLSSPositionsNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetLSSPositionsNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetLSSPositionsNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetLSSPositionsNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetLSSPositionsNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectGetLSSRadiiNV is the opcode of [OpHitObjectGetLSSRadiiNV].
@@ -6159,33 +5441,27 @@ type OpHitObjectGetLSSRadiiNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectGetLSSRadiiNV].
-func (OpHitObjectGetLSSRadiiNV) Opcode() Opcode { return OpcodeHitObjectGetLSSRadiiNV }
+func (*OpHitObjectGetLSSRadiiNV) Opcode() Opcode { return OpcodeHitObjectGetLSSRadiiNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectGetLSSRadiiNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectGetLSSRadiiNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectGetLSSRadiiNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectGetLSSRadiiNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectGetLSSRadiiNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectGetLSSRadiiNV) {
-		return in.Mismatch("OpHitObjectGetLSSRadiiNV")
-	}
-	*i = OpHitObjectGetLSSRadiiNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectGetLSSRadiiNV), unsafe.Pointer(i), "OpHitObjectGetLSSRadiiNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectGetLSSRadiiNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectGetLSSRadiiNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectGetLSSRadiiNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectGetLSSRadiiNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectIsSphereHitNV is the opcode of [OpHitObjectIsSphereHitNV].
@@ -6200,33 +5476,27 @@ type OpHitObjectIsSphereHitNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectIsSphereHitNV].
-func (OpHitObjectIsSphereHitNV) Opcode() Opcode { return OpcodeHitObjectIsSphereHitNV }
+func (*OpHitObjectIsSphereHitNV) Opcode() Opcode { return OpcodeHitObjectIsSphereHitNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectIsSphereHitNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectIsSphereHitNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectIsSphereHitNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectIsSphereHitNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectIsSphereHitNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectIsSphereHitNV) {
-		return in.Mismatch("OpHitObjectIsSphereHitNV")
-	}
-	*i = OpHitObjectIsSphereHitNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectIsSphereHitNV), unsafe.Pointer(i), "OpHitObjectIsSphereHitNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectIsSphereHitNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectIsSphereHitNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectIsSphereHitNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectIsSphereHitNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeHitObjectIsLSSHitNV is the opcode of [OpHitObjectIsLSSHitNV].
@@ -6241,33 +5511,27 @@ type OpHitObjectIsLSSHitNV struct {
 }
 
 // Opcode returns [OpcodeHitObjectIsLSSHitNV].
-func (OpHitObjectIsLSSHitNV) Opcode() Opcode { return OpcodeHitObjectIsLSSHitNV }
+func (*OpHitObjectIsLSSHitNV) Opcode() Opcode { return OpcodeHitObjectIsLSSHitNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpHitObjectIsLSSHitNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeHitObjectIsLSSHitNV), uint32(i.Type), uint32(i.Result), uint32(i.HitObject)), nil
+func (i *OpHitObjectIsLSSHitNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeHitObjectIsLSSHitNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectIsLSSHitNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeHitObjectIsLSSHitNV) {
-		return in.Mismatch("OpHitObjectIsLSSHitNV")
-	}
-	*i = OpHitObjectIsLSSHitNV{Type: ID(in[1]), Result: ID(in[2]), HitObject: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeHitObjectIsLSSHitNV), unsafe.Pointer(i), "OpHitObjectIsLSSHitNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpHitObjectIsLSSHitNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpHitObjectIsLSSHitNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeHitObjectIsLSSHitNV), unsafe.Pointer(&i), Form{Fields: "OpHitObjectIsLSSHitNV Type Result HitObject", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeRayQueryIsSphereHitNV is the opcode of [OpRayQueryIsSphereHitNV].
@@ -6283,33 +5547,27 @@ type OpRayQueryIsSphereHitNV struct {
 }
 
 // Opcode returns [OpcodeRayQueryIsSphereHitNV].
-func (OpRayQueryIsSphereHitNV) Opcode() Opcode { return OpcodeRayQueryIsSphereHitNV }
+func (*OpRayQueryIsSphereHitNV) Opcode() Opcode { return OpcodeRayQueryIsSphereHitNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryIsSphereHitNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryIsSphereHitNV), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryIsSphereHitNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryIsSphereHitNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryIsSphereHitNV) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryIsSphereHitNV) {
-		return in.Mismatch("OpRayQueryIsSphereHitNV")
-	}
-	*i = OpRayQueryIsSphereHitNV{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryIsSphereHitNV), unsafe.Pointer(i), "OpRayQueryIsSphereHitNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryIsSphereHitNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryIsSphereHitNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryIsSphereHitNV), unsafe.Pointer(&i), Form{Fields: "OpRayQueryIsSphereHitNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryIsLSSHitNV is the opcode of [OpRayQueryIsLSSHitNV].
@@ -6325,33 +5583,27 @@ type OpRayQueryIsLSSHitNV struct {
 }
 
 // Opcode returns [OpcodeRayQueryIsLSSHitNV].
-func (OpRayQueryIsLSSHitNV) Opcode() Opcode { return OpcodeRayQueryIsLSSHitNV }
+func (*OpRayQueryIsLSSHitNV) Opcode() Opcode { return OpcodeRayQueryIsLSSHitNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryIsLSSHitNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryIsLSSHitNV), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryIsLSSHitNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryIsLSSHitNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryIsLSSHitNV) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryIsLSSHitNV) {
-		return in.Mismatch("OpRayQueryIsLSSHitNV")
-	}
-	*i = OpRayQueryIsLSSHitNV{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryIsLSSHitNV), unsafe.Pointer(i), "OpRayQueryIsLSSHitNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryIsLSSHitNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryIsLSSHitNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryIsLSSHitNV), unsafe.Pointer(&i), Form{Fields: "OpRayQueryIsLSSHitNV Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeUCountLeadingZerosINTEL is the opcode of [OpUCountLeadingZerosINTEL].
@@ -6366,33 +5618,27 @@ type OpUCountLeadingZerosINTEL struct {
 }
 
 // Opcode returns [OpcodeUCountLeadingZerosINTEL].
-func (OpUCountLeadingZerosINTEL) Opcode() Opcode { return OpcodeUCountLeadingZerosINTEL }
+func (*OpUCountLeadingZerosINTEL) Opcode() Opcode { return OpcodeUCountLeadingZerosINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUCountLeadingZerosINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeUCountLeadingZerosINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
+func (i *OpUCountLeadingZerosINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeUCountLeadingZerosINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpUCountLeadingZerosINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeUCountLeadingZerosINTEL) {
-		return in.Mismatch("OpUCountLeadingZerosINTEL")
-	}
-	*i = OpUCountLeadingZerosINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeUCountLeadingZerosINTEL), unsafe.Pointer(i), "OpUCountLeadingZerosINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUCountLeadingZerosINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUCountLeadingZerosINTEL Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeUCountLeadingZerosINTEL), unsafe.Pointer(&i), Form{Fields: "OpUCountLeadingZerosINTEL Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeUCountTrailingZerosINTEL is the opcode of [OpUCountTrailingZerosINTEL].
@@ -6407,33 +5653,27 @@ type OpUCountTrailingZerosINTEL struct {
 }
 
 // Opcode returns [OpcodeUCountTrailingZerosINTEL].
-func (OpUCountTrailingZerosINTEL) Opcode() Opcode { return OpcodeUCountTrailingZerosINTEL }
+func (*OpUCountTrailingZerosINTEL) Opcode() Opcode { return OpcodeUCountTrailingZerosINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUCountTrailingZerosINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeUCountTrailingZerosINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand)), nil
+func (i *OpUCountTrailingZerosINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeUCountTrailingZerosINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpUCountTrailingZerosINTEL) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeUCountTrailingZerosINTEL) {
-		return in.Mismatch("OpUCountTrailingZerosINTEL")
-	}
-	*i = OpUCountTrailingZerosINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeUCountTrailingZerosINTEL), unsafe.Pointer(i), "OpUCountTrailingZerosINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUCountTrailingZerosINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUCountTrailingZerosINTEL Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeUCountTrailingZerosINTEL), unsafe.Pointer(&i), Form{Fields: "OpUCountTrailingZerosINTEL Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeAbsISubINTEL is the opcode of [OpAbsISubINTEL].
@@ -6449,33 +5689,27 @@ type OpAbsISubINTEL struct {
 }
 
 // Opcode returns [OpcodeAbsISubINTEL].
-func (OpAbsISubINTEL) Opcode() Opcode { return OpcodeAbsISubINTEL }
+func (*OpAbsISubINTEL) Opcode() Opcode { return OpcodeAbsISubINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAbsISubINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeAbsISubINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpAbsISubINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeAbsISubINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpAbsISubINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeAbsISubINTEL) {
-		return in.Mismatch("OpAbsISubINTEL")
-	}
-	*i = OpAbsISubINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeAbsISubINTEL), unsafe.Pointer(i), "OpAbsISubINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAbsISubINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAbsISubINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeAbsISubINTEL), unsafe.Pointer(&i), Form{Fields: "OpAbsISubINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeAbsUSubINTEL is the opcode of [OpAbsUSubINTEL].
@@ -6491,33 +5725,27 @@ type OpAbsUSubINTEL struct {
 }
 
 // Opcode returns [OpcodeAbsUSubINTEL].
-func (OpAbsUSubINTEL) Opcode() Opcode { return OpcodeAbsUSubINTEL }
+func (*OpAbsUSubINTEL) Opcode() Opcode { return OpcodeAbsUSubINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpAbsUSubINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeAbsUSubINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpAbsUSubINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeAbsUSubINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpAbsUSubINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeAbsUSubINTEL) {
-		return in.Mismatch("OpAbsUSubINTEL")
-	}
-	*i = OpAbsUSubINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeAbsUSubINTEL), unsafe.Pointer(i), "OpAbsUSubINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpAbsUSubINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpAbsUSubINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeAbsUSubINTEL), unsafe.Pointer(&i), Form{Fields: "OpAbsUSubINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeIAddSatINTEL is the opcode of [OpIAddSatINTEL].
@@ -6533,33 +5761,27 @@ type OpIAddSatINTEL struct {
 }
 
 // Opcode returns [OpcodeIAddSatINTEL].
-func (OpIAddSatINTEL) Opcode() Opcode { return OpcodeIAddSatINTEL }
+func (*OpIAddSatINTEL) Opcode() Opcode { return OpcodeIAddSatINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpIAddSatINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeIAddSatINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpIAddSatINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeIAddSatINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpIAddSatINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeIAddSatINTEL) {
-		return in.Mismatch("OpIAddSatINTEL")
-	}
-	*i = OpIAddSatINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeIAddSatINTEL), unsafe.Pointer(i), "OpIAddSatINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIAddSatINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIAddSatINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeIAddSatINTEL), unsafe.Pointer(&i), Form{Fields: "OpIAddSatINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeUAddSatINTEL is the opcode of [OpUAddSatINTEL].
@@ -6575,33 +5797,27 @@ type OpUAddSatINTEL struct {
 }
 
 // Opcode returns [OpcodeUAddSatINTEL].
-func (OpUAddSatINTEL) Opcode() Opcode { return OpcodeUAddSatINTEL }
+func (*OpUAddSatINTEL) Opcode() Opcode { return OpcodeUAddSatINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUAddSatINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeUAddSatINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpUAddSatINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeUAddSatINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpUAddSatINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeUAddSatINTEL) {
-		return in.Mismatch("OpUAddSatINTEL")
-	}
-	*i = OpUAddSatINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeUAddSatINTEL), unsafe.Pointer(i), "OpUAddSatINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUAddSatINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUAddSatINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeUAddSatINTEL), unsafe.Pointer(&i), Form{Fields: "OpUAddSatINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeIAverageINTEL is the opcode of [OpIAverageINTEL].
@@ -6617,33 +5833,27 @@ type OpIAverageINTEL struct {
 }
 
 // Opcode returns [OpcodeIAverageINTEL].
-func (OpIAverageINTEL) Opcode() Opcode { return OpcodeIAverageINTEL }
+func (*OpIAverageINTEL) Opcode() Opcode { return OpcodeIAverageINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpIAverageINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeIAverageINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpIAverageINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeIAverageINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpIAverageINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeIAverageINTEL) {
-		return in.Mismatch("OpIAverageINTEL")
-	}
-	*i = OpIAverageINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeIAverageINTEL), unsafe.Pointer(i), "OpIAverageINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIAverageINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIAverageINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeIAverageINTEL), unsafe.Pointer(&i), Form{Fields: "OpIAverageINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeUAverageINTEL is the opcode of [OpUAverageINTEL].
@@ -6659,33 +5869,27 @@ type OpUAverageINTEL struct {
 }
 
 // Opcode returns [OpcodeUAverageINTEL].
-func (OpUAverageINTEL) Opcode() Opcode { return OpcodeUAverageINTEL }
+func (*OpUAverageINTEL) Opcode() Opcode { return OpcodeUAverageINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUAverageINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeUAverageINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpUAverageINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeUAverageINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpUAverageINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeUAverageINTEL) {
-		return in.Mismatch("OpUAverageINTEL")
-	}
-	*i = OpUAverageINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeUAverageINTEL), unsafe.Pointer(i), "OpUAverageINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUAverageINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUAverageINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeUAverageINTEL), unsafe.Pointer(&i), Form{Fields: "OpUAverageINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeIAverageRoundedINTEL is the opcode of [OpIAverageRoundedINTEL].
@@ -6701,33 +5905,27 @@ type OpIAverageRoundedINTEL struct {
 }
 
 // Opcode returns [OpcodeIAverageRoundedINTEL].
-func (OpIAverageRoundedINTEL) Opcode() Opcode { return OpcodeIAverageRoundedINTEL }
+func (*OpIAverageRoundedINTEL) Opcode() Opcode { return OpcodeIAverageRoundedINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpIAverageRoundedINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeIAverageRoundedINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpIAverageRoundedINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeIAverageRoundedINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpIAverageRoundedINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeIAverageRoundedINTEL) {
-		return in.Mismatch("OpIAverageRoundedINTEL")
-	}
-	*i = OpIAverageRoundedINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeIAverageRoundedINTEL), unsafe.Pointer(i), "OpIAverageRoundedINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIAverageRoundedINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIAverageRoundedINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeIAverageRoundedINTEL), unsafe.Pointer(&i), Form{Fields: "OpIAverageRoundedINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeUAverageRoundedINTEL is the opcode of [OpUAverageRoundedINTEL].
@@ -6743,33 +5941,27 @@ type OpUAverageRoundedINTEL struct {
 }
 
 // Opcode returns [OpcodeUAverageRoundedINTEL].
-func (OpUAverageRoundedINTEL) Opcode() Opcode { return OpcodeUAverageRoundedINTEL }
+func (*OpUAverageRoundedINTEL) Opcode() Opcode { return OpcodeUAverageRoundedINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUAverageRoundedINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeUAverageRoundedINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpUAverageRoundedINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeUAverageRoundedINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpUAverageRoundedINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeUAverageRoundedINTEL) {
-		return in.Mismatch("OpUAverageRoundedINTEL")
-	}
-	*i = OpUAverageRoundedINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeUAverageRoundedINTEL), unsafe.Pointer(i), "OpUAverageRoundedINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUAverageRoundedINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUAverageRoundedINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeUAverageRoundedINTEL), unsafe.Pointer(&i), Form{Fields: "OpUAverageRoundedINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeISubSatINTEL is the opcode of [OpISubSatINTEL].
@@ -6785,33 +5977,27 @@ type OpISubSatINTEL struct {
 }
 
 // Opcode returns [OpcodeISubSatINTEL].
-func (OpISubSatINTEL) Opcode() Opcode { return OpcodeISubSatINTEL }
+func (*OpISubSatINTEL) Opcode() Opcode { return OpcodeISubSatINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpISubSatINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeISubSatINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpISubSatINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeISubSatINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpISubSatINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeISubSatINTEL) {
-		return in.Mismatch("OpISubSatINTEL")
-	}
-	*i = OpISubSatINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeISubSatINTEL), unsafe.Pointer(i), "OpISubSatINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpISubSatINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpISubSatINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeISubSatINTEL), unsafe.Pointer(&i), Form{Fields: "OpISubSatINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeUSubSatINTEL is the opcode of [OpUSubSatINTEL].
@@ -6827,33 +6013,27 @@ type OpUSubSatINTEL struct {
 }
 
 // Opcode returns [OpcodeUSubSatINTEL].
-func (OpUSubSatINTEL) Opcode() Opcode { return OpcodeUSubSatINTEL }
+func (*OpUSubSatINTEL) Opcode() Opcode { return OpcodeUSubSatINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUSubSatINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeUSubSatINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpUSubSatINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeUSubSatINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpUSubSatINTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeUSubSatINTEL) {
-		return in.Mismatch("OpUSubSatINTEL")
-	}
-	*i = OpUSubSatINTEL{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeUSubSatINTEL), unsafe.Pointer(i), "OpUSubSatINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUSubSatINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUSubSatINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeUSubSatINTEL), unsafe.Pointer(&i), Form{Fields: "OpUSubSatINTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeIMul32x16INTEL is the opcode of [OpIMul32x16INTEL].
@@ -6869,33 +6049,27 @@ type OpIMul32x16INTEL struct {
 }
 
 // Opcode returns [OpcodeIMul32x16INTEL].
-func (OpIMul32x16INTEL) Opcode() Opcode { return OpcodeIMul32x16INTEL }
+func (*OpIMul32x16INTEL) Opcode() Opcode { return OpcodeIMul32x16INTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpIMul32x16INTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeIMul32x16INTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpIMul32x16INTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeIMul32x16INTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpIMul32x16INTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeIMul32x16INTEL) {
-		return in.Mismatch("OpIMul32x16INTEL")
-	}
-	*i = OpIMul32x16INTEL{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeIMul32x16INTEL), unsafe.Pointer(i), "OpIMul32x16INTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpIMul32x16INTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpIMul32x16INTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeIMul32x16INTEL), unsafe.Pointer(&i), Form{Fields: "OpIMul32x16INTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeUMul32x16INTEL is the opcode of [OpUMul32x16INTEL].
@@ -6911,33 +6085,27 @@ type OpUMul32x16INTEL struct {
 }
 
 // Opcode returns [OpcodeUMul32x16INTEL].
-func (OpUMul32x16INTEL) Opcode() Opcode { return OpcodeUMul32x16INTEL }
+func (*OpUMul32x16INTEL) Opcode() Opcode { return OpcodeUMul32x16INTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpUMul32x16INTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeUMul32x16INTEL), uint32(i.Type), uint32(i.Result), uint32(i.Operand1), uint32(i.Operand2)), nil
+func (i *OpUMul32x16INTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeUMul32x16INTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpUMul32x16INTEL) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeUMul32x16INTEL) {
-		return in.Mismatch("OpUMul32x16INTEL")
-	}
-	*i = OpUMul32x16INTEL{Type: ID(in[1]), Result: ID(in[2]), Operand1: ID(in[3]), Operand2: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeUMul32x16INTEL), unsafe.Pointer(i), "OpUMul32x16INTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpUMul32x16INTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUMul32x16INTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeUMul32x16INTEL), unsafe.Pointer(&i), Form{Fields: "OpUMul32x16INTEL Type Result Operand1 Operand2", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeLoopControlINTEL is the opcode of [OpLoopControlINTEL].
@@ -6950,12 +6118,12 @@ type OpLoopControlINTEL struct {
 }
 
 // Opcode returns [OpcodeLoopControlINTEL].
-func (OpLoopControlINTEL) Opcode() Opcode { return OpcodeLoopControlINTEL }
+func (*OpLoopControlINTEL) Opcode() Opcode { return OpcodeLoopControlINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpLoopControlINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpLoopControlINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeLoopControlINTEL))}
 	e.Rest(i.LoopControlParameters)
 	return e.End("OpLoopControlINTEL", len(dst))
@@ -6995,33 +6163,27 @@ type OpRayQueryGetRayTMinKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetRayTMinKHR].
-func (OpRayQueryGetRayTMinKHR) Opcode() Opcode { return OpcodeRayQueryGetRayTMinKHR }
+func (*OpRayQueryGetRayTMinKHR) Opcode() Opcode { return OpcodeRayQueryGetRayTMinKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetRayTMinKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeRayQueryGetRayTMinKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery)), nil
+func (i *OpRayQueryGetRayTMinKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeRayQueryGetRayTMinKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetRayTMinKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeRayQueryGetRayTMinKHR) {
-		return in.Mismatch("OpRayQueryGetRayTMinKHR")
-	}
-	*i = OpRayQueryGetRayTMinKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeRayQueryGetRayTMinKHR), unsafe.Pointer(i), "OpRayQueryGetRayTMinKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetRayTMinKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetRayTMinKHR Type Result RayQuery", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeRayQueryGetRayTMinKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetRayTMinKHR Type Result RayQuery", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeRayQueryGetRayFlagsKHR is the opcode of [OpRayQueryGetRayFlagsKHR].
@@ -7036,33 +6198,27 @@ type OpRayQueryGetRayFlagsKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetRayFlagsKHR].
-func (OpRayQueryGetRayFlagsKHR) Opcode() Opcode { return OpcodeRayQueryGetRayFlagsKHR }
+func (*OpRayQueryGetRayFlagsKHR) Opcode() Opcode { return OpcodeRayQueryGetRayFlagsKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetRayFlagsKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeRayQueryGetRayFlagsKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery)), nil
+func (i *OpRayQueryGetRayFlagsKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeRayQueryGetRayFlagsKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetRayFlagsKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeRayQueryGetRayFlagsKHR) {
-		return in.Mismatch("OpRayQueryGetRayFlagsKHR")
-	}
-	*i = OpRayQueryGetRayFlagsKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeRayQueryGetRayFlagsKHR), unsafe.Pointer(i), "OpRayQueryGetRayFlagsKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetRayFlagsKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetRayFlagsKHR Type Result RayQuery", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeRayQueryGetRayFlagsKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetRayFlagsKHR Type Result RayQuery", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeRayQueryGetIntersectionTKHR is the opcode of [OpRayQueryGetIntersectionTKHR].
@@ -7078,33 +6234,27 @@ type OpRayQueryGetIntersectionTKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionTKHR].
-func (OpRayQueryGetIntersectionTKHR) Opcode() Opcode { return OpcodeRayQueryGetIntersectionTKHR }
+func (*OpRayQueryGetIntersectionTKHR) Opcode() Opcode { return OpcodeRayQueryGetIntersectionTKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionTKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionTKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionTKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionTKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionTKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionTKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionTKHR")
-	}
-	*i = OpRayQueryGetIntersectionTKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionTKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionTKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionTKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionTKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionTKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionTKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionInstanceCustomIndexKHR is the opcode of [OpRayQueryGetIntersectionInstanceCustomIndexKHR].
@@ -7120,35 +6270,29 @@ type OpRayQueryGetIntersectionInstanceCustomIndexKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionInstanceCustomIndexKHR].
-func (OpRayQueryGetIntersectionInstanceCustomIndexKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionInstanceCustomIndexKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionInstanceCustomIndexKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionInstanceCustomIndexKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceCustomIndexKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionInstanceCustomIndexKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceCustomIndexKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionInstanceCustomIndexKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceCustomIndexKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionInstanceCustomIndexKHR")
-	}
-	*i = OpRayQueryGetIntersectionInstanceCustomIndexKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceCustomIndexKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionInstanceCustomIndexKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionInstanceCustomIndexKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionInstanceCustomIndexKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceCustomIndexKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionInstanceCustomIndexKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionInstanceIdKHR is the opcode of [OpRayQueryGetIntersectionInstanceIdKHR].
@@ -7164,35 +6308,29 @@ type OpRayQueryGetIntersectionInstanceIdKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionInstanceIdKHR].
-func (OpRayQueryGetIntersectionInstanceIdKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionInstanceIdKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionInstanceIdKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionInstanceIdKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceIdKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionInstanceIdKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceIdKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionInstanceIdKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceIdKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionInstanceIdKHR")
-	}
-	*i = OpRayQueryGetIntersectionInstanceIdKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceIdKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionInstanceIdKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionInstanceIdKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionInstanceIdKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceIdKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionInstanceIdKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR is the opcode of [OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR].
@@ -7208,35 +6346,29 @@ type OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR].
-func (OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR")
-	}
-	*i = OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionGeometryIndexKHR is the opcode of [OpRayQueryGetIntersectionGeometryIndexKHR].
@@ -7252,35 +6384,29 @@ type OpRayQueryGetIntersectionGeometryIndexKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionGeometryIndexKHR].
-func (OpRayQueryGetIntersectionGeometryIndexKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionGeometryIndexKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionGeometryIndexKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionGeometryIndexKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionGeometryIndexKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionGeometryIndexKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionGeometryIndexKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionGeometryIndexKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionGeometryIndexKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionGeometryIndexKHR")
-	}
-	*i = OpRayQueryGetIntersectionGeometryIndexKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionGeometryIndexKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionGeometryIndexKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionGeometryIndexKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionGeometryIndexKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionGeometryIndexKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionGeometryIndexKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionPrimitiveIndexKHR is the opcode of [OpRayQueryGetIntersectionPrimitiveIndexKHR].
@@ -7296,35 +6422,29 @@ type OpRayQueryGetIntersectionPrimitiveIndexKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionPrimitiveIndexKHR].
-func (OpRayQueryGetIntersectionPrimitiveIndexKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionPrimitiveIndexKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionPrimitiveIndexKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionPrimitiveIndexKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionPrimitiveIndexKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionPrimitiveIndexKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionPrimitiveIndexKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionPrimitiveIndexKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionPrimitiveIndexKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionPrimitiveIndexKHR")
-	}
-	*i = OpRayQueryGetIntersectionPrimitiveIndexKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionPrimitiveIndexKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionPrimitiveIndexKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionPrimitiveIndexKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionPrimitiveIndexKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionPrimitiveIndexKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionPrimitiveIndexKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionBarycentricsKHR is the opcode of [OpRayQueryGetIntersectionBarycentricsKHR].
@@ -7340,35 +6460,29 @@ type OpRayQueryGetIntersectionBarycentricsKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionBarycentricsKHR].
-func (OpRayQueryGetIntersectionBarycentricsKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionBarycentricsKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionBarycentricsKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionBarycentricsKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionBarycentricsKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionBarycentricsKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionBarycentricsKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionBarycentricsKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionBarycentricsKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionBarycentricsKHR")
-	}
-	*i = OpRayQueryGetIntersectionBarycentricsKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionBarycentricsKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionBarycentricsKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionBarycentricsKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionBarycentricsKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionBarycentricsKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionBarycentricsKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionFrontFaceKHR is the opcode of [OpRayQueryGetIntersectionFrontFaceKHR].
@@ -7384,35 +6498,29 @@ type OpRayQueryGetIntersectionFrontFaceKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionFrontFaceKHR].
-func (OpRayQueryGetIntersectionFrontFaceKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionFrontFaceKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionFrontFaceKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionFrontFaceKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionFrontFaceKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionFrontFaceKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionFrontFaceKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionFrontFaceKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionFrontFaceKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionFrontFaceKHR")
-	}
-	*i = OpRayQueryGetIntersectionFrontFaceKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionFrontFaceKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionFrontFaceKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionFrontFaceKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionFrontFaceKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionFrontFaceKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionFrontFaceKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionCandidateAABBOpaqueKHR is the opcode of [OpRayQueryGetIntersectionCandidateAABBOpaqueKHR].
@@ -7427,35 +6535,29 @@ type OpRayQueryGetIntersectionCandidateAABBOpaqueKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionCandidateAABBOpaqueKHR].
-func (OpRayQueryGetIntersectionCandidateAABBOpaqueKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionCandidateAABBOpaqueKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionCandidateAABBOpaqueKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionCandidateAABBOpaqueKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeRayQueryGetIntersectionCandidateAABBOpaqueKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery)), nil
+func (i *OpRayQueryGetIntersectionCandidateAABBOpaqueKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeRayQueryGetIntersectionCandidateAABBOpaqueKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionCandidateAABBOpaqueKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeRayQueryGetIntersectionCandidateAABBOpaqueKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionCandidateAABBOpaqueKHR")
-	}
-	*i = OpRayQueryGetIntersectionCandidateAABBOpaqueKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeRayQueryGetIntersectionCandidateAABBOpaqueKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionCandidateAABBOpaqueKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionCandidateAABBOpaqueKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionCandidateAABBOpaqueKHR Type Result RayQuery", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeRayQueryGetIntersectionCandidateAABBOpaqueKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionCandidateAABBOpaqueKHR Type Result RayQuery", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeRayQueryGetIntersectionObjectRayDirectionKHR is the opcode of [OpRayQueryGetIntersectionObjectRayDirectionKHR].
@@ -7471,35 +6573,29 @@ type OpRayQueryGetIntersectionObjectRayDirectionKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionObjectRayDirectionKHR].
-func (OpRayQueryGetIntersectionObjectRayDirectionKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionObjectRayDirectionKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionObjectRayDirectionKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionObjectRayDirectionKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectRayDirectionKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionObjectRayDirectionKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectRayDirectionKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionObjectRayDirectionKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectRayDirectionKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionObjectRayDirectionKHR")
-	}
-	*i = OpRayQueryGetIntersectionObjectRayDirectionKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectRayDirectionKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionObjectRayDirectionKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionObjectRayDirectionKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionObjectRayDirectionKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectRayDirectionKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionObjectRayDirectionKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionObjectRayOriginKHR is the opcode of [OpRayQueryGetIntersectionObjectRayOriginKHR].
@@ -7515,35 +6611,29 @@ type OpRayQueryGetIntersectionObjectRayOriginKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionObjectRayOriginKHR].
-func (OpRayQueryGetIntersectionObjectRayOriginKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionObjectRayOriginKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionObjectRayOriginKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionObjectRayOriginKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectRayOriginKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionObjectRayOriginKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectRayOriginKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionObjectRayOriginKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectRayOriginKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionObjectRayOriginKHR")
-	}
-	*i = OpRayQueryGetIntersectionObjectRayOriginKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectRayOriginKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionObjectRayOriginKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionObjectRayOriginKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionObjectRayOriginKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectRayOriginKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionObjectRayOriginKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetWorldRayDirectionKHR is the opcode of [OpRayQueryGetWorldRayDirectionKHR].
@@ -7558,35 +6648,29 @@ type OpRayQueryGetWorldRayDirectionKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetWorldRayDirectionKHR].
-func (OpRayQueryGetWorldRayDirectionKHR) Opcode() Opcode {
+func (*OpRayQueryGetWorldRayDirectionKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetWorldRayDirectionKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetWorldRayDirectionKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeRayQueryGetWorldRayDirectionKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery)), nil
+func (i *OpRayQueryGetWorldRayDirectionKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeRayQueryGetWorldRayDirectionKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetWorldRayDirectionKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeRayQueryGetWorldRayDirectionKHR) {
-		return in.Mismatch("OpRayQueryGetWorldRayDirectionKHR")
-	}
-	*i = OpRayQueryGetWorldRayDirectionKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeRayQueryGetWorldRayDirectionKHR), unsafe.Pointer(i), "OpRayQueryGetWorldRayDirectionKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetWorldRayDirectionKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetWorldRayDirectionKHR Type Result RayQuery", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeRayQueryGetWorldRayDirectionKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetWorldRayDirectionKHR Type Result RayQuery", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeRayQueryGetWorldRayOriginKHR is the opcode of [OpRayQueryGetWorldRayOriginKHR].
@@ -7601,33 +6685,27 @@ type OpRayQueryGetWorldRayOriginKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetWorldRayOriginKHR].
-func (OpRayQueryGetWorldRayOriginKHR) Opcode() Opcode { return OpcodeRayQueryGetWorldRayOriginKHR }
+func (*OpRayQueryGetWorldRayOriginKHR) Opcode() Opcode { return OpcodeRayQueryGetWorldRayOriginKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetWorldRayOriginKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeRayQueryGetWorldRayOriginKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery)), nil
+func (i *OpRayQueryGetWorldRayOriginKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeRayQueryGetWorldRayOriginKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetWorldRayOriginKHR) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeRayQueryGetWorldRayOriginKHR) {
-		return in.Mismatch("OpRayQueryGetWorldRayOriginKHR")
-	}
-	*i = OpRayQueryGetWorldRayOriginKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeRayQueryGetWorldRayOriginKHR), unsafe.Pointer(i), "OpRayQueryGetWorldRayOriginKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetWorldRayOriginKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetWorldRayOriginKHR Type Result RayQuery", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	return emitFlat(to, 4<<16|uint32(OpcodeRayQueryGetWorldRayOriginKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetWorldRayOriginKHR Type Result RayQuery", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeRayQueryGetIntersectionObjectToWorldKHR is the opcode of [OpRayQueryGetIntersectionObjectToWorldKHR].
@@ -7643,35 +6721,29 @@ type OpRayQueryGetIntersectionObjectToWorldKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionObjectToWorldKHR].
-func (OpRayQueryGetIntersectionObjectToWorldKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionObjectToWorldKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionObjectToWorldKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionObjectToWorldKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectToWorldKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionObjectToWorldKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectToWorldKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionObjectToWorldKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectToWorldKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionObjectToWorldKHR")
-	}
-	*i = OpRayQueryGetIntersectionObjectToWorldKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectToWorldKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionObjectToWorldKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionObjectToWorldKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionObjectToWorldKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionObjectToWorldKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionObjectToWorldKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeRayQueryGetIntersectionWorldToObjectKHR is the opcode of [OpRayQueryGetIntersectionWorldToObjectKHR].
@@ -7687,35 +6759,29 @@ type OpRayQueryGetIntersectionWorldToObjectKHR struct {
 }
 
 // Opcode returns [OpcodeRayQueryGetIntersectionWorldToObjectKHR].
-func (OpRayQueryGetIntersectionWorldToObjectKHR) Opcode() Opcode {
+func (*OpRayQueryGetIntersectionWorldToObjectKHR) Opcode() Opcode {
 	return OpcodeRayQueryGetIntersectionWorldToObjectKHR
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpRayQueryGetIntersectionWorldToObjectKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionWorldToObjectKHR), uint32(i.Type), uint32(i.Result), uint32(i.RayQuery), uint32(i.Intersection)), nil
+func (i *OpRayQueryGetIntersectionWorldToObjectKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeRayQueryGetIntersectionWorldToObjectKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpRayQueryGetIntersectionWorldToObjectKHR) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeRayQueryGetIntersectionWorldToObjectKHR) {
-		return in.Mismatch("OpRayQueryGetIntersectionWorldToObjectKHR")
-	}
-	*i = OpRayQueryGetIntersectionWorldToObjectKHR{Type: ID(in[1]), Result: ID(in[2]), RayQuery: ID(in[3]), Intersection: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeRayQueryGetIntersectionWorldToObjectKHR), unsafe.Pointer(i), "OpRayQueryGetIntersectionWorldToObjectKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpRayQueryGetIntersectionWorldToObjectKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpRayQueryGetIntersectionWorldToObjectKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeRayQueryGetIntersectionWorldToObjectKHR), unsafe.Pointer(&i), Form{Fields: "OpRayQueryGetIntersectionWorldToObjectKHR Type Result RayQuery Intersection", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }
 
 // OpcodeFDot2MixAcc32VALVE is the opcode of [OpFDot2MixAcc32VALVE].
@@ -7732,33 +6798,27 @@ type OpFDot2MixAcc32VALVE struct {
 }
 
 // Opcode returns [OpcodeFDot2MixAcc32VALVE].
-func (OpFDot2MixAcc32VALVE) Opcode() Opcode { return OpcodeFDot2MixAcc32VALVE }
+func (*OpFDot2MixAcc32VALVE) Opcode() Opcode { return OpcodeFDot2MixAcc32VALVE }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFDot2MixAcc32VALVE) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeFDot2MixAcc32VALVE), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2), uint32(i.Accumulator)), nil
+func (i *OpFDot2MixAcc32VALVE) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeFDot2MixAcc32VALVE), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFDot2MixAcc32VALVE) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeFDot2MixAcc32VALVE) {
-		return in.Mismatch("OpFDot2MixAcc32VALVE")
-	}
-	*i = OpFDot2MixAcc32VALVE{Type: ID(in[1]), Result: ID(in[2]), Vector1: ID(in[3]), Vector2: ID(in[4]), Accumulator: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeFDot2MixAcc32VALVE), unsafe.Pointer(i), "OpFDot2MixAcc32VALVE")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFDot2MixAcc32VALVE) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFDot2MixAcc32VALVE Type Result Vector1 Vector2 Accumulator", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeFDot2MixAcc32VALVE), unsafe.Pointer(&i), Form{Fields: "OpFDot2MixAcc32VALVE Type Result Vector1 Vector2 Accumulator", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeFDot2MixAcc16VALVE is the opcode of [OpFDot2MixAcc16VALVE].
@@ -7775,33 +6835,27 @@ type OpFDot2MixAcc16VALVE struct {
 }
 
 // Opcode returns [OpcodeFDot2MixAcc16VALVE].
-func (OpFDot2MixAcc16VALVE) Opcode() Opcode { return OpcodeFDot2MixAcc16VALVE }
+func (*OpFDot2MixAcc16VALVE) Opcode() Opcode { return OpcodeFDot2MixAcc16VALVE }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFDot2MixAcc16VALVE) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeFDot2MixAcc16VALVE), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2), uint32(i.Accumulator)), nil
+func (i *OpFDot2MixAcc16VALVE) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeFDot2MixAcc16VALVE), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFDot2MixAcc16VALVE) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeFDot2MixAcc16VALVE) {
-		return in.Mismatch("OpFDot2MixAcc16VALVE")
-	}
-	*i = OpFDot2MixAcc16VALVE{Type: ID(in[1]), Result: ID(in[2]), Vector1: ID(in[3]), Vector2: ID(in[4]), Accumulator: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeFDot2MixAcc16VALVE), unsafe.Pointer(i), "OpFDot2MixAcc16VALVE")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFDot2MixAcc16VALVE) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFDot2MixAcc16VALVE Type Result Vector1 Vector2 Accumulator", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeFDot2MixAcc16VALVE), unsafe.Pointer(&i), Form{Fields: "OpFDot2MixAcc16VALVE Type Result Vector1 Vector2 Accumulator", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
 // OpcodeFDot4MixAcc32VALVE is the opcode of [OpFDot4MixAcc32VALVE].
@@ -7818,31 +6872,25 @@ type OpFDot4MixAcc32VALVE struct {
 }
 
 // Opcode returns [OpcodeFDot4MixAcc32VALVE].
-func (OpFDot4MixAcc32VALVE) Opcode() Opcode { return OpcodeFDot4MixAcc32VALVE }
+func (*OpFDot4MixAcc32VALVE) Opcode() Opcode { return OpcodeFDot4MixAcc32VALVE }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpFDot4MixAcc32VALVE) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeFDot4MixAcc32VALVE), uint32(i.Type), uint32(i.Result), uint32(i.Vector1), uint32(i.Vector2), uint32(i.Accumulator)), nil
+func (i *OpFDot4MixAcc32VALVE) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeFDot4MixAcc32VALVE), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpFDot4MixAcc32VALVE) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeFDot4MixAcc32VALVE) {
-		return in.Mismatch("OpFDot4MixAcc32VALVE")
-	}
-	*i = OpFDot4MixAcc32VALVE{Type: ID(in[1]), Result: ID(in[2]), Vector1: ID(in[3]), Vector2: ID(in[4]), Accumulator: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeFDot4MixAcc32VALVE), unsafe.Pointer(i), "OpFDot4MixAcc32VALVE")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpFDot4MixAcc32VALVE) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpFDot4MixAcc32VALVE Type Result Vector1 Vector2 Accumulator", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return emitFlat(to, 6<<16|uint32(OpcodeFDot4MixAcc32VALVE), unsafe.Pointer(&i), Form{Fields: "OpFDot4MixAcc32VALVE Type Result Vector1 Vector2 Accumulator", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }

@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeTensorReadARM is the opcode of [OpTensorReadARM].
 const OpcodeTensorReadARM Opcode = 4164
 
@@ -16,12 +18,12 @@ type OpTensorReadARM struct {
 }
 
 // Opcode returns [OpcodeTensorReadARM].
-func (OpTensorReadARM) Opcode() Opcode { return OpcodeTensorReadARM }
+func (*OpTensorReadARM) Opcode() Opcode { return OpcodeTensorReadARM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTensorReadARM) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTensorReadARM) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTensorReadARM), uint32(i.Type), uint32(i.Result), uint32(i.Tensor), uint32(i.Coordinates))}
 	if i.TensorOperands.Mask != 0 || i.TensorOperands.Present || i.TensorOperands.Bits() != 0 {
 		i.TensorOperands.To(&e, "TensorOperands")
@@ -67,12 +69,12 @@ type OpTensorWriteARM struct {
 }
 
 // Opcode returns [OpcodeTensorWriteARM].
-func (OpTensorWriteARM) Opcode() Opcode { return OpcodeTensorWriteARM }
+func (*OpTensorWriteARM) Opcode() Opcode { return OpcodeTensorWriteARM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTensorWriteARM) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTensorWriteARM) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTensorWriteARM), uint32(i.Tensor), uint32(i.Coordinates), uint32(i.Object))}
 	if i.TensorOperands.Mask != 0 || i.TensorOperands.Present || i.TensorOperands.Bits() != 0 {
 		i.TensorOperands.To(&e, "TensorOperands")
@@ -118,31 +120,25 @@ type OpTensorQuerySizeARM struct {
 }
 
 // Opcode returns [OpcodeTensorQuerySizeARM].
-func (OpTensorQuerySizeARM) Opcode() Opcode { return OpcodeTensorQuerySizeARM }
+func (*OpTensorQuerySizeARM) Opcode() Opcode { return OpcodeTensorQuerySizeARM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTensorQuerySizeARM) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 5<<16|uint32(OpcodeTensorQuerySizeARM), uint32(i.Type), uint32(i.Result), uint32(i.Tensor), uint32(i.Dimension)), nil
+func (i *OpTensorQuerySizeARM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeTensorQuerySizeARM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTensorQuerySizeARM) Decode(in Raw) error {
-	if len(in) != 5 || in[0] != 5<<16|uint32(OpcodeTensorQuerySizeARM) {
-		return in.Mismatch("OpTensorQuerySizeARM")
-	}
-	*i = OpTensorQuerySizeARM{Type: ID(in[1]), Result: ID(in[2]), Tensor: ID(in[3]), Dimension: ID(in[4])}
-	return nil
+	return decodeFlat(in, 5<<16|uint32(OpcodeTensorQuerySizeARM), unsafe.Pointer(i), "OpTensorQuerySizeARM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTensorQuerySizeARM) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTensorQuerySizeARM Type Result Tensor Dimension", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return emitFlat(to, 5<<16|uint32(OpcodeTensorQuerySizeARM), unsafe.Pointer(&i), Form{Fields: "OpTensorQuerySizeARM Type Result Tensor Dimension", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }

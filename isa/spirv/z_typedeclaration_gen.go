@@ -2,6 +2,8 @@
 
 package spirv
 
+import "unsafe"
+
 // OpcodeTypeVoid is the opcode of [OpTypeVoid].
 const OpcodeTypeVoid Opcode = 19
 
@@ -11,10 +13,10 @@ type OpTypeVoid struct {
 }
 
 // Opcode returns [OpcodeTypeVoid].
-func (OpTypeVoid) Opcode() Opcode { return OpcodeTypeVoid }
+func (*OpTypeVoid) Opcode() Opcode { return OpcodeTypeVoid }
 
 // Append adds the encoded instruction to dst.
-func (i OpTypeVoid) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeVoid) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeTypeVoid), uint32(i.Result)), nil
 }
 
@@ -22,20 +24,14 @@ func (i OpTypeVoid) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpTypeVoid) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeVoid) {
-		return in.Mismatch("OpTypeVoid")
-	}
-	*i = OpTypeVoid{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeVoid), unsafe.Pointer(i), "OpTypeVoid")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeVoid) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeVoid Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeVoid), unsafe.Pointer(&i), Form{Fields: "OpTypeVoid Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeBool is the opcode of [OpTypeBool].
@@ -47,10 +43,10 @@ type OpTypeBool struct {
 }
 
 // Opcode returns [OpcodeTypeBool].
-func (OpTypeBool) Opcode() Opcode { return OpcodeTypeBool }
+func (*OpTypeBool) Opcode() Opcode { return OpcodeTypeBool }
 
 // Append adds the encoded instruction to dst.
-func (i OpTypeBool) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeBool) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeTypeBool), uint32(i.Result)), nil
 }
 
@@ -58,20 +54,14 @@ func (i OpTypeBool) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpTypeBool) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeBool) {
-		return in.Mismatch("OpTypeBool")
-	}
-	*i = OpTypeBool{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeBool), unsafe.Pointer(i), "OpTypeBool")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeBool) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeBool Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeBool), unsafe.Pointer(&i), Form{Fields: "OpTypeBool Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeInt is the opcode of [OpTypeInt].
@@ -85,10 +75,10 @@ type OpTypeInt struct {
 }
 
 // Opcode returns [OpcodeTypeInt].
-func (OpTypeInt) Opcode() Opcode { return OpcodeTypeInt }
+func (*OpTypeInt) Opcode() Opcode { return OpcodeTypeInt }
 
 // Append adds the encoded instruction to dst.
-func (i OpTypeInt) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeInt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeTypeInt), uint32(i.Result), i.Width, i.Signedness), nil
 }
 
@@ -96,20 +86,14 @@ func (i OpTypeInt) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpTypeInt) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeTypeInt) {
-		return in.Mismatch("OpTypeInt")
-	}
-	*i = OpTypeInt{Result: ID(in[1]), Width: in[2], Signedness: in[3]}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeTypeInt), unsafe.Pointer(i), "OpTypeInt")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeInt) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeInt Result Width Signedness", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 4<<16|uint32(OpcodeTypeInt), unsafe.Pointer(&i), Form{Fields: "OpTypeInt Result Width Signedness", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeFloat is the opcode of [OpTypeFloat].
@@ -123,15 +107,16 @@ type OpTypeFloat struct {
 }
 
 // Opcode returns [OpcodeTypeFloat].
-func (OpTypeFloat) Opcode() Opcode { return OpcodeTypeFloat }
+func (*OpTypeFloat) Opcode() Opcode { return OpcodeTypeFloat }
 
 // Append adds the encoded instruction to dst.
-func (i OpTypeFloat) Append(dst []uint32) ([]uint32, error) {
-	e := Encoder{Words: append(dst, uint32(OpcodeTypeFloat), uint32(i.Result), i.Width)}
+func (i *OpTypeFloat) Append(dst []uint32) ([]uint32, error) {
 	if i.FloatingPointEncoding.Present {
+		e := Encoder{Words: append(dst, uint32(OpcodeTypeFloat), uint32(i.Result), i.Width)}
 		e.Word(uint32(i.FloatingPointEncoding.Value))
+		return e.End("OpTypeFloat", len(dst))
 	}
-	return e.End("OpTypeFloat", len(dst))
+	return append(dst, 3<<16|uint32(OpcodeTypeFloat), uint32(i.Result), i.Width), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -169,10 +154,10 @@ type OpTypeVector struct {
 }
 
 // Opcode returns [OpcodeTypeVector].
-func (OpTypeVector) Opcode() Opcode { return OpcodeTypeVector }
+func (*OpTypeVector) Opcode() Opcode { return OpcodeTypeVector }
 
 // Append adds the encoded instruction to dst.
-func (i OpTypeVector) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeVector) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeTypeVector), uint32(i.Result), uint32(i.ComponentType), i.ComponentCount), nil
 }
 
@@ -180,20 +165,14 @@ func (i OpTypeVector) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpTypeVector) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeTypeVector) {
-		return in.Mismatch("OpTypeVector")
-	}
-	*i = OpTypeVector{Result: ID(in[1]), ComponentType: ID(in[2]), ComponentCount: in[3]}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeTypeVector), unsafe.Pointer(i), "OpTypeVector")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeVector) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeVector Result ComponentType ComponentCount", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
+	return emitFlat(to, 4<<16|uint32(OpcodeTypeVector), unsafe.Pointer(&i), Form{Fields: "OpTypeVector Result ComponentType ComponentCount", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
 }
 
 // OpcodeTypeMatrix is the opcode of [OpTypeMatrix].
@@ -208,33 +187,27 @@ type OpTypeMatrix struct {
 }
 
 // Opcode returns [OpcodeTypeMatrix].
-func (OpTypeMatrix) Opcode() Opcode { return OpcodeTypeMatrix }
+func (*OpTypeMatrix) Opcode() Opcode { return OpcodeTypeMatrix }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeMatrix) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeTypeMatrix), uint32(i.Result), uint32(i.ColumnType), i.ColumnCount), nil
+func (i *OpTypeMatrix) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeTypeMatrix), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeMatrix) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeTypeMatrix) {
-		return in.Mismatch("OpTypeMatrix")
-	}
-	*i = OpTypeMatrix{Result: ID(in[1]), ColumnType: ID(in[2]), ColumnCount: in[3]}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeTypeMatrix), unsafe.Pointer(i), "OpTypeMatrix")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeMatrix) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeMatrix Result ColumnType ColumnCount", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
+	return emitFlat(to, 4<<16|uint32(OpcodeTypeMatrix), unsafe.Pointer(&i), Form{Fields: "OpTypeMatrix Result ColumnType ColumnCount", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
 }
 
 // OpcodeTypeImage is the opcode of [OpTypeImage].
@@ -254,15 +227,16 @@ type OpTypeImage struct {
 }
 
 // Opcode returns [OpcodeTypeImage].
-func (OpTypeImage) Opcode() Opcode { return OpcodeTypeImage }
+func (*OpTypeImage) Opcode() Opcode { return OpcodeTypeImage }
 
 // Append adds the encoded instruction to dst.
-func (i OpTypeImage) Append(dst []uint32) ([]uint32, error) {
-	e := Encoder{Words: append(dst, uint32(OpcodeTypeImage), uint32(i.Result), uint32(i.SampledType), uint32(i.Dim), i.Depth, i.Arrayed, i.MS, i.Sampled, uint32(i.ImageFormat))}
+func (i *OpTypeImage) Append(dst []uint32) ([]uint32, error) {
 	if i.AccessQualifier.Present {
+		e := Encoder{Words: append(dst, uint32(OpcodeTypeImage), uint32(i.Result), uint32(i.SampledType), uint32(i.Dim), i.Depth, i.Arrayed, i.MS, i.Sampled, uint32(i.ImageFormat))}
 		e.Word(uint32(i.AccessQualifier.Value))
+		return e.End("OpTypeImage", len(dst))
 	}
-	return e.End("OpTypeImage", len(dst))
+	return append(dst, 9<<16|uint32(OpcodeTypeImage), uint32(i.Result), uint32(i.SampledType), uint32(i.Dim), i.Depth, i.Arrayed, i.MS, i.Sampled, uint32(i.ImageFormat)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -298,10 +272,10 @@ type OpTypeSampler struct {
 }
 
 // Opcode returns [OpcodeTypeSampler].
-func (OpTypeSampler) Opcode() Opcode { return OpcodeTypeSampler }
+func (*OpTypeSampler) Opcode() Opcode { return OpcodeTypeSampler }
 
 // Append adds the encoded instruction to dst.
-func (i OpTypeSampler) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeSampler) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 2<<16|uint32(OpcodeTypeSampler), uint32(i.Result)), nil
 }
 
@@ -309,20 +283,14 @@ func (i OpTypeSampler) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpTypeSampler) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeSampler) {
-		return in.Mismatch("OpTypeSampler")
-	}
-	*i = OpTypeSampler{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeSampler), unsafe.Pointer(i), "OpTypeSampler")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeSampler) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeSampler Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeSampler), unsafe.Pointer(&i), Form{Fields: "OpTypeSampler Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeSampledImage is the opcode of [OpTypeSampledImage].
@@ -335,10 +303,10 @@ type OpTypeSampledImage struct {
 }
 
 // Opcode returns [OpcodeTypeSampledImage].
-func (OpTypeSampledImage) Opcode() Opcode { return OpcodeTypeSampledImage }
+func (*OpTypeSampledImage) Opcode() Opcode { return OpcodeTypeSampledImage }
 
 // Append adds the encoded instruction to dst.
-func (i OpTypeSampledImage) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeSampledImage) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 3<<16|uint32(OpcodeTypeSampledImage), uint32(i.Result), uint32(i.ImageType)), nil
 }
 
@@ -346,20 +314,14 @@ func (i OpTypeSampledImage) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpTypeSampledImage) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeTypeSampledImage) {
-		return in.Mismatch("OpTypeSampledImage")
-	}
-	*i = OpTypeSampledImage{Result: ID(in[1]), ImageType: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeTypeSampledImage), unsafe.Pointer(i), "OpTypeSampledImage")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeSampledImage) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeSampledImage Result ImageType", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
+	return emitFlat(to, 3<<16|uint32(OpcodeTypeSampledImage), unsafe.Pointer(&i), Form{Fields: "OpTypeSampledImage Result ImageType", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
 }
 
 // OpcodeTypeArray is the opcode of [OpTypeArray].
@@ -373,10 +335,10 @@ type OpTypeArray struct {
 }
 
 // Opcode returns [OpcodeTypeArray].
-func (OpTypeArray) Opcode() Opcode { return OpcodeTypeArray }
+func (*OpTypeArray) Opcode() Opcode { return OpcodeTypeArray }
 
 // Append adds the encoded instruction to dst.
-func (i OpTypeArray) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeArray) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeTypeArray), uint32(i.Result), uint32(i.ElementType), uint32(i.Length)), nil
 }
 
@@ -384,20 +346,14 @@ func (i OpTypeArray) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpTypeArray) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeTypeArray) {
-		return in.Mismatch("OpTypeArray")
-	}
-	*i = OpTypeArray{Result: ID(in[1]), ElementType: ID(in[2]), Length: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeTypeArray), unsafe.Pointer(i), "OpTypeArray")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeArray) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeArray Result ElementType Length", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b1100})
+	return emitFlat(to, 4<<16|uint32(OpcodeTypeArray), unsafe.Pointer(&i), Form{Fields: "OpTypeArray Result ElementType Length", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b1100})
 }
 
 // OpcodeTypeRuntimeArray is the opcode of [OpTypeRuntimeArray].
@@ -411,33 +367,27 @@ type OpTypeRuntimeArray struct {
 }
 
 // Opcode returns [OpcodeTypeRuntimeArray].
-func (OpTypeRuntimeArray) Opcode() Opcode { return OpcodeTypeRuntimeArray }
+func (*OpTypeRuntimeArray) Opcode() Opcode { return OpcodeTypeRuntimeArray }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeRuntimeArray) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeTypeRuntimeArray), uint32(i.Result), uint32(i.ElementType)), nil
+func (i *OpTypeRuntimeArray) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeTypeRuntimeArray), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeRuntimeArray) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeTypeRuntimeArray) {
-		return in.Mismatch("OpTypeRuntimeArray")
-	}
-	*i = OpTypeRuntimeArray{Result: ID(in[1]), ElementType: ID(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeTypeRuntimeArray), unsafe.Pointer(i), "OpTypeRuntimeArray")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeRuntimeArray) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeRuntimeArray Result ElementType", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
+	return emitFlat(to, 3<<16|uint32(OpcodeTypeRuntimeArray), unsafe.Pointer(&i), Form{Fields: "OpTypeRuntimeArray Result ElementType", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
 }
 
 // OpcodeTypeStruct is the opcode of [OpTypeStruct].
@@ -450,10 +400,10 @@ type OpTypeStruct struct {
 }
 
 // Opcode returns [OpcodeTypeStruct].
-func (OpTypeStruct) Opcode() Opcode { return OpcodeTypeStruct }
+func (*OpTypeStruct) Opcode() Opcode { return OpcodeTypeStruct }
 
 // Append adds the encoded instruction to dst.
-func (i OpTypeStruct) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeStruct) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTypeStruct), uint32(i.Result))}
 	e.IDs("MemberTypes", i.MemberTypes)
 	return e.End("OpTypeStruct", len(dst))
@@ -492,12 +442,12 @@ type OpTypeOpaque struct {
 }
 
 // Opcode returns [OpcodeTypeOpaque].
-func (OpTypeOpaque) Opcode() Opcode { return OpcodeTypeOpaque }
+func (*OpTypeOpaque) Opcode() Opcode { return OpcodeTypeOpaque }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeOpaque) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeOpaque) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTypeOpaque), uint32(i.Result))}
 	e.Text("Name", i.Name)
 	return e.End("OpTypeOpaque", len(dst))
@@ -536,10 +486,10 @@ type OpTypePointer struct {
 }
 
 // Opcode returns [OpcodeTypePointer].
-func (OpTypePointer) Opcode() Opcode { return OpcodeTypePointer }
+func (*OpTypePointer) Opcode() Opcode { return OpcodeTypePointer }
 
 // Append adds the encoded instruction to dst.
-func (i OpTypePointer) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypePointer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 4<<16|uint32(OpcodeTypePointer), uint32(i.Result), uint32(i.StorageClass), uint32(i.TypeOperand)), nil
 }
 
@@ -547,20 +497,14 @@ func (i OpTypePointer) Append(dst []uint32) ([]uint32, error) {
 //
 //go:noinline
 func (i *OpTypePointer) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeTypePointer) {
-		return in.Mismatch("OpTypePointer")
-	}
-	*i = OpTypePointer{Result: ID(in[1]), StorageClass: StorageClass(in[2]), TypeOperand: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeTypePointer), unsafe.Pointer(i), "OpTypePointer")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypePointer) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypePointer Result StorageClass TypeOperand", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b1000})
+	return emitFlat(to, 4<<16|uint32(OpcodeTypePointer), unsafe.Pointer(&i), Form{Fields: "OpTypePointer Result StorageClass TypeOperand", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b1000})
 }
 
 // OpcodeTypeFunction is the opcode of [OpTypeFunction].
@@ -574,10 +518,10 @@ type OpTypeFunction struct {
 }
 
 // Opcode returns [OpcodeTypeFunction].
-func (OpTypeFunction) Opcode() Opcode { return OpcodeTypeFunction }
+func (*OpTypeFunction) Opcode() Opcode { return OpcodeTypeFunction }
 
 // Append adds the encoded instruction to dst.
-func (i OpTypeFunction) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeFunction) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTypeFunction), uint32(i.Result), uint32(i.ReturnType))}
 	e.IDs("ParameterTypes", i.ParameterTypes)
 	return e.End("OpTypeFunction", len(dst))
@@ -615,33 +559,27 @@ type OpTypeEvent struct {
 }
 
 // Opcode returns [OpcodeTypeEvent].
-func (OpTypeEvent) Opcode() Opcode { return OpcodeTypeEvent }
+func (*OpTypeEvent) Opcode() Opcode { return OpcodeTypeEvent }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeEvent) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeEvent), uint32(i.Result)), nil
+func (i *OpTypeEvent) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeEvent), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeEvent) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeEvent) {
-		return in.Mismatch("OpTypeEvent")
-	}
-	*i = OpTypeEvent{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeEvent), unsafe.Pointer(i), "OpTypeEvent")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeEvent) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeEvent Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeEvent), unsafe.Pointer(&i), Form{Fields: "OpTypeEvent Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeDeviceEvent is the opcode of [OpTypeDeviceEvent].
@@ -654,33 +592,27 @@ type OpTypeDeviceEvent struct {
 }
 
 // Opcode returns [OpcodeTypeDeviceEvent].
-func (OpTypeDeviceEvent) Opcode() Opcode { return OpcodeTypeDeviceEvent }
+func (*OpTypeDeviceEvent) Opcode() Opcode { return OpcodeTypeDeviceEvent }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeDeviceEvent) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeDeviceEvent), uint32(i.Result)), nil
+func (i *OpTypeDeviceEvent) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeDeviceEvent), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeDeviceEvent) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeDeviceEvent) {
-		return in.Mismatch("OpTypeDeviceEvent")
-	}
-	*i = OpTypeDeviceEvent{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeDeviceEvent), unsafe.Pointer(i), "OpTypeDeviceEvent")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeDeviceEvent) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeDeviceEvent Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeDeviceEvent), unsafe.Pointer(&i), Form{Fields: "OpTypeDeviceEvent Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeReserveId is the opcode of [OpTypeReserveId].
@@ -693,33 +625,27 @@ type OpTypeReserveId struct {
 }
 
 // Opcode returns [OpcodeTypeReserveId].
-func (OpTypeReserveId) Opcode() Opcode { return OpcodeTypeReserveId }
+func (*OpTypeReserveId) Opcode() Opcode { return OpcodeTypeReserveId }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeReserveId) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeReserveId), uint32(i.Result)), nil
+func (i *OpTypeReserveId) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeReserveId), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeReserveId) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeReserveId) {
-		return in.Mismatch("OpTypeReserveId")
-	}
-	*i = OpTypeReserveId{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeReserveId), unsafe.Pointer(i), "OpTypeReserveId")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeReserveId) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeReserveId Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeReserveId), unsafe.Pointer(&i), Form{Fields: "OpTypeReserveId Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeQueue is the opcode of [OpTypeQueue].
@@ -732,33 +658,27 @@ type OpTypeQueue struct {
 }
 
 // Opcode returns [OpcodeTypeQueue].
-func (OpTypeQueue) Opcode() Opcode { return OpcodeTypeQueue }
+func (*OpTypeQueue) Opcode() Opcode { return OpcodeTypeQueue }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeQueue) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeQueue), uint32(i.Result)), nil
+func (i *OpTypeQueue) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeQueue), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeQueue) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeQueue) {
-		return in.Mismatch("OpTypeQueue")
-	}
-	*i = OpTypeQueue{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeQueue), unsafe.Pointer(i), "OpTypeQueue")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeQueue) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeQueue Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeQueue), unsafe.Pointer(&i), Form{Fields: "OpTypeQueue Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypePipe is the opcode of [OpTypePipe].
@@ -772,33 +692,27 @@ type OpTypePipe struct {
 }
 
 // Opcode returns [OpcodeTypePipe].
-func (OpTypePipe) Opcode() Opcode { return OpcodeTypePipe }
+func (*OpTypePipe) Opcode() Opcode { return OpcodeTypePipe }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypePipe) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeTypePipe), uint32(i.Result), uint32(i.Qualifier)), nil
+func (i *OpTypePipe) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeTypePipe), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypePipe) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeTypePipe) {
-		return in.Mismatch("OpTypePipe")
-	}
-	*i = OpTypePipe{Result: ID(in[1]), Qualifier: AccessQualifier(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeTypePipe), unsafe.Pointer(i), "OpTypePipe")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypePipe) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypePipe Result Qualifier", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 3<<16|uint32(OpcodeTypePipe), unsafe.Pointer(&i), Form{Fields: "OpTypePipe Result Qualifier", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeForwardPointer is the opcode of [OpTypeForwardPointer].
@@ -812,33 +726,27 @@ type OpTypeForwardPointer struct {
 }
 
 // Opcode returns [OpcodeTypeForwardPointer].
-func (OpTypeForwardPointer) Opcode() Opcode { return OpcodeTypeForwardPointer }
+func (*OpTypeForwardPointer) Opcode() Opcode { return OpcodeTypeForwardPointer }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeForwardPointer) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeTypeForwardPointer), uint32(i.PointerType), uint32(i.StorageClass)), nil
+func (i *OpTypeForwardPointer) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeTypeForwardPointer), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeForwardPointer) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeTypeForwardPointer) {
-		return in.Mismatch("OpTypeForwardPointer")
-	}
-	*i = OpTypeForwardPointer{PointerType: ID(in[1]), StorageClass: StorageClass(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeTypeForwardPointer), unsafe.Pointer(i), "OpTypeForwardPointer")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpTypeForwardPointer) Emit(to Sink) {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	s.Put(words, err, Form{Fields: "OpTypeForwardPointer PointerType StorageClass", Section: SectionGlobals, Traits: DeclaresType, IDs: 0b10})
+	emitFlat(to, 3<<16|uint32(OpcodeTypeForwardPointer), unsafe.Pointer(&i), Form{Fields: "OpTypeForwardPointer PointerType StorageClass", Section: SectionGlobals, Traits: DeclaresType, IDs: 0b10})
 }
 
 // OpcodeTypePipeStorage is the opcode of [OpTypePipeStorage].
@@ -851,33 +759,27 @@ type OpTypePipeStorage struct {
 }
 
 // Opcode returns [OpcodeTypePipeStorage].
-func (OpTypePipeStorage) Opcode() Opcode { return OpcodeTypePipeStorage }
+func (*OpTypePipeStorage) Opcode() Opcode { return OpcodeTypePipeStorage }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypePipeStorage) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypePipeStorage), uint32(i.Result)), nil
+func (i *OpTypePipeStorage) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypePipeStorage), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypePipeStorage) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypePipeStorage) {
-		return in.Mismatch("OpTypePipeStorage")
-	}
-	*i = OpTypePipeStorage{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypePipeStorage), unsafe.Pointer(i), "OpTypePipeStorage")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypePipeStorage) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypePipeStorage Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypePipeStorage), unsafe.Pointer(&i), Form{Fields: "OpTypePipeStorage Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeNamedBarrier is the opcode of [OpTypeNamedBarrier].
@@ -890,33 +792,27 @@ type OpTypeNamedBarrier struct {
 }
 
 // Opcode returns [OpcodeTypeNamedBarrier].
-func (OpTypeNamedBarrier) Opcode() Opcode { return OpcodeTypeNamedBarrier }
+func (*OpTypeNamedBarrier) Opcode() Opcode { return OpcodeTypeNamedBarrier }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeNamedBarrier) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeNamedBarrier), uint32(i.Result)), nil
+func (i *OpTypeNamedBarrier) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeNamedBarrier), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeNamedBarrier) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeNamedBarrier) {
-		return in.Mismatch("OpTypeNamedBarrier")
-	}
-	*i = OpTypeNamedBarrier{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeNamedBarrier), unsafe.Pointer(i), "OpTypeNamedBarrier")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeNamedBarrier) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeNamedBarrier Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeNamedBarrier), unsafe.Pointer(&i), Form{Fields: "OpTypeNamedBarrier Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeTensorARM is the opcode of [OpTypeTensorARM].
@@ -932,12 +828,12 @@ type OpTypeTensorARM struct {
 }
 
 // Opcode returns [OpcodeTypeTensorARM].
-func (OpTypeTensorARM) Opcode() Opcode { return OpcodeTypeTensorARM }
+func (*OpTypeTensorARM) Opcode() Opcode { return OpcodeTypeTensorARM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeTensorARM) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeTensorARM) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTypeTensorARM), uint32(i.Result), uint32(i.ElementType))}
 	if e.Optional("Rank", i.Rank != 0) {
 		e.ID("Rank", i.Rank)
@@ -987,12 +883,12 @@ type OpTypeGraphARM struct {
 }
 
 // Opcode returns [OpcodeTypeGraphARM].
-func (OpTypeGraphARM) Opcode() Opcode { return OpcodeTypeGraphARM }
+func (*OpTypeGraphARM) Opcode() Opcode { return OpcodeTypeGraphARM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeGraphARM) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeGraphARM) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTypeGraphARM), uint32(i.Result), i.NumInputs)}
 	e.IDs("InOutTypes", i.InOutTypes)
 	return e.End("OpTypeGraphARM", len(dst))
@@ -1031,33 +927,27 @@ type OpTypeUntypedPointerKHR struct {
 }
 
 // Opcode returns [OpcodeTypeUntypedPointerKHR].
-func (OpTypeUntypedPointerKHR) Opcode() Opcode { return OpcodeTypeUntypedPointerKHR }
+func (*OpTypeUntypedPointerKHR) Opcode() Opcode { return OpcodeTypeUntypedPointerKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeUntypedPointerKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeTypeUntypedPointerKHR), uint32(i.Result), uint32(i.StorageClass)), nil
+func (i *OpTypeUntypedPointerKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeTypeUntypedPointerKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeUntypedPointerKHR) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeTypeUntypedPointerKHR) {
-		return in.Mismatch("OpTypeUntypedPointerKHR")
-	}
-	*i = OpTypeUntypedPointerKHR{Result: ID(in[1]), StorageClass: StorageClass(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeTypeUntypedPointerKHR), unsafe.Pointer(i), "OpTypeUntypedPointerKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeUntypedPointerKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeUntypedPointerKHR Result StorageClass", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 3<<16|uint32(OpcodeTypeUntypedPointerKHR), unsafe.Pointer(&i), Form{Fields: "OpTypeUntypedPointerKHR Result StorageClass", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeCooperativeMatrixKHR is the opcode of [OpTypeCooperativeMatrixKHR].
@@ -1075,33 +965,27 @@ type OpTypeCooperativeMatrixKHR struct {
 }
 
 // Opcode returns [OpcodeTypeCooperativeMatrixKHR].
-func (OpTypeCooperativeMatrixKHR) Opcode() Opcode { return OpcodeTypeCooperativeMatrixKHR }
+func (*OpTypeCooperativeMatrixKHR) Opcode() Opcode { return OpcodeTypeCooperativeMatrixKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeCooperativeMatrixKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 7<<16|uint32(OpcodeTypeCooperativeMatrixKHR), uint32(i.Result), uint32(i.ComponentType), uint32(i.Scope), uint32(i.Rows), uint32(i.Columns), uint32(i.Use)), nil
+func (i *OpTypeCooperativeMatrixKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 7<<16|uint32(OpcodeTypeCooperativeMatrixKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeCooperativeMatrixKHR) Decode(in Raw) error {
-	if len(in) != 7 || in[0] != 7<<16|uint32(OpcodeTypeCooperativeMatrixKHR) {
-		return in.Mismatch("OpTypeCooperativeMatrixKHR")
-	}
-	*i = OpTypeCooperativeMatrixKHR{Result: ID(in[1]), ComponentType: ID(in[2]), Scope: ID(in[3]), Rows: ID(in[4]), Columns: ID(in[5]), Use: ID(in[6])}
-	return nil
+	return decodeFlat(in, 7<<16|uint32(OpcodeTypeCooperativeMatrixKHR), unsafe.Pointer(i), "OpTypeCooperativeMatrixKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeCooperativeMatrixKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeCooperativeMatrixKHR Result ComponentType Scope Rows Columns Use", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b1111100})
+	return emitFlat(to, 7<<16|uint32(OpcodeTypeCooperativeMatrixKHR), unsafe.Pointer(&i), Form{Fields: "OpTypeCooperativeMatrixKHR Result ComponentType Scope Rows Columns Use", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b1111100})
 }
 
 // OpcodeTypeRayQueryKHR is the opcode of [OpTypeRayQueryKHR].
@@ -1114,33 +998,27 @@ type OpTypeRayQueryKHR struct {
 }
 
 // Opcode returns [OpcodeTypeRayQueryKHR].
-func (OpTypeRayQueryKHR) Opcode() Opcode { return OpcodeTypeRayQueryKHR }
+func (*OpTypeRayQueryKHR) Opcode() Opcode { return OpcodeTypeRayQueryKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeRayQueryKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeRayQueryKHR), uint32(i.Result)), nil
+func (i *OpTypeRayQueryKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeRayQueryKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeRayQueryKHR) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeRayQueryKHR) {
-		return in.Mismatch("OpTypeRayQueryKHR")
-	}
-	*i = OpTypeRayQueryKHR{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeRayQueryKHR), unsafe.Pointer(i), "OpTypeRayQueryKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeRayQueryKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeRayQueryKHR Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeRayQueryKHR), unsafe.Pointer(&i), Form{Fields: "OpTypeRayQueryKHR Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeBufferEXT is the opcode of [OpTypeBufferEXT].
@@ -1154,33 +1032,27 @@ type OpTypeBufferEXT struct {
 }
 
 // Opcode returns [OpcodeTypeBufferEXT].
-func (OpTypeBufferEXT) Opcode() Opcode { return OpcodeTypeBufferEXT }
+func (*OpTypeBufferEXT) Opcode() Opcode { return OpcodeTypeBufferEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeBufferEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeTypeBufferEXT), uint32(i.Result), uint32(i.StorageClass)), nil
+func (i *OpTypeBufferEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeTypeBufferEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeBufferEXT) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeTypeBufferEXT) {
-		return in.Mismatch("OpTypeBufferEXT")
-	}
-	*i = OpTypeBufferEXT{Result: ID(in[1]), StorageClass: StorageClass(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeTypeBufferEXT), unsafe.Pointer(i), "OpTypeBufferEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeBufferEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeBufferEXT Result StorageClass", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 3<<16|uint32(OpcodeTypeBufferEXT), unsafe.Pointer(&i), Form{Fields: "OpTypeBufferEXT Result StorageClass", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeHitObjectNV is the opcode of [OpTypeHitObjectNV].
@@ -1193,33 +1065,27 @@ type OpTypeHitObjectNV struct {
 }
 
 // Opcode returns [OpcodeTypeHitObjectNV].
-func (OpTypeHitObjectNV) Opcode() Opcode { return OpcodeTypeHitObjectNV }
+func (*OpTypeHitObjectNV) Opcode() Opcode { return OpcodeTypeHitObjectNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeHitObjectNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeHitObjectNV), uint32(i.Result)), nil
+func (i *OpTypeHitObjectNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeHitObjectNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeHitObjectNV) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeHitObjectNV) {
-		return in.Mismatch("OpTypeHitObjectNV")
-	}
-	*i = OpTypeHitObjectNV{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeHitObjectNV), unsafe.Pointer(i), "OpTypeHitObjectNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeHitObjectNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeHitObjectNV Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeHitObjectNV), unsafe.Pointer(&i), Form{Fields: "OpTypeHitObjectNV Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeVectorIdEXT is the opcode of [OpTypeVectorIdEXT].
@@ -1240,33 +1106,27 @@ type OpTypeVectorIdEXT struct {
 }
 
 // Opcode returns [OpcodeTypeVectorIdEXT].
-func (OpTypeVectorIdEXT) Opcode() Opcode { return OpcodeTypeVectorIdEXT }
+func (*OpTypeVectorIdEXT) Opcode() Opcode { return OpcodeTypeVectorIdEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeVectorIdEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeTypeVectorIdEXT), uint32(i.Result), uint32(i.ComponentType), uint32(i.ComponentCount)), nil
+func (i *OpTypeVectorIdEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeTypeVectorIdEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeVectorIdEXT) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeTypeVectorIdEXT) {
-		return in.Mismatch("OpTypeVectorIdEXT")
-	}
-	*i = OpTypeVectorIdEXT{Result: ID(in[1]), ComponentType: ID(in[2]), ComponentCount: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeTypeVectorIdEXT), unsafe.Pointer(i), "OpTypeVectorIdEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeVectorIdEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeVectorIdEXT Result ComponentType ComponentCount", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b1100})
+	return emitFlat(to, 4<<16|uint32(OpcodeTypeVectorIdEXT), unsafe.Pointer(&i), Form{Fields: "OpTypeVectorIdEXT Result ComponentType ComponentCount", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b1100})
 }
 
 // OpcodeTypeHitObjectEXT is the opcode of [OpTypeHitObjectEXT].
@@ -1279,33 +1139,27 @@ type OpTypeHitObjectEXT struct {
 }
 
 // Opcode returns [OpcodeTypeHitObjectEXT].
-func (OpTypeHitObjectEXT) Opcode() Opcode { return OpcodeTypeHitObjectEXT }
+func (*OpTypeHitObjectEXT) Opcode() Opcode { return OpcodeTypeHitObjectEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeHitObjectEXT) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeHitObjectEXT), uint32(i.Result)), nil
+func (i *OpTypeHitObjectEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeHitObjectEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeHitObjectEXT) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeHitObjectEXT) {
-		return in.Mismatch("OpTypeHitObjectEXT")
-	}
-	*i = OpTypeHitObjectEXT{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeHitObjectEXT), unsafe.Pointer(i), "OpTypeHitObjectEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeHitObjectEXT) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeHitObjectEXT Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeHitObjectEXT), unsafe.Pointer(&i), Form{Fields: "OpTypeHitObjectEXT Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeAccelerationStructureKHR is the opcode of [OpTypeAccelerationStructureKHR].
@@ -1324,33 +1178,27 @@ type OpTypeAccelerationStructureKHR struct {
 }
 
 // Opcode returns [OpcodeTypeAccelerationStructureKHR].
-func (OpTypeAccelerationStructureKHR) Opcode() Opcode { return OpcodeTypeAccelerationStructureKHR }
+func (*OpTypeAccelerationStructureKHR) Opcode() Opcode { return OpcodeTypeAccelerationStructureKHR }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeAccelerationStructureKHR) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 2<<16|uint32(OpcodeTypeAccelerationStructureKHR), uint32(i.Result)), nil
+func (i *OpTypeAccelerationStructureKHR) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 2<<16|uint32(OpcodeTypeAccelerationStructureKHR), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeAccelerationStructureKHR) Decode(in Raw) error {
-	if len(in) != 2 || in[0] != 2<<16|uint32(OpcodeTypeAccelerationStructureKHR) {
-		return in.Mismatch("OpTypeAccelerationStructureKHR")
-	}
-	*i = OpTypeAccelerationStructureKHR{Result: ID(in[1])}
-	return nil
+	return decodeFlat(in, 2<<16|uint32(OpcodeTypeAccelerationStructureKHR), unsafe.Pointer(i), "OpTypeAccelerationStructureKHR")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeAccelerationStructureKHR) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeAccelerationStructureKHR Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 2<<16|uint32(OpcodeTypeAccelerationStructureKHR), unsafe.Pointer(&i), Form{Fields: "OpTypeAccelerationStructureKHR Result", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeCooperativeMatrixNV is the opcode of [OpTypeCooperativeMatrixNV].
@@ -1367,33 +1215,27 @@ type OpTypeCooperativeMatrixNV struct {
 }
 
 // Opcode returns [OpcodeTypeCooperativeMatrixNV].
-func (OpTypeCooperativeMatrixNV) Opcode() Opcode { return OpcodeTypeCooperativeMatrixNV }
+func (*OpTypeCooperativeMatrixNV) Opcode() Opcode { return OpcodeTypeCooperativeMatrixNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeCooperativeMatrixNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 6<<16|uint32(OpcodeTypeCooperativeMatrixNV), uint32(i.Result), uint32(i.ComponentType), uint32(i.Execution), uint32(i.Rows), uint32(i.Columns)), nil
+func (i *OpTypeCooperativeMatrixNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeTypeCooperativeMatrixNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeCooperativeMatrixNV) Decode(in Raw) error {
-	if len(in) != 6 || in[0] != 6<<16|uint32(OpcodeTypeCooperativeMatrixNV) {
-		return in.Mismatch("OpTypeCooperativeMatrixNV")
-	}
-	*i = OpTypeCooperativeMatrixNV{Result: ID(in[1]), ComponentType: ID(in[2]), Execution: ID(in[3]), Rows: ID(in[4]), Columns: ID(in[5])}
-	return nil
+	return decodeFlat(in, 6<<16|uint32(OpcodeTypeCooperativeMatrixNV), unsafe.Pointer(i), "OpTypeCooperativeMatrixNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeCooperativeMatrixNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeCooperativeMatrixNV Result ComponentType Execution Rows Columns", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b111100})
+	return emitFlat(to, 6<<16|uint32(OpcodeTypeCooperativeMatrixNV), unsafe.Pointer(&i), Form{Fields: "OpTypeCooperativeMatrixNV Result ComponentType Execution Rows Columns", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b111100})
 }
 
 // OpcodeTypeTensorLayoutNV is the opcode of [OpTypeTensorLayoutNV].
@@ -1408,33 +1250,27 @@ type OpTypeTensorLayoutNV struct {
 }
 
 // Opcode returns [OpcodeTypeTensorLayoutNV].
-func (OpTypeTensorLayoutNV) Opcode() Opcode { return OpcodeTypeTensorLayoutNV }
+func (*OpTypeTensorLayoutNV) Opcode() Opcode { return OpcodeTypeTensorLayoutNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeTensorLayoutNV) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 4<<16|uint32(OpcodeTypeTensorLayoutNV), uint32(i.Result), uint32(i.Dim), uint32(i.ClampMode)), nil
+func (i *OpTypeTensorLayoutNV) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeTypeTensorLayoutNV), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeTensorLayoutNV) Decode(in Raw) error {
-	if len(in) != 4 || in[0] != 4<<16|uint32(OpcodeTypeTensorLayoutNV) {
-		return in.Mismatch("OpTypeTensorLayoutNV")
-	}
-	*i = OpTypeTensorLayoutNV{Result: ID(in[1]), Dim: ID(in[2]), ClampMode: ID(in[3])}
-	return nil
+	return decodeFlat(in, 4<<16|uint32(OpcodeTypeTensorLayoutNV), unsafe.Pointer(i), "OpTypeTensorLayoutNV")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeTensorLayoutNV) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeTensorLayoutNV Result Dim ClampMode", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b1100})
+	return emitFlat(to, 4<<16|uint32(OpcodeTypeTensorLayoutNV), unsafe.Pointer(&i), Form{Fields: "OpTypeTensorLayoutNV Result Dim ClampMode", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b1100})
 }
 
 // OpcodeTypeTensorViewNV is the opcode of [OpTypeTensorViewNV].
@@ -1450,12 +1286,12 @@ type OpTypeTensorViewNV struct {
 }
 
 // Opcode returns [OpcodeTypeTensorViewNV].
-func (OpTypeTensorViewNV) Opcode() Opcode { return OpcodeTypeTensorViewNV }
+func (*OpTypeTensorViewNV) Opcode() Opcode { return OpcodeTypeTensorViewNV }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeTensorViewNV) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeTensorViewNV) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTypeTensorViewNV), uint32(i.Result), uint32(i.Dim), uint32(i.HasDimensions))}
 	e.IDs("P", i.P)
 	return e.End("OpTypeTensorViewNV", len(dst))
@@ -1494,33 +1330,27 @@ type OpTypeBufferSurfaceINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeBufferSurfaceINTEL].
-func (OpTypeBufferSurfaceINTEL) Opcode() Opcode { return OpcodeTypeBufferSurfaceINTEL }
+func (*OpTypeBufferSurfaceINTEL) Opcode() Opcode { return OpcodeTypeBufferSurfaceINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeBufferSurfaceINTEL) Append(dst []uint32) ([]uint32, error) {
-	return append(dst, 3<<16|uint32(OpcodeTypeBufferSurfaceINTEL), uint32(i.Result), uint32(i.AccessQualifier)), nil
+func (i *OpTypeBufferSurfaceINTEL) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 3<<16|uint32(OpcodeTypeBufferSurfaceINTEL), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpTypeBufferSurfaceINTEL) Decode(in Raw) error {
-	if len(in) != 3 || in[0] != 3<<16|uint32(OpcodeTypeBufferSurfaceINTEL) {
-		return in.Mismatch("OpTypeBufferSurfaceINTEL")
-	}
-	*i = OpTypeBufferSurfaceINTEL{Result: ID(in[1]), AccessQualifier: AccessQualifier(in[2])}
-	return nil
+	return decodeFlat(in, 3<<16|uint32(OpcodeTypeBufferSurfaceINTEL), unsafe.Pointer(i), "OpTypeBufferSurfaceINTEL")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
 func (i OpTypeBufferSurfaceINTEL) Emit(to Sink) ID {
-	s := to.Stream()
-	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpTypeBufferSurfaceINTEL Result AccessQualifier", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	return emitFlat(to, 3<<16|uint32(OpcodeTypeBufferSurfaceINTEL), unsafe.Pointer(&i), Form{Fields: "OpTypeBufferSurfaceINTEL Result AccessQualifier", Section: SectionGlobals, Traits: HasResult | DeclaresType})
 }
 
 // OpcodeTypeStructContinuedINTEL is the opcode of [OpTypeStructContinuedINTEL].
@@ -1533,12 +1363,12 @@ type OpTypeStructContinuedINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeStructContinuedINTEL].
-func (OpTypeStructContinuedINTEL) Opcode() Opcode { return OpcodeTypeStructContinuedINTEL }
+func (*OpTypeStructContinuedINTEL) Opcode() Opcode { return OpcodeTypeStructContinuedINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeStructContinuedINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeStructContinuedINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := Encoder{Words: append(dst, uint32(OpcodeTypeStructContinuedINTEL))}
 	e.IDs("MemberTypes", i.MemberTypes)
 	return e.End("OpTypeStructContinuedINTEL", len(dst))

@@ -58,12 +58,12 @@ type OpTypeJointMatrixINTEL struct {
 }
 
 // Opcode returns [OpcodeTypeJointMatrixINTEL].
-func (OpTypeJointMatrixINTEL) Opcode() spirv.Opcode { return OpcodeTypeJointMatrixINTEL }
+func (*OpTypeJointMatrixINTEL) Opcode() spirv.Opcode { return OpcodeTypeJointMatrixINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpTypeJointMatrixINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpTypeJointMatrixINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(OpcodeTypeJointMatrixINTEL), uint32(i.Result), uint32(i.ComponentType), uint32(i.Rows), uint32(i.Columns), uint32(i.Layout), uint32(i.Scope))}
 	if i.Use != 0 {
 		e.ID("Use", i.Use)
@@ -112,12 +112,12 @@ type OpJointMatrixLoadINTEL struct {
 }
 
 // Opcode returns [OpcodeJointMatrixLoadINTEL].
-func (OpJointMatrixLoadINTEL) Opcode() spirv.Opcode { return OpcodeJointMatrixLoadINTEL }
+func (*OpJointMatrixLoadINTEL) Opcode() spirv.Opcode { return OpcodeJointMatrixLoadINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpJointMatrixLoadINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpJointMatrixLoadINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(OpcodeJointMatrixLoadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Stride), uint32(i.Layout), uint32(i.Scope))}
 	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
@@ -166,12 +166,12 @@ type OpJointMatrixStoreINTEL struct {
 }
 
 // Opcode returns [OpcodeJointMatrixStoreINTEL].
-func (OpJointMatrixStoreINTEL) Opcode() spirv.Opcode { return OpcodeJointMatrixStoreINTEL }
+func (*OpJointMatrixStoreINTEL) Opcode() spirv.Opcode { return OpcodeJointMatrixStoreINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpJointMatrixStoreINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpJointMatrixStoreINTEL) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(OpcodeJointMatrixStoreINTEL), uint32(i.Pointer), uint32(i.Object), uint32(i.Stride), uint32(i.Layout), uint32(i.Scope))}
 	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
 		i.MemoryAccess.To(&e, "MemoryAccess")
@@ -220,12 +220,12 @@ type OpJointMatrixMadINTEL struct {
 }
 
 // Opcode returns [OpcodeJointMatrixMadINTEL].
-func (OpJointMatrixMadINTEL) Opcode() spirv.Opcode { return OpcodeJointMatrixMadINTEL }
+func (*OpJointMatrixMadINTEL) Opcode() spirv.Opcode { return OpcodeJointMatrixMadINTEL }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i OpJointMatrixMadINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *OpJointMatrixMadINTEL) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(OpcodeJointMatrixMadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.A), uint32(i.B), uint32(i.C), uint32(i.Scope)), nil
 }
 

@@ -38,12 +38,12 @@ type SwizzleInvocationsAMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SwizzleInvocationsAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SwizzleInvocationsAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i SwizzleInvocationsAMD) Append(dst []uint32) ([]uint32, error) {
+func (i *SwizzleInvocationsAMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.Data), uint32(i.Offset)), nil
 }
 
@@ -81,12 +81,12 @@ type SwizzleInvocationsMaskedAMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SwizzleInvocationsMaskedAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SwizzleInvocationsMaskedAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i SwizzleInvocationsMaskedAMD) Append(dst []uint32) ([]uint32, error) {
+func (i *SwizzleInvocationsMaskedAMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Data), uint32(i.Mask)), nil
 }
 
@@ -125,12 +125,12 @@ type WriteInvocationAMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (WriteInvocationAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*WriteInvocationAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i WriteInvocationAMD) Append(dst []uint32) ([]uint32, error) {
+func (i *WriteInvocationAMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.InputValue), uint32(i.WriteValue), uint32(i.InvocationIndex)), nil
 }
 
@@ -167,12 +167,12 @@ type MbcntAMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (MbcntAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*MbcntAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i MbcntAMD) Append(dst []uint32) ([]uint32, error) {
+func (i *MbcntAMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.Mask)), nil
 }
 

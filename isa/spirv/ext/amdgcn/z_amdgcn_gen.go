@@ -35,12 +35,12 @@ type CubeFaceIndexAMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (CubeFaceIndexAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*CubeFaceIndexAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i CubeFaceIndexAMD) Append(dst []uint32) ([]uint32, error) {
+func (i *CubeFaceIndexAMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.P)), nil
 }
 
@@ -77,12 +77,12 @@ type CubeFaceCoordAMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (CubeFaceCoordAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*CubeFaceCoordAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i CubeFaceCoordAMD) Append(dst []uint32) ([]uint32, error) {
+func (i *CubeFaceCoordAMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.P)), nil
 }
 
@@ -118,12 +118,12 @@ type TimeAMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (TimeAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*TimeAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i TimeAMD) Append(dst []uint32) ([]uint32, error) {
+func (i *TimeAMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3), nil
 }
 

@@ -49,12 +49,12 @@ type FMin3AMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FMin3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FMin3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i FMin3AMD) Append(dst []uint32) ([]uint32, error) {
+func (i *FMin3AMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -93,12 +93,12 @@ type UMin3AMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UMin3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UMin3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i UMin3AMD) Append(dst []uint32) ([]uint32, error) {
+func (i *UMin3AMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -137,12 +137,12 @@ type SMin3AMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SMin3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SMin3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i SMin3AMD) Append(dst []uint32) ([]uint32, error) {
+func (i *SMin3AMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -181,12 +181,12 @@ type FMax3AMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FMax3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FMax3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i FMax3AMD) Append(dst []uint32) ([]uint32, error) {
+func (i *FMax3AMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -225,12 +225,12 @@ type UMax3AMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UMax3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UMax3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i UMax3AMD) Append(dst []uint32) ([]uint32, error) {
+func (i *UMax3AMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -269,12 +269,12 @@ type SMax3AMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SMax3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SMax3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i SMax3AMD) Append(dst []uint32) ([]uint32, error) {
+func (i *SMax3AMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -313,12 +313,12 @@ type FMid3AMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FMid3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FMid3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i FMid3AMD) Append(dst []uint32) ([]uint32, error) {
+func (i *FMid3AMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -357,12 +357,12 @@ type UMid3AMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UMid3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UMid3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i UMid3AMD) Append(dst []uint32) ([]uint32, error) {
+func (i *UMid3AMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -401,12 +401,12 @@ type SMid3AMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SMid3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SMid3AMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i SMid3AMD) Append(dst []uint32) ([]uint32, error) {
+func (i *SMid3AMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 

@@ -32,12 +32,12 @@ type InterpolateAtVertexAMD struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (InterpolateAtVertexAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*InterpolateAtVertexAMD) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i InterpolateAtVertexAMD) Append(dst []uint32) ([]uint32, error) {
+func (i *InterpolateAtVertexAMD) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.Interpolant), uint32(i.VertexIdx)), nil
 }
 

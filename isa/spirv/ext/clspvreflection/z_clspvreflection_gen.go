@@ -116,10 +116,10 @@ type Kernel struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Kernel) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Kernel) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Kernel) Append(dst []uint32) ([]uint32, error) {
+func (i *Kernel) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.Kernel), uint32(i.Name))}
 	if e.Optional("NumArguments", i.NumArguments != 0) {
 		e.ID("NumArguments", i.NumArguments)
@@ -179,10 +179,10 @@ type ArgumentInfo struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentInfo) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentInfo) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentInfo) Append(dst []uint32) ([]uint32, error) {
+func (i *ArgumentInfo) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Name))}
 	if e.Optional("TypeName", i.TypeName != 0) {
 		e.ID("TypeName", i.TypeName)
@@ -248,15 +248,16 @@ type ArgumentStorageBuffer struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentStorageBuffer) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
+func (i *ArgumentStorageBuffer) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentStorageBuffer", len(dst))
 	}
-	return e.End("ArgumentStorageBuffer", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -299,15 +300,16 @@ type ArgumentUniform struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentUniform) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
+func (i *ArgumentUniform) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentUniform", len(dst))
 	}
-	return e.End("ArgumentUniform", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -352,15 +354,16 @@ type ArgumentPodStorageBuffer struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentPodStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentPodStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentPodStorageBuffer) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size))}
+func (i *ArgumentPodStorageBuffer) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentPodStorageBuffer", len(dst))
 	}
-	return e.End("ArgumentPodStorageBuffer", len(dst))
+	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -405,15 +408,16 @@ type ArgumentPodUniform struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentPodUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentPodUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentPodUniform) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size))}
+func (i *ArgumentPodUniform) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentPodUniform", len(dst))
 	}
-	return e.End("ArgumentPodUniform", len(dst))
+	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -456,15 +460,16 @@ type ArgumentPodPushConstant struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentPodPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentPodPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentPodPushConstant) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Decl), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size))}
+func (i *ArgumentPodPushConstant) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Decl), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentPodPushConstant", len(dst))
 	}
-	return e.End("ArgumentPodPushConstant", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Decl), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -507,15 +512,16 @@ type ArgumentSampledImage struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentSampledImage) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentSampledImage) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentSampledImage) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
+func (i *ArgumentSampledImage) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentSampledImage", len(dst))
 	}
-	return e.End("ArgumentSampledImage", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -558,15 +564,16 @@ type ArgumentStorageImage struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentStorageImage) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentStorageImage) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentStorageImage) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
+func (i *ArgumentStorageImage) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentStorageImage", len(dst))
 	}
-	return e.End("ArgumentStorageImage", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -609,15 +616,16 @@ type ArgumentSampler struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentSampler) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentSampler) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentSampler) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
+func (i *ArgumentSampler) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentSampler", len(dst))
 	}
-	return e.End("ArgumentSampler", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -660,15 +668,16 @@ type ArgumentWorkgroup struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentWorkgroup) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentWorkgroup) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentWorkgroup) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Decl), uint32(i.Ordinal), uint32(i.SpecId), uint32(i.ElemSize))}
+func (i *ArgumentWorkgroup) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Decl), uint32(i.Ordinal), uint32(i.SpecId), uint32(i.ElemSize))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentWorkgroup", len(dst))
 	}
-	return e.End("ArgumentWorkgroup", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Decl), uint32(i.Ordinal), uint32(i.SpecId), uint32(i.ElemSize)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -709,10 +718,10 @@ type SpecConstantWorkgroupSize struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SpecConstantWorkgroupSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SpecConstantWorkgroupSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SpecConstantWorkgroupSize) Append(dst []uint32) ([]uint32, error) {
+func (i *SpecConstantWorkgroupSize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -750,10 +759,10 @@ type SpecConstantGlobalOffset struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SpecConstantGlobalOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SpecConstantGlobalOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SpecConstantGlobalOffset) Append(dst []uint32) ([]uint32, error) {
+func (i *SpecConstantGlobalOffset) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -789,10 +798,10 @@ type SpecConstantWorkDim struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SpecConstantWorkDim) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SpecConstantWorkDim) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SpecConstantWorkDim) Append(dst []uint32) ([]uint32, error) {
+func (i *SpecConstantWorkDim) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.Dim)), nil
 }
 
@@ -829,10 +838,10 @@ type PushConstantGlobalOffset struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PushConstantGlobalOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PushConstantGlobalOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PushConstantGlobalOffset) Append(dst []uint32) ([]uint32, error) {
+func (i *PushConstantGlobalOffset) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.Offset), uint32(i.Size)), nil
 }
 
@@ -869,10 +878,10 @@ type PushConstantEnqueuedLocalSize struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PushConstantEnqueuedLocalSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PushConstantEnqueuedLocalSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PushConstantEnqueuedLocalSize) Append(dst []uint32) ([]uint32, error) {
+func (i *PushConstantEnqueuedLocalSize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.Offset), uint32(i.Size)), nil
 }
 
@@ -909,10 +918,10 @@ type PushConstantGlobalSize struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PushConstantGlobalSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PushConstantGlobalSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PushConstantGlobalSize) Append(dst []uint32) ([]uint32, error) {
+func (i *PushConstantGlobalSize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.Offset), uint32(i.Size)), nil
 }
 
@@ -949,10 +958,10 @@ type PushConstantRegionOffset struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PushConstantRegionOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PushConstantRegionOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PushConstantRegionOffset) Append(dst []uint32) ([]uint32, error) {
+func (i *PushConstantRegionOffset) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Offset), uint32(i.Size)), nil
 }
 
@@ -989,10 +998,10 @@ type PushConstantNumWorkgroups struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PushConstantNumWorkgroups) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PushConstantNumWorkgroups) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PushConstantNumWorkgroups) Append(dst []uint32) ([]uint32, error) {
+func (i *PushConstantNumWorkgroups) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.Offset), uint32(i.Size)), nil
 }
 
@@ -1029,10 +1038,10 @@ type PushConstantRegionGroupOffset struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PushConstantRegionGroupOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PushConstantRegionGroupOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PushConstantRegionGroupOffset) Append(dst []uint32) ([]uint32, error) {
+func (i *PushConstantRegionGroupOffset) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Offset), uint32(i.Size)), nil
 }
 
@@ -1070,10 +1079,10 @@ type ConstantDataStorageBuffer struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ConstantDataStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ConstantDataStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ConstantDataStorageBuffer) Append(dst []uint32) ([]uint32, error) {
+func (i *ConstantDataStorageBuffer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Data)), nil
 }
 
@@ -1111,10 +1120,10 @@ type ConstantDataUniform struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ConstantDataUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ConstantDataUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ConstantDataUniform) Append(dst []uint32) ([]uint32, error) {
+func (i *ConstantDataUniform) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Data)), nil
 }
 
@@ -1152,10 +1161,10 @@ type LiteralSampler struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (LiteralSampler) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*LiteralSampler) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i LiteralSampler) Append(dst []uint32) ([]uint32, error) {
+func (i *LiteralSampler) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Mask)), nil
 }
 
@@ -1194,10 +1203,10 @@ type PropertyRequiredWorkgroupSize struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PropertyRequiredWorkgroupSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PropertyRequiredWorkgroupSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PropertyRequiredWorkgroupSize) Append(dst []uint32) ([]uint32, error) {
+func (i *PropertyRequiredWorkgroupSize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24, uint32(i.Kernel), uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -1233,10 +1242,10 @@ type SpecConstantSubgroupMaxSize struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SpecConstantSubgroupMaxSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SpecConstantSubgroupMaxSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SpecConstantSubgroupMaxSize) Append(dst []uint32) ([]uint32, error) {
+func (i *SpecConstantSubgroupMaxSize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.Size)), nil
 }
 
@@ -1276,15 +1285,16 @@ type ArgumentPointerPushConstant struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentPointerPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentPointerPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentPointerPushConstant) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size))}
+func (i *ArgumentPointerPushConstant) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentPointerPushConstant", len(dst))
 	}
-	return e.End("ArgumentPointerPushConstant", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1329,15 +1339,16 @@ type ArgumentPointerUniform struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentPointerUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentPointerUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentPointerUniform) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size))}
+func (i *ArgumentPointerUniform) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentPointerUniform", len(dst))
 	}
-	return e.End("ArgumentPointerUniform", len(dst))
+	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1378,10 +1389,10 @@ type ProgramScopeVariablesStorageBuffer struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ProgramScopeVariablesStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ProgramScopeVariablesStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ProgramScopeVariablesStorageBuffer) Append(dst []uint32) ([]uint32, error) {
+func (i *ProgramScopeVariablesStorageBuffer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Data)), nil
 }
 
@@ -1419,10 +1430,10 @@ type ProgramScopeVariablePointerRelocation struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ProgramScopeVariablePointerRelocation) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ProgramScopeVariablePointerRelocation) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ProgramScopeVariablePointerRelocation) Append(dst []uint32) ([]uint32, error) {
+func (i *ProgramScopeVariablePointerRelocation) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.ObjectOffset), uint32(i.PointerOffset), uint32(i.PointerSize)), nil
 }
 
@@ -1461,10 +1472,10 @@ type ImageArgumentInfoChannelOrderPushConstant struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ImageArgumentInfoChannelOrderPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ImageArgumentInfoChannelOrderPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ImageArgumentInfoChannelOrderPushConstant) Append(dst []uint32) ([]uint32, error) {
+func (i *ImageArgumentInfoChannelOrderPushConstant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size)), nil
 }
 
@@ -1503,10 +1514,12 @@ type ImageArgumentInfoChannelDataTypePushConstant struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ImageArgumentInfoChannelDataTypePushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ImageArgumentInfoChannelDataTypePushConstant) Opcode() spirv.Opcode {
+	return spirv.OpcodeExtInst
+}
 
 // Append adds the encoded instruction to dst.
-func (i ImageArgumentInfoChannelDataTypePushConstant) Append(dst []uint32) ([]uint32, error) {
+func (i *ImageArgumentInfoChannelDataTypePushConstant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size)), nil
 }
 
@@ -1547,10 +1560,10 @@ type ImageArgumentInfoChannelOrderUniform struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ImageArgumentInfoChannelOrderUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ImageArgumentInfoChannelOrderUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ImageArgumentInfoChannelOrderUniform) Append(dst []uint32) ([]uint32, error) {
+func (i *ImageArgumentInfoChannelOrderUniform) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size)), nil
 }
 
@@ -1591,10 +1604,10 @@ type ImageArgumentInfoChannelDataTypeUniform struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ImageArgumentInfoChannelDataTypeUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ImageArgumentInfoChannelDataTypeUniform) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ImageArgumentInfoChannelDataTypeUniform) Append(dst []uint32) ([]uint32, error) {
+func (i *ImageArgumentInfoChannelDataTypeUniform) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.Offset), uint32(i.Size)), nil
 }
 
@@ -1634,15 +1647,16 @@ type ArgumentStorageTexelBuffer struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentStorageTexelBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentStorageTexelBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentStorageTexelBuffer) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
+func (i *ArgumentStorageTexelBuffer) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentStorageTexelBuffer", len(dst))
 	}
-	return e.End("ArgumentStorageTexelBuffer", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1685,15 +1699,16 @@ type ArgumentUniformTexelBuffer struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArgumentUniformTexelBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArgumentUniformTexelBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArgumentUniformTexelBuffer) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
+func (i *ArgumentUniformTexelBuffer) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgInfo != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding))}
 		e.ID("ArgInfo", i.ArgInfo)
+		return e.End("ArgumentUniformTexelBuffer", len(dst))
 	}
-	return e.End("ArgumentUniformTexelBuffer", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.Decl), uint32(i.Ordinal), uint32(i.DescriptorSet), uint32(i.Binding)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1734,10 +1749,10 @@ type ConstantDataPointerPushConstant struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ConstantDataPointerPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ConstantDataPointerPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ConstantDataPointerPushConstant) Append(dst []uint32) ([]uint32, error) {
+func (i *ConstantDataPointerPushConstant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 36, uint32(i.Offset), uint32(i.Size), uint32(i.Data)), nil
 }
 
@@ -1775,10 +1790,10 @@ type ProgramScopeVariablePointerPushConstant struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ProgramScopeVariablePointerPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ProgramScopeVariablePointerPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ProgramScopeVariablePointerPushConstant) Append(dst []uint32) ([]uint32, error) {
+func (i *ProgramScopeVariablePointerPushConstant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 37, uint32(i.Offset), uint32(i.Size), uint32(i.Data)), nil
 }
 
@@ -1816,10 +1831,10 @@ type PrintfInfo struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PrintfInfo) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PrintfInfo) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PrintfInfo) Append(dst []uint32) ([]uint32, error) {
+func (i *PrintfInfo) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 38, uint32(i.PrintfID), uint32(i.FormatString))}
 	e.IDs("ArgumentSizes", i.ArgumentSizes)
 	return e.End("PrintfInfo", len(dst))
@@ -1861,10 +1876,10 @@ type PrintfBufferStorageBuffer struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PrintfBufferStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PrintfBufferStorageBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PrintfBufferStorageBuffer) Append(dst []uint32) ([]uint32, error) {
+func (i *PrintfBufferStorageBuffer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 39, uint32(i.DescriptorSet), uint32(i.Binding), uint32(i.BufferSize)), nil
 }
 
@@ -1902,10 +1917,10 @@ type PrintfBufferPointerPushConstant struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PrintfBufferPointerPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PrintfBufferPointerPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PrintfBufferPointerPushConstant) Append(dst []uint32) ([]uint32, error) {
+func (i *PrintfBufferPointerPushConstant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 40, uint32(i.Offset), uint32(i.Size), uint32(i.BufferSize)), nil
 }
 
@@ -1944,10 +1959,10 @@ type NormalizedSamplerMaskPushConstant struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NormalizedSamplerMaskPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NormalizedSamplerMaskPushConstant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NormalizedSamplerMaskPushConstant) Append(dst []uint32) ([]uint32, error) {
+func (i *NormalizedSamplerMaskPushConstant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 41, uint32(i.Kernel), uint32(i.Ordinal), uint32(i.Offset), uint32(i.Size)), nil
 }
 
@@ -1984,10 +1999,10 @@ type WorkgroupVariableSize struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (WorkgroupVariableSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*WorkgroupVariableSize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i WorkgroupVariableSize) Append(dst []uint32) ([]uint32, error) {
+func (i *WorkgroupVariableSize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 42, uint32(i.Variable), uint32(i.Size)), nil
 }
 

@@ -29,10 +29,10 @@ type DebugBreak struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugBreak) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugBreak) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugBreak) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugBreak) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1), nil
 }
 

@@ -31,10 +31,10 @@ type DebugPrintf struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugPrintf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugPrintf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugPrintf) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugPrintf) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.Format))}
 	e.IDs("ID", i.ID)
 	return e.End("DebugPrintf", len(dst))

@@ -190,10 +190,10 @@ type Round struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Round) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Round) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Round) Append(dst []uint32) ([]uint32, error) {
+func (i *Round) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.X)), nil
 }
 
@@ -229,10 +229,10 @@ type RoundEven struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (RoundEven) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*RoundEven) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i RoundEven) Append(dst []uint32) ([]uint32, error) {
+func (i *RoundEven) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.X)), nil
 }
 
@@ -268,10 +268,10 @@ type Trunc struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Trunc) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Trunc) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Trunc) Append(dst []uint32) ([]uint32, error) {
+func (i *Trunc) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.X)), nil
 }
 
@@ -307,10 +307,10 @@ type FAbs struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FAbs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FAbs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FAbs) Append(dst []uint32) ([]uint32, error) {
+func (i *FAbs) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.X)), nil
 }
 
@@ -346,10 +346,10 @@ type SAbs struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SAbs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SAbs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SAbs) Append(dst []uint32) ([]uint32, error) {
+func (i *SAbs) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.X)), nil
 }
 
@@ -385,10 +385,10 @@ type FSign struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FSign) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FSign) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FSign) Append(dst []uint32) ([]uint32, error) {
+func (i *FSign) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.X)), nil
 }
 
@@ -424,10 +424,10 @@ type SSign struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SSign) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SSign) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SSign) Append(dst []uint32) ([]uint32, error) {
+func (i *SSign) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.X)), nil
 }
 
@@ -463,10 +463,10 @@ type Floor struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Floor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Floor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Floor) Append(dst []uint32) ([]uint32, error) {
+func (i *Floor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.X)), nil
 }
 
@@ -502,10 +502,10 @@ type Ceil struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Ceil) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Ceil) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Ceil) Append(dst []uint32) ([]uint32, error) {
+func (i *Ceil) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.X)), nil
 }
 
@@ -541,10 +541,10 @@ type Fract struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Fract) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Fract) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Fract) Append(dst []uint32) ([]uint32, error) {
+func (i *Fract) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.X)), nil
 }
 
@@ -580,10 +580,10 @@ type Radians struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Radians) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Radians) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Radians) Append(dst []uint32) ([]uint32, error) {
+func (i *Radians) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Degrees)), nil
 }
 
@@ -619,10 +619,10 @@ type Degrees struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Degrees) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Degrees) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Degrees) Append(dst []uint32) ([]uint32, error) {
+func (i *Degrees) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.Radians)), nil
 }
 
@@ -658,10 +658,10 @@ type Sin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Sin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Sin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Sin) Append(dst []uint32) ([]uint32, error) {
+func (i *Sin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.X)), nil
 }
 
@@ -697,10 +697,10 @@ type Cos struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Cos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Cos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Cos) Append(dst []uint32) ([]uint32, error) {
+func (i *Cos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.X)), nil
 }
 
@@ -736,10 +736,10 @@ type Tan struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Tan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Tan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Tan) Append(dst []uint32) ([]uint32, error) {
+func (i *Tan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.X)), nil
 }
 
@@ -775,10 +775,10 @@ type Asin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Asin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Asin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Asin) Append(dst []uint32) ([]uint32, error) {
+func (i *Asin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.X)), nil
 }
 
@@ -814,10 +814,10 @@ type Acos struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Acos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Acos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Acos) Append(dst []uint32) ([]uint32, error) {
+func (i *Acos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.X)), nil
 }
 
@@ -853,10 +853,10 @@ type Atan struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Atan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Atan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Atan) Append(dst []uint32) ([]uint32, error) {
+func (i *Atan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.YOverX)), nil
 }
 
@@ -892,10 +892,10 @@ type Sinh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Sinh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Sinh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Sinh) Append(dst []uint32) ([]uint32, error) {
+func (i *Sinh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.X)), nil
 }
 
@@ -931,10 +931,10 @@ type Cosh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Cosh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Cosh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Cosh) Append(dst []uint32) ([]uint32, error) {
+func (i *Cosh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.X)), nil
 }
 
@@ -970,10 +970,10 @@ type Tanh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Tanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Tanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Tanh) Append(dst []uint32) ([]uint32, error) {
+func (i *Tanh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.X)), nil
 }
 
@@ -1009,10 +1009,10 @@ type Asinh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Asinh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Asinh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Asinh) Append(dst []uint32) ([]uint32, error) {
+func (i *Asinh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.X)), nil
 }
 
@@ -1048,10 +1048,10 @@ type Acosh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Acosh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Acosh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Acosh) Append(dst []uint32) ([]uint32, error) {
+func (i *Acosh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.X)), nil
 }
 
@@ -1087,10 +1087,10 @@ type Atanh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Atanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Atanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Atanh) Append(dst []uint32) ([]uint32, error) {
+func (i *Atanh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24, uint32(i.X)), nil
 }
 
@@ -1127,10 +1127,10 @@ type Atan2 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Atan2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Atan2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Atan2) Append(dst []uint32) ([]uint32, error) {
+func (i *Atan2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.Y), uint32(i.X)), nil
 }
 
@@ -1167,10 +1167,10 @@ type Pow struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Pow) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Pow) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Pow) Append(dst []uint32) ([]uint32, error) {
+func (i *Pow) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -1206,10 +1206,10 @@ type Exp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Exp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Exp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Exp) Append(dst []uint32) ([]uint32, error) {
+func (i *Exp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.X)), nil
 }
 
@@ -1245,10 +1245,10 @@ type Log struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Log) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Log) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Log) Append(dst []uint32) ([]uint32, error) {
+func (i *Log) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.X)), nil
 }
 
@@ -1284,10 +1284,10 @@ type Exp2 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Exp2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Exp2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Exp2) Append(dst []uint32) ([]uint32, error) {
+func (i *Exp2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.X)), nil
 }
 
@@ -1323,10 +1323,10 @@ type Log2 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Log2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Log2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Log2) Append(dst []uint32) ([]uint32, error) {
+func (i *Log2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30, uint32(i.X)), nil
 }
 
@@ -1362,10 +1362,10 @@ type Sqrt struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Sqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Sqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Sqrt) Append(dst []uint32) ([]uint32, error) {
+func (i *Sqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31, uint32(i.X)), nil
 }
 
@@ -1401,10 +1401,10 @@ type InverseSqrt struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (InverseSqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*InverseSqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i InverseSqrt) Append(dst []uint32) ([]uint32, error) {
+func (i *InverseSqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.X)), nil
 }
 
@@ -1440,10 +1440,10 @@ type Determinant struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Determinant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Determinant) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Determinant) Append(dst []uint32) ([]uint32, error) {
+func (i *Determinant) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.X)), nil
 }
 
@@ -1479,10 +1479,10 @@ type MatrixInverse struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (MatrixInverse) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*MatrixInverse) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i MatrixInverse) Append(dst []uint32) ([]uint32, error) {
+func (i *MatrixInverse) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.X)), nil
 }
 
@@ -1519,10 +1519,10 @@ type Modf struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Modf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Modf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Modf) Append(dst []uint32) ([]uint32, error) {
+func (i *Modf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.X), uint32(i.I)), nil
 }
 
@@ -1558,10 +1558,10 @@ type ModfStruct struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ModfStruct) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ModfStruct) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ModfStruct) Append(dst []uint32) ([]uint32, error) {
+func (i *ModfStruct) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 36, uint32(i.X)), nil
 }
 
@@ -1598,10 +1598,10 @@ type FMin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FMin) Append(dst []uint32) ([]uint32, error) {
+func (i *FMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 37, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -1638,10 +1638,10 @@ type UMin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UMin) Append(dst []uint32) ([]uint32, error) {
+func (i *UMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 38, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -1678,10 +1678,10 @@ type SMin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SMin) Append(dst []uint32) ([]uint32, error) {
+func (i *SMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 39, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -1718,10 +1718,10 @@ type FMax struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FMax) Append(dst []uint32) ([]uint32, error) {
+func (i *FMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 40, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -1758,10 +1758,10 @@ type UMax struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UMax) Append(dst []uint32) ([]uint32, error) {
+func (i *UMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 41, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -1798,10 +1798,10 @@ type SMax struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SMax) Append(dst []uint32) ([]uint32, error) {
+func (i *SMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 42, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -1839,10 +1839,10 @@ type FClamp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FClamp) Append(dst []uint32) ([]uint32, error) {
+func (i *FClamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 43, uint32(i.X), uint32(i.MinVal), uint32(i.MaxVal)), nil
 }
 
@@ -1880,10 +1880,10 @@ type UClamp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UClamp) Append(dst []uint32) ([]uint32, error) {
+func (i *UClamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 44, uint32(i.X), uint32(i.MinVal), uint32(i.MaxVal)), nil
 }
 
@@ -1921,10 +1921,10 @@ type SClamp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SClamp) Append(dst []uint32) ([]uint32, error) {
+func (i *SClamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 45, uint32(i.X), uint32(i.MinVal), uint32(i.MaxVal)), nil
 }
 
@@ -1962,10 +1962,10 @@ type FMix struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FMix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FMix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FMix) Append(dst []uint32) ([]uint32, error) {
+func (i *FMix) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 46, uint32(i.X), uint32(i.Y), uint32(i.A)), nil
 }
 
@@ -2003,10 +2003,10 @@ type IMix struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (IMix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*IMix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i IMix) Append(dst []uint32) ([]uint32, error) {
+func (i *IMix) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 47, uint32(i.X), uint32(i.Y), uint32(i.A)), nil
 }
 
@@ -2043,10 +2043,10 @@ type Step struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Step) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Step) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Step) Append(dst []uint32) ([]uint32, error) {
+func (i *Step) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 48, uint32(i.Edge), uint32(i.X)), nil
 }
 
@@ -2084,10 +2084,10 @@ type SmoothStep struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SmoothStep) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SmoothStep) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SmoothStep) Append(dst []uint32) ([]uint32, error) {
+func (i *SmoothStep) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 49, uint32(i.Edge0), uint32(i.Edge1), uint32(i.X)), nil
 }
 
@@ -2125,10 +2125,10 @@ type Fma struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Fma) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Fma) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Fma) Append(dst []uint32) ([]uint32, error) {
+func (i *Fma) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 50, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
 
@@ -2165,10 +2165,10 @@ type Frexp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Frexp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Frexp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Frexp) Append(dst []uint32) ([]uint32, error) {
+func (i *Frexp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 51, uint32(i.X), uint32(i.Exp)), nil
 }
 
@@ -2204,10 +2204,10 @@ type FrexpStruct struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FrexpStruct) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FrexpStruct) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FrexpStruct) Append(dst []uint32) ([]uint32, error) {
+func (i *FrexpStruct) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 52, uint32(i.X)), nil
 }
 
@@ -2244,10 +2244,10 @@ type Ldexp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Ldexp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Ldexp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Ldexp) Append(dst []uint32) ([]uint32, error) {
+func (i *Ldexp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 53, uint32(i.X), uint32(i.Exp)), nil
 }
 
@@ -2283,10 +2283,10 @@ type PackSnorm4x8 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PackSnorm4x8) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PackSnorm4x8) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PackSnorm4x8) Append(dst []uint32) ([]uint32, error) {
+func (i *PackSnorm4x8) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 54, uint32(i.V)), nil
 }
 
@@ -2322,10 +2322,10 @@ type PackUnorm4x8 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PackUnorm4x8) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PackUnorm4x8) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PackUnorm4x8) Append(dst []uint32) ([]uint32, error) {
+func (i *PackUnorm4x8) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 55, uint32(i.V)), nil
 }
 
@@ -2361,10 +2361,10 @@ type PackSnorm2x16 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PackSnorm2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PackSnorm2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PackSnorm2x16) Append(dst []uint32) ([]uint32, error) {
+func (i *PackSnorm2x16) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 56, uint32(i.V)), nil
 }
 
@@ -2400,10 +2400,10 @@ type PackUnorm2x16 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PackUnorm2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PackUnorm2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PackUnorm2x16) Append(dst []uint32) ([]uint32, error) {
+func (i *PackUnorm2x16) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 57, uint32(i.V)), nil
 }
 
@@ -2439,10 +2439,10 @@ type PackHalf2x16 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PackHalf2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PackHalf2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PackHalf2x16) Append(dst []uint32) ([]uint32, error) {
+func (i *PackHalf2x16) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 58, uint32(i.V)), nil
 }
 
@@ -2479,12 +2479,12 @@ type PackDouble2x32 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PackDouble2x32) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PackDouble2x32) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i PackDouble2x32) Append(dst []uint32) ([]uint32, error) {
+func (i *PackDouble2x32) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 59, uint32(i.V)), nil
 }
 
@@ -2520,10 +2520,10 @@ type UnpackSnorm2x16 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UnpackSnorm2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UnpackSnorm2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UnpackSnorm2x16) Append(dst []uint32) ([]uint32, error) {
+func (i *UnpackSnorm2x16) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 60, uint32(i.P)), nil
 }
 
@@ -2559,10 +2559,10 @@ type UnpackUnorm2x16 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UnpackUnorm2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UnpackUnorm2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UnpackUnorm2x16) Append(dst []uint32) ([]uint32, error) {
+func (i *UnpackUnorm2x16) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 61, uint32(i.P)), nil
 }
 
@@ -2598,10 +2598,10 @@ type UnpackHalf2x16 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UnpackHalf2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UnpackHalf2x16) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UnpackHalf2x16) Append(dst []uint32) ([]uint32, error) {
+func (i *UnpackHalf2x16) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 62, uint32(i.V)), nil
 }
 
@@ -2637,10 +2637,10 @@ type UnpackSnorm4x8 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UnpackSnorm4x8) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UnpackSnorm4x8) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UnpackSnorm4x8) Append(dst []uint32) ([]uint32, error) {
+func (i *UnpackSnorm4x8) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 63, uint32(i.P)), nil
 }
 
@@ -2676,10 +2676,10 @@ type UnpackUnorm4x8 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UnpackUnorm4x8) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UnpackUnorm4x8) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UnpackUnorm4x8) Append(dst []uint32) ([]uint32, error) {
+func (i *UnpackUnorm4x8) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 64, uint32(i.P)), nil
 }
 
@@ -2716,12 +2716,12 @@ type UnpackDouble2x32 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UnpackDouble2x32) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UnpackDouble2x32) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i UnpackDouble2x32) Append(dst []uint32) ([]uint32, error) {
+func (i *UnpackDouble2x32) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 65, uint32(i.V)), nil
 }
 
@@ -2757,10 +2757,10 @@ type Length struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Length) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Length) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Length) Append(dst []uint32) ([]uint32, error) {
+func (i *Length) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 66, uint32(i.X)), nil
 }
 
@@ -2797,10 +2797,10 @@ type Distance struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Distance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Distance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Distance) Append(dst []uint32) ([]uint32, error) {
+func (i *Distance) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 67, uint32(i.P0), uint32(i.P1)), nil
 }
 
@@ -2837,10 +2837,10 @@ type Cross struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Cross) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Cross) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Cross) Append(dst []uint32) ([]uint32, error) {
+func (i *Cross) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 68, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -2876,10 +2876,10 @@ type Normalize struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Normalize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Normalize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Normalize) Append(dst []uint32) ([]uint32, error) {
+func (i *Normalize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 69, uint32(i.X)), nil
 }
 
@@ -2917,10 +2917,10 @@ type FaceForward struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FaceForward) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FaceForward) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FaceForward) Append(dst []uint32) ([]uint32, error) {
+func (i *FaceForward) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 70, uint32(i.N), uint32(i.I), uint32(i.Nref)), nil
 }
 
@@ -2957,10 +2957,10 @@ type Reflect struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Reflect) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Reflect) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Reflect) Append(dst []uint32) ([]uint32, error) {
+func (i *Reflect) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 71, uint32(i.I), uint32(i.N)), nil
 }
 
@@ -2998,10 +2998,10 @@ type Refract struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Refract) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Refract) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Refract) Append(dst []uint32) ([]uint32, error) {
+func (i *Refract) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 72, uint32(i.I), uint32(i.N), uint32(i.Eta)), nil
 }
 
@@ -3037,10 +3037,10 @@ type FindILsb struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FindILsb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FindILsb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FindILsb) Append(dst []uint32) ([]uint32, error) {
+func (i *FindILsb) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 73, uint32(i.Value)), nil
 }
 
@@ -3076,10 +3076,10 @@ type FindSMsb struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FindSMsb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FindSMsb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FindSMsb) Append(dst []uint32) ([]uint32, error) {
+func (i *FindSMsb) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 74, uint32(i.Value)), nil
 }
 
@@ -3115,10 +3115,10 @@ type FindUMsb struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FindUMsb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FindUMsb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FindUMsb) Append(dst []uint32) ([]uint32, error) {
+func (i *FindUMsb) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 75, uint32(i.Value)), nil
 }
 
@@ -3155,12 +3155,12 @@ type InterpolateAtCentroid struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (InterpolateAtCentroid) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*InterpolateAtCentroid) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i InterpolateAtCentroid) Append(dst []uint32) ([]uint32, error) {
+func (i *InterpolateAtCentroid) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 76, uint32(i.Interpolant)), nil
 }
 
@@ -3198,12 +3198,12 @@ type InterpolateAtSample struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (InterpolateAtSample) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*InterpolateAtSample) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i InterpolateAtSample) Append(dst []uint32) ([]uint32, error) {
+func (i *InterpolateAtSample) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 77, uint32(i.Interpolant), uint32(i.Sample)), nil
 }
 
@@ -3241,12 +3241,12 @@ type InterpolateAtOffset struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (InterpolateAtOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*InterpolateAtOffset) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i InterpolateAtOffset) Append(dst []uint32) ([]uint32, error) {
+func (i *InterpolateAtOffset) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 78, uint32(i.Interpolant), uint32(i.Offset)), nil
 }
 
@@ -3283,10 +3283,10 @@ type NMin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NMin) Append(dst []uint32) ([]uint32, error) {
+func (i *NMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 79, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -3323,10 +3323,10 @@ type NMax struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NMax) Append(dst []uint32) ([]uint32, error) {
+func (i *NMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 80, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -3364,10 +3364,10 @@ type NClamp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NClamp) Append(dst []uint32) ([]uint32, error) {
+func (i *NClamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 81, uint32(i.X), uint32(i.MinVal), uint32(i.MaxVal)), nil
 }
 

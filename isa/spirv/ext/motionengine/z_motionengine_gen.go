@@ -42,10 +42,10 @@ type MinSad struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (MinSad) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*MinSad) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i MinSad) Append(dst []uint32) ([]uint32, error) {
+func (i *MinSad) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 14<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 0, uint32(i.KernelSizes), uint32(i.SearchWindowSizes), uint32(i.InputStrides), uint32(i.WindowStrides), uint32(i.WindowOffsets), uint32(i.Padding), uint32(i.SearchPattern), uint32(i.Input0), uint32(i.Input1)), nil
 }
 
@@ -89,10 +89,10 @@ type MinSadCost struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (MinSadCost) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*MinSadCost) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i MinSadCost) Append(dst []uint32) ([]uint32, error) {
+func (i *MinSadCost) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 14<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.KernelSizes), uint32(i.SearchWindowSizes), uint32(i.InputStrides), uint32(i.WindowStrides), uint32(i.WindowOffsets), uint32(i.Padding), uint32(i.SearchPattern), uint32(i.Input0), uint32(i.Input1)), nil
 }
 
@@ -135,10 +135,10 @@ type RawSad struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (RawSad) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*RawSad) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i RawSad) Append(dst []uint32) ([]uint32, error) {
+func (i *RawSad) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 13<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.KernelSizes), uint32(i.SearchWindowSizes), uint32(i.InputStrides), uint32(i.WindowStrides), uint32(i.WindowOffsets), uint32(i.Padding), uint32(i.Input0), uint32(i.Input1)), nil
 }
 

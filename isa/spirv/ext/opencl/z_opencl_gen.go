@@ -352,10 +352,10 @@ type Acos struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Acos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Acos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Acos) Append(dst []uint32) ([]uint32, error) {
+func (i *Acos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 0, uint32(i.X)), nil
 }
 
@@ -391,10 +391,10 @@ type Acosh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Acosh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Acosh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Acosh) Append(dst []uint32) ([]uint32, error) {
+func (i *Acosh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.X)), nil
 }
 
@@ -430,10 +430,10 @@ type Acospi struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Acospi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Acospi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Acospi) Append(dst []uint32) ([]uint32, error) {
+func (i *Acospi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.X)), nil
 }
 
@@ -469,10 +469,10 @@ type Asin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Asin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Asin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Asin) Append(dst []uint32) ([]uint32, error) {
+func (i *Asin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.X)), nil
 }
 
@@ -508,10 +508,10 @@ type Asinh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Asinh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Asinh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Asinh) Append(dst []uint32) ([]uint32, error) {
+func (i *Asinh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.X)), nil
 }
 
@@ -547,10 +547,10 @@ type Asinpi struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Asinpi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Asinpi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Asinpi) Append(dst []uint32) ([]uint32, error) {
+func (i *Asinpi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.X)), nil
 }
 
@@ -586,10 +586,10 @@ type Atan struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Atan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Atan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Atan) Append(dst []uint32) ([]uint32, error) {
+func (i *Atan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.X)), nil
 }
 
@@ -626,10 +626,10 @@ type Atan2 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Atan2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Atan2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Atan2) Append(dst []uint32) ([]uint32, error) {
+func (i *Atan2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Y), uint32(i.X)), nil
 }
 
@@ -665,10 +665,10 @@ type Atanh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Atanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Atanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Atanh) Append(dst []uint32) ([]uint32, error) {
+func (i *Atanh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.X)), nil
 }
 
@@ -704,10 +704,10 @@ type Atanpi struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Atanpi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Atanpi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Atanpi) Append(dst []uint32) ([]uint32, error) {
+func (i *Atanpi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.X)), nil
 }
 
@@ -744,10 +744,10 @@ type Atan2pi struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Atan2pi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Atan2pi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Atan2pi) Append(dst []uint32) ([]uint32, error) {
+func (i *Atan2pi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.Y), uint32(i.X)), nil
 }
 
@@ -783,10 +783,10 @@ type Cbrt struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Cbrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Cbrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Cbrt) Append(dst []uint32) ([]uint32, error) {
+func (i *Cbrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.X)), nil
 }
 
@@ -822,10 +822,10 @@ type Ceil struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Ceil) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Ceil) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Ceil) Append(dst []uint32) ([]uint32, error) {
+func (i *Ceil) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.X)), nil
 }
 
@@ -862,10 +862,10 @@ type Copysign struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Copysign) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Copysign) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Copysign) Append(dst []uint32) ([]uint32, error) {
+func (i *Copysign) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -901,10 +901,10 @@ type Cos struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Cos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Cos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Cos) Append(dst []uint32) ([]uint32, error) {
+func (i *Cos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.X)), nil
 }
 
@@ -940,10 +940,10 @@ type Cosh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Cosh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Cosh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Cosh) Append(dst []uint32) ([]uint32, error) {
+func (i *Cosh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.X)), nil
 }
 
@@ -979,10 +979,10 @@ type Cospi struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Cospi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Cospi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Cospi) Append(dst []uint32) ([]uint32, error) {
+func (i *Cospi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.X)), nil
 }
 
@@ -1018,10 +1018,10 @@ type Erfc struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Erfc) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Erfc) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Erfc) Append(dst []uint32) ([]uint32, error) {
+func (i *Erfc) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.X)), nil
 }
 
@@ -1057,10 +1057,10 @@ type Erf struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Erf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Erf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Erf) Append(dst []uint32) ([]uint32, error) {
+func (i *Erf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.X)), nil
 }
 
@@ -1096,10 +1096,10 @@ type Exp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Exp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Exp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Exp) Append(dst []uint32) ([]uint32, error) {
+func (i *Exp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.X)), nil
 }
 
@@ -1135,10 +1135,10 @@ type Exp2 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Exp2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Exp2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Exp2) Append(dst []uint32) ([]uint32, error) {
+func (i *Exp2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.X)), nil
 }
 
@@ -1174,10 +1174,10 @@ type Exp10 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Exp10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Exp10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Exp10) Append(dst []uint32) ([]uint32, error) {
+func (i *Exp10) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.X)), nil
 }
 
@@ -1213,10 +1213,10 @@ type Expm1 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Expm1) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Expm1) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Expm1) Append(dst []uint32) ([]uint32, error) {
+func (i *Expm1) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.X)), nil
 }
 
@@ -1252,10 +1252,10 @@ type Fabs struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Fabs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Fabs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Fabs) Append(dst []uint32) ([]uint32, error) {
+func (i *Fabs) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.X)), nil
 }
 
@@ -1292,10 +1292,10 @@ type Fdim struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Fdim) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Fdim) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Fdim) Append(dst []uint32) ([]uint32, error) {
+func (i *Fdim) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -1331,10 +1331,10 @@ type Floor struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Floor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Floor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Floor) Append(dst []uint32) ([]uint32, error) {
+func (i *Floor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.X)), nil
 }
 
@@ -1372,10 +1372,10 @@ type Fma struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Fma) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Fma) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Fma) Append(dst []uint32) ([]uint32, error) {
+func (i *Fma) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
 
@@ -1412,10 +1412,10 @@ type Fmax struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Fmax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Fmax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Fmax) Append(dst []uint32) ([]uint32, error) {
+func (i *Fmax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -1452,10 +1452,10 @@ type Fmin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Fmin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Fmin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Fmin) Append(dst []uint32) ([]uint32, error) {
+func (i *Fmin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -1492,10 +1492,10 @@ type Fmod struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Fmod) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Fmod) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Fmod) Append(dst []uint32) ([]uint32, error) {
+func (i *Fmod) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -1532,10 +1532,10 @@ type Fract struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Fract) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Fract) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Fract) Append(dst []uint32) ([]uint32, error) {
+func (i *Fract) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30, uint32(i.X), uint32(i.Ptr)), nil
 }
 
@@ -1572,10 +1572,10 @@ type Frexp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Frexp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Frexp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Frexp) Append(dst []uint32) ([]uint32, error) {
+func (i *Frexp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31, uint32(i.X), uint32(i.Exp)), nil
 }
 
@@ -1612,10 +1612,10 @@ type Hypot struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Hypot) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Hypot) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Hypot) Append(dst []uint32) ([]uint32, error) {
+func (i *Hypot) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -1651,10 +1651,10 @@ type Ilogb struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Ilogb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Ilogb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Ilogb) Append(dst []uint32) ([]uint32, error) {
+func (i *Ilogb) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.X)), nil
 }
 
@@ -1691,10 +1691,10 @@ type Ldexp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Ldexp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Ldexp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Ldexp) Append(dst []uint32) ([]uint32, error) {
+func (i *Ldexp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.X), uint32(i.K)), nil
 }
 
@@ -1730,10 +1730,10 @@ type Lgamma struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Lgamma) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Lgamma) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Lgamma) Append(dst []uint32) ([]uint32, error) {
+func (i *Lgamma) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.X)), nil
 }
 
@@ -1770,10 +1770,10 @@ type LgammaR struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (LgammaR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*LgammaR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i LgammaR) Append(dst []uint32) ([]uint32, error) {
+func (i *LgammaR) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 36, uint32(i.X), uint32(i.Signp)), nil
 }
 
@@ -1809,10 +1809,10 @@ type Log struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Log) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Log) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Log) Append(dst []uint32) ([]uint32, error) {
+func (i *Log) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 37, uint32(i.X)), nil
 }
 
@@ -1848,10 +1848,10 @@ type Log2 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Log2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Log2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Log2) Append(dst []uint32) ([]uint32, error) {
+func (i *Log2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 38, uint32(i.X)), nil
 }
 
@@ -1887,10 +1887,10 @@ type Log10 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Log10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Log10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Log10) Append(dst []uint32) ([]uint32, error) {
+func (i *Log10) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 39, uint32(i.X)), nil
 }
 
@@ -1926,10 +1926,10 @@ type Log1p struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Log1p) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Log1p) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Log1p) Append(dst []uint32) ([]uint32, error) {
+func (i *Log1p) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 40, uint32(i.X)), nil
 }
 
@@ -1965,10 +1965,10 @@ type Logb struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Logb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Logb) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Logb) Append(dst []uint32) ([]uint32, error) {
+func (i *Logb) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 41, uint32(i.X)), nil
 }
 
@@ -2006,10 +2006,10 @@ type Mad struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Mad) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Mad) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Mad) Append(dst []uint32) ([]uint32, error) {
+func (i *Mad) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 42, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
 
@@ -2046,10 +2046,10 @@ type Maxmag struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Maxmag) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Maxmag) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Maxmag) Append(dst []uint32) ([]uint32, error) {
+func (i *Maxmag) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 43, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -2086,10 +2086,10 @@ type Minmag struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Minmag) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Minmag) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Minmag) Append(dst []uint32) ([]uint32, error) {
+func (i *Minmag) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 44, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -2126,10 +2126,10 @@ type Modf struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Modf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Modf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Modf) Append(dst []uint32) ([]uint32, error) {
+func (i *Modf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 45, uint32(i.X), uint32(i.Iptr)), nil
 }
 
@@ -2165,10 +2165,10 @@ type Nan struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Nan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Nan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Nan) Append(dst []uint32) ([]uint32, error) {
+func (i *Nan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 46, uint32(i.Nancode)), nil
 }
 
@@ -2205,10 +2205,10 @@ type Nextafter struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Nextafter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Nextafter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Nextafter) Append(dst []uint32) ([]uint32, error) {
+func (i *Nextafter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 47, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -2245,10 +2245,10 @@ type Pow struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Pow) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Pow) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Pow) Append(dst []uint32) ([]uint32, error) {
+func (i *Pow) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 48, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -2285,10 +2285,10 @@ type Pown struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Pown) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Pown) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Pown) Append(dst []uint32) ([]uint32, error) {
+func (i *Pown) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 49, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -2325,10 +2325,10 @@ type Powr struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Powr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Powr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Powr) Append(dst []uint32) ([]uint32, error) {
+func (i *Powr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 50, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -2365,10 +2365,10 @@ type Remainder struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Remainder) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Remainder) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Remainder) Append(dst []uint32) ([]uint32, error) {
+func (i *Remainder) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 51, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -2406,10 +2406,10 @@ type Remquo struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Remquo) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Remquo) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Remquo) Append(dst []uint32) ([]uint32, error) {
+func (i *Remquo) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 52, uint32(i.X), uint32(i.Y), uint32(i.Quo)), nil
 }
 
@@ -2445,10 +2445,10 @@ type Rint struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Rint) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Rint) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Rint) Append(dst []uint32) ([]uint32, error) {
+func (i *Rint) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 53, uint32(i.X)), nil
 }
 
@@ -2485,10 +2485,10 @@ type Rootn struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Rootn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Rootn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Rootn) Append(dst []uint32) ([]uint32, error) {
+func (i *Rootn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 54, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -2524,10 +2524,10 @@ type Round struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Round) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Round) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Round) Append(dst []uint32) ([]uint32, error) {
+func (i *Round) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 55, uint32(i.X)), nil
 }
 
@@ -2563,10 +2563,10 @@ type Rsqrt struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Rsqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Rsqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Rsqrt) Append(dst []uint32) ([]uint32, error) {
+func (i *Rsqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 56, uint32(i.X)), nil
 }
 
@@ -2602,10 +2602,10 @@ type Sin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Sin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Sin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Sin) Append(dst []uint32) ([]uint32, error) {
+func (i *Sin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 57, uint32(i.X)), nil
 }
 
@@ -2642,10 +2642,10 @@ type Sincos struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Sincos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Sincos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Sincos) Append(dst []uint32) ([]uint32, error) {
+func (i *Sincos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 58, uint32(i.X), uint32(i.Cosval)), nil
 }
 
@@ -2681,10 +2681,10 @@ type Sinh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Sinh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Sinh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Sinh) Append(dst []uint32) ([]uint32, error) {
+func (i *Sinh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 59, uint32(i.X)), nil
 }
 
@@ -2720,10 +2720,10 @@ type Sinpi struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Sinpi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Sinpi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Sinpi) Append(dst []uint32) ([]uint32, error) {
+func (i *Sinpi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 60, uint32(i.X)), nil
 }
 
@@ -2759,10 +2759,10 @@ type Sqrt struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Sqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Sqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Sqrt) Append(dst []uint32) ([]uint32, error) {
+func (i *Sqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 61, uint32(i.X)), nil
 }
 
@@ -2798,10 +2798,10 @@ type Tan struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Tan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Tan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Tan) Append(dst []uint32) ([]uint32, error) {
+func (i *Tan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 62, uint32(i.X)), nil
 }
 
@@ -2837,10 +2837,10 @@ type Tanh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Tanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Tanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Tanh) Append(dst []uint32) ([]uint32, error) {
+func (i *Tanh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 63, uint32(i.X)), nil
 }
 
@@ -2876,10 +2876,10 @@ type Tanpi struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Tanpi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Tanpi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Tanpi) Append(dst []uint32) ([]uint32, error) {
+func (i *Tanpi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 64, uint32(i.X)), nil
 }
 
@@ -2915,10 +2915,10 @@ type Tgamma struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Tgamma) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Tgamma) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Tgamma) Append(dst []uint32) ([]uint32, error) {
+func (i *Tgamma) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 65, uint32(i.X)), nil
 }
 
@@ -2954,10 +2954,10 @@ type Trunc struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Trunc) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Trunc) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Trunc) Append(dst []uint32) ([]uint32, error) {
+func (i *Trunc) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 66, uint32(i.X)), nil
 }
 
@@ -2993,10 +2993,10 @@ type HalfCos struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfCos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfCos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfCos) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfCos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 67, uint32(i.X)), nil
 }
 
@@ -3033,10 +3033,10 @@ type HalfDivide struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfDivide) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfDivide) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfDivide) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfDivide) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 68, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -3072,10 +3072,10 @@ type HalfExp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfExp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfExp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfExp) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfExp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 69, uint32(i.X)), nil
 }
 
@@ -3111,10 +3111,10 @@ type HalfExp2 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfExp2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfExp2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfExp2) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfExp2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 70, uint32(i.X)), nil
 }
 
@@ -3150,10 +3150,10 @@ type HalfExp10 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfExp10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfExp10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfExp10) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfExp10) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 71, uint32(i.X)), nil
 }
 
@@ -3189,10 +3189,10 @@ type HalfLog struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfLog) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfLog) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfLog) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfLog) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 72, uint32(i.X)), nil
 }
 
@@ -3228,10 +3228,10 @@ type HalfLog2 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfLog2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfLog2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfLog2) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfLog2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 73, uint32(i.X)), nil
 }
 
@@ -3267,10 +3267,10 @@ type HalfLog10 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfLog10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfLog10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfLog10) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfLog10) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 74, uint32(i.X)), nil
 }
 
@@ -3307,10 +3307,10 @@ type HalfPowr struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfPowr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfPowr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfPowr) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfPowr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 75, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -3346,10 +3346,10 @@ type HalfRecip struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfRecip) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfRecip) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfRecip) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfRecip) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 76, uint32(i.X)), nil
 }
 
@@ -3385,10 +3385,10 @@ type HalfRsqrt struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfRsqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfRsqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfRsqrt) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfRsqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 77, uint32(i.X)), nil
 }
 
@@ -3424,10 +3424,10 @@ type HalfSin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfSin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfSin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfSin) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfSin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 78, uint32(i.X)), nil
 }
 
@@ -3463,10 +3463,10 @@ type HalfSqrt struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfSqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfSqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfSqrt) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfSqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 79, uint32(i.X)), nil
 }
 
@@ -3502,10 +3502,10 @@ type HalfTan struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (HalfTan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*HalfTan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i HalfTan) Append(dst []uint32) ([]uint32, error) {
+func (i *HalfTan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 80, uint32(i.X)), nil
 }
 
@@ -3541,10 +3541,10 @@ type NativeCos struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeCos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeCos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeCos) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeCos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 81, uint32(i.X)), nil
 }
 
@@ -3581,10 +3581,10 @@ type NativeDivide struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeDivide) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeDivide) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeDivide) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeDivide) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 82, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -3620,10 +3620,10 @@ type NativeExp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeExp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeExp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeExp) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeExp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 83, uint32(i.X)), nil
 }
 
@@ -3659,10 +3659,10 @@ type NativeExp2 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeExp2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeExp2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeExp2) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeExp2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 84, uint32(i.X)), nil
 }
 
@@ -3698,10 +3698,10 @@ type NativeExp10 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeExp10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeExp10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeExp10) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeExp10) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 85, uint32(i.X)), nil
 }
 
@@ -3737,10 +3737,10 @@ type NativeLog struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeLog) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeLog) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeLog) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeLog) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 86, uint32(i.X)), nil
 }
 
@@ -3776,10 +3776,10 @@ type NativeLog2 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeLog2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeLog2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeLog2) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeLog2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 87, uint32(i.X)), nil
 }
 
@@ -3815,10 +3815,10 @@ type NativeLog10 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeLog10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeLog10) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeLog10) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeLog10) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 88, uint32(i.X)), nil
 }
 
@@ -3855,10 +3855,10 @@ type NativePowr struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativePowr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativePowr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativePowr) Append(dst []uint32) ([]uint32, error) {
+func (i *NativePowr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 89, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -3894,10 +3894,10 @@ type NativeRecip struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeRecip) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeRecip) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeRecip) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeRecip) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 90, uint32(i.X)), nil
 }
 
@@ -3933,10 +3933,10 @@ type NativeRsqrt struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeRsqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeRsqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeRsqrt) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeRsqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 91, uint32(i.X)), nil
 }
 
@@ -3972,10 +3972,10 @@ type NativeSin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeSin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeSin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeSin) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeSin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 92, uint32(i.X)), nil
 }
 
@@ -4011,10 +4011,10 @@ type NativeSqrt struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeSqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeSqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeSqrt) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeSqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 93, uint32(i.X)), nil
 }
 
@@ -4050,10 +4050,10 @@ type NativeTan struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (NativeTan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*NativeTan) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i NativeTan) Append(dst []uint32) ([]uint32, error) {
+func (i *NativeTan) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 94, uint32(i.X)), nil
 }
 
@@ -4091,10 +4091,10 @@ type Fclamp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Fclamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Fclamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Fclamp) Append(dst []uint32) ([]uint32, error) {
+func (i *Fclamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 95, uint32(i.X), uint32(i.Minval), uint32(i.Maxval)), nil
 }
 
@@ -4130,10 +4130,10 @@ type Degrees struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Degrees) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Degrees) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Degrees) Append(dst []uint32) ([]uint32, error) {
+func (i *Degrees) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 96, uint32(i.Radians)), nil
 }
 
@@ -4170,10 +4170,10 @@ type FmaxCommon struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FmaxCommon) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FmaxCommon) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FmaxCommon) Append(dst []uint32) ([]uint32, error) {
+func (i *FmaxCommon) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 97, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -4210,10 +4210,10 @@ type FminCommon struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FminCommon) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FminCommon) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FminCommon) Append(dst []uint32) ([]uint32, error) {
+func (i *FminCommon) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 98, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -4251,10 +4251,10 @@ type Mix struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Mix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Mix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Mix) Append(dst []uint32) ([]uint32, error) {
+func (i *Mix) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 99, uint32(i.X), uint32(i.Y), uint32(i.A)), nil
 }
 
@@ -4290,10 +4290,10 @@ type Radians struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Radians) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Radians) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Radians) Append(dst []uint32) ([]uint32, error) {
+func (i *Radians) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 100, uint32(i.Degrees)), nil
 }
 
@@ -4330,10 +4330,10 @@ type Step struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Step) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Step) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Step) Append(dst []uint32) ([]uint32, error) {
+func (i *Step) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 101, uint32(i.Edge), uint32(i.X)), nil
 }
 
@@ -4371,10 +4371,10 @@ type Smoothstep struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Smoothstep) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Smoothstep) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Smoothstep) Append(dst []uint32) ([]uint32, error) {
+func (i *Smoothstep) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 102, uint32(i.Edge0), uint32(i.Edge1), uint32(i.X)), nil
 }
 
@@ -4410,10 +4410,10 @@ type Sign struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Sign) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Sign) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Sign) Append(dst []uint32) ([]uint32, error) {
+func (i *Sign) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 103, uint32(i.X)), nil
 }
 
@@ -4450,10 +4450,10 @@ type Cross struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Cross) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Cross) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Cross) Append(dst []uint32) ([]uint32, error) {
+func (i *Cross) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 104, uint32(i.P0), uint32(i.P1)), nil
 }
 
@@ -4490,10 +4490,10 @@ type Distance struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Distance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Distance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Distance) Append(dst []uint32) ([]uint32, error) {
+func (i *Distance) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 105, uint32(i.P0), uint32(i.P1)), nil
 }
 
@@ -4529,10 +4529,10 @@ type Length struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Length) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Length) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Length) Append(dst []uint32) ([]uint32, error) {
+func (i *Length) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 106, uint32(i.P)), nil
 }
 
@@ -4568,10 +4568,10 @@ type Normalize struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Normalize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Normalize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Normalize) Append(dst []uint32) ([]uint32, error) {
+func (i *Normalize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 107, uint32(i.P)), nil
 }
 
@@ -4608,10 +4608,10 @@ type FastDistance struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FastDistance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FastDistance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FastDistance) Append(dst []uint32) ([]uint32, error) {
+func (i *FastDistance) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 108, uint32(i.P0), uint32(i.P1)), nil
 }
 
@@ -4647,10 +4647,10 @@ type FastLength struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FastLength) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FastLength) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FastLength) Append(dst []uint32) ([]uint32, error) {
+func (i *FastLength) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 109, uint32(i.P)), nil
 }
 
@@ -4686,10 +4686,10 @@ type FastNormalize struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (FastNormalize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*FastNormalize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i FastNormalize) Append(dst []uint32) ([]uint32, error) {
+func (i *FastNormalize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 110, uint32(i.P)), nil
 }
 
@@ -4725,10 +4725,10 @@ type SAbs struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SAbs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SAbs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SAbs) Append(dst []uint32) ([]uint32, error) {
+func (i *SAbs) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 141, uint32(i.X)), nil
 }
 
@@ -4765,10 +4765,10 @@ type SAbsDiff struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SAbsDiff) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SAbsDiff) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SAbsDiff) Append(dst []uint32) ([]uint32, error) {
+func (i *SAbsDiff) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 142, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -4805,10 +4805,10 @@ type SAddSat struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SAddSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SAddSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SAddSat) Append(dst []uint32) ([]uint32, error) {
+func (i *SAddSat) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 143, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -4845,10 +4845,10 @@ type UAddSat struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UAddSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UAddSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UAddSat) Append(dst []uint32) ([]uint32, error) {
+func (i *UAddSat) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 144, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -4885,10 +4885,10 @@ type SHadd struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SHadd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SHadd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SHadd) Append(dst []uint32) ([]uint32, error) {
+func (i *SHadd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 145, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -4925,10 +4925,10 @@ type UHadd struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UHadd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UHadd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UHadd) Append(dst []uint32) ([]uint32, error) {
+func (i *UHadd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 146, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -4965,10 +4965,10 @@ type SRhadd struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SRhadd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SRhadd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SRhadd) Append(dst []uint32) ([]uint32, error) {
+func (i *SRhadd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 147, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -5005,10 +5005,10 @@ type URhadd struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (URhadd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*URhadd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i URhadd) Append(dst []uint32) ([]uint32, error) {
+func (i *URhadd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 148, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -5046,10 +5046,10 @@ type SClamp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SClamp) Append(dst []uint32) ([]uint32, error) {
+func (i *SClamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 149, uint32(i.X), uint32(i.Minval), uint32(i.Maxval)), nil
 }
 
@@ -5087,10 +5087,10 @@ type UClamp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UClamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UClamp) Append(dst []uint32) ([]uint32, error) {
+func (i *UClamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 150, uint32(i.X), uint32(i.Minval), uint32(i.Maxval)), nil
 }
 
@@ -5126,10 +5126,10 @@ type Clz struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Clz) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Clz) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Clz) Append(dst []uint32) ([]uint32, error) {
+func (i *Clz) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 151, uint32(i.X)), nil
 }
 
@@ -5165,10 +5165,10 @@ type Ctz struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Ctz) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Ctz) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Ctz) Append(dst []uint32) ([]uint32, error) {
+func (i *Ctz) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 152, uint32(i.X)), nil
 }
 
@@ -5206,10 +5206,10 @@ type SMadHi struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SMadHi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SMadHi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SMadHi) Append(dst []uint32) ([]uint32, error) {
+func (i *SMadHi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 153, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
 
@@ -5247,10 +5247,10 @@ type UMadSat struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UMadSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UMadSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UMadSat) Append(dst []uint32) ([]uint32, error) {
+func (i *UMadSat) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 154, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -5288,10 +5288,10 @@ type SMadSat struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SMadSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SMadSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SMadSat) Append(dst []uint32) ([]uint32, error) {
+func (i *SMadSat) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 155, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -5328,10 +5328,10 @@ type SMax struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SMax) Append(dst []uint32) ([]uint32, error) {
+func (i *SMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 156, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -5368,10 +5368,10 @@ type UMax struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UMax) Append(dst []uint32) ([]uint32, error) {
+func (i *UMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 157, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -5408,10 +5408,10 @@ type SMin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SMin) Append(dst []uint32) ([]uint32, error) {
+func (i *SMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 158, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -5448,10 +5448,10 @@ type UMin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UMin) Append(dst []uint32) ([]uint32, error) {
+func (i *UMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 159, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -5488,10 +5488,10 @@ type SMulHi struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SMulHi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SMulHi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SMulHi) Append(dst []uint32) ([]uint32, error) {
+func (i *SMulHi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 160, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -5528,10 +5528,10 @@ type Rotate struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Rotate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Rotate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Rotate) Append(dst []uint32) ([]uint32, error) {
+func (i *Rotate) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 161, uint32(i.V), uint32(i.I)), nil
 }
 
@@ -5568,10 +5568,10 @@ type SSubSat struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SSubSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SSubSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SSubSat) Append(dst []uint32) ([]uint32, error) {
+func (i *SSubSat) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 162, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -5608,10 +5608,10 @@ type USubSat struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (USubSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*USubSat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i USubSat) Append(dst []uint32) ([]uint32, error) {
+func (i *USubSat) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 163, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -5648,10 +5648,10 @@ type UUpsample struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UUpsample) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UUpsample) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UUpsample) Append(dst []uint32) ([]uint32, error) {
+func (i *UUpsample) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 164, uint32(i.Hi), uint32(i.Lo)), nil
 }
 
@@ -5688,10 +5688,10 @@ type SUpsample struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SUpsample) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SUpsample) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SUpsample) Append(dst []uint32) ([]uint32, error) {
+func (i *SUpsample) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 165, uint32(i.Hi), uint32(i.Lo)), nil
 }
 
@@ -5727,10 +5727,10 @@ type Popcount struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Popcount) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Popcount) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Popcount) Append(dst []uint32) ([]uint32, error) {
+func (i *Popcount) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 166, uint32(i.X)), nil
 }
 
@@ -5768,10 +5768,10 @@ type SMad24 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SMad24) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SMad24) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SMad24) Append(dst []uint32) ([]uint32, error) {
+func (i *SMad24) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 167, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -5809,10 +5809,10 @@ type UMad24 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UMad24) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UMad24) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UMad24) Append(dst []uint32) ([]uint32, error) {
+func (i *UMad24) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 168, uint32(i.X), uint32(i.Y), uint32(i.Z)), nil
 }
 
@@ -5849,10 +5849,10 @@ type SMul24 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SMul24) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SMul24) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SMul24) Append(dst []uint32) ([]uint32, error) {
+func (i *SMul24) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 169, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -5889,10 +5889,10 @@ type UMul24 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UMul24) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UMul24) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UMul24) Append(dst []uint32) ([]uint32, error) {
+func (i *UMul24) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 170, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -5930,10 +5930,10 @@ type Vloadn struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Vloadn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Vloadn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Vloadn) Append(dst []uint32) ([]uint32, error) {
+func (i *Vloadn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 171, uint32(i.Offset), uint32(i.P), i.N), nil
 }
 
@@ -5971,10 +5971,10 @@ type Vstoren struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Vstoren) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Vstoren) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Vstoren) Append(dst []uint32) ([]uint32, error) {
+func (i *Vstoren) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 172, uint32(i.Data), uint32(i.Offset), uint32(i.P)), nil
 }
 
@@ -6011,10 +6011,10 @@ type VloadHalf struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (VloadHalf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*VloadHalf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i VloadHalf) Append(dst []uint32) ([]uint32, error) {
+func (i *VloadHalf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 173, uint32(i.Offset), uint32(i.P)), nil
 }
 
@@ -6052,10 +6052,10 @@ type VloadHalfn struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (VloadHalfn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*VloadHalfn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i VloadHalfn) Append(dst []uint32) ([]uint32, error) {
+func (i *VloadHalfn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 174, uint32(i.Offset), uint32(i.P), i.N), nil
 }
 
@@ -6093,10 +6093,10 @@ type VstoreHalf struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (VstoreHalf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*VstoreHalf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i VstoreHalf) Append(dst []uint32) ([]uint32, error) {
+func (i *VstoreHalf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 175, uint32(i.Data), uint32(i.Offset), uint32(i.P)), nil
 }
 
@@ -6135,10 +6135,10 @@ type VstoreHalfR struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (VstoreHalfR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*VstoreHalfR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i VstoreHalfR) Append(dst []uint32) ([]uint32, error) {
+func (i *VstoreHalfR) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 176, uint32(i.Data), uint32(i.Offset), uint32(i.P), uint32(i.Mode)), nil
 }
 
@@ -6176,10 +6176,10 @@ type VstoreHalfn struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (VstoreHalfn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*VstoreHalfn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i VstoreHalfn) Append(dst []uint32) ([]uint32, error) {
+func (i *VstoreHalfn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 177, uint32(i.Data), uint32(i.Offset), uint32(i.P)), nil
 }
 
@@ -6218,10 +6218,10 @@ type VstoreHalfnR struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (VstoreHalfnR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*VstoreHalfnR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i VstoreHalfnR) Append(dst []uint32) ([]uint32, error) {
+func (i *VstoreHalfnR) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 178, uint32(i.Data), uint32(i.Offset), uint32(i.P), uint32(i.Mode)), nil
 }
 
@@ -6259,10 +6259,10 @@ type VloadaHalfn struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (VloadaHalfn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*VloadaHalfn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i VloadaHalfn) Append(dst []uint32) ([]uint32, error) {
+func (i *VloadaHalfn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 179, uint32(i.Offset), uint32(i.P), i.N), nil
 }
 
@@ -6300,10 +6300,10 @@ type VstoreaHalfn struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (VstoreaHalfn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*VstoreaHalfn) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i VstoreaHalfn) Append(dst []uint32) ([]uint32, error) {
+func (i *VstoreaHalfn) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 180, uint32(i.Data), uint32(i.Offset), uint32(i.P)), nil
 }
 
@@ -6342,10 +6342,10 @@ type VstoreaHalfnR struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (VstoreaHalfnR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*VstoreaHalfnR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i VstoreaHalfnR) Append(dst []uint32) ([]uint32, error) {
+func (i *VstoreaHalfnR) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 181, uint32(i.Data), uint32(i.Offset), uint32(i.P), uint32(i.Mode)), nil
 }
 
@@ -6382,10 +6382,10 @@ type Shuffle struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Shuffle) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Shuffle) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Shuffle) Append(dst []uint32) ([]uint32, error) {
+func (i *Shuffle) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 182, uint32(i.X), uint32(i.ShuffleMask)), nil
 }
 
@@ -6423,10 +6423,10 @@ type Shuffle2 struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Shuffle2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Shuffle2) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Shuffle2) Append(dst []uint32) ([]uint32, error) {
+func (i *Shuffle2) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 183, uint32(i.X), uint32(i.Y), uint32(i.ShuffleMask)), nil
 }
 
@@ -6463,10 +6463,10 @@ type Printf struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Printf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Printf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Printf) Append(dst []uint32) ([]uint32, error) {
+func (i *Printf) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 184, uint32(i.Format))}
 	e.IDs("AdditionalArguments", i.AdditionalArguments)
 	return e.End("Printf", len(dst))
@@ -6507,10 +6507,10 @@ type Prefetch struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Prefetch) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Prefetch) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Prefetch) Append(dst []uint32) ([]uint32, error) {
+func (i *Prefetch) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 185, uint32(i.Ptr), uint32(i.NumElements)), nil
 }
 
@@ -6548,10 +6548,10 @@ type Bitselect struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Bitselect) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Bitselect) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Bitselect) Append(dst []uint32) ([]uint32, error) {
+func (i *Bitselect) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 186, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
 
@@ -6589,10 +6589,10 @@ type Select struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Select) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Select) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Select) Append(dst []uint32) ([]uint32, error) {
+func (i *Select) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 187, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
 
@@ -6628,10 +6628,10 @@ type UAbs struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UAbs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UAbs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UAbs) Append(dst []uint32) ([]uint32, error) {
+func (i *UAbs) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 201, uint32(i.X)), nil
 }
 
@@ -6668,10 +6668,10 @@ type UAbsDiff struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UAbsDiff) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UAbsDiff) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UAbsDiff) Append(dst []uint32) ([]uint32, error) {
+func (i *UAbsDiff) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 202, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -6708,10 +6708,10 @@ type UMulHi struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UMulHi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UMulHi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UMulHi) Append(dst []uint32) ([]uint32, error) {
+func (i *UMulHi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 203, uint32(i.X), uint32(i.Y)), nil
 }
 
@@ -6749,10 +6749,10 @@ type UMadHi struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (UMadHi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*UMadHi) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i UMadHi) Append(dst []uint32) ([]uint32, error) {
+func (i *UMadHi) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 204, uint32(i.A), uint32(i.B), uint32(i.C)), nil
 }
 

@@ -101,10 +101,10 @@ type DebugInfoNone struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugInfoNone) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugInfoNone) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugInfoNone) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugInfoNone) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 0), nil
 }
 
@@ -143,10 +143,10 @@ type DebugCompilationUnit struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugCompilationUnit) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugCompilationUnit) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugCompilationUnit) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugCompilationUnit) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, i.Version, i.DWARFVersion, uint32(i.Source), uint32(i.Language)), nil
 }
 
@@ -184,10 +184,10 @@ type DebugTypeBasic struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeBasic) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeBasic) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeBasic) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeBasic) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Name), uint32(i.Size), uint32(i.Encoding)), nil
 }
 
@@ -225,10 +225,10 @@ type DebugTypePointer struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypePointer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypePointer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypePointer) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypePointer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.BaseType), uint32(i.StorageClass), uint32(i.Flags)), nil
 }
 
@@ -265,10 +265,10 @@ type DebugTypeQualifier struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeQualifier) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeQualifier) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeQualifier) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeQualifier) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.BaseType), uint32(i.TypeQualifier)), nil
 }
 
@@ -305,10 +305,10 @@ type DebugTypeArray struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeArray) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeArray) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeArray) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeArray) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.BaseType))}
 	e.IDs("ComponentCounts", i.ComponentCounts)
 	return e.End("DebugTypeArray", len(dst))
@@ -349,10 +349,10 @@ type DebugTypeVector struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeVector) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeVector) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeVector) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeVector) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.BaseType), i.ComponentCount), nil
 }
 
@@ -393,10 +393,10 @@ type DebugTypedef struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypedef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypedef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypedef) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypedef) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Name), uint32(i.BaseType), uint32(i.Source), i.Line, i.Column, uint32(i.Parent)), nil
 }
 
@@ -434,10 +434,10 @@ type DebugTypeFunction struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeFunction) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeFunction) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.Flags), uint32(i.ReturnType))}
 	e.IDs("ParameterTypes", i.ParameterTypes)
 	return e.End("DebugTypeFunction", len(dst))
@@ -485,10 +485,10 @@ type DebugTypeEnum struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeEnum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeEnum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeEnum) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeEnum) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.Name), uint32(i.UnderlyingType), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.Size), uint32(i.Flags))}
 	for _, v := range i.Values {
 		e.ID("Values", v.First)
@@ -542,10 +542,10 @@ type DebugTypeComposite struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeComposite) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeComposite) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeComposite) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeComposite) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.Name), uint32(i.Tag), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.LinkageName), uint32(i.Size), uint32(i.Flags))}
 	e.IDs("Members", i.Members)
 	return e.End("DebugTypeComposite", len(dst))
@@ -594,15 +594,16 @@ type DebugTypeMember struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeMember) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.Offset), uint32(i.Size), uint32(i.Flags))}
+func (i *DebugTypeMember) Append(dst []uint32) ([]uint32, error) {
 	if i.Value != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.Offset), uint32(i.Size), uint32(i.Flags))}
 		e.ID("Value", i.Value)
+		return e.End("DebugTypeMember", len(dst))
 	}
-	return e.End("DebugTypeMember", len(dst))
+	return append(dst, 14<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.Offset), uint32(i.Size), uint32(i.Flags)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -645,10 +646,10 @@ type DebugTypeInheritance struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeInheritance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeInheritance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeInheritance) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeInheritance) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.Child), uint32(i.Parent), uint32(i.Offset), uint32(i.Size), uint32(i.Flags)), nil
 }
 
@@ -685,10 +686,10 @@ type DebugTypePtrToMember struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypePtrToMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypePtrToMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypePtrToMember) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypePtrToMember) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.MemberType), uint32(i.Parent)), nil
 }
 
@@ -725,10 +726,10 @@ type DebugTypeTemplate struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeTemplate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeTemplate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeTemplate) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeTemplate) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.Target))}
 	e.IDs("Parameters", i.Parameters)
 	return e.End("DebugTypeTemplate", len(dst))
@@ -773,10 +774,10 @@ type DebugTypeTemplateParameter struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeTemplateParameter) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeTemplateParameter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.Name), uint32(i.ActualType), uint32(i.Value), uint32(i.Source), i.Line, i.Column), nil
 }
 
@@ -816,10 +817,10 @@ type DebugTypeTemplateTemplateParameter struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeTemplateTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeTemplateTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeTemplateTemplateParameter) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeTemplateTemplateParameter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.Name), uint32(i.TemplateName), uint32(i.Source), i.Line, i.Column), nil
 }
 
@@ -859,10 +860,10 @@ type DebugTypeTemplateParameterPack struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeTemplateParameterPack) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeTemplateParameterPack) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeTemplateParameterPack) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeTemplateParameterPack) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.Name), uint32(i.Source), i.Line, i.Column)}
 	e.IDs("TemplateParameters", i.TemplateParameters)
 	return e.End("DebugTypeTemplateParameterPack", len(dst))
@@ -911,15 +912,16 @@ type DebugGlobalVariable struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugGlobalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugGlobalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugGlobalVariable) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.LinkageName), uint32(i.Variable), uint32(i.Flags))}
+func (i *DebugGlobalVariable) Append(dst []uint32) ([]uint32, error) {
 	if i.StaticMemberDeclaration != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.LinkageName), uint32(i.Variable), uint32(i.Flags))}
 		e.ID("StaticMemberDeclaration", i.StaticMemberDeclaration)
+		return e.End("DebugGlobalVariable", len(dst))
 	}
-	return e.End("DebugGlobalVariable", len(dst))
+	return append(dst, 14<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.LinkageName), uint32(i.Variable), uint32(i.Flags)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -965,10 +967,10 @@ type DebugFunctionDeclaration struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugFunctionDeclaration) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugFunctionDeclaration) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugFunctionDeclaration) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugFunctionDeclaration) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 13<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags)), nil
 }
 
@@ -1014,15 +1016,16 @@ type DebugFunction struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugFunction) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags), i.ScopeLine, uint32(i.Function))}
+func (i *DebugFunction) Append(dst []uint32) ([]uint32, error) {
 	if i.Declaration != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags), i.ScopeLine, uint32(i.Function))}
 		e.ID("Declaration", i.Declaration)
+		return e.End("DebugFunction", len(dst))
 	}
-	return e.End("DebugFunction", len(dst))
+	return append(dst, 15<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags), i.ScopeLine, uint32(i.Function)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1065,15 +1068,16 @@ type DebugLexicalBlock struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugLexicalBlock) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugLexicalBlock) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugLexicalBlock) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.Source), i.Line, i.Column, uint32(i.Parent))}
+func (i *DebugLexicalBlock) Append(dst []uint32) ([]uint32, error) {
 	if i.Name != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.Source), i.Line, i.Column, uint32(i.Parent))}
 		e.ID("Name", i.Name)
+		return e.End("DebugLexicalBlock", len(dst))
 	}
-	return e.End("DebugLexicalBlock", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.Source), i.Line, i.Column, uint32(i.Parent)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1114,10 +1118,10 @@ type DebugLexicalBlockDiscriminator struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugLexicalBlockDiscriminator) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugLexicalBlockDiscriminator) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugLexicalBlockDiscriminator) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugLexicalBlockDiscriminator) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.Source), i.Discriminator, uint32(i.Parent)), nil
 }
 
@@ -1154,15 +1158,16 @@ type DebugScope struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugScope) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.Scope))}
+func (i *DebugScope) Append(dst []uint32) ([]uint32, error) {
 	if i.InlinedAt != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.Scope))}
 		e.ID("InlinedAt", i.InlinedAt)
+		return e.End("DebugScope", len(dst))
 	}
-	return e.End("DebugScope", len(dst))
+	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.Scope)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1200,10 +1205,10 @@ type DebugNoScope struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugNoScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugNoScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugNoScope) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugNoScope) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24), nil
 }
 
@@ -1241,15 +1246,16 @@ type DebugInlinedAt struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugInlinedAt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugInlinedAt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugInlinedAt) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, i.Line, uint32(i.Scope))}
+func (i *DebugInlinedAt) Append(dst []uint32) ([]uint32, error) {
 	if i.Inlined != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, i.Line, uint32(i.Scope))}
 		e.ID("Inlined", i.Inlined)
+		return e.End("DebugInlinedAt", len(dst))
 	}
-	return e.End("DebugInlinedAt", len(dst))
+	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, i.Line, uint32(i.Scope)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1295,15 +1301,16 @@ type DebugLocalVariable struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugLocalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugLocalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugLocalVariable) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.Flags))}
+func (i *DebugLocalVariable) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgNumber.Present {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.Flags))}
 		e.Word(i.ArgNumber.Value)
+		return e.End("DebugLocalVariable", len(dst))
 	}
-	return e.End("DebugLocalVariable", len(dst))
+	return append(dst, 12<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), i.Line, i.Column, uint32(i.Parent), uint32(i.Flags)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1343,10 +1350,10 @@ type DebugInlinedVariable struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugInlinedVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugInlinedVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugInlinedVariable) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugInlinedVariable) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.Variable), uint32(i.Inlined)), nil
 }
 
@@ -1384,10 +1391,10 @@ type DebugDeclare struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugDeclare) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugDeclare) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugDeclare) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugDeclare) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.LocalVariable), uint32(i.Variable), uint32(i.Expression)), nil
 }
 
@@ -1426,10 +1433,10 @@ type DebugValue struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugValue) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugValue) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugValue) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugValue) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.LocalVariable), uint32(i.Value), uint32(i.Expression))}
 	e.IDs("Indexes", i.Indexes)
 	return e.End("DebugValue", len(dst))
@@ -1470,10 +1477,10 @@ type DebugOperation struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugOperation) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugOperation) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugOperation) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugOperation) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30)}
 	i.OpCode.To(&e, "OpCode")
 	e.Rest(i.Literal)
@@ -1515,10 +1522,10 @@ type DebugExpression struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugExpression) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugExpression) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugExpression) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugExpression) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31)}
 	e.IDs("ID", i.ID)
 	return e.End("DebugExpression", len(dst))
@@ -1561,15 +1568,16 @@ type DebugMacroDef struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugMacroDef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugMacroDef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugMacroDef) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Source), i.Line, uint32(i.Name))}
+func (i *DebugMacroDef) Append(dst []uint32) ([]uint32, error) {
 	if i.Value != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Source), i.Line, uint32(i.Name))}
 		e.ID("Value", i.Value)
+		return e.End("DebugMacroDef", len(dst))
 	}
-	return e.End("DebugMacroDef", len(dst))
+	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Source), i.Line, uint32(i.Name)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1610,10 +1618,10 @@ type DebugMacroUndef struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugMacroUndef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugMacroUndef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugMacroUndef) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugMacroUndef) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.Source), i.Line, uint32(i.Macro)), nil
 }
 
@@ -1655,10 +1663,10 @@ type DebugImportedEntity struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugImportedEntity) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugImportedEntity) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugImportedEntity) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugImportedEntity) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 12<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.Name), uint32(i.Tag), uint32(i.Source), uint32(i.Entity), i.Line, i.Column, uint32(i.Parent)), nil
 }
 
@@ -1695,15 +1703,16 @@ type DebugSource struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugSource) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugSource) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugSource) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.File))}
+func (i *DebugSource) Append(dst []uint32) ([]uint32, error) {
 	if i.Text != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.File))}
 		e.ID("Text", i.Text)
+		return e.End("DebugSource", len(dst))
 	}
-	return e.End("DebugSource", len(dst))
+	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.File)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1750,12 +1759,12 @@ type DebugModuleINTEL struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugModuleINTEL) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugModuleINTEL) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i DebugModuleINTEL) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugModuleINTEL) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 13<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 36, uint32(i.Name), uint32(i.Source), uint32(i.Parent), i.Line, uint32(i.ConfigurationMacros), uint32(i.IncludePath), uint32(i.APINotesFile), i.IsDeclaration), nil
 }
 

@@ -119,10 +119,10 @@ type DebugInfoNone struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugInfoNone) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugInfoNone) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugInfoNone) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugInfoNone) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 0), nil
 }
 
@@ -161,10 +161,10 @@ type DebugCompilationUnit struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugCompilationUnit) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugCompilationUnit) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugCompilationUnit) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugCompilationUnit) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.Version), uint32(i.DWARFVersion), uint32(i.Source), uint32(i.Language)), nil
 }
 
@@ -204,15 +204,16 @@ type DebugTypeBasic struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeBasic) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeBasic) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeBasic) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Name), uint32(i.Size), uint32(i.Encoding), uint32(i.Flags))}
+func (i *DebugTypeBasic) Append(dst []uint32) ([]uint32, error) {
 	if i.FPEncoding != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Name), uint32(i.Size), uint32(i.Encoding), uint32(i.Flags))}
 		e.ID("FPEncoding", i.FPEncoding)
+		return e.End("DebugTypeBasic", len(dst))
 	}
-	return e.End("DebugTypeBasic", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Name), uint32(i.Size), uint32(i.Encoding), uint32(i.Flags)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -253,10 +254,10 @@ type DebugTypePointer struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypePointer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypePointer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypePointer) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypePointer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.BaseType), uint32(i.StorageClass), uint32(i.Flags)), nil
 }
 
@@ -293,10 +294,10 @@ type DebugTypeQualifier struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeQualifier) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeQualifier) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeQualifier) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeQualifier) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.BaseType), uint32(i.TypeQualifier)), nil
 }
 
@@ -333,10 +334,10 @@ type DebugTypeArray struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeArray) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeArray) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeArray) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeArray) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.BaseType))}
 	e.IDs("ComponentCounts", i.ComponentCounts)
 	return e.End("DebugTypeArray", len(dst))
@@ -377,10 +378,10 @@ type DebugTypeVector struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeVector) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeVector) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeVector) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeVector) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.BaseType), uint32(i.ComponentCount)), nil
 }
 
@@ -421,10 +422,10 @@ type DebugTypedef struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypedef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypedef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypedef) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypedef) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Name), uint32(i.BaseType), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent)), nil
 }
 
@@ -462,10 +463,10 @@ type DebugTypeFunction struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeFunction) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeFunction) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.Flags), uint32(i.ReturnType))}
 	e.IDs("ParameterTypes", i.ParameterTypes)
 	return e.End("DebugTypeFunction", len(dst))
@@ -513,10 +514,10 @@ type DebugTypeEnum struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeEnum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeEnum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeEnum) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeEnum) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.Name), uint32(i.UnderlyingType), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.Size), uint32(i.Flags))}
 	for _, v := range i.Values {
 		e.ID("Values", v.First)
@@ -570,10 +571,10 @@ type DebugTypeComposite struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeComposite) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeComposite) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeComposite) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeComposite) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.Name), uint32(i.Tag), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Size), uint32(i.Flags))}
 	e.IDs("Members", i.Members)
 	return e.End("DebugTypeComposite", len(dst))
@@ -621,15 +622,16 @@ type DebugTypeMember struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeMember) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Offset), uint32(i.Size), uint32(i.Flags))}
+func (i *DebugTypeMember) Append(dst []uint32) ([]uint32, error) {
 	if i.Value != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Offset), uint32(i.Size), uint32(i.Flags))}
 		e.ID("Value", i.Value)
+		return e.End("DebugTypeMember", len(dst))
 	}
-	return e.End("DebugTypeMember", len(dst))
+	return append(dst, 13<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Offset), uint32(i.Size), uint32(i.Flags)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -671,10 +673,10 @@ type DebugTypeInheritance struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeInheritance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeInheritance) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeInheritance) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeInheritance) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.Parent), uint32(i.Offset), uint32(i.Size), uint32(i.Flags)), nil
 }
 
@@ -711,10 +713,10 @@ type DebugTypePtrToMember struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypePtrToMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypePtrToMember) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypePtrToMember) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypePtrToMember) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.MemberType), uint32(i.Parent)), nil
 }
 
@@ -751,10 +753,10 @@ type DebugTypeTemplate struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeTemplate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeTemplate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeTemplate) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeTemplate) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.Target))}
 	e.IDs("Parameters", i.Parameters)
 	return e.End("DebugTypeTemplate", len(dst))
@@ -799,10 +801,10 @@ type DebugTypeTemplateParameter struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeTemplateParameter) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeTemplateParameter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 11<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.Name), uint32(i.ActualType), uint32(i.Value), uint32(i.Source), uint32(i.Line), uint32(i.Column)), nil
 }
 
@@ -842,10 +844,10 @@ type DebugTypeTemplateTemplateParameter struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeTemplateTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeTemplateTemplateParameter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeTemplateTemplateParameter) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeTemplateTemplateParameter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.Name), uint32(i.TemplateName), uint32(i.Source), uint32(i.Line), uint32(i.Column)), nil
 }
 
@@ -885,10 +887,10 @@ type DebugTypeTemplateParameterPack struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeTemplateParameterPack) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeTemplateParameterPack) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeTemplateParameterPack) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeTemplateParameterPack) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.Name), uint32(i.Source), uint32(i.Line), uint32(i.Column))}
 	e.IDs("TemplateParameters", i.TemplateParameters)
 	return e.End("DebugTypeTemplateParameterPack", len(dst))
@@ -937,15 +939,16 @@ type DebugGlobalVariable struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugGlobalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugGlobalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugGlobalVariable) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Variable), uint32(i.Flags))}
+func (i *DebugGlobalVariable) Append(dst []uint32) ([]uint32, error) {
 	if i.StaticMemberDeclaration != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Variable), uint32(i.Flags))}
 		e.ID("StaticMemberDeclaration", i.StaticMemberDeclaration)
+		return e.End("DebugGlobalVariable", len(dst))
 	}
-	return e.End("DebugGlobalVariable", len(dst))
+	return append(dst, 14<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Variable), uint32(i.Flags)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -991,10 +994,10 @@ type DebugFunctionDeclaration struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugFunctionDeclaration) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugFunctionDeclaration) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugFunctionDeclaration) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugFunctionDeclaration) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 13<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags)), nil
 }
 
@@ -1039,15 +1042,16 @@ type DebugFunction struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugFunction) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugFunction) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags), uint32(i.ScopeLine))}
+func (i *DebugFunction) Append(dst []uint32) ([]uint32, error) {
 	if i.Declaration != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags), uint32(i.ScopeLine))}
 		e.ID("Declaration", i.Declaration)
+		return e.End("DebugFunction", len(dst))
 	}
-	return e.End("DebugFunction", len(dst))
+	return append(dst, 14<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.LinkageName), uint32(i.Flags), uint32(i.ScopeLine)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1090,15 +1094,16 @@ type DebugLexicalBlock struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugLexicalBlock) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugLexicalBlock) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugLexicalBlock) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent))}
+func (i *DebugLexicalBlock) Append(dst []uint32) ([]uint32, error) {
 	if i.Name != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent))}
 		e.ID("Name", i.Name)
+		return e.End("DebugLexicalBlock", len(dst))
 	}
-	return e.End("DebugLexicalBlock", len(dst))
+	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1139,10 +1144,10 @@ type DebugLexicalBlockDiscriminator struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugLexicalBlockDiscriminator) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugLexicalBlockDiscriminator) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugLexicalBlockDiscriminator) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugLexicalBlockDiscriminator) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.Source), uint32(i.Discriminator), uint32(i.Parent)), nil
 }
 
@@ -1179,15 +1184,16 @@ type DebugScope struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugScope) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.Scope))}
+func (i *DebugScope) Append(dst []uint32) ([]uint32, error) {
 	if i.InlinedAt != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.Scope))}
 		e.ID("InlinedAt", i.InlinedAt)
+		return e.End("DebugScope", len(dst))
 	}
-	return e.End("DebugScope", len(dst))
+	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.Scope)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1225,10 +1231,10 @@ type DebugNoScope struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugNoScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugNoScope) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugNoScope) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugNoScope) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24), nil
 }
 
@@ -1266,15 +1272,16 @@ type DebugInlinedAt struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugInlinedAt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugInlinedAt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugInlinedAt) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.Line), uint32(i.Scope))}
+func (i *DebugInlinedAt) Append(dst []uint32) ([]uint32, error) {
 	if i.Inlined != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.Line), uint32(i.Scope))}
 		e.ID("Inlined", i.Inlined)
+		return e.End("DebugInlinedAt", len(dst))
 	}
-	return e.End("DebugInlinedAt", len(dst))
+	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.Line), uint32(i.Scope)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1320,15 +1327,16 @@ type DebugLocalVariable struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugLocalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugLocalVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugLocalVariable) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.Flags))}
+func (i *DebugLocalVariable) Append(dst []uint32) ([]uint32, error) {
 	if i.ArgNumber != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.Flags))}
 		e.ID("ArgNumber", i.ArgNumber)
+		return e.End("DebugLocalVariable", len(dst))
 	}
-	return e.End("DebugLocalVariable", len(dst))
+	return append(dst, 12<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.Name), uint32(i.TypeOperand), uint32(i.Source), uint32(i.Line), uint32(i.Column), uint32(i.Parent), uint32(i.Flags)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1368,10 +1376,10 @@ type DebugInlinedVariable struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugInlinedVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugInlinedVariable) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugInlinedVariable) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugInlinedVariable) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.Variable), uint32(i.Inlined)), nil
 }
 
@@ -1410,10 +1418,10 @@ type DebugDeclare struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugDeclare) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugDeclare) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugDeclare) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugDeclare) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.LocalVariable), uint32(i.Variable), uint32(i.Expression))}
 	e.IDs("Indexes", i.Indexes)
 	return e.End("DebugDeclare", len(dst))
@@ -1456,10 +1464,10 @@ type DebugValue struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugValue) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugValue) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugValue) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugValue) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.LocalVariable), uint32(i.Value), uint32(i.Expression))}
 	e.IDs("Indexes", i.Indexes)
 	return e.End("DebugValue", len(dst))
@@ -1500,10 +1508,10 @@ type DebugOperation struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugOperation) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugOperation) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugOperation) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugOperation) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30, uint32(i.OpCode))}
 	e.IDs("ID", i.ID)
 	return e.End("DebugOperation", len(dst))
@@ -1543,10 +1551,10 @@ type DebugExpression struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugExpression) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugExpression) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugExpression) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugExpression) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31)}
 	e.IDs("ID", i.ID)
 	return e.End("DebugExpression", len(dst))
@@ -1589,15 +1597,16 @@ type DebugMacroDef struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugMacroDef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugMacroDef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugMacroDef) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Source), uint32(i.Line), uint32(i.Name))}
+func (i *DebugMacroDef) Append(dst []uint32) ([]uint32, error) {
 	if i.Value != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Source), uint32(i.Line), uint32(i.Name))}
 		e.ID("Value", i.Value)
+		return e.End("DebugMacroDef", len(dst))
 	}
-	return e.End("DebugMacroDef", len(dst))
+	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Source), uint32(i.Line), uint32(i.Name)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1638,10 +1647,10 @@ type DebugMacroUndef struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugMacroUndef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugMacroUndef) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugMacroUndef) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugMacroUndef) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.Source), uint32(i.Line), uint32(i.Macro)), nil
 }
 
@@ -1683,10 +1692,10 @@ type DebugImportedEntity struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugImportedEntity) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugImportedEntity) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugImportedEntity) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugImportedEntity) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 12<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.Name), uint32(i.Tag), uint32(i.Source), uint32(i.Entity), uint32(i.Line), uint32(i.Column), uint32(i.Parent)), nil
 }
 
@@ -1723,15 +1732,16 @@ type DebugSource struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugSource) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugSource) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugSource) Append(dst []uint32) ([]uint32, error) {
-	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.File))}
+func (i *DebugSource) Append(dst []uint32) ([]uint32, error) {
 	if i.Text != 0 {
+		e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.File))}
 		e.ID("Text", i.Text)
+		return e.End("DebugSource", len(dst))
 	}
-	return e.End("DebugSource", len(dst))
+	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.File)), nil
 }
 
 // Decode fills i from an encoded instruction.
@@ -1771,10 +1781,10 @@ type DebugFunctionDefinition struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugFunctionDefinition) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugFunctionDefinition) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugFunctionDefinition) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugFunctionDefinition) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 101, uint32(i.Function), uint32(i.Definition)), nil
 }
 
@@ -1810,10 +1820,10 @@ type DebugSourceContinued struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugSourceContinued) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugSourceContinued) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugSourceContinued) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugSourceContinued) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 102, uint32(i.Text)), nil
 }
 
@@ -1853,10 +1863,10 @@ type DebugLine struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugLine) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugLine) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugLine) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugLine) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 103, uint32(i.Source), uint32(i.LineStart), uint32(i.LineEnd), uint32(i.ColumnStart), uint32(i.ColumnEnd)), nil
 }
 
@@ -1891,10 +1901,10 @@ type DebugNoLine struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugNoLine) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugNoLine) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugNoLine) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugNoLine) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 5<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 104), nil
 }
 
@@ -1931,10 +1941,10 @@ type DebugBuildIdentifier struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugBuildIdentifier) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugBuildIdentifier) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugBuildIdentifier) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugBuildIdentifier) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 105, uint32(i.Identifier), uint32(i.Flags)), nil
 }
 
@@ -1970,10 +1980,10 @@ type DebugStoragePath struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugStoragePath) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugStoragePath) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugStoragePath) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugStoragePath) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 106, uint32(i.Path)), nil
 }
 
@@ -2012,10 +2022,10 @@ type DebugEntryPoint struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugEntryPoint) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugEntryPoint) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugEntryPoint) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugEntryPoint) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 107, uint32(i.EntryPoint), uint32(i.CompilationUnit), uint32(i.CompilerSignature), uint32(i.CommandLineArguments)), nil
 }
 
@@ -2053,10 +2063,10 @@ type DebugTypeMatrix struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeMatrix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeMatrix) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeMatrix) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeMatrix) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 108, uint32(i.VectorType), uint32(i.VectorCount), uint32(i.ColumnMajor)), nil
 }
 
@@ -2093,10 +2103,10 @@ type DebugTypeVectorIdEXT struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeVectorIdEXT) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeVectorIdEXT) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeVectorIdEXT) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeVectorIdEXT) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 109, uint32(i.ComponentType), uint32(i.ComponentCount)), nil
 }
 
@@ -2136,10 +2146,10 @@ type DebugTypeCooperativeMatrixKHR struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DebugTypeCooperativeMatrixKHR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DebugTypeCooperativeMatrixKHR) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DebugTypeCooperativeMatrixKHR) Append(dst []uint32) ([]uint32, error) {
+func (i *DebugTypeCooperativeMatrixKHR) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 110, uint32(i.ComponentType), uint32(i.Scope), uint32(i.Rows), uint32(i.Columns), uint32(i.Use)), nil
 }
 

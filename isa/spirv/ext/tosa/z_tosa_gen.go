@@ -162,10 +162,10 @@ type Argmax struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Argmax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Argmax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Argmax) Append(dst []uint32) ([]uint32, error) {
+func (i *Argmax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 0, uint32(i.Axis), uint32(i.NanMode), uint32(i.Input)), nil
 }
 
@@ -207,10 +207,10 @@ type AvgPool2d struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (AvgPool2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*AvgPool2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i AvgPool2d) Append(dst []uint32) ([]uint32, error) {
+func (i *AvgPool2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 12<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.Kernel), uint32(i.Stride), uint32(i.Pad), uint32(i.AccType), uint32(i.Input), uint32(i.InputZp), uint32(i.OutputZp)), nil
 }
 
@@ -255,10 +255,10 @@ type Conv2d struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Conv2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Conv2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Conv2d) Append(dst []uint32) ([]uint32, error) {
+func (i *Conv2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 15<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Pad), uint32(i.Stride), uint32(i.Dilation), uint32(i.AccType), uint32(i.LocalBound), uint32(i.Input), uint32(i.Weight), uint32(i.Bias), uint32(i.InputZp), uint32(i.WeightZp)), nil
 }
 
@@ -303,10 +303,10 @@ type Conv3d struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Conv3d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Conv3d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Conv3d) Append(dst []uint32) ([]uint32, error) {
+func (i *Conv3d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 15<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.Pad), uint32(i.Stride), uint32(i.Dilation), uint32(i.AccType), uint32(i.LocalBound), uint32(i.Input), uint32(i.Weight), uint32(i.Bias), uint32(i.InputZp), uint32(i.WeightZp)), nil
 }
 
@@ -351,10 +351,10 @@ type DepthwiseConv2d struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DepthwiseConv2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DepthwiseConv2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DepthwiseConv2d) Append(dst []uint32) ([]uint32, error) {
+func (i *DepthwiseConv2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 15<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.Pad), uint32(i.Stride), uint32(i.Dilation), uint32(i.AccType), uint32(i.LocalBound), uint32(i.Input), uint32(i.Weight), uint32(i.Bias), uint32(i.InputZp), uint32(i.WeightZp)), nil
 }
 
@@ -393,10 +393,10 @@ type Fft2d struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Fft2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Fft2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Fft2d) Append(dst []uint32) ([]uint32, error) {
+func (i *Fft2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.Inverse), uint32(i.LocalBound), uint32(i.InputReal), uint32(i.InputImag)), nil
 }
 
@@ -435,10 +435,10 @@ type Matmul struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Matmul) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Matmul) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Matmul) Append(dst []uint32) ([]uint32, error) {
+func (i *Matmul) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.A), uint32(i.B), uint32(i.AZp), uint32(i.BZp)), nil
 }
 
@@ -478,10 +478,10 @@ type MaxPool2d struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (MaxPool2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*MaxPool2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i MaxPool2d) Append(dst []uint32) ([]uint32, error) {
+func (i *MaxPool2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Kernel), uint32(i.Stride), uint32(i.Pad), uint32(i.NanMode), uint32(i.Input)), nil
 }
 
@@ -518,10 +518,10 @@ type Rfft2d struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Rfft2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Rfft2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Rfft2d) Append(dst []uint32) ([]uint32, error) {
+func (i *Rfft2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.LocalBound), uint32(i.InputReal)), nil
 }
 
@@ -565,10 +565,10 @@ type TransposeConv2d struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (TransposeConv2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*TransposeConv2d) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i TransposeConv2d) Append(dst []uint32) ([]uint32, error) {
+func (i *TransposeConv2d) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 14<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 9, uint32(i.OutPad), uint32(i.Stride), uint32(i.AccType), uint32(i.LocalBound), uint32(i.Input), uint32(i.Weight), uint32(i.Bias), uint32(i.InputZp), uint32(i.WeightZp)), nil
 }
 
@@ -607,10 +607,10 @@ type Clamp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Clamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Clamp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Clamp) Append(dst []uint32) ([]uint32, error) {
+func (i *Clamp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 10, uint32(i.MinVal), uint32(i.MaxVal), uint32(i.NanMode), uint32(i.Input)), nil
 }
 
@@ -646,10 +646,10 @@ type Erf struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Erf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Erf) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Erf) Append(dst []uint32) ([]uint32, error) {
+func (i *Erf) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 11, uint32(i.Input)), nil
 }
 
@@ -685,10 +685,10 @@ type Sigmoid struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Sigmoid) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Sigmoid) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Sigmoid) Append(dst []uint32) ([]uint32, error) {
+func (i *Sigmoid) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 12, uint32(i.Input)), nil
 }
 
@@ -724,10 +724,10 @@ type Tanh struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Tanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Tanh) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Tanh) Append(dst []uint32) ([]uint32, error) {
+func (i *Tanh) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 13, uint32(i.Input)), nil
 }
 
@@ -764,10 +764,10 @@ type Add struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Add) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Add) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Add) Append(dst []uint32) ([]uint32, error) {
+func (i *Add) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 14, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -805,10 +805,10 @@ type ArithmeticRightShift struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ArithmeticRightShift) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ArithmeticRightShift) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ArithmeticRightShift) Append(dst []uint32) ([]uint32, error) {
+func (i *ArithmeticRightShift) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 15, uint32(i.Round), uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -845,10 +845,10 @@ type BitwiseAnd struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (BitwiseAnd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*BitwiseAnd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i BitwiseAnd) Append(dst []uint32) ([]uint32, error) {
+func (i *BitwiseAnd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 16, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -885,10 +885,10 @@ type BitwiseOr struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (BitwiseOr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*BitwiseOr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i BitwiseOr) Append(dst []uint32) ([]uint32, error) {
+func (i *BitwiseOr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 17, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -925,10 +925,10 @@ type BitwiseXor struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (BitwiseXor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*BitwiseXor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i BitwiseXor) Append(dst []uint32) ([]uint32, error) {
+func (i *BitwiseXor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 18, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -965,10 +965,10 @@ type Intdiv struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Intdiv) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Intdiv) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Intdiv) Append(dst []uint32) ([]uint32, error) {
+func (i *Intdiv) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 19, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -1005,10 +1005,10 @@ type LogicalAnd struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (LogicalAnd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*LogicalAnd) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i LogicalAnd) Append(dst []uint32) ([]uint32, error) {
+func (i *LogicalAnd) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 20, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -1045,10 +1045,10 @@ type LogicalLeftShift struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (LogicalLeftShift) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*LogicalLeftShift) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i LogicalLeftShift) Append(dst []uint32) ([]uint32, error) {
+func (i *LogicalLeftShift) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 21, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -1085,10 +1085,10 @@ type LogicalRightShift struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (LogicalRightShift) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*LogicalRightShift) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i LogicalRightShift) Append(dst []uint32) ([]uint32, error) {
+func (i *LogicalRightShift) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 22, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -1125,10 +1125,10 @@ type LogicalOr struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (LogicalOr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*LogicalOr) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i LogicalOr) Append(dst []uint32) ([]uint32, error) {
+func (i *LogicalOr) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 23, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -1165,10 +1165,10 @@ type LogicalXor struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (LogicalXor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*LogicalXor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i LogicalXor) Append(dst []uint32) ([]uint32, error) {
+func (i *LogicalXor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 24, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -1206,10 +1206,10 @@ type Maximum struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Maximum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Maximum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Maximum) Append(dst []uint32) ([]uint32, error) {
+func (i *Maximum) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 25, uint32(i.NanMode), uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -1247,10 +1247,10 @@ type Minimum struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Minimum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Minimum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Minimum) Append(dst []uint32) ([]uint32, error) {
+func (i *Minimum) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 26, uint32(i.NanMode), uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -1288,10 +1288,10 @@ type Mul struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Mul) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Mul) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Mul) Append(dst []uint32) ([]uint32, error) {
+func (i *Mul) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 27, uint32(i.Input1), uint32(i.Input2), uint32(i.Shift)), nil
 }
 
@@ -1328,10 +1328,10 @@ type Pow struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Pow) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Pow) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Pow) Append(dst []uint32) ([]uint32, error) {
+func (i *Pow) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 28, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -1368,10 +1368,10 @@ type Sub struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Sub) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Sub) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Sub) Append(dst []uint32) ([]uint32, error) {
+func (i *Sub) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 29, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -1408,10 +1408,10 @@ type Table struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Table) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Table) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Table) Append(dst []uint32) ([]uint32, error) {
+func (i *Table) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 30, uint32(i.Input1), uint32(i.Table)), nil
 }
 
@@ -1447,10 +1447,10 @@ type Abs struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Abs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Abs) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Abs) Append(dst []uint32) ([]uint32, error) {
+func (i *Abs) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 31, uint32(i.Input1)), nil
 }
 
@@ -1486,10 +1486,10 @@ type BitwiseNot struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (BitwiseNot) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*BitwiseNot) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i BitwiseNot) Append(dst []uint32) ([]uint32, error) {
+func (i *BitwiseNot) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 32, uint32(i.Input1)), nil
 }
 
@@ -1525,10 +1525,10 @@ type Ceil struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Ceil) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Ceil) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Ceil) Append(dst []uint32) ([]uint32, error) {
+func (i *Ceil) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 33, uint32(i.Input1)), nil
 }
 
@@ -1564,10 +1564,10 @@ type Clz struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Clz) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Clz) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Clz) Append(dst []uint32) ([]uint32, error) {
+func (i *Clz) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 34, uint32(i.Input1)), nil
 }
 
@@ -1603,10 +1603,10 @@ type Cos struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Cos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Cos) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Cos) Append(dst []uint32) ([]uint32, error) {
+func (i *Cos) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 35, uint32(i.Input1)), nil
 }
 
@@ -1642,10 +1642,10 @@ type Exp struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Exp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Exp) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Exp) Append(dst []uint32) ([]uint32, error) {
+func (i *Exp) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 36, uint32(i.Input1)), nil
 }
 
@@ -1681,10 +1681,10 @@ type Floor struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Floor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Floor) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Floor) Append(dst []uint32) ([]uint32, error) {
+func (i *Floor) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 37, uint32(i.Input1)), nil
 }
 
@@ -1720,10 +1720,10 @@ type Log struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Log) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Log) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Log) Append(dst []uint32) ([]uint32, error) {
+func (i *Log) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 38, uint32(i.Input1)), nil
 }
 
@@ -1759,10 +1759,10 @@ type LogicalNot struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (LogicalNot) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*LogicalNot) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i LogicalNot) Append(dst []uint32) ([]uint32, error) {
+func (i *LogicalNot) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 39, uint32(i.Input1)), nil
 }
 
@@ -1800,10 +1800,10 @@ type Negate struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Negate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Negate) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Negate) Append(dst []uint32) ([]uint32, error) {
+func (i *Negate) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 40, uint32(i.Input1), uint32(i.Input1Zp), uint32(i.OutputZp)), nil
 }
 
@@ -1839,10 +1839,10 @@ type Reciprocal struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Reciprocal) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Reciprocal) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Reciprocal) Append(dst []uint32) ([]uint32, error) {
+func (i *Reciprocal) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 41, uint32(i.Input1)), nil
 }
 
@@ -1878,10 +1878,10 @@ type Rsqrt struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Rsqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Rsqrt) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Rsqrt) Append(dst []uint32) ([]uint32, error) {
+func (i *Rsqrt) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 42, uint32(i.Input1)), nil
 }
 
@@ -1917,10 +1917,10 @@ type Sin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Sin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Sin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Sin) Append(dst []uint32) ([]uint32, error) {
+func (i *Sin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 43, uint32(i.Input1)), nil
 }
 
@@ -1958,10 +1958,10 @@ type Select struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Select) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Select) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Select) Append(dst []uint32) ([]uint32, error) {
+func (i *Select) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 44, uint32(i.Input1), uint32(i.Input2), uint32(i.Input3)), nil
 }
 
@@ -1998,10 +1998,10 @@ type Equal struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Equal) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Equal) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Equal) Append(dst []uint32) ([]uint32, error) {
+func (i *Equal) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 45, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -2038,10 +2038,10 @@ type Greater struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Greater) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Greater) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Greater) Append(dst []uint32) ([]uint32, error) {
+func (i *Greater) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 46, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -2078,10 +2078,10 @@ type GreaterEqual struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (GreaterEqual) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*GreaterEqual) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i GreaterEqual) Append(dst []uint32) ([]uint32, error) {
+func (i *GreaterEqual) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 47, uint32(i.Input1), uint32(i.Input2)), nil
 }
 
@@ -2118,10 +2118,10 @@ type ReduceAll struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ReduceAll) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ReduceAll) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ReduceAll) Append(dst []uint32) ([]uint32, error) {
+func (i *ReduceAll) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 48, uint32(i.Axis), uint32(i.Input)), nil
 }
 
@@ -2158,10 +2158,10 @@ type ReduceAny struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ReduceAny) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ReduceAny) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ReduceAny) Append(dst []uint32) ([]uint32, error) {
+func (i *ReduceAny) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 49, uint32(i.Axis), uint32(i.Input)), nil
 }
 
@@ -2199,10 +2199,10 @@ type ReduceMax struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ReduceMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ReduceMax) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ReduceMax) Append(dst []uint32) ([]uint32, error) {
+func (i *ReduceMax) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 50, uint32(i.Axis), uint32(i.NanMode), uint32(i.Input)), nil
 }
 
@@ -2240,10 +2240,10 @@ type ReduceMin struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ReduceMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ReduceMin) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ReduceMin) Append(dst []uint32) ([]uint32, error) {
+func (i *ReduceMin) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 51, uint32(i.Axis), uint32(i.NanMode), uint32(i.Input)), nil
 }
 
@@ -2280,10 +2280,10 @@ type ReduceProduct struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ReduceProduct) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ReduceProduct) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ReduceProduct) Append(dst []uint32) ([]uint32, error) {
+func (i *ReduceProduct) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 52, uint32(i.Axis), uint32(i.Input)), nil
 }
 
@@ -2320,10 +2320,10 @@ type ReduceSum struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (ReduceSum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*ReduceSum) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i ReduceSum) Append(dst []uint32) ([]uint32, error) {
+func (i *ReduceSum) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 53, uint32(i.Axis), uint32(i.Input)), nil
 }
 
@@ -2360,10 +2360,10 @@ type Concat struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Concat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Concat) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Concat) Append(dst []uint32) ([]uint32, error) {
+func (i *Concat) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 54, uint32(i.Axis))}
 	e.IDs("Input1", i.Input1)
 	return e.End("Concat", len(dst))
@@ -2405,10 +2405,10 @@ type Pad struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Pad) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Pad) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Pad) Append(dst []uint32) ([]uint32, error) {
+func (i *Pad) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 55, uint32(i.Input1), uint32(i.Padding), uint32(i.PadConst)), nil
 }
 
@@ -2445,10 +2445,10 @@ type Reshape struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Reshape) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Reshape) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Reshape) Append(dst []uint32) ([]uint32, error) {
+func (i *Reshape) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 56, uint32(i.Input1), uint32(i.Shape)), nil
 }
 
@@ -2485,10 +2485,10 @@ type Reverse struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Reverse) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Reverse) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Reverse) Append(dst []uint32) ([]uint32, error) {
+func (i *Reverse) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 57, uint32(i.Axis), uint32(i.Input1)), nil
 }
 
@@ -2526,10 +2526,10 @@ type Slice struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Slice) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Slice) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Slice) Append(dst []uint32) ([]uint32, error) {
+func (i *Slice) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 58, uint32(i.Input1), uint32(i.Start), uint32(i.Size)), nil
 }
 
@@ -2566,10 +2566,10 @@ type Tile struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Tile) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Tile) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Tile) Append(dst []uint32) ([]uint32, error) {
+func (i *Tile) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 59, uint32(i.Input1), uint32(i.Multiples)), nil
 }
 
@@ -2606,10 +2606,10 @@ type Transpose struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Transpose) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Transpose) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Transpose) Append(dst []uint32) ([]uint32, error) {
+func (i *Transpose) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 60, uint32(i.Perms), uint32(i.Input1)), nil
 }
 
@@ -2646,10 +2646,10 @@ type Gather struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Gather) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Gather) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Gather) Append(dst []uint32) ([]uint32, error) {
+func (i *Gather) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 7<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 61, uint32(i.Values), uint32(i.Indices)), nil
 }
 
@@ -2687,10 +2687,10 @@ type Scatter struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Scatter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Scatter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Scatter) Append(dst []uint32) ([]uint32, error) {
+func (i *Scatter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 62, uint32(i.ValuesIn), uint32(i.Indices), uint32(i.Input)), nil
 }
 
@@ -2730,10 +2730,10 @@ type Resize struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Resize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Resize) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Resize) Append(dst []uint32) ([]uint32, error) {
+func (i *Resize) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 10<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 63, uint32(i.Mode), uint32(i.Input), uint32(i.Scale), uint32(i.Offset), uint32(i.Border)), nil
 }
 
@@ -2769,10 +2769,10 @@ type Cast struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Cast) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Cast) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Cast) Append(dst []uint32) ([]uint32, error) {
+func (i *Cast) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 64, uint32(i.Input)), nil
 }
 
@@ -2817,10 +2817,10 @@ type Rescale struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Rescale) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Rescale) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Rescale) Append(dst []uint32) ([]uint32, error) {
+func (i *Rescale) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 15<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 65, uint32(i.Scale32), uint32(i.RoundingMode), uint32(i.PerChannel), uint32(i.InputUnsigned), uint32(i.OutputUnsigned), uint32(i.Input), uint32(i.Multiplier), uint32(i.Shift), uint32(i.InputZp), uint32(i.OutputZp)), nil
 }
 

@@ -52,10 +52,10 @@ type Configuration struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (Configuration) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*Configuration) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i Configuration) Append(dst []uint32) ([]uint32, error) {
+func (i *Configuration) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 14<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 1, uint32(i.EnabledExtensionNames), uint32(i.SpecializationInfoDataSize), uint32(i.SpecializationInfoData), uint32(i.ShaderName), uint32(i.EntryPoint), uint32(i.GroupCountX), uint32(i.GroupCountY), uint32(i.GroupCountZ), uint32(i.DispatchId)), nil
 }
 
@@ -91,10 +91,10 @@ type StartCounter struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (StartCounter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*StartCounter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i StartCounter) Append(dst []uint32) ([]uint32, error) {
+func (i *StartCounter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 2, uint32(i.Name)), nil
 }
 
@@ -130,10 +130,10 @@ type StopCounter struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (StopCounter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*StopCounter) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i StopCounter) Append(dst []uint32) ([]uint32, error) {
+func (i *StopCounter) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 6<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 3, uint32(i.Counter)), nil
 }
 
@@ -172,10 +172,10 @@ type PushConstants struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (PushConstants) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*PushConstants) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i PushConstants) Append(dst []uint32) ([]uint32, error) {
+func (i *PushConstants) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 9<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 4, uint32(i.Offset), uint32(i.Size), uint32(i.PValues), uint32(i.StageFlags)), nil
 }
 
@@ -213,10 +213,10 @@ type SpecializationMapEntry struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (SpecializationMapEntry) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*SpecializationMapEntry) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i SpecializationMapEntry) Append(dst []uint32) ([]uint32, error) {
+func (i *SpecializationMapEntry) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 8<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 5, uint32(i.ConstantID), uint32(i.Offset), uint32(i.Size)), nil
 }
 
@@ -266,10 +266,10 @@ type DescriptorSetBuffer struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DescriptorSetBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DescriptorSetBuffer) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DescriptorSetBuffer) Append(dst []uint32) ([]uint32, error) {
+func (i *DescriptorSetBuffer) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 20<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 6, uint32(i.Ds), uint32(i.Binding), uint32(i.TypeOperand), uint32(i.Flags), uint32(i.QueueFamilyIndexCount), uint32(i.SharingMode), uint32(i.Size), uint32(i.Usage), uint32(i.Range), uint32(i.Offset), uint32(i.MemorySize), uint32(i.MemoryType), uint32(i.BindOffset), uint32(i.ViewFlags), uint32(i.ViewFormat)), nil
 }
 
@@ -337,10 +337,10 @@ type DescriptorSetImage struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DescriptorSetImage) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DescriptorSetImage) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DescriptorSetImage) Append(dst []uint32) ([]uint32, error) {
+func (i *DescriptorSetImage) Append(dst []uint32) ([]uint32, error) {
 	e := spirv.Encoder{Words: append(dst, uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 7, uint32(i.Ds), uint32(i.Binding), uint32(i.TypeOperand), uint32(i.ImageLayout), uint32(i.ImageFlags), uint32(i.ImageType), uint32(i.Imageformat), uint32(i.Width), uint32(i.Height), uint32(i.Depth), uint32(i.MipLevels), uint32(i.ArrayLayers), uint32(i.Samples), uint32(i.Tiling), uint32(i.Usage), uint32(i.SharingMode), uint32(i.QueueFamilyIndexCount), uint32(i.InitialLayout), uint32(i.AspectMask), uint32(i.BaseMipLevel), uint32(i.LevelCount), uint32(i.BaseArrayLayer), uint32(i.LayerCount), uint32(i.ViewFlags), uint32(i.ViewType), uint32(i.ViewFormat), uint32(i.ComponentA))}
 	e.ID("ComponentB", i.ComponentB)
 	e.ID("ComponentG", i.ComponentG)
@@ -408,10 +408,10 @@ type DescriptorSetSampler struct {
 }
 
 // Opcode returns [spirv.OpcodeExtInst].
-func (DescriptorSetSampler) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
+func (*DescriptorSetSampler) Opcode() spirv.Opcode { return spirv.OpcodeExtInst }
 
 // Append adds the encoded instruction to dst.
-func (i DescriptorSetSampler) Append(dst []uint32) ([]uint32, error) {
+func (i *DescriptorSetSampler) Append(dst []uint32) ([]uint32, error) {
 	return append(dst, 24<<16|uint32(spirv.OpcodeExtInst), uint32(i.Type), uint32(i.Result), uint32(i.Set), 8, uint32(i.Ds), uint32(i.Binding), uint32(i.TypeOperand), uint32(i.Flags), uint32(i.MagFilter), uint32(i.MinFilter), uint32(i.MipmapMode), uint32(i.AddressModeU), uint32(i.AddressModeV), uint32(i.AddressModeW), uint32(i.MipLodBias), uint32(i.AnisotropyEnable), uint32(i.MaxAnisotropy), uint32(i.CompareEnable), uint32(i.CompareOp), uint32(i.MinLod), uint32(i.MaxLod), uint32(i.BorderColor), uint32(i.UnnormalizedCoordinates)), nil
 }
 
