@@ -7,7 +7,7 @@
 // layouts, structured control flow, and operations that work out their result's type.
 //
 // The first error sticks, with the caller's file and line, and Finish returns it. A builder must
-// not be used by two goroutines at once; separate builders share nothing.
+// not be used by two goroutines at once; separate builders need no locks.
 package spvbuild
 
 import (
@@ -33,11 +33,13 @@ type Builder struct {
 	walker       *spirv.Walker
 	overlays     int // how many of the stream's the walker knows
 
-	ids      []definition
-	scopes   []int32 // the number of the function that sees each scope now
+	ids      []*idPage
+	idRoom   spirv.ID // the ids below it can be defined with no new page
+	scopes   []int32  // the number of the function that sees each scope now
 	forward  []forwardUse
 	reserved map[spirv.ID]callSite // where the user reserved each id
 	plain    [plainOpcodes]plainForm
+	recent   recent
 
 	functions  []*Function
 	functionOf map[spirv.ID]*Function
@@ -47,6 +49,8 @@ type Builder struct {
 	needs   needs
 	layouts layouts
 	builtin map[spirv.BuiltIn]spirv.ID
+
+	module []byte // what Finish returned
 }
 
 // New returns a builder of a module for an environment.
@@ -126,13 +130,13 @@ func (b *Builder) place(in spirv.Raw, form spirv.Form) spirv.ID {
 	switch op := in.Opcode(); {
 	case op == spirv.OpcodeFunction && b.spelled == nil:
 		b.spelled = b.newFunction()
-		return b.spelled.place(in, form)
+		return b.spelled.placeWithCare(in, form)
 	case b.spelled != nil && fitsInFunction(in, form):
 		f := b.spelled
 		if op == spirv.OpcodeFunctionEnd {
 			b.spelled = nil
 		}
-		return f.place(in, form)
+		return f.body.Hook(in, form)
 	case b.inGraph && fitsInFunction(in, form), form.Section == spirv.SectionGraphs:
 		b.inGraph = op != spirv.OpcodeGraphEndARM && (b.inGraph || op == spirv.OpcodeGraphARM)
 		form.Section = spirv.SectionGraphs
@@ -183,6 +187,9 @@ func (b *Builder) nameOf(op spirv.Opcode) string {
 // It reports whether the builder is still free of errors.
 func (b *Builder) inspect(in spirv.Raw, f *Function) bool {
 	grammar := b.grammar()
+	if b.module != nil {
+		b.failf("%s follows Finish, after which the module cannot change", b.nameOf(in.Opcode()))
+	}
 	if b.Err() != nil {
 		return false
 	}

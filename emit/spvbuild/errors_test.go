@@ -1,6 +1,7 @@
 package spvbuild_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -194,5 +195,28 @@ func TestInferNamesTheInstruction(t *testing.T) {
 	fault, ok := errors.AsType[*spirv.Fault](err)
 	if !ok || !reflect.DeepEqual(m.Instructions[fault.Instruction-1], &spirv.OpCapability{Capability: spirv.CapabilityLinkage}) {
 		t.Errorf("got %v, want a fault at the Linkage capability", err)
+	}
+}
+
+func TestFinishEndsTheModule(t *testing.T) {
+	f := spvbuild.New(spvbuild.Vulkan1_3).Compute("main", 1, 1, 1)
+	x := f.U32(1)
+	for range 10_000 { // long enough for parts that the next builder takes over
+		x = f.Not(x)
+	}
+	f.Return()
+	first, _ := f.Finish()
+	want := bytes.Clone(first)
+
+	next := spvbuild.New(spvbuild.Vulkan1_3).Compute("next", 1, 1, 1)
+	for range 10_000 {
+		next.Neg(next.F32(1))
+	}
+	if again, err := f.Finish(); err != nil || len(want) == 0 || !bytes.Equal(again, want) {
+		t.Errorf("a second Finish gives another module, or %v", err)
+	}
+	f.Name(x, "late")
+	if _, err := f.Finish(); err == nil || !strings.Contains(err.Error(), "OpName follows Finish") {
+		t.Errorf("got %v", err)
 	}
 }

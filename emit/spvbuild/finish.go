@@ -8,7 +8,7 @@ import (
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
-// Finish returns the module as a .spv file holds it, or the first error.
+// Finish returns the module as a .spv file holds it, or the first error. It is an error to add to the module afterwards.
 //
 // It adds the capabilities and extensions that the instructions need to any that were emitted. The
 // version is the lowest whose core has all that the module uses; an extension stands in where the
@@ -18,6 +18,9 @@ import (
 // cooperative matrix does. Accesses to workgroup memory with no memory operands are then made
 // coherent, so that they mean what they would under GLSL450.
 func (b *Builder) Finish() ([]byte, error) {
+	if b.module != nil && b.Err() == nil {
+		return b.module, nil
+	}
 	p, err := b.conclude()
 	if err != nil {
 		return nil, err
@@ -56,7 +59,11 @@ func (b *Builder) Finish() ([]byte, error) {
 			module = appendWhole(module, in)
 		}
 	}
-	return spirv.Bytes(module), nil
+	for _, f := range b.functions {
+		f.release()
+	}
+	b.module = spirv.Bytes(module)
+	return b.module, nil
 }
 
 // conclude makes the checks that must wait for the whole module, and infers what it lacks.

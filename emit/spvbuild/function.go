@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -82,7 +83,9 @@ func (b *Builder) prototype(result spirv.ID, params []spirv.ID) *Function {
 
 func (b *Builder) newFunction() *Function {
 	f := &Function{Builder: b, number: int32(len(b.functions) + 1), origin: here(len(callSite{})), head: b.stream.Fork(), body: b.stream.Fork()}
-	f.body.Hook = f.place
+	// One allocation is enough for a small function.
+	room := make([]uint32, 96)
+	f.head.Words, f.body.Words, f.body.Hook = room[:0:32], room[32:32], f.hook()
 	f.outerScope = f.openScope()
 	b.functions = append(b.functions, f)
 	return f
@@ -138,43 +141,80 @@ func (f *Function) sees(id spirv.ID) bool {
 	return home == f.scope || f.scopes[home] == f.number
 }
 
-// place is the hook of the function's stream. It deals with plain instructions itself.
-func (f *Function) place(in spirv.Raw, form spirv.Form) spirv.ID {
-	op := in.Opcode()
-	if op >= plainOpcodes || len(in) > int(f.plain[op].length) || !f.open {
-		return f.placeWithCare(in, form)
-	}
-	word := form.Traits.ResultWord()
-	if word != 0 && (in[word] != 0 || !f.declarationOf(spirv.ID(in[1])).isType()) {
-		return f.placeWithCare(in, form)
-	}
-	for _, id := range in[word+1 : min(len(in), int(f.plain[op].idsEnd))] {
-		if !f.sees(spirv.ID(id)) {
-			return f.placeWithCare(in, form)
-		}
-	}
-	var id spirv.ID
-	if word != 0 {
-		id = f.body.NewID()
-		in[word] = uint32(id)
-		f.define(id, definition{spirv.ID(in[1]), f.scope})
-	}
-	f.keep(in)
-	return id
+// recent remembers what has lately passed the checks, so that most operands cost one comparison.
+type recent struct {
+	operands [64]uint64 // an id and a scope that sees it
+	types    [16]spirv.ID
 }
 
-// keep adds an instruction to the body. A large body goes on in new parts, so that it is copied only by Finish.
-func (f *Function) keep(in spirv.Raw) {
-	const partWords, spare = 1 << 13, 64
-	words := f.body.Words
-	if end := len(words); end < cap(words) && &words[:end+1][end] == &in[0] {
-		f.body.Words = words[:end+len(in)]
-	} else {
-		f.body.Words = append(words, in...)
+func (r *recent) operand(id uint32, scope int32) (place *uint64, want uint64) {
+	return &r.operands[id%uint32(len(r.operands))], uint64(scope)<<32 | uint64(id)
+}
+
+// hook returns the hook of the function's stream, which deals with plain instructions itself.
+// It is a closure because a method value would add a call to each of them.
+//
+//go:noinline
+func (f *Function) hook() func(spirv.Raw, spirv.Form) spirv.ID {
+	b, body := f.Builder, f.body
+	return func(in spirv.Raw, form spirv.Form) spirv.ID {
+		op := uint16(in[0])
+		if op >= plainOpcodes || len(in) > int(b.plain[op].length) || !f.open {
+			return f.placeWithCare(in, form)
+		}
+		word := form.Traits.ResultWord()
+		for i, idsEnd := word+1, min(len(in), int(b.plain[op].idsEnd)); i < idsEnd; i++ {
+			if place, want := b.recent.operand(in[i], f.scope); *place != want {
+				if !f.sees(spirv.ID(in[i])) {
+					return f.placeWithCare(in, form)
+				}
+				*place = want
+			}
+		}
+		var id spirv.ID
+		if word != 0 {
+			typ := spirv.ID(in[1])
+			last := &b.recent.types[typ%spirv.ID(len(b.recent.types))]
+			if in[word] != 0 || (*last != typ || typ == 0) && !b.declarationOf(typ).isType() {
+				return f.placeWithCare(in, form)
+			}
+			id, *last = b.stream.NewID(), typ
+			in[word] = uint32(id)
+			place, want := b.recent.operand(uint32(id), f.scope)
+			*place = want
+			b.define(id, definition{typ, f.scope})
+		}
+		end := len(body.Words)
+		if end < cap(body.Words) && &body.Words[:end+1][end] == &in[0] {
+			body.Words = body.Words[:end+len(in)]
+		} else {
+			body.Words = append(body.Words, in...)
+		}
+		if cap(body.Words)-len(body.Words) < 64 && end > partWords/8 {
+			f.beginPart()
+		}
+		return id
 	}
-	if words = f.body.Words; cap(words)-len(words) < spare && len(words) > partWords/8 {
-		f.full, f.body.Words = append(f.full, words), make([]uint32, 0, partWords)
+}
+
+// beginPart goes on with a large body in new memory, so that it is copied only by Finish.
+func (f *Function) beginPart() {
+	f.full, f.body.Words = append(f.full, f.body.Words), spareParts.Get().(*[partWords]uint32)[:0]
+}
+
+const partWords = 1 << 13
+
+// spareParts holds the parts of finished modules, which spares a program that builds many nearly half of its garbage.
+var spareParts = sync.Pool{New: func() any { return new([partWords]uint32) }}
+
+// release gives up the parts of a body that is in a finished module.
+func (f *Function) release() {
+	for _, part := range f.full {
+		if cap(part) == partWords {
+			spareParts.Put((*[partWords]uint32)(part[:partWords]))
+		}
 	}
+	f.full, f.open = nil, false
 }
 
 func (f *Function) placeWithCare(in spirv.Raw, form spirv.Form) spirv.ID {
@@ -290,13 +330,13 @@ func (f *Function) appendTo(module []uint32) []uint32 {
 	}
 	module = append(module, f.body.Words...)
 	if f.open {
-		module = appendWhole(module, spirv.OpUnreachable{})
+		module = appendWhole(module, &spirv.OpUnreachable{})
 	}
-	return appendWhole(module, spirv.OpFunctionEnd{})
+	return appendWhole(module, &spirv.OpFunctionEnd{})
 }
 
 // appendWhole adds an instruction that cannot fail to encode.
-func appendWhole[T spirv.Instruction](module []uint32, in T) []uint32 {
+func appendWhole(module []uint32, in spirv.Instruction) []uint32 {
 	module, _ = in.Append(module)
 	return module
 }

@@ -34,18 +34,22 @@ type forwardUse struct {
 	anything bool
 }
 
+// An idPage holds the definitions of a run of ids. Most of a large module's cost is memory, and pages are never copied.
+type idPage [pageIDs]definition
+
+const pageIDs = 256
+
 func (b *Builder) definition(id spirv.ID) definition {
-	if uint(id) < uint(len(b.ids)) {
-		return b.ids[id]
+	if page := uint(id / pageIDs); page < uint(len(b.ids)) {
+		return b.ids[page][id%pageIDs]
 	}
 	return definition{}
 }
 
 func (b *Builder) define(id spirv.ID, d definition) {
-	if uint(id) >= uint(len(b.ids)) && !b.makeRoomFor(id) {
-		return
+	if id < b.idRoom || b.makeRoomFor(id) {
+		b.ids[id/pageIDs][id%pageIDs] = d
 	}
-	b.ids[id] = d
 }
 
 func (b *Builder) makeRoomFor(id spirv.ID) bool {
@@ -53,10 +57,11 @@ func (b *Builder) makeRoomFor(id spirv.ID) bool {
 		b.failf("the id %%%d is above %d, the largest that a module may have", id, MaxID)
 		return false
 	}
-	// Most of a large module's cost is memory, and growing in few steps copies little.
-	ids := make([]definition, min(max(4*int(id), 128), MaxID+1))
-	copy(ids, b.ids)
-	b.ids = ids
+	pages := make([]idPage, int(id/pageIDs)+1-len(b.ids)+len(b.ids)/4)
+	for i := range pages {
+		b.ids = append(b.ids, &pages[i])
+	}
+	b.idRoom = spirv.ID(min(len(b.ids)*pageIDs, MaxID+1))
 	return true
 }
 

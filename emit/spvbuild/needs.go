@@ -178,6 +178,10 @@ func ruleFor(info *spirv.InstructionInfo) rule {
 		return func(b *Builder, in spirv.Raw) { b.noteVariablePointer(b.TypeOf(spirv.ID(in[3]))) }
 	case spirv.OpcodeImageRead, spirv.OpcodeImageSparseRead, spirv.OpcodeImageWrite:
 		return (*Builder).noteImageAccess
+	case spirv.OpcodeImageGather, spirv.OpcodeImageSparseGather:
+		return (*Builder).noteGather
+	case spirv.OpcodeCooperativeMatrixLoadKHR, spirv.OpcodeCooperativeMatrixStoreKHR:
+		return (*Builder).noteMatrixLayout
 	case spirv.OpcodeSDot, spirv.OpcodeUDot, spirv.OpcodeSUDot, spirv.OpcodeSDotAccSat, spirv.OpcodeUDotAccSat, spirv.OpcodeSUDotAccSat:
 		return (*Builder).noteIntegerDot
 	case spirv.OpcodeDot, spirv.OpcodeBitcast, spirv.OpcodeCopyMemory, spirv.OpcodeCopyMemorySized, spirv.OpcodeSpecConstantOp,
@@ -290,7 +294,31 @@ func (b *Builder) noteAtomic(in spirv.Raw) {
 	}
 }
 
+func (b *Builder) noteMatrixLayout(in spirv.Raw) {
+	// It follows the type, the result and the pointer of a load, or the pointer and the object of a store.
+	b.noteEnumByID("CooperativeMatrixLayout", spirv.ID(in[3+b.walker.Info.Traits.ResultWord()/2]))
+}
+
+// imageOperands returns the mask of the instruction that was last walked.
+func (b *Builder) imageOperands(in spirv.Raw) spirv.ImageOperands {
+	for _, operand := range b.walker.Operands {
+		if operand.Class == spirv.ClassMask {
+			return spirv.ImageOperands(in[operand.Offset])
+		}
+	}
+	return 0
+}
+
+func (b *Builder) noteGather(in spirv.Raw) {
+	if b.imageOperands(in)&(spirv.ImageOperandsBias|spirv.ImageOperandsLod) != 0 {
+		b.need(spirv.CapabilityImageGatherBiasLodAMD)
+	}
+}
+
 func (b *Builder) noteImageAccess(in spirv.Raw) {
+	if b.imageOperands(in)&spirv.ImageOperandsLod != 0 {
+		b.needIn(shader, spirv.CapabilityImageReadWriteLodAMD)
+	}
 	var image spirv.OpTypeImage
 	typ := b.TypeOf(spirv.ID(in[b.walker.Info.Traits.ResultWord()+1]))
 	switch {
@@ -309,7 +337,15 @@ func (b *Builder) noteType(in spirv.Raw, d *declaration) {
 		if d.class == classSigned && b.env.dialect() == kernel {
 			b.failf("OpenCL has no signed types; use Uint, and instructions such as OpSDiv where the sign counts")
 		}
+		if d.isInteger() {
+			b.noteIntegerWidth(in[2])
+		}
 		b.noteNarrowScalar(d.scalars)
+	case spirv.OpcodeTypeVector:
+		if d.count > 4 && d.count != 8 && d.count != 16 { // the grammar has those two
+			b.needIn(shader, spirv.CapabilityLongVectorEXT)
+			b.needIn(kernel, spirv.CapabilityVectorAnyINTEL)
+		}
 	case spirv.OpcodeTypePointer:
 		b.noteNarrowPointer(d.shape)
 		b.noteVariablePointer(d.element)
@@ -326,6 +362,16 @@ func (b *Builder) noteType(in spirv.Raw, d *declaration) {
 		var image spirv.OpTypeImage
 		_ = image.Decode(in) // It has been walked.
 		b.noteImageType(image)
+	}
+}
+
+func (b *Builder) noteIntegerWidth(width uint32) {
+	switch width {
+	case 8, 16, 32, 64:
+	case 4:
+		b.addRuled(either, &spirv.Needs{Capabilities: []spirv.Capability{spirv.CapabilityInt4TypeINTEL, spirv.CapabilityArbitraryPrecisionIntegersALTERA}})
+	default:
+		b.need(spirv.CapabilityArbitraryPrecisionIntegersALTERA)
 	}
 }
 

@@ -61,6 +61,8 @@ func (b *Builder) shapeOf(in spirv.Raw) (s shape) {
 		case spirv.OpcodeTypeArray:
 			s.count, _ = b.constantValue(spirv.ID(in[3]))
 		}
+	case spirv.OpcodeTypeVectorIdEXT, spirv.OpcodeTypeCooperativeMatrixNV:
+		s.scalars = b.declarationOf(spirv.ID(in[2])).scalars
 	case spirv.OpcodeTypeStruct:
 		s.count = uint32(len(in) - 2)
 		for _, member := range in[2:] {

@@ -92,6 +92,31 @@ func TestInference(t *testing.T) {
 		}},
 		{spvbuild.Vulkan1_1, "1.0 ImageQuery Shader", queryLevels},
 		{spvbuild.Vulkan1_3, "1.0 LongVectorEXT Shader SPV_EXT_long_vector", func(f fn) { f.Vector(f.Float(32), 8) }},
+		{spvbuild.Vulkan1_3, "1.0 LongVectorEXT Shader SPV_EXT_long_vector", func(f fn) { spirv.OpTypeVector{ComponentType: f.Float(32), ComponentCount: 5}.Emit(f) }},
+		{spvbuild.Vulkan1_3, "1.0 Int8 LongVectorEXT Shader SPV_EXT_long_vector", func(f fn) {
+			spirv.OpCapability{Capability: spirv.CapabilityLongVectorEXT}.Emit(f)
+			f.Global(spirv.StorageClassPrivate, spirv.OpTypeVectorIdEXT{ComponentType: f.Uint(8), ComponentCount: f.U32(20)}.Emit(f))
+		}},
+		{spvbuild.Vulkan1_3, "1.5 CooperativeMatrixKHR CooperativeMatrixLayoutsARM Shader VulkanMemoryModel SPV_ARM_cooperative_matrix_layouts " + matrices, func(f fn) {
+			spirv.OpCooperativeMatrixLoadKHR{
+				Type: f.CooperativeMatrix(f.Float(32), 8, 8, spirv.CooperativeMatrixUseMatrixAKHR), Pointer: first(f, f.Float(32)),
+				MemoryLayout: f.U32(uint32(spirv.CooperativeMatrixLayoutRowBlockedInterleavedARM)), Stride: f.U32(1),
+			}.Emit(f)
+		}},
+		{spvbuild.Vulkan1_1, "1.0 ImageReadWriteLodAMD Shader SPV_AMD_shader_image_load_store_lod", func(f fn) {
+			image := spirv.OpTypeImage{SampledType: f.Float(32), Dim: spirv.Dim2D, Sampled: 2, ImageFormat: spirv.ImageFormatRgba8}.Emit(f)
+			spirv.OpImageRead{
+				Type: f.Vector(f.Float(32), 4), Image: spirv.OpUndef{Type: image}.Emit(f), Coordinate: f.Null(f.Vector(f.Int(32), 2)),
+				ImageOperands: spirv.ImageOperandsArgs{Lod: f.I32(1)},
+			}.Emit(f)
+		}},
+		{spvbuild.Vulkan1_1, "1.0 ImageGatherBiasLodAMD Shader SPV_AMD_texture_gather_bias_lod", func(f fn) {
+			image := spirv.OpTypeImage{SampledType: f.Float(32), Dim: spirv.Dim2D, Sampled: 1}.Emit(f)
+			spirv.OpImageGather{
+				Type: f.Vector(f.Float(32), 4), SampledImage: spirv.OpUndef{Type: spirv.OpTypeSampledImage{ImageType: image}.Emit(f)}.Emit(f),
+				Coordinate: f.Null(f.Vector(f.Float(32), 2)), Component: f.U32(0), ImageOperands: spirv.ImageOperandsArgs{Lod: f.F32(1)},
+			}.Emit(f)
+		}},
 		{spvbuild.OpenCL, "1.0 Addresses Kernel Vector16", func(f fn) { f.Vector(f.Float(32), 8) }},
 		{spvbuild.OpenCL, "1.0 Addresses Float16Buffer Kernel", func(f fn) { f.Pointer(spirv.StorageClassCrossWorkgroup, f.Float(16)) }},
 		{spvbuild.OpenCL, "1.0 Addresses Int64 Kernel Linkage", func(f fn) { f.Call(f.Import("later", f.Uint(64))) }},
@@ -126,7 +151,6 @@ func TestCapabilitiesOfEachEnvironment(t *testing.T) {
 		for _, row := range spirv.Core().Kind("Capability").Enumerants {
 			declaration, f := spirv.OpCapability{Capability: spirv.Capability(row.Value)}, entryPoint(env)
 			f.Return()
-			m := decode(t, must(t, f))
 			declaration.Emit(f)
 			if _, err := f.Finish(); err == nil {
 				if !slices.Contains(apart, declaration.Capability) {
@@ -137,7 +161,10 @@ func TestCapabilitiesOfEachEnvironment(t *testing.T) {
 			if refused++; len(row.Needs.Extensions) > 0 || len(row.Needs.Capabilities) > 0 {
 				continue
 			}
-			m.Instructions = slices.Insert(m.Instructions, 0, spirv.Instruction(declaration))
+			bare := entryPoint(env)
+			bare.Return()
+			m := decode(t, must(t, bare))
+			m.Instructions = slices.Insert(m.Instructions, 0, spirv.Instruction(&declaration))
 			module, err := m.Bytes()
 			testfiles.Must(t, err)
 			if _, err := validate(t, module, env); err == nil {
