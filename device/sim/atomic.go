@@ -58,7 +58,7 @@ func (d *decoder) readModifyWrite(x *ptx.Atom) bool {
 			w.cluster.watching = watching
 		}
 		if returns {
-			w.readFlag(active, &p)
+			w.readFlag(active, p.global())
 		}
 		w.writeFlag(active, x.Sem)
 	})

@@ -127,6 +127,9 @@ func (w *warp) arrive(active mask, lane int, id, threads uint32) {
 	b := w.block
 	if b.barriers[id] == nil {
 		b.barriers[id] = &barrierRound{id: int(id), wanted: int(threads / warpSize), block: b}
+		if w.launch.tracked {
+			b.barriers[id].grow(int(w.cluster.agents))
+		}
 	}
 	r := b.barriers[id]
 	if wanted := int(threads / warpSize); wanted != 0 && r.wanted != 0 && wanted != r.wanted {

@@ -17,7 +17,9 @@ type groups struct {
 	ends           []uint32 // the count issued when each open group was committed
 }
 
-func (g *groups) commit() { g.ends = append(g.ends, g.issued) }
+func (g *groups) commit() {
+	g.ends = append(g.ends[max(len(g.ends)-queueDepth, 0):], g.issued)
+}
 
 // wait closes all but the newest groups, and reports whether that covers more work.
 func (g *groups) wait(newest int) bool {
@@ -44,6 +46,7 @@ func (w *warp) storeLater(lane int, spans []span, store func()) visit {
 		w.cluster.endUse(use)
 		w.cluster.progress++
 	})
+	q.complete(queueDepth)
 	return w.asyncVisit(lane, false, byBulk, q.agent, q.issued)
 }
 

@@ -42,7 +42,6 @@ type call struct {
 const (
 	localStart     = 256 // so that a null local pointer is out of bounds
 	stackAlignment = 16
-	maxStackBytes  = 512 << 10
 )
 
 func (w *warp) resetStacks() {

@@ -64,13 +64,15 @@ type knowledge struct {
 // release adds all that some lanes know, and have done, to a tally.
 func (k *knowledge) release(active mask, to *tally) {
 	to.grow(int(k.agent) + warpSize)
-	own := to.times[k.agent:][:warpSize]
-	for l := range own {
-		own[l] = max(own[l], k.synced)
+	to.add(k.known[active.first()])
+	if !k.alike {
+		for l := range active.lanes() {
+			to.add(k.known[l])
+		}
 	}
-	for l := range active.lanes() {
-		to.add(k.known[l])
-		to.times[int(k.agent)+l] = k.time
+	own := (*[warpSize]uint32)(to.times[k.agent:])
+	for l := range own {
+		own[l] = max(own[l], k.synced, k.time*uint32(active>>l&1))
 	}
 	k.time++
 }

@@ -15,6 +15,7 @@ type cluster struct {
 	blocks []*block
 	warps  []*warp
 	product
+	reach reach
 	clusterState
 }
 
@@ -60,7 +61,7 @@ func (l *launch) newCluster() *cluster {
 	c := &cluster{launch: l}
 	for rank := range l.cluster.Count() {
 		b := &block{rank: uint32(rank), shared: make([]byte, l.sharedBytes)}
-		for range (l.block.Count() + warpSize - 1) / warpSize {
+		for range l.warpsPerBlock() {
 			b.warps = append(b.warps, &warp{regs: make([]values, l.slots)})
 		}
 		c.blocks, c.warps = append(c.blocks, b), append(c.warps, b.warps...)
@@ -116,9 +117,7 @@ func (c *cluster) start(index int64) {
 			w.resetStacks()
 			w.regs[windowSlot].fill(allLanes, uint64(b.rank)<<rankShift)
 			for _, s := range c.specials {
-				for lane := range warpSize {
-					w.regs[s.slot][lane] = s.value(w, lane)
-				}
+				s.set(w, &w.regs[s.slot])
 			}
 		}
 	}
@@ -151,18 +150,19 @@ func (c *cluster) run() (done bool, err error) {
 		}
 	}()
 	for c.watching = 0; c.live > 0; {
-		if err := c.ctx.Err(); err != nil {
-			return true, err
-		}
 		if c.failed.Load() < c.index {
 			return true, errOvertaken
 		}
 		before, watched, busy := c.progress, c.watching, false
 		for _, w := range c.warps {
-			if w.alive != 0 {
-				w.turn()
-				busy = busy || w.budget <= 0
+			if w.alive == 0 {
+				continue
 			}
+			if err := c.ctx.Err(); err != nil {
+				return true, err
+			}
+			w.turn()
+			busy = busy || w.budget <= 0
 		}
 		if busy || c.progress != before {
 			c.idle, c.frozen = 0, false

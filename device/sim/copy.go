@@ -126,7 +126,7 @@ func (d *decoder) arriveAfterCopies(x *ptx.CpAsyncMbarrierArrive) bool {
 		}
 		// Copies that the thread has waited for count as its own writes, so it releases those too.
 		w.release(1<<l, &m.arrivals)
-		m.incoming = append(m.incoming, func() {
+		m.expect(func() {
 			for _, c := range q.pending {
 				if c.lanes.has(l) && c.time <= now {
 					w.land(c, l)

@@ -111,12 +111,20 @@ func (d *decoder) decodeInstruction(in ptx.Inst) {
 	}
 	x := ptx.Lift(f, in)
 	d.checkWgmmaRegisters(x)
+	d.keepInStep()
 	for _, family := range families {
 		if family(d, x) {
 			return
 		}
 	}
 	d.refuse("")
+}
+
+// keepInStep orders an access to shared memory after all those of its warp, on a target whose lanes run in lockstep.
+func (d *decoder) keepInStep() {
+	if e := d.inst.Variant().Effects; d.program.lockstep && d.program.tracked && (e.Reads|e.Writes)&ptx.Shared.Resources() != 0 {
+		d.emit(func(w *warp, _ mask) { w.synchronise(w.alive) })
+	}
 }
 
 // refuse fails the load, because the instruction, or the given aspect of it, is not modelled. It returns true, as a family does for its own.

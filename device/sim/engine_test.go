@@ -94,6 +94,15 @@ func TestStateSpaces(t *testing.T) {
 			ld.global.b128 %q0, [%in+16]; mov.b64 %d0, {1, 2}; mov.b128 %q1, {%d0, %d0};
 			atom.global.cas.b128 %q0, [%in+16], %q0, %q1; mov.b128 {%d0, %d1}, %q0; mov.b64 {%r0, %r1}, %d1;
 			ld.global.u32 %r2, [%in+28]; mad.lo.u32 %v, %r1, 10, %r2;`, want: always(72)},
+		{name: "lanes in different memories", threads: 32, body: `.local .u32 mine; st.local.u32 [mine], 5; mad.lo.u32 %r0, %t, 4, %s; st.shared.u32 [%r0], 7;
+			cvt.u64.u32 %d0, %r0; cvta.shared.u64 %d0, %d0; cvta.local.u64 %d1, mine; rem.u32 %r1, %t, 5;
+			setp.eq.u32 %p1, %r1, 2; @%p1 mov.u64 %d0, %d1; setp.gt.u32 %p1, %r1, 2; @%p1 mad.wide.u32 %d0, %t, 4, %in; ld.u32 %v, [%d0];`,
+			want: func(i int) int { return []int{7, 7, 5, i, i}[i%5] }},
+		{name: "elements left out of a vector", target: "sm_100a", body: `ld.global.v8.u32 {_, %r1, _, _, _, _, _, %r7}, [%in]; mad.lo.u32 %v, %r1, 10, %r7;`, want: always(17)},
+		{name: "the last lane past a buffer", threads: 32, body: `mad.wide.u32 %d0, %t, 4, %in; ld.global.u32 %v, [%d0+16260];`,
+			fault: sim.OutOfBounds, says: "thread (31,0,0)"},
+		{name: "one lane misaligned", threads: 32, body: `mad.lo.u32 %r0, %t, 4, %s; setp.eq.u32 %p1, %t, 9; @%p1 add.u32 %r0, %r0, 2; ld.shared.u32 %v, [%r0];`,
+			fault: sim.Misaligned, says: "thread (9,0,0)"},
 		{name: "past a buffer", body: `ld.global.u32 %v, [%in+16384];`, fault: sim.OutOfBounds, says: "offset 16384 of an allocation of 16384"},
 		{name: "before a buffer", body: `ld.global.u32 %v, [%in+-4];`, fault: sim.OutOfBounds, says: "offset -4"},
 		{name: "null", body: `mov.u64 %d0, 0; st.u32 [%d0], 1;`, fault: sim.OutOfBounds, says: "no allocation"},
@@ -113,8 +122,10 @@ func TestRaces(t *testing.T) {
 		red.shared.add.u32 [%s], 2; bar.sync 1; ld.shared.u32 %v, [%s];`, want: always(192)}
 	halves := snippet{name: "half warps", threads: 32, body: write + `setp.lt.u32 %p1, %t, 16; selp.b32 %r1, 0xffff, 0xffff0000, %p1;
 		@%p1 bar.warp.sync %r1; @!%p1 bar.warp.sync %r1; xor.b32 %r0, %r0, 4;` + read, want: func(i int) int { return i ^ 1 }}
+	lockstep := lanes.edited("before sm_70 lanes need no barrier", "bar.warp.sync -1;", "", "", "")
+	lockstep.target = "sm_61"
 	checkSnippets(t, []snippet{
-		warps, lanes, atomics, halves,
+		warps, lanes, atomics, halves, lockstep,
 		warps.edited("read after write", "bar.sync 0;", "", sim.Race, "the other side is line 11"),
 		warps.edited("write after read", "bar.sync 1;", "", sim.Race, "shared address 0x400"),
 		lanes.edited("no warp barrier", "bar.warp.sync -1;", "", sim.Race, "thread (1,0,0)"),

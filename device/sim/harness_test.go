@@ -38,6 +38,9 @@ func (s snippet) text() string {
 	if s.words > 0 {
 		store = ""
 	}
+	if strings.Contains(s.body, "%map") {
+		s.body = "cvta.param.u64 %map, map; " + s.body
+	}
 	return fmt.Sprintf(`.version 9.0
 .target %s
 .address_size 64
@@ -45,7 +48,7 @@ func (s snippet) text() string {
 .entry k(.param .u64 in, .param .u64 out, .param .align 64 .b8 map[128]) {
 .shared .align 1024 .b8 smem[16384];
 .reg .b32 %%t, %%b, %%s, %%v, %%r<40>; .reg .b64 %%in, %%out, %%mine, %%map, %%d<8>; .reg .pred %%p<4>; .reg .b16 %%h<2>;
-ld.param.u64 %%in, [in]; ld.param.u64 %%out, [out]; cvta.param.u64 %%map, map;
+ld.param.u64 %%in, [in]; ld.param.u64 %%out, [out];
 mov.u32 %%t, %%tid.x; mov.u32 %%b, %%ctaid.x; mov.u32 %%s, smem; mov.u32 %%v, %%ntid.x;
 mad.lo.u32 %%v, %%v, %%b, %%t; mad.wide.u32 %%mine, %%v, 4, %%out; mov.u32 %%v, 0; setp.eq.u32 %%p0, %%t, 0;
 %s

@@ -23,6 +23,8 @@ type launch struct {
 	next     atomic.Int64 // the cluster to start next
 	failed   atomic.Int64 // the lowest cluster that went wrong; later ones give up
 
+	printedBytes atomic.Int64
+
 	mu      sync.Mutex
 	err     error
 	printed []printed
@@ -68,7 +70,9 @@ func (p *program) prepare(ctx context.Context, config device.Launch) (*launch, e
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	l := &launch{program: p, ctx: ctx, grid: config.Grid.Filled(), params: make([]byte, p.paramBytes), regions: p.gpu.memory()}
+	l := &launch{program: p, ctx: ctx, grid: config.Grid.Filled(), regions: p.gpu.memory()}
+	// Compilers read a little past a last parameter that is narrow, and ignore what they get.
+	l.params = make([]byte, alignUp(p.paramBytes, 4))
 	if g, c := l.grid, p.cluster; g.X%c.X != 0 || g.Y%c.Y != 0 || g.Z%c.Z != 0 {
 		return nil, fmt.Errorf("the grid is %v; it must be a multiple of the cluster, %v", g, c)
 	}
@@ -126,17 +130,15 @@ func (l *launch) runOnAllCores() {
 	workers.Wait()
 }
 
-// residentWarps bounds the warps that run side by side, at about what a large GPU holds.
-const residentWarps = 8192
-
 // runInOrder runs one cluster after another, which makes global atomics repeatable.
 // While those that have started only poll global memory, it starts more.
 func (l *launch) runInOrder() {
 	var resident []*cluster
 	var spare *cluster
+	room := max(min(residentWarps/(l.warpsPerBlock()*l.cluster.Count()), int(4*maxRegisterBytes/l.registerBytes())), 1)
 	for {
 		admitted := false
-		if len(resident) == 0 || (len(resident)+1)*len(resident[0].warps) <= residentWarps {
+		if len(resident) < room {
 			var index int64
 			if index, admitted = l.take(); admitted {
 				if spare == nil {

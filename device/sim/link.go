@@ -69,11 +69,6 @@ func place(used *int, s *ptx.Symbol) uint64 {
 	return uint64(offset)
 }
 
-const (
-	maxConstantBytes = 64 << 10
-	maxParamBytes    = 32764
-)
-
 // placeVariables gives every variable that was reached its address, in the order of their declarations.
 func (d *decoder) placeVariables(entry *ptx.Function) error {
 	p := d.program
@@ -84,15 +79,15 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 		d.homes[id] = home{ptx.Param, paramStart + offset}
 	}
 	var dynamic []ptx.SymbolID
-	constantBytes, sharedEnd, dynamicAlign := 0, sharedStart, chunkBytes
+	globalBytes, constantBytes, sharedEnd, dynamicAlign := 0, 0, sharedStart, chunkBytes
 	ids := slices.Sorted(maps.Keys(d.homes))
 	for _, id := range ids {
 		s := d.module.Symbol(id)
 		if s.Kind != ptx.VariableSymbol || s.Space == ptx.Reg {
 			continue
 		}
-		if size := s.Size(); size < 0 || int64(size) > maxAllocation || int64(s.Align) > regionMargin {
-			return fmt.Errorf("%w: variable %s is too large", device.ErrUnsupported, s.Name)
+		if size := s.Size(); size < 0 || size > maxVariableBytes-globalBytes || s.Align > maxVariableBytes {
+			return fmt.Errorf("%w: with %s the variables take more than %d bytes", device.ErrUnsupported, s.Name, maxVariableBytes)
 		}
 		switch space := s.Space.Base(); {
 		case d.homes[id].space == ptx.Param:
@@ -109,7 +104,7 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 			if err != nil {
 				return err
 			}
-			p.variables = append(p.variables, a)
+			p.variables, globalBytes = append(p.variables, a), globalBytes+s.Size()
 			d.homes[id] = home{space, a.address}
 		case d.functionOf[s.Owner()] != nil:
 			f := d.functionOf[s.Owner()]

@@ -33,16 +33,15 @@ type program struct {
 	dynamicBytes int
 
 	tracked bool // it has shared or tensor memory, so the order of accesses matters
-	ordered bool // its clusters can see one another, so they run in order
+	// lockstep says that the lanes of a warp need no barrier between them, as before sm_70.
+	lockstep bool
+	ordered  bool // its clusters can see one another, so they run in order
 }
 
 type parameter struct {
 	name         string
 	offset, size int
 }
-
-// registerFileLimit bounds the memory that a cluster's registers take.
-const registerFileLimit = 1 << 32
 
 func (g *gpu) Load(k device.Kernel) (device.Program, error) {
 	if g.closed.Load() {
@@ -63,14 +62,16 @@ func (g *gpu) Load(k device.Kernel) (device.Program, error) {
 }
 
 func (g *gpu) load(m *ptx.Module, k device.Kernel) (_ *program, err error) {
-	if m.AddressSize != 64 {
-		return nil, fmt.Errorf("%w: the simulator needs .address_size 64", device.ErrUnsupported)
+	// With no directive the manual says 32, but today's drivers have only 64.
+	if m.AddressSize == 32 {
+		return nil, fmt.Errorf("%w: the module has .address_size 32; the simulator needs 64", device.ErrUnsupported)
 	}
 	entry, err := findKernel(m, k)
 	if err != nil {
 		return nil, err
 	}
 	p := &program{gpu: g, name: entry.Name, dynamicBytes: k.SharedBytes, functions: map[uint64]*function{}, slots: firstFreeSlot}
+	p.lockstep = !m.Target().Has(ptx.SM70)
 	defer func() {
 		if err != nil {
 			err = errors.Join(fmt.Errorf("kernel %s: %w", entry.Name, err), p.Close())
@@ -82,11 +83,16 @@ func (g *gpu) load(m *ptx.Module, k device.Kernel) (_ *program, err error) {
 	if err := newDecoder(p, m).decodeKernel(entry); err != nil {
 		return nil, err
 	}
-	warps := (p.block.Count() + warpSize - 1) / warpSize * p.cluster.Count()
-	if bytes := int64(p.slots) * int64(warps) * warpSize * 8; bytes > registerFileLimit {
-		return nil, fmt.Errorf("%w: its %d registers take %d bytes in %d warps; the limit is %d", device.ErrUnsupported, p.slots, bytes, warps, int64(registerFileLimit))
+	if bytes := p.registerBytes(); bytes > maxRegisterBytes {
+		return nil, fmt.Errorf("%w: its %d registers take %d bytes in a cluster; the limit is %d", device.ErrUnsupported, p.slots, bytes, maxRegisterBytes)
 	}
 	return p, nil
+}
+
+func (p *program) warpsPerBlock() int { return (p.block.Count() + warpSize - 1) / warpSize }
+
+func (p *program) registerBytes() int64 {
+	return int64(p.slots) * int64(p.warpsPerBlock()*p.cluster.Count()) * warpSize * 8
 }
 
 func findKernel(m *ptx.Module, k device.Kernel) (*ptx.Function, error) {

@@ -48,36 +48,33 @@ func (d *decoder) load(a address, t ptx.Type, results []ptx.Operand, sem ptx.Sem
 			}
 		})
 	}
-	skips := slices.Contains(results, ptx.Blank)
+	skipped := skippedBytes(to, size)
 	return d.emit(func(w *warp, active mask) {
-		v := w.visit(0, false)
+		v, r := w.visit(0, false), &w.cluster.reach
 		v.strong = strong
-		var p location
-		for l := range active.lanes() {
-			p = a.find(w, l, total, total)
-			v.moveTo(l)
-			if skips {
-				w.noteElements(&v, p, to, size)
-			} else {
-				w.note(&v, &p)
+		for rest := active; rest != 0; rest &^= r.lanes {
+			a.reach(w, rest, total, r)
+			for l := range r.watched(w, false).lanes() {
+				r.note(&v, l, skipped)
 			}
 			for i, o := range to {
-				w.regs[o.slot][l] = uint64(int64(getBytes(p.data[i*size:][:size])) << extend >> extend)
+				r.read(&w.regs[o.slot], i*size, size, extend)
 			}
 		}
 		if strong {
-			w.readFlag(active, &p)
+			w.readFlag(active, r.global())
 		}
 	})
 }
 
-// noteElements is note for a vector of which some elements are _, and so are not accessed.
-func (w *warp) noteElements(v *visit, p location, elements []operand, size int) {
+// skippedBytes returns a bit for each byte of a vector whose element is _, and so is not accessed.
+func skippedBytes(elements []operand, size int) (skipped uint32) {
 	for i, o := range elements {
-		if o != (operand{slot: sinkSlot}) {
-			w.note(v, &location{p.data[i*size:][:size], p.block, p.address + uint64(i*size)})
+		if o.constant == nil && o.slot <= sinkSlot+1 {
+			skipped |= (1<<size - 1) << (i * size)
 		}
 	}
+	return skipped
 }
 
 func (d *decoder) store(a address, t ptx.Type, inputs []ptx.Operand, sem ptx.Sem) bool {
@@ -88,26 +85,27 @@ func (d *decoder) store(a address, t ptx.Type, inputs []ptx.Operand, sem ptx.Sem
 		}
 	}
 	from, bits := halves(from, t.Bits())
-	size, keep, strong, skips := bits/8, lowBits(bits), d.strong(a, sem), slices.Contains(inputs, ptx.Blank)
-	total := size * len(from)
+	size, keep, strong := bits/8, lowBits(bits), d.strong(a, sem)
+	total, skipped := size*len(from), skippedBytes(from, size)
 	return d.emit(func(w *warp, active mask) {
-		v := w.visit(0, true)
+		v, r := w.visit(0, true), &w.cluster.reach
 		v.strong = strong
-		for l := range active.lanes() {
-			p := a.find(w, l, total, total)
-			v.moveTo(l)
-			v.repeats = p.block != nil
-			for i := 0; v.repeats && i < len(from); i++ {
-				v.repeats = getBytes(p.data[i*size:][:size]) == w.reg(from[i])[l]&keep
-			}
-			if skips {
-				w.noteElements(&v, p, from, size)
-			} else {
-				w.note(&v, &p)
-			}
-			for i, o := range from {
-				if o != (operand{slot: sinkSlot}) {
-					putBytes(p.data[i*size:][:size], w.reg(o)[l])
+		for rest := active; rest != 0; rest &^= r.lanes {
+			a.reach(w, rest, total, r)
+			watched := r.watched(w, true)
+			for l := range r.lanes.lanes() {
+				data := r.memory[r.at[l]:][:total]
+				if watched != 0 {
+					v.repeats = r.block != nil
+					for i := 0; v.repeats && i < len(from); i++ {
+						v.repeats = getBytes(data[i*size:][:size]) == w.reg(from[i])[l]&keep
+					}
+					r.note(&v, l, skipped)
+				}
+				for i, o := range from {
+					if skipped>>(i*size)&1 == 0 {
+						putBytes(data[i*size:][:size], w.reg(o)[l])
+					}
 				}
 			}
 		}
@@ -120,9 +118,9 @@ func (d *decoder) store(a address, t ptx.Type, inputs []ptx.Operand, sem ptx.Sem
 
 // readFlag follows a strong read. The thread may be polling, and it acquires whatever any strong write of
 // its cluster has released. That is more than the memory model promises, so it never causes a false report.
-func (w *warp) readFlag(active mask, p *location) {
+func (w *warp) readFlag(active mask, global bool) {
 	w.polled(nil)
-	if p.global() {
+	if global {
 		w.cluster.watching++
 	}
 	if flags := w.cluster.flags; flags != nothingKnown && (flags != w.flags || active&^w.flagged != 0) {

@@ -36,6 +36,8 @@ func TestWarpProducts(t *testing.T) {
 		{name: "f64", threads: 32, body: `.reg .f64 %f<3>; cvt.rn.f64.u32 %f0, %t; mov.f64 %f1, 1.0;
 			mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%f1, %f2}, {%f0}, {%f0}, {%f1, %f1}; cvt.rni.s32.f64 %v, %f2;`,
 			want: func(l int) int { i, j := l/4*4, (l%4*2+1)*4; return 4*i*j + 6*(i+j) + 14 + 1 }},
+		{name: "f64 rounded up", threads: 32, want: always(4), body: `.reg .f64 %f<3>; mov.f64 %f0, 1e-100; mov.f64 %f1, 1.0;
+			mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64.rp {%f1, %f2}, {%f0}, {%f0}, {%f1, %f1}; mov.b64 {%v, _}, %f2;`},
 		{name: "b1", threads: 32, want: always(4*16 + 5),
 			body: `mov.b32 %r0, 0xff; mov.b32 %r1, 0xff00; mov.b32 %r2, 5; mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.xor.popc {%v, %r3}, {%r0}, {%r1}, {%r2, %r2};`},
 		{name: "saturation", threads: 32, want: always(math.MinInt32),

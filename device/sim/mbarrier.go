@@ -27,11 +27,19 @@ type mbarrier struct {
 	incoming []func()
 	agent    agent // stands for the copies among it
 	copies   uint32
+
+	invalidated bool
 }
 
 func (m *mbarrier) String() string {
 	return fmt.Sprintf("the mbarrier at shared address %#x, whose phase %d lacks %d of %d arrivals and %d bytes",
 		m.address, m.phase, m.pending, m.expected, m.owed)
+}
+
+// expect adds incoming work.
+func (m *mbarrier) expect(work func()) {
+	m.drain(func() bool { return len(m.incoming) < queueDepth })
+	m.incoming = append(m.incoming, work)
 }
 
 // drain does incoming work until a condition holds or there is none left.
@@ -68,7 +76,7 @@ func (a *address) mbarrierPlace(w *warp, lane int) location {
 // mbarrierAt returns the barrier at a location, whose initialisation the thread must have seen.
 func (w *warp) mbarrierAt(lane int, p location) *mbarrier {
 	m := p.block.mbarriers[uint32(p.address)]
-	if m == nil {
+	if m == nil || m.invalidated {
 		w.fail(lane, Illegal, "block %d of the cluster has no mbarrier at shared address %#x; it needs mbarrier.init, and a barrier after that", p.block.rank, p.address)
 	}
 	v := w.visit(lane, false)
@@ -81,7 +89,7 @@ func (w *warp) mbarrierAt(lane int, p location) *mbarrier {
 func (w *warp) track(lane int, m *mbarrier, bytes int, land func()) visit {
 	m.copies++
 	number := m.copies
-	m.incoming = append(m.incoming, func() {
+	m.expect(func() {
 		land()
 		m.arrivals.raise(m.agent, number)
 		m.signal(w, lane, 0, bytes)
@@ -99,7 +107,7 @@ func (d *decoder) mbarrier(x ptx.Instruction) bool {
 			p := a.mbarrierPlace(w, l)
 			if m := p.block.mbarriers[uint32(p.address)]; m != nil {
 				m.drain(func() bool { return false })
-				delete(p.block.mbarriers, uint32(p.address))
+				m.invalidated = true
 			}
 		})
 	case *ptx.MbarrierExpectTx:
@@ -134,7 +142,7 @@ func (d *decoder) initMbarrier(x *ptx.MbarrierInit) bool {
 	return d.eachLane(func(w *warp, l int) {
 		p, n, v := a.mbarrierPlace(w, l), w.arrivalCount(l, count), w.visit(l, true)
 		old := p.block.mbarriers[uint32(p.address)]
-		v.repeats = old != nil && old.phase == 0 && old.expected == n && old.pending == n
+		v.repeats = old != nil && !old.invalidated && old.phase == 0 && old.expected == n && old.pending == n
 		w.note(&v, &p)
 		if v.repeats {
 			return
@@ -142,9 +150,13 @@ func (d *decoder) initMbarrier(x *ptx.MbarrierInit) bool {
 		if p.block.mbarriers == nil {
 			p.block.mbarriers = map[uint32]*mbarrier{}
 		}
-		p.block.mbarriers[uint32(p.address)] = &mbarrier{
-			block: p.block, address: p.address, expected: n, pending: n, released: nothingKnown, agent: w.cluster.newAgents(1),
+		m := &mbarrier{block: p.block, address: p.address, expected: n, pending: n, released: nothingKnown}
+		if old != nil {
+			// Persistent kernels initialise a barrier for each tile. A new agent each time would lengthen every clock.
+			m.agent, m.copies = old.agent, old.copies
 		}
+		w.cluster.agentFor(&m.agent)
+		p.block.mbarriers[uint32(p.address)] = m
 	})
 }
 

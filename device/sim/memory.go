@@ -154,11 +154,7 @@ func (w *warp) locate(lane int, space ptx.Space, address uint64, size, align int
 	var name string
 	switch window := region << regionShift; {
 	case region >= firstAllocation && region < uint64(len(w.launch.regions)):
-		data := w.launch.regions[region].data.Load()
-		if data == nil {
-			w.fail(lane, OutOfBounds, "address %#x is in memory that was freed", address)
-		}
-		memory, offset, name = *data, offset-regionMargin, "an allocation"
+		memory, offset, name = w.contents(lane, w.launch.regions[region], address), offset-regionMargin, "an allocation"
 	case space == ptx.Global || window < sharedWindow || window > constWindow || offset>>32 != 0:
 		w.fail(lane, OutOfBounds, "%d bytes at address %#x, which is in no allocation", size, address)
 	case window == sharedWindow:
@@ -176,6 +172,14 @@ func (w *warp) locate(lane int, space ptx.Space, address uint64, size, align int
 	}
 	w.checkAlignment(lane, address, align)
 	return location{data: memory[offset:][:size], address: address}
+}
+
+func (w *warp) contents(lane int, a *allocation, address uint64) []byte {
+	data := a.data.Load()
+	if data == nil {
+		w.fail(lane, OutOfBounds, "address %#x is in memory that was freed", address)
+	}
+	return *data
 }
 
 // note checks a thread's access to a location against the other accesses to it.

@@ -124,9 +124,7 @@ func (d *decoder) warpProduct(x *ptx.Mma) bool {
 }
 
 func (d *decoder) product(shape [3]int, a, b, c, sum fragment, op ptx.Op, round ptx.Round, scale func(*warp, *product)) bool {
-	if round != 0 && round != ptx.RoundRN {
-		return d.refuse("")
-	}
+	fused := floatingOf(ptx.F64, round, false).fused
 	return d.aligned(func(w *warp) {
 		p := w.cluster.shape(shape[0], shape[1], shape[2])
 		a.read(w, p.a)
@@ -137,7 +135,7 @@ func (d *decoder) product(shape [3]int, a, b, c, sum fragment, op ptx.Op, round 
 		}
 		switch {
 		case a.width() == 64:
-			p.each(math.FMA)
+			p.each(fused)
 		case op == ptx.OpXor:
 			p.each(func(a, b, sum float64) float64 { return sum + math.Abs(a-b) })
 		default:

@@ -43,12 +43,6 @@ func (c Config) Open() device.Device {
 	return &gpu{config: c, busy: make(chan struct{}, 1), regions: make([]*allocation, firstAllocation)}
 }
 
-const (
-	maxSharedBytes  = 227 << 10
-	maxBlockThreads = 1024
-	maxAllocation   = 1 << 33
-)
-
 type gpu struct {
 	config Config
 	busy   chan struct{} // holds a token while a kernel runs

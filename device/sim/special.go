@@ -9,8 +9,8 @@ import (
 
 // A special is a slot that is filled when a warp starts.
 type special struct {
-	slot  slot
-	value func(w *warp, lane int) uint64
+	slot slot
+	set  func(w *warp, register *values)
 }
 
 // ticksPerRead is how far the clocks advance each time a warp reads one. Time is not
@@ -25,13 +25,13 @@ func (d *decoder) special(o ptx.Operand) operand {
 		return d.computed(func(w *warp, _ int) uint64 { return w.cluster.ticks >> shift })
 	}
 	if _, ok := d.specials[o]; !ok {
-		value := specialValue(o)
-		if value == nil {
+		set := d.specialSetter(o)
+		if set == nil {
 			d.refuse("of " + o.Special())
 			return d.constant(0)
 		}
 		d.specials[o] = d.program.slots
-		d.program.specials = append(d.program.specials, special{d.program.slots, func(w *warp, lane int) uint64 { return uint64(value(w, lane)) }})
+		d.program.specials = append(d.program.specials, special{d.program.slots, set})
 		d.program.slots++
 	}
 	return operand{slot: d.specials[o]}
@@ -39,73 +39,91 @@ func (d *decoder) special(o ptx.Operand) operand {
 
 func extents(d device.Dim3) [3]int { return [3]int{d.X, d.Y, d.Z} }
 
-func specialValue(o ptx.Operand) func(w *warp, lane int) int {
+func (d *decoder) specialSetter(o ptx.Operand) func(*warp, *values) {
+	if value := warpValue(o); value != nil {
+		return func(w *warp, register *values) { register.fill(allLanes, uint64(value(w))) }
+	}
+	value := threadValue(o, d.program.block)
+	if value == nil {
+		return nil
+	}
+	table := make([]values, d.program.warpsPerBlock())
+	for thread := range len(table) * warpSize {
+		table[thread/warpSize][thread%warpSize] = uint64(value(thread))
+	}
+	return func(w *warp, register *values) { *register = table[w.index] }
+}
+
+// threadValue returns a register that depends only on a thread's place in its block.
+func threadValue(o ptx.Operand, block device.Dim3) func(thread int) int {
+	if axis := slices.Index([]ptx.Operand{ptx.TidX, ptx.TidY, ptx.TidZ}, o); axis >= 0 {
+		return func(thread int) int { return coordinates(thread, block)[axis] }
+	}
+	return map[ptx.Operand]func(int) int{
+		ptx.TidW:       func(int) int { return 0 },
+		ptx.Laneid:     func(thread int) int { return thread % warpSize },
+		ptx.LanemaskEq: func(thread int) int { return 1 << (thread % warpSize) },
+		ptx.LanemaskLt: func(thread int) int { return 1<<(thread%warpSize) - 1 },
+		ptx.LanemaskLe: func(thread int) int { return 2<<(thread%warpSize) - 1 },
+		ptx.LanemaskGt: func(thread int) int { return -2 << (thread % warpSize) },
+		ptx.LanemaskGe: func(thread int) int { return -1 << (thread % warpSize) },
+	}[o]
+}
+
+// warpValue returns a register that is the same in all the lanes of a warp.
+func warpValue(o ptx.Operand) func(w *warp) int {
 	for _, vector := range []struct {
 		axes  [4]ptx.Operand
-		value func(w *warp, lane int) [3]int
+		value func(w *warp) [3]int
 	}{
-		{[4]ptx.Operand{ptx.TidX, ptx.TidY, ptx.TidZ, ptx.TidW},
-			func(w *warp, lane int) [3]int { return coordinates(w.index*warpSize+lane, w.launch.block) }},
 		{[4]ptx.Operand{ptx.NtidX, ptx.NtidY, ptx.NtidZ, ptx.NtidW},
-			func(w *warp, _ int) [3]int { return extents(w.launch.block) }},
+			func(w *warp) [3]int { return extents(w.launch.block) }},
 		{[4]ptx.Operand{ptx.CtaidX, ptx.CtaidY, ptx.CtaidZ, ptx.CtaidW},
-			func(w *warp, _ int) [3]int { return w.block.id }},
+			func(w *warp) [3]int { return w.block.id }},
 		{[4]ptx.Operand{ptx.NctaidX, ptx.NctaidY, ptx.NctaidZ, ptx.NctaidW},
-			func(w *warp, _ int) [3]int { return extents(w.launch.grid) }},
+			func(w *warp) [3]int { return extents(w.launch.grid) }},
 		{[4]ptx.Operand{ptx.ClusteridX, ptx.ClusteridY, ptx.ClusteridZ, ptx.ClusteridW},
-			func(w *warp, _ int) [3]int { return coordinates(int(w.cluster.index), w.launch.clusterGrid()) }},
+			func(w *warp) [3]int { return coordinates(int(w.cluster.index), w.launch.clusterGrid()) }},
 		{[4]ptx.Operand{ptx.NclusteridX, ptx.NclusteridY, ptx.NclusteridZ, ptx.NclusteridW},
-			func(w *warp, _ int) [3]int { return extents(w.launch.clusterGrid()) }},
+			func(w *warp) [3]int { return extents(w.launch.clusterGrid()) }},
 		{[4]ptx.Operand{ptx.ClusterCtaidX, ptx.ClusterCtaidY, ptx.ClusterCtaidZ, ptx.ClusterCtaidW},
-			func(w *warp, _ int) [3]int { return coordinates(int(w.block.rank), w.launch.cluster) }},
+			func(w *warp) [3]int { return coordinates(int(w.block.rank), w.launch.cluster) }},
 		{[4]ptx.Operand{ptx.ClusterNctaidX, ptx.ClusterNctaidY, ptx.ClusterNctaidZ, ptx.ClusterNctaidW},
-			func(w *warp, _ int) [3]int { return extents(w.launch.cluster) }},
+			func(w *warp) [3]int { return extents(w.launch.cluster) }},
 	} {
 		switch axis := slices.Index(vector.axes[:], o); {
 		case axis == 3:
-			return func(*warp, int) int { return 0 }
+			return func(*warp) int { return 0 }
 		case axis >= 0:
-			return func(w *warp, lane int) int { return vector.value(w, lane)[axis] }
+			return func(w *warp) int { return vector.value(w)[axis] }
 		}
 	}
 	const warpsPerMultiprocessor = 64
 	switch o {
-	case ptx.Laneid:
-		return func(_ *warp, lane int) int { return lane }
 	case ptx.Warpid:
-		return func(w *warp, _ int) int { return w.index }
+		return func(w *warp) int { return w.index }
 	case ptx.Nwarpid:
-		return func(*warp, int) int { return warpsPerMultiprocessor }
+		return func(*warp) int { return warpsPerMultiprocessor }
 	case ptx.Smid:
-		return func(w *warp, _ int) int {
+		return func(w *warp) int {
 			return (int(w.cluster.index)*len(w.cluster.blocks) + int(w.block.rank)) % w.launch.gpu.config.Multiprocessors
 		}
 	case ptx.Nsmid:
-		return func(w *warp, _ int) int { return w.launch.gpu.config.Multiprocessors }
+		return func(w *warp) int { return w.launch.gpu.config.Multiprocessors }
 	case ptx.Gridid:
-		return func(*warp, int) int { return 1 }
+		return func(*warp) int { return 1 }
 	case ptx.IsExplicitCluster:
-		return func(w *warp, _ int) int { return int(flag(w.launch.clustered)) }
+		return func(w *warp) int { return int(flag(w.launch.clustered)) }
 	case ptx.ClusterCtarank:
-		return func(w *warp, _ int) int { return int(w.block.rank) }
+		return func(w *warp) int { return int(w.block.rank) }
 	case ptx.ClusterNctarank:
-		return func(w *warp, _ int) int { return len(w.cluster.blocks) }
-	case ptx.LanemaskEq:
-		return func(_ *warp, lane int) int { return 1 << lane }
-	case ptx.LanemaskLt:
-		return func(_ *warp, lane int) int { return 1<<lane - 1 }
-	case ptx.LanemaskLe:
-		return func(_ *warp, lane int) int { return 2<<lane - 1 }
-	case ptx.LanemaskGt:
-		return func(_ *warp, lane int) int { return -2 << lane }
-	case ptx.LanemaskGe:
-		return func(_ *warp, lane int) int { return -1 << lane }
+		return func(w *warp) int { return len(w.cluster.blocks) }
 	case ptx.DynamicSmemSize:
-		return func(w *warp, _ int) int { return w.launch.dynamicBytes }
+		return func(w *warp) int { return w.launch.dynamicBytes }
 	case ptx.TotalSmemSize:
-		return func(w *warp, _ int) int { return w.launch.sharedBytes }
+		return func(w *warp) int { return w.launch.sharedBytes }
 	case ptx.AggrSmemSize:
-		return func(w *warp, _ int) int { return w.launch.sharedBytes + sharedStart }
+		return func(w *warp) int { return w.launch.sharedBytes + sharedStart }
 	}
 	return nil
 }

@@ -5,7 +5,14 @@ func (d *decoder) systemCall(name string, args, results []argument) bool {
 	var run func(w *warp, lane int, args []uint64) uint64
 	switch {
 	case name == "vprintf" && len(args) == 2:
-		run = vprintf
+		run = func(w *warp, lane int, args []uint64) uint64 {
+			before := len(w.cluster.output)
+			taken := vprintf(w, lane, args)
+			if w.launch.printedBytes.Add(int64(len(w.cluster.output)-before)) > maxOutputBytes {
+				w.fail(lane, Illegal, "the launch has printed more than %d bytes", maxOutputBytes)
+			}
+			return taken
+		}
 	case name == "__assertfail" && len(args) == 5:
 		run = func(w *warp, lane int, args []uint64) uint64 {
 			w.fail(lane, Trap, "%s:%d: assertion %s failed", w.text(lane, args[1]), uint32(args[2]), w.text(lane, args[0]))

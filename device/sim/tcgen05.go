@@ -13,17 +13,21 @@ type tensorPipe struct {
 	completed int
 }
 
-// add queues work, and returns a function that completes it and all before it.
-func (p *tensorPipe) add(work func()) (complete func()) {
+// add queues work, and returns its number.
+func (p *tensorPipe) add(work func()) (number int) {
 	p.pending = append(p.pending, work)
-	number := p.completed + len(p.pending)
-	return func() {
-		for p.completed < number {
-			work := p.pending[0]
-			p.pending = p.pending[1:]
-			p.completed++
-			work()
-		}
+	number = p.completed + len(p.pending)
+	p.complete(number - queueDepth)
+	return number
+}
+
+// complete does the work up to a number.
+func (p *tensorPipe) complete(through int) {
+	for p.completed < through {
+		work := p.pending[0]
+		p.pending = p.pending[1:]
+		p.completed++
+		work()
 	}
 }
 
@@ -56,10 +60,11 @@ func (d *decoder) commitCore(x *ptx.Tcgen05Commit) bool {
 		done.raise(q.agent, q.issued)
 		for _, b := range w.receivers(l, place.block, x.Multicast, ranks) {
 			m := w.mbarrierAt(l, place.within(b))
-			m.incoming = append(m.incoming, w.cluster.pipe.add(func() {
+			number := w.cluster.pipe.add(func() {
 				m.arrivals.join(&done.clock)
 				m.signal(w, l, 1, 0)
-			}))
+			})
+			m.expect(func() { w.cluster.pipe.complete(number) })
 		}
 	})
 }

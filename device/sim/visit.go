@@ -41,7 +41,7 @@ func (w *warp) asyncVisit(lane int, writes bool, u unit, queue agent, time uint3
 
 // moveTo makes a thread's visit that of another lane.
 func (v *visit) moveTo(lane int) {
-	v.lanes, v.lane, v.seen = 1<<lane, uint8(lane), access{}
+	v.lanes, v.lane, v.seen.lanes = 1<<lane, uint8(lane), 0
 }
 
 // unseen returns those of an access's lanes that a thread does not know to have made it.

@@ -33,13 +33,19 @@ type values [warpSize]uint64
 
 // set returns the lanes in which a predicate holds.
 func (v *values) set() (m mask) {
-	for l := warpSize - 1; l >= 0; l-- {
-		m = m<<1 | mask(v[l]&1)
+	for l := 0; l < warpSize; l += 4 {
+		m |= mask(v[l]&1|v[l+1]&1<<1|v[l+2]&1<<2|v[l+3]&1<<3) << l
 	}
 	return m
 }
 
 func (v *values) fill(active mask, x uint64) {
+	if active == allLanes {
+		for l := range v {
+			v[l] = x
+		}
+		return
+	}
 	for l := range active.lanes() {
 		v[l] = x
 	}

@@ -150,6 +150,9 @@ func (w *warp) joinProduct(o *wgmmaOp) {
 	if p.arrived++; !p.met() {
 		return
 	}
+	if len(g.pending) == queueDepth {
+		g.complete(w.cluster, g.completed+1)
+	}
 	g.forming, g.pending = nil, append(g.pending, p)
 	v := w.asyncVisit(0, false, byWgmma, g.agent, s.issued)
 	v.with = p.warps[:]

@@ -2,10 +2,14 @@ package sim_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"flag"
+	"fmt"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -68,11 +72,15 @@ func TestMoreKernels(t *testing.T) {
 // poll matches an mbarrier wait. Deleting one sets its predicate, so that its loop ends.
 var poll = regexp.MustCompile(`mbarrier\.try_wait\S* (\S+),.*`)
 
+func statements(pattern string) *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^(@\S+ )?(` + pattern + `)[^;]*;`)
+}
+
 // without returns the kernel with the statements that match a pattern deleted: all of them, or else the nth.
 func without(t *testing.T, k kernels.Kernel, pattern string, nth int) kernels.Kernel {
 	t.Helper()
 	seen, deleted := 0, 0
-	k.PTX = regexp.MustCompile(`(?m)^(@\S+ )?(`+pattern+`)[^;]*;`).ReplaceAllFunc(k.PTX, func(statement []byte) []byte {
+	k.PTX = statements(pattern).ReplaceAllFunc(k.PTX, func(statement []byte) []byte {
 		if seen++; nth != every && seen != nth {
 			return statement
 		}
@@ -127,5 +135,47 @@ func TestDeletingANeededStatementIsReported(t *testing.T) {
 			}
 			t.Log(err)
 		})
+	}
+}
+
+// TestNoDeletionIsSilentlyWrong deletes each statement that synchronises, one at a time. Many are not
+// needed, so the kernel may still be right; what it must not do is give wrong numbers and no report.
+func TestNoDeletionIsSilentlyWrong(t *testing.T) {
+	const synchronises = `bar\.|barrier\.|mbarrier\.(try_wait|arrive|init)|(cp\.async|cp\.async\.bulk|wgmma)\.(commit|wait)_|wgmma\.fence|tcgen05\.(commit|wait|dealloc)`
+	all := committed(t)
+	if !*exhaustive {
+		all = []kernels.Kernel{named(t, "triton_sm80_softmax"), named(t, "cute_sm90_wgmma_e4m3_plain"), named(t, "cute_sm100_tcgen05_f16_pair_m128")}
+	}
+	deleted, reported := 0, 0
+	for _, k := range all {
+		for i, at := range statements(synchronises).FindAllIndex(k.PTX, -1) {
+			where := fmt.Sprintf("%s without line %d, %s", k.Name, 1+bytes.Count(k.PTX[:at[0]], []byte("\n")), k.PTX[at[0]:at[1]])
+			result, err := simulate(t, without(t, k, synchronises, i+1))
+			if deleted++; errors.As(err, new(*sim.Report)) {
+				reported++
+			} else if err = cmp.Or(err, k.Check(result)); err != nil {
+				t.Errorf("%s: %v", where, err)
+			} else {
+				t.Log("right:", where)
+			}
+		}
+	}
+	t.Logf("%d of %d deletions were reported", reported, deleted)
+}
+
+var exhaustive = flag.Bool("exhaustive", false, "delete statements from every compiled kernel, not from a few")
+
+func TestTheNumberOfCoresChangesNothing(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	right := named(t, "triton_sm80_softmax")
+	for _, k := range []kernels.Kernel{right, without(t, right, "bar.sync", 1)} {
+		var first string
+		for _, cores := range []int{1, 2, 3, 8, 8, 8} {
+			runtime.GOMAXPROCS(cores)
+			outcome := fmt.Sprint(simulate(t, k))
+			if first = cmp.Or(first, outcome); outcome != first {
+				t.Fatalf("on %d cores: %.300s\non one: %.300s", cores, outcome, first)
+			}
+		}
 	}
 }

@@ -3,6 +3,7 @@
 #pragma once
 #include <cuda.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
@@ -59,7 +60,7 @@ inline int marked(uint64_t word, uint64_t marker, size_t count) {
 template <class T> std::string param(const T& value) {
   std::vector<unsigned char> bytes(sizeof value);
   memcpy(bytes.data(), &value, sizeof value);
-  std::vector<std::string> fields(1);
+  std::vector<std::string> fields;
   for (size_t at = 0; at + 8 <= bytes.size(); at += 8) {
     uint64_t word;
     memcpy(&word, &bytes[at], 8);
@@ -68,9 +69,15 @@ template <class T> std::string param(const T& value) {
     fields.push_back("{\"offset\":" + std::to_string(at) + "," + (t < 0 ? maps[m] : "\"tensor\":" + quote(names[t])) + "}");
     memset(&bytes[at], 0, 8);
   }
-  std::string hex;
-  for (unsigned char b : bytes) hex += {"0123456789abcdef"[b >> 4], "0123456789abcdef"[b & 15]};
-  fields[0] = "{\"bytes\":" + quote(hex) + "}";
+  std::vector<std::string> runs;  // of words that are not zero
+  for (size_t at = 0; at < bytes.size(); at += 4) {
+    size_t start = at;
+    std::string hex;
+    for (; at < bytes.size() && (at % 4 || memcmp(&bytes[at], "\0\0\0", std::min<size_t>(4, bytes.size() - at))); at++)
+      hex += {"0123456789abcdef"[bytes[at] >> 4], "0123456789abcdef"[bytes[at] & 15]};
+    if (!hex.empty()) runs.push_back("{\"offset\":" + std::to_string(start) + ",\"bytes\":" + quote(hex) + "}");
+  }
+  fields.insert(fields.begin(), runs.begin(), runs.end());
   return "{\"size\":" + std::to_string(sizeof value) + ",\"fields\":" + list(fields) + "}";
 }
 

@@ -65,6 +65,7 @@ def build(source, arch, macros):
         (scratch / "macros.h").write_text("".join(f"#define {k} {v}\n" for k, v in macros.items()))
         shutil.copy(source, scratch / "kernel.cu")
         subprocess.run(["nvcc", "-std=c++17", "--expt-relaxed-constexpr", "-w", "-DNDEBUG", "-keep",
+                        "-Xcompiler=-ftrivial-auto-var-init=zero",  # or the parameters' padding holds what was on the stack
                         "-DCUTLASS_ENABLE_DIRECT_CUDA_DRIVER_CALL", f"-gencode=arch=compute_{arch},code=compute_{arch}",
                         f"-I{prefix}/include", f"-I{source.parent.resolve()}", f"-L{prefix}/targets/x86_64-linux/lib",
                         "kernel.cu", "-o", "describe"], cwd=scratch, check=True)

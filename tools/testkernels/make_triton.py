@@ -1,6 +1,7 @@
-"""Usage: make_triton.py FOLDER core|wide [PATTERN]. Compiles Triton kernels; needs no GPU."""
+"""Usage: make_triton.py FOLDER core|wide|SEED [PATTERN]. Compiles Triton kernels; needs no GPU."""
 import math
 import os
+import random
 import re
 import shutil
 import struct
@@ -123,6 +124,7 @@ def attention(arch, type, bm, bn, d, tma=False, specialise=False, **options):
     return lambda: build(kernels.attention, arch, "attention", [2], args, constants, **options)
 
 
+MOST_SHARED = 227 << 10  # Triton compiles larger kernels, which no GPU launches
 RAGGED, EVEN = (144, 80, 336), (256, 256, 1024)
 
 # The kernels whose PTX is committed.
@@ -184,9 +186,38 @@ del WIDE["sm90_gemm_tma_specialised"], WIDE["sm90_attention_specialised"]
 WIDE["sm100_nvfp4_large"] = scaled("e2m1", "e2m1", "ue4m3", 16, EVEN, (128, 256, 256), num_stages=2)
 WIDE["sm120_nvfp4"] = scaled("e2m1", "e2m1", "ue4m3", 16, EVEN, (128, 128, 128), 120, num_stages=2)
 
+
+def drawn(seed, count=60):
+    """Kernels whose types, tiles and options are chosen by lot, so that nobody has tuned the simulator on them."""
+    pick, made = random.Random(seed).choice, {}
+    for i in range(count):
+        arch, family = pick([80, 89, 90, 90, 90, 100, 100, 100, 120]), pick(["gemm"] * 4 + ["attention"] * 2 + ["scaled", "rows"])
+        options = dict(num_warps=pick([4, 4, 8]), num_stages=pick([1, 2, 3, 4]))
+        tma = arch >= 90 and pick([False, True])
+        specialise = tma and arch == 100 and options["num_warps"] == 4 and options["num_stages"] > 1 and pick([False, True])
+        if family == "gemm":
+            type = pick(["f16", "bf16", "f32", "e5m2"] + ["e4m3"] * (arch > 80))
+            tile = pick([64, 128]), pick([16, 32, 64, 128, 256]), pick([32, 64] + [128] * (type != "f32"))
+            how = pick(["tma", "tma", "persistent"]) if tma else "pointers"
+            major = "kk" if how == "persistent" else pick(["kk", "kn", "mk", "mn"])
+            make = gemm(arch, type, (272, 144, 400), tile, major, pick(["f32", "f16", "bf16"]), how, specialise, **options)
+        elif family == "attention":
+            make = attention(arch, pick(["f16", "bf16"]), pick([64, 128]), pick([32, 64, 128]), pick([16, 32, 64, 128]), tma, specialise, **options)
+        elif family == "scaled":
+            arch, formats = pick([90, 100, 100, 120]), [("e4m3", "e4m3"), ("e2m1", "e2m1"), ("e5m2", "e2m1"), ("e2m1", "e4m3")]
+            make = scaled(*pick(formats), "ue8m0", 32, (128, 256, 768), (128, pick([128, 256]), pick([128, 256])), arch, **options)
+        else:
+            fn = pick([kernels.softmax, kernels.layernorm, kernels.cumsum, kernels.colsum])
+            make = rowwise(fn, arch, pick(["f16", "bf16", "f32"]), 3, pick([17, 100, 768, 3001]), num_warps=pick([1, 2, 4, 16, 32]))
+        made[f"sm{arch}_{family}_{seed}_{i}"] = make
+    return made
+
+
 if __name__ == "__main__":
     folder, which, pattern = (sys.argv[1:] + [""])[:3]
-    for name, make in {"core": CORE, "wide": WIDE}[which].items():
+    for name, make in ({"core": CORE, "wide": WIDE}.get(which) or drawn(int(which))).items():
         if re.search(pattern, name):
             print("triton", name, flush=True)
-            launch.write(folder, "triton_" + name, *make())
+            ptx, described = make()
+            if described["shared"] <= MOST_SHARED:
+                launch.write(folder, "triton_" + name, ptx, described)

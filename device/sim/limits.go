@@ -1,0 +1,25 @@
+package sim
+
+// The limits of a real GPU.
+const (
+	maxSharedBytes   = 227 << 10
+	maxBlockThreads  = 1024
+	maxConstantBytes = 64 << 10
+	maxParamBytes    = 32764
+	maxStackBytes    = 512 << 10
+)
+
+// The simulator's own limits, which bound the memory that a kernel can make it take.
+const (
+	maxAllocation    = 1 << 33
+	maxVariableBytes = 1 << 30 // of a module's global variables together
+	maxRegisterBytes = 1 << 30 // of a cluster, at 8 bytes a register
+	maxOutputBytes   = 1 << 24 // that a launch prints
+
+	// residentWarps bounds the warps that run side by side, at about what a large GPU holds.
+	residentWarps = 8192
+
+	// queueDepth is the most asynchronous work that a queue holds. Beyond it the oldest completes
+	// unasked, which no thread learns of, so a missing wait is still reported.
+	queueDepth = 1024
+)

@@ -1,0 +1,76 @@
+package sim
+
+import "math/bits"
+
+// A reach is the lanes of one load or store whose addresses lie in one memory.
+// Nearly always that is all of them, so the memory is looked up once for the warp.
+type reach struct {
+	location // of the first lane
+	lanes    mask
+	memory   []byte
+	at       [warpSize]uint64 // each lane's offset in memory
+	origin   uint64           // the address of memory, as a location has it
+}
+
+// reach checks the address of the first of some lanes, and takes in those after it for as long as they are as good.
+func (a *address) reach(w *warp, active mask, size int, r *reach) {
+	first := active.first()
+	switch r.location = a.find(w, first, size, size); {
+	case r.block != nil:
+		r.memory, r.origin = r.block.shared, sharedStart
+	case r.global():
+		allocation := w.launch.regions[r.address>>regionShift]
+		r.memory, r.origin = w.contents(first, allocation, r.address), allocation.address
+	default:
+		r.lanes, r.memory, r.origin, r.at[first] = 1<<first, r.data, r.address, 0
+		return
+	}
+	base, offset, keep, last := w.reg(a.base), a.offset, a.keep, uint64(len(r.memory)-size)
+	bias := r.address - r.origin - a.in(w, first)
+	r.lanes = active
+	for l := range active.lanes() {
+		at := (base[l]+offset)&keep + bias
+		if at > last || at&uint64(size-1) != 0 {
+			r.lanes &= 1<<l - 1
+			return
+		}
+		r.at[l] = at
+	}
+}
+
+// watched returns the lanes whose accesses must be noted: none in global memory that no copy is using.
+func (r *reach) watched(w *warp, writes bool) mask {
+	if !r.global() || w.cluster.global.concerns(r.address, writes) {
+		return r.lanes
+	}
+	if writes {
+		w.cluster.watching = 0
+	}
+	return 0
+}
+
+// note is warp.note for one lane, less the bytes that skipped has a bit for.
+func (r *reach) note(v *visit, lane int, skipped uint32) {
+	v.moveTo(lane)
+	at, size := r.at[lane], len(r.data)
+	if r.block != nil && r.block.live > 0 && skipped == 0 {
+		v.touch(&r.block.shadow, uint32(at), uint32(size))
+		return
+	}
+	for from := 0; from < size; from++ {
+		if n := min(bits.TrailingZeros32(skipped>>from), size-from); n > 0 {
+			v.by.note(v, &location{r.memory[at:][from:][:n], r.block, r.origin + at + uint64(from)})
+			from += n
+		}
+	}
+}
+
+// read fills a register from an offset in each lane's bytes, and extends its sign by some bits.
+//
+//go:norace
+func (r *reach) read(register *values, offset, size int, extend uint) {
+	memory := r.memory[offset:]
+	for l := range r.lanes.lanes() {
+		register[l] = uint64(int64(getBytes(memory[r.at[l]:][:size])) << (extend & 63) >> (extend & 63))
+	}
+}
