@@ -163,7 +163,7 @@ func TestNoDeletionIsSilentlyWrong(t *testing.T) {
 	t.Logf("%d of %d deletions were reported", reported, deleted)
 }
 
-var exhaustive = flag.Bool("exhaustive", false, "delete statements from every compiled kernel, not from a few")
+var exhaustive = flag.Bool("exhaustive", false, "run the slow, complete form of the tests that have one")
 
 func TestTheNumberOfCoresChangesNothing(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))

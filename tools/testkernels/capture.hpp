@@ -13,6 +13,10 @@
 #include <cutlass/float_subbyte.h>
 #include <cutlass/numeric_types.h>
 
+#ifndef COMPUTES
+#define COMPUTES "gemm"
+#endif
+
 namespace capture {
 
 constexpr uint64_t tensor_marker = 0x7a5a00000000, map_marker = 0x7b5b00000000, step = 1 << 24;
@@ -82,7 +86,7 @@ template <class T> std::string param(const T& value) {
 }
 
 template <class... Params> void launch(dim3 grid, dim3 block, dim3 cluster, int shared, const Params&... params) {
-  printf("{\"computes\":\"gemm\",\"grid\":%s,\"block\":%s,\"cluster\":%s,\"shared\":%d,\"tensors\":%s,\"params\":%s}\n",
+  printf("{\"computes\":\"" COMPUTES "\",\"grid\":%s,\"block\":%s,\"cluster\":%s,\"shared\":%d,\"tensors\":%s,\"params\":%s}\n",
          numbers(&grid.x, 3).c_str(), numbers(&block.x, 3).c_str(), numbers(&cluster.x, 3).c_str(), shared,
          list(tensors).c_str(), list({param(params)...}).c_str());
 }

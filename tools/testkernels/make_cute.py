@@ -1,4 +1,4 @@
-"""Usage: make_cute.py FOLDER core|wide [PATTERN]. Compiles CuTe and CUTLASS kernels; needs no GPU."""
+"""Usage: make_cute.py FOLDER core|wide [PATTERN]. Compiles CuTe, CUTLASS and plain CUDA kernels; needs no GPU."""
 import json
 import pathlib
 import re
@@ -23,6 +23,11 @@ def cutlass(arch, type, out, tile, cluster, schedule, epilogue, **more):
     return "cutlass_gemm.cu", f"{arch}a", dict(
         ARCH=f"Sm{arch}", TYPE=type, OUT=out, TILE_M=tile[0], TILE_N=tile[1], TILE_K=tile[2], DEPTH=4 * tile[2],
         CLUSTER_M=cluster[0], CLUSTER_N=cluster[1], SCHEDULE=schedule, EPILOGUE=epilogue, **more)
+
+
+def plain(arch, kernel, *flags, cluster=1):
+    computes = kernel.split("_")[1].replace("scan", "cumsum")
+    return "cuda_rows.cu", arch, dict(KERNEL=kernel, COMPUTES=f'"{computes}"', CLUSTER=cluster), *flags
 
 
 # The kernels whose PTX is committed.
@@ -54,10 +59,20 @@ WIDE = {
                                         "KernelTmaWarpSpecialized2SmMxf4Sm100", "TmaWarpSpecialized2Sm", SCALED=1),
     "cutlass_sm100_mxfp8": cutlass(100, "mx_float8_t<float_e4m3_t>", "float", (128, 192, 128), (1, 1),
                                    "KernelTmaWarpSpecialized1SmMxf8f6f4Sm100", "TmaWarpSpecialized1Sm", SCALED=1),
+    "cuda_sm80_radix_sort": plain(80, "radix_sort"),
+    "cuda_sm90_merge_sort_debug": plain(90, "merge_sort", "-G"),
+    "cuda_sm75_raking_scan": plain(75, "raking_scan"),
+    "cuda_sm80_piped_scan": plain(80, "piped_scan"),
+    "cuda_sm75_barrier_softmax": plain(75, "barrier_softmax"),
+    "cuda_sm80_barrier_softmax": plain(80, "barrier_softmax"),
+    "cuda_sm90_barrier_softmax_debug": plain(90, "barrier_softmax", "-G"),
+    "cuda_sm90_cluster_layernorm": plain(90, "cluster_layernorm", cluster=4),
+    "cuda_sm100_chained_colsum": plain(100, "chained_colsum"),
+    "cuda_sm80_wmma_transpose": plain(80, "wmma_transpose"),
 }
 
 
-def build(source, arch, macros):
+def build(source, arch, macros, *flags):
     prefix = pathlib.Path(shutil.which("nvcc")).parent.parent
     source = pathlib.Path(__file__).parent / source
     with tempfile.TemporaryDirectory() as scratch:
@@ -68,8 +83,10 @@ def build(source, arch, macros):
                         "-Xcompiler=-ftrivial-auto-var-init=zero",  # or the parameters' padding holds what was on the stack
                         "-DCUTLASS_ENABLE_DIRECT_CUDA_DRIVER_CALL", f"-gencode=arch=compute_{arch},code=compute_{arch}",
                         f"-I{prefix}/include", f"-I{source.parent.resolve()}", f"-L{prefix}/targets/x86_64-linux/lib",
-                        "kernel.cu", "-o", "describe"], cwd=scratch, check=True)
-        return (scratch / "kernel.ptx").read_text(), json.loads(subprocess.check_output([scratch / "describe"]))
+                        *flags, "kernel.cu", "-o", "describe"], cwd=scratch, check=True)
+        # Private names hold a hash of the scratch folder's path.
+        ptx = re.sub(r"[0-9a-f]{8}(?=_9_kernel_cu)", "00000000", (scratch / "kernel.ptx").read_text())
+        return ptx, json.loads(subprocess.check_output([scratch / "describe"]))
 
 
 if __name__ == "__main__":

@@ -141,6 +141,7 @@ CORE = {
     "sm100_tcgen05_f16": gemm(100, "f16", RAGGED, (64, 64, 64), "kn"),
     "sm100_tcgen05_e4m3_tma": gemm(100, "e4m3", RAGGED, (128, 64, 64), how="tma"),
     "sm100_tcgen05_mxfp4": scaled("e2m1", "e2m1", "ue8m0", 32, (256, 128, 1024), (128, 128, 256)),
+    "sm100_tcgen05_mxfp8_mxfp4": scaled("e4m3", "e2m1", "ue8m0", 32, (128, 128, 384), (128, 128, 128), num_stages=2),
     "sm100_tcgen05_nvfp4": scaled("e2m1", "e2m1", "ue4m3", 16, (128, 256, 512), (128, 128, 128)),
 }
 
