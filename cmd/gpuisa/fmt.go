@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +17,7 @@ func newFmtCommand() *cobra.Command {
 		Short: "Print PTX in the standard layout",
 		Long: `Print PTX in the standard layout: one statement on a line, tabs for indentation,
 and modifiers in the manual's order. Comments, single blank lines and the spelling
-of literals stay.
+of operands and initial values stay.
 
 A file that does not pass gpuisa check is reported in the same way, and left as it is.`,
 		Example: `  gpuisa fmt kernel.ptx
@@ -28,12 +29,15 @@ A file that does not pass gpuisa check is reported in the same way, and left as 
 		if len(paths) > 1 && !*write {
 			return cli.Usagef("fmt prints one file; give -w to format several in place")
 		}
+		if *write && slices.Contains(paths, "-") {
+			return cli.Usagef("-w needs a file; leave it out to format standard input")
+		}
+		progress := cli.StartProgress(cmd, "formatting", len(paths))
+		defer progress.Stop()
 		var errs []error
 		for _, path := range paths {
-			if *write && path == "-" {
-				return cli.Usagef("-w needs a file; leave it out to format standard input")
-			}
 			errs = append(errs, formatFile(cmd, path, *write))
+			progress.Step()
 		}
 		return errors.Join(errs...)
 	}

@@ -15,13 +15,13 @@ func namesSymbol(operands []Operand) bool {
 }
 
 // checkSymbols applies the rules of the calling convention to an instruction whose operands are each of a legal kind.
-func (s *Stream) checkSymbols(v *Variant, operands []Operand, guarded bool) error {
+func (s *Stream) checkSymbols(v *Variant, operands []Operand) error {
 	if v.spec == &specCall {
 		return s.checkCall(v, operands)
 	}
 	for i, o := range operands {
 		if symbol := s.symbol(o); symbol != nil && symbol.Space == Param && symbol.Type.Kind() != OpaqueKind {
-			if problem := s.function.paramMisuse(v, &v.Operands[i], o.Symbol(), guarded); problem != "" {
+			if problem := s.function.paramMisuse(v, &v.Operands[i], o.Symbol()); problem != "" {
 				return &OperandError{i, fmt.Sprintf("%s: %s %s", v.Mnemonic, symbol.Name, problem)}
 			}
 		}
@@ -29,28 +29,24 @@ func (s *Stream) checkSymbols(v *Variant, operands []Operand, guarded bool) erro
 	return nil
 }
 
-func (f *Function) paramMisuse(v *Variant, info *OperandInfo, id SymbolID, guarded bool) string {
-	isResult := slices.Contains(f.Results, id)
-	// Before there were lists, a kernel declared its own parameters in its body.
-	isInput := !isResult && (f.isFormal(id) || f.module.versions.highest < kernelListsSince)
-	isArgument := !isInput && !isResult
+// paramMisuse adds to [Stream.misusedParam] what holds only of a parameter that is named.
+func (f *Function) paramMisuse(v *Variant, info *OperandInfo, id SymbolID) string {
 	switch {
 	case info.Address && info.Space == 0:
 		return "is a parameter, which needs the space .param"
-	case isInput && v.spec == &specSt:
-		return "is an input of the function, which can only be read"
-	case isResult && v.spec == &specLd:
+	case v.spec == &specLd && slices.Contains(f.Results, id):
 		return "is the function's result, which can only be written"
-	case isArgument && !info.Address:
+	case !info.Address && !f.isInput(id) && !slices.Contains(f.Results, id):
 		return "belongs to a call, so its address cannot be taken"
-	case isArgument && guarded:
-		return "belongs to a call, so it cannot be accessed under a guard; jump over the whole call instead"
-	case !isInput && info.Space == ParamEntry:
-		return "is not a kernel's parameter; use .param"
-	case isInput && f.Kernel && info.Space == ParamFunc:
-		return "is a kernel's parameter; use .param"
 	}
 	return ""
+}
+
+// isInput reports whether a .param variable is one that the function is given. It relies on those having rising ids.
+func (f *Function) isInput(id SymbolID) bool {
+	_, listed := slices.BinarySearch(f.Params, id)
+	// Before there were lists, a kernel declared its own parameters in its body.
+	return listed || f.module.versions.highest < kernelListsSince
 }
 
 // checkCall compares a call with all that it may reach.
@@ -149,6 +145,7 @@ func (c *callSite) match(list callList, noun, callee string, formals []SymbolID)
 				continue
 			}
 			got = func(Operand) string { return m.declarationOf(actual) }
+		case o.Kind() != RegisterOperand && o != Blank && noun == "result":
 		case o == Blank, len(formal.Dims) == 0 && formal.Vector == 0 && passesAs(o, formal.Type):
 			continue
 		}
@@ -163,11 +160,7 @@ func (m *Module) declarationOf(s *Symbol) string {
 	return string(m.appendDeclaration(nil, &bare, 0))
 }
 
-// isFormal relies on a function's parameters having rising ids.
-func (f *Function) isFormal(id SymbolID) bool {
-	_, isParam := slices.BinarySearch(f.Params, id)
-	return isParam || slices.Contains(f.Results, id)
-}
+func (f *Function) isFormal(id SymbolID) bool { return f.isInput(id) || slices.Contains(f.Results, id) }
 
 // passes reports whether a variable can stand for a formal parameter.
 func passes(actual, formal *Symbol) bool {
@@ -194,14 +187,20 @@ func passesAs(o Operand, t Type) bool {
 	return t.Kind() == FloatKind || t.Kind() == BitsKind
 }
 
-// SameSignature reports whether two functions have the same kinds of results and parameters, and both return or neither does.
+// SameSignature reports whether two functions have the same kinds of results and parameters, and device functions the same directives.
 func (f *Function) SameSignature(other *Function) bool {
 	same := func(a, b SymbolID) bool {
 		x, y := &f.module.symbols[a], &other.module.symbols[b]
 		return x.Space == y.Space && x.Type == y.Type && x.Vector == y.Vector && x.Alignment() == y.Alignment() && slices.Equal(x.Dims, y.Dims)
 	}
-	return f.Kernel == other.Kernel && f.hasAttribute("noreturn") == other.hasAttribute("noreturn") &&
+	return f.Kernel == other.Kernel && (f.Kernel || f.hasAttributesOf(other) && other.hasAttributesOf(f)) &&
 		slices.EqualFunc(f.Results, other.Results, same) && slices.EqualFunc(f.Params, other.Params, same)
+}
+
+func (f *Function) hasAttributesOf(other *Function) bool {
+	return !slices.ContainsFunc(other.Attributes, func(a Attribute) bool {
+		return !slices.ContainsFunc(f.Attributes, func(b Attribute) bool { return a.Name == b.Name && slices.Equal(a.Values, b.Values) })
+	})
 }
 
 // TakesLabel reports whether the operand is the target of a jump, which text may name before placing it.

@@ -197,8 +197,8 @@ func (m *Module) addNamed(owner *Function, s Symbol) Operand {
 		m.Fail(fmt.Errorf("%q is not a PTX name; use ASCII letters, digits, _ and $, and start with a letter", s.Name))
 	case s.Name[0] == '%' || strings.HasPrefix(s.Name, labelPrefix):
 		m.Fail(fmt.Errorf("%q: names that start with %% or %s are kept for registers and labels", s.Name, labelPrefix))
-	case s.Name == "A7" && owner == nil:
-		m.Fail(errors.New("ptxas defines the name A7 for itself; choose another"))
+	case owner == nil && IsPredefined(s.Name):
+		m.Fail(errors.New("ptxas defines the name " + s.Name + " for itself; choose another"))
 	case repeated || shadowed:
 		m.Fail(fmt.Errorf("the name %q is already in use", s.Name))
 	}

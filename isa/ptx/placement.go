@@ -99,9 +99,7 @@ func (s *Stream) misusedParam(v *Variant, space Space, address Operand, guarded 
 		return 0
 	}
 	named := address.Kind() != RegisterOperand
-	// The ids ascend, since parameters are declared in order.
-	_, isInput := slices.BinarySearch(f.Params, address.Symbol())
-	isInput = isInput && named
+	isInput := named && f.isInput(address.Symbol())
 	switch ofKernel := f.Kernel && (isInput || !named); {
 	case isInput && stores:
 		return inputWritten

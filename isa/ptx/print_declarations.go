@@ -93,12 +93,22 @@ func (m *Module) appendDeclaration(b []byte, s *Symbol, depth int) []byte {
 	}
 	b = append(append(b, " ."...), s.Type.String()...)
 	if s.Pointer != nil {
-		if b = append(b, " .ptr"...); s.Pointer.Space != 0 {
-			b = append(append(b, " ."...), s.Pointer.Space.String()...)
-		}
-		b = appendAlign(b, s.Pointer.Align)
+		b = appendPointer(b, s.Pointer)
 	}
 	return m.appendDeclarator(append(b, ' '), s, depth)
+}
+
+func appendPointer(b []byte, p *Pointer) []byte {
+	switch {
+	case p.Bare:
+	case p.Opaque != 0:
+		b = append(append(b, " .ptr ."...), p.Opaque.String()...)
+	case p.Space != 0:
+		b = append(append(b, " .ptr ."...), p.Space.String()...)
+	default:
+		b = append(b, " .ptr"...)
+	}
+	return appendAlign(b, p.Align)
 }
 
 func appendAlign(b []byte, align int) []byte {

@@ -61,7 +61,11 @@ func (m *Module) appendCommented(b []byte, statement string, comments []Inst, de
 		switch n := int(in.guard >> placeShift); {
 		case len(places) == 0:
 		case in.guard&endsItem != 0 || n == 0 || n >= len(places):
-			copyTo(max(copied, len(strings.TrimRight(statement[:places[min(n, len(places)-1)]], " \t\n"))))
+			end := places[min(n, len(places)-1)]
+			if statement[end] == '(' {
+				end++ // before it, the comment would read as a space in an expression
+			}
+			copyTo(max(copied, len(strings.TrimRight(statement[:end], " \t\n"))))
 		default:
 			copyTo(max(copied, places[n-1]+1))
 		}

@@ -146,7 +146,7 @@ func (s *Stream) Append(variants []*Variant, guard Operand, operands []Operand, 
 // commit appends an instruction whose operands, in the store's latest room, have been admitted.
 func (s *Stream) commit(v *Variant, operands []Operand, guard, line uint32) error {
 	if namesSymbol(operands) {
-		if err := s.checkSymbols(v, operands, guard != 0); err != nil {
+		if err := s.checkSymbols(v, operands); err != nil {
 			return err
 		}
 	}

@@ -1,5 +1,7 @@
 package ptx
 
+import "strings"
+
 // SymbolID numbers the symbols of a module.
 type SymbolID uint32
 
@@ -64,8 +66,10 @@ type Symbol struct {
 
 // Pointer says what a kernel parameter points to.
 type Pointer struct {
-	Space Space // 0 is generic
-	Align int   // in bytes, or 0 for the default of 4
+	Space  Space // 0 is generic
+	Align  int   // in bytes, or 0 for the default of 4
+	Opaque Type  // in place of a space, for the handle of a texture, sampler or surface
+	Bare   bool  // only the alignment is written, with no .ptr before it
 }
 
 // UUID is the upper and lower half of the number by which the host knows a .unified variable or function.
@@ -116,6 +120,11 @@ func IsIdentifier(name string) bool {
 		}
 	}
 	return name != "" && !isReserved(name)
+}
+
+// IsPredefined reports whether a name is taken outside functions before a module declares anything.
+func IsPredefined(name string) bool {
+	return name == "A7" || strings.HasPrefix(name, "%") && (ParseSpecial(name).IsSet() || ParseSpecial(name+".x").IsSet())
 }
 
 func isReserved(name string) bool {

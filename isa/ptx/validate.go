@@ -25,6 +25,8 @@ const (
 // maxVariableBytes is far above any memory, and keeps [Symbol.Size] from overflowing.
 const maxVariableBytes = 1 << 48
 
+const maxArgumentAlign = 128
+
 // CheckVariable returns an error unless the module may declare a variable in a place.
 // The values of its initializer are for [Module.CheckInitial].
 func (m *Module) CheckVariable(s *Symbol, place Place) error {
@@ -48,7 +50,7 @@ func (m *Module) CheckVariable(s *Symbol, place Place) error {
 	require(s.Type.Kind() == OpaqueKind || s.Type == B128 || s.Type == F16x2, s.Type.String())
 	require(s.Managed, "attribute with .managed")
 	require(s.Unified != nil, "attribute with .unified")
-	require(s.Pointer != nil, "ptr")
+	require(s.Pointer != nil && !s.Pointer.Bare, "ptr")
 	return err
 }
 
@@ -78,6 +80,8 @@ func (s *Symbol) wrongSpace(place Place) string {
 		return "a .common variable must be .global"
 	case (s.Managed || s.Unified != nil) && s.Space != Global:
 		return "a variable with an .attribute must be .global"
+	case s.Bank != 0 && (s.Linkage != Extern || !s.unsized()):
+		return "a bank other than 0 holds only .extern arrays of unstated length"
 	}
 	return ""
 }
@@ -92,6 +96,10 @@ func (s *Symbol) wrongType(place Place) string {
 		return fmt.Sprintf("a variable cannot have the type .%v; use a bit type of that size, such as .b16", s.Type)
 	case s.Type == Pred && (s.Space != Reg || s.Vector != 0):
 		return "a variable cannot have the type .pred, unless it is a scalar register"
+	case s.Space == TexSpace && (s.Type != U32 && s.Type != U64 || len(s.Dims) > 0):
+		return "a .tex variable is one .u32 or .u64"
+	case s.Space == Param && s.Type == F16x2 && len(s.Dims) == 0:
+		return "a .param variable cannot have the type .f16x2; use .b32"
 	}
 	return ""
 }
@@ -102,6 +110,12 @@ func (s *Symbol) wrongShape(place Place) string {
 		return fmt.Sprintf("its alignment, %d, must be a power of two", s.Align)
 	case s.Vector != 0 && s.Vector != 2 && s.Vector != 4 || int(s.Vector)*s.Type.Bits() > 128:
 		return "a vector has 2 or 4 elements and at most 128 bits"
+	case s.Vector != 0 && s.Type.Kind() == OpaqueKind:
+		return fmt.Sprintf("a .%v cannot be a vector", s.Type)
+	case s.Space == Param && place != InKernelParams && s.Align > maxArgumentAlign:
+		return fmt.Sprintf("an argument or result may be aligned to at most %d bytes", maxArgumentAlign)
+	case place >= InKernelParams && len(s.Dims) > 1:
+		return "a parameter has at most one dimension"
 	case s.Vector != 0 && s.Space == Param && len(s.Dims) == 0:
 		return "a .param variable cannot be a vector; use an array"
 	case len(s.Dims) > 0 && s.Space == Reg:
@@ -123,10 +137,14 @@ func (s *Symbol) wrongShape(place Place) string {
 func (s *Symbol) wrongExtras(place Place) string {
 	switch p := s.Pointer; {
 	case p == nil:
+	case place != InKernelParams && p.Bare:
+		return "its .align goes before its type"
 	case place != InKernelParams:
 		return "only a kernel's parameter can have .ptr"
 	case !slices.Contains([]Space{0, Global, Const, Shared, Local}, p.Space):
 		return "a .ptr points to .global, .const, .shared or .local memory"
+	case p.Opaque != 0 && (p.Opaque.Kind() != OpaqueKind || p.Space != 0):
+		return "a .ptr points either to a space or to a .texref, .samplerref or .surfref"
 	case p.Align < 0 || p.Align&(p.Align-1) != 0:
 		return fmt.Sprintf("the alignment of its .ptr, %d, must be a power of two", p.Align)
 	}
@@ -188,6 +206,10 @@ func (f *Function) AddAttribute(a Attribute) error {
 		return errors.New(".pragma takes strings, and no other directive does")
 	case f.hasAttribute(shape.excludes):
 		return fmt.Errorf("a kernel cannot have both .%s and .%s", shape.excludes, a.Name)
+	case !shape.kernel && f.hasAttribute(a.Name):
+		return fmt.Errorf("the function has .%s already", a.Name)
+	case a.Name == "noreturn" && len(f.Attributes) > 0:
+		return fmt.Errorf(".noreturn goes before .%s", f.Attributes[0].Name)
 	case a.Name == "noreturn" && len(f.Results) > 0:
 		return errors.New("a function with a result cannot be .noreturn")
 	case len(f.Attributes) >= maxAttributes:

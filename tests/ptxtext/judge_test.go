@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -104,13 +105,29 @@ func checkFormat(t *testing.T, name string, text []byte, cubin string) {
 	if err != nil {
 		t.Fatalf("ptxas refuses the formatted text:\n%s", report)
 	}
-	want, got := sections(t, cubin), sections(t, second)
-	for section := range want {
-		if !bytes.Equal(want[section], got[section]) {
-			t.Errorf("formatting changed the cubin's section %s", section)
+	changed := differences(t, cubin, second)
+	if len(changed) == 0 {
+		return
+	}
+	// ptxas leaves garbage in a few places, such as the relocation of a 32-bit address.
+	repeat, _, err := assemble(t, text)
+	testfiles.Must(t, err)
+	if unstable := differences(t, cubin, repeat); !slices.Equal(changed, unstable) {
+		t.Errorf("formatting changed the cubin's sections %v; two runs on one text differ in %v", changed, unstable)
+	}
+}
+
+// differences returns the names of the sections in which two cubins differ.
+func differences(t *testing.T, cubin, other string) (names []string) {
+	t.Helper()
+	a, b := sections(t, cubin), sections(t, other)
+	for name := range a {
+		if data, found := b[name]; !found || !bytes.Equal(a[name], data) {
+			names = append(names, name)
 		}
+		delete(b, name)
 	}
-	if len(got) != len(want) {
-		t.Errorf("the cubin has %d sections after formatting, and had %d", len(got), len(want))
-	}
+	names = slices.AppendSeq(names, maps.Keys(b))
+	slices.Sort(names)
+	return names
 }

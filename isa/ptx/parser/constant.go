@@ -232,7 +232,8 @@ func bitwise(operator string, a, b constant, kind constantKind) constant {
 }
 
 func (p *parser) unary() constant {
-	c, at := p.peek(), p.pos
+	c := p.peek()
+	at := p.pos
 	if c != '+' && c != '-' && c != '!' && c != '~' && c != '(' {
 		return p.primary()
 	}
@@ -278,8 +279,9 @@ func (p *parser) parenthesized() constant {
 }
 
 func (p *parser) primary() constant {
-	const safeDigits = 18
-	c, start := p.peek(), p.pos
+	const shortDigits = 18
+	c := p.peek()
+	start := p.pos
 	if !isDigit(c) && (c != '.' || !isDigit(p.at(start+1))) {
 		if !p.acceptName(warpSize) {
 			p.unexpected("a number")
@@ -291,7 +293,7 @@ func (p *parser) primary() constant {
 	for ; isDigit(p.at(end)); end++ {
 		n = 10*n + uint64(p.text[end]-'0')
 	}
-	if classes[p.at(end)]&mnemonicClass == 0 && end-start <= safeDigits && (c != '0' || end == start+1) {
+	if classes[p.at(end)]&mnemonicClass == 0 && end-start <= shortDigits && (c != '0' || end == start+1) {
 		p.pos = end
 		return constant{bits: n}
 	}

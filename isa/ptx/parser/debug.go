@@ -11,8 +11,10 @@ import (
 type debugState struct {
 	hasDebugData  bool
 	inSection     bool
+	sectionAt     int // of its brace
 	files         map[int]bool
 	sectionLabels map[string]bool
+	functionNames []span // the labels that .loc has given as function_name
 	// The places that .loc has named. They are indexed only once an inlined_at asks for one.
 	newPlaces []place
 	places    map[place]struct{}
@@ -36,13 +38,14 @@ func (p *parser) file() {
 }
 
 func (p *parser) loc() {
-	p.recovery = (*parser).skipLine
+	p.recovery = (*parser).skipLineInBlock
 	p.directive()
 	own := p.position()
 	if p.accept(',') {
 		p.keyword("function_name")
 		if p.directive() == "" {
-			p.name("a label in .debug_str")
+			at := p.pos
+			p.functionNames = append(p.functionNames, span{at, at + len(p.name("a label in .debug_str"))})
 		}
 		if p.accept('+') {
 			p.count(math.MaxInt)
@@ -54,6 +57,14 @@ func (p *parser) loc() {
 	}
 	p.newPlaces = append(p.newPlaces, own)
 	p.addText()
+}
+
+func (p *parser) checkFunctionNames() {
+	for _, s := range p.functionNames {
+		if name := p.text[s.start:s.end]; len(p.mistakes) == 0 && !p.sectionLabels[name] {
+			p.report(s.start, "there is no label %s in a .section", shorten(name))
+		}
+	}
 }
 
 // place is a file's number, a line and a column.
@@ -104,14 +115,14 @@ func (p *parser) section() {
 	p.directive()
 	p.note(p.start, p.module.RequireDirective("section"))
 	p.addText()
-	p.start, p.startLine = p.here(), p.line
+	p.begin()
 	p.expect('{')
 	p.add(p.module.TextStatement(ptx.OpenStatement, ""))
-	p.inSection, p.hasDebugData = true, true
+	p.inSection, p.hasDebugData, p.sectionAt = true, true, p.start
 }
 
 func (p *parser) sectionStatement() {
-	p.recovery = (*parser).skipLine
+	p.recovery = (*parser).skipLineInBlock
 	word := p.peekDirective()
 	switch t := ptx.ParseType(word); {
 	case p.accept('}'):
@@ -153,7 +164,7 @@ func (p *parser) datum(t ptx.Type) {
 // labelDatum reads a label with an offset, or the difference of two.
 func (p *parser) labelDatum(t ptx.Type) {
 	at := p.here()
-	if p.directive() == "" {
+	if ptx.ParseType(p.peekDirective()) != 0 || p.directive() == "" {
 		p.name("a number or a label")
 	}
 	switch {

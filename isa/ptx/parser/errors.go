@@ -103,12 +103,19 @@ func (p *parser) unexpected(want string) {
 		p.stop(p.lastTokenEnd(), "the text ends here; want %s", want)
 	case strings.HasPrefix(p.text[p.pos:], "/*"):
 		p.stop(p.pos, "this comment never ends; want */")
-	case c >= utf8.RuneSelf || c < ' ':
+	case p.startLine == p.failedLine:
+		panic(abandon{}) // most likely the rest of a statement that a stray semicolon has cut short
+	case c == '#':
+		p.fail(p.pos, "this is a directive for the C preprocessor; run that first, as with cpp -P")
+	case c > '~' || c < ' ':
 		r, _ := utf8.DecodeRuneInString(p.text[p.pos:])
 		p.fail(p.pos, "unexpected character %U; outside comments, PTX is printable ASCII", r)
 	}
-	p.fail(p.pos, "unexpected %s; want %s", shorten(p.text[p.pos:p.tokenEnd(p.pos)]), want)
+	p.fail(p.pos, "unexpected %s; want %s", cmp.Or(punctuationNames[c], shorten(p.text[p.pos:p.tokenEnd(p.pos)])), want)
 }
+
+// punctuationNames are for the characters that would get lost in the punctuation of a message.
+var punctuationNames = [utf8.RuneSelf]string{';': "semicolon", ',': "comma", ':': "colon"}
 
 // shorten keeps a message readable when it quotes a huge token.
 func shorten(token string) string {
@@ -195,6 +202,16 @@ func (p *parser) skipStatement() {
 	p.excuseNames(p.start, p.pos)
 }
 
+// skipDeclaration moves past a failed declaration outside functions, which may have been meant as a function's header.
+func (p *parser) skipDeclaration() {
+	ahead := p.scanner
+	if ahead.skipTo("{;=") == '{' {
+		p.skipHeader()
+	} else {
+		p.skipStatement()
+	}
+}
+
 // atBlockEnd guesses whether the brace here closes a block, rather than straying into a statement.
 func (p *parser) atBlockEnd() bool {
 	after := scanner{text: p.text, pos: p.pos + 1}
@@ -203,9 +220,14 @@ func (p *parser) atBlockEnd() bool {
 }
 
 // skipLine is for directives that have no semicolon.
-func (p *parser) skipLine() {
+func (p *parser) skipLine() { p.skipLineUpTo(0) }
+
+// skipLineInBlock is like skipLine, but leaves a brace that closes the block.
+func (p *parser) skipLineInBlock() { p.skipLineUpTo('}') }
+
+func (p *parser) skipLineUpTo(stop byte) {
 	for line := p.line; ; p.pos = p.tokenEnd(p.pos) {
-		if p.peek(); p.atEnd() || p.line != line {
+		if c := p.peek(); p.atEnd() || p.line != line || c == stop && stop != 0 {
 			return
 		}
 	}

@@ -41,6 +41,8 @@ func (p *parser) bodyDirective() {
 		p.loc()
 	case "pragma":
 		p.pragma()
+	case "alias":
+		p.alias()
 	case "target":
 		p.innerTarget()
 	case "file", "section", "version", "address_size":
@@ -112,10 +114,17 @@ func (p *parser) functionHeader(linkage ptx.Linkage) {
 	sig.params = p.parameters(place)
 	f.Results = make([]ptx.SymbolID, len(sig.results))
 	p.attributes(f)
-	if f.Bodiless = p.peek() != '{'; f.Bodiless {
-		// Old compilers end a declaration with nothing at all.
-		if !p.atEnd() && p.peekDirective() == "" && !p.accept(';') {
+	lacksBrace := p.stream == nil && p.atBodyOnly()
+	if lacksBrace {
+		p.report(p.lastTokenEnd(), "the body of %s needs a { before it", shorten(f.Name))
+	}
+	if f.Bodiless = p.peek() != '{' && !lacksBrace; f.Bodiless {
+		// Old compilers end the declaration of a device function with nothing at all.
+		if !p.accept(';') && (f.Kernel || !p.atEnd() && p.peekDirective() == "") {
 			p.unexpected("{ or a semicolon")
+		}
+		if f.Kernel && len(f.Attributes) > 0 {
+			p.fail(sig.nameAt, "a kernel with .%s needs a body, and no semicolon before it", f.Attributes[0].Name)
 		}
 		for _, param := range slices.Concat(sig.results, sig.params) {
 			if param.Name == "_" {
@@ -129,13 +138,23 @@ func (p *parser) functionHeader(linkage ptx.Linkage) {
 	}
 	p.leaveUnfinishedFunction()
 	brace := p.pos
-	p.pos++
+	p.accept('{')
 	p.declareFunction(&sig)
 	p.add(f.Statement(ptx.FunctionStatement))
 	p.enter(sig.stream)
 	p.reserve()
 	p.openBlock(brace)
 	p.addParameters(&sig, true)
+	p.noteConvention(&sig)
+}
+
+// atBodyOnly reports whether a statement comes next that cannot stand outside a function.
+func (p *parser) atBodyOnly() bool {
+	if startsName(p.peek()) {
+		return strings.Contains(p.text[p.lastTokenEnd():p.pos], "\n")
+	}
+	word := p.peekDirective()
+	return (word == "reg" || word == "local") && p.module.RequireDirective(word+" with module scope") != nil
 }
 
 // reserve guesses the size of the body that starts here from its punctuation, which is much quicker to count than to read.
@@ -166,9 +185,7 @@ func (p *parser) leaveUnfinishedFunction() {
 
 // skipHeader moves past a header that failed, and into its body so that this is checked all the same.
 func (p *parser) skipHeader() {
-	for c := p.peek(); c != '{' && c != ';' && !p.atEnd(); c = p.peek() {
-		p.pos = p.tokenEnd(p.pos)
-	}
+	p.skipTo("{;")
 	p.excuseNames(p.start, p.pos)
 	if p.accept(';'); p.stream == nil && p.accept('{') {
 		p.enter(p.module.AddFunction("the function"))
@@ -216,13 +233,13 @@ func (p *parser) addParameters(sig *signature, inScope bool) {
 	f.Results, f.Params = add(sig.results), add(sig.params)
 	p.note(sig.nameAt, f.CheckHeader())
 	if earlier := sig.earlier; earlier != nil && !earlier.SameSignature(f) {
-		p.report(sig.nameAt, "%s was declared with other parameters, results or .noreturn", shorten(f.Name))
+		p.report(sig.nameAt, "%s was declared with other parameters, results or directives", shorten(f.Name))
 	}
 }
 
 func (p *parser) attributes(f *ptx.Function) {
 	for word := p.peekDirective(); word != "" && !startsModuleStatement(word) && ptx.ParseSpace(word) == 0; word = p.peekDirective() {
-		at, a := p.pos, ptx.Attribute{Name: p.directive()}
+		at, a := p.here(), ptx.Attribute{Name: p.directive()}
 		if a.Name == "pragma" {
 			a.Strings = p.hints()
 		} else if isDigit(p.peek()) || p.peekName() == warpSize {
@@ -246,6 +263,9 @@ func (p *parser) declareFunction(sig *signature) {
 	b := p.names[f.Name]
 	if b == nil || p.module.Symbol(b.symbol).Kind != ptx.FunctionSymbol {
 		id := p.declare(ptx.Symbol{Name: f.Name, Kind: ptx.FunctionSymbol, Linkage: f.Linkage, Function: f}, at)
+		if f.Bodiless && f.Linkage != ptx.Extern {
+			p.promises = append(p.promises, promise{at, id})
+		}
 		if p.stream != nil {
 			p.localFunctions = append(p.localFunctions, id)
 		}

@@ -2,6 +2,7 @@ package parser
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,6 +19,7 @@ type instructionState struct {
 	unknown         []int
 	trailing        string // a flag after an address, as in [a].unified
 	array           int    // 1 + the offset in punctuation of an array's element, which may be an address or a value
+	offsetAt        int    // of the last plus after a name
 	isCall          bool
 	spellings       map[string]*spelling
 	recentSpellings [128]*spelling // a cache of spellings, by a hash that is quicker than a map's
@@ -64,6 +66,8 @@ const (
 	maxPunctuation = 100
 )
 
+func (p *parser) tooLong() { p.fail(p.start, "no instruction has so many modifiers or operands") }
+
 func (p *parser) spellingOf(mnemonic string) *spelling {
 	n := len(mnemonic)
 	cached := &p.recentSpellings[(n*29+int(mnemonic[0])*7+int(mnemonic[n/2])*3+int(mnemonic[n-1])+int(mnemonic[max(n-3, 0)])*17)%len(p.recentSpellings)]
@@ -81,7 +85,7 @@ func (p *parser) findSpelling(mnemonic string) *spelling {
 		}
 	}
 	if len(mnemonic) > maxMnemonic || len(p.punctuation) > maxPunctuation {
-		p.fail(p.start, "no instruction has so many modifiers or operands")
+		p.tooLong()
 	}
 	s := &spelling{mnemonic: mnemonic, punctuation: string(p.punctuation), next: first}
 	if s.variants, s.err = lookupVariants(mnemonic, s.punctuation); s.err == nil {
@@ -121,7 +125,14 @@ func (p *parser) instructionOrLabel() {
 		p.labelled()
 		return
 	}
-	for c == '.' && !isDigit(p.at(p.pos+1)) && len(mnemonic) <= maxMnemonic {
+	hasBank := c == '[' && p.bank(mnemonic)
+	if hasBank {
+		c = p.peek()
+	}
+	for c == '.' && !isDigit(p.at(p.pos+1)) {
+		if len(mnemonic) > maxMnemonic {
+			p.tooLong()
+		}
 		start := p.pos
 		p.pos = p.mnemonicEnd(start)
 		mnemonic, c = mnemonic+p.text[start:p.pos], p.peek()
@@ -144,9 +155,23 @@ func (p *parser) instructionOrLabel() {
 			at = p.offsets[wrong.Operand]
 		}
 		p.report(at, "%v", err)
+	} else if p.layout != nil && hasBank {
+		p.function.Body[len(p.function.Body)-1] = p.textOf(span{p.start, p.pos})
 	} else if p.layout != nil {
 		p.keepSpellings()
 	}
+}
+
+// bank reads the [2] of an old ld.const[2].u32, if that comes next. The record leaves it out, since the variable has it.
+func (p *parser) bank(mnemonic string) bool {
+	if !strings.HasSuffix(mnemonic, "."+ptx.Const.String()) || !isDigit(p.at(p.pos+1)) {
+		return false
+	}
+	p.require(p.pos, "const with a bank")
+	p.pos++
+	p.count(lastBank)
+	p.expect(']')
+	return true
 }
 
 func (p *parser) guard() ptx.Operand {
@@ -155,11 +180,14 @@ func (p *parser) guard() ptx.Operand {
 	if !startsName(p.peek()) {
 		p.unexpected("a predicate after @")
 	}
-	at, guard := p.pos, p.named()
+	at, guard := p.here(), p.named()
 	if guard.Type() != ptx.Pred && len(p.unknown) == 0 {
 		p.fail(at, "the guard %s is not a predicate; want a .pred register", shorten(p.text[at:p.tokenEnd(at)]))
 	}
-	if !startsName(p.peek()) {
+	if c := p.peek(); !startsName(c) {
+		if c == '{' {
+			p.resumeAt, p.resumeLine = p.pos, p.line
+		}
 		p.unexpected("an instruction after the guard")
 	}
 	if negated {
@@ -183,13 +211,16 @@ func (p *parser) match(mnemonic string, at int) *spelling {
 	if s.err != nil {
 		p.fail(at, "%v", s.err)
 	}
+	if p.trailing != "" && slices.Contains(strings.Split(s.variants[0].Mnemonic, "."), p.trailing) {
+		p.fail(at, "%s: .%s goes before the operands", s.variants[0].Mnemonic, p.trailing)
+	}
 	return s
 }
 
 // jumpTarget reads an operand again as a label, which may lie ahead, or hide a variable once it is placed.
 func (p *parser) jumpTarget(operand int) {
 	s := scanner{text: p.text, pos: p.offsets[operand]}
-	at, name := s.pos, s.peekName()
+	at, name := s.here(), s.peekName()
 	if s.pos += len(name); !ptx.IsIdentifier(name) || s.peek() == '+' || s.peek() == '.' || p.fragment.operand(name).IsSet() {
 		return
 	}
@@ -280,10 +311,14 @@ func (p *parser) vector(closer byte) ptx.Operand {
 		return p.stream.Vector(nil)
 	}
 	for more := true; more; more = p.accept(',') {
-		c, at := p.peek(), p.pos
+		c := p.peek()
+		at := p.pos
 		element := p.scalar(c)
 		if element.Kind() == ptx.VectorOperand || p.array != 0 {
 			p.fail(at, "the elements of a vector must be scalars")
+		}
+		if closer == '}' && p.offsetAt > at {
+			p.fail(p.offsetAt, "an element of a vector takes no offset")
 		}
 		p.elements = append(p.elements, element)
 		p.noteScalar(at)

@@ -43,13 +43,13 @@ func (p *parser) keepEnd() {
 func (p *parser) keepAround(statement span) {
 	p.keepGap(statement.start, p.text[statement.start] == '}')
 	var inner []ptx.Inst
-	var loose []span // comments that no delimiter has followed yet
+	anchored := 0 // how many of them a delimiter has followed
 	s := scanner{text: p.text[:statement.end], pos: statement.start}
 	delimiters, inItem := 0, false
 	for !s.atEnd() {
 		isDelimiter := strings.IndexByte(ptx.Delimiters, s.text[s.pos]) >= 0
 		if inItem = !isDelimiter; isDelimiter {
-			delimiters, loose = delimiters+1, loose[:0]
+			delimiters, anchored = delimiters+1, len(inner)
 		}
 		end := s.tokenEnd(s.pos)
 		s.pos, p.layout.copied = end, end
@@ -58,13 +58,13 @@ func (p *parser) keepAround(statement span) {
 		}
 		for comment := range p.comments(end, s.pos) {
 			inner = append(inner, p.module.InnerComment(p.commentText(comment), delimiters, inItem, strings.Contains(p.text[end:comment.start], "\n")))
-			loose, end = append(loose, comment), comment.end
+			end = comment.end
 		}
 	}
-	for _, comment := range loose {
-		p.append(p.module.TextStatement(ptx.TextStatement, p.commentText(comment)))
-	}
-	for _, comment := range inner[:len(inner)-len(loose)] {
+	for _, comment := range inner {
+		if anchored < len(inner) { // The last has no place inside, and they keep their order.
+			comment = p.module.TextStatement(ptx.TextStatement, p.module.TextOf(comment))
+		}
 		p.append(comment)
 	}
 	p.layout.opened = p.text[p.layout.copied-1] == '{'

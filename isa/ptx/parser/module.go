@@ -10,10 +10,10 @@ import (
 // header reads .version, .target and .address_size. Nothing else can be checked without them.
 func (p *parser) header() {
 	var statements []span
-	begin := func() { p.start, p.startLine = p.here(), p.line }
 	end := func() { statements = append(statements, span{p.start, p.pos}) }
 
-	if begin(); !p.acceptDirective("version") {
+	if p.begin(); !p.acceptDirective("version") {
+		p.refuseOtherEncodings()
 		p.unexpected(".version, with which a PTX module starts")
 	}
 	at := p.here()
@@ -22,7 +22,7 @@ func (p *parser) header() {
 	p.check(at, err)
 	end()
 
-	if begin(); !p.acceptDirective("target") {
+	if p.begin(); !p.acceptDirective("target") {
 		p.unexpected(".target after .version")
 	}
 	var target ptx.Target
@@ -30,7 +30,7 @@ func (p *parser) header() {
 	for more := true; more; more = p.acceptDirective("target") {
 		target, options = p.targets(version, options)
 		end()
-		begin()
+		p.begin()
 	}
 	p.module = ptx.NewModuleAt(version, target)
 	p.setOptions(options)
@@ -45,6 +45,19 @@ func (p *parser) header() {
 		end()
 	}
 	p.keepHeader(statements)
+}
+
+// refuseOtherEncodings names the cause when a text fails at its start because it is not lines of ASCII.
+func (p *parser) refuseOtherEncodings() {
+	start := p.text[:min(len(p.text), 64)]
+	switch {
+	case strings.HasPrefix(start, "\xff\xfe") || strings.HasPrefix(start, "\xfe\xff"):
+		p.stop(0, "this text is in UTF-16; save it as UTF-8")
+	case strings.ContainsFunc(start, func(r rune) bool { return r < '\t' }):
+		p.stop(0, "this is binary; want PTX text")
+	case strings.Contains(p.text, "\r") && !strings.Contains(p.text, "\n"):
+		p.stop(0, "the lines end in a lone carriage return; save the text with line feeds")
+	}
 }
 
 // targets reads the list after .target. It returns the last architecture, and adds the rest to options.
@@ -131,7 +144,7 @@ func (p *parser) moduleStatement() {
 		p.recovery = (*parser).skipLine
 		p.fail(p.start, ".loc goes inside a function")
 	default:
-		if ptx.ParseType(word) != 0 {
+		if p.recovery = (*parser).skipDeclaration; ptx.ParseType(word) != 0 {
 			p.recovery = (*parser).skipToModuleStatement // the rest of a section that was closed too early
 		}
 		p.declaration()
@@ -145,24 +158,26 @@ func (p *parser) finishModule() {
 	case p.stream != nil:
 		p.report(p.blocks[0].at, "%s never ends; want a closing }", shorten(p.function.Name))
 	case p.inSection:
-		p.report(len(p.text), "the text ends inside a .section; want a closing }")
+		p.report(p.sectionAt, "this section never ends; want a closing }")
 	}
 	if p.hasOption("debug") && !p.hasDebugData && len(p.mistakes) == 0 {
 		p.report(p.optionsAt, "the target option debug needs a .section of debug data")
 	}
-	p.resolveAliases()
-	for _, id := range p.localFunctions {
-		s := p.module.Symbol(id)
-		if b := p.names[s.Name]; b != nil && p.module.Symbol(b.symbol).Kind == ptx.FunctionSymbol {
-			s.Function = p.module.Symbol(b.symbol).Function
-		}
-	}
+	p.link()
+	p.checkFunctionNames()
 	p.keepEnd()
 }
 
+// bodyPragmas are those that the manual keeps to functions. It leaves the set of all pragmas open.
+var bodyPragmas = []string{"used_bytes_mask", "enable_smem_spilling", "frequency"}
+
 func (p *parser) pragma() {
 	p.directive()
-	p.hints()
+	for _, hint := range p.hints() {
+		if word, _, _ := strings.Cut(hint, " "); p.stream == nil && slices.Contains(bodyPragmas, word) {
+			p.report(p.start, "the pragma %s goes inside a function", word)
+		}
+	}
 	p.require(p.start, "pragma")
 	p.addText()
 }
@@ -172,49 +187,4 @@ func (p *parser) hints() (hints []string) {
 	p.list(func() { hints = append(hints, p.quoted()) })
 	p.semicolon("a comma or a semicolon")
 	return hints
-}
-
-// alias is a .alias directive. The function that it names may be defined after it.
-type alias struct {
-	at           int
-	name, target ptx.SymbolID
-}
-
-func (p *parser) alias() {
-	p.directive()
-	name := p.functionNamed()
-	p.expect(',')
-	target := p.functionNamed()
-	p.semicolon("a semicolon")
-	p.require(p.start, "alias")
-	p.aliases = append(p.aliases, alias{p.start, name, target})
-	p.addText()
-}
-
-// functionNamed reads the name of a device function.
-func (p *parser) functionNamed() ptx.SymbolID {
-	const want = "a device function"
-	at, id := p.here(), p.symbolNamed(want).Symbol()
-	if s := p.module.Symbol(id); s.Kind != ptx.FunctionSymbol || s.Function.Kernel {
-		p.fail(at, "%s is not %s", s.Name, want)
-	}
-	return id
-}
-
-func (p *parser) resolveAliases() {
-	for _, a := range p.aliases {
-		switch name, target := p.module.Symbol(a.name), p.module.Symbol(a.target); {
-		case p.isExcused(target.Name):
-		case !name.Function.Bodiless:
-			p.report(a.at, "%s has a body already, so it cannot be an alias", name.Name)
-		case target.Function.Bodiless:
-			p.report(a.at, "%s has no body in this module, so it cannot have an alias", target.Name)
-		case target.Linkage == ptx.Weak:
-			p.report(a.at, "%s is .weak, so it cannot have an alias", target.Name)
-		case !name.Function.SameSignature(target.Function):
-			p.report(a.at, "%s and %s have different parameters or results", name.Name, target.Name)
-		default:
-			name.Function = target.Function
-		}
-	}
 }

@@ -15,7 +15,12 @@ func (p *parser) scalar(c byte) ptx.Operand {
 			return p.withOffset(o)
 		}
 		if c != warpSize[0] || p.peekName() != warpSize {
-			return p.withOffset(p.named())
+			at := p.pos
+			o := p.named()
+			if p.at(p.pos) == '+' && (o.Kind() == ptx.VectorOperand || !p.isName(span{at, p.pos})) {
+				p.fail(p.pos, "only a scalar register or a variable takes an offset")
+			}
+			return p.withOffset(o)
 		}
 	case c == '!' || c == '-':
 		ahead := p.scanner
@@ -40,9 +45,8 @@ func (p *parser) withOffset(o ptx.Operand) ptx.Operand {
 }
 
 func (p *parser) offset(o ptx.Operand) ptx.Operand {
-	if p.pos++; o.Kind() == ptx.VectorOperand || o.Kind() == ptx.IndexedOperand {
-		p.fail(p.pos-1, "only a scalar register or a variable takes an offset")
-	}
+	p.offsetAt = p.pos
+	p.pos++
 	return o.Offset(p.integer())
 }
 
@@ -59,7 +63,7 @@ func (p *parser) numberedRegister() (_ ptx.Operand, found bool) {
 		number = 10*number + uint32(text[i]-'0')
 	}
 	f := p.recent[key.hash()]
-	if i == len(text) || classes[text[i]] != 0 || text[i] == '[' || uint(i-stemEnd-1) >= mostDigits || stemEnd-start > stemKeyBytes || f == nil || f.key != key {
+	if i == len(text) || classes[text[i]] != 0 || text[i] == '[' || uint(i-stemEnd-1) >= safeDigits || stemEnd-start > stemKeyBytes || f == nil || f.key != key {
 		return ptx.Operand{}, false
 	}
 	b := f.numbered
@@ -75,7 +79,8 @@ func (p *parser) named() ptx.Operand {
 	at := p.pos
 	p.pos = p.span(at+1, wordClass)
 	name := p.text[at:p.pos]
-	line, c := p.line, p.peek()
+	line := p.line
+	c := p.peek()
 	var selector string
 	if c == '.' && p.line == line {
 		selector = p.directive()
@@ -95,6 +100,9 @@ func (p *parser) named() ptx.Operand {
 			return o
 		}
 		if o = p.fragment.find(name); !o.IsSet() {
+			if selector != "" && name[0] == '%' && ptx.IsPredefined(name) {
+				p.fail(at, "the special register %s has no element .%s", name, shorten(selector))
+			}
 			p.unknown = append(p.unknown, at)
 		}
 	}
@@ -177,7 +185,8 @@ func (p *parser) specialNamed(name string, component int) ptx.Operand {
 func (p *parser) arrayElement(array ptx.Operand) ptx.Operand {
 	p.pos++
 	p.descend()
-	c, at := p.peek(), p.pos
+	c := p.peek()
+	at := p.pos
 	index := p.scalar(c)
 	p.nesting--
 	p.expect(']')

@@ -64,6 +64,7 @@ type parser struct {
 	scopes
 	instructionState
 	debugState
+	linkState
 
 	module   *ptx.Module
 	stream   *ptx.Stream   // of the function being read, or nil
@@ -76,14 +77,13 @@ type parser struct {
 	recovery   func(*parser) // finds the next statement if this one fails, where skipStatement would not
 	resumeAt   int           // of the end of the last instruction that was read through
 	resumeLine uint32
+	failedLine uint32 // of the last semicolon that ended a failed statement
 	maxErrors  int
 	mistakes   []mistake
 
-	reservedTo     int                  // the end of the text that reserve has counted
-	optionsAt      int                  // where the options of .target start
-	externs        map[ptx.SymbolID]int // where in the module's body each .extern variable is declared
-	localFunctions []ptx.SymbolID       // declared inside a body
-	aliases        []alias
+	reservedTo int                  // the end of the text that reserve has counted
+	optionsAt  int                  // where the options of .target start
+	externs    map[ptx.SymbolID]int // where in the module's body each .extern variable is declared
 }
 
 const byteOrderMark = "\ufeff"
@@ -110,18 +110,30 @@ func (p *parser) run(statement func()) {
 		}
 	}
 	for !p.attempt(all) && !p.gaveUp() {
-		if p.nesting = 0; p.resumeAt > p.start {
-			p.pos, p.line = p.resumeAt, p.resumeLine
-			continue
+		if p.findNextStatement(); p.at(p.pos-1) == ';' {
+			p.failedLine = p.line
 		}
-		p.pos, p.line = p.start, p.startLine
-		if p.recovery == nil {
-			p.skipStatement()
-		} else {
-			p.recovery(p)
-		}
-		p.pos = max(p.pos, p.start+1)
 	}
+}
+
+func (p *parser) findNextStatement() {
+	if p.nesting = 0; p.resumeAt > p.start {
+		p.pos, p.line = p.resumeAt, p.resumeLine
+		return
+	}
+	p.pos, p.line = p.start, p.startLine
+	if p.recovery == nil {
+		p.skipStatement()
+	} else {
+		p.recovery(p)
+	}
+	p.pos = max(p.pos, p.start+1)
+}
+
+// begin notes that a statement starts at the next token.
+func (p *parser) begin() {
+	p.peek()
+	p.start, p.startLine = p.pos, p.line
 }
 
 // add appends a statement, other than an instruction, that ends at the current position.

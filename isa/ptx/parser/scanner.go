@@ -135,6 +135,14 @@ func (s *scanner) tokenEnd(i int) int {
 	return min(i+1, len(s.text))
 }
 
+// skipTo moves to the next token that is one of some characters and returns it, or 0 at the end.
+func (s *scanner) skipTo(stops string) byte {
+	for strings.IndexByte(stops, s.peek()) < 0 && !s.atEnd() {
+		s.pos = s.tokenEnd(s.pos)
+	}
+	return s.peek()
+}
+
 // peekName returns the name that comes next, or "".
 func (s *scanner) peekName() string {
 	if !startsName(s.peek()) {

@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"math"
 	"slices"
 	"strconv"
 
@@ -63,19 +64,20 @@ type family struct {
 // noNumber stands for digits that are absent, or too many for any range.
 const noNumber = ^uint32(0)
 
-const mostDigits = 9
+// safeDigits are so few that they cannot overflow a register's number.
+const safeDigits = 9
 
 // splitNumber parts a name from the digits at its end.
 func splitNumber(name string) (stem string, number uint32) {
-	i, scale := len(name), uint32(1)
+	i, scale, sum := len(name), uint64(1), uint64(0)
 	for ; i > 0 && isDigit(name[i-1]); i-- {
-		number += scale * uint32(name[i-1]-'0')
+		sum += scale * uint64(name[i-1]-'0')
 		scale *= 10
 	}
-	if i == len(name) || len(name)-i > mostDigits {
-		number = noNumber
+	if i == len(name) || len(name)-i > safeDigits+1 || sum > math.MaxInt32 {
+		return name[:i], noNumber
 	}
-	return name[:i], number
+	return name[:i], uint32(sum)
 }
 
 // stemKey holds the bytes of a short stem, so that comparing two costs nothing.
@@ -156,6 +158,9 @@ func (p *parser) joinFamily(b *binding, stem string) *family {
 func (p *parser) bindName(b *binding, at int) {
 	if l := p.labels[b.name]; p.declaredHere(b.name) != nil || l != nil && l.placed && l.depth == b.depth {
 		p.redeclared(b.name, at)
+	}
+	if b.depth == 0 && ptx.IsPredefined(b.name) {
+		p.report(at, "ptxas defines the name %s for itself; choose another", b.name)
 	}
 	if stem, number := splitNumber(b.name); number != noNumber {
 		f := p.joinFamily(b, stem)
@@ -311,7 +316,9 @@ func (p *parser) undeclared(name string, at int) {
 	if p.isExcused(name) || p.isExcused(stem) {
 		panic(abandon{})
 	}
-	p.excuse(name)
+	if p.excuse(name); number != noNumber {
+		p.excuse(stem) // one declaration is missing or too short, however many of its names are used
+	}
 	if f := p.familyOf(stem); f != nil && f.numbered != nil && number != noNumber {
 		p.fail(at, "%s is not declared; %s<%d> ends at %[2]s%[4]d", name, stem, f.numbered.count, f.numbered.count-1)
 	}

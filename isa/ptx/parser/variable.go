@@ -92,6 +92,8 @@ func (p *parser) declareVariable(s ptx.Symbol, at int) ptx.SymbolID {
 	return b.symbol
 }
 
+const lastBank = 10
+
 // variableType reads all that comes before a variable's name.
 func (p *parser) variableType(linkage ptx.Linkage) ptx.Symbol {
 	s := ptx.Symbol{Linkage: linkage}
@@ -100,7 +102,6 @@ func (p *parser) variableType(linkage ptx.Linkage) ptx.Symbol {
 		p.unexpected("a known directive, or a state space such as .reg, .param or .global")
 	}
 	if p.directive(); s.Space == ptx.Const && p.accept('[') {
-		const lastBank = 10
 		s.Bank = uint8(p.count(lastBank))
 		p.expect(']')
 	}
@@ -111,14 +112,29 @@ func (p *parser) variableType(linkage ptx.Linkage) ptx.Symbol {
 	if s.Type = ptx.ParseType(p.peekDirective()); s.Type == 0 {
 		p.unexpected("a type such as .b32")
 	}
-	if p.directive(); p.acceptDirective("ptr") {
-		s.Pointer = &ptx.Pointer{Space: ptx.ParseSpace(p.peekDirective())}
-		if s.Pointer.Space != 0 {
-			p.directive()
-		}
-		s.Pointer.Align = p.alignment()
+	if p.directive(); p.peek() == '.' {
+		s.Pointer = p.pointer()
 	}
 	return s
+}
+
+// pointer reads what a parameter points to, if that comes next.
+func (p *parser) pointer() *ptx.Pointer {
+	if p.peekDirective() == "align" {
+		return &ptx.Pointer{Bare: true, Align: p.alignment()}
+	}
+	if !p.acceptDirective("ptr") {
+		return nil
+	}
+	pointer := &ptx.Pointer{Space: ptx.ParseSpace(p.peekDirective())}
+	if t := ptx.ParseType(p.peekDirective()); t.Kind() == ptx.OpaqueKind {
+		pointer.Opaque = t
+	}
+	if pointer.Space != 0 || pointer.Opaque != 0 {
+		p.directive()
+	}
+	pointer.Align = p.alignment()
+	return pointer
 }
 
 func (p *parser) qualifiers(s *ptx.Symbol) {
@@ -221,7 +237,7 @@ func (p *parser) initialValues(s *ptx.Symbol, shape []int) (length int) {
 		*values = append(*values, ptx.Initial{})
 	} else {
 		for more := true; more; more = p.accept(',') {
-			if length == shape[0] && length > 0 {
+			if length == shape[0] && length > 0 && p.peek() != '}' {
 				p.fail(p.here(), "too many values; %s has room for %d here", shorten(s.Name), length)
 			}
 			p.initialValues(s, shape[1:])

@@ -1,0 +1,87 @@
+package parser_test
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/gpuisa/gpuisa/isa/ptx/parser"
+)
+
+func TestNestingLimit(t *testing.T) {
+	nest := func(before, middle, after string, n int) string {
+		return strings.Repeat(before, n) + middle + strings.Repeat(after, n)
+	}
+	for name, text := range map[string]func(n int) string{
+		"blocks":      func(n int) string { return inKernel(nest("{", "ret;", "}", n-1)) },
+		"parentheses": func(n int) string { return header + ".global .u32 x = " + nest("(", "1", ")", n) + ";" },
+		"signs":       func(n int) string { return header + ".global .u32 x = " + nest("~", "1", "", n) + ";" },
+		"conditions":  func(n int) string { return header + ".global .u32 x = " + nest("0 ? 1 : ", "1", "", n) + ";" },
+	} {
+		checkRoundTrips(t, text(parser.MaxDepth))
+		for _, n := range []int{parser.MaxDepth + 1, 100 * parser.MaxDepth} {
+			if list := mistakesIn(t, text(n)); len(list) != 1 || !strings.Contains(list[0].Message, "more than 1000 deep") {
+				t.Errorf("%s, %d deep: got %.300v", name, n, list)
+			}
+		}
+	}
+}
+
+func TestOtherLimits(t *testing.T) {
+	for want, text := range map[string]string{
+		"more than 1000 deep":             inKernel(".local .u32 a[2]; ld.local.u32 %r0, " + strings.Repeat("a[", 100_000) + ";"),
+		"at most 100 dimensions":          header + ".global .u32 x" + strings.Repeat("[1]", 101) + ";",
+		"too many elements":               header + ".global .u32 x[4000000000][4000000000];",
+		"so many modifiers or operands":   inKernel("add" + strings.Repeat(" .u32", 100_000) + " %r0, %r0, 1;"),
+		"does not have 2000000000 labels": inKernel("list: .branchtargets L<2000000000>;"),
+	} {
+		if list := mistakesIn(t, text); len(list) != 1 || !strings.Contains(list[0].Message, want) {
+			t.Errorf("got %.300v, want %q", list, want)
+		}
+	}
+}
+
+func TestSizeLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the race detector would touch the whole gibibyte")
+	}
+	text := make([]byte, parser.MaxSize+1)
+	var err error
+	if used := bytesAllocated(func() { _, err = parser.Parse("k.ptx", text) }); used > 1<<16 || !strings.Contains(fmt.Sprint(err), "the limit is 1073741824") {
+		t.Errorf("got %v, with %d bytes allocated", err, used)
+	}
+}
+
+func bytesAllocated(run func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	run()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestClaimedSizesCostNothing(t *testing.T) {
+	for _, text := range []string{
+		inKernel(".reg .b32 x<2000000000>; mov.b32 x1999999999, x0;"),
+		inKernel(".local .b32 x<2000000000>; st.local.b32 [x1999999999], 0;"),
+		header + ".global .b8 x[100000000000] = {1};",
+		header + ".global .b8 x[100000][100000] = {{1}, {2}};",
+		header + repeated(20, ".func f%d() { .reg .b32 x<1000000>; mov.b32 x999999, 0; }\n"),
+	} {
+		mustFormat(t, text) // the table's forms are worked out once
+		if used := bytesAllocated(func() { mustFormat(t, text) }); used > 1<<18 {
+			t.Errorf("%d bytes allocated for\n%s", used, text)
+		}
+	}
+}
+
+func TestMemoryGrowsWithTheText(t *testing.T) {
+	const bytesPerByte = 100
+	for name, text := range shapes(2000) {
+		mustFormat(t, text)
+		if used := bytesAllocated(func() { mustFormat(t, text) }); used > bytesPerByte*uint64(len(text)) {
+			t.Errorf("%s: %d bytes allocated for a text of %d", name, used, len(text))
+		}
+	}
+}
