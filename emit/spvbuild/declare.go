@@ -154,7 +154,7 @@ type slot struct {
 // findEqual returns the declaration that differs from in only in its result, or else the slot for in.
 func (b *Builder) findEqual(in spirv.Raw, resultWord int) (*declaration, *slot) {
 	s := &b.shared
-	if 2*s.used >= len(s.slots) {
+	if 4*s.used >= 3*len(s.slots) {
 		s.grow()
 	}
 	wide := uint64(in[0])

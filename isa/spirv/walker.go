@@ -119,6 +119,7 @@ func (w *Walker) walk(in Raw) error {
 
 func (w *Walker) walkOperands(in Raw) error {
 	for at := 1; ; {
+		at = w.walkPlain(at, len(in))
 		kind, optional := w.Next()
 		switch {
 		case at == len(in) && optional:
@@ -141,6 +142,20 @@ func (w *Walker) walkOperands(in Raw) error {
 		w.found = append(w.found, Operand{kind, kind.Class, uint16(at), uint16(count)})
 		at += count
 	}
+}
+
+// walkPlain takes the pending operands for as long as each is one word that decides nothing.
+func (w *Walker) walkPlain(at, end int) int {
+	pending, found := w.pending, w.found
+	for ; at < end && len(pending) > 0 && pending[0].Kind.Class <= ClassFloat; at++ {
+		kind := pending[0].Kind
+		found = append(found, Operand{kind, kind.Class, uint16(at), 1})
+		if pending[0].Quantifier != Repeated {
+			pending = pending[1:]
+		}
+	}
+	w.pending, w.found = pending, found
+	return at
 }
 
 // measure returns the number of words of the string or the number at a word.

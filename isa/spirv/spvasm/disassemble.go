@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -47,28 +46,36 @@ func Disassemble(w io.Writer, module []byte, options DisassembleOptions) error {
 			err = p.Walk(in)
 		}
 		if err == nil {
-			err = checkIDs(p.Walker, in, &defined)
+			err = checkResult(p.Walker, in, &defined)
+		}
+		if err == nil {
+			if out = p.appendInstruction(out, in); p.zeroID {
+				err = zeroID(p.Info)
+			}
 		}
 		if err != nil {
 			return &spirv.Fault{Instruction: count, Word: spirv.HeaderWords + len(words) - len(unread), Err: err}
 		}
-		out, unread = p.appendInstruction(out, in), rest
+		unread = rest
 	}
 	p.flush(out)
 	return p.err
 }
 
-// checkIDs refuses what would read as another module once it was text.
-func checkIDs(w *spirv.Walker, in spirv.Raw, defined *spirv.IDTable[bool]) error {
-	isZeroID := func(o spirv.Operand) bool { return o.Class <= spirv.ClassID && in[o.Offset] == 0 }
-	if slices.ContainsFunc(w.Operands, isZeroID) {
-		return fmt.Errorf("%s: it has an id of 0, but ids start at 1", w.Info.Name)
-	}
+func zeroID(info *spirv.InstructionInfo) error {
+	return fmt.Errorf("%s: it has an id of 0, but ids start at 1", info.Name)
+}
+
+// checkResult refuses what would read as another module once it was text.
+func checkResult(w *spirv.Walker, in spirv.Raw, defined *spirv.IDTable[bool]) error {
 	at := w.Info.Traits.ResultWord()
 	if at == 0 {
 		return nil
 	}
 	result := spirv.ID(in[at])
+	if result == 0 {
+		return zeroID(w.Info)
+	}
 	if defined.Get(result) {
 		return redefinition(w.Info, result)
 	}

@@ -124,8 +124,8 @@ func TestDecimals(t *testing.T) {
 		for _, value := range []uint32{rapid.Uint32().Draw(t, "value"), rapid.Uint32Max(1e6).Draw(t, "id"), uint32(power), uint32(power - 1)} {
 			want := strconv.FormatUint(uint64(value), 10)
 			back, ok := plainDecimal(want)
-			if got := string(appendDecimal([]byte("%"), value)); got != "%"+want || decimalLength(value) != len(want) || back != value || !ok {
-				t.Fatalf("%d: written as %s, of length %d, read as %d", value, got, decimalLength(value), back)
+			if got := string(appendDecimal([]byte("%"), value)); got != "%"+want || back != value || !ok {
+				t.Fatalf("%d: written as %s, read as %d", value, got, back)
 			}
 		}
 	})

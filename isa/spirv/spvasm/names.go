@@ -22,18 +22,22 @@ const (
 	firstName
 )
 
-func (n *names) append(out []byte, id spirv.ID) []byte {
-	if index := n.of.Get(id); index >= firstName {
-		return append(out, n.list[index-firstName]...)
+// name returns "" for an id that is written as its number.
+func (n *names) name(id spirv.ID) string {
+	if len(n.list) == 0 {
+		return ""
 	}
-	return appendDecimal(out, uint32(id))
+	if index := n.of.Get(id); index >= firstName {
+		return n.list[index-firstName]
+	}
+	return ""
 }
 
-func (n *names) length(id spirv.ID) int {
-	if index := n.of.Get(id); index >= firstName {
-		return len(n.list[index-firstName])
+func (n *names) append(out []byte, id spirv.ID) []byte {
+	if name := n.name(id); name != "" {
+		return append(out, name...)
 	}
-	return decimalLength(uint32(id))
+	return appendDecimal(out, uint32(id))
 }
 
 // The names of nested types contain each other, so a few of them could fill any

@@ -46,29 +46,32 @@ func appendNumber(out []byte, t spirv.NumberType, words []uint32) []byte {
 	return strconv.AppendInt(out, int64(value), 10)
 }
 
-const digitPairs = "0001020304050607080910111213141516171819202122232425262728293031323334353637383940414243444546474849" +
-	"5051525354555657585960616263646566676869707172737475767778798081828384858687888990919293949596979899  " // load32 reads past the last
+// shortDecimals is above the numbers that fit in eight bytes after a space and a %.
+const shortDecimals = 1e6
 
-// appendDecimal is strconv.AppendUint with no loop and no copy, for a listing is mostly ids.
-func appendDecimal(out []byte, value uint32) []byte {
-	if value >= 1e6 {
-		return strconv.AppendUint(out, uint64(value), 10)
+// triples holds the three digits of each number below 1,000 as bytes, the first lowest.
+var triples = func() (table [1024]uint32) {
+	for n := range uint32(1000) {
+		table[n] = n/100 | n/10%10<<8 | n%10<<16
 	}
-	pair := func(n uint32) uint64 { return uint64(load32(digitPairs[2*n:]) & 0xffff) }
-	high, middle := value/1e4, value/100
-	digits := pair(high) | pair(middle-100*high)<<16 | pair(value-100*middle)<<32
-	length := decimalLength(value)
-	return binary.LittleEndian.AppendUint64(out, digits>>(8*(6-length)&63))[:len(out)+length]
+	return table
+}()
+
+// decimalDigits returns the characters of a short decimal, the first in the low byte, and how many they are.
+// It has no loop and no branch, for a listing is mostly ids.
+func decimalDigits(value uint32) (digits uint64, length int) {
+	high := value / 1000
+	digits = uint64(triples[high&1023]) | uint64(triples[(value-1000*high)&1023])<<24
+	zeros := bits.TrailingZeros64(digits|1<<40) & 56
+	return (digits | 0x303030_303030) >> zeros, 6 - zeros>>3
 }
 
-var powersOfTen = [16]uint32{0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
-
-func decimalLength(value uint32) int {
-	length := bits.Len32(value) * 1233 >> 12 // times log10(2): right, or one too few
-	if value >= powersOfTen[length&15] {
-		length++
+func appendDecimal(out []byte, value uint32) []byte {
+	if value >= shortDecimals {
+		return strconv.AppendUint(out, uint64(value), 10)
 	}
-	return length
+	digits, length := decimalDigits(value)
+	return binary.LittleEndian.AppendUint64(out, digits)[:len(out)+length]
 }
 
 // plainDecimal reads a 32-bit number that is written as appendDecimal would write it.

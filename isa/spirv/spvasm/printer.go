@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
@@ -11,9 +12,8 @@ import (
 
 const (
 	// indent is the room before the name of an instruction, which its result fills from the right.
-	indent      = 15
-	eightSpaces = 0x20202020_20202020
-	equals      = " = "
+	indent = 15
+	equals = " = "
 
 	// flushAt keeps the text in the processor's cache on its way out.
 	flushAt = 128 << 10
@@ -25,6 +25,7 @@ type printer struct {
 	indent int // the column of the instructions' names
 	w      io.Writer
 	err    error // the first from w
+	zeroID bool  // some operand was the id 0
 }
 
 func (p *printer) flush(out []byte) []byte {
@@ -48,24 +49,26 @@ func appendHeader(out []byte, h spirv.Header) []byte {
 }
 
 func (p *printer) appendInstruction(out []byte, in spirv.Raw) []byte {
-	at, spaces := p.Info.Traits.ResultWord(), p.indent
-	if at > 0 {
-		spaces = max(0, spaces-len("%")-p.names.length(spirv.ID(in[at]))-len(equals))
-	}
-	out = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(out, eightSpaces), eightSpaces)[:len(out)+spaces]
-	if at > 0 {
-		out = append(p.names.append(append(out, '%'), spirv.ID(in[at])), equals...)
+	if at := p.Info.Traits.ResultWord(); at > 0 {
+		out = p.appendResult(out, in[at])
+	} else {
+		out = appendSpaces(out, p.indent)
 	}
 	out = append(out, p.Info.Name...)
-	for _, operand := range p.Operands {
-		switch word := in[operand.Offset]; operand.Class {
-		case spirv.ClassResult:
-		case spirv.ClassID, spirv.ClassResultType:
-			out = p.names.append(append(out, ' ', '%'), spirv.ID(word))
-		case spirv.ClassInteger:
+	for i := range p.Operands {
+		operand := &p.Operands[i]
+		switch word, class := in[operand.Offset], operand.Class; {
+		case class == spirv.ClassResult:
+		case class > spirv.ClassInteger:
+			out = p.appendOperand(append(out, ' '), in, *operand)
+		case class == spirv.ClassInteger:
 			out = appendDecimal(append(out, ' '), word)
+		case word-1 < shortDecimals-1 && p.names.name(spirv.ID(word)) == "":
+			digits, length := decimalDigits(word)
+			out = binary.LittleEndian.AppendUint64(out, digits<<16|'%'<<8|' ')[:len(out)+2+length]
 		default:
-			out = p.appendOperand(append(out, ' '), in, operand)
+			p.zeroID = p.zeroID || word == 0
+			out = p.names.append(append(out, ' ', '%'), spirv.ID(word))
 		}
 		if len(out) >= flushAt { // not once a line: one may hold thousands of long names
 			out = p.flush(out)
@@ -75,6 +78,24 @@ func (p *printer) appendInstruction(out []byte, in spirv.Raw) []byte {
 		out = p.flush(out)
 	}
 	return out
+}
+
+func appendSpaces(out []byte, count int) []byte {
+	return append(out, "                "...)[:len(out)+max(0, count)]
+}
+
+func (p *printer) appendResult(out []byte, id uint32) []byte {
+	room := p.indent - len("%") - len(equals)
+	name := p.names.name(spirv.ID(id))
+	if name == "" && id < shortDecimals {
+		digits, length := decimalDigits(id)
+		out = appendSpaces(out, room-length)
+		return append(binary.LittleEndian.AppendUint64(out, digits<<8|'%')[:len(out)+1+length], equals...)
+	}
+	if name == "" {
+		name = strconv.FormatUint(uint64(id), 10)
+	}
+	return append(append(append(appendSpaces(out, room-len(name)), '%'), name...), equals...)
 }
 
 func (p *printer) appendOperand(out []byte, in spirv.Raw, operand spirv.Operand) []byte {

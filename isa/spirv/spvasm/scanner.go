@@ -16,6 +16,8 @@ type scanner struct {
 	lineEndsKnown, allCRLF bool
 }
 
+const eightSpaces = 0x20202020_20202020
+
 // punctuation is the one-byte tokens, which only OpUnknown has.
 const punctuation = "(,)"
 
