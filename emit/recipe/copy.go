@@ -38,6 +38,13 @@ func (c *Copy) Launch(dst, src device.Buffer, count int, on device.Info) (device
 	return c.Plan(dst, src, count, on)
 }
 
+func checkCopyType(t Type) error {
+	if t.Bits() < 8 {
+		return fmt.Errorf("a block copy cannot count in %v; choose a type of whole bytes", t)
+	}
+	return nil
+}
+
 func checkCount(count, limit int) error {
 	if count < 0 || count > limit {
 		return fmt.Errorf("the count is %d; it must be 0 to %d", count, limit)

@@ -2,7 +2,6 @@ package recipe
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
@@ -27,11 +26,8 @@ type IntelBlockCopyConfig struct {
 func IntelBlockCopy(c IntelBlockCopyConfig) (*Copy, error) {
 	const laneWords = 8 // the widest block
 	gpu, typ, blocks := cmp.Or(c.GPU, layout.DG2), cmp.Or(c.Type, F32), cmp.Or(c.Blocks, 4)
-	if err := cmp.Or(checkIntelGPU(gpu), checkWithin("Blocks", blocks, 8)); err != nil {
+	if err := cmp.Or(checkIntelGPU(gpu), checkWithin("Blocks", blocks, 8), checkCopyType(typ)); err != nil {
 		return nil, err
-	}
-	if typ.Bits() < 8 {
-		return nil, fmt.Errorf("a block copy cannot count in %v; choose a type of whole bytes", typ)
 	}
 	blockWords := laneWords * gpu.SubgroupSize()
 	share := blocks * blockWords * 32 / typ.Bits() // the elements of each subgroup
