@@ -20,6 +20,7 @@ import (
 
 type recipeFlags struct {
 	target, typ, spelling, device, output, verify, bench *string
+	tuning                                               tuningFlags
 }
 
 var dpasSpellings = []string{"opcode", "builtin"}
@@ -34,11 +35,17 @@ func newRecipeCommand() *cobra.Command {
 times it. With either, the kernel is written only if -o is given. SIZES is M,N,K,
 or a count of elements for a copy.
 
-A kernel that is run, or for which --device is given, is made for that device.`,
+A kernel that is run, or for which --device is given, is made for that device.
+PTX is verified on the simulator, and timed on a GPU if there is one.
+
+mma, wgmma and tcgen05 choose their tile, stages and cluster by the size of the
+problem. Flags can set any of them.`,
 		Example: `  gpuisa recipe
   gpuisa recipe dpas --target pvc --type i8 -o gemm.spv
   gpuisa recipe coop-matrix --type e4m3 --verify 200,328,192
-  gpuisa recipe block-copy --bench 16777216`,
+  gpuisa recipe block-copy --bench 16777216
+  gpuisa recipe wgmma --type bf16 --verify 200,328,192
+  gpuisa recipe tcgen05 --type nvfp4 --result bf16 --tile 128,128 -o gemm.ptx`,
 		ValidArgs: distinct(func(e entry) []string { return []string{e.name} }, catalogue),
 		Args:      cobra.MaximumNArgs(1),
 	}
@@ -50,6 +57,7 @@ A kernel that is run, or for which --device is given, is made for that device.`,
 		output:   cli.OutputFlag(cmd),
 		verify:   cmd.Flags().String("verify", "", "check the results for `SIZES`"),
 		bench:    cmd.Flags().String("bench", "", "print the rate for `SIZES`"),
+		tuning:   addTuningFlags(cmd),
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
@@ -65,18 +73,12 @@ A kernel that is run, or for which --device is given, is made for that device.`,
 
 func (e entry) targetNames() []string { return e.targets }
 func (e entry) deviceNames() []string { return e.devices }
-
-func (e entry) typeNames() (names []string) {
-	for _, t := range e.types {
-		names = append(names, t.String())
-	}
-	return names
-}
+func (e entry) typeNames() []string   { return namesOf(e.types) }
 
 // distinct returns the names that some entries have, each once.
-func distinct(namesOf func(entry) []string, entries []entry) (all []string) {
+func distinct(names func(entry) []string, entries []entry) (all []string) {
 	for _, e := range entries {
-		for _, name := range namesOf(e) {
+		for _, name := range names(e) {
 			if !slices.Contains(all, name) {
 				all = append(all, name)
 			}
@@ -126,24 +128,6 @@ func (f recipeFlags) choose(name string) (entry, error) {
 	return entries[0], nil
 }
 
-// parseSizes reads M,N,K, or for a copy one count, which it returns as M.
-func (e entry) parseSizes(cmd *cobra.Command, flag string) (recipe.Size, error) {
-	var n [3]int
-	text := cmd.Flag(flag).Value.String()
-	parts, want, form, least := strings.Split(text, ","), 3, "M,N,K, such as 200,328,192", 1
-	if e.copy != nil {
-		want, form, least = 1, "a count of elements, such as 100000", 0
-	}
-	for i := 0; cmd.Flags().Changed(flag) && i < len(parts); i++ {
-		value, err := strconv.ParseInt(strings.TrimSpace(parts[i]), 10, 32)
-		if len(parts) != want || err != nil || int(value) < least {
-			return recipe.Size{}, cli.Usagef("--%s is %q; %s takes %s, from %d and below 2^31", flag, text, e.name, form, least)
-		}
-		n[i] = int(value)
-	}
-	return recipe.Size{M: n[0], N: n[1], K: n[2]}, nil
-}
-
 // prepared is a recipe's kernel, with one way to verify and to time both GEMMs and copies.
 type prepared struct {
 	kernel   device.Kernel
@@ -190,16 +174,21 @@ func (f recipeFlags) run(cmd *cobra.Command, name string) (err error) {
 	}
 	verifySize, verifyErr := e.parseSizes(cmd, "verify")
 	benchSize, benchErr := e.parseSizes(cmd, "bench")
-	if err := cmp.Or(verifyErr, benchErr); err != nil {
+	tuning, tuningErr := f.tuning.parse(cmd, e)
+	if err := cmp.Or(verifyErr, benchErr, tuningErr); err != nil {
 		return err
 	}
-	r := request{typ: e.types[max(slices.Index(e.typeNames(), *f.typ), 0)], size: cmp.Or(benchSize, verifySize), spelling: *f.spelling}
+	r := request{typ: e.types[max(slices.Index(e.typeNames(), *f.typ), 0)], size: cmp.Or(benchSize, verifySize), spelling: *f.spelling, tuning: tuning}
 	runs := *f.verify != "" || *f.bench != ""
 	writes := !runs || cmd.Flags().Changed("output")
 
 	var d device.Device
 	if runs || *f.device != "" {
-		if d, err = openDevice(*f.device, e.devices, devices.Options{SoftwareDPAS: *f.verify != "" && name == "dpas"}); err != nil {
+		suitable := slices.Clone(e.devices)
+		if *f.bench != "" {
+			slices.Reverse(suitable) // The simulator is the last choice for a rate.
+		}
+		if d, err = openDevice(*f.device, suitable, devices.Options{SoftwareDPAS: *f.verify != "" && name == "dpas"}); err != nil {
 			return err
 		}
 		defer func() { err = cmp.Or(err, d.Close()) }()
@@ -219,6 +208,13 @@ func (f recipeFlags) run(cmd *cobra.Command, name string) (err error) {
 	}
 	if d != nil {
 		fmt.Fprintln(reports, "device:", r.on)
+	}
+	if d != nil && e.configs != nil {
+		configs, _ := e.configs(r.gemmConfig()) // It has just been built.
+		fmt.Fprintln(reports, "config:", configs[0])
+	}
+	if r.on.Driver == "sim" && *f.bench != "" {
+		fmt.Fprintln(reports, "note: the simulator's rate says nothing about a GPU's")
 	}
 	if r.on.Has(device.FeatureSoftwareDPAS) {
 		fmt.Fprintln(reports, "note: a software DPAS tests the kernel's addressing and loops, not how hardware lays out its lanes")

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/emit/recipe"
+	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 )
 
@@ -17,6 +20,8 @@ type entry struct {
 	// One of these builds the kernel.
 	gemm func(request) (*recipe.GEMM, error)
 	copy func(request) (*recipe.Copy, error)
+	// configs is set for a GEMM that the tuning flags apply to. Its first result is the config that is built.
+	configs func(recipe.GEMMConfig) ([]recipe.GEMMConfig, error)
 }
 
 // A request is what the command line asks of a recipe. The target and the type are among its entry's.
@@ -29,6 +34,8 @@ type request struct {
 	size recipe.Size
 	// spelling is that of --spelling, or empty.
 	spelling string
+	// tuning holds what --result, --tile, --stages and --cluster set.
+	tuning recipe.GEMMConfig
 }
 
 type types = []recipe.Type
@@ -36,12 +43,50 @@ type types = []recipe.Type
 var (
 	intelTargets = []string{layout.DG2.String(), layout.PVC.String()}
 	copyTypes    = types{recipe.F32, recipe.I32, recipe.F16, recipe.BF16, recipe.I8, recipe.E4M3, recipe.E5M2}
+	// The simulator comes first because it runs every target, and reports mistakes that a GPU lets pass.
+	ptxDevices = []string{"sim", "cuda"}
 )
 
 var catalogue = []entry{
 	{name: "block-copy", targets: intelTargets, types: copyTypes, devices: []string{"opencl"}, copy: intelBlockCopy},
+	{name: "block-copy", targets: namesOf(recipe.BlockCopyTargets()), types: copyTypes, devices: ptxDevices, copy: blockCopy},
 	{name: "dpas", targets: intelTargets, types: types{recipe.BF16, recipe.F16, recipe.I8}, devices: []string{"opencl"}, gemm: dpas},
 	{name: "coop-matrix", targets: []string{"vulkan"}, types: types{recipe.E4M3, recipe.E5M2, recipe.F16, recipe.I8}, devices: []string{"vulkan"}, gemm: coopMatrix},
+	ptxGEMM("mma", recipe.MMA, recipe.MMAConfigs, recipe.MMATargets(), recipe.BF16, recipe.F16),
+	ptxGEMM("wgmma", recipe.WGMMA, recipe.WGMMAConfigs, recipe.WGMMATargets(), recipe.BF16, recipe.F16, recipe.E4M3, recipe.E5M2),
+	ptxGEMM("tcgen05", recipe.Tcgen05, recipe.Tcgen05Configs, recipe.Tcgen05Targets(),
+		recipe.BF16, recipe.F16, recipe.E4M3, recipe.E5M2, recipe.NVFP4, recipe.MXFP4),
+}
+
+func namesOf[T fmt.Stringer](values []T) (names []string) {
+	for _, value := range values {
+		names = append(names, value.String())
+	}
+	return names
+}
+
+func ptxGEMM(name string, build func(recipe.GEMMConfig) (*recipe.GEMM, error),
+	configs func(recipe.GEMMConfig) ([]recipe.GEMMConfig, error), targets []ptx.Target, inputs ...recipe.Type,
+) entry {
+	return entry{
+		name: name, targets: namesOf(targets), types: inputs, devices: ptxDevices, configs: configs,
+		gemm: func(r request) (*recipe.GEMM, error) { return build(r.gemmConfig()) },
+	}
+}
+
+func (r request) ptxTarget() ptx.Target {
+	target, _ := ptx.ParseTarget(r.target) // The entry's names were made from targets.
+	return target
+}
+
+func (r request) gemmConfig() recipe.GEMMConfig {
+	c := r.tuning
+	c.Target, c.Type, c.Size, c.Device = r.ptxTarget(), r.typ, r.size, r.on
+	return c
+}
+
+func blockCopy(r request) (*recipe.Copy, error) {
+	return recipe.BlockCopy(recipe.BlockCopyConfig{Target: r.ptxTarget(), Type: r.typ, Device: r.on})
 }
 
 // ownTarget returns the target that a device is, if it says.

@@ -130,7 +130,7 @@ func writeTcgen05(base *gemmKernel) {
 	})
 	k.meet()
 	// The shuffle tells ptxas that the lanes agree.
-	tensor := k.Shuffle(ptx.ShuffleIdx, k.Load(ptx.Shared, ptx.U32, slot), ptx.Imm(0))
+	tensor := k.Shuffle(ptx.ShuffleIdx, k.Load(ptx.Shared, ptx.B32, slot), ptx.Imm(0))
 
 	ifEqual(k.Function, k.warp, loadingWarp, k.load)
 	ifEqual(k.Function, k.warp, issuingWarp, func() {
@@ -231,7 +231,7 @@ func (k *tcgen05Kernel) instruction(tensor ptx.Operand, slice int) ptx.Tcgen05Mm
 	}
 	word, err := d.Encode()
 	k.Fail(err)
-	mma.IDesc = k.Var(ptx.U32, ptx.Imm(word))
+	mma.IDesc = k.Var(ptx.B32, ptx.Imm(word))
 	return mma
 }
 
@@ -249,7 +249,7 @@ func (k *tcgen05Kernel) multiply(tensor ptx.Operand) {
 			}
 			for slice := range tileSwizzle.Bytes() / sliceBytes {
 				mma := k.instruction(tensor, slice)
-				mma.D, mma.ADesc, mma.BDesc, mma.EnableD = accumulator, descA.at(stage, slice*sliceBytes), descB.at(stage, slice*sliceBytes), ptx.Imm(1)
+				mma.D, mma.ADesc, mma.BDesc, mma.EnableD = k.Bitcast(ptx.B32, accumulator), descA.at(stage, slice*sliceBytes), descB.at(stage, slice*sliceBytes), ptx.Imm(1)
 				if slice == 0 {
 					// A tile's first multiplication overwrites the accumulator.
 					mma.EnableD = k.Compare(ptx.CmpNE, step, ptx.Imm(0))
