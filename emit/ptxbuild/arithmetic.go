@@ -124,7 +124,11 @@ func (f *Function) widened(a, b ptx.Operand) (ptx.Type, ptx.Operand) {
 }
 
 // Div returns a / b: toward zero for integers, and correctly rounded for floating point.
+// A 32-bit integer is divided by a positive literal with shifts and a product, which ptxas does not do by itself.
 func (f *Function) Div(a, b ptx.Operand) ptx.Operand {
+	if divisor, ok := literalDivisor(a, b); ok {
+		return f.quotient(a, divisor)
+	}
 	return f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
 		ptx.Div{Round: rounding(t), Type: t, D: d, A: a, B: b}.Emit(f.s)
 	}, a, b)
@@ -132,6 +136,9 @@ func (f *Function) Div(a, b ptx.Operand) ptx.Operand {
 
 // Rem returns the remainder of the integer division a / b.
 func (f *Function) Rem(a, b ptx.Operand) ptx.Operand {
+	if divisor, ok := literalDivisor(a, b); ok {
+		return f.remainder(a, divisor)
+	}
 	return f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
 		ptx.Rem{Type: t, D: d, A: a, B: b}.Emit(f.s)
 	}, a, b)

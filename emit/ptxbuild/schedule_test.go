@@ -76,7 +76,7 @@ func TestNothingCrossesWhatItDependsOn(t *testing.T) {
 		{"rem.u32", "table[", func(k scene) ptx.Operand {
 			k.Shared("table", 64, 4)
 			x := k.Reg(ptx.F32)
-			k.Inline("ld.shared.f32 %0, table[%1];", x, k.Rem(k.Convert(ptx.U32, k.x), ptx.Imm(4)))
+			k.Inline("ld.shared.f32 %0, table[%1];", x, k.Rem(k.Convert(ptx.U32, k.x), k.Var(ptx.U32, ptx.Imm(4))))
 			return x
 		}},
 	} {
