@@ -3,7 +3,6 @@ package parts
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
@@ -30,7 +29,7 @@ const chunkBytes = 16
 //
 // Each warp works alone. It cuts its strip into slabs, and lays each out in a swizzled buffer of its own in shared memory.
 // From there TMA stores the slab while the warp goes on; without TMA the lanes store 16 bytes each.
-// What lies outside the matrix is dropped. A row of the matrix must be a multiple of 16 bytes.
+// What lies outside the matrix is dropped. A row of the matrix must be a multiple of 16 bytes, and the whole below 2³¹ elements.
 type Epilogue struct {
 	// Type is that of C and D: F32, F16 or BF16.
 	Type ptx.Type
@@ -85,7 +84,7 @@ func (e Epilogue) Arg(d device.Buffer, m, n int) device.Arg {
 
 // Result is the run-time side of an [Epilogue].
 type Result struct {
-	// D is from [Epilogue.Param]. C is a global address, which may be 0 at run time; unset, it costs no code.
+	// D is from [Epilogue.Param]. C is a global address, which may be D's, or 0 at run time; unset, it costs no code.
 	C, D ptx.Operand
 	// M and N are U32s.
 	M, N ptx.Operand
@@ -128,9 +127,9 @@ func (w *Writer) ifC(body func()) {
 	}
 }
 
-// rowOf returns the address of a row of C or D.
-func (w *Writer) rowOf(matrix, row ptx.Operand) ptx.Operand {
-	return w.k.Index(matrix, w.k.Mul(row, w.result.N), w.epilogue.elementBytes())
+// address returns that of an element of C or D.
+func (w *Writer) address(matrix, row, column ptx.Operand) ptx.Operand {
+	return w.k.Index(matrix, w.k.Mad(row, w.result.N, column), w.epilogue.elementBytes())
 }
 
 // clamp returns first + offset, but at most size - 1.
@@ -148,10 +147,10 @@ func (w *Writer) Prefetch(row, column ptx.Operand, rows, columns int) {
 	}
 	w.ifC(func() {
 		lane, line := w.lane(), lineBytes/size
-		from := w.rowOf(w.result.C, w.clamp(row, k.Rem(lane, ptx.Imm(rows)), w.result.M))
+		mine := w.clamp(row, k.Rem(lane, ptx.Imm(rows)), w.result.M)
 		first := k.Mad(k.Div(lane, ptx.Imm(rows)), ptx.Imm(line), column)
 		for at := 0; at < columns; at += line * warpSize / rows {
-			ptx.Prefetch{Space: ptx.Global, Level: ptx.CacheLevelL2, A: k.Index(from, w.clamp(first, ptx.Imm(at), w.result.N), size)}.Emit(k)
+			ptx.Prefetch{Space: ptx.Global, Level: ptx.CacheLevelL2, A: w.address(w.result.C, mine, w.clamp(first, ptx.Imm(at), w.result.N))}.Emit(k)
 		}
 	})
 }
@@ -165,57 +164,63 @@ func (w *Writer) Store(row, column ptx.Operand, accumulators []ptx.Operand) {
 		k.Fail(fmt.Errorf("a strip has %d accumulators; want a multiple of %d, for slabs of %d columns", len(accumulators), perLane, width))
 		return
 	}
-	for i := range len(accumulators) / perLane {
-		left := k.Add(column, ptx.Imm(i*width))
-		w.storeSlab(row, left, w.compute(row, left, accumulators[i*perLane:][:perLane]))
+	values := make([]ptx.Operand, len(accumulators))
+	for i, sum := range accumulators {
+		if alpha := w.result.Alpha; alpha.IsSet() {
+			values[i] = k.Mul(sum, alpha)
+		} else {
+			values[i] = k.Var(ptx.F32, sum)
+		}
+	}
+	// One branch skips all of C, so that the code without it runs straight through.
+	w.ifC(func() { w.addC(row, column, values) })
+	for i := range len(values) / perLane {
+		left, slab := k.Add(column, ptx.Imm(i*width)), values[i*perLane:][:perLane]
+		if w.apply != nil {
+			w.applyFunction(row, left, slab)
+		}
+		w.storeSlab(row, left, slab)
 	}
 }
 
-// compute returns a lane's elements of a slab of D, still in F32. They come in pairs that are neighbours in a row.
-func (w *Writer) compute(row, column ptx.Operand, accumulators []ptx.Operand) []ptx.Operand {
-	k, r, fragment := w.k, w.result, layout.Accumulator()
-	values := slices.Clone(accumulators)
-	if r.Alpha.IsSet() {
-		for i, value := range values {
-			values[i] = k.Mul(value, r.Alpha)
-		}
-	}
-	// A pair outside the matrix stands in for the nearest one inside, so no load needs a guard.
-	places := func() (rows, columns map[int]ptx.Operand) {
-		lane, last := w.lane(), k.Sub(r.N, ptx.Imm(2))
-		top, left := k.Add(row, k.Div(lane, ptx.Imm(4))), k.Mad(k.Rem(lane, ptx.Imm(4)), ptx.Imm(2), column)
-		rows, columns = map[int]ptx.Operand{0: w.clamp(top, ptx.Imm(0), r.M), 8: w.clamp(top, ptx.Imm(8), r.M)}, map[int]ptx.Operand{}
-		for at := 0; at < w.epilogue.SlabColumns(); at += 8 {
-			columns[at] = k.Min(k.Add(left, ptx.Imm(at)), last)
-		}
-		return rows, columns
-	}
-	if r.C.IsSet() && !r.Alpha.IsSet() {
-		for i, value := range values {
-			values[i] = k.Var(ptx.F32, value) // C is added in place.
-		}
-	}
-	w.ifC(func() {
-		rows, columns := places()
-		starts := map[int]ptx.Operand{0: w.rowOf(r.C, rows[0]), 8: w.rowOf(r.C, rows[8])}
-		for i := 0; i < len(values); i += 2 {
-			at := fragment.At(0, i)
-			for j, c := range w.loadPair(k.Index(starts[at.Row], columns[at.Col], w.epilogue.elementBytes())) {
+// corner returns the place of the lane's first value in a strip. Its next is to the right, and the two after lie 8 rows below.
+func (w *Writer) corner(row, column ptx.Operand) (top, left ptx.Operand) {
+	k, lane := w.k, w.lane()
+	return k.Add(row, k.Div(lane, ptx.Imm(4))), k.Mad(k.Rem(lane, ptx.Imm(4)), ptx.Imm(2), column)
+}
+
+// addC reads only the elements that the lane will write, so C may be D.
+func (w *Writer) addC(row, column ptx.Operand, values []ptx.Operand) {
+	k, r := w.k, w.result
+	top, left := w.corner(row, column)
+	columnsLeft := k.Bitcast(ptx.S32, k.Sub(r.N, left))
+	for first := 0; first < 4; first += 2 {
+		row := k.Add(top, ptx.Imm(layout.Accumulator().At(0, first).Row))
+		from, inside := w.address(r.C, row, left), k.Select(k.Compare(ptx.CmpLT, row, r.M), columnsLeft, ptx.Imm(0))
+		for i := first; i < len(values); i += 4 {
+			at := layout.Accumulator().At(0, i).Col
+			for j, c := range w.loadPair(from.Offset(int64(at*w.epilogue.elementBytes())), k.Compare(ptx.CmpGT, inside, ptx.Imm(at))) {
 				ptx.Add{Type: ptx.F32, D: values[i+j], A: values[i+j], B: c}.Emit(k)
 			}
 		}
-	})
-	if w.apply == nil {
-		return values
 	}
-	rows, columns := places()
-	for i, value := range values {
-		at := fragment.At(0, i&^1)
-		if values[i] = w.apply(rows[at.Row], k.Add(columns[at.Col], ptx.Imm(i%2)), value); values[i].Type() != ptx.F32 {
-			k.Fail(errors.New("the epilogue's function must return an .f32; see Convert and ImmF32"))
+}
+
+// applyFunction gives a value outside the matrix the place of the nearest one inside.
+func (w *Writer) applyFunction(row, column ptx.Operand, values []ptx.Operand) {
+	k, r := w.k, w.result
+	top, left := w.corner(row, column)
+	rows := [...]ptx.Operand{w.clamp(top, ptx.Imm(0), r.M), w.clamp(top, ptx.Imm(8), r.M)}
+	for i := 0; i < len(values); i += 4 {
+		// N is even, so a pair is inside or outside as a whole.
+		even := k.Min(k.Add(left, ptx.Imm(layout.Accumulator().At(0, i).Col)), k.Sub(r.N, ptx.Imm(2)))
+		columns := [...]ptx.Operand{even, k.Add(even, ptx.Imm(1))}
+		for j := range 4 {
+			if values[i+j] = w.apply(rows[j/2], columns[j%2], values[i+j]); values[i+j].Type() != ptx.F32 {
+				k.Fail(errors.New("the epilogue's function must return an .f32; see Convert and ImmF32"))
+			}
 		}
 	}
-	return values
 }
 
 func (w *Writer) pairType() ptx.Type {
@@ -225,12 +230,17 @@ func (w *Writer) pairType() ptx.Type {
 	return ptx.BF16x2
 }
 
-func (w *Writer) loadPair(address ptx.Operand) []ptx.Operand {
+// loadPair returns two elements of C as F32s, or zeros where they are not inside the matrix.
+func (w *Writer) loadPair(address, inside ptx.Operand) []ptx.Operand {
 	k := w.k
 	if w.epilogue.Type == ptx.F32 {
-		return k.LoadVector(ptx.Global, ptx.F32, 2, address)
+		pair := []ptx.Operand{k.Var(ptx.F32, ptx.Imm(0)), k.Var(ptx.F32, ptx.Imm(0))}
+		ptx.Ld{Space: ptx.Global, Vec: ptx.Vec2, Type: ptx.F32, DVec: pair, A: address}.Emit(k.When(inside))
+		return pair
 	}
-	pair := k.Unpack(k.Load(ptx.Global, w.pairType(), address))
+	packed := k.Var(w.pairType(), ptx.Imm(0))
+	ptx.Ld{Space: ptx.Global, Type: ptx.B32, D: packed, A: address}.Emit(k.When(inside))
+	pair := k.Unpack(packed)
 	for i, half := range pair {
 		pair[i] = k.Convert(ptx.F32, half)
 	}
@@ -307,7 +317,7 @@ func (w *Writer) copyOut(row, column, buffer ptx.Operand) {
 		inSlab := k.Add(first, ptx.Imm(step))
 		words := k.LoadVector(ptx.Shared, ptx.B32, 4, k.Add(buffer, Swizzled(k, swizzle, inSlab, k.Mul(chunk, ptx.Imm(chunkBytes)))))
 		inMatrix := k.Add(row, inSlab)
-		to := k.Index(r.D, k.Mad(inMatrix, r.N, column), size)
+		to := w.address(r.D, inMatrix, column)
 		k.Guarded(k.Compare(ptx.CmpLT, inMatrix, end), func() { k.Store(ptx.Global, to, words...) })
 	}
 }

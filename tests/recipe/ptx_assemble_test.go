@@ -1,0 +1,152 @@
+package recipe_test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gpuisa/gpuisa/emit/recipe"
+	"github.com/gpuisa/gpuisa/internal/testfiles"
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+// wide is set by make recipe-wide.
+var wide = os.Getenv("GPUISA_WIDE") != ""
+
+// A ptxGEMM is one of the three recipes.
+type ptxGEMM struct {
+	name    string
+	build   func(recipe.GEMMConfig) (*recipe.GEMM, error)
+	configs func(recipe.GEMMConfig) ([]recipe.GEMMConfig, error)
+	targets []ptx.Target
+	// multiplies gives each type's instruction in SASS, in the order of ptxTypes, and needs the other instructions.
+	multiplies, needs []string
+}
+
+var (
+	ptxTypes = []recipe.Type{recipe.BF16, recipe.F16, recipe.E4M3, recipe.E5M2, recipe.NVFP4, recipe.MXFP4}
+
+	mma = ptxGEMM{"mma", recipe.MMA, recipe.MMAConfigs, recipe.MMATargets(),
+		[]string{`HMMA\.16816\.F32\.BF16`, `HMMA\.16816\.F32 `}, []string{"LDGSTS", "LDSM", `STG\.E\.128`}}
+	wgmma = ptxGEMM{"wgmma", recipe.WGMMA, recipe.WGMMAConfigs, recipe.WGMMATargets(),
+		[]string{`HGMMA\.64x256x16\.F32\.BF16`, `HGMMA\.64x256x16\.F32 `, `QGMMA\.64x128x32\.F32\.E4M3\.E4M3`, `QGMMA\.64x128x32\.F32\.E5M2\.E5M2`},
+		[]string{`UTMALDG\.2D\.MULTICAST`, "UTMASTG", `USETMAXREG\.TRY_ALLOC`, `USETMAXREG\.DEALLOC`}}
+	tcgen05 = ptxGEMM{"tcgen05", recipe.Tcgen05, recipe.Tcgen05Configs, recipe.Tcgen05Targets(),
+		[]string{`UTCHMMA\.2CTA`, `UTCHMMA\.2CTA`, `UTCQMMA\.2CTA`, `UTCQMMA\.2CTA`, `UTCOMMA\.2CTA`, `UTCOMMA\.2CTA`},
+		[]string{`UTMALDG\.2D\.2CTA`, "UTMASTG", "LDTM", `UTCBAR\.2CTA\.MULTICAST`}}
+	ptxGEMMs = []ptxGEMM{mma, wgmma, tcgen05}
+)
+
+func (r ptxGEMM) types() []recipe.Type { return ptxTypes[:len(r.multiplies)] }
+
+func (r ptxGEMM) must(t testing.TB, c recipe.GEMMConfig) *recipe.GEMM {
+	t.Helper()
+	g, err := r.build(c)
+	testfiles.Must(t, err)
+	return g
+}
+
+// resultsOf returns f32, and a 16-bit type that the input allows.
+func resultsOf(in recipe.Type) [2]recipe.Type {
+	if in == recipe.F16 || in == recipe.E5M2 || in == recipe.MXFP4 {
+		return [2]recipe.Type{recipe.F32, recipe.F16}
+	}
+	return [2]recipe.Type{recipe.F32, recipe.BF16}
+}
+
+// sampled reports whether a default run takes a type on a target: every type on the first, and one in turn on the others.
+func sampled(target, typ, types int) bool {
+	if testing.Short() {
+		return target == 0 && typ == 0
+	}
+	return wide || target == 0 || target%types == typ
+}
+
+func TestPTXGEMMsAssemble(t *testing.T) {
+	for _, r := range ptxGEMMs {
+		for i, target := range r.targets {
+			for j, typ := range r.types() {
+				for o, out := range resultsOf(typ) {
+					if !sampled(i, j, len(r.types())) || !wide && (i/2+j)%2 != o {
+						continue
+					}
+					t.Run(fmt.Sprint(r.name, "/", target, "/", typ, "/", out), func(t *testing.T) {
+						t.Parallel()
+						g := r.must(t, recipe.GEMMConfig{Target: target, Type: typ, Out: out})
+						code := disassemble(t, assemble(t, g.Kernel.Code, target))
+						for _, want := range r.needs {
+							if code.count(want) == 0 {
+								t.Errorf("there is no %s", want)
+							}
+						}
+						// A serialised wgmma loop waits once for each multiplication.
+						loop := code.loop(t, r.multiplies[j])
+						if loop.count(r.multiplies[j]) < 4*max(loop.count(`WARPGROUP\.DEPBAR`), 1) || loop.count("MEMBAR|MUFU|LDL|STL") > 0 {
+							t.Errorf("the main loop has too few multiplications, or a fence, a division or a spill:\n%v", loop)
+						}
+					})
+				}
+			}
+		}
+	}
+}
+
+func TestPTXCandidatesAssemble(t *testing.T) {
+	if !wide {
+		t.Skip("GPUISA_WIDE is not set; TestPTXRandomConfigs takes a sample")
+	}
+	for _, r := range ptxGEMMs {
+		for i, typ := range r.types() {
+			configs, err := r.configs(recipe.GEMMConfig{Type: typ, Out: resultsOf(typ)[i%2]})
+			testfiles.Must(t, err)
+			for _, c := range configs {
+				t.Run(fmt.Sprint(r.name, "/", typ, "/", c), func(t *testing.T) {
+					t.Parallel()
+					assemble(t, r.must(t, c).Kernel.Code, c.Target)
+				})
+			}
+		}
+	}
+}
+
+var copyTypes = []recipe.Type{recipe.F32, recipe.I32, recipe.F16, recipe.BF16, recipe.I8, recipe.E4M3, recipe.E5M2}
+
+func TestPTXCopyAssembles(t *testing.T) {
+	for i, target := range recipe.BlockCopyTargets() {
+		for j, typ := range copyTypes {
+			if !sampled(i, j, len(copyTypes)) {
+				continue
+			}
+			t.Run(fmt.Sprint(target, "/", typ), func(t *testing.T) {
+				t.Parallel()
+				c, err := recipe.BlockCopy(recipe.BlockCopyConfig{Target: target, Type: typ})
+				testfiles.Must(t, err)
+				code, needs := disassemble(t, assemble(t, c.Kernel.Code, target)), []string{`LDGSTS.*\.128`, `STG\.E\.128`}
+				if target.Has(ptx.SM90) {
+					needs = []string{`UBLKCP\.S\.G`, `UBLKCP\.G\.S`}
+				}
+				for _, want := range needs {
+					code.loop(t, want)
+				}
+			})
+		}
+	}
+}
+
+// Only hardware shows what the narrow accumulator loses, so this checks that no sum stays in it for more than a stage.
+func TestPTXFP8LeavesTheTensorCoreEveryStage(t *testing.T) {
+	g := wgmma.must(t, recipe.GEMMConfig{Type: recipe.E4M3})
+	loop := disassemble(t, assemble(t, g.Kernel.Code, ptx.SM90a)).loop(t, "QGMMA")
+	at := func(text string) int {
+		return slices.IndexFunc(loop, func(line string) bool { return strings.Contains(line, text) })
+	}
+	const sums = 128 * 128 / 256
+	if first := loop[at("QGMMA")]; loop.count("QGMMA") != 4 || !strings.HasSuffix(first, "RZ, !UPT") {
+		t.Errorf("want four QGMMA of which the first starts from zero:\n%v", loop)
+	}
+	if wait := at("WARPGROUP.DEPBAR.LE gsb0, 0x0"); wait < 0 || loop[wait:].count("FADD") != sums {
+		t.Errorf("want a wait for them all, and then %d FADD:\n%v", sums, loop)
+	}
+}
