@@ -25,9 +25,9 @@ func (d *decoder) mma(x ptx.Instruction) bool {
 // elementNumber returns the format of one element of a PTX type.
 func elementNumber(t ptx.Type) number {
 	if f := formatOf(t); f != 0 {
-		return number{bits: f.Bits(), float: f}
+		return newNumber(f.Bits(), f, false)
 	}
-	return number{bits: t.Bits() / t.Lanes(), signed: t.Kind() == ptx.SignedKind}
+	return newNumber(t.Bits()/t.Lanes(), 0, isSigned(t))
 }
 
 // A fragment is a matrix spread over the registers of a warp.

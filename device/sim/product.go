@@ -3,6 +3,7 @@ package sim
 import (
 	"encoding/binary"
 	"math"
+	"sync"
 
 	"github.com/gpuisa/gpuisa/layout"
 	"github.com/gpuisa/gpuisa/minifloat"
@@ -68,6 +69,25 @@ type number struct {
 	float    minifloat.Format // or 0 for an integer
 	signed   bool
 	saturate bool
+	table    []float32 // the value of each code of a float of at most 16 bits
+}
+
+// tables has a table for each such format, made when it is first needed.
+var tables = func() (all [minifloat.UE4M3 + 1]func() []float32) {
+	for i := range all {
+		f := minifloat.Format(i)
+		all[f] = sync.OnceValue(func() (table []float32) {
+			for code := uint32(0); f != 0 && f.Bits() <= 16 && code < 1<<max(f.Bits(), 8); code++ {
+				table = append(table, f.Float32(code))
+			}
+			return table
+		})
+	}
+	return all
+}()
+
+func newNumber(bits int, float minifloat.Format, signed bool) number {
+	return number{bits: bits, float: float, signed: signed, table: tables[float]()}
 }
 
 func numberOf(e layout.Element) number {
@@ -76,11 +96,18 @@ func numberOf(e layout.Element) number {
 		layout.E4M3: minifloat.E4M3, layout.E5M2: minifloat.E5M2, layout.E2M3: minifloat.E2M3, layout.E3M2: minifloat.E3M2,
 		layout.E2M1: minifloat.E2M1, layout.UE8M0: minifloat.UE8M0, layout.UE4M3: minifloat.UE4M3,
 	}
-	return number{bits: e.Bits(), float: floats[e], signed: e == layout.S8 || e == layout.S32}
+	return newNumber(e.Bits(), floats[e], e == layout.S8 || e == layout.S32)
 }
 
 // value returns the element in the low bits of code.
-func (n number) value(code uint32) float64 {
+func (n *number) value(code uint32) float64 {
+	if n.table != nil {
+		return float64(n.table[int(code)&(len(n.table)-1)])
+	}
+	return n.computed(code)
+}
+
+func (n *number) computed(code uint32) float64 {
 	switch {
 	case n.float == minifloat.F32:
 		return float64(math.Float32frombits(code))
@@ -93,7 +120,7 @@ func (n number) value(code uint32) float64 {
 }
 
 // code rounds a sum to an accumulator's format.
-func (n number) code(x float64) uint32 {
+func (n *number) code(x float64) uint32 {
 	switch {
 	case n.float != 0 && math.IsNaN(x):
 		return n.float.NaN()
@@ -108,7 +135,7 @@ func (n number) code(x float64) uint32 {
 }
 
 // contained returns an element that has a byte to itself, where FP4 lies in bits 2 to 5.
-func (n number) contained(code uint32) float64 {
+func (n *number) contained(code uint32) float64 {
 	if n.float == minifloat.E2M1 {
 		code >>= 2
 	}
