@@ -15,6 +15,9 @@
 
 #ifndef COMPUTES
 #define COMPUTES "gemm"
+#define ENTRY ""
+#else
+#define ENTRY "\"entry\":\"kernel\","  // CUB adds an empty kernel of its own
 #endif
 
 namespace capture {
@@ -86,7 +89,7 @@ template <class T> std::string param(const T& value) {
 }
 
 template <class... Params> void launch(dim3 grid, dim3 block, dim3 cluster, int shared, const Params&... params) {
-  printf("{\"computes\":\"" COMPUTES "\",\"grid\":%s,\"block\":%s,\"cluster\":%s,\"shared\":%d,\"tensors\":%s,\"params\":%s}\n",
+  printf("{" ENTRY "\"computes\":\"" COMPUTES "\",\"grid\":%s,\"block\":%s,\"cluster\":%s,\"shared\":%d,\"tensors\":%s,\"params\":%s}\n",
          numbers(&grid.x, 3).c_str(), numbers(&block.x, 3).c_str(), numbers(&cluster.x, 3).c_str(), shared,
          list(tensors).c_str(), list({param(params)...}).c_str());
 }

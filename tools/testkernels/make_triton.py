@@ -15,6 +15,7 @@ import triton.language as tl
 from triton.backends.compiler import GPUTarget
 
 import launch
+import triton_detours as detours
 import triton_kernels as kernels
 
 # Our name for a type: Triton's name, and its width in bits.
@@ -110,6 +111,14 @@ def rowwise(fn, arch, type, rows, cols, **options):
     return lambda: build(fn, arch, fn.__name__, [rows], args, dict(BN=triton.next_power_of_2(cols)), **options)
 
 
+def detour(arch, way, **options):
+    tma = way in ("reduce", "gather")
+    args = [tensor("A", "f16", 256, 320), tensor("B", "f16", 128, 320), tensor("C", "f32", 256, 128, role="zero" if tma else "out"), 256, 128, 320]
+    bm, bk = (32, 16) if way in ("ieee", "f64") else (128, 64)
+    constants = dict(BM=bm, BN=64, BK=bk, WAY=way)
+    return lambda: build(detours.gemm_tma if tma else detours.gemm, arch, "gemm", [256 // bm, 2], args, constants, **options)
+
+
 def transpose(arch, type):
     args = [tensor("X", type, 128, 192), tensor("Y", type, 192, 128, role="out"), 128, 192]
     return lambda: build(kernels.transpose, arch, "transpose", [2, 3], args, dict(BM=64, BN=64))
@@ -182,6 +191,11 @@ for arch in 90, 100, 120:
         "mxfp8_mxfp4": scaled("e4m3", "e2m1", "ue8m0", 32, EVEN, (128, 128, 128), arch, num_stages=2),
         "mxfp4": scaled("e2m1", "e2m1", "ue8m0", 32, EVEN, (128, 128, 128), arch, num_stages=2),
     }.items()}
+for arch in 80, 90, 100:
+    for way in "ieee tf32x3 batched chained transposed split skipping".split() + ["reduce"] * (arch >= 90) + ["gather", "f64"] * (arch == 100):
+        WIDE[f"sm{arch}_detour_{way}"] = detour(arch, way)
+    for fn in detours.sort, detours.cumsum, detours.softmax:
+        WIDE[f"sm{arch}_detour_{fn.__name__}"] = rowwise(fn, arch, "f16", 3, 1000, debug=True)
 # Triton 3.6 splits these tiles between warpgroups, but not the tensor maps that the host makes for them.
 del WIDE["sm90_gemm_tma_specialised"], WIDE["sm90_attention_specialised"]
 WIDE["sm100_nvfp4_large"] = scaled("e2m1", "e2m1", "ue4m3", 16, EVEN, (128, 256, 256), num_stages=2)

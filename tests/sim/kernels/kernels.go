@@ -24,6 +24,8 @@ var committed embed.FS
 type Kernel struct {
 	Name string
 	PTX  []byte
+	// Entry names the kernel, if the PTX has several.
+	Entry string
 
 	// Computes names the function, such as gemm or softmax, that the result is compared with.
 	Computes             string
@@ -111,7 +113,7 @@ func (k Kernel) Run(ctx context.Context, d device.Device) (result []float32, err
 			return nil, err
 		}
 	}
-	kernel := device.Kernel{Code: k.PTX, Block: dim3(k.Block), SharedBytes: k.Shared}
+	kernel := device.Kernel{Code: k.PTX, Name: k.Entry, Block: dim3(k.Block), SharedBytes: k.Shared}
 	if cluster := dim3(k.Cluster); cluster.Count() > 1 {
 		kernel.Cluster = cluster
 	}
