@@ -49,10 +49,36 @@ func TestRecipeUsage(t *testing.T) {
 		"dpas --verify=":                    "dpas takes M,N,K",
 		"dpas --bench 1,1,4294967296":       "below 2^31",
 		"block-copy --verify 1,2,3":         "block-copy takes a count",
+		"wgmma --target sm_90":              `wgmma has no target "sm_90"; choose sm_90a`,
+		"mma --type e4m3":                   `mma has no type "e4m3"; choose bf16 or f16`,
+		"dpas --tile 8,8":                   "--tile is for mma, wgmma and tcgen05",
+		"wgmma --tile 128":                  "wgmma takes M,N or M,N,K",
+		"wgmma --stages 0":                  "wgmma takes one number",
+		"wgmma --cluster 2,1,1":             "wgmma takes M,N, such as 2,1",
+		"wgmma --result i8":                 "choose f32, f16 or bf16",
 	} {
 		got := clitest.Run(newRoot(), "", append([]string{"recipe"}, strings.Fields(line)...)...)
 		if got.Code != cli.ExitUsage || !strings.Contains(got.Stderr, want) || got.Stdout != "" {
 			t.Errorf("%s: exit code %d and %q, want %q", line, got.Code, got.Stderr, want)
 		}
+	}
+}
+
+func TestPTXRecipesRunOnTheSimulator(t *testing.T) {
+	for line, want := range map[string]string{
+		"wgmma --type bf16 --verify 200,328,192":                                     "verify wgmma sm_90a bf16 200x328x192: 65600 of 65600 elements compared",
+		"wgmma --result bf16 --tile 64,96 --stages 2 --cluster 1,2 --verify 9,9,200": "config: tile 64x96x64, 2 stages, cluster 1x2",
+		"tcgen05 --type mxfp4 --verify 3,5,7":                                        "15 of 15 elements compared",
+		"mma --device sim --bench 8,8,8":                                             "says nothing about a GPU",
+		"block-copy --target sm_90 --verify 1001":                                    "1001 of 1001 elements compared, all exact",
+	} {
+		got := clitest.Run(newRoot(), "", append([]string{"recipe"}, strings.Fields(line)...)...)
+		if got.Code != cli.ExitOK || !strings.HasPrefix(got.Stdout, "device: sim") || !strings.Contains(got.Stdout, want) {
+			t.Errorf("%s: exit code %d and %q %q, want %q", line, got.Code, got.Stdout, got.Stderr, want)
+		}
+	}
+	if got := clitest.Run(newRoot(), "", "recipe", "wgmma", "--tile", "128,256", "--stages", "5"); got.Code == cli.ExitOK || got.Stdout != "" ||
+		!strings.Contains(got.Stderr, "a block on sm_90a has 232448") {
+		t.Errorf("too many stages: exit code %d and %q", got.Code, got.Stderr)
 	}
 }

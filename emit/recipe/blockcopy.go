@@ -80,7 +80,20 @@ func (c BlockCopyConfig) check(gpu nvidiaGPU) error {
 	if c.Chunk < step || c.Chunk > gpu.sharedBytes || c.Chunk%step != 0 {
 		return fmt.Errorf("a chunk is %d bytes; it must be a multiple of %d that fits in %d bytes of shared memory", c.Chunk, step, gpu.sharedBytes)
 	}
-	return cmp.Or(checkStages(c.Stages), gpu.checkShared(c, c.Stages*(c.Chunk+parts.StageBytes)))
+	return cmp.Or(checkStages(c.Stages), gpu.checkShared(c, c.sharedBytes()))
+}
+
+func (c BlockCopyConfig) inBulk() bool { return c.Target.Has(ptx.SM90) }
+
+func (c BlockCopyConfig) sharedBytes() int {
+	if c.inBulk() {
+		return c.Stages * (c.Chunk + parts.StageBytes)
+	}
+	return c.Stages * c.Chunk
+}
+
+func (c BlockCopyConfig) resident(on device.Info) int {
+	return min(typicalGPU(c.Target).as(on).resident(c.sharedBytes()), copyBlocks)
 }
 
 func checkStages(stages int) error {
@@ -109,12 +122,13 @@ func BlockCopy(c BlockCopyConfig) (*Copy, error) {
 	}
 	c = configs[0]
 	k := &copyKernel{Function: ptxbuild.New(c.Target).Kernel("block_copy"), BlockCopyConfig: c}
-	k.Comment("Copies count elements of " + c.Type.String() + ": " + c.String())
+	k.Comment(fmt.Sprintf("Copies count elements of %v: %v.", c.Type, c))
+	k.Comment(launchComment(c.sharedBytes(), c.resident(device.Info{})))
 	k.dst, k.src = k.Pointer("dst"), k.Pointer("src")
 	count, size := k.Param("count", ptx.U32), c.Type.Bytes(1)
 	k.units, k.buffers = k.Div(count, ptx.Imm(chunkBytes/size)), k.DynamicShared(c.Stages*c.Chunk, 128)
 	k.copyTail(k.Mul(k.Rem(count, ptx.Imm(chunkBytes/size)), ptx.Imm(size)))
-	if c.Target.Has(ptx.SM90) {
+	if c.inBulk() {
 		k.copyInBulk()
 	} else {
 		k.copyByThread()
@@ -126,8 +140,7 @@ func BlockCopy(c BlockCopyConfig) (*Copy, error) {
 	return &Copy{
 		Kernel: kernel, ElementBytes: size, Align: chunkBytes, Reason: "asynchronous copies move 16 aligned bytes",
 		Plan: func(dst, src device.Buffer, count int, on device.Info) (device.Launch, error) {
-			gpu := typicalGPU(c.Target).as(on)
-			blocks := min(ceilDiv(count*size, c.Chunk), gpu.multiprocessors*min(gpu.resident(kernel.SharedBytes), copyBlocks))
+			blocks := min(ceilDiv(count*size, c.Chunk), typicalGPU(c.Target).as(on).multiprocessors*c.resident(on))
 			return device.Launch{Grid: device.Dim3{X: max(blocks, 1)}, Args: []device.Arg{dst, src, device.U32(uint32(count))}}, nil
 		},
 	}, nil

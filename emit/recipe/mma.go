@@ -28,8 +28,8 @@ func MMATargets() []ptx.Target { return targetsWith(ptx.SM80) }
 var mmaCore = tensorCore{
 	name: "mma", targets: MMATargets(), types: []Type{BF16, F16}, products: 1024,
 	tiles: func(Type) (usual, more []Size) {
-		return []Size{{128, 256, 32}, {128, 128, 32}, {64, 128, 64}, {64, 64, 64}, {32, 64, 64}},
-			[]Size{{128, 256, 64}, {256, 128, 32}, {256, 128, 64}, {128, 128, 64}, {128, 64, 64}, {32, 128, 64}}
+		return []Size{{128, 256, 64}, {128, 256, 32}, {128, 128, 32}, {64, 128, 64}, {64, 64, 64}, {32, 64, 64}},
+			[]Size{{256, 128, 32}, {256, 128, 64}, {128, 128, 64}, {128, 64, 64}, {32, 128, 64}}
 	},
 	clusters: []Cluster{{M: 1, N: 1}},
 	shape:    shapeMMA,
@@ -127,7 +127,7 @@ func writeMMA(base *gemmKernel) {
 
 func (k *mmaKernel) operand(in input, tileRows int) *mmaOperand {
 	o := &mmaOperand{input: in, tileRows: tileRows, warpRows: warpExtent(tileRows)}
-	o.pointer = k.parameter(k.Pointer(in.name), func(p Problem) device.Arg { _, data, _ := in.of(p); return data })
+	o.pointer = k.parameter(in.name, k.Pointer, func(p Problem) device.Arg { _, data, _ := in.of(p); return data })
 	for i := range o.fragments {
 		o.fragments[i] = k.Regs(ptx.B32, o.warpRows/4)
 	}

@@ -41,13 +41,12 @@ func typicalGPU(t ptx.Target) nvidiaGPU {
 
 // chooseGPU takes the target that was asked for, or else the device's, or else the first that the recipe has.
 func chooseGPU(recipe string, targets []ptx.Target, asked ptx.Target, on device.Info) (nvidiaGPU, error) {
-	if asked == 0 && on.Target != "" {
-		var err error
-		if asked, err = ptx.ParseTarget(on.Target); err != nil {
-			return nvidiaGPU{}, fmt.Errorf("%w: %v: %w", device.ErrUnsupported, on, err)
-		}
+	// own is 0 for the simulator, and for a GPU that is newer than the table.
+	own, _ := ptx.ParseTarget(on.Target)
+	gpu := typicalGPU(cmp.Or(asked, own, targets[0])).as(on)
+	if own != 0 && !own.Has(gpu.target) {
+		return gpu, fmt.Errorf("%w: %v is %v, and cannot run code for %v", device.ErrUnsupported, on, own, gpu.target)
 	}
-	gpu := typicalGPU(cmp.Or(asked, targets[0])).as(on)
 	return gpu, checkAmong(recipe, "target", gpu.target, targets)
 }
 
@@ -104,6 +103,11 @@ func listOf[T any](choices []T) string {
 		fmt.Fprint(&text, choice)
 	}
 	return text.String()
+}
+
+// launchComment says what the text alone does not, for a launch from another language.
+func launchComment(sharedBytes, resident int) string {
+	return fmt.Sprintf("It needs %d bytes of dynamic shared memory. Any grid along x is right. Blocks that a multiprocessor holds: %d.", sharedBytes, resident)
 }
 
 // times runs body for each i below count, a U32, in a loop that ptxas leaves as it is.

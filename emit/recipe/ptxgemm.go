@@ -30,8 +30,8 @@ func (core tensorCore) gemm(c GEMMConfig) (*GEMM, error) {
 	}
 	t := tilings[0]
 	k := &gemmKernel{Function: ptxbuild.New(t.Target).Kernel(core.name + "_gemm"), plan: t}
-	k.Comment(fmt.Sprintf("D = alpha * A * transpose(B) + C, from %v to %v: %v", t.Type, t.Out, t.GEMMConfig))
-	k.Comment(fmt.Sprintf("Launch it with %d bytes of dynamic shared memory, on any grid along x; %d blocks fit on a multiprocessor.", t.sharedBytes(), t.resident))
+	k.Comment(fmt.Sprintf("D = alpha * A * transpose(B) + C, from %v to %v: %v.", t.Type, t.Out, t.GEMMConfig))
+	k.Comment(launchComment(t.sharedBytes(), t.resident))
 	k.Block(t.threads)
 	k.MinBlocks(t.resident)
 	if t.Cluster.Blocks() > 1 {
@@ -64,24 +64,28 @@ func (core tensorCore) gemm(c GEMMConfig) (*GEMM, error) {
 	return g, nil
 }
 
-// parameter pairs a new parameter with the way to get its argument.
-func (k *gemmKernel) parameter(value ptx.Operand, argument func(Problem) device.Arg) ptx.Operand {
+// parameter declares a parameter, and keeps the way to get its argument.
+func (k *gemmKernel) parameter(name string, declare func(string) ptx.Operand, argument func(Problem) device.Arg) ptx.Operand {
 	k.arguments = append(k.arguments, argument)
-	return value
+	// Whoever launches the text from another language must make the same tensor maps.
+	if m, ok := argument(Problem{}).(device.TensorMap); ok {
+		k.Comment(fmt.Sprintf("%s is a tensor map of %v with box %v and swizzle %v.", name, m.Element, m.Box, m.Swizzle))
+	}
+	return declare(name)
 }
 
 // beginEpilogue adds the parameters that follow the inputs: C, D, M, N, K and α, and then the user's.
 func (k *gemmKernel) beginEpilogue(staging ptx.Operand) *parts.Writer {
 	e := k.plan.epilogue
-	size := func(name string, of func(Problem) int) ptx.Operand {
-		return k.parameter(k.Param(name, ptx.U32), func(p Problem) device.Arg { return device.U32(uint32(of(p))) })
+	scalar := func(t ptx.Type) func(string) ptx.Operand {
+		return func(name string) ptx.Operand { return k.Param(name, t) }
 	}
-	c := k.parameter(k.Pointer("C"), func(p Problem) device.Arg { return p.C })
-	d := k.parameter(e.Param(k.Function, "D"), func(p Problem) device.Arg { return e.Arg(p.D, p.M, p.N) })
-	k.m = size("M", func(p Problem) int { return p.M })
-	k.n = size("N", func(p Problem) int { return p.N })
-	k.depth = size("K", func(p Problem) int { return p.K })
-	alpha := k.parameter(k.Param("alpha", ptx.F32), func(p Problem) device.Arg { return device.F32(p.Alpha) })
+	c := k.parameter("C", k.Pointer, func(p Problem) device.Arg { return p.C })
+	d := k.parameter("D", func(name string) ptx.Operand { return e.Param(k.Function, name) }, func(p Problem) device.Arg { return e.Arg(p.D, p.M, p.N) })
+	k.m = k.parameter("M", scalar(ptx.U32), func(p Problem) device.Arg { return device.U32(uint32(p.M)) })
+	k.n = k.parameter("N", scalar(ptx.U32), func(p Problem) device.Arg { return device.U32(uint32(p.N)) })
+	k.depth = k.parameter("K", scalar(ptx.U32), func(p Problem) device.Arg { return device.U32(uint32(p.K)) })
+	alpha := k.parameter("alpha", scalar(ptx.F32), func(p Problem) device.Arg { return device.F32(p.Alpha) })
 	k.steps = k.Div(k.Add(k.depth, ptx.Imm(k.plan.Tile.K-1)), ptx.Imm(k.plan.Tile.K))
 	return e.Begin(k.Function, parts.Result{C: c, D: d, M: k.m, N: k.n, Alpha: alpha, Staging: staging, Warp: k.warp})
 }

@@ -37,7 +37,7 @@ func (k *tcgen05Kernel) scaleOperand(in input, rows, column int) scaleOperand {
 	t := k.plan.Type
 	s := scaleOperand{input: in, tall: rows / layout.ScaleTileRows, deep: t.Scales(k.plan.Tile.K) / layout.ScaleTileBlocks, column: column}
 	box := []int{words, s.deep, s.tall}
-	s.tensorMap = k.parameter(k.TensorMap("Scale"+in.name), func(p Problem) device.Arg {
+	s.tensorMap = k.parameter("Scale"+in.name, k.TensorMap, func(p Problem) device.Arg {
 		rows, _, scales := in.of(p)
 		deep := ceilDiv(t.Scales(p.K), layout.ScaleTileBlocks)
 		return device.TensorMap{
@@ -55,7 +55,7 @@ func checkTiledScales(t Type, p Problem) error {
 	for _, in := range []input{inputA, inputB} {
 		rows, _, scales := in.of(p)
 		if size := (layout.ScaleLayout{Rows: rows, Blocks: t.Scales(p.K)}).Bytes(); scales.Size < size {
-			return fmt.Errorf("Scale%s has %d bytes, and needs %d: pack it with TileScales, as Upload does", in.name, scales.Size, size)
+			return fmt.Errorf("the scale factors of %s have %d bytes, and take %d once packed; use TileScales or Upload", in.name, scales.Size, size)
 		}
 	}
 	return nil

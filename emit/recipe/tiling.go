@@ -113,10 +113,13 @@ func (core tensorCore) fit(c GEMMConfig, gpu nvidiaGPU) (*tiling, error) {
 // cycles is a rough guess at a tiling's time, by which defaults are chosen. A large tile and a cluster load fewer
 // bytes for each product; small tiles fill more multiprocessors, and waste less at the edges and in the last wave.
 func (core tensorCore) cycles(t *tiling) float64 {
-	const bytesPerCycle, tileCycles, clusterCycles = 128, 500, 200
+	const bytesPerCycle, stepCycles, tileCycles, clusterCycles = 128, 40, 500, 200
 	_, waves := t.schedule().Grid(t.Size.M, t.Size.N, t.gpu.multiprocessors, 1)
-	step := float64(t.Tile.M*t.Tile.N*t.Tile.K*t.Type.Bits())/float64(16*core.products) +
+	step := stepCycles + float64(t.Tile.M*t.Tile.N*t.Tile.K*t.Type.Bits())/float64(16*core.products) +
 		float64((t.Tile.M/t.Cluster.N+t.Tile.N/t.Cluster.M)*t.Type.Bytes(t.Tile.K))/bytesPerCycle
+	if t.Stages < 3 {
+		step *= 1.5 // Nothing hides the time that a load takes.
+	}
 	return float64(waves)*(float64(ceilDiv(t.Size.K, t.Tile.K))*step+tileCycles) + float64((t.Cluster.Blocks()-1)*clusterCycles)
 }
 

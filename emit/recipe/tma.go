@@ -55,7 +55,7 @@ func (k *gemmKernel) tmaOperand(in input, rows, boxRows int) tmaOperand {
 	size := element.Bits() / 8
 	o := tmaOperand{input: in, stageBytes: rows * tileSwizzle.Bytes(), boxRows: boxRows, boxColumns: tileSwizzle.Bytes() / size}
 	box := []int{o.boxColumns, boxRows}
-	o.tensorMap = k.parameter(k.TensorMap(in.name), func(p Problem) device.Arg {
+	o.tensorMap = k.parameter(in.name, k.TensorMap, func(p Problem) device.Arg {
 		rows, data, _ := in.of(p)
 		return device.TensorMap{
 			Buffer: data, Element: element, Dims: []int{t.Bytes(p.K) / size, rows}, Strides: []int{t.Bytes(p.K)},

@@ -3,12 +3,14 @@ package recipe_test
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
+	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -148,5 +150,35 @@ func TestPTXFP8LeavesTheTensorCoreEveryStage(t *testing.T) {
 	}
 	if wait := at("WARPGROUP.DEPBAR.LE gsb0, 0x0"); wait < 0 || loop[wait:].count("FADD") != sums {
 		t.Errorf("want a wait for them all, and then %d FADD:\n%v", sums, loop)
+	}
+}
+
+// The manual signals between blocks with .relaxed.cluster, which needs a newer driver than the plain spelling.
+func TestPTXRemoteArrivalsAssembleAsTheManualsDo(t *testing.T) {
+	for _, r := range []ptxGEMM{wgmma, tcgen05} {
+		ours := r.must(t, recipe.GEMMConfig{Tile: recipe.Size{M: 128, N: 32}, Cluster: recipe.Cluster{M: 2}}).Kernel.Code
+		manuals := regexp.MustCompile(`mbarrier\.(arrive|try_wait\.parity)\.shared`).ReplaceAll(ours, []byte("mbarrier.$1.relaxed.cluster.shared"))
+		manuals = regexp.MustCompile(`\.version \S+`).ReplaceAll(manuals, []byte(".version 9.0"))
+		if !strings.Contains(string(manuals), "arrive.relaxed.cluster.shared::cluster") ||
+			!slices.Equal(disassemble(t, assemble(t, ours, r.targets[0])), disassemble(t, assemble(t, manuals, r.targets[0]))) {
+			t.Errorf("%s has no remote arrival, or its machine code differs", r.name)
+		}
+	}
+}
+
+// The peers have the same tile, 128x256x64 of bf16; make recipe-peers compiles them.
+func TestPTXMainLoopIsNoLongerThanPeers(t *testing.T) {
+	measure := func(name string, code []byte) float64 {
+		loop := disassemble(t, testtool.MustAssemble(t, code, "sm_90a")).loop(t, `HGMMA\.64x256x16`)
+		t.Logf("%s: %d instructions for %d HGMMA", name, len(loop), loop.count("HGMMA"))
+		return float64(len(loop)) / float64(loop.count("HGMMA"))
+	}
+	ours := measure("wgmma", wgmma.must(t, recipe.GEMMConfig{Out: recipe.BF16}).Kernel.Code)
+	for _, name := range []string{"cutlass", "triton"} {
+		code, err := os.ReadFile("testdata/" + name + ".ptx")
+		testfiles.Must(t, err)
+		if theirs := measure(name, code); ours > theirs {
+			t.Errorf("%.2f instructions for each HGMMA, and %s has %.2f", ours, name, theirs)
+		}
 	}
 }

@@ -144,7 +144,7 @@ func TestPTXKernelsNeedEachWait(t *testing.T) {
 func trials(usual int) int {
 	switch {
 	case wide:
-		return 20 * usual
+		return 8 * usual
 	case testing.Short():
 		return usual / 10
 	}

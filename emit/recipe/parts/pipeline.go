@@ -47,7 +47,7 @@ const MaxStages = 16
 // StageBytes is the shared memory that a [Pipeline] takes for each stage: two mbarriers.
 const StageBytes = 2 * mbarrierBytes
 
-const mbarrierBytes = 8
+const mbarrierBytes, maxClusterBlocks = 8, 16
 
 // A Pipeline hands a ring of buffers from a producer to its consumers and back. Each stage has
 // two mbarriers, one that ends a phase when the buffer is full and one when it is empty.
@@ -60,8 +60,8 @@ type Pipeline struct {
 
 // NewPipeline takes the barriers from dynamic shared memory, and has thread 0 initialise them. [Start] must follow.
 func NewPipeline(k *ptxbuild.Function, c PipelineConfig) *Pipeline {
-	if c.Stages < 1 || c.Stages > MaxStages || min(c.Fills, c.Releases, c.Feeders) < 0 {
-		k.Fail(fmt.Errorf("the pipeline is %+v; it must have 1 to %d stages, and no negative count", c, MaxStages))
+	if c.Stages < 1 || c.Stages > MaxStages || min(c.Fills, c.Releases, c.Feeders) < 0 || c.Feeders > maxClusterBlocks {
+		k.Fail(fmt.Errorf("the pipeline is %+v; it must have 1 to %d stages, at most %d feeders, and no negative count", c, MaxStages, maxClusterBlocks))
 		c = PipelineConfig{Stages: 1}
 	}
 	p := &Pipeline{k, c, k.DynamicShared(c.Stages*StageBytes, mbarrierBytes)}
@@ -161,6 +161,8 @@ func (c *Cursor) Release(index ptx.Operand) {
 		space = ptx.SharedCluster
 	}
 	k.SyncWarp()
+	// This is CUTLASS's form, and assembles as .relaxed.cluster does. The warp has only read the stage, so it
+	// has nothing to publish, and .release.cluster would put a fence for the whole GPU in every step.
 	empty := k.Index(c.target, index, mbarrierBytes)
 	ptx.MbarrierArrive{Space: space, State: ptx.Blank, Mbar: empty}.Emit(k.When(c.releases))
 }
