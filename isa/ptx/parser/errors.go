@@ -245,6 +245,6 @@ func startsModuleStatement(directive string) bool {
 	return linkageOf(directive) != 0 || slices.Contains([]string{"entry", "func", "file", "section", "alias", "global", "const"}, directive)
 }
 
-func tooLarge(file string, size int) error {
-	return ErrorList{{file, 1, 1, fmt.Sprintf("the text has %d bytes; the limit is %d", size, MaxSize)}}
+func tooLarge(file string, size, limit int) error {
+	return ErrorList{{file, 1, 1, fmt.Sprintf("the text has %d bytes; the limit is %d", size, limit)}}
 }

@@ -16,7 +16,7 @@ import (
 func Inline(s *ptx.Stream, text string, operands ...ptx.Operand) error {
 	const file = "inline PTX"
 	if len(text) > MaxSize {
-		return tooLarge(file, len(text))
+		return tooLarge(file, len(text), MaxSize)
 	}
 	f := s.Function()
 	p := newParser(text, 0)

@@ -43,12 +43,13 @@ func TestOtherLimits(t *testing.T) {
 }
 
 func TestSizeLimit(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the race detector would touch the whole gibibyte")
+	text := longKernel(1000)
+	if _, err := (parser.Config{MaxSize: len(text)}).Parse("k.ptx", text); err != nil {
+		t.Error(err)
 	}
-	text := make([]byte, parser.MaxSize+1)
 	var err error
-	if used := bytesAllocated(func() { _, err = parser.Parse("k.ptx", text) }); used > 1<<16 || !strings.Contains(fmt.Sprint(err), "the limit is 1073741824") {
+	used := bytesAllocated(func() { _, err = parser.Config{MaxSize: len(text) - 1}.Parse("k.ptx", text) })
+	if used > 1<<14 || !strings.Contains(fmt.Sprint(err), fmt.Sprint("the limit is ", len(text)-1)) {
 		t.Errorf("got %v, with %d bytes allocated", err, used)
 	}
 }

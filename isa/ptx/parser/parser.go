@@ -5,6 +5,7 @@
 package parser
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -25,6 +26,8 @@ const DefaultMaxErrors = 100
 type Config struct {
 	// MaxErrors is how many mistakes to report: 0 means [DefaultMaxErrors], and a negative number all.
 	MaxErrors int
+	// MaxSize lowers the limit on the bytes of a text, unless it is 0.
+	MaxSize int
 }
 
 // Parse reads and checks a module. The name is only for messages. An error is an [ErrorList].
@@ -44,8 +47,8 @@ func Format(name string, text []byte) ([]byte, error) {
 }
 
 func (c Config) parse(name string, text []byte, keep *layout) (*ptx.Module, error) {
-	if len(text) > MaxSize {
-		return nil, tooLarge(name, len(text))
+	if limit := min(cmp.Or(c.MaxSize, MaxSize), MaxSize); len(text) > limit {
+		return nil, tooLarge(name, len(text), limit)
 	}
 	p := newParser(string(text), c.MaxErrors)
 	p.layout = keep
