@@ -107,6 +107,9 @@ func (m *Module) AddSymbol(owner *Function, s Symbol) Operand {
 	return m.Operand(SymbolID(len(m.symbols) - 1))
 }
 
+// ReserveSymbols makes room for n more symbols, which spares a parser copying them as they grow.
+func (m *Module) ReserveSymbols(n int) { m.symbols = slices.Grow(m.symbols, n) }
+
 // Operand returns the operand that names a symbol.
 func (m *Module) Operand(id SymbolID) Operand {
 	return Operand{tag: uint32(SymbolOperand) | uint32(m.symbols[id].Type)<<typeShift, index: uint32(id)}
@@ -120,7 +123,7 @@ func (m *Module) SymbolStatement(kind StatementKind, id SymbolID) Inst {
 
 // TextStatement returns a statement of one of the kinds that hold text, which is printed as it is, or a brace.
 func (m *Module) TextStatement(kind StatementKind, text string) Inst {
-	m.texts = append(m.texts, text)
+	push(&m.texts, text)
 	return Inst{id: uint32(kind), index: uint32(len(m.texts) - 1)}
 }
 

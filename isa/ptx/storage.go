@@ -118,7 +118,7 @@ func newRoomyStream() *Stream {
 }
 
 // push is append that doubles, where append would copy a long slice five times over.
-func push[T Inst | Register | Symbol](s *[]T, element T) {
+func push[T Inst | Register | Symbol | string](s *[]T, element T) {
 	n := len(*s)
 	if n == cap(*s) {
 		*s = slices.Grow(*s, max(n, 8))

@@ -20,10 +20,11 @@ func Versions() []Version { return slices.Clone(versions[:]) }
 
 // ParseVersion returns the version spelled like "8.0".
 func ParseVersion(text string) (Version, error) {
-	for _, v := range versions {
-		if v.String() == text {
-			return v, nil
-		}
+	major, minor, _ := strings.Cut(text, ".")
+	high, _ := strconv.Atoi(major)
+	low, _ := strconv.Atoi(minor)
+	if v := Version(100*high + low); slices.Contains(versions[:], v) && v.String() == text {
+		return v, nil
 	}
 	return 0, fmt.Errorf("unknown PTX version %q; the newest is %v", text, versions[len(versions)-1])
 }
@@ -80,11 +81,13 @@ func Targets() []Target {
 
 // ParseTarget returns the target spelled like "sm_90a".
 func ParseTarget(name string) (Target, error) {
-	var names []string
-	for _, t := range Targets() {
+	for t := Target(1); int(t) < len(targetRows); t++ {
 		if t.String() == name {
 			return t, nil
 		}
+	}
+	var names []string
+	for _, t := range Targets() {
 		names = append(names, t.String())
 	}
 	return 0, fmt.Errorf("unknown target %q; the targets are %s", name, strings.Join(names, ", "))

@@ -71,10 +71,13 @@ func (p *parser) integral(c constant, at int) constant {
 // count reads a plain number where PTX takes no expression, as in an array's size.
 func (p *parser) count(limit int) int {
 	start := p.here()
-	if !isDigit(p.peek()) && p.peekName() != warpSize {
-		p.unexpected("a number")
+	n, end := p.shortDecimal(start)
+	if p.pos = end; end == start {
+		if !isDigit(p.peek()) && p.peekName() != warpSize {
+			p.unexpected("a number")
+		}
+		n = p.integral(p.primary(), start).bits
 	}
-	n := p.integral(p.primary(), start).bits
 	if n > uint64(limit) {
 		p.fail(start, "%d is too large; the most here is %d", n, limit)
 	}
@@ -83,6 +86,10 @@ func (p *parser) count(limit int) int {
 
 func (p *parser) expression() constant {
 	start := p.here()
+	if n, end := p.shortDecimal(start); end > start && endsExpression(p.at(end)) {
+		p.pos = end
+		return constant{bits: n}
+	}
 	condition := p.binary(0)
 	if !p.accept('?') {
 		return condition
@@ -99,6 +106,8 @@ func (p *parser) expression() constant {
 	return no
 }
 
+func endsExpression(c byte) bool { return c == ',' || c == ';' || c == ']' }
+
 func (p *parser) descend() {
 	if p.nesting++; p.nesting > MaxDepth {
 		p.fail(p.pos, "this expression nests more than %d deep", MaxDepth)
@@ -108,7 +117,7 @@ func (p *parser) descend() {
 // peekOperator returns the binary operator that comes next and how tightly it binds, or 0.
 func (p *parser) peekOperator() (operator string, precedence int) {
 	c := p.peek()
-	if c == ',' || c == ';' || c == ']' {
+	if endsExpression(c) {
 		return "", 0
 	}
 	switch operator = p.text[p.pos:min(p.pos+2, len(p.text))]; operator {
@@ -278,26 +287,32 @@ func (p *parser) parenthesized() constant {
 	return constant{p.integral(p.unary(), at).bits, kind}
 }
 
+// shortDecimal reads the commonest kind of number. It returns an end of start for anything else.
+func (s *scanner) shortDecimal(start int) (n uint64, end int) {
+	const mostDigits = 18
+	text := s.text
+	for end = start; uint(end) < uint(len(text)) && isDigit(text[end]); end++ {
+		n = 10*n + uint64(text[end]-'0')
+	}
+	if classes[s.at(end)]&mnemonicClass != 0 || end-start > mostDigits || end-start > 1 && text[start] == '0' {
+		return 0, start
+	}
+	return n, end
+}
+
 func (p *parser) primary() constant {
-	const shortDigits = 18
-	c := p.peek()
-	start := p.pos
-	if !isDigit(c) && (c != '.' || !isDigit(p.at(start+1))) {
+	start := p.here()
+	if n, end := p.shortDecimal(start); end > start {
+		p.pos = end
+		return constant{bits: n}
+	}
+	if c := p.at(start); !isDigit(c) && (c != '.' || !isDigit(p.at(start+1))) {
 		if !p.acceptName(warpSize) {
 			p.unexpected("a number")
 		}
 		return constant{bits: threadsInWarp}
 	}
-	var n uint64
-	end := start
-	for ; isDigit(p.at(end)); end++ {
-		n = 10*n + uint64(p.text[end]-'0')
-	}
-	if classes[p.at(end)]&mnemonicClass == 0 && end-start <= shortDigits && (c != '0' || end == start+1) {
-		p.pos = end
-		return constant{bits: n}
-	}
-	p.pos = p.span(end, mnemonicClass)
+	p.pos = p.span(start, mnemonicClass)
 	if sign := p.at(p.pos); (sign == '+' || sign == '-') && p.text[p.pos-1]|0x20 == 'e' && strings.Trim(p.text[start:p.pos-1], decimalCharacters) == "" {
 		p.pos = p.span(p.pos+1, mnemonicClass)
 	}

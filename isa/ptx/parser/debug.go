@@ -41,6 +41,7 @@ func (p *parser) loc() {
 	p.recovery = (*parser).skipLineInBlock
 	p.directive()
 	own := p.position()
+	end := p.pos
 	if p.accept(',') {
 		p.keyword("function_name")
 		if p.directive() == "" {
@@ -54,9 +55,10 @@ func (p *parser) loc() {
 		p.keyword("inlined_at")
 		p.callSite()
 		p.require(p.start, "loc with inlined_at")
+		end = p.pos
 	}
 	p.newPlaces = append(p.newPlaces, own)
-	p.addText()
+	p.add(p.textOf(span{p.start, end}))
 }
 
 func (p *parser) checkFunctionNames() {

@@ -112,7 +112,7 @@ func (p *parser) functionHeader(linkage ptx.Linkage) {
 		}
 	}
 	sig.params = p.parameters(place)
-	f.Results = make([]ptx.SymbolID, len(sig.results))
+	f.Results = make([]ptx.SymbolID, len(sig.results)) // .noreturn asks whether there are any
 	p.attributes(f)
 	lacksBrace := p.stream == nil && p.atBodyOnly()
 	if lacksBrace {
@@ -126,7 +126,7 @@ func (p *parser) functionHeader(linkage ptx.Linkage) {
 		if f.Kernel && len(f.Attributes) > 0 {
 			p.fail(sig.nameAt, "a kernel with .%s needs a body, and no semicolon before it", f.Attributes[0].Name)
 		}
-		for _, param := range slices.Concat(sig.results, sig.params) {
+		for _, param := range p.parameterRoom {
 			if param.Name == "_" {
 				p.report(param.at, "a parameter needs a name here; _ is for a .callprototype")
 			}
@@ -168,8 +168,8 @@ func (p *parser) reserve() {
 		ahead.pos = len(p.text) - len(rest)
 	}
 	p.reservedTo = ahead.pos
-	count := func(c string) int { return strings.Count(p.text[p.pos:ahead.pos], c) }
-	p.function.Body = slices.Grow(p.function.Body, max(count("\n"), count(";")))
+	body := p.text[p.pos:ahead.pos]
+	p.function.Body = slices.Grow(p.function.Body, max(strings.Count(body, "\n"), strings.Count(body, ";")))
 }
 
 // leaveUnfinishedFunction closes the function in which another is about to be defined.
@@ -194,12 +194,17 @@ func (p *parser) skipHeader() {
 }
 
 // parameters reads a list in parentheses, if one comes next.
-func (p *parser) parameters(place ptx.Place) (list []parameter) {
+func (p *parser) parameters(place ptx.Place) []parameter {
+	if place != ptx.InParams { // which follow results
+		p.parameterRoom = p.parameterRoom[:0]
+	}
 	if !p.accept('(') || p.accept(')') {
 		return nil
 	}
+	first := len(p.parameterRoom)
 	p.list(func() {
-		param := parameter{Symbol: p.variableType(0), at: p.here()}
+		p.parameterRoom = append(p.parameterRoom, parameter{Symbol: p.variableType(0), at: p.here()})
+		param := &p.parameterRoom[len(p.parameterRoom)-1]
 		if p.acceptName("_") {
 			param.Name = "_"
 		} else {
@@ -207,10 +212,9 @@ func (p *parser) parameters(place ptx.Place) (list []parameter) {
 		}
 		p.dimensions(&param.Symbol)
 		p.checkVariable(&param.Symbol, place, param.at)
-		list = append(list, param)
 	})
 	p.closeList(')')
-	return list
+	return p.parameterRoom[first:]
 }
 
 // addParameters gives a function its parameters, and with inScope declares them in the current block.
@@ -218,12 +222,13 @@ func (p *parser) addParameters(sig *signature, inScope bool) {
 	f := sig.stream.Function()
 	add := func(list []parameter) []ptx.SymbolID {
 		ids := make([]ptx.SymbolID, len(list))
-		for i, param := range list {
+		for i := range list {
+			param := &list[i]
 			if !inScope || param.Name == "_" {
-				ids[i] = p.module.AddSymbol(f, param.Symbol).Symbol()
+				ids[i] = p.addSymbol(f, param.Symbol).Symbol()
 				continue
 			}
-			if ids[i] = p.declare(param.Symbol, param.at); param.Space == ptx.Reg {
+			if ids[i] = p.declare(&param.Symbol, param.at); param.Space == ptx.Reg {
 				// A caller fills or reads such a register even if the body never names it.
 				p.member(p.declared[len(p.declared)-1], 0)
 			}
@@ -262,7 +267,7 @@ func (p *parser) declareFunction(sig *signature) {
 	}
 	b := p.names[f.Name]
 	if b == nil || p.module.Symbol(b.symbol).Kind != ptx.FunctionSymbol {
-		id := p.declare(ptx.Symbol{Name: f.Name, Kind: ptx.FunctionSymbol, Linkage: f.Linkage, Function: f}, at)
+		id := p.declare(&ptx.Symbol{Name: f.Name, Kind: ptx.FunctionSymbol, Linkage: f.Linkage, Function: f}, at)
 		if f.Bodiless && f.Linkage != ptx.Extern {
 			p.promises = append(p.promises, promise{at, id})
 		}
@@ -304,7 +309,7 @@ func (p *parser) labelled() {
 	}
 	p.semicolon("a semicolon")
 	p.note(p.start, p.module.RequireDirective(word))
-	p.add(p.module.SymbolStatement(ptx.DeclarationStatement, p.declare(s, p.start)))
+	p.add(p.module.SymbolStatement(ptx.DeclarationStatement, p.declare(&s, p.start)))
 }
 
 // branchTargets reads one label, or a range such as L<4>.

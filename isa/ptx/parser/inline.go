@@ -25,7 +25,7 @@ func Inline(s *ptx.Stream, text string, operands ...ptx.Operand) error {
 	first := len(f.Body)
 	s.Add(p.module.TextStatement(ptx.OpenStatement, ""))
 	p.openBlock(0)
-	p.run(p.bodyStatement)
+	p.run()
 	if len(p.blocks) > 1 {
 		p.report(p.blocks[1].at, "this block never ends; want a closing }")
 	}

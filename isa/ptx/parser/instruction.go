@@ -4,102 +4,27 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
 // instructionState is the instruction being read. Its slices are reused from one to the next.
 type instructionState struct {
-	operands    []ptx.Operand
-	offsets     []int // of each operand in the text
-	elements    []ptx.Operand
-	punctuation []byte // as ptx.Lookup wants it
+	operands     [maxOperands]ptx.Operand
+	offsets      [maxOperands]int // of each operand in the text
+	operandCount int
+	elements     []ptx.Operand
+	punctuation  punctuation
 	// unknown holds the offsets of names that are not declared, which is a mistake unless they are labels.
-	unknown         []int
-	trailing        string // a flag after an address, as in [a].unified
-	array           int    // 1 + the offset in punctuation of an array's element, which may be an address or a value
-	offsetAt        int    // of the last plus after a name
-	isCall          bool
-	spellings       map[string]*spelling
-	recentSpellings [128]*spelling // a cache of spellings, by a hash that is quicker than a map's
-	nesting         int            // of the constant expression being read
+	unknown  []int
+	trailing string // a flag after an address, as in [a].unified
+	array    int    // 1 + the operand that is an array's element, which may be an address or a value
+	offsetAt int    // of the last plus after a name
+	isCall   bool
+	nesting  int // of the constant expression being read
 }
-
-// spelling is what a mnemonic means with one punctuation of its operands.
-type spelling struct {
-	mnemonic, punctuation string
-	variants              []*ptx.Variant
-	label                 int // 1 + the operand that is a label, or 0
-	err                   error
-	next                  *spelling
-}
-
-// legalSpellings spares a process that reads many files from searching the table again.
-var legalSpellings struct {
-	sync.RWMutex
-	byText map[[2]string][]*ptx.Variant
-}
-
-// maxLegalSpellings bounds that cache, since modifiers can come in very many orders.
-const maxLegalSpellings = 1 << 14
-
-func lookupVariants(mnemonic, punctuation string) ([]*ptx.Variant, error) {
-	legalSpellings.RLock()
-	variants := legalSpellings.byText[[2]string{mnemonic, punctuation}]
-	legalSpellings.RUnlock()
-	if variants != nil {
-		return variants, nil
-	}
-	variants, err := ptx.Lookup(mnemonic, punctuation)
-	legalSpellings.Lock()
-	defer legalSpellings.Unlock()
-	if err == nil && len(legalSpellings.byText) < maxLegalSpellings {
-		put(&legalSpellings.byText, [2]string{strings.Clone(mnemonic), punctuation}, variants)
-	}
-	return variants, err
-}
-
-// The longest mnemonic and punctuation that are worth looking up, both several times those of any instruction.
-const (
-	maxMnemonic    = 400
-	maxPunctuation = 100
-)
 
 func (p *parser) tooLong() { p.fail(p.start, "no instruction has so many modifiers or operands") }
-
-func (p *parser) spellingOf(mnemonic string) *spelling {
-	n := len(mnemonic)
-	cached := &p.recentSpellings[(n*29+int(mnemonic[0])*7+int(mnemonic[n/2])*3+int(mnemonic[n-1])+int(mnemonic[max(n-3, 0)])*17)%len(p.recentSpellings)]
-	if s := *cached; s == nil || s.mnemonic != mnemonic || s.punctuation != string(p.punctuation) {
-		*cached = p.findSpelling(mnemonic)
-	}
-	return *cached
-}
-
-func (p *parser) findSpelling(mnemonic string) *spelling {
-	first := p.spellings[mnemonic]
-	for s := first; s != nil; s = s.next {
-		if s.punctuation == string(p.punctuation) {
-			return s
-		}
-	}
-	if len(mnemonic) > maxMnemonic || len(p.punctuation) > maxPunctuation {
-		p.tooLong()
-	}
-	s := &spelling{mnemonic: mnemonic, punctuation: string(p.punctuation), next: first}
-	if s.variants, s.err = lookupVariants(mnemonic, s.punctuation); s.err == nil {
-		for i := range s.variants[0].Operands {
-			if s.variants[0].Operands[i].TakesLabel() {
-				s.label = i + 1
-			}
-		}
-	} else if first != nil && first.err != nil {
-		s.next = first.next // keeps the list short, whatever the text
-	}
-	put(&p.spellings, mnemonic, s)
-	return s
-}
 
 // mnemonicEnd returns the end of the words, dots and double colons that start at i.
 func (p *parser) mnemonicEnd(i int) int {
@@ -137,7 +62,7 @@ func (p *parser) instructionOrLabel() {
 		p.pos = p.mnemonicEnd(start)
 		mnemonic, c = mnemonic+p.text[start:p.pos], p.peek()
 	}
-	p.readOperands(mnemonic)
+	p.readOperands(mnemonic, c)
 	s := p.match(mnemonic, at)
 	if s.label != 0 {
 		p.jumpTarget(s.label - 1)
@@ -150,7 +75,7 @@ func (p *parser) instructionOrLabel() {
 		guard = p.fragmentGuard(guard)
 	}
 	p.keepLayout()
-	if err := p.stream.Append(s.variants, guard, p.operands, p.startLine); err != nil {
+	if err := p.stream.Append(s.variants, guard, p.operands[:p.operandCount], p.startLine); err != nil {
 		if wrong, ok := errors.AsType[*ptx.OperandError](err); ok {
 			at = p.offsets[wrong.Operand]
 		}
@@ -198,15 +123,21 @@ func (p *parser) guard() ptx.Operand {
 
 // match finds the variants for the operands just read. From here on, the whole statement has been read.
 func (p *parser) match(mnemonic string, at int) *spelling {
-	p.semicolon("a comma or a semicolon")
+	if p.at(p.pos) == ';' {
+		p.pos++
+	} else {
+		p.semicolon("a comma or a semicolon")
+	}
 	p.resumeAt, p.resumeLine = p.pos, p.line
 	if p.trailing != "" {
 		mnemonic += "." + p.trailing
 	}
-	s := p.spellingOf(mnemonic)
+	if len(mnemonic) > maxMnemonic {
+		p.tooLong()
+	}
+	s := spellingOf(mnemonic, p.punctuation)
 	if s.err != nil && p.array != 0 {
-		p.punctuation = []byte(string(p.punctuation[:p.array-1]) + "[_]" + string(p.punctuation[p.array:]))
-		s = p.spellingOf(mnemonic)
+		s = spellingOf(mnemonic, p.punctuation|(opensBracket|closesBracket)<<(operandBits*(p.operandCount-p.array)))
 	}
 	if s.err != nil {
 		p.fail(at, "%v", s.err)
@@ -232,72 +163,79 @@ func (p *parser) jumpTarget(operand int) {
 	p.operands[operand] = p.module.Operand(p.labelNamed(name, at).symbol)
 }
 
-func (p *parser) readOperands(mnemonic string) {
-	p.operands = p.operands[:0]
-	p.offsets = p.offsets[:0]
-	p.punctuation = p.punctuation[:0]
-	p.trailing, p.array = "", 0
+func (p *parser) readOperands(mnemonic string, c byte) {
+	p.operandCount, p.punctuation, p.trailing, p.array = 0, noOperands, "", 0
 	if p.layout != nil {
 		p.layout.scalars = p.layout.scalars[:0]
 	}
 	p.isCall = mnemonic[0] == ptx.OpcodeCall[0] && strings.HasPrefix(mnemonic, string(ptx.OpcodeCall))
-	if c := p.peek(); c == ';' || p.line != p.startLine && c == '}' {
+	if c == ';' || p.line != p.startLine && c == '}' {
 		return
 	}
-	for {
-		switch c := p.peek(); {
+	for marks := punctuation(0); ; {
+		switch {
 		case c == '[':
-			p.address()
+			p.address(marks)
 		case c == '(' && p.isCall:
-			p.punctuation = append(p.punctuation, '(')
-			at := p.pos
-			p.push(at, p.vector(')'))
-			p.punctuation = append(p.punctuation, ')')
+			p.push(p.here(), p.vector(')'), marks|inParentheses)
 		default:
-			p.operand(c)
+			p.operand(c, marks)
 		}
-		c := p.peek()
-		if c != ',' && c != '|' {
+		if c = p.at(p.pos); classes[c] == spaceClass {
+			c = p.skipSpace()
+		}
+		switch c {
+		case ',':
+			marks = 0
+		case '|':
+			marks = afterBar
+		default:
 			return
 		}
 		if p.pos++; p.at(p.pos) == ' ' {
 			p.pos++
 		}
-		p.punctuation = append(p.punctuation, c)
+		if c = p.at(p.pos); classes[c] == spaceClass {
+			c = p.skipSpace()
+		}
 	}
 }
 
-func (p *parser) push(at int, o ptx.Operand) {
-	p.operands = append(p.operands, o)
-	p.offsets = append(p.offsets, at)
-	p.punctuation = append(p.punctuation, '_')
+func (p *parser) push(at int, o ptx.Operand, marks punctuation) {
+	n := uint(p.operandCount)
+	if n >= maxOperands {
+		p.tooLong()
+		return
+	}
+	p.operands[n], p.offsets[n] = o, at
+	p.operandCount++
+	p.punctuation = p.punctuation<<operandBits | marks
 }
 
 // operand reads a scalar or a vector, which starts with c.
-func (p *parser) operand(c byte) {
+func (p *parser) operand(c byte, marks punctuation) {
 	at := p.pos
 	if c == '{' {
-		p.push(at, p.vector('}'))
+		p.push(at, p.vector('}'), marks)
 	} else {
-		p.push(at, p.scalar(c))
+		p.push(at, p.scalar(c), marks)
 		p.noteScalar(at)
 	}
 }
 
-func (p *parser) address() {
+func (p *parser) address(marks punctuation) {
 	p.pos++
-	p.punctuation = append(p.punctuation, '[')
-	for p.operand(p.peek()); p.accept(','); p.operand(p.peek()) {
-		p.punctuation = append(p.punctuation, ',')
+	for p.operand(p.peek(), marks|opensBracket); p.accept(','); {
+		p.operand(p.peek(), 0)
 	}
 	if p.array != 0 {
-		p.fail(p.offsets[len(p.offsets)-1], "an array's element is an address already; write it without the outer brackets")
+		p.fail(p.offsets[p.array-1], "an array's element is an address already; write it without the outer brackets")
 	}
 	if p.peek() == '-' {
 		p.fail(p.pos, "an address takes its offset after a plus; write +-4 for -4")
 	}
 	p.expect(']')
-	p.punctuation = append(p.punctuation, ']')
+	p.punctuation |= closesBracket
 	if p.peek() == '.' && p.line == p.startLine {
 		p.trailing = p.directive()
 	}

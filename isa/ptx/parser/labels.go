@@ -20,8 +20,9 @@ func (p *parser) labelNamed(name string, at int) *label {
 	if hidden != nil && hidden.depth == len(p.blocks) {
 		return hidden
 	}
-	symbol := p.module.AddSymbol(p.function, ptx.Symbol{Name: p.fragment.rename(name), Kind: ptx.LabelSymbol}).Symbol()
-	l := &label{name: name, symbol: symbol, usedAt: at, hides: hidden}
+	symbol := p.addSymbol(p.function, ptx.Symbol{Name: p.fragment.rename(name), Kind: ptx.LabelSymbol}).Symbol()
+	l := p.labelPool.take()
+	*l = label{name: name, symbol: symbol, usedAt: at, hides: hidden}
 	p.adopt(l)
 	return l
 }
@@ -29,8 +30,7 @@ func (p *parser) labelNamed(name string, at int) *label {
 func (p *parser) adopt(l *label) {
 	l.depth = len(p.blocks)
 	put(&p.labels, l.name, l)
-	current := &p.blocks[l.depth-1]
-	current.labels = append(current.labels, l)
+	p.openLabels = append(p.openLabels, l)
 }
 
 func (p *parser) placeLabel(name string) {
@@ -43,10 +43,14 @@ func (p *parser) placeLabel(name string) {
 }
 
 // closeLabels hands the labels that a block named but did not place to the block around it.
-func (p *parser) closeLabels(labels []*label) {
+func (p *parser) closeLabels(first int) {
+	labels := p.openLabels[first:]
+	p.openLabels = p.openLabels[:first]
 	for _, l := range labels {
 		restore(p.labels, l.name, l.hides)
 		switch {
+		case l.placed && len(p.mergedLabels) == 0:
+			p.labelPool.put(l)
 		case l.placed:
 		case len(p.blocks) == 0:
 			if !p.isExcused(l.name) {

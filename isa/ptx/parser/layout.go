@@ -174,8 +174,21 @@ func (p *parser) textOf(s span) ptx.Inst {
 // textArena holds many short strings in few allocations.
 type textArena struct{ chunk strings.Builder }
 
+// isTidy is a quick test that most lines of debug data pass: only words, with one space between them.
+func isTidy(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; classes[c]&mnemonicClass == 0 && (c != ' ' || i == 0 || i == len(text)-1 || text[i-1] == ' ') {
+			return false
+		}
+	}
+	return true
+}
+
 // tidy returns text without comments, with one space after each comma and at most one between other tokens.
 func (a *textArena) tidy(text string) string {
+	if isTidy(text) {
+		return text
+	}
 	if room := 2 * len(text); a.chunk.Cap()-a.chunk.Len() < room {
 		size := max(room, min(2*a.chunk.Cap(), 1<<16), 256)
 		a.chunk = strings.Builder{}

@@ -58,11 +58,10 @@ func (p *parser) noteConvention(sig *signature) {
 	if p.function.Kernel {
 		return
 	}
-	for _, list := range [...][]parameter{sig.results, sig.params} {
-		for _, param := range list {
-			if kind := param.Type.Kind(); kind != ptx.BitsKind && kind != ptx.FloatKind && param.Type.Bits() < 32 && param.Vector == 0 && len(param.Dims) == 0 {
-				p.narrow = append(p.narrow, param)
-			}
+	for i := range p.parameterRoom {
+		param := &p.parameterRoom[i]
+		if kind := param.Type.Kind(); kind != ptx.BitsKind && kind != ptx.FloatKind && param.Type.Bits() < 32 && param.Vector == 0 && len(param.Dims) == 0 {
+			p.narrow = append(p.narrow, *param)
 		}
 	}
 }

@@ -113,14 +113,6 @@ func isTargetOption(name string) bool {
 func (p *parser) hasOption(name string) bool { return slices.Contains(p.module.TargetOptions, name) }
 
 func (p *parser) moduleStatement() {
-	switch {
-	case p.stream != nil:
-		p.bodyStatement()
-		return
-	case p.inSection:
-		p.sectionStatement()
-		return
-	}
 	switch word := p.peekDirective(); word {
 	case "":
 		if p.atDWARF() {

@@ -11,8 +11,11 @@ import (
 func (p *parser) scalar(c byte) ptx.Operand {
 	switch {
 	case startsName(c):
-		if o, found := p.numberedRegister(); found {
-			return p.withOffset(o)
+		if o := p.numberedRegister(); o.IsSet() {
+			if p.text[p.pos] == '+' {
+				return p.withOffset(o)
+			}
+			return o
 		}
 		if c != warpSize[0] || p.peekName() != warpSize {
 			at := p.pos
@@ -41,18 +44,14 @@ func (p *parser) withOffset(o ptx.Operand) ptx.Operand {
 	if p.at(p.pos) != '+' {
 		return o
 	}
-	return p.offset(o)
-}
-
-func (p *parser) offset(o ptx.Operand) ptx.Operand {
 	p.offsetAt = p.pos
 	p.pos++
 	return o.Offset(p.integer())
 }
 
 // numberedRegister is a shortcut through named for most operands of compiled code:
-// a scalar register such as %r12 of the innermost range with its stem, and punctuation right after it.
-func (p *parser) numberedRegister() (_ ptx.Operand, found bool) {
+// a scalar register such as %r12 of the innermost range with its stem, and punctuation right after it. Anything else gives an unset operand.
+func (p *parser) numberedRegister() ptx.Operand {
 	text, start := p.text, p.pos
 	i, key := start+1, stemKey(text[start])
 	for ; i < len(text) && classes[text[i]] == letterClass; i++ {
@@ -64,14 +63,16 @@ func (p *parser) numberedRegister() (_ ptx.Operand, found bool) {
 	}
 	f := p.recent[key.hash()]
 	if i == len(text) || classes[text[i]] != 0 || text[i] == '[' || uint(i-stemEnd-1) >= safeDigits || stemEnd-start > stemKeyBytes || f == nil || f.key != key {
-		return ptx.Operand{}, false
+		return ptx.Operand{}
 	}
 	b := f.numbered
 	if b == nil || number >= b.count || f.single != nil || b.vector != 0 || b.register == 0 {
-		return ptx.Operand{}, false
+		return ptx.Operand{}
 	}
-	p.pos = i
-	return p.member(b, number), true
+	if p.pos = i; b.user == p.function && int(number) < len(b.dense) && b.dense[number] != 0 {
+		return p.function.Register(int(b.dense[number] - 1))
+	}
+	return p.member(b, number)
 }
 
 // named reads a name with its selector or index, and the space after them.
@@ -191,7 +192,7 @@ func (p *parser) arrayElement(array ptx.Operand) ptx.Operand {
 	p.nesting--
 	p.expect(']')
 	p.peek()
-	p.array = len(p.punctuation) + 1
+	p.array = p.operandCount + 1
 	if len(p.unknown) > 0 {
 		return array
 	}

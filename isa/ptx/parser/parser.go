@@ -6,6 +6,7 @@ package parser
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -53,7 +54,7 @@ func (c Config) parse(name string, text []byte, keep *layout) (*ptx.Module, erro
 	p := newParser(string(text), c.MaxErrors)
 	p.layout = keep
 	if p.attempt(p.header) {
-		p.run(p.moduleStatement)
+		p.run()
 		p.finishModule()
 	}
 	if err := p.errors(name); err != nil {
@@ -84,9 +85,11 @@ type parser struct {
 	maxErrors  int
 	mistakes   []mistake
 
-	reservedTo int                  // the end of the text that reserve has counted
-	optionsAt  int                  // where the options of .target start
-	externs    map[ptx.SymbolID]int // where in the module's body each .extern variable is declared
+	symbolRoom    int                  // how many symbols the module has been given room for
+	parameterRoom []parameter          // reused from one header to the next
+	reservedTo    int                  // the end of the text that reserve has counted
+	optionsAt     int                  // where the options of .target start
+	externs       map[ptx.SymbolID]int // where in the module's body each .extern variable is declared
 }
 
 const byteOrderMark = "\ufeff"
@@ -103,13 +106,20 @@ func newParser(text string, maxErrors int) *parser {
 }
 
 // run reads statements to the end of the text, and carries on after each that fails.
-func (p *parser) run(statement func()) {
+func (p *parser) run() {
 	all := func() {
-		for p.peek(); !p.atEnd(); p.peek() {
+		for p.skipSpace(); !p.atEnd(); p.skipSpace() {
 			if p.start, p.startLine = p.pos, p.line; p.recovery != nil {
 				p.recovery = nil
 			}
-			statement()
+			switch {
+			case p.stream != nil:
+				p.bodyStatement()
+			case p.inSection:
+				p.sectionStatement()
+			default:
+				p.moduleStatement()
+			}
 		}
 	}
 	for !p.attempt(all) && !p.gaveUp() {
@@ -150,8 +160,23 @@ func (p *parser) append(statement ptx.Inst) {
 	if p.stream != nil {
 		p.stream.Add(statement)
 	} else {
+		if body := p.module.Body; len(body) == cap(body) {
+			p.module.Body = slices.Grow(body, len(body)+8)
+		}
 		p.module.Body = append(p.module.Body, statement)
 	}
+}
+
+// addSymbol adds a symbol to the module. Symbols are large, so their room grows by what the rest of the text is likely to need.
+func (p *parser) addSymbol(owner *ptx.Function, s ptx.Symbol) ptx.Operand {
+	const sample, mostGrowth = 12, 8
+	if n := p.module.SymbolCount(); n >= max(p.symbolRoom, sample) && p.fragment == nil {
+		likely := int64(n) * int64(len(p.text)-p.pos) / int64(p.pos)
+		more := int(min(likely, mostGrowth*int64(n))) + n/4
+		p.module.ReserveSymbols(more)
+		p.symbolRoom = n + more
+	}
+	return p.module.AddSymbol(owner, s)
 }
 
 // require fails unless the module may use a directive, or the feature of one, as the table names it.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -13,10 +14,12 @@ type scopes struct {
 	names    map[string]*binding
 	families map[string]*family
 	recent   [64]*family // a cache of families, by the hash of their keys
-	declared []*binding  // of all open blocks, in order
-	blocks   []block
-	spare    []binding
-	specials map[specialName]ptx.Operand
+	// Compilers start labels, parameters and registers differently, so a name's first character spares most searches.
+	startsName, startsRange [utf8.RuneSelf]bool
+	declared                []*binding // of all open blocks, in order
+	blocks                  []block
+	bindings                pool[binding]
+	specials                map[specialName]ptx.Operand
 	// excused holds the names whose declaration failed or whose lack was reported, and in which function; nil is all.
 	excused map[string]*ptx.Function
 	// denseBudget is how many more slots may be made before their registers are used, which bounds memory by the text's size.
@@ -24,6 +27,8 @@ type scopes struct {
 	expectedRegisters int // those of the ranges that the function has begun to use
 
 	labels       map[string]*label
+	labelPool    pool[label]
+	openLabels   []*label // of all open blocks, in order
 	mergedLabels map[ptx.SymbolID]*label
 	rangedLabels int // the bytes of the names that ranges such as L<4> have stood for
 }
@@ -31,7 +36,7 @@ type scopes struct {
 type block struct {
 	at       int // of its brace
 	declared int // how many bindings there were before it
-	labels   []*label
+	labels   int // and how many labels
 }
 
 // binding is the meaning of a name, or of the numbered names that name<count> declares.
@@ -40,7 +45,7 @@ type binding struct {
 	symbol ptx.SymbolID
 	depth  int
 	hides  *binding
-	family *family  // of a range, or of a name that ends in digits
+	family *family  // of a range, or of a name that ends in digits and starts like one
 	before *binding // for such a name, the one declared before it in its family
 
 	count    uint32 // 0 unless it is a range
@@ -99,6 +104,12 @@ func (p *parser) familyOf(stem string) *family {
 
 // lookup returns the innermost binding of a name, and the name's number within it.
 func (p *parser) lookup(name string) (*binding, uint32) {
+	if !p.startsRange[name[0]] {
+		if !p.startsName[name[0]] {
+			return nil, 0
+		}
+		return p.names[name], 0
+	}
 	stem, number := splitNumber(name)
 	if number == noNumber {
 		return p.names[name], 0
@@ -120,17 +131,12 @@ func (p *parser) lookup(name string) (*binding, uint32) {
 }
 
 // declare adds a symbol to the module and to the current block.
-func (p *parser) declare(s ptx.Symbol, at int) ptx.SymbolID {
-	name := s.Name
-	if s.Kind != ptx.FunctionSymbol {
-		s.Name = p.fragment.rename(name)
+func (p *parser) declare(s *ptx.Symbol, at int) ptx.SymbolID {
+	name, id := s.Name, p.addSymbol(p.function, *s).Symbol()
+	if p.fragment != nil && s.Kind != ptx.FunctionSymbol {
+		p.module.Symbol(id).Name = p.fragment.rename(name)
 	}
-	id := p.module.AddSymbol(p.function, s).Symbol()
-	if len(p.spare) == 0 {
-		p.spare = make([]binding, min(len(p.declared)+8, 256))
-	}
-	b := &p.spare[0]
-	p.spare = p.spare[1:]
+	b := p.bindings.take()
 	*b = binding{name: name, symbol: id, depth: len(p.blocks), count: uint32(s.Count), vector: s.Vector}
 	if s.Kind == ptx.VariableSymbol && s.Space == ptx.Reg {
 		b.register = s.Type
@@ -156,21 +162,36 @@ func (p *parser) joinFamily(b *binding, stem string) *family {
 }
 
 func (p *parser) bindName(b *binding, at int) {
-	if l := p.labels[b.name]; p.declaredHere(b.name) != nil || l != nil && l.placed && l.depth == b.depth {
+	b.hides = p.names[b.name]
+	taken := b.hides != nil && b.hides.depth == b.depth || p.startsRange[b.name[0]] && p.declaredHere(b.name) != nil
+	if l := p.labels[b.name]; taken || l != nil && l.placed && l.depth == b.depth {
 		p.redeclared(b.name, at)
 	}
 	if b.depth == 0 && ptx.IsPredefined(b.name) {
 		p.report(at, "ptxas defines the name %s for itself; choose another", b.name)
 	}
+	if p.startsName[b.name[0]] = true; p.startsRange[b.name[0]] {
+		p.joinAsSingle(b)
+	}
+	put(&p.names, b.name, b)
+}
+
+func (p *parser) joinAsSingle(b *binding) {
 	if stem, number := splitNumber(b.name); number != noNumber {
 		f := p.joinFamily(b, stem)
 		b.before, f.single = f.single, b
 	}
-	b.hides = p.names[b.name]
-	put(&p.names, b.name, b)
 }
 
 func (p *parser) bindRange(b *binding, at int) {
+	if first := b.name[0]; !p.startsRange[first] {
+		p.startsRange[first] = true
+		for _, earlier := range p.declared {
+			if earlier.name[0] == first {
+				p.joinAsSingle(earlier)
+			}
+		}
+	}
 	f := p.joinFamily(b, b.name)
 	if b.hides, f.numbered = f.numbered, b; b.hides != nil && b.hides.depth == b.depth {
 		p.redeclared(b.name+"<"+strconv.Itoa(int(b.hides.count))+">", at)
@@ -201,14 +222,15 @@ func (p *parser) openBlock(at int) {
 	if len(p.blocks) >= MaxDepth {
 		p.stop(at, "blocks nest more than %d deep", MaxDepth)
 	}
-	p.blocks = append(p.blocks, block{at: at, declared: len(p.declared)})
+	p.blocks = append(p.blocks, block{at: at, declared: len(p.declared), labels: len(p.openLabels)})
 }
 
 func (p *parser) closeBlock() {
 	closed := p.blocks[len(p.blocks)-1]
 	p.blocks = p.blocks[:len(p.blocks)-1]
 	for i := len(p.declared) - 1; i >= closed.declared; i-- {
-		switch b := p.declared[i]; {
+		b := p.declared[i]
+		switch p.bindings.put(b); {
 		case b.count != 0:
 			b.family.numbered = b.hides
 		case b.family != nil:
@@ -221,6 +243,30 @@ func (p *parser) closeBlock() {
 	p.declared = p.declared[:closed.declared]
 	p.closeLabels(closed.labels)
 }
+
+// pool hands out values in few allocations, and takes back those of blocks that have closed.
+type pool[T binding | label] struct {
+	free  []*T
+	fresh []T
+	made  int
+}
+
+func (p *pool[T]) take() *T {
+	if n := len(p.free) - 1; n >= 0 {
+		value := p.free[n]
+		p.free = p.free[:n]
+		return value
+	}
+	if len(p.fresh) == 0 {
+		p.fresh = make([]T, min(p.made+8, 256))
+		p.made += len(p.fresh)
+	}
+	value := &p.fresh[0]
+	p.fresh = p.fresh[1:]
+	return value
+}
+
+func (p *pool[T]) put(value *T) { p.free = append(p.free, value) }
 
 func put[K comparable, V any](m *map[K]V, key K, value V) {
 	if *m == nil {
@@ -291,7 +337,7 @@ func (p *parser) memberSymbol(b *binding, number uint32) ptx.Operand {
 	}
 	s := *p.module.Symbol(b.symbol)
 	s.Name, s.Count = s.Name+strconv.Itoa(int(number)), 0
-	return p.module.AddSymbol(s.Owner(), s)
+	return p.addSymbol(s.Owner(), s)
 }
 
 // symbolNamed reads the name of a variable or function, outside any instruction.

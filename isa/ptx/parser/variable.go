@@ -47,7 +47,7 @@ func (p *parser) declaration() {
 			p.initializer(&s)
 		}
 		p.checkVariable(&s, place, at)
-		ids = append(ids, p.declareVariable(s, at))
+		ids = append(ids, p.declareVariable(&s, at))
 	}
 	p.semicolon("a comma or a semicolon")
 	if len(ids) == 0 {
@@ -69,13 +69,16 @@ func (p *parser) checkVariable(s *ptx.Symbol, place ptx.Place, at int) {
 
 // declareVariable lets a module declare a variable as .extern before or after it defines it.
 // The name keeps one symbol, which ends up as the definition; the others are only printed.
-func (p *parser) declareVariable(s ptx.Symbol, at int) ptx.SymbolID {
-	var earlier ptx.Symbol
-	b := p.names[s.Name]
-	if b != nil && len(p.blocks) == 0 && s.Count == 0 && p.module.Symbol(b.symbol).Kind == ptx.VariableSymbol {
-		earlier = *p.module.Symbol(b.symbol)
+func (p *parser) declareVariable(s *ptx.Symbol, at int) ptx.SymbolID {
+	if len(p.blocks) > 0 || s.Count != 0 {
+		return p.declare(s, at)
 	}
-	if earlier.Name == "" || s.Linkage != ptx.Extern && (earlier.Linkage != ptx.Extern || s.Linkage == 0) {
+	b := p.names[s.Name]
+	if b == nil {
+		return p.declare(s, at)
+	}
+	earlier := *p.module.Symbol(b.symbol)
+	if earlier.Kind != ptx.VariableSymbol || s.Linkage != ptx.Extern && (earlier.Linkage != ptx.Extern || s.Linkage == 0) {
 		return p.declare(s, at)
 	}
 	if earlier.Space != s.Space || earlier.Type != s.Type || earlier.Size() != s.Size() && min(earlier.Size(), s.Size()) != 0 {
@@ -83,12 +86,12 @@ func (p *parser) declareVariable(s ptx.Symbol, at int) ptx.SymbolID {
 	}
 	statement, placed := p.externs[b.symbol]
 	if s.Linkage == ptx.Extern || !placed {
-		return p.module.AddSymbol(nil, s).Symbol()
+		return p.addSymbol(nil, *s).Symbol()
 	}
 	line := p.module.Body[statement].Line
-	p.module.Body[statement] = p.module.SymbolStatement(ptx.DeclarationStatement, p.module.AddSymbol(nil, earlier).Symbol())
+	p.module.Body[statement] = p.module.SymbolStatement(ptx.DeclarationStatement, p.addSymbol(nil, earlier).Symbol())
 	p.module.Body[statement].Line = line
-	*p.module.Symbol(b.symbol) = s
+	*p.module.Symbol(b.symbol) = *s
 	return b.symbol
 }
 
