@@ -28,14 +28,14 @@ type Builder struct {
 	env Environment
 	// stream holds all that stands outside functions, in the order of the calls.
 	stream       spirv.Stream
-	declarations []declaration
+	declarations pages[declaration]
+	declared     int32 // how many of them are in use
 	shared       sharing
 	walker       *spirv.Walker
 	overlays     int // how many of the stream's the walker knows
 
-	ids      []*idPage
-	idRoom   spirv.ID // the ids below it can be defined with no new page
-	scopes   []int32  // the number of the function that sees each scope now
+	ids      pages[definition]
+	scopes   []int32 // the number of the function that sees each scope now
 	forward  []forwardUse
 	reserved map[spirv.ID]callSite // where the user reserved each id
 	plain    [plainOpcodes]plainForm
@@ -56,15 +56,14 @@ type Builder struct {
 // New returns a builder of a module for an environment.
 func New(env Environment) *Builder {
 	b := &Builder{
-		env:          env,
-		declarations: make([]declaration, 0, 32),
-		walker:       spirv.NewWalker(spirv.Core(), MaxID),
-		scopes:       []int32{undefined: nobody, scopeOfFunctions: nobody},
-		reserved:     map[spirv.ID]callSite{},
-		functionOf:   map[spirv.ID]*Function{},
-		needs:        newNeeds(),
-		layouts:      newLayouts(),
-		builtin:      map[spirv.BuiltIn]spirv.ID{},
+		env:        env,
+		walker:     spirv.NewWalker(spirv.Core(), MaxID),
+		scopes:     []int32{undefined: nobody, scopeOfFunctions: nobody},
+		reserved:   map[spirv.ID]callSite{},
+		functionOf: map[spirv.ID]*Function{},
+		needs:      newNeeds(),
+		layouts:    newLayouts(),
+		builtin:    map[spirv.BuiltIn]spirv.ID{},
 	}
 	b.stream = spirv.Stream{Words: make([]uint32, 0, 256), Hook: b.place, Library: reflect.TypeFor[Builder]().PkgPath()}
 	if !env.valid() {
@@ -136,7 +135,7 @@ func (b *Builder) place(in spirv.Raw, form spirv.Form) spirv.ID {
 		if op == spirv.OpcodeFunctionEnd {
 			b.spelled = nil
 		}
-		return f.body.Hook(in, form)
+		return f.body.Put(append(f.body.Words, in...), nil, form)
 	case b.inGraph && fitsInFunction(in, form), form.Section == spirv.SectionGraphs:
 		b.inGraph = op != spirv.OpcodeGraphEndARM && (b.inGraph || op == spirv.OpcodeGraphARM)
 		form.Section = spirv.SectionGraphs
@@ -168,8 +167,8 @@ func (b *Builder) grammar() *spirv.Grammar {
 			return b.walker.Grammar()
 		}
 		b.walker = spirv.NewWalker(grammar, MaxID)
-		for i := range b.declarations {
-			in := b.words(&b.declarations[i])
+		for d := range b.allDeclarations {
+			in := b.words(d)
 			b.walker.Define(grammar.Instruction(in.Opcode()), in)
 		}
 	}

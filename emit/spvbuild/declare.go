@@ -30,9 +30,17 @@ func (d *declaration) isType() bool { return d.traits&spirv.DeclaresType != 0 }
 // declarationOf returns an empty declaration for an id that has none.
 func (b *Builder) declarationOf(id spirv.ID) *declaration {
 	if home := b.definition(id).home; home < 0 {
-		return &b.declarations[^home]
+		return b.declarations.at(uint(^home))
 	}
 	return &noDeclaration
+}
+
+func (b *Builder) allDeclarations(yield func(*declaration) bool) {
+	for i := range uint(b.declared) {
+		if !yield(b.declarations.at(i)) {
+			return
+		}
+	}
 }
 
 func (b *Builder) words(d *declaration) spirv.Raw {
@@ -73,15 +81,16 @@ func (b *Builder) declare(in spirv.Raw, form spirv.Form) spirv.ID {
 	if d.isType() {
 		d.shape = b.shapeOf(in)
 	}
-	if len(b.declarations) == cap(b.declarations) {
-		b.declarations = slices.Grow(b.declarations, len(b.declarations))
+	if uint(b.declared) == b.declarations.room() {
+		b.declarations.growPast(uint(b.declared))
 	}
-	b.declarations = append(b.declarations, d)
+	*b.declarations.at(uint(b.declared)) = d
+	b.declared++
 	if word != 0 {
-		b.define(id, definition{resultType(in, form), -int32(len(b.declarations))})
+		b.define(id, definition{resultType(in, form), -b.declared})
 	}
 	if vacancy != nil {
-		b.shared.fill(vacancy, len(b.declarations))
+		b.shared.fill(vacancy, b.declared)
 	}
 	b.noteLayout(in)
 	if d.isType() && word != 0 {
@@ -173,7 +182,7 @@ func (b *Builder) findEqual(in spirv.Raw, resultWord int) (*declaration, *slot) 
 		if found.hash != hash {
 			continue
 		}
-		d := &b.declarations[found.after-1]
+		d := b.declarations.at(uint(found.after - 1))
 		if old := b.words(d); old[0] == in[0] && slices.Equal(old[:resultWord], in[:resultWord]) && slices.Equal(old[resultWord+1:], in[resultWord+1:]) {
 			if d.retired {
 				return nil, found
@@ -183,11 +192,11 @@ func (b *Builder) findEqual(in spirv.Raw, resultWord int) (*declaration, *slot) 
 	}
 }
 
-func (s *sharing) fill(vacancy *slot, after int) {
+func (s *sharing) fill(vacancy *slot, after int32) {
 	if vacancy.after == 0 {
 		s.used++
 	}
-	vacancy.after = int32(after)
+	vacancy.after = after
 }
 
 func (s *sharing) grow() {

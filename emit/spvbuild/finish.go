@@ -35,8 +35,8 @@ func (b *Builder) Finish() ([]byte, error) {
 		size += f.size()
 	}
 	var present [spirv.SectionAnywhere]bool
-	for i := range b.declarations {
-		present[b.declarations[i].section] = true
+	for d := range b.allDeclarations {
+		present[d.section] = true
 	}
 
 	module := spirv.Header{Version: p.features.Version, Bound: b.stream.Bound()}.Append(make([]uint32, 0, size))
@@ -44,8 +44,8 @@ func (b *Builder) Finish() ([]byte, error) {
 		if section == spirv.SectionFunction {
 			module = b.appendFunctions(module, workgroup)
 		}
-		for i := 0; present[section] && i < len(b.declarations); i++ {
-			switch d := &b.declarations[i]; {
+		for i := uint(0); present[section] && i < uint(b.declared); i++ {
+			switch d := b.declarations.at(i); {
 			case d.section != section:
 			case d.op == spirv.OpcodeEntryPoint:
 				if module, err = p.withInterface(b.words(d)).Append(module); err != nil {

@@ -135,7 +135,7 @@ type plainForm struct{ length, idsEnd uint8 }
 func (f *Function) sees(id spirv.ID) bool {
 	home := f.definition(id).home
 	if home < 0 {
-		seenBy := f.declarations[^home].seenBy
+		seenBy := f.declarations.at(uint(^home)).seenBy
 		return seenBy == everybody || seenBy == f.number
 	}
 	return home == f.scope || f.scopes[home] == f.number
@@ -182,15 +182,14 @@ func (f *Function) hook() func(spirv.Raw, spirv.Form) spirv.ID {
 			in[word] = uint32(id)
 			place, want := b.recent.operand(uint32(id), f.scope)
 			*place = want
-			b.define(id, definition{typ, f.scope})
+			if page := uint(id / pageSize); page < uint(len(b.ids.list)) && id <= MaxID {
+				b.ids.list[page][id%pageSize] = definition{typ, f.scope}
+			} else {
+				b.define(id, definition{typ, f.scope})
+			}
 		}
-		end := len(body.Words)
-		if end < cap(body.Words) && &body.Words[:end+1][end] == &in[0] {
-			body.Words = body.Words[:end+len(in)]
-		} else {
-			body.Words = append(body.Words, in...)
-		}
-		if cap(body.Words)-len(body.Words) < 64 && end > partWords/8 {
+		end := len(body.Words) + len(in) // it lies there already
+		if body.Words = body.Words[:end]; cap(body.Words)-end < 64 && end > partWords/8 {
 			f.beginPart()
 		}
 		return id

@@ -34,35 +34,22 @@ type forwardUse struct {
 	anything bool
 }
 
-// An idPage holds the definitions of a run of ids. Most of a large module's cost is memory, and pages are never copied.
-type idPage [pageIDs]definition
-
-const pageIDs = 256
-
 func (b *Builder) definition(id spirv.ID) definition {
-	if page := uint(id / pageIDs); page < uint(len(b.ids)) {
-		return b.ids[page][id%pageIDs]
+	if page := uint(id / pageSize); page < uint(len(b.ids.list)) {
+		return b.ids.list[page][id%pageSize]
 	}
 	return definition{}
 }
 
 func (b *Builder) define(id spirv.ID, d definition) {
-	if id < b.idRoom || b.makeRoomFor(id) {
-		b.ids[id/pageIDs][id%pageIDs] = d
-	}
-}
-
-func (b *Builder) makeRoomFor(id spirv.ID) bool {
 	if id > MaxID {
 		b.failf("the id %%%d is above %d, the largest that a module may have", id, MaxID)
-		return false
+		return
 	}
-	pages := make([]idPage, int(id/pageIDs)+1-len(b.ids)+len(b.ids)/4)
-	for i := range pages {
-		b.ids = append(b.ids, &pages[i])
+	if uint(id) >= b.ids.room() {
+		b.ids.growPast(uint(id))
 	}
-	b.idRoom = spirv.ID(min(len(b.ids)*pageIDs, MaxID+1))
-	return true
+	*b.ids.at(uint(id)) = d
 }
 
 // checkIDs checks the ids of the instruction that was last walked.
@@ -103,7 +90,7 @@ func (b *Builder) checkOperand(info *spirv.InstructionInfo, id spirv.ID, f *Func
 	case home <= scopeOfFunctions:
 		f.uses = append(f.uses, id)
 		if home < 0 {
-			b.declarations[^home].seenBy = f.number
+			b.declarations.at(uint(^home)).seenBy = f.number
 		}
 	case b.scopes[home] != nobody:
 		b.failf("%s: %%%d belongs to another function; pass it as a parameter", info.Name, id)

@@ -129,6 +129,7 @@ type survey struct {
 	extensions      []string
 	memoryModels    []spirv.MemoryModel
 	stages          []spirv.ExecutionModel
+	hasGraph        bool
 	picksLayer      bool
 	coherent        bool
 	readOnlyPrivate bool
@@ -138,8 +139,7 @@ type survey struct {
 func (b *Builder) survey() (s survey) {
 	blocks := map[spirv.ID]bool{}
 	var workgroupTypes []spirv.ID
-	for i := range b.declarations {
-		d := &b.declarations[i]
+	for d := range b.allDeclarations {
 		if d.traits&(spirv.DeclaresType|spirv.DeclaresConstant) != 0 {
 			continue
 		}
@@ -153,6 +153,8 @@ func (b *Builder) survey() (s survey) {
 			s.memoryModels = append(s.memoryModels, spirv.MemoryModel(in[2]))
 		case spirv.OpcodeEntryPoint:
 			s.stages = append(s.stages, spirv.ExecutionModel(in[1]))
+		case spirv.OpcodeGraphEntryPointARM:
+			s.hasGraph = true
 		case spirv.OpcodeVariable:
 			if spirv.StorageClass(in[3]) == spirv.StorageClassWorkgroup {
 				workgroupTypes = append(workgroupTypes, b.declarationOf(spirv.ID(in[1])).element)
@@ -190,7 +192,7 @@ func (s *survey) noteDecoration(words []uint32) {
 
 // declareFor adds what depends on several declarations at once.
 func (p *preamble) declareFor(s survey) error {
-	if len(s.stages) == 0 && !slices.ContainsFunc(p.declarations, func(d declaration) bool { return d.op == spirv.OpcodeGraphEntryPointARM }) {
+	if len(s.stages) == 0 && !s.hasGraph {
 		if !p.allows(p.env.dialect(), spirv.CapabilityLinkage) {
 			return fmt.Errorf("the module has no entry point, and %v needs one; begin it with Compute or EntryPoint", p.env)
 		}

@@ -141,12 +141,15 @@ type goInstruction struct {
 	Fixed      []field // each is one word, at a place that never varies
 	Varying    []field // those after them
 	Wide       bool    // it has cases, and so a field that says how wide they are
-	Flat       bool    // it is in package spirv and has only fixed fields, so the code in flat.go serves it
 	Opcode     string  // the constant in its first word
 	Result     bool
 	Words      []string // the expression for each word after the first, up to the varying ones
 	Loads      []string // the keyed element that decodes each fixed field
 	Form       string
+
+	// The code in flat.go serves a struct of package spirv that has only fixed fields.
+	// It also emits one that is in common use when its one optional field is left out.
+	Flat, FlatUnlessOption bool
 }
 
 // Fields returns all the fields.
@@ -230,6 +233,7 @@ func (p *printer) instructionOf(in *Instruction) goInstruction {
 		}
 	}
 	g.Flat = p.Core == "" && len(g.Varying) == 0
+	g.FlatUnlessOption = p.Core == "" && g.Option() != nil && g.Doc() == ""
 	g.Form = literal(p.Core+"Form", "Fields", quoted(strings.Join(labels, " ")), "Section", p.Core+"Section"+in.Section,
 		"Traits", p.flags(traits), "IDs", nonZero(ids, "%#b"))
 	return g

@@ -230,7 +230,7 @@ func (p *printer) Tables(g *Grammar) []tableKind {
 
 // HasFlat reports whether one of the instructions is flat.
 func (p *printer) HasFlat() bool {
-	return slices.ContainsFunc(p.Instructions, func(in goInstruction) bool { return in.Flat })
+	return slices.ContainsFunc(p.Instructions, func(in goInstruction) bool { return in.Flat || in.FlatUnlessOption })
 }
 
 // Grammar returns the grammar that the package is made from.

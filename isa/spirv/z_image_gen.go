@@ -479,6 +479,9 @@ func (i *OpImageFetch) Decode(in Raw) error {
 //
 //go:noinline
 func (i OpImageFetch) Emit(to Sink) ID {
+	if !(i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0) {
+		return emitFlat(to, 5<<16|uint32(OpcodeImageFetch), unsafe.Pointer(&i), Form{Fields: "OpImageFetch Type Result Image Coordinate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	}
 	s := to.Stream()
 	words, err := i.Append(s.Words)
 	return s.Put(words, err, Form{Fields: "OpImageFetch Type Result Image Coordinate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
@@ -635,6 +638,9 @@ func (i *OpImageRead) Decode(in Raw) error {
 //
 //go:noinline
 func (i OpImageRead) Emit(to Sink) ID {
+	if !(i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0) {
+		return emitFlat(to, 5<<16|uint32(OpcodeImageRead), unsafe.Pointer(&i), Form{Fields: "OpImageRead Type Result Image Coordinate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	}
 	s := to.Stream()
 	words, err := i.Append(s.Words)
 	return s.Put(words, err, Form{Fields: "OpImageRead Type Result Image Coordinate", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
@@ -684,6 +690,10 @@ func (i *OpImageWrite) Decode(in Raw) error {
 //
 //go:noinline
 func (i OpImageWrite) Emit(to Sink) {
+	if !(i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0) {
+		emitFlat(to, 4<<16|uint32(OpcodeImageWrite), unsafe.Pointer(&i), Form{Fields: "OpImageWrite Image Coordinate Texel", Section: SectionFunction, IDs: 0b1110})
+		return
+	}
 	s := to.Stream()
 	words, err := i.Append(s.Words)
 	s.Put(words, err, Form{Fields: "OpImageWrite Image Coordinate Texel", Section: SectionFunction, IDs: 0b1110})

@@ -47,6 +47,9 @@ func (i *OpVariable) Decode(in Raw) error {
 //
 //go:noinline
 func (i OpVariable) Emit(to Sink) ID {
+	if !(i.Initializer != 0) {
+		return emitFlat(to, 4<<16|uint32(OpcodeVariable), unsafe.Pointer(&i), Form{Fields: "OpVariable Type Result StorageClass", Section: SectionAnywhere, Traits: HasType | HasResult, IDs: 0b10})
+	}
 	s := to.Stream()
 	words, err := i.Append(s.Words)
 	return s.Put(words, err, Form{Fields: "OpVariable Type Result StorageClass", Section: SectionAnywhere, Traits: HasType | HasResult, IDs: 0b10})
@@ -130,6 +133,9 @@ func (i *OpLoad) Decode(in Raw) error {
 //
 //go:noinline
 func (i OpLoad) Emit(to Sink) ID {
+	if !(i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0) {
+		return emitFlat(to, 4<<16|uint32(OpcodeLoad), unsafe.Pointer(&i), Form{Fields: "OpLoad Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+	}
 	s := to.Stream()
 	words, err := i.Append(s.Words)
 	return s.Put(words, err, Form{Fields: "OpLoad Type Result Pointer", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
@@ -178,6 +184,10 @@ func (i *OpStore) Decode(in Raw) error {
 //
 //go:noinline
 func (i OpStore) Emit(to Sink) {
+	if !(i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0) {
+		emitFlat(to, 3<<16|uint32(OpcodeStore), unsafe.Pointer(&i), Form{Fields: "OpStore Pointer Object", Section: SectionFunction, IDs: 0b110})
+		return
+	}
 	s := to.Stream()
 	words, err := i.Append(s.Words)
 	s.Put(words, err, Form{Fields: "OpStore Pointer Object", Section: SectionFunction, IDs: 0b110})

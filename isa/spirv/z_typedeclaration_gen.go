@@ -138,6 +138,9 @@ func (i *OpTypeFloat) Decode(in Raw) error {
 //
 //go:noinline
 func (i OpTypeFloat) Emit(to Sink) ID {
+	if !(i.FloatingPointEncoding.Present) {
+		return emitFlat(to, 3<<16|uint32(OpcodeTypeFloat), unsafe.Pointer(&i), Form{Fields: "OpTypeFloat Result Width", Section: SectionGlobals, Traits: HasResult | DeclaresType})
+	}
 	s := to.Stream()
 	words, err := i.Append(s.Words)
 	return s.Put(words, err, Form{Fields: "OpTypeFloat Result Width", Section: SectionGlobals, Traits: HasResult | DeclaresType})
@@ -258,6 +261,9 @@ func (i *OpTypeImage) Decode(in Raw) error {
 //
 //go:noinline
 func (i OpTypeImage) Emit(to Sink) ID {
+	if !(i.AccessQualifier.Present) {
+		return emitFlat(to, 9<<16|uint32(OpcodeTypeImage), unsafe.Pointer(&i), Form{Fields: "OpTypeImage Result SampledType Dim Depth Arrayed MS Sampled ImageFormat", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
+	}
 	s := to.Stream()
 	words, err := i.Append(s.Words)
 	return s.Put(words, err, Form{Fields: "OpTypeImage Result SampledType Dim Depth Arrayed MS Sampled ImageFormat", Section: SectionGlobals, Traits: HasResult | DeclaresType, IDs: 0b100})
