@@ -34,6 +34,7 @@ extended instruction, an operand kind or an enumerant. Names in Go work too.`,
 	}
 	overlays := overlayFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		defer pauseCollector()()
 		manual, err := loadManual(*overlays)
 		if err != nil {
 			return err
@@ -103,7 +104,7 @@ func (m *manual) names(yield func(string) bool) {
 func (m *manual) show(name string) (string, error) {
 	pages := m.find(name)
 	if len(pages) == 0 {
-		return "", fmt.Errorf("nothing in PTX or SPIR-V is named %q%s", name, m.hint(name))
+		return "", fmt.Errorf("nothing in PTX or SPIR-V is named %q%s%s", name, m.badModifier(name), m.hint(name))
 	}
 	var others []string
 	for _, page := range pages[1:] {
@@ -134,12 +135,33 @@ func (m *manual) find(name string) []source.Page {
 	return append(m.ptx.PagesFor(name), otherCase...)
 }
 
+// mostModifiers bounds the work for a name with many dots.
+const mostModifiers = 16
+
+// badModifier names the first modifier of a PTX spelling that no form has with those before it.
+func (m *manual) badModifier(name string) string {
+	words := strings.SplitN(name, ".", mostModifiers)
+	for end := len(words) - 1; end > 0; end-- {
+		known := strings.Join(words[:end], ".")
+		if len(m.ptx.PagesFor(known)) > 0 || slices.ContainsFunc(m.ptx.Instructions, func(in *ptxgen.Instruction) bool { return in.Root == known }) {
+			return fmt.Sprintf("; no form of %s has %q", known, "."+words[end])
+		}
+	}
+	return ""
+}
+
 // hint suggests names near to one, or else near to it without its last modifiers.
 func (m *manual) hint(name string) string {
-	const suggestions, mostModifiers = 8, 16
+	const suggestions = 8
+	names := slices.Collect(m.names)
+	for _, page := range m.pages {
+		if strings.Contains(name, ".") && !slices.Contains(page.Spellings, page.Name) && len(page.Spellings) > 0 {
+			names = append(names, page.Name) // qualified, as glsl.Sqrt is
+		}
+	}
 	words := strings.SplitN(name, ".", mostModifiers)
 	for ; len(words) > 0; words = words[:len(words)-1] {
-		if hint := near.Hint(strings.Join(words, "."), m.names, suggestions); hint != "" {
+		if hint := near.Hint(strings.Join(words, "."), slices.Values(names), suggestions); hint != "" {
 			return hint
 		}
 	}

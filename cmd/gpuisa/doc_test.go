@@ -78,6 +78,7 @@ func TestDocFindsEachKindOfName(t *testing.T) {
 	}
 	for name, want := range map[string]string{
 		"OpLod": "did you mean OpLoad?", "wgmma": "wgmma.mma_async", "ld.globl.f32": "did you mean ld", "%lanid": "%laneid", "": "--help", "zzzz": "--help",
+		"add.f33": `no form of add has ".f33"`, "ld.global.f33": `no form of ld.global has ".f33"`, "glsl.Sqtr": "glsl.Sqrt", "Decoration.Bindign": "Decoration.Binding",
 	} {
 		if _, err := manual.show(name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", name, err, want)

@@ -42,8 +42,8 @@ func completeEnvironments(*cobra.Command, []string, string) (names []string, _ c
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// pauseCollector stops garbage collection until its result is called. A conversion
-// keeps nearly all that it allocates, so collecting would cost a tenth of its time and free nothing.
+// pauseCollector stops garbage collection until its result is called. A command
+// that reads one input keeps nearly all that it allocates, so collecting would cost a tenth of its time and free nothing.
 func pauseCollector() (resume func()) {
 	percent := debug.SetGCPercent(-1)
 	return func() { debug.SetGCPercent(percent) }
