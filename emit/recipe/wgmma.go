@@ -164,15 +164,20 @@ func (k *wgmmaKernel) consume(out *parts.Writer) {
 	for range k.groupRows / wgmmaRows {
 		k.sums = append(k.sums, k.newStrip())
 	}
-	k.eachTile(func(tile parts.Tile) {
+	t.schedule().ForEachUnplaced(k.Function, k.m, k.n, func(place func() parts.Tile) {
+		var tile parts.Tile
 		top := func(strip int) ptx.Operand { return k.Add(k.Add(tile.Row, warpTop), ptx.Imm(strip*wgmmaRows)) }
-		for i := range k.sums {
-			out.Prefetch(top(i), tile.Column, parts.StripRows, t.Tile.N)
+		prepare := func() {
+			tile = place()
+			for i := range k.sums {
+				out.Prefetch(top(i), tile.Column, parts.StripRows, t.Tile.N)
+			}
 		}
 		if promotes(t.Type) {
+			prepare()
 			k.multiplyAndPromote()
 		} else {
-			k.multiply()
+			k.multiply(prepare)
 		}
 		for i, strip := range k.sums {
 			out.Store(top(i), tile.Column, strip)
@@ -200,8 +205,8 @@ func (k *wgmmaKernel) issue(stage parts.Stage, strip int, sums []ptx.Operand, ac
 	}
 }
 
-// multiply leaves a tile's product in sums.
-func (k *wgmmaKernel) multiply() {
+// multiply leaves a tile's product in sums. It calls meanwhile once the tensor cores are at work.
+func (k *wgmmaKernel) multiply(meanwhile func()) {
 	start := func(accumulate bool) parts.Stage {
 		stage := k.cursor.Next()
 		ptx.WgmmaFence{}.Emit(k)
@@ -215,6 +220,7 @@ func (k *wgmmaKernel) multiply() {
 	// With few stages that starves the producer, and the other warpgroup fills the gaps instead.
 	overlap := k.plan.Stages > 3 || k.plan.storingWarps == groupWarps
 	held := k.Var(ptx.U32, start(false).Index)
+	meanwhile()
 	finish := func(pending int) {
 		ptx.WgmmaWaitGroup{N: ptx.Imm(pending)}.Emit(k)
 		k.cursor.Release(held)

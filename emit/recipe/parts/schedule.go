@@ -82,6 +82,12 @@ func (s Schedule) Grid(m, n, multiprocessors, resident int) (grid device.Dim3, w
 // ForEach runs body for each of the block's tiles; m and n are U32s. Any grid of whole clusters covers the matrix.
 // Warps with different jobs each call it, and see the same tiles in the same order.
 func (s Schedule) ForEach(k *ptxbuild.Function, m, n ptx.Operand, body func(Tile)) {
+	s.ForEachUnplaced(k, m, n, func(place func() Tile) { body(place()) })
+}
+
+// ForEachUnplaced is ForEach for a body that has work to start before it needs to know where its tile is.
+// Finding that takes two divisions, which place writes where it is called.
+func (s Schedule) ForEachUnplaced(k *ptxbuild.Function, m, n ptx.Operand, body func(place func() Tile)) {
 	if s.Rows < 1 || s.Columns < 1 || min(s.Cluster.M, s.Cluster.N, s.Band) < 0 {
 		k.Fail(fmt.Errorf("the schedule is %+v; it needs a tile with rows and columns, and no negative count", s))
 		return
@@ -93,7 +99,7 @@ func (s Schedule) ForEach(k *ptxbuild.Function, m, n ptx.Operand, body func(Tile
 	tall, wide := count(m, rows), count(n, columns)
 	band, blocks := ptx.Imm(s.band()), ptx.Imm(s.Cluster.Blocks())
 	down, across := s.Cluster.Place(k)
-	k.For(k.Div(ptx.CtaidX, blocks), k.Mul(tall, wide), k.Div(ptx.NctaidX, blocks), func(i ptx.Operand) {
+	place := func(i ptx.Operand) Tile {
 		number := k.Div(k.Div(i, band), wide)
 		top := k.Mul(number, band)
 		within, height := k.Sub(i, k.Mul(top, wide)), k.Min(k.Sub(tall, top), band)
@@ -101,9 +107,12 @@ func (s Schedule) ForEach(k *ptxbuild.Function, m, n ptx.Operand, body func(Tile
 		row := k.Add(top, k.Sub(within, k.Mul(column, height)))
 		backward := k.Compare(ptx.CmpNE, k.And(number, ptx.Imm(1)), ptx.Imm(0))
 		column = k.Select(backward, k.Sub(k.Sub(wide, column), ptx.Imm(1)), column)
-		body(Tile{
+		return Tile{
 			k.Mad(row, ptx.Imm(rows), k.Mul(down, ptx.Imm(s.Rows))),
 			k.Mad(column, ptx.Imm(columns), k.Mul(across, ptx.Imm(s.Columns))),
-		})
+		}
+	}
+	k.For(k.Div(ptx.CtaidX, blocks), k.Mul(tall, wide), k.Div(ptx.NctaidX, blocks), func(i ptx.Operand) {
+		body(func() Tile { return place(i) })
 	}, ptxbuild.NoUnroll())
 }
