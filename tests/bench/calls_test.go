@@ -21,6 +21,7 @@ import (
 	"github.com/gpuisa/gpuisa/isa/ptx/parser"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/isa/spirv/spvasm"
+	"github.com/gpuisa/gpuisa/isa/spirv/spvinspect"
 	"github.com/gpuisa/gpuisa/tests/bench/workload"
 	"github.com/gpuisa/gpuisa/tests/sim/kernels"
 )
@@ -97,6 +98,11 @@ func encodeSPIRV(data []byte) func() error {
 func inferSPIRV(data []byte) func() error {
 	module := must(spirv.Decode(data))
 	return func() error { return spvbuild.Infer(module, spvbuild.Universal) }
+}
+
+func inspectSPIRV(data []byte) func() error {
+	module := must(spirv.Decode(data))
+	return func() error { return errorOf(spvinspect.NewIndex(module, spirv.Core())) }
 }
 
 func disassembleSPIRV(options spvasm.DisassembleOptions) call {

@@ -3,11 +3,19 @@
 package bench
 
 import (
+	"errors"
+	"fmt"
+	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
+	"github.com/gpuisa/gpuisa/gen"
+	"github.com/gpuisa/gpuisa/gen/source"
+	"github.com/gpuisa/gpuisa/isa/ptx/parser"
+	"github.com/gpuisa/gpuisa/isa/spirv/spvasm"
 	"github.com/gpuisa/gpuisa/minifloat"
 	"github.com/gpuisa/gpuisa/tests/bench/workload"
 )
@@ -27,7 +35,7 @@ func (g growth) job(n int) job {
 }
 
 func growths() []growth {
-	return slices.Concat(spirvGrowths(), ptxGrowths(), textGrowths(), dataGrowths())
+	return slices.Concat(spirvGrowths(), ptxGrowths(), textGrowths(), otherGrowths())
 }
 
 // reading applies a call to inputs of each size.
@@ -120,12 +128,55 @@ func textGrowths() (all []growth) {
 	return all
 }
 
-func dataGrowths() []growth {
+func otherGrowths() []growth {
 	return []growth{
-		{"data", "vector-add-threads", "run", 25_600, func(n int) (input, call) { return ptxShape(vectorAdd).text(0), simulateVectorAdd(n) }},
-		{"data", "reduction-threads", "run", 5120, func(n int) (input, call) { return ptxShape(reduction).text(0), simulate(n, 1, n) }},
-		{"data", "arithmetic-rounds", "run", 200, reading(ptxShape(workload.PTXArithmetic).text, simulate(256, 1, 256))},
-		{"data", "pack-e4m3-values", "run", 100_000, making(func(n int) call { return pack(minifloat.E4M3, n) })},
-		{"data", "quantize-nvfp4-rows", "run", 100, making(func(n int) call { return quantize(n, 1024) })},
+		{"other", "vector-add-threads", "cost", 25_600, func(n int) (input, call) { return ptxShape(vectorAdd).text(0), simulateVectorAdd(n) }},
+		{"other", "reduction-threads", "cost", 5120, func(n int) (input, call) { return ptxShape(reduction).text(0), simulate(n, 1, n) }},
+		{"other", "arithmetic-rounds", "cost", 200, reading(ptxShape(workload.PTXArithmetic).text, simulate(256, 1, 256))},
+		{"other", "pack-e4m3-values", "cost", 100_000, making(func(n int) call { return pack(minifloat.E4M3, n) })},
+		{"other", "quantize-nvfp4-rows", "cost", 100, making(func(n int) call { return quantize(n, 1024) })},
+		{"other", "ptx-mistakes", "cost", 500, reading(mistakes(".version 9.0\n.target sm_80\n.entry k() {\n", "add.f32 %r#, x#, 1;\n"), reportPTX)},
+		{"other", "spirv-mistakes", "cost", 500, reading(mistakes("", "%a# = OpIAdd %t# %x %y\n"), reportSPIRV)},
+		{"other", "overlay-instructions", "cost", 300, reading(overlay, generateOverlay)},
 	}
+}
+
+// mistakes is a text of n wrong lines.
+func mistakes(start, line string) func(n int) input {
+	return func(n int) input {
+		return func(testing.TB) []byte { return []byte(start + workload.Numbered(n, line)) }
+	}
+}
+
+// refused succeeds if there is an error, after making its message.
+func refused(err error) error {
+	if err == nil || err.Error() == "" {
+		return errors.New("the mistakes went unreported")
+	}
+	return nil
+}
+
+var (
+	reportPTX = on(func(text []byte) error {
+		return refused(errorOf(parser.Config{MaxErrors: math.MaxInt}.Parse("k.ptx", text)))
+	})
+	reportSPIRV = on(func(text []byte) error {
+		return refused(errors.Join(spvasm.Check(text, spvasm.AssembleOptions{})...))
+	})
+)
+
+// overlay is a grammar of n more instructions, with opcodes above those of Khronos.
+func overlay(n int) input {
+	return func(testing.TB) []byte {
+		instructions := make([]string, n)
+		for i := range instructions {
+			instructions[i] = fmt.Sprintf(`{"opname": "OpAcme%d", "opcode": %d, "operands": [{"kind": "IdRef", "name": "X"}]}`, i, 20_000+i)
+		}
+		return []byte(`{"instructions": [` + strings.Join(instructions, ",\n") + "]}")
+	}
+}
+
+func generateOverlay(grammar []byte) func() error {
+	set, file := must(gen.FindProject(".").Grammars("")), must(source.NewFile("acme.json", grammar))
+	return func() error { return errorOf(gen.GenerateOverlay(set, file, "acme")) }
 }

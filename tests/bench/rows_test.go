@@ -65,15 +65,15 @@ func rows() []row {
 	all := slices.Concat(spirvRows(), ptxRows(), recipeRows(), simulatorRows(), hostRows(), toolRows())
 	for path := range strings.FieldsSeq(os.Getenv("GPUISA_BENCH_FILES")) {
 		if filepath.Ext(path) == ".ptx" {
-			all = append(all, readPTXRows(filepath.Base(path), file(path), 0)...)
+			all = append(all, readPTXRows(filepath.Base(path), file(path), withoutTargets)...)
 		} else {
-			all = append(all, readSPIRVRows(filepath.Base(path), file(path), 0)...)
+			all = append(all, readSPIRVRows(filepath.Base(path), file(path), withoutTargets)...)
 		}
 	}
 	return all
 }
 
-// The targets for reading hold on the large input. On the others, reading has a peer and no target.
+// These multiply the speed-ups that reading is to reach, which are set for the large input alone.
 const (
 	withTargets    = 1
 	withoutTargets = 0
@@ -111,6 +111,7 @@ func readSPIRVRows(size string, module input, targets float64) []row {
 		api("spirv-encode/"+size, module, encodeSPIRV).beside("spirv-encode", targets*2),
 		api("spirv-check/"+size, module, checkSPIRV),
 		api("spirv-infer/"+size, module, inferSPIRV),
+		api("spirv-inspect/"+size, module, inspectSPIRV),
 		api("spirv-dis/"+size, module, disassembleSPIRV(friendly)),
 		api("spirv-dis-raw/"+size, module, disassembleSPIRV(rawIDs)),
 		api("spirv-as/"+size, named, assembleSPIRV),
@@ -163,6 +164,10 @@ func simulatorRows() []row {
 		api("sim-wgmma/large", nil, simulateCompiled("triton_sm90_wgmma_f16_512")).under(2 * time.Second).slowly(),
 		api("sim-tcgen05/small", nil, simulateCompiled("triton_sm100_tcgen05_e4m3_tma")),
 		api("sim-tcgen05/large", nil, simulateCompiled("cutlass_sm100_nvfp4_pair")).slowly(),
+		gpuisa("run/small", sum, "run $IN --device sim --grid 1 --block 256 out:$OUT:1024"),
+		gpuisa("run/large", sum, "run $IN --device sim --grid 1024 --block 256 out:$OUT:1048576").slowly(),
+		gpuisa("verify-wgmma/small", nil, "recipe wgmma --device sim --verify 64,64,64"),
+		gpuisa("verify-wgmma/large", nil, "recipe wgmma --device sim --verify 512,512,512").under(2 * time.Second).slowly(),
 	}
 }
 
@@ -219,7 +224,10 @@ func toolRows() []row {
 	review := func() error {
 		return errorOf(gen.FindProject(".").Review(context.Background(), "HEAD", "HEAD"))
 	}
+	thousandFiles := "check" + strings.Repeat(" $IN", 1000)
 	return []row{
+		gpuisa("check-spirv/1000-small", spirvShape(workload.SPIRVArithmetic).module(20), thousandFiles),
+		gpuisa("check-ptx/1000-small", ptxShape(vectorAdd).text(0), thousandFiles),
 		command("start-up/any-go-program", nil, emptyProgram),
 		command("start-up/first-ptx-kernel", nil, "./examples/vecadd"),
 		gpuisa("start-up/gpuisa", nil, "--version"),

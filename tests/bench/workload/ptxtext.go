@@ -9,8 +9,8 @@ import (
 
 const ptxHeader = ".version 9.0\n.target sm_90a\n.address_size 64\n"
 
-// numbered returns n copies of a line, each with its number for # and the next number for ^.
-func numbered(n int, line string) string {
+// Numbered returns n copies of a line, each with its number for # and the next number for ^.
+func Numbered(n int, line string) string {
 	var text strings.Builder
 	for i := range n {
 		text.WriteString(strings.ReplaceAll(strings.ReplaceAll(line, "#", strconv.Itoa(i)), "^", strconv.Itoa(i+1)))
@@ -24,12 +24,12 @@ func inKernel(body string) []byte {
 
 // PTXTextFunctions is n functions that each declare many more registers than they use.
 func PTXTextFunctions(n int) []byte {
-	return []byte(ptxHeader + numbered(n, ".func (.reg .b32 y) f#(.reg .b32 x) { .reg .b32 %r<100>; mov.b32 %r1, x; add.u32 y, %r1, 1; ret; }\n"))
+	return []byte(ptxHeader + Numbered(n, ".func (.reg .b32 y) f#(.reg .b32 x) { .reg .b32 %r<100>; mov.b32 %r1, x; add.u32 y, %r1, 1; ret; }\n"))
 }
 
 // PTXTextLabels is n forward branches.
 func PTXTextLabels(n int) []byte {
-	return inKernel(numbered(n, "L#: @p bra L^;\n") + "L" + strconv.Itoa(n) + ":\n")
+	return inKernel(Numbered(n, "L#: @p bra L^;\n") + "L" + strconv.Itoa(n) + ":\n")
 }
 
 // PTXTextScopes is n scopes, nested up to 500 deep, that all use names of the outermost.
@@ -41,7 +41,7 @@ func PTXTextScopes(n int) []byte {
 
 // PTXTextNames is n registers, each declared by name.
 func PTXTextNames(n int) []byte {
-	return inKernel(numbered(n, ".reg .b32 x#; mov.b32 x#, 1;\n"))
+	return inKernel(Numbered(n, ".reg .b32 x#; mov.b32 x#, 1;\n"))
 }
 
 // PTXTextData is an array with 4n initial values.
@@ -51,5 +51,5 @@ func PTXTextData(n int) []byte {
 
 // PTXTextDebug is n source positions and n lines of a debug section.
 func PTXTextDebug(n int) []byte {
-	return append(inKernel(numbered(n, ".loc 1 # 3\n")), ".file 1 \"k.cu\"\n.section .debug_info {\n"+strings.Repeat(".b8 17\n", n)+"}\n"...)
+	return append(inKernel(Numbered(n, ".loc 1 # 3\n")), ".file 1 \"k.cu\"\n.section .debug_info {\n"+strings.Repeat(".b8 17\n", n)+"}\n"...)
 }
