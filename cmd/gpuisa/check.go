@@ -49,7 +49,7 @@ the rules for types, control flow and each environment.`,
 
 // checkFile returns a file's mistakes, each starting with its place.
 func checkFile(cmd *cobra.Command, path string, options spvasm.AssembleOptions) []error {
-	in, err := cli.Read(cmd, path)
+	in, err := cli.ReadCode(cmd, path)
 	switch {
 	case err != nil:
 		return []error{err}

@@ -154,9 +154,13 @@ func (m *manual) badModifier(name string) string {
 func (m *manual) hint(name string) string {
 	const suggestions = 8
 	names := slices.Collect(m.names)
-	for _, page := range m.pages {
-		if strings.Contains(name, ".") && !slices.Contains(page.Spellings, page.Name) && len(page.Spellings) > 0 {
-			names = append(names, page.Name) // qualified, as glsl.Sqrt is
+	if qualifier, _, isQualified := strings.Cut(name, "."); isQualified { // as glsl.Sqrt and Decoration.Binding are
+		for _, page := range m.pages {
+			for _, other := range page.Also {
+				if strings.HasPrefix(other, qualifier+".") {
+					names = append(names, other)
+				}
+			}
 		}
 	}
 	words := strings.SplitN(name, ".", mostModifiers)

@@ -20,7 +20,7 @@ import (
 
 // readCode returns a file as a device takes it: PTX text, or binary SPIR-V.
 func readCode(cmd *cobra.Command, path string, options spvasm.AssembleOptions) (name string, code []byte, err error) {
-	in, err := cli.Read(cmd, path)
+	in, err := cli.ReadCode(cmd, path)
 	switch {
 	case err != nil:
 		return "", nil, err

@@ -68,6 +68,9 @@ func TestAsDisAndCheck(t *testing.T) {
 		{"check --target-env spv1.0 -", library + `OpModuleProcessed "x"`, 1, "<stdin>:5:1: OpModuleProcessed needs SPIR-V 1.1"},
 		{"check empty", "", 1, "empty: this file is empty"},
 		{"check cubin", "", 1, "cubin: this file is neither UTF-8 text nor a SPIR-V module"},
+		{"check -", "\xff\xfeO\x00p\x00", 1, "<stdin>: this file is UTF-16"},
+		{"as -", "\xfe\xff\x00O\x00p", 1, "<stdin>: this file is UTF-16"},
+		{"dis -", "\xff\xfe\x03\x00\x02\x00", 1, "<stdin>: this file is UTF-16"},
 		{"check", "", 2, "missing FILE..."},
 	} {
 		got := clitest.Run(newRoot(), step.stdin, strings.Fields(step.args)...)

@@ -82,19 +82,29 @@ func (in Input) IsBinary() bool {
 	return bytes.IndexByte(data[:min(len(data), 64)], 0) >= 0
 }
 
-// ReadText is Read for a file that must be text. Want ends the message if it is not,
+// ReadCode is Read for a program, as text or as a binary. It refuses UTF-16, which is
+// what Windows PowerShell makes of any output that is redirected to a file.
+func ReadCode(cmd *cobra.Command, path string) (Input, error) {
+	in, err := Read(cmd, path)
+	if bytes.HasPrefix(in.Data, []byte{0xff, 0xfe}) || bytes.HasPrefix(in.Data, []byte{0xfe, 0xff}) {
+		return Input{}, fmt.Errorf("%s: this file is UTF-16; save text as UTF-8, and write files with -o, not with PowerShell's >", in.Name)
+	}
+	return in, err
+}
+
+// ReadText is ReadCode for a file that must be text. Want ends the message if it is not,
 // as in "SPIR-V assembly text; to read a binary module, use gpuisa dis".
 func ReadText(cmd *cobra.Command, path, want string) (Input, error) {
-	in, err := Read(cmd, path)
+	in, err := ReadCode(cmd, path)
 	if err == nil && in.IsBinary() {
 		return Input{}, fmt.Errorf("%s: this file is binary, not UTF-8 text; expected %s", in.Name, want)
 	}
 	return in, err
 }
 
-// ReadBinary is Read for a file that must be binary. Want ends the message if it is not.
+// ReadBinary is ReadCode for a file that must be binary. Want ends the message if it is not.
 func ReadBinary(cmd *cobra.Command, path, want string) (Input, error) {
-	in, err := Read(cmd, path)
+	in, err := ReadCode(cmd, path)
 	switch {
 	case err != nil:
 		return Input{}, err

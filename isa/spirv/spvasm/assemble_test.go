@@ -102,7 +102,7 @@ func TestTheWayAFileIsSavedDoesNotMatter(t *testing.T) {
 		want := mustAssemble(t, text)
 		for way, variant := range map[string]string{
 			"CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "byte-order mark": "\ufeff" + text, "final NUL": text + "\x00",
-			"tabs": strings.ReplaceAll(text, " = ", "\t=\t"), "no final newline": strings.TrimSpace(text),
+			"tabs": strings.ReplaceAll(text, " = ", "\t=\t"), "no final newline": strings.TrimSpace(text), "CR": strings.ReplaceAll(text, "\n", "\r"),
 		} {
 			if !bytes.Equal(mustAssemble(t, variant), want) {
 				t.Errorf("%s: %s changes the module", name, way)

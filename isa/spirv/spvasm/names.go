@@ -43,8 +43,8 @@ func (n *names) append(out []byte, id spirv.ID) []byte {
 // The names of nested types contain each other, so a few of them could fill any
 // memory. Once a module's names are this long together, other ids keep their numbers.
 const (
-	nameBytes        = 1 << 20
-	nameBytesPerWord = 256
+	nameBytes        = 4 << 20
+	nameBytesPerWord = 16
 )
 
 // namer gives ids the friendly names of spirv-dis: the first suggestion for an
@@ -120,6 +120,11 @@ func (n *namer) save(id spirv.ID, name []byte) {
 	for ; taken; suffix++ {
 		name = appendDecimal(append(name[:base], '_'), suffix)
 		_, taken = n.suffixes[string(name)]
+	}
+	if n.storage.Cap()-n.storage.Len() < len(name) { // growing it would copy names that are still held
+		size := max(len(name), min(2*n.storage.Cap()+512, 64<<10))
+		n.storage.Reset()
+		n.storage.Grow(size)
 	}
 	n.storage.Write(name)
 	stored := n.storage.String()[n.storage.Len()-len(name):]
