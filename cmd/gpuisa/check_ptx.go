@@ -7,7 +7,8 @@ import (
 
 // checkPTX returns the mistakes in PTX text, each starting with its place.
 func checkPTX(in cli.Input) []error {
-	if _, err := parser.Parse(in.Name, in.Data); err != nil {
+	defer pauseCollector()()
+	if err := parser.Check(in.Name, in.Data); err != nil {
 		return []error{err}
 	}
 	return nil

@@ -49,6 +49,7 @@ func formatFile(cmd *cobra.Command, path string, write bool) error {
 	if err != nil {
 		return err
 	}
+	defer pauseCollector()()
 	formatted, err := parser.Format(in.Name, in.Data)
 	switch {
 	case err != nil:

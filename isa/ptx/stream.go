@@ -143,6 +143,13 @@ func (s *Stream) Append(variants []*Variant, guard Operand, operands []Operand, 
 	return s.explain(nearest)
 }
 
+// Discard drops the function's statements and frees the operands of the whole module for use again.
+// It is for a parser that only checks: no earlier instruction of any function can be read afterwards.
+func (s *Stream) Discard() {
+	s.function.Body = s.function.Body[:0]
+	s.function.module.operands.used = 0
+}
+
 // commit appends an instruction whose operands, in the store's latest room, have been admitted.
 func (s *Stream) commit(v *Variant, operands []Operand, guard, line uint32) error {
 	if namesSymbol(operands) {

@@ -53,11 +53,11 @@ func TestCorpus(t *testing.T) {
 			if err == nil {
 				accepted.Add(1)
 				checkFormat(t, f.name, f.text, cubin)
-			} else if _, err := parser.Parse(f.name, f.text); err != nil {
+			} else if parser.Check(f.name, f.text) != nil {
 				bothRefuse.Add(1)
 			} else {
 				onlyPtxasRefuses.Add(1)
-				t.Logf("we pass this, but ptxas says:\n%.500s", report)
+				t.Logf("we pass this, but ptxas says:\n%s", report[max(len(report)-300, 0):])
 			}
 		})
 	}

@@ -90,7 +90,7 @@ func comments(text []byte) (all []string) {
 // checkFormat formats a text that ptxas made a cubin of, and compares comments, a second run and the machine code.
 func checkFormat(t *testing.T, name string, text []byte, cubin string) {
 	t.Helper()
-	if _, err := parser.Parse(name, text); err != nil {
+	if err := parser.Check(name, text); err != nil {
 		t.Fatalf("ptxas accepts this, but we say:\n%v", err)
 	}
 	formatted, err := parser.Format(name, text)

@@ -78,8 +78,7 @@ func TestCorpusMutants(t *testing.T) {
 		if len(f.text) > small || !strings.Contains(string(f.text), "\n.address_size 64") {
 			return true
 		}
-		_, err := parser.Parse(f.name, f.text)
-		return err != nil
+		return parser.Check(f.name, f.text) != nil
 	}), false)
 }
 
@@ -99,7 +98,7 @@ func compareMutants(t *testing.T, files []file, mustAgree bool) {
 			random := rand.New(rand.NewPCG(*mutantSeed, uint64(i)))
 			f := files[random.IntN(len(files))]
 			mutant, change := mutate(random, f.text)
-			_, ours := parser.Parse(f.name, mutant)
+			ours := parser.Check(f.name, mutant)
 			_, report, theirs := assemble(t, mutant)
 			list, _ := errors.AsType[parser.ErrorList](ours)
 			switch {

@@ -3,6 +3,8 @@ package parser_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -10,6 +12,17 @@ import (
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/isa/ptx/parser"
 )
+
+const header = ".version 9.0\n.target sm_90a\n.address_size 64\n"
+
+func readFile(t testing.TB, name string) []byte {
+	t.Helper()
+	text, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
 
 // failer is what testing and rapid have in common.
 type failer interface {
@@ -24,6 +37,9 @@ func mistakesIn(t failer, text string) parser.ErrorList {
 	list, _ := errors.AsType[parser.ErrorList](err)
 	if (m == nil) != (len(list) > 0) || (err == nil) != (m != nil) {
 		t.Fatalf("want either a module or an ErrorList, got %v and %v", m, err)
+	}
+	if checked := parser.Check("k.ptx", []byte(text)); fmt.Sprint(checked) != fmt.Sprint(err) {
+		t.Fatalf("Check says %v, and Parse %v", checked, err)
 	}
 	return list
 }
@@ -59,6 +75,9 @@ func printed(t failer, text string) string {
 // checkRoundTrips checks what must hold of any text that passes.
 func checkRoundTrips(t failer, text string) {
 	t.Helper()
+	if list := mistakesIn(t, text); list != nil {
+		t.Fatalf("%v\n%.2000s", list, text)
+	}
 	records, formatted := printed(t, text), mustFormat(t, text)
 	if again := mustFormat(t, formatted); again != formatted {
 		t.Fatalf("a second run changes\n%s\nto\n%s", formatted, again)

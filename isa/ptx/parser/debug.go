@@ -58,7 +58,7 @@ func (p *parser) loc() {
 		end = p.pos
 	}
 	p.newPlaces = append(p.newPlaces, own)
-	p.add(p.textOf(span{p.start, end}))
+	p.addTextTo(end)
 }
 
 func (p *parser) checkFunctionNames() {
@@ -119,7 +119,7 @@ func (p *parser) section() {
 	p.addText()
 	p.begin()
 	p.expect('{')
-	p.add(p.module.TextStatement(ptx.OpenStatement, ""))
+	p.addBrace(ptx.OpenStatement)
 	p.inSection, p.hasDebugData, p.sectionAt = true, true, p.start
 }
 
@@ -129,7 +129,7 @@ func (p *parser) sectionStatement() {
 	switch t := ptx.ParseType(word); {
 	case p.accept('}'):
 		p.inSection = false
-		p.add(p.module.TextStatement(ptx.CloseStatement, ""))
+		p.addBrace(ptx.CloseStatement)
 		return
 	case t.Kind() == ptx.BitsKind && t.Bits() >= 8 && t.Bits() <= 64:
 		if p.directive(); p.peek() == '-' || isDigit(p.peek()) {

@@ -19,11 +19,11 @@ func (p *parser) bodyStatement() {
 		p.bodyDirective()
 	case c == '{':
 		p.pos++
-		p.add(p.module.TextStatement(ptx.OpenStatement, ""))
+		p.addBrace(ptx.OpenStatement)
 		p.openBlock(p.start)
 	case c == '}' && len(p.blocks) > 1:
 		p.pos++
-		p.add(p.module.TextStatement(ptx.CloseStatement, ""))
+		p.addBrace(ptx.CloseStatement)
 		p.closeBlock()
 	case c == '}' && p.fragment == nil:
 		p.pos++
@@ -65,6 +65,7 @@ func (p *parser) finishFunction(whole bool) {
 		p.mistakes = p.mistakes[:before]
 	}
 	p.redirectJumps(p.function.Body)
+	p.spare.body, p.spare.registers = p.function.Body, p.function.Registers
 	p.enter(nil)
 }
 
@@ -159,11 +160,15 @@ func (p *parser) atBodyOnly() bool {
 
 // reserve guesses the size of the body that starts here from its punctuation, which is much quicker to count than to read.
 func (p *parser) reserve() {
+	if p.onlyChecking {
+		p.function.Body, p.function.Registers = p.spare.body[:0], p.spare.registers[:0]
+		return
+	}
 	if p.pos < p.reservedTo {
 		return
 	}
 	ahead := p.scanner
-	for !ahead.atEnd() && !startsModuleStatement(ahead.peekDirective()) {
+	for !startsModuleStatement(ahead.peekDirective()) && !ahead.atEnd() && ahead.at(ahead.pos) != '/' { // which is a comment with no end
 		_, rest, _ := strings.Cut(p.text[ahead.pos:], "}\n")
 		ahead.pos = len(p.text) - len(rest)
 	}

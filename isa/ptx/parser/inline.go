@@ -20,6 +20,7 @@ func Inline(s *ptx.Stream, text string, operands ...ptx.Operand) error {
 	}
 	f := s.Function()
 	p := newParser(text, 0)
+	defer p.release()
 	p.module, p.fragment = f.Module(), &fragment{stream: s, operands: operands, guard: s.TakeGuard()}
 	p.enter(s)
 	first := len(f.Body)

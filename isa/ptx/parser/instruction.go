@@ -80,6 +80,8 @@ func (p *parser) instructionOrLabel() {
 			at = p.offsets[wrong.Operand]
 		}
 		p.report(at, "%v", err)
+	} else if p.onlyChecking {
+		p.stream.Discard()
 	} else if p.layout != nil && hasBank {
 		p.function.Body[len(p.function.Body)-1] = p.textOf(span{p.start, p.pos})
 	} else if p.layout != nil {

@@ -165,7 +165,19 @@ func (p *parser) spelled(s span) ptx.Operand {
 }
 
 // addText adds the statement just read as it is written.
-func (p *parser) addText() { p.add(p.textOf(span{p.start, p.pos})) }
+func (p *parser) addText() { p.addTextTo(p.pos) }
+
+func (p *parser) addTextTo(end int) {
+	if !p.onlyChecking {
+		p.add(p.textOf(span{p.start, end}))
+	}
+}
+
+func (p *parser) addBrace(kind ptx.StatementKind) {
+	if !p.onlyChecking {
+		p.add(p.module.TextStatement(kind, ""))
+	}
+}
 
 func (p *parser) textOf(s span) ptx.Inst {
 	return p.module.TextStatement(ptx.TextStatement, p.texts.tidy(p.text[s.start:s.end]))

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gpuisa/gpuisa/isa/ptx/parser"
+	"github.com/gpuisa/gpuisa/tests/bench/workload"
 )
 
 func TestNestingLimit(t *testing.T) {
@@ -32,6 +33,7 @@ func TestOtherLimits(t *testing.T) {
 	for want, text := range map[string]string{
 		"more than 1000 deep":             inKernel(".local .u32 a[2]; ld.local.u32 %r0, " + strings.Repeat("a[", 100_000) + ";"),
 		"at most 100 dimensions":          header + ".global .u32 x" + strings.Repeat("[1]", 101) + ";",
+		"comment never ends":              inKernel(strings.Repeat("/*}\n", 1_000_000)),
 		"too many elements":               header + ".global .u32 x[4000000000][4000000000];",
 		"so many modifiers or operands":   inKernel("add" + strings.Repeat(" .u32", 100_000) + " %r0, %r0, 1;"),
 		"does not have 2000000000 labels": inKernel("list: .branchtargets L<2000000000>;"),
@@ -43,7 +45,7 @@ func TestOtherLimits(t *testing.T) {
 }
 
 func TestSizeLimit(t *testing.T) {
-	text := longKernel(1000)
+	text := workload.PTXTextNames(1000)
 	if _, err := (parser.Config{MaxSize: len(text)}).Parse("k.ptx", text); err != nil {
 		t.Error(err)
 	}
@@ -68,7 +70,7 @@ func TestClaimedSizesCostNothing(t *testing.T) {
 		inKernel(".local .b32 x<2000000000>; st.local.b32 [x1999999999], 0;"),
 		header + ".global .b8 x[100000000000] = {1};",
 		header + ".global .b8 x[100000][100000] = {{1}, {2}};",
-		header + repeated(20, ".func f%d() { .reg .b32 x<1000000>; mov.b32 x999999, 0; }\n"),
+		inKernel(strings.Repeat("{ .reg .b32 x<1000>; mov.b32 x999, 0; }\n", 100)),
 	} {
 		mustFormat(t, text) // the table's forms are worked out once
 		if used := bytesAllocated(func() { mustFormat(t, text) }); used > 1<<18 {
@@ -77,12 +79,49 @@ func TestClaimedSizesCostNothing(t *testing.T) {
 	}
 }
 
+func block(t *testing.T, n int) []byte {
+	t.Helper()
+	text, err := workload.PTXBlock(n).Stream().Function().Module().Text()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
+
+// shapes are texts of unusual proportions, each with n parts.
+func shapes(t *testing.T, n int) map[string][]byte {
+	return map[string][]byte{
+		"block": block(t, n), "functions": workload.PTXTextFunctions(n), "labels": workload.PTXTextLabels(n), "scopes": workload.PTXTextScopes(n),
+		"names": workload.PTXTextNames(n), "data": workload.PTXTextData(n), "debug": workload.PTXTextDebug(n),
+	}
+}
+
 func TestMemoryGrowsWithTheText(t *testing.T) {
 	const bytesPerByte = 100
-	for name, text := range shapes(2000) {
+	for name, bytes := range shapes(t, 2000) {
+		text := string(bytes)
 		mustFormat(t, text)
 		if used := bytesAllocated(func() { mustFormat(t, text) }); used > bytesPerByte*uint64(len(text)) {
 			t.Errorf("%s: %d bytes allocated for a text of %d", name, used, len(text))
+		}
+	}
+}
+
+func TestAllocations(t *testing.T) {
+	if testing.Short() {
+		t.Skip("under the race detector, pools drop what they are given")
+	}
+	texts := shapes(t, 2000)
+	texts["small"] = readFile(t, "testdata/vecadd.ptx")
+	for name, most := range map[string]struct{ parse, check float64 }{
+		"small": {14, 13}, "block": {50, 35}, "labels": {120, 110}, "scopes": {160, 140}, "names": {120, 110}, "data": {25, 20}, "debug": {70, 45},
+		"functions": {8*2000 + 200, 5*2000 + 200},
+	} {
+		var errs [2]error
+		parse := testing.AllocsPerRun(5, func() { _, errs[0] = parser.Parse("k.ptx", texts[name]) })
+		check := testing.AllocsPerRun(5, func() { errs[1] = parser.Check("k.ptx", texts[name]) })
+		if parse > most.parse || check > most.check || errs != [2]error{} {
+			t.Errorf("%s: Parse allocates %v times and Check %v, want at most %v (errors: %v)", name, parse, check, most, errs)
 		}
 	}
 }

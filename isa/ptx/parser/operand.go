@@ -177,7 +177,9 @@ func (p *parser) specialNamed(name string, component int) ptx.Operand {
 			name += "." + "xyzw"[component:component+1]
 		}
 		o = ptx.ParseSpecial(name)
-		put(&p.specials, key, o)
+		if o.IsSet() {
+			put(&p.specials, specialName{strings.Clone(key.name), component}, o) // it outlives the text
+		}
 	}
 	return o
 }

@@ -8,6 +8,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
+	"unsafe"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -34,25 +36,56 @@ type Config struct {
 // Parse reads and checks a module. The name is only for messages. An error is an [ErrorList].
 func Parse(name string, text []byte) (*ptx.Module, error) { return Config{}.Parse(name, text) }
 
-// Parse is like the function [Parse].
-func (c Config) Parse(name string, text []byte) (*ptx.Module, error) { return c.parse(name, text, nil) }
+// Check returns the error that [Parse] would. It keeps no instructions, and so needs less time and memory.
+func Check(name string, text []byte) error { return Config{}.Check(name, text) }
 
 // Format returns a module in the standard layout, with its comments, its single blank lines and the
-// spelling of its literals. Text that [Parse] refuses gives the same error.
-func Format(name string, text []byte) ([]byte, error) {
-	m, err := Config{}.parse(name, text, &layout{})
+// spelling of its operands. Text that [Parse] refuses gives the same error.
+func Format(name string, text []byte) ([]byte, error) { return Config{}.Format(name, text) }
+
+// Parse is like the function [Parse].
+func (c Config) Parse(name string, text []byte) (*ptx.Module, error) {
+	return c.read(name, text, parsing)
+}
+
+// Check is like the function [Check].
+func (c Config) Check(name string, text []byte) error {
+	_, err := c.read(name, text, checking)
+	return err
+}
+
+// Format is like the function [Format].
+func (c Config) Format(name string, text []byte) ([]byte, error) {
+	m, err := c.read(name, text, formatting)
 	if err != nil {
 		return nil, err
 	}
 	return m.Text()
 }
 
-func (c Config) parse(name string, text []byte, keep *layout) (*ptx.Module, error) {
+// purpose decides what is kept of a text.
+type purpose uint8
+
+const (
+	parsing purpose = iota
+	checking
+	formatting
+)
+
+func (c Config) read(name string, text []byte, purpose purpose) (*ptx.Module, error) {
 	if limit := min(cmp.Or(c.MaxSize, MaxSize), MaxSize); len(text) > limit {
 		return nil, tooLarge(name, len(text), limit)
 	}
-	p := newParser(string(text), c.MaxErrors)
-	p.layout = keep
+	// Names are parts of the text, so it needs a copy only if the caller gets the module.
+	source := unsafe.String(unsafe.SliceData(text), len(text))
+	if purpose == parsing {
+		source = string(text)
+	}
+	p := newParser(source, c.MaxErrors)
+	defer p.release()
+	if p.onlyChecking = purpose == checking; purpose == formatting {
+		p.layout = &layout{}
+	}
 	if p.attempt(p.header) {
 		p.run()
 		p.finishModule()
@@ -70,11 +103,13 @@ type parser struct {
 	debugState
 	linkState
 
-	module   *ptx.Module
-	stream   *ptx.Stream   // of the function being read, or nil
-	function *ptx.Function // likewise
-	layout   *layout       // set only when formatting
-	fragment *fragment     // set only by Inline
+	module       *ptx.Module
+	stream       *ptx.Stream   // of the function being read, or nil
+	function     *ptx.Function // likewise
+	layout       *layout       // set only when formatting
+	fragment     *fragment     // set only by Inline
+	onlyChecking bool          // no statement is kept
+	spare        spare
 
 	start      int           // of the statement being read
 	startLine  uint32        // likewise
@@ -92,17 +127,41 @@ type parser struct {
 	externs       map[ptx.SymbolID]int // where in the module's body each .extern variable is declared
 }
 
+// spare is the memory of the last function, which the next takes over when only checking.
+type spare struct {
+	body      []ptx.Inst
+	registers []ptx.Register
+}
+
 const byteOrderMark = "\ufeff"
 
 func newParser(text string, maxErrors int) *parser {
 	if maxErrors == 0 {
 		maxErrors = DefaultMaxErrors
 	}
-	p := &parser{maxErrors: maxErrors}
+	p := idleParsers.Get().(*parser)
+	p.maxErrors = maxErrors
 	p.text = strings.TrimRight(strings.TrimPrefix(text, byteOrderMark), "\x00")
 	p.line = 1
 	p.denseBudget = len(text) + 1024
 	return p
+}
+
+// idleParsers spares a small text the cost of making a parser's maps and buffers, which is most of its time.
+var idleParsers = sync.Pool{New: func() any { return new(parser) }}
+
+// release makes the parser idle, unless a long text has made it large or a mistake has left it untidy.
+func (p *parser) release() {
+	const longest = 1 << 15
+	if len(p.text) > longest || len(p.mistakes) > 0 {
+		return
+	}
+	*p = parser{
+		scopes:           p.emptied(),
+		instructionState: instructionState{elements: p.elements, unknown: p.unknown},
+		parameterRoom:    p.parameterRoom,
+	}
+	idleParsers.Put(p)
 }
 
 // run reads statements to the end of the text, and carries on after each that fails.
@@ -151,6 +210,9 @@ func (p *parser) begin() {
 
 // add appends a statement, other than an instruction, that ends at the current position.
 func (p *parser) add(statement ptx.Inst) {
+	if p.onlyChecking {
+		return
+	}
 	p.keepLayout()
 	statement.Line = p.startLine
 	p.append(statement)

@@ -18,6 +18,7 @@ type scopes struct {
 	startsName, startsRange [utf8.RuneSelf]bool
 	declared                []*binding // of all open blocks, in order
 	blocks                  []block
+	familyPool              pool[family]
 	bindings                pool[binding]
 	specials                map[specialName]ptx.Operand
 	// excused holds the names whose declaration failed or whose lack was reported, and in which function; nil is all.
@@ -33,6 +34,23 @@ type scopes struct {
 	rangedLabels int // the bytes of the names that ranges such as L<4> have stood for
 }
 
+// emptied returns scopes that know no names, but have the memory of these. All blocks must have closed.
+func (s *scopes) emptied() scopes {
+	for _, b := range s.declared {
+		s.bindings.put(b)
+	}
+	for _, f := range s.families {
+		s.familyPool.put(f)
+	}
+	clear(s.names)
+	clear(s.families)
+	return scopes{
+		names: s.names, families: s.families, labels: s.labels, specials: s.specials,
+		declared: s.declared[:0], blocks: s.blocks, openLabels: s.openLabels,
+		bindings: s.bindings, familyPool: s.familyPool, labelPool: s.labelPool,
+	}
+}
+
 type block struct {
 	at       int // of its brace
 	declared int // how many bindings there were before it
@@ -45,6 +63,7 @@ type binding struct {
 	symbol ptx.SymbolID
 	depth  int
 	hides  *binding
+	wider  *binding // the nearest hidden range with more names
 	family *family  // of a range, or of a name that ends in digits and starts like one
 	before *binding // for such a name, the one declared before it in its family
 
@@ -60,7 +79,6 @@ type binding struct {
 
 // family is all that is declared with one stem, such as %r.
 type family struct {
-	stem     string
 	key      stemKey  // 0 if the stem is too long for one
 	numbered *binding // the innermost range
 	single   *binding // the latest name such as %r7 that was declared alone
@@ -120,7 +138,7 @@ func (p *parser) lookup(name string) (*binding, uint32) {
 	}
 	covering := f.numbered
 	for covering != nil && number >= covering.count {
-		covering = covering.hides
+		covering = covering.wider
 	}
 	if f.single != nil {
 		if b := p.names[name]; b != nil && (covering == nil || b.depth >= covering.depth) {
@@ -152,7 +170,8 @@ func (p *parser) declare(s *ptx.Symbol, at int) ptx.SymbolID {
 
 func (p *parser) joinFamily(b *binding, stem string) *family {
 	if b.family = p.familyOf(stem); b.family == nil {
-		b.family = &family{stem: stem}
+		b.family = p.familyPool.take()
+		*b.family = family{}
 		for i := 0; i < len(stem) && len(stem) <= stemKeyBytes; i++ {
 			b.family.key = b.family.key.with(stem[i])
 		}
@@ -195,8 +214,11 @@ func (p *parser) bindRange(b *binding, at int) {
 	f := p.joinFamily(b, b.name)
 	if b.hides, f.numbered = f.numbered, b; b.hides != nil && b.hides.depth == b.depth {
 		p.redeclared(b.name+"<"+strconv.Itoa(int(b.hides.count))+">", at)
-		b.count, b.hides = max(b.count, b.hides.count), b.hides.hides
+		b.count, b.wider, b.hides = max(b.count, b.hides.count), b.hides.hides, b.hides.hides
 		return
+	}
+	for b.wider = b.hides; b.wider != nil && b.wider.count <= b.count; {
+		b.wider = b.wider.wider
 	}
 	for other := f.single; other != nil && other.depth == b.depth; other = other.before {
 		if _, number := splitNumber(other.name); number < b.count {
@@ -245,7 +267,7 @@ func (p *parser) closeBlock() {
 }
 
 // pool hands out values in few allocations, and takes back those of blocks that have closed.
-type pool[T binding | label] struct {
+type pool[T binding | family | label] struct {
 	free  []*T
 	fresh []T
 	made  int

@@ -54,7 +54,11 @@ func (p *parser) declaration() {
 		p.addText() // it declares nothing, as %r<0> does
 	}
 	for _, id := range ids {
-		if p.add(p.module.SymbolStatement(ptx.DeclarationStatement, id)); linkage == ptx.Extern {
+		statement := p.module.SymbolStatement(ptx.DeclarationStatement, id)
+		if p.add(statement); linkage == ptx.Extern {
+			if p.onlyChecking {
+				p.append(statement) // a definition that follows replaces it
+			}
 			put(&p.externs, id, len(p.module.Body)-1)
 		}
 	}
@@ -216,6 +220,9 @@ func (p *parser) initializer(s *ptx.Symbol) {
 	}
 }
 
+// keptValues is at least as many initial values as the check of a call through a table looks at.
+const keptValues = 256
+
 // initialValues reads the values for a part of a variable, and returns its length.
 func (p *parser) initialValues(s *ptx.Symbol, shape []int) (length int) {
 	values := &s.Initializer.Values
@@ -225,6 +232,9 @@ func (p *parser) initialValues(s *ptx.Symbol, shape []int) (length int) {
 		p.check(at, p.module.CheckInitial(s.Type, value))
 		if written := (span{at, p.pos}); p.layout != nil && !p.isName(written) {
 			value = ptx.Initial{Value: p.spelled(written)}
+		}
+		if p.onlyChecking && len(*values) >= keptValues {
+			return 1
 		}
 		if len(*values) == cap(*values) {
 			*values = slices.Grow(*values, len(*values)+1)
@@ -251,8 +261,10 @@ func (p *parser) initialValues(s *ptx.Symbol, shape []int) (length int) {
 	if len(shape) == 1 && s.Vector != 0 && length != shape[0] {
 		p.fail(at, "a .v%d vector takes %[1]d values", s.Vector)
 	}
-	(*values)[first].Opens++
-	(*values)[len(*values)-1].Closes++
+	if !p.onlyChecking {
+		(*values)[first].Opens++
+		(*values)[len(*values)-1].Closes++
+	}
 	return length
 }
 
