@@ -53,7 +53,7 @@ func newAssembler(data []byte, options AssembleOptions) *assembler {
 	// No part of the text outlives the call: errors hold copies.
 	text := unsafe.String(unsafe.SliceData(data), len(data))
 	text = strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\x00")
-	if !strings.Contains(text, "\n") { // if its lines end in CR, the first comment would run to the end
+	if !strings.Contains(text, "\n") && strings.Contains(text, ";") { // if lines end in CR, a comment would hide the rest
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
 	if options.Version == 0 {

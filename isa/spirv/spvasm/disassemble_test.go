@@ -168,3 +168,20 @@ func FuzzDisassemble(f *testing.F) {
 	}
 	f.Fuzz(checkListing)
 }
+
+func TestHostileStringsStayText(t *testing.T) {
+	piece := rapid.SampledFrom([]string{`"`, `\`, "\n", "\r", "\r\n", ";", " ", "%2 = OpTypeVoid", "*/", "é", "\xff", "\ufeff", "1", "_0"})
+	rapid.Check(t, func(t *rapid.T) {
+		var s spirv.Stream
+		for range 3 {
+			text := strings.Join(rapid.SliceOfN(piece, 0, 6).Draw(t, "pieces"), "")
+			spirv.OpName{Target: spirv.OpString{String: text}.Emit(&s), Name: text}.Emit(&s)
+		}
+		words, _ := s.Finish(spirv.Version1_0)
+		listing, err := listingOf(spirv.Bytes(words), DisassembleOptions{NoHeader: rapid.Bool().Draw(t, "NoHeader")})
+		back, backErr := Assemble([]byte(listing), AssembleOptions{})
+		if err != nil || backErr != nil || !bytes.Equal(back[4*spirv.HeaderWords:], spirv.Bytes(s.Words)) {
+			t.Fatalf("%v, %v:\n%s", err, backErr, listing)
+		}
+	})
+}
