@@ -158,7 +158,7 @@ func Infer(m *spirv.Module, env Environment, overlays ...*spirv.Overlay) error {
 	if err != nil {
 		return err
 	}
-	var list []spirv.Instruction
+	list := make([]spirv.Instruction, 0, len(m.Instructions)+len(p.capabilities)+len(p.extensions)+1)
 	next := spirv.SectionCapabilities
 	addUpTo := func(section spirv.Section) {
 		for ; next < section; next++ {

@@ -127,6 +127,9 @@ func (m *Module) NewID() ID {
 
 // Append adds the encoded module to dst. On an error it adds nothing.
 func (m *Module) Append(dst []uint32) ([]uint32, error) {
+	if size := HeaderWords + m.words; cap(dst)-len(dst) < size {
+		dst = append(make([]uint32, 0, len(dst)+size+size/32), dst...)
+	}
 	words := m.Header.Append(dst)
 	for i, in := range m.Instructions {
 		if in == nil {
@@ -142,7 +145,7 @@ func (m *Module) Append(dst []uint32) ([]uint32, error) {
 
 // Bytes returns the encoded module, in its byte order.
 func (m *Module) Bytes() ([]byte, error) {
-	words, err := m.Append(make([]uint32, 0, HeaderWords+m.words+m.words/16))
+	words, err := m.Append(nil)
 	if err != nil {
 		return nil, err
 	}
