@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/internal/testtool"
+	"github.com/gpuisa/gpuisa/internal/testtool/ptxcases"
 	"github.com/gpuisa/gpuisa/isa/ptx/parser"
 )
 
@@ -23,44 +23,7 @@ var (
 	mutantSeed  = flag.Uint64("seed", 1, "the seed of the damage")
 )
 
-var token = regexp.MustCompile(`"[^"\n]*"|//[^\n]*|/\*(?s:.*?)\*/|[.%]?[\w$]+(?:::\w+)*|\S`)
-
-// mutate deletes, inserts or replaces one token or line after the header, and says what it did.
-func mutate(random *rand.Rand, text []byte) (mutant []byte, change string) {
-	start := regexp.MustCompile(`\.address_size.*`).FindIndex(text)[1]
-	tokens := slices.DeleteFunc(token.FindAllIndex(text, -1), func(at []int) bool { return at[0] < start || text[at[0]] == '/' })
-	pick := func() []int { return tokens[random.IntN(len(tokens))] }
-	at, other := pick(), pick()
-	var with []byte
-	switch random.IntN(8) {
-	case 0:
-	case 1:
-		with = slices.Concat(text[at[0]:at[1]], []byte(" "), text[at[0]:at[1]])
-	case 2:
-		with = slices.Concat(text[other[0]:other[1]], []byte(" "), text[at[0]:at[1]])
-	case 3:
-		at = lineAround(text, at[0])
-	case 4:
-		at, other = lineAround(text, at[0]), lineAround(text, other[0])
-		with = slices.Concat(text[other[0]:other[1]], []byte("\n"), text[at[0]:at[1]])
-	default:
-		// A token of the same kind leaves the syntax whole, and so tries the rules behind it.
-		for tries := 0; tries < 50 && (text[other[0]] != text[at[0]] || string(text[other[0]:other[1]]) == string(text[at[0]:at[1]])); tries++ {
-			at, other = pick(), pick()
-		}
-		with = text[other[0]:other[1]]
-	}
-	line := lineAround(text, at[0])
-	change = fmt.Sprintf("%q became %q", text[line[0]:line[1]], slices.Concat(text[line[0]:at[0]], with, text[at[1]:line[1]]))
-	return slices.Concat(text[:at[0]], with, text[at[1]:]), change
-}
-
-func lineAround(text []byte, at int) []int {
-	before, after := string(text[:at]), string(text[at:])
-	return []int{strings.LastIndexByte(before, '\n') + 1, at + strings.IndexByte(after+"\n", '\n')}
-}
-
-// TestMutants damages the parser's own sample files.
+// TestMutants damages the parser's own sample files and cases.
 func TestMutants(t *testing.T) {
 	var files []file
 	for _, name := range []string{"features.ptx", "vecadd.ptx"} {
@@ -68,10 +31,16 @@ func TestMutants(t *testing.T) {
 		testfiles.Must(t, err)
 		files = append(files, file{name, text})
 	}
-	compareMutants(t, files, true)
+	files = slices.Repeat(files, 100) // they are as likely to be chosen as the many small cases
+	for _, c := range ptxcases.All() {
+		if c.Message == "" && c.PtxasAccepts {
+			files = append(files, file{c.Name, c.Text})
+		}
+	}
+	compareMutants(t, files)
 }
 
-// TestCorpusMutants damages the small files of a corpus. It lists and counts the verdicts that differ.
+// TestCorpusMutants damages the small files of a corpus.
 func TestCorpusMutants(t *testing.T) {
 	const small = 6000
 	compareMutants(t, slices.DeleteFunc(corpus(t), func(f file) bool {
@@ -79,25 +48,29 @@ func TestCorpusMutants(t *testing.T) {
 			return true
 		}
 		return parser.Check(f.name, f.text) != nil
-	}), false)
+	}))
 }
 
-func compareMutants(t *testing.T, files []file, mustAgree bool) {
-	var bothAccept, bothRefuse, oneMessage, differ atomic.Int64
-	t.Cleanup(func() {
-		t.Logf("both accept %d; both refuse %d, %d of them with one message of ours; the verdicts differ on %d",
-			bothAccept.Load(), bothRefuse.Load(), oneMessage.Load(), differ.Load())
-	})
+// compareMutants allows for a few differences: ptxas reads debug data, and passes oddities such as .sync.sync.
+func compareMutants(t *testing.T, files []file) {
 	count := *mutantCount
 	if testing.Short() {
 		count /= 10
 	}
+	var bothAccept, bothRefuse, oneMessage, differ atomic.Int64
+	t.Cleanup(func() {
+		t.Logf("both accept %d; both refuse %d, %d of them with one message of ours; the verdicts differ on %d",
+			bothAccept.Load(), bothRefuse.Load(), oneMessage.Load(), differ.Load())
+		if differ.Load() > int64(count/50) {
+			t.Error("the verdicts differ on more than 2%")
+		}
+	})
 	for i := range count {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(*mutantSeed, uint64(i)))
 			f := files[random.IntN(len(files))]
-			mutant, change := mutate(random, f.text)
+			mutant, change := ptxcases.Mutate(random, f.text)
 			ours := parser.Check(f.name, mutant)
 			_, report, theirs := assemble(t, mutant)
 			list, _ := errors.AsType[parser.ErrorList](ours)
@@ -113,9 +86,7 @@ func compareMutants(t *testing.T, files []file, mustAgree bool) {
 			case ours == nil && refused(t, f.text): // the damage is not to blame
 			default:
 				differ.Add(1)
-				if t.Logf("verdicts differ: %s: %s\nwe: %v\nptxas: %s", f.name, change, ours, report); mustAgree {
-					t.Fail()
-				}
+				t.Logf("verdicts differ: %s: %s\nwe: %v\nptxas: %s", f.name, change, ours, report)
 			}
 		})
 	}

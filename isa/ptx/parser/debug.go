@@ -111,7 +111,7 @@ func (p *parser) keyword(word string) {
 func (p *parser) section() {
 	p.recovery = (*parser).skipToModuleStatement
 	p.directive()
-	if name := p.peekDirective(); name == "" || isDigit(name[0]) {
+	if name := p.peekDirective(); name == "" || isDigit(name[0]) || ptx.ParseType(name) != 0 || startsModuleStatement(name) {
 		p.unexpected("a section's name, such as .debug_info")
 	}
 	p.directive()

@@ -255,7 +255,7 @@ func (p *parser) attributes(f *ptx.Function) {
 		} else if isDigit(p.peek()) || p.peekName() == warpSize {
 			p.list(func() { a.Values = append(a.Values, p.count(math.MaxInt32)) })
 		}
-		p.note(at, f.AddAttribute(a))
+		p.check(at, f.AddAttribute(a))
 	}
 }
 

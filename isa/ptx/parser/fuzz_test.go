@@ -2,8 +2,12 @@ package parser_test
 
 import (
 	"errors"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/gpuisa/gpuisa/internal/testtool/ptxcases"
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -17,20 +21,42 @@ func FuzzParse(f *testing.F) {
 			f.Add(string(c.Text))
 		}
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		list := mistakesIn(t, text)
-		if list == nil {
-			checkRoundTrips(t, text)
-			return
+	f.Fuzz(func(t *testing.T, text string) { checkAnyText(t, text) })
+}
+
+// checkAnyText checks what must hold whether a text passes or not.
+func checkAnyText(t failer, text string) {
+	t.Helper()
+	list := mistakesIn(t, text)
+	if list == nil {
+		checkRoundTrips(t, text)
+		return
+	}
+	lines := strings.Split(text, "\n")
+	for _, e := range list {
+		if e.Line < 1 || e.Line > len(lines) || e.Column < 1 || e.Column > len(lines[e.Line-1])+1 || strings.Contains(e.Message, "\n") {
+			t.Fatalf("a message is outside the text, or not one line: %v", e)
 		}
-		lines := strings.Split(text, "\n")
-		for _, e := range list {
-			if e.Line < 1 || e.Line > len(lines) || e.Column < 1 || e.Column > len(lines[e.Line-1])+1 || strings.Contains(e.Message, "\n") {
-				t.Fatalf("a message is outside the text, or not one line: %v", e)
+	}
+	if _, err := parser.Format("k.ptx", []byte(text)); err == nil || err.Error() != list.Error() {
+		t.Fatalf("Format says %v, and Parse %v", err, list)
+	}
+}
+
+// TestDamagedTokens goes deeper than damage to bytes does, since much of it still passes.
+func TestDamagedTokens(t *testing.T) {
+	cases := ptxcases.All()
+	rapid.Check(t, func(t *rapid.T) {
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		for range 20 {
+			text := cases[random.IntN(len(cases))].Text
+			for range 1 + random.IntN(2) {
+				text, _ = ptxcases.Mutate(random, text)
 			}
-		}
-		if _, err := parser.Format("k.ptx", []byte(text)); err == nil || err.Error() != list.Error() {
-			t.Fatalf("Format says %v, and Parse %v", err, list)
+			for _, at := range random.Perm(len(text))[:random.IntN(3)] {
+				text = slices.Concat(text[:at], []byte([]string{"/**/", " ", "\n", "//\n"}[random.IntN(4)]), text[at:])
+			}
+			checkAnyText(t, string(text))
 		}
 	})
 }
