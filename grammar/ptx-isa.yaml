@@ -345,6 +345,7 @@ directives:
   target with debug: {needs: ptx3.0, doc: Says that the module has debug data.}
   target with map_f64_to_f32: {needs: sm<13, doc: Computes doubles as floats.}
   address_size: {needs: ptx2.3, doc: Sets the width of addresses.}
+  address_size with 32-bit addresses: {needs: sm<90, doc: Holds generic and global addresses in 32-bit registers.}
   entry: {doc: Defines a kernel.}
   entry with a parameter list: {needs: ptx1.4, doc: Lists the parameters before the body.}
   entry with over 256 bytes of parameters: {needs: ptx1.5, doc: Allows up to 4352 bytes.}
@@ -471,6 +472,7 @@ instructions:
   mul:
     class: arithmetic
     doc: Multiplies two values; for integers, keeps the low half, the high half or all of the product.
+    leading: lo hi wide
     operands: *binary
     .rnd: $rounds
     forms:
@@ -492,6 +494,7 @@ instructions:
   mad:
     class: arithmetic
     doc: Multiplies a by b and adds c.
+    leading: lo hi wide
     operands: &ternary {d: out type, a: type|imm, b: type|imm, c: type|imm}
     .rnd: $rounds
     forms:
@@ -514,6 +517,7 @@ instructions:
   mul24:
     class: arithmetic
     doc: Multiplies two 24-bit integers and keeps 32 bits from either end of the product.
+    leading: lo hi
     operands: *binary
     forms:
       - syntax: mul24.mode.type d, a, b
@@ -523,6 +527,7 @@ instructions:
   mad24:
     class: arithmetic
     doc: Multiplies two 24-bit integers and adds c to 32 bits from either end of the product.
+    leading: lo hi
     operands: *ternary
     forms:
       - syntax: mad24.mode.type d, a, b, c
@@ -541,6 +546,7 @@ instructions:
   div:
     class: arithmetic
     doc: Divides a by b.
+    leading: full
     operands: *binary
     .rnd: $rounds
     forms:
@@ -654,6 +660,7 @@ instructions:
   dp2a:
     class: arithmetic
     doc: Adds to c the dot product of the two halves of a and two bytes of b.
+    leading: lo hi
     <<: *dot
     forms:
       - syntax: dp2a.mode.atype.btype d, a, b, c
@@ -662,8 +669,8 @@ instructions:
   add.cc:
     class: arithmetic
     go: AddCC
-    leading: none
     doc: Adds two integers and sets the carry.
+    leading: none
     effects: [writes carry]
     <<: &carried
       needs: ptx1.2
@@ -684,8 +691,8 @@ instructions:
   sub.cc:
     class: arithmetic
     go: SubCC
-    leading: none
     doc: Subtracts b from a and sets the borrow.
+    leading: none
     effects: [writes carry]
     <<: *carried
     needs: ptx1.3
@@ -704,8 +711,8 @@ instructions:
   mad.cc:
     class: arithmetic
     go: MadCC
-    leading: none
     doc: Adds c to half of the product of a and b, and sets the carry.
+    leading: lo hi
     effects: [writes carry]
     <<: &carriedproduct
       needs: ptx3.0 sm_20
@@ -719,6 +726,7 @@ instructions:
   madc:
     class: arithmetic
     doc: Adds c and the carry to half of the product of a and b.
+    leading: lo hi
     effects: *chain
     <<: *carriedproduct
     forms:
@@ -795,8 +803,8 @@ instructions:
   rcp.approx.ftz.f64:
     class: float
     go: RcpApproxFTZF64
-    leading: none
     doc: Estimates one over a double from its upper 32 bits.
+    leading: none
     needs: ptx2.1 sm_20
     operands: &unary64 {d: out f64, a: f64|imm}
     forms:
@@ -836,8 +844,8 @@ instructions:
   rsqrt.approx.ftz.f64:
     class: float
     go: RsqrtApproxFTZF64
-    leading: none
     doc: Estimates one over the square root of a double from its upper 32 bits.
+    leading: none
     needs: ptx4.0 sm_20
     operands: *unary64
     forms:
@@ -1045,6 +1053,7 @@ instructions:
   shf:
     class: bits
     doc: Shifts the 64 bits of b above a by c, and keeps the half that bits move into.
+    leading: l r
     needs: ptx3.1 sm_32
     operands: {d: out b32, a: b32|imm, b: b32|imm, c: u32|imm}
     forms:
@@ -1173,6 +1182,7 @@ instructions:
         operands: {a: type|imm}
       - syntax: mov.u64 d, a
         operands: {a: texref|samplerref|surfref}
+        needs: ptx3.1 sm_20
       - syntax: mov.pred d, {!}a
         operands: {a: type|imm|sreg}
       - syntax: mov.vec.type d, a
@@ -1295,6 +1305,7 @@ instructions:
         .dtype.atype: bf16x2.f32
       - syntax: cvt.rna{.satfinite}.dtype.atype d, a
         .dtype.atype: tf32.f32
+        operands: {a: atype|exactimm}
         needs: ptx7.0 sm_80
       - syntax: cvt.rnd{.satfinite}{.relu}.dtype.atype d, a
         .rnd: rn rz
@@ -1343,10 +1354,12 @@ instructions:
     rules:
       - *flushed
       - ftz => dtype=f32 or atype=f32
+      - ftz atype=$allints => ptx1.5
+      - ftz dtype=f64 => ptx1.5
       - dtype=f64 => $float64
       - atype=f64 => $float64
       - dtype=bf16 => ptx7.0 sm_80
-      - satfinite dtype=$halves|tf32 => ptx8.1
+      - satfinite dtype=$halves|tf32 => ptx8.1 sm_70
       - rnd=rs => ptx8.7 sm_100a or ptx8.7 sm_103a
       - dtype=e4m3x2|e5m2x2 => ptx7.8 sm_90 or ptx8.1 sm_89
       - atype=e4m3x2|e5m2x2 => ptx7.8 sm_90 or ptx8.1 sm_89
@@ -1356,6 +1369,7 @@ instructions:
   cvt.pack:
     class: convert
     doc: Clamps two integers to a narrow type and packs them, below the low bits of c.
+    ordered: s32 b32
     needs: ptx6.5 sm_72
     operands: {d: out u32+, a: s32+|imm, b: s32+|imm, c: b32+|imm}
     forms:
@@ -1469,8 +1483,8 @@ instructions:
   ld.global.nc:
     class: memory
     go: LdGlobalNC
-    leading: none
     doc: Loads global data that stays unchanged during the kernel, through the read-only cache.
+    leading: none
     needs: ptx3.1 sm_32
     effects: [reads global]
     operands: {<<: *load, a: addr(global)}
@@ -1553,6 +1567,7 @@ instructions:
   st.async:
     class: memory
     doc: Starts a store to another CTA's shared memory that signals an mbarrier, or a releasing store to global memory.
+    sums: false
     needs: ptx8.1 sm_90
     effects: [writes space, orders]
     operands: {a: addr, b: "type|imm[vec]", mbar: addr}
@@ -1772,9 +1787,10 @@ instructions:
       - syntax: prefetch.global.l2 [a]
         .l2: L2::evict_last L2::evict_normal
         needs: ptx7.4 sm_80
-      - syntax: prefetch{.space}.tensormap [a]
-        .space: const param
-        needs: ptx8.0 sm_90
+      - syntax: prefetch{.const}.tensormap [a]
+      - syntax: prefetch.param.tensormap [a]
+        operands: {a: addr(param::entry)}
+    rules: [tensormap => ptx8.0 sm_90]
 
   prefetchu:
     class: memory
@@ -1806,6 +1822,8 @@ instructions:
   createpolicy:
     class: memory
     doc: Makes the eviction policy that an access with a cache hint takes.
+    sums: false
+    leading: range fractional cvt
     needs: ptx7.4 sm_80
     operands: {d: out u64, a: addr, primarySize: u32|imm, totalSize: u32|imm, fraction: f32|imm, property: u64|imm}
     .l2: L2::evict_last L2::evict_normal L2::evict_first L2::evict_unchanged
@@ -1830,6 +1848,7 @@ instructions:
   stackrestore:
     class: memory
     doc: Sets the stack pointer back to a saved value.
+    sums: false
     <<: *stack
     operands: {a: type}
     forms:
@@ -1969,6 +1988,7 @@ instructions:
   multimem.cp.async.bulk:
     class: copy
     doc: Starts a copy from shared memory to every copy behind a multimem address.
+    ordered: global shared::cta
     needs: ptx9.1 sm_90
     effects: [reads shared, writes global, async bulk]
     operands: {dst: addr(global), src: addr(shared), size: u32|$bulksize, byteMask: u16|imm if cp_mask}
@@ -1980,6 +2000,7 @@ instructions:
   multimem.cp.reduce.async.bulk:
     class: copy
     doc: Starts to combine an array in shared memory into every copy behind a multimem address.
+    ordered: global shared::cta
     needs: ptx9.1 sm_90
     effects: &reduceglobal [reads shared, reads global, writes global, async bulk]
     operands: {dst: addr(global), src: addr(shared), size: u32|$bulksize}
@@ -2035,6 +2056,7 @@ instructions:
   cp.reduce.async.bulk.tensor:
     class: copy
     doc: Starts to combine a tile in shared memory into the tensor that a tensor map describes.
+    ordered: global shared::cta
     needs: ptx8.0 sm_90
     effects: *reduceglobal
     operands: {tensorMap: addr|var(global), coords: "s32|imm[dim]", src: addr(shared), policy: u64|imm if L2::cache_hint}
@@ -2103,6 +2125,7 @@ instructions:
   tensormap.cp_fenceproxy:
     class: copy
     doc: Copies a tensor map from shared to global memory and releases it to later tensor copies.
+    ordered: global shared::cta
     needs: ptx8.3 sm_90
     effects: [reads shared, writes global, orders, convergent warp]
     operands: {dst: addr(global), src: addr(shared), size: imm(128) default 128}
@@ -2120,8 +2143,8 @@ instructions:
     operands:
       d: out dtype[vec]
       p: out pred
-      texture: texref|u64 (register needs ptx3.1 sm_20)
-      sampler: samplerref|u64 (register needs ptx3.1 sm_20)
+      texture: &texture texref|u64 (register needs ptx3.1 sm_20 option!=texmode_independent or ptx4.3 sm_30)
+      sampler: &sampler samplerref|u64 (register needs ptx4.3 sm_30)
       lod: ctype|imm
       depth: f32|imm
     .vec.dtype: v4.u32|s32|f16|f32 v2.f16x2
@@ -2180,8 +2203,8 @@ instructions:
     operands:
       d: out dtype[4]
       p: out pred
-      texture: texref|u64 (register needs ptx3.1 sm_20)
-      sampler: samplerref|u64 (register needs ptx3.1 sm_20)
+      texture: *texture
+      sampler: *sampler
       offset: s32|imm[2]
       depth: f32|imm
     .channel: r g b a
@@ -2208,6 +2231,8 @@ instructions:
   txq:
     class: texture
     doc: Reads a property of a texture or a sampler.
+    sums: false
+    leading: level
     needs: ptx1.5
     operands: {d: out b32, texture: texref|u64 (register needs ptx3.1 sm_20), lod: s32|imm}
     forms:
@@ -2242,6 +2267,7 @@ instructions:
   suld:
     class: texture
     doc: Loads raw bytes from a surface.
+    leading: b
     needs: ptx1.5
     effects: [reads global]
     operands: {d: "out type+[vec]", surface: surfref|u64 (register needs ptx3.1 sm_20)}
@@ -2265,6 +2291,7 @@ instructions:
   sust:
     class: texture
     doc: Stores raw bytes, or a sample in the surface's format, in a surface.
+    leading: b p
     needs: ptx1.5
     effects: [writes global]
     operands: {surface: surfref|u64 (register needs ptx3.1 sm_20), value: "type+|imm[vec]"}
@@ -2292,6 +2319,7 @@ instructions:
   sured:
     class: texture
     doc: Updates an element of a surface in one indivisible step.
+    leading: b p
     needs: ptx2.0 sm_20
     effects: [reads global, writes global, orders]
     operands: {surface: surfref|u64 (register needs ptx3.1 sm_20), value: type|imm}
@@ -2313,6 +2341,7 @@ instructions:
   suq:
     class: texture
     doc: Reads a property of a surface.
+    sums: false
     needs: ptx1.5
     operands: {d: out b32, surface: surfref|u64 (register needs ptx3.1 sm_20)}
     forms:
@@ -2425,6 +2454,7 @@ instructions:
   clusterlaunchcontrol.try_cancel:
     class: control
     doc: Starts an attempt to take over a cluster that has not been launched yet.
+    leading: try_cancel async
     needs: ptx8.6 sm_100
     effects: [writes shared, orders]
     operands: {response: addr, mbar: addr}
@@ -2449,7 +2479,7 @@ instructions:
   bar:
     class: sync
     doc: Waits at, arrives at or reduces across one of the CTA's sixteen barriers, a whole warp at a time.
-    leading: cta
+    leading: cta arrive red
     effects: [orders, convergent cta]
     operands: &barrier
       d: out type
@@ -2474,7 +2504,7 @@ instructions:
     class: sync
     doc: Waits at, arrives at or reduces across one of the CTA's sixteen barriers.
     needs: ptx6.0 sm_30
-    leading: cta
+    leading: cta arrive red
     effects: [orders, convergent cta if aligned]
     operands: *barrier
     forms:
@@ -2500,6 +2530,7 @@ instructions:
   barrier.cluster:
     class: sync
     doc: Arrives at, or waits at, the barrier of the whole cluster.
+    leading: cluster arrive wait
     needs: ptx7.8 sm_90
     effects: [orders, convergent cluster]
     forms:
@@ -2513,6 +2544,7 @@ instructions:
   membar:
     class: sync
     doc: Orders the thread's memory accesses, as the sequentially consistent fence of older code.
+    leading: proxy
     needs: ptx1.4
     effects: [orders]
     forms:
@@ -2525,6 +2557,7 @@ instructions:
   fence:
     class: sync
     doc: Orders the thread's memory accesses, as seen within a scope or across proxies.
+    leading: proxy
     needs: ptx6.0 sm_70
     effects: [orders]
     operands: *line
@@ -2596,6 +2629,7 @@ instructions:
   mbarrier.arrive:
     class: sync
     doc: Arrives at an mbarrier, and gives a token for its phase.
+    leading: arrive expect_tx
     <<: &arrival
       needs: ptx7.0 sm_80
       effects: *signal
@@ -2624,6 +2658,7 @@ instructions:
   mbarrier.arrive_drop:
     class: sync
     doc: Arrives at an mbarrier, and lowers the arrivals that its later phases expect.
+    leading: arrive_drop expect_tx
     <<: *arrival
     forms:
       - syntax:
@@ -2638,6 +2673,7 @@ instructions:
   mbarrier.test_wait:
     class: sync
     doc: Tells at once whether a phase of an mbarrier is over.
+    leading: test_wait parity
     needs: ptx7.0 sm_80
     operands: &phase {done: out pred, mbar: addr|var(shared), state: u64|imm, phase: u32|imm(0..1)}
     <<: &waiting
@@ -2659,6 +2695,7 @@ instructions:
   mbarrier.try_wait:
     class: sync
     doc: Waits a limited time for a phase of an mbarrier, and tells whether it is over.
+    leading: try_wait parity
     needs: ptx7.8 sm_90
     operands: {<<: *phase, timeHint: u32|imm}
     <<: *waiting
@@ -2690,6 +2727,7 @@ instructions:
   shfl.sync:
     class: warp
     doc: Reads a from the lane that b and c choose, once the lanes in the mask are there.
+    leading: none
     needs: ptx6.0 sm_30
     effects: *warp
     operands: {<<: *shuffle, memberMask: u32|imm}
@@ -2712,6 +2750,7 @@ instructions:
   vote.sync:
     class: warp
     doc: Combines a predicate across the lanes in a mask.
+    leading: none
     needs: ptx6.0 sm_30
     effects: *warp
     operands: {d: out type, a: pred|imm, memberMask: u32|imm}
@@ -2744,6 +2783,7 @@ instructions:
   redux.sync:
     class: warp
     doc: Combines a value across the lanes in a mask.
+    leading: none
     needs: ptx7.0 sm_80
     effects: *warp
     operands: {d: out type, a: type|imm, memberMask: u32|imm}
@@ -2769,6 +2809,7 @@ instructions:
   wmma.load:
     class: mma
     doc: Loads the warp's fragments of matrix A, B or C.
+    leading: load a b c
     needs: sm_70
     effects: [reads space, convergent warp]
     operands: {a: addr, stride: u32|imm}
@@ -2827,6 +2868,7 @@ instructions:
   wmma.store:
     class: mma
     doc: Stores the warp's fragments of matrix D.
+    leading: store d
     needs: sm_70
     effects: [writes space, convergent warp]
     operands: {a: addr, stride: u32|imm}
@@ -2836,27 +2878,28 @@ instructions:
       - syntax: &wmmastore wmma.store.d.sync.aligned.layout.shape{.space}.type [a], b{, stride}
         needs: ptx6.3
         .shape.type: *wmmasums
-        operands: {b: "packed(type)|imm[shape.m*shape.n*type.bits/1024]"}
+        operands: {b: "packed(type)|exactimm[shape.m*shape.n*type.bits/1024]"}
       - syntax: *wmmastore
         needs: ptx6.3
         .shape.type: m8n8k4.f64
         operands: {b: "f64[2]"}
       - syntax: wmma.store.d.sync.layout.shape{.space}.type [a], b{, stride}
         .type: f16 f32
-        operands: {b: "packed(type)|imm[type.bits/4]"}
+        operands: {b: "packed(type)|exactimm[type.bits/4]"}
         <<: *impliedaligned
     rules: [*sharedcta, type=s32 => sm_72, *wmmasubbyte, *wmmawide]
 
   wmma.mma:
     class: mma
     doc: Computes D = A × B + C across a warp, on fragments from wmma.load.
+    ordered: and xor popc
     needs: sm_70
     effects: *warp
     operands: &fragments
       d: out packed(dtype)[shape.m*shape.n*dtype.bits/1024]
       a: packed(atype)[shape.m*shape.k*atype.bits/1024]
       b: packed(btype)[shape.n*shape.k*btype.bits/1024]
-      c: packed(ctype)|imm[shape.m*shape.n*ctype.bits/1024]
+      c: packed(ctype)|exactimm[shape.m*shape.n*ctype.bits/1024]
     .alayout: row col
     .blayout: row col
     forms:
@@ -2907,6 +2950,7 @@ instructions:
   mma:
     class: mma
     doc: Computes D = A × B + C across a warp, on fragments whose layout is documented.
+    ordered: and xor popc
     needs: ptx6.4 sm_70
     effects: *warp
     operands:
@@ -2919,23 +2963,24 @@ instructions:
         .alayout: row col
         .blayout: row col
         .dtype.atype.btype.ctype: f16|f32.f16.f16.f16 f32.f16.f16.f32
-        operands: {d: "out packed(dtype)[dtype.bits/4]", a: "f16x2[2]", b: "f16x2[2]", c: "packed(ctype)|imm[ctype.bits/4]"}
+        operands: {d: "out packed(dtype)[dtype.bits/4]", a: "f16x2[2]", b: "f16x2[2]", c: "packed(ctype)|exactimm[ctype.bits/4]"}
       - syntax: *mma
         .shape: m16n8k8 m16n8k16
-        .dtype.atype.btype.ctype: &mmahalves f16.f16.f16.f16 f32.f16.f16.f32 f32.bf16.bf16.f32
+        .dtype.atype.btype.ctype: f16.f16.f16.f16 f32.f16.f16.f32
         needs: ptx6.5 sm_75
-        rules:
-          - shape=m16n8k16 => ptx7.0 sm_80
-          - atype=bf16 => ptx7.0 sm_80
+        rules: [shape=m16n8k16 => ptx7.0 sm_80]
       - syntax: *mma
-        .shape: m16n8k4 m16n8k8
-        .dtype.atype.btype.ctype: f32.tf32.tf32.f32
+        .shape.dtype.atype.btype.ctype: m16n8k8|m16n8k16.f32.bf16.bf16.f32 m16n8k4|m16n8k8.f32.tf32.tf32.f32
+        operands: &anywords
+          a: packed(atype)|u32|f32[shape.m*shape.k*atype.bits/1024]
+          b: packed(btype)|u32|f32[shape.n*shape.k*btype.bits/1024]
         needs: ptx7.0 sm_80
       - syntax: *mma
         .shape: m16n8k16 m16n8k32
         .dtype.ctype: f16.f16 f32.f32
         .atype: $fp8
         .btype: $fp8
+        operands: *anywords
         needs: ptx8.4 sm_89
         rules:
           - shape=m16n8k16 => ptx8.7
@@ -2969,6 +3014,7 @@ instructions:
             - kind=kind::mxf4nvf4 => scalevec
             - stype=ue4m3 => scalevec=scale_vec::4X
             - stype=ue8m0 scalevec=scale_vec::4X => ptx9.1
+        operands: *bytefragments
       - syntax: mma.sync.aligned.shape.alayout.blayout.dtype.atype.btype.ctype{.rnd} d, a, b, c
         .shape: m8n8k4 m16n8k4 m16n8k8 m16n8k16
         <<: *doublefragments
@@ -2996,6 +3042,8 @@ instructions:
   mma.sp:
     class: mma
     doc: Computes D = A × B + C across a warp, with half of A left out as its metadata says.
+    sums: false
+    leading: none
     needs: ptx7.1 sm_80
     effects: *warp
     operands: &sparsefragments
@@ -3031,6 +3079,8 @@ instructions:
     class: mma
     go: MmaSpOrderedMetadata
     doc: Computes as mma.sp does, and faster, from metadata whose indices ascend.
+    sums: false
+    leading: none
     needs: ptx8.5 sm_80
     effects: *warp
     operands:
@@ -3047,7 +3097,7 @@ instructions:
       - syntax: *mmaordered
         .shape.dtype.atype.btype.ctype: m16n8k64.f16.e4m3|e5m2.e4m3|e5m2.f16
         operands: {selector: imm(0)}
-        needs: ptx8.7 sm_120
+        needs: sm_120a or sm_120f
       - syntax: &mmaorderedints mma.sp::ordered_metadata.sync.aligned.shape.alayout.blayout{.satfinite}.dtype.atype.btype.ctype d, a, b, c, metadata, selector
         <<: *sparseints2
       - syntax: *mmaorderedints
@@ -3070,6 +3120,7 @@ instructions:
   ldmatrix:
     class: mma
     doc: Loads one, two or four small matrices from shared memory as fragments for mma.
+    ordered: b8x16 b6x16_p32 b4x16_p64
     needs: ptx6.5 sm_75
     effects: [reads shared, convergent warp]
     operands: {d: "out b32[num]", a: addr}
@@ -3115,6 +3166,7 @@ instructions:
   wgmma.mma_async:
     class: wgmma
     doc: Starts D = A × B + D across a warpgroup, with B, and perhaps A, in shared memory.
+    ordered: and popc
     needs: ptx8.0 sm_90a
     effects: &wgmma [reads shared, async wgmma, convergent warpgroup]
     operands: &wgmmaoperands
@@ -3159,6 +3211,7 @@ instructions:
   wgmma.mma_async.sp:
     class: wgmma
     doc: Starts D = A × B + D across a warpgroup, with half of A left out as its metadata says.
+    leading: mma_async
     needs: ptx8.2 sm_90a
     effects: *wgmma
     operands: {<<: *wgmmaoperands, metadata: b32, selector: imm(0..1)}
@@ -3244,6 +3297,7 @@ instructions:
   tcgen05.ld:
     class: tcgen05
     doc: Starts a load from tensor memory into the warp's registers, and with .red also finds each lane's least or greatest value.
+    leading: ld red
     needs: $tmem
     effects: [reads tmem, async tcgen05, convergent warp]
     operands: {d: "out b32[num]", reduced: out type, a: taddr, splitOffset: int}
@@ -3294,6 +3348,7 @@ instructions:
   tcgen05.wait:
     class: tcgen05
     doc: Waits for the thread's earlier loads from, or stores to, tensor memory.
+    leading: wait::ld wait::st
     needs: $tmem
     effects: [waits tcgen05, orders, convergent warp]
     forms:
@@ -3303,6 +3358,7 @@ instructions:
   tcgen05.cp:
     class: tcgen05
     doc: Starts a copy of a matrix from shared memory into tensor memory.
+    ordered: b8x16 b6x16_p32 b4x16_p64
     <<: *grouped
     effects: [reads shared, writes tmem, async tcgen05]
     operands: {dst: taddr, srcDesc: u64|imm}
@@ -3326,6 +3382,7 @@ instructions:
   tcgen05.mma:
     class: tcgen05
     doc: Starts D = A × B + D in tensor memory, from one thread, with shapes and types that iDesc gives.
+    sums: false
     <<: *grouped
     effects: &tcgen05mma [reads shared, reads tmem, writes tmem, async tcgen05]
     operands: &tmemoperands
@@ -3351,7 +3408,7 @@ instructions:
       - kind=kind::mxf8f6f4 => scalevec=none|scale_vec::1X|block32
       - kind=kind::mxf4 => scalevec=none|scale_vec::2X|block32
       - kind=kind::mxf4nvf4 => scalevec=scale_vec::2X|scale_vec::4X|block16|block32 ptx8.7
-      - scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_110a or sm_101a
+      - scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_103a or sm_110a or sm_101a
       - scalevec=block16|block32 => ptx8.8
       - scaleD => kind=kind::f16|kind::tf32 sm_100f
       - ashift => collector!=collector::a::fill|collector::a::use
@@ -3359,6 +3416,8 @@ instructions:
   tcgen05.mma.sp:
     class: tcgen05
     doc: Starts a tcgen05.mma with half of A left out as its metadata says.
+    sums: false
+    leading: mma
     <<: *grouped
     effects: *tcgen05mma
     operands: {<<: *tmemoperands, metadata: taddr|only(b32)}
@@ -3381,6 +3440,7 @@ instructions:
     go: Tcgen05MmaWS
     doc: Starts a tcgen05.mma that can keep B, the weights of a convolution, in a buffer.
     <<: &stationary
+      sums: false
       needs: $tmem
       uniform: ctagroup
       effects: *tcgen05mma
@@ -3398,6 +3458,7 @@ instructions:
     class: tcgen05
     go: Tcgen05MmaWSSp
     doc: Starts a tcgen05.mma.ws with half of A left out as its metadata says.
+    leading: mma ws
     <<: *stationary
     operands: {<<: *tmemmatrices, metadata: taddr|only(b32), zeroColumns: u64|imm}
     forms:
@@ -3419,7 +3480,7 @@ instructions:
     doc: Arrives at an mbarrier once the thread's earlier multiplications, copies and shifts finish.
     <<: *grouped
     effects: [waits tcgen05, writes shared, orders]
-    operands: {mbar: addr, ctaMask: b16 if multicast::cluster}
+    operands: {mbar: addr, ctaMask: u16 if multicast::cluster}
     forms:
       - syntax: tcgen05.commit.ctagroup.mbarrier::arrive::one{.shared::cluster}{.multicast::cluster}.b64 [mbar]{, ctaMask}
 
@@ -3430,6 +3491,7 @@ instructions:
     doc: Adds two chosen bytes, halves or words, then may combine or merge the result with c.
     <<: &scalarvideo
       <<: &selected
+        sums: false
         needs: ptx2.0 sm_20
         operands: {d: out u32, a: u32|imm, b: u32|imm, c: u32|imm}
         .atype: u32 s32
@@ -3538,6 +3600,7 @@ instructions:
     class: video
     doc: Adds two pairs of halves, and merges the results with c or adds them to it.
     <<: &twoway
+      sums: false
       needs: ptx3.0 sm_30
       operands: &simd {d: out u32, a: u32, b: u32, c: u32}
       .atype: u32 s32
@@ -3613,6 +3676,7 @@ instructions:
     class: video
     doc: Adds four pairs of bytes, and merges the results with c or adds them to it.
     <<: &fourway
+      sums: false
       needs: ptx3.0 sm_30
       operands: *simd
       .atype: u32 s32

@@ -47,7 +47,7 @@ func (l *loader) loadInstructions(n *yaml.Node) {
 }
 
 func (l *loader) loadInstruction(e entry) *Instruction {
-	keys := l.record(e.value, slices.Concat([]string{"class", "doc", "go", "aliases", "leading", "uniform", "forms"}, sharedKeys)...)
+	keys := l.record(e.value, slices.Concat([]string{"class", "doc", "go", "aliases", "leading", "ordered", "sums", "uniform", "forms"}, sharedKeys)...)
 	d := &draft{keys: keys, lists: l.valueLists(keys), Instruction: &Instruction{
 		Name: e.name, GoName: cmp.Or(l.text(keys.get("go")), camel(e.name)),
 		Class: l.text(l.required(keys, "class")), Doc: l.text(l.required(keys, "doc")),
@@ -92,18 +92,18 @@ func (l *loader) loadInstruction(e entry) *Instruction {
 	for _, name := range l.words(keys.get("uniform")) {
 		d.Uniform = append(d.Uniform, l.slotOf(d.Instruction, keys.get("uniform"), name))
 	}
-	d.Leading = l.leading(d)
+	d.Leading, d.Ordered = l.ownWords(d, keys.get("leading")), l.ownWords(d, keys.get("ordered"))
+	if keys.get("leading") == nil {
+		d.Leading = strings.Split(d.Name, ".")[1:]
+	}
+	d.NoSums = l.choice(keys.get("sums"), "true", "false") == "false"
 	l.checkUsed(d)
 	l.checkFieldNames(d, e.key)
 	return d.Instruction
 }
 
-// leading returns the modifiers that ptxas reads as part of the instruction's name.
-func (l *loader) leading(d *draft) []string {
-	n := d.keys.get("leading")
-	if n == nil {
-		return strings.Split(d.Name, ".")[1:]
-	}
+// ownWords reads a list of the instruction's modifiers.
+func (l *loader) ownWords(d *draft, n *yaml.Node) []string {
 	words := slices.DeleteFunc(l.words(n), func(word string) bool { return word == Absent })
 	for _, word := range words {
 		has := func(p Part) bool { return slices.Contains(p.Values, word) }

@@ -104,6 +104,8 @@ type Instruction struct {
 	Doc     string
 	Root    string
 	Leading []string // the modifiers that cannot change places in text
+	Ordered []string // the modifiers that keep their order among themselves
+	NoSums  bool     // a source cannot be a register plus a constant
 	Slots   []*Slot
 	Fields  []*Field
 	Uniform []*Slot

@@ -18,7 +18,7 @@ var (
 )
 
 // plainKinds are the kinds of operand that take no argument.
-var plainKinds = []string{"imm", "int", "float", "_", "sreg", "taddr", "func", "label", "branchtargets", "calltargets", "prototype", "arg"}
+var plainKinds = []string{"imm", "exactimm", "int", "float", "_", "sreg", "taddr", "func", "label", "branchtargets", "calltargets", "prototype", "arg"}
 
 // operandSite is where an operand's entry is being applied.
 type operandSite struct {
@@ -106,7 +106,7 @@ func (l *loader) readOperand(site operandSite, o *Operand) {
 	for kind := range strings.SplitSeq(kinds, "|") {
 		l.addKind(site, o, kind)
 	}
-	if slices.Contains(o.Kinds, "imm") && len(o.Types) == 0 {
+	if (slices.Contains(o.Kinds, "imm") || slices.Contains(o.Kinds, "exactimm")) && len(o.Types) == 0 {
 		l.failf(site.at, "imm means the literals of the operand's type, but %q has no type; use int or float", o.Text)
 	}
 	if length != "" {

@@ -102,14 +102,22 @@ func (q *search) try(s *spec, f *form) {
 	})
 }
 
-// displaced returns a word of the instruction's name that does not stand where the form has it, or "".
+// displaced returns a word that cannot move but does not stand where the form has it, or "".
 func (q *search) displaced(s *spec, f *form, mods *modifiers) string {
-	if s.leading == "" {
+	if s.leading == "" && s.ordered == "" {
 		return ""
 	}
+	rest := q.words
 	for i, word := range strings.Split(s.mnemonic(f, mods), ".")[1:] {
 		if listed(s.leading, word) && q.words[i] != word {
 			return word
+		}
+		if listed(s.ordered, word) {
+			at := slices.Index(rest, word)
+			if at < 0 {
+				return word
+			}
+			rest = rest[at+1:]
 		}
 	}
 	return ""

@@ -18,6 +18,8 @@ type spec struct {
 	opcode  Opcode
 	root    string
 	leading string // the modifiers that cannot change places in text
+	ordered string // the modifiers that keep their order among themselves
+	noSums  bool   // a source cannot be a register plus a constant
 	slots   []slot
 	fields  []string // the operands' names
 	uniform []uint8  // slots
@@ -109,7 +111,8 @@ const (
 	acceptsInt accepts = 1 << iota
 	acceptsF32
 	acceptsF64
-	acceptsImm // the literals of the operand's type
+	acceptsImm   // the literals of the operand's type
+	acceptsExact // but not a double for a narrower type
 	acceptsBlank
 	acceptsSpecial
 	acceptsAddress
@@ -123,6 +126,7 @@ const (
 	acceptsArgument
 	acceptsNot
 	acceptsNeg
+	acceptsSum        // a register plus a constant, in parsed text
 	acceptsIndexFirst // the first element of its vector is a .u32, whatever the others are
 	acceptsNoSelector // its selector is optional
 )

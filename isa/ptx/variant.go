@@ -271,6 +271,8 @@ func (s *spec) describe(o *operandForm, opener string, mods *modifiers) OperandI
 			info.opaque |= 1 << t
 		case ref.as == "only":
 			declared |= 1 << t
+		case ref.as == "packed" && t.Kind() == BitsKind: // It is filled with integers.
+			declared |= U32.row().takes
 		case ref.wider:
 			declared |= t.row().takes | t.row().wider
 		default:
@@ -279,6 +281,12 @@ func (s *spec) describe(o *operandForm, opener string, mods *modifiers) OperandI
 	}
 	if o.accepts&acceptsImm != 0 {
 		info.accepts |= info.Type.row().literals
+	}
+	if o.accepts&acceptsExact != 0 && info.Type.Bits() < 64 {
+		info.accepts &^= acceptsF64
+	}
+	if o.role == In && !s.noSums {
+		info.accepts |= acceptsSum
 	}
 	switch {
 	case o.accepts&acceptsAddress != 0:

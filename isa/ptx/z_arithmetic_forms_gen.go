@@ -191,10 +191,11 @@ var specSub = spec{
 }
 
 var specMul = spec{
-	opcode: OpcodeMul,
-	root:   "mul",
-	slots:  []slot{{"mode", &modeEnum}, {"type", &typeEnum}, {"rnd", &roundEnum}, {"ftz", nil}, {"sat", nil}},
-	fields: []string{"d", "a", "b"},
+	opcode:  OpcodeMul,
+	root:    "mul",
+	leading: "lo hi wide",
+	slots:   []slot{{"mode", &modeEnum}, {"type", &typeEnum}, {"rnd", &roundEnum}, {"ftz", nil}, {"sat", nil}},
+	fields:  []string{"d", "a", "b"},
 	rules: []rule{
 		{when: []test{{1, "f32", false}, {2, "rm rp", false}}, then: []alternative{{on: platform{target: SM20}}}},
 		{when: []test{{1, "f32x2", false}}, then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
@@ -271,10 +272,11 @@ var specMul = spec{
 }
 
 var specMad = spec{
-	opcode: OpcodeMad,
-	root:   "mad",
-	slots:  []slot{{"mode", &modeEnum}, {"type", &typeEnum}, {"sat", nil}, {"rnd", &roundEnum}, {"ftz", nil}},
-	fields: []string{"d", "a", "b", "c"},
+	opcode:  OpcodeMad,
+	root:    "mad",
+	leading: "lo hi wide",
+	slots:   []slot{{"mode", &modeEnum}, {"type", &typeEnum}, {"sat", nil}, {"rnd", &roundEnum}, {"ftz", nil}},
+	fields:  []string{"d", "a", "b", "c"},
 	forms: []form{
 		{
 			syntax: "mad.mode.type d, a, b, c",
@@ -339,10 +341,11 @@ var specMad = spec{
 }
 
 var specMul24 = spec{
-	opcode: OpcodeMul24,
-	root:   "mul24",
-	slots:  []slot{{"mode", &modeEnum}, {"type", &typeEnum}},
-	fields: []string{"d", "a", "b"},
+	opcode:  OpcodeMul24,
+	root:    "mul24",
+	leading: "lo hi",
+	slots:   []slot{{"mode", &modeEnum}, {"type", &typeEnum}},
+	fields:  []string{"d", "a", "b"},
 	forms: []form{
 		{
 			syntax: "mul24.mode.type d, a, b",
@@ -357,10 +360,11 @@ var specMul24 = spec{
 }
 
 var specMad24 = spec{
-	opcode: OpcodeMad24,
-	root:   "mad24",
-	slots:  []slot{{"mode", &modeEnum}, {"type", &typeEnum}, {"sat", nil}},
-	fields: []string{"d", "a", "b", "c"},
+	opcode:  OpcodeMad24,
+	root:    "mad24",
+	leading: "lo hi",
+	slots:   []slot{{"mode", &modeEnum}, {"type", &typeEnum}, {"sat", nil}},
+	fields:  []string{"d", "a", "b", "c"},
 	forms: []form{
 		{
 			syntax: "mad24.mode.type d, a, b, c",
@@ -405,10 +409,11 @@ var specSad = spec{
 }
 
 var specDiv = spec{
-	opcode: OpcodeDiv,
-	root:   "div",
-	slots:  []slot{{"type", &typeEnum}, {"approx", nil}, {"ftz", nil}, {"full", nil}, {"rnd", &roundEnum}},
-	fields: []string{"d", "a", "b"},
+	opcode:  OpcodeDiv,
+	root:    "div",
+	leading: "full",
+	slots:   []slot{{"type", &typeEnum}, {"approx", nil}, {"ftz", nil}, {"full", nil}, {"rnd", &roundEnum}},
+	fields:  []string{"d", "a", "b"},
 	rules: []rule{
 		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 	},
@@ -742,10 +747,11 @@ var specDp4a = spec{
 }
 
 var specDp2a = spec{
-	opcode: OpcodeDp2a,
-	root:   "dp2a",
-	slots:  []slot{{"mode", &modeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}},
-	fields: []string{"d", "a", "b", "c"},
+	opcode:  OpcodeDp2a,
+	root:    "dp2a",
+	leading: "lo hi",
+	slots:   []slot{{"mode", &modeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}},
+	fields:  []string{"d", "a", "b", "c"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX50, target: SM61}}}},
 	},
@@ -866,10 +872,11 @@ var specSubc = spec{
 }
 
 var specMadCC = spec{
-	opcode: OpcodeMadCC,
-	root:   "mad",
-	slots:  []slot{{"mode", &modeEnum}, {"type", &typeEnum}},
-	fields: []string{"d", "a", "b", "c"},
+	opcode:  OpcodeMadCC,
+	root:    "mad",
+	leading: "lo hi",
+	slots:   []slot{{"mode", &modeEnum}, {"type", &typeEnum}},
+	fields:  []string{"d", "a", "b", "c"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX30, target: SM20}}}},
 		{when: []test{{1, "u64 s64", false}}, then: []alternative{{on: platform{since: PTX43}}}},
@@ -892,10 +899,11 @@ var specMadCC = spec{
 }
 
 var specMadc = spec{
-	opcode: OpcodeMadc,
-	root:   "madc",
-	slots:  []slot{{"mode", &modeEnum}, {"cc", nil}, {"type", &typeEnum}},
-	fields: []string{"d", "a", "b", "c"},
+	opcode:  OpcodeMadc,
+	root:    "madc",
+	leading: "lo hi",
+	slots:   []slot{{"mode", &modeEnum}, {"cc", nil}, {"type", &typeEnum}},
+	fields:  []string{"d", "a", "b", "c"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX30, target: SM20}}}},
 		{when: []test{{2, "u64 s64", false}}, then: []alternative{{on: platform{since: PTX43}}}},

@@ -165,10 +165,11 @@ var specLop3 = spec{
 }
 
 var specShf = spec{
-	opcode: OpcodeShf,
-	root:   "shf",
-	slots:  []slot{{"direction", &directionEnum}, {"bound", &boundEnum}},
-	fields: []string{"d", "a", "b", "c"},
+	opcode:  OpcodeShf,
+	root:    "shf",
+	leading: "l r",
+	slots:   []slot{{"direction", &directionEnum}, {"bound", &boundEnum}},
+	fields:  []string{"d", "a", "b", "c"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX31, target: SM32}}}},
 	},

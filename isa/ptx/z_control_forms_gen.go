@@ -235,7 +235,7 @@ var specGriddepcontrol = spec{
 var specClusterlaunchcontrolTryCancel = spec{
 	opcode:  OpcodeClusterlaunchcontrolTryCancel,
 	root:    "clusterlaunchcontrol",
-	leading: "try_cancel",
+	leading: "try_cancel async",
 	slots:   []slot{{"space", &spaceEnum}, {"multicast::cluster::all", nil}},
 	fields:  []string{"response", "mbar"},
 	rules: []rule{

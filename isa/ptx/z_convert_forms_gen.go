@@ -35,6 +35,9 @@ var specMov = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(TexRef)}}, {value: valueRef{constant: uint8(SamplerRef)}}, {value: valueRef{constant: uint8(SurfRef)}}}},
 			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX31, target: SM20}}}},
+			},
 		},
 		{
 			syntax: "mov.pred d, {!}a",
@@ -204,10 +207,12 @@ var specCvt = spec{
 	rules: []rule{
 		{when: []test{{4, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
 		{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{1, "f32", false}}}, {tests: []test{{2, "f32", false}}}}},
+		{when: []test{{4, "none", true}, {2, "u8 u16 u32 u64 s8 s16 s32 s64", false}}, then: []alternative{{on: platform{since: PTX15}}}},
+		{when: []test{{4, "none", true}, {1, "f64", false}}, then: []alternative{{on: platform{since: PTX15}}}},
 		{when: []test{{1, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{2, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{1, "bf16", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
-		{when: []test{{6, "none", true}, {1, "f16 f16x2 bf16 bf16x2 tf32", false}}, then: []alternative{{on: platform{since: PTX81}}}},
+		{when: []test{{6, "none", true}, {1, "f16 f16x2 bf16 bf16x2 tf32", false}}, then: []alternative{{on: platform{since: PTX81, target: SM70}}}},
 		{when: []test{{3, "rs", false}}, then: []alternative{{on: platform{since: PTX87, target: SM100a}}, {on: platform{since: PTX87, target: SM103a}}}},
 		{when: []test{{1, "e4m3x2 e5m2x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}, {on: platform{since: PTX81, target: SM89}}}},
 		{when: []test{{2, "e4m3x2 e5m2x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}, {on: platform{since: PTX81, target: SM89}}}},
@@ -441,7 +446,7 @@ var specCvt = spec{
 			parts:  []part{{3, "rna", false}, {6, "satfinite", true}, {1, "tf32", false}, {2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm | acceptsExact},
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
@@ -597,6 +602,7 @@ var specCvtPack = spec{
 	opcode:  OpcodeCvtPack,
 	root:    "cvt",
 	leading: "pack",
+	ordered: "s32 b32",
 	slots:   []slot{{"dtype", &typeEnum}, {"ctype", &typeEnum}},
 	fields:  []string{"d", "a", "b", "c"},
 	rules: []rule{

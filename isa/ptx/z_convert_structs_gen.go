@@ -9,6 +9,7 @@ package ptx
 //	mov.type d, a
 //	    .type: f32 f64 b128
 //	mov.u64 d, a
+//	    needs ptx3.1 sm_20
 //	mov.pred d, {!}a
 //	mov.vec.type d, a
 //	    .vec: v2 v4
@@ -225,10 +226,12 @@ func (x *Mov) Decode(f *Function, in Inst) bool {
 //	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
 //	ftz => ptx1.4
 //	ftz => dtype=f32 or atype=f32
+//	ftz atype=u8|u16|u32|u64|s8|s16|s32|s64 => ptx1.5
+//	ftz dtype=f64 => ptx1.5
 //	dtype=f64 => sm_13 or option=map_f64_to_f32
 //	atype=f64 => sm_13 or option=map_f64_to_f32
 //	dtype=bf16 => ptx7.0 sm_80
-//	satfinite dtype=f16|f16x2|bf16|bf16x2|tf32 => ptx8.1
+//	satfinite dtype=f16|f16x2|bf16|bf16x2|tf32 => ptx8.1 sm_70
 //	rnd=rs => ptx8.7 sm_100a or ptx8.7 sm_103a
 //	dtype=e4m3x2|e5m2x2 => ptx7.8 sm_90 or ptx8.1 sm_89
 //	atype=e4m3x2|e5m2x2 => ptx7.8 sm_90 or ptx8.1 sm_89

@@ -437,6 +437,7 @@ var specMultimemCpAsyncBulk = spec{
 	opcode:  OpcodeMultimemCpAsyncBulk,
 	root:    "multimem",
 	leading: "cp async bulk",
+	ordered: "global shared::cta",
 	slots:   []slot{{"cp_mask", nil}},
 	fields:  []string{"dst", "src", "size", "byteMask"},
 	rules: []rule{
@@ -470,6 +471,7 @@ var specMultimemCpReduceAsyncBulk = spec{
 	opcode:  OpcodeMultimemCpReduceAsyncBulk,
 	root:    "multimem",
 	leading: "cp reduce async bulk",
+	ordered: "global shared::cta",
 	slots:   []slot{{"op", &opEnum}, {"type", &typeEnum}, {"noftz", nil}},
 	fields:  []string{"dst", "src", "size"},
 	rules: []rule{
@@ -661,6 +663,7 @@ var specCpReduceAsyncBulkTensor = spec{
 	opcode:  OpcodeCpReduceAsyncBulkTensor,
 	root:    "cp",
 	leading: "reduce async bulk tensor",
+	ordered: "global shared::cta",
 	slots:   []slot{{"dim", &dimEnum}, {"op", &opEnum}, {"loadmode", &loadModeEnum}, {"L2::cache_hint", nil}},
 	fields:  []string{"tensorMap", "coords", "src", "policy"},
 	rules: []rule{
@@ -926,6 +929,7 @@ var specTensormapCpFenceproxy = spec{
 	opcode:  OpcodeTensormapCpFenceproxy,
 	root:    "tensormap",
 	leading: "cp_fenceproxy",
+	ordered: "global shared::cta",
 	slots:   []slot{{"scope", &scopeEnum}},
 	fields:  []string{"dst", "src", "size"},
 	rules: []rule{

@@ -272,6 +272,7 @@ var specStAsync = spec{
 	opcode:  OpcodeStAsync,
 	root:    "st",
 	leading: "async",
+	noSums:  true,
 	slots:   []slot{{"sem", &semEnum}, {"space", &spaceEnum}, {"completion", &completionEnum}, {"vec", &vecEnum}, {"type", &typeEnum}, {"scope", &scopeEnum}, {"mmio", nil}},
 	fields:  []string{"a", "b", "mbar"},
 	rules: []rule{
@@ -996,6 +997,7 @@ var specPrefetch = spec{
 	fields: []string{"a"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
+		{when: []test{{3, "none", true}}, then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 	},
 	effects: []effect{
 		{kind: effectReads, space: valueRef{slot: 1}},
@@ -1019,13 +1021,17 @@ var specPrefetch = spec{
 			},
 		},
 		{
-			syntax: "prefetch{.space}.tensormap [a]",
-			parts:  []part{{0, "const param", true}, {3, "tensormap", false}},
+			syntax: "prefetch{.const}.tensormap [a]",
+			parts:  []part{{0, "const", true}, {3, "tensormap", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
 			},
-			rules: []rule{
-				{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
+		},
+		{
+			syntax: "prefetch.param.tensormap [a]",
+			parts:  []part{{0, "param", false}, {3, "tensormap", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(ParamEntry)}},
 			},
 		},
 	},
@@ -1099,10 +1105,12 @@ var specDiscard = spec{
 }
 
 var specCreatepolicy = spec{
-	opcode: OpcodeCreatepolicy,
-	root:   "createpolicy",
-	slots:  []slot{{"method", &policyEnum}, {"space", &spaceEnum}, {"l2", &l2Enum}, {"secondary", &l2Enum}, {"cachelevel", &cacheLevelEnum}},
-	fields: []string{"d", "a", "primarySize", "totalSize", "fraction", "property"},
+	opcode:  OpcodeCreatepolicy,
+	root:    "createpolicy",
+	leading: "range fractional cvt",
+	noSums:  true,
+	slots:   []slot{{"method", &policyEnum}, {"space", &spaceEnum}, {"l2", &l2Enum}, {"secondary", &l2Enum}, {"cachelevel", &cacheLevelEnum}},
+	fields:  []string{"d", "a", "primarySize", "totalSize", "fraction", "property"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX74, target: SM80}}}},
 	},
@@ -1162,6 +1170,7 @@ var specStacksave = spec{
 var specStackrestore = spec{
 	opcode: OpcodeStackrestore,
 	root:   "stackrestore",
+	noSums: true,
 	slots:  []slot{{"type", &typeEnum}},
 	fields: []string{"a"},
 	rules: []rule{

@@ -788,10 +788,10 @@ func (x *MultimemRed) Decode(f *Function, in Inst) bool {
 //	prefetch.global.l2 [a]
 //	    .l2: L2::evict_last L2::evict_normal
 //	    needs ptx7.4 sm_80
-//	prefetch{.space}.tensormap [a]
-//	    .space: const param
-//	    needs ptx8.0 sm_90
+//	prefetch{.const}.tensormap [a]
+//	prefetch.param.tensormap [a]
 //	needs ptx2.0 sm_20
+//	tensormap => ptx8.0 sm_90
 type Prefetch struct {
 	Space     Space
 	Level     CacheLevel

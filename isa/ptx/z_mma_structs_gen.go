@@ -382,7 +382,6 @@ func (x *WmmaMma) Decode(f *Function, in Inst) bool {
 //	    .ctype: f16
 //	    needs ptx6.5 sm_75
 //	    shape=m16n8k16 => ptx7.0 sm_80
-//	    atype=bf16 => ptx7.0 sm_80
 //	mma.sync.aligned.shape.alayout.blayout.dtype.atype.btype.ctype d, a, b, c
 //	    .shape: m16n8k8 m16n8k16
 //	    .alayout: row
@@ -393,7 +392,6 @@ func (x *WmmaMma) Decode(f *Function, in Inst) bool {
 //	    .ctype: f32
 //	    needs ptx6.5 sm_75
 //	    shape=m16n8k16 => ptx7.0 sm_80
-//	    atype=bf16 => ptx7.0 sm_80
 //	mma.sync.aligned.shape.alayout.blayout.dtype.atype.btype.ctype d, a, b, c
 //	    .shape: m16n8k8 m16n8k16
 //	    .alayout: row
@@ -402,9 +400,7 @@ func (x *WmmaMma) Decode(f *Function, in Inst) bool {
 //	    .atype: bf16
 //	    .btype: bf16
 //	    .ctype: f32
-//	    needs ptx6.5 sm_75
-//	    shape=m16n8k16 => ptx7.0 sm_80
-//	    atype=bf16 => ptx7.0 sm_80
+//	    needs ptx7.0 sm_80
 //	mma.sync.aligned.shape.alayout.blayout.dtype.atype.btype.ctype d, a, b, c
 //	    .shape: m16n8k4 m16n8k8
 //	    .alayout: row
@@ -789,7 +785,7 @@ func (x *MmaSp) Decode(f *Function, in Inst) bool {
 //	    .atype: e4m3 e5m2
 //	    .btype: e4m3 e5m2
 //	    .ctype: f16
-//	    needs ptx8.7 sm_120
+//	    needs sm_120a or sm_120f
 //	mma.sp::ordered_metadata.sync.aligned.shape.alayout.blayout{.satfinite}.dtype.atype.btype.ctype d, a, b, c, metadata, selector
 //	    .shape: m16n8k32
 //	    .alayout: row

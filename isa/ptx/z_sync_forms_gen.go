@@ -5,7 +5,7 @@ package ptx
 var specBar = spec{
 	opcode:  OpcodeBar,
 	root:    "bar",
-	leading: "cta",
+	leading: "cta arrive red",
 	slots:   []slot{{"cta", nil}, {"action", &actionEnum}, {"popc", nil}, {"type", &typeEnum}, {"op", &opEnum}},
 	fields:  []string{"barrier", "threads", "d", "c"},
 	rules: []rule{
@@ -68,7 +68,7 @@ var specBar = spec{
 var specBarrier = spec{
 	opcode:  OpcodeBarrier,
 	root:    "barrier",
-	leading: "cta",
+	leading: "cta arrive red",
 	slots:   []slot{{"cta", nil}, {"action", &actionEnum}, {"aligned", nil}, {"popc", nil}, {"type", &typeEnum}, {"op", &opEnum}},
 	fields:  []string{"barrier", "threads", "d", "c"},
 	rules: []rule{
@@ -145,7 +145,7 @@ var specBarWarpSync = spec{
 var specBarrierCluster = spec{
 	opcode:  OpcodeBarrierCluster,
 	root:    "barrier",
-	leading: "cluster",
+	leading: "cluster arrive wait",
 	slots:   []slot{{"action", &actionEnum}, {"sem", &semEnum}, {"aligned", nil}},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
@@ -168,9 +168,10 @@ var specBarrierCluster = spec{
 }
 
 var specMembar = spec{
-	opcode: OpcodeMembar,
-	root:   "membar",
-	slots:  []slot{{"scope", &scopeEnum}, {"proxy", nil}, {"proxykind", &proxyEnum}},
+	opcode:  OpcodeMembar,
+	root:    "membar",
+	leading: "proxy",
+	slots:   []slot{{"scope", &scopeEnum}, {"proxy", nil}, {"proxykind", &proxyEnum}},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX14}}}},
 	},
@@ -196,10 +197,11 @@ var specMembar = spec{
 }
 
 var specFence = spec{
-	opcode: OpcodeFence,
-	root:   "fence",
-	slots:  []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"restrict", &restrictEnum}, {"proxy", nil}, {"proxykind", &proxyEnum}, {"space", &spaceEnum}},
-	fields: []string{"a", "size"},
+	opcode:  OpcodeFence,
+	root:    "fence",
+	leading: "proxy",
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"restrict", &restrictEnum}, {"proxy", nil}, {"proxykind", &proxyEnum}, {"space", &spaceEnum}},
+	fields:  []string{"a", "size"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX60, target: SM70}}}},
 		{when: []test{{1, "cluster", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
@@ -401,7 +403,7 @@ var specMbarrierCompleteTx = spec{
 var specMbarrierArrive = spec{
 	opcode:  OpcodeMbarrierArrive,
 	root:    "mbarrier",
-	leading: "arrive",
+	leading: "arrive expect_tx",
 	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"expect_tx", nil}, {"noComplete", nil}},
 	fields:  []string{"state", "mbar", "count", "txCount"},
 	rules: []rule{
@@ -491,7 +493,7 @@ var specMbarrierArrive = spec{
 var specMbarrierArriveDrop = spec{
 	opcode:  OpcodeMbarrierArriveDrop,
 	root:    "mbarrier",
-	leading: "arrive_drop",
+	leading: "arrive_drop expect_tx",
 	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"expect_tx", nil}, {"noComplete", nil}},
 	fields:  []string{"state", "mbar", "count", "txCount"},
 	rules: []rule{
@@ -581,7 +583,7 @@ var specMbarrierArriveDrop = spec{
 var specMbarrierTestWait = spec{
 	opcode:  OpcodeMbarrierTestWait,
 	root:    "mbarrier",
-	leading: "test_wait",
+	leading: "test_wait parity",
 	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"parity", nil}},
 	fields:  []string{"done", "mbar", "state", "phase"},
 	rules: []rule{
@@ -629,7 +631,7 @@ var specMbarrierTestWait = spec{
 var specMbarrierTryWait = spec{
 	opcode:  OpcodeMbarrierTryWait,
 	root:    "mbarrier",
-	leading: "try_wait",
+	leading: "try_wait parity",
 	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"parity", nil}},
 	fields:  []string{"done", "mbar", "state", "timeHint", "phase"},
 	rules: []rule{

@@ -373,6 +373,7 @@ var directiveRows = [...]directiveRow{
 	{"target with debug", need{{since: PTX30}}},
 	{"target with map_f64_to_f32", need{{below: 13}}},
 	{"address_size", need{{since: PTX23}}},
+	{"address_size with 32-bit addresses", need{{below: 90}}},
 	{"entry", nil},
 	{"entry with a parameter list", need{{since: PTX14}}},
 	{"entry with over 256 bytes of parameters", need{{since: PTX15}}},

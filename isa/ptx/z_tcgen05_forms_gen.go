@@ -81,7 +81,7 @@ var specTcgen05RelinquishAllocPermit = spec{
 var specTcgen05Ld = spec{
 	opcode:  OpcodeTcgen05Ld,
 	root:    "tcgen05",
-	leading: "ld",
+	leading: "ld red",
 	slots:   []slot{{"tmemshape", &tmemShapeEnum}, {"num", &numEnum}, {"pack::16b", nil}, {"type", &typeEnum}, {"red", nil}, {"op", &opEnum}, {"abs", nil}, {"NaN", nil}},
 	fields:  []string{"d", "a", "splitOffset", "reduced"},
 	rules: []rule{
@@ -212,7 +212,7 @@ var specTcgen05St = spec{
 var specTcgen05Wait = spec{
 	opcode:  OpcodeTcgen05Wait,
 	root:    "tcgen05",
-	leading: "wait",
+	leading: "wait::ld wait::st",
 	slots:   []slot{{"waitfor", &waitForEnum}},
 	rules: []rule{
 		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
@@ -234,6 +234,7 @@ var specTcgen05Cp = spec{
 	opcode:  OpcodeTcgen05Cp,
 	root:    "tcgen05",
 	leading: "cp",
+	ordered: "b8x16 b6x16_p32 b4x16_p64",
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"tmemshape", &tmemShapeEnum}, {"type", &typeEnum}, {"packing", &packingEnum}, {"warps", &warpsEnum}},
 	fields:  []string{"dst", "srcDesc"},
 	uniform: []uint8{0},
@@ -315,6 +316,7 @@ var specTcgen05Mma = spec{
 	opcode:  OpcodeTcgen05Mma,
 	root:    "tcgen05",
 	leading: "mma",
+	noSums:  true,
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"kind", &kindEnum}, {"collector", &collectorEnum}, {"ashift", nil}, {"block_scale", nil}, {"scalevec", &scaleVecEnum}},
 	fields:  []string{"d", "aDesc", "bDesc", "iDesc", "disabledLanes", "enableD", "scaleD", "a", "scaleA", "scaleB"},
 	uniform: []uint8{0},
@@ -324,7 +326,7 @@ var specTcgen05Mma = spec{
 		{when: []test{{1, "kind::mxf8f6f4", false}}, then: []alternative{{tests: []test{{5, "none scale_vec::1X block32", false}}}}},
 		{when: []test{{1, "kind::mxf4", false}}, then: []alternative{{tests: []test{{5, "none scale_vec::2X block32", false}}}}},
 		{when: []test{{1, "kind::mxf4nvf4", false}}, then: []alternative{{tests: []test{{5, "scale_vec::2X scale_vec::4X block16 block32", false}}, on: platform{since: PTX87}}}},
-		{when: []test{{5, "scale_vec::1X scale_vec::2X scale_vec::4X", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
+		{when: []test{{5, "scale_vec::1X scale_vec::2X scale_vec::4X", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM103a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
 		{when: []test{{5, "block16 block32", false}}, then: []alternative{{on: platform{since: PTX88}}}},
 		{when: []test{{maxSlots + 6, "none", true}}, then: []alternative{{tests: []test{{1, "kind::f16 kind::tf32", false}}, on: platform{target: SM100f}}}},
 		{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{2, "collector::a::fill collector::a::use", true}}}}},
@@ -394,7 +396,8 @@ var specTcgen05Mma = spec{
 var specTcgen05MmaSp = spec{
 	opcode:  OpcodeTcgen05MmaSp,
 	root:    "tcgen05",
-	leading: "mma sp",
+	leading: "mma",
+	noSums:  true,
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"kind", &kindEnum}, {"collector", &collectorEnum}, {"ashift", nil}, {"block_scale", nil}, {"scalevec", &scaleVecEnum}},
 	fields:  []string{"d", "aDesc", "bDesc", "metadata", "iDesc", "disabledLanes", "enableD", "scaleD", "a", "scaleA", "scaleB"},
 	uniform: []uint8{0},
@@ -404,7 +407,7 @@ var specTcgen05MmaSp = spec{
 		{when: []test{{1, "kind::mxf8f6f4", false}}, then: []alternative{{tests: []test{{5, "none scale_vec::1X block32", false}}}}},
 		{when: []test{{1, "kind::mxf4", false}}, then: []alternative{{tests: []test{{5, "none scale_vec::2X block32", false}}}}},
 		{when: []test{{1, "kind::mxf4nvf4", false}}, then: []alternative{{tests: []test{{5, "scale_vec::2X scale_vec::4X block16 block32", false}}, on: platform{since: PTX87}}}},
-		{when: []test{{5, "scale_vec::1X scale_vec::2X scale_vec::4X", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
+		{when: []test{{5, "scale_vec::1X scale_vec::2X scale_vec::4X", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM103a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
 		{when: []test{{5, "block16 block32", false}}, then: []alternative{{on: platform{since: PTX88}}}},
 		{when: []test{{maxSlots + 7, "none", true}}, then: []alternative{{tests: []test{{1, "kind::f16 kind::tf32", false}}, on: platform{target: SM100f}}}},
 		{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{2, "collector::a::fill collector::a::use", true}}}}},
@@ -485,6 +488,7 @@ var specTcgen05MmaWS = spec{
 	opcode:  OpcodeTcgen05MmaWS,
 	root:    "tcgen05",
 	leading: "mma ws",
+	noSums:  true,
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"kind", &kindEnum}, {"collector", &collectorEnum}},
 	fields:  []string{"d", "aDesc", "bDesc", "iDesc", "enableD", "zeroColumns", "a"},
 	uniform: []uint8{0},
@@ -529,7 +533,8 @@ var specTcgen05MmaWS = spec{
 var specTcgen05MmaWSSp = spec{
 	opcode:  OpcodeTcgen05MmaWSSp,
 	root:    "tcgen05",
-	leading: "mma ws sp",
+	leading: "mma ws",
+	noSums:  true,
 	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"kind", &kindEnum}, {"collector", &collectorEnum}},
 	fields:  []string{"d", "aDesc", "bDesc", "metadata", "iDesc", "enableD", "zeroColumns", "a"},
 	uniform: []uint8{0},
@@ -614,7 +619,7 @@ var specTcgen05Commit = spec{
 			parts:  []part{{fixed, "commit", false}, {0, "cta_group::1 cta_group::2", false}, {fixed, "mbarrier::arrive::one", false}, {1, "shared::cluster", true}, {2, "multicast::cluster", true}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}}}},
+				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}},
 			},
 			rules: []rule{
 				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 1, "none", true}}}}},

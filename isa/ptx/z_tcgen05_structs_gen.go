@@ -291,7 +291,7 @@ func (x *Tcgen05Shift) Decode(f *Function, in Inst) bool {
 //	kind=kind::mxf8f6f4 => scalevec=none|scale_vec::1X|block32
 //	kind=kind::mxf4 => scalevec=none|scale_vec::2X|block32
 //	kind=kind::mxf4nvf4 => scalevec=scale_vec::2X|scale_vec::4X|block16|block32 ptx8.7
-//	scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_110a or sm_101a
+//	scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_103a or sm_110a or sm_101a
 //	scalevec=block16|block32 => ptx8.8
 //	scaleD => kind=kind::f16|kind::tf32 sm_100f
 //	ashift => collector!=collector::a::fill|collector::a::use
@@ -356,7 +356,7 @@ func (x *Tcgen05Mma) Decode(f *Function, in Inst) bool {
 //	kind=kind::mxf8f6f4 => scalevec=none|scale_vec::1X|block32
 //	kind=kind::mxf4 => scalevec=none|scale_vec::2X|block32
 //	kind=kind::mxf4nvf4 => scalevec=scale_vec::2X|scale_vec::4X|block16|block32 ptx8.7
-//	scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_110a or sm_101a
+//	scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_103a or sm_110a or sm_101a
 //	scalevec=block16|block32 => ptx8.8
 //	scaleD => kind=kind::f16|kind::tf32 sm_100f
 //	ashift => collector!=collector::a::fill|collector::a::use

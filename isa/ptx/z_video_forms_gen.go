@@ -5,6 +5,7 @@ package ptx
 var specVadd = spec{
 	opcode: OpcodeVadd,
 	root:   "vadd",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -46,6 +47,7 @@ var specVadd = spec{
 var specVsub = spec{
 	opcode: OpcodeVsub,
 	root:   "vsub",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -87,6 +89,7 @@ var specVsub = spec{
 var specVabsdiff = spec{
 	opcode: OpcodeVabsdiff,
 	root:   "vabsdiff",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -128,6 +131,7 @@ var specVabsdiff = spec{
 var specVmin = spec{
 	opcode: OpcodeVmin,
 	root:   "vmin",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -169,6 +173,7 @@ var specVmin = spec{
 var specVmax = spec{
 	opcode: OpcodeVmax,
 	root:   "vmax",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -210,6 +215,7 @@ var specVmax = spec{
 var specVshl = spec{
 	opcode: OpcodeVshl,
 	root:   "vshl",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"bound", &boundEnum}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -251,6 +257,7 @@ var specVshl = spec{
 var specVshr = spec{
 	opcode: OpcodeVshr,
 	root:   "vshr",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"bound", &boundEnum}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -292,6 +299,7 @@ var specVshr = spec{
 var specVmad = spec{
 	opcode: OpcodeVmad,
 	root:   "vmad",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"scale", &scaleEnum}, {"po", nil}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -334,6 +342,7 @@ var specVmad = spec{
 var specVset = spec{
 	opcode: OpcodeVset,
 	root:   "vset",
+	noSums: true,
 	slots:  []slot{{"atype", &typeEnum}, {"btype", &typeEnum}, {"cmp", &cmpEnum}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -375,6 +384,7 @@ var specVset = spec{
 var specVadd2 = spec{
 	opcode: OpcodeVadd2,
 	root:   "vadd2",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -407,6 +417,7 @@ var specVadd2 = spec{
 var specVsub2 = spec{
 	opcode: OpcodeVsub2,
 	root:   "vsub2",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -439,6 +450,7 @@ var specVsub2 = spec{
 var specVavrg2 = spec{
 	opcode: OpcodeVavrg2,
 	root:   "vavrg2",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -471,6 +483,7 @@ var specVavrg2 = spec{
 var specVabsdiff2 = spec{
 	opcode: OpcodeVabsdiff2,
 	root:   "vabsdiff2",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -503,6 +516,7 @@ var specVabsdiff2 = spec{
 var specVmin2 = spec{
 	opcode: OpcodeVmin2,
 	root:   "vmin2",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -535,6 +549,7 @@ var specVmin2 = spec{
 var specVmax2 = spec{
 	opcode: OpcodeVmax2,
 	root:   "vmax2",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -567,6 +582,7 @@ var specVmax2 = spec{
 var specVset2 = spec{
 	opcode: OpcodeVset2,
 	root:   "vset2",
+	noSums: true,
 	slots:  []slot{{"atype", &typeEnum}, {"btype", &typeEnum}, {"cmp", &cmpEnum}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -589,6 +605,7 @@ var specVset2 = spec{
 var specVadd4 = spec{
 	opcode: OpcodeVadd4,
 	root:   "vadd4",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -621,6 +638,7 @@ var specVadd4 = spec{
 var specVsub4 = spec{
 	opcode: OpcodeVsub4,
 	root:   "vsub4",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -653,6 +671,7 @@ var specVsub4 = spec{
 var specVavrg4 = spec{
 	opcode: OpcodeVavrg4,
 	root:   "vavrg4",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -685,6 +704,7 @@ var specVavrg4 = spec{
 var specVabsdiff4 = spec{
 	opcode: OpcodeVabsdiff4,
 	root:   "vabsdiff4",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -717,6 +737,7 @@ var specVabsdiff4 = spec{
 var specVmin4 = spec{
 	opcode: OpcodeVmin4,
 	root:   "vmin4",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -749,6 +770,7 @@ var specVmin4 = spec{
 var specVmax4 = spec{
 	opcode: OpcodeVmax4,
 	root:   "vmax4",
+	noSums: true,
 	slots:  []slot{{"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"sat", nil}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
@@ -781,6 +803,7 @@ var specVmax4 = spec{
 var specVset4 = spec{
 	opcode: OpcodeVset4,
 	root:   "vset4",
+	noSums: true,
 	slots:  []slot{{"atype", &typeEnum}, {"btype", &typeEnum}, {"cmp", &cmpEnum}, {"op", &opEnum}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{

@@ -29,11 +29,10 @@ var specShfl = spec{
 }
 
 var specShflSync = spec{
-	opcode:  OpcodeShflSync,
-	root:    "shfl",
-	leading: "sync",
-	slots:   []slot{{"shuffle", &shuffleEnum}},
-	fields:  []string{"d", "p", "a", "b", "c", "memberMask"},
+	opcode: OpcodeShflSync,
+	root:   "shfl",
+	slots:  []slot{{"shuffle", &shuffleEnum}},
+	fields: []string{"d", "p", "a", "b", "c", "memberMask"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX60, target: SM30}}}},
 	},
@@ -89,11 +88,10 @@ var specVote = spec{
 }
 
 var specVoteSync = spec{
-	opcode:  OpcodeVoteSync,
-	root:    "vote",
-	leading: "sync",
-	slots:   []slot{{"votemode", &voteModeEnum}, {"type", &typeEnum}},
-	fields:  []string{"d", "a", "memberMask"},
+	opcode: OpcodeVoteSync,
+	root:   "vote",
+	slots:  []slot{{"votemode", &voteModeEnum}, {"type", &typeEnum}},
+	fields: []string{"d", "a", "memberMask"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX60, target: SM30}}}},
 	},
@@ -178,11 +176,10 @@ var specActivemask = spec{
 }
 
 var specReduxSync = spec{
-	opcode:  OpcodeReduxSync,
-	root:    "redux",
-	leading: "sync",
-	slots:   []slot{{"op", &opEnum}, {"type", &typeEnum}, {"abs", nil}, {"NaN", nil}},
-	fields:  []string{"d", "a", "memberMask"},
+	opcode: OpcodeReduxSync,
+	root:   "redux",
+	slots:  []slot{{"op", &opEnum}, {"type", &typeEnum}, {"abs", nil}, {"NaN", nil}},
+	fields: []string{"d", "a", "memberMask"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 	},

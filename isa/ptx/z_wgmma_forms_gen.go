@@ -6,6 +6,7 @@ var specWgmmaMmaAsync = spec{
 	opcode:  OpcodeWgmmaMmaAsync,
 	root:    "wgmma",
 	leading: "mma_async",
+	ordered: "and popc",
 	slots:   []slot{{"shape", &shapeEnum}, {"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"satfinite", nil}, {"op", &opEnum}, {"popc", nil}},
 	fields:  []string{"d", "aDesc", "bDesc", "scaleD", "scaleA", "scaleB", "transA", "transB", "a"},
 	rules: []rule{
@@ -167,7 +168,7 @@ var specWgmmaMmaAsync = spec{
 var specWgmmaMmaAsyncSp = spec{
 	opcode:  OpcodeWgmmaMmaAsyncSp,
 	root:    "wgmma",
-	leading: "mma_async sp",
+	leading: "mma_async",
 	slots:   []slot{{"shape", &shapeEnum}, {"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"satfinite", nil}},
 	fields:  []string{"d", "aDesc", "bDesc", "metadata", "selector", "scaleD", "scaleA", "scaleB", "transA", "transB", "a"},
 	rules: []rule{

@@ -1,0 +1,150 @@
+package ptx_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+// stream is embedded under another name than that of the method Stream.
+type stream = ptx.Stream
+
+// kernel has a register of each common type.
+type kernel struct {
+	*stream
+	p, u, f, h, address ptx.Operand
+}
+
+func newKernel(m *ptx.Module) kernel {
+	s := m.Kernel("k")
+	return kernel{s, s.Reg(ptx.Pred), s.Reg(ptx.U32), s.Reg(ptx.F32), s.Reg(ptx.F16), s.Reg(ptx.U64)}
+}
+
+func TestErrorsSayWhatWouldBeRight(t *testing.T) {
+	for _, c := range []struct {
+		target ptx.Target
+		emit   func(k kernel)
+		want   string
+	}{
+		// Targets
+		{ptx.SM90, func(k kernel) { ptx.WgmmaFence{}.Emit(k) }, "@"},
+		{ptx.SM100a, func(k kernel) { ptx.WgmmaFence{}.Emit(k) }, "@"},
+		{ptx.SM75, func(k kernel) { ptx.Max{Type: ptx.F16, D: k.h, A: k.h, B: k.h}.Emit(k) }, "@"},
+		{ptx.SM120a, func(k kernel) { ptx.Tcgen05Wait{WaitFor: ptx.WaitForLd}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.Mov{Type: ptx.U32, D: k.u, A: ptx.ClusterCtarank}.Emit(k) }, "@"},
+		{ptx.SM13, func(k kernel) { ptx.Suq{Query: ptx.QueryWidth, D: k.u, Surface: k.address}.Emit(k) }, "@"},
+		// Modifiers
+		{ptx.SM80, func(k kernel) { ptx.Mul{Type: ptx.U32, D: k.u, A: k.u, B: k.u}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.Sin{D: k.f, A: k.f}.Emit(k.When(k.u)) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.Add{Type: ptx.U32, FTZ: true, D: k.u, A: k.u, B: k.u}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.Popc{Type: ptx.U32, D: k.u, A: k.u}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.Setp{Cmp: ptx.CmpLO, Type: ptx.S32, P: k.p, A: k.u, B: k.u}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.Ld{Type: ptx.U32, CacheHint: true, D: k.u, A: k.address}.Emit(k) }, "@"},
+		// Operands
+		{ptx.SM80, func(k kernel) { ptx.Add{Type: ptx.F32, D: k.f, A: k.f}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.Add{Type: ptx.F32, D: k.f, A: k.u, B: k.f}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.Add{Type: ptx.F32, D: k.f, A: k.f, B: ptx.Imm(1)}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.Add{Type: ptx.U32, D: k.u, A: ptx.TidX, B: k.u}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.Add{Type: ptx.U32, D: k.u, A: k.u, B: ptx.Imm(1 << 32)}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.Add{Type: ptx.U32, D: k.u, A: k.u.Offset(1), B: k.u}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.Ld{Space: ptx.Global, Type: ptx.U32, D: k.u, A: k.u}.Emit(k) }, "@"},
+		{ptx.SM90a, func(k kernel) { ptx.Setmaxnreg{Action: ptx.ActionDec, Count: ptx.Imm(60)}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) {
+			ptx.Not{Type: ptx.B32, D: k.u, A: k.Function().Module().Func("other").Reg(ptx.U32)}.Emit(k)
+		}, "@"},
+		// Vectors
+		{ptx.SM80, func(k kernel) { ptx.St{Vec: ptx.Vec4, Type: ptx.F32, A: k.address, BVec: k.Regs(ptx.F32, 2)}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) {
+			ptx.St{Vec: ptx.Vec2, Type: ptx.B32, A: k.address, BVec: []ptx.Operand{k.u, k.f}}.Emit(k)
+		}, "@"},
+		{ptx.SM80, func(k kernel) {
+			ptx.Ld{Vec: ptx.Vec2, Type: ptx.B32, A: k.address, DVec: []ptx.Operand{ptx.Blank, ptx.Blank}}.Emit(k)
+		}, "@"},
+		// What text may have, and what spans a function
+		{ptx.SM80, func(k kernel) { ptx.Mov{Type: ptx.B32, D: k.u, AVec: []ptx.Operand{k.u}}.Emit(k) }, "@"},
+		{ptx.SM80, func(k kernel) { ptx.St{Space: ptx.Param, Type: ptx.U32, A: k.Param("n", ptx.U32), B: k.u}.Emit(k) }, "@"},
+		{ptx.SM100a, func(k kernel) {
+			ptx.Tcgen05RelinquishAllocPermit{CTAGroup: ptx.CTAGroup1}.Emit(k)
+			ptx.Tcgen05RelinquishAllocPermit{CTAGroup: ptx.CTAGroup2}.Emit(k)
+		}, "@"},
+	} {
+		m := ptx.NewModule(c.target)
+		c.emit(newKernel(m))
+		_, err := m.Text()
+		if place, got, _ := strings.Cut(fmt.Sprint(err), ": "); !strings.Contains(place, "check_test.go:") || got != c.want {
+			t.Errorf("\n got %v\nwant %s", err, c.want)
+		}
+	}
+}
+
+func TestTheVersionRisesUnlessItIsFixed(t *testing.T) {
+	m := ptx.NewModule(ptx.SM90)
+	ptx.CpAsyncBulkCommitGroup{}.Emit(m.Kernel("k"))
+	if m.Version() != ptx.PTX80 {
+		t.Errorf("the version is %v, want 8.0", m.Version())
+	}
+	m = ptx.NewModuleAt(ptx.PTX78, ptx.SM90)
+	ptx.CpAsyncBulkCommitGroup{}.Emit(m.Kernel("k"))
+	const want = "needs sm_90 or later with PTX 8.0 or later; the module has sm_90 with PTX 7.8"
+	if _, err := m.Text(); !strings.HasSuffix(fmt.Sprint(err), want) {
+		t.Errorf("got %v, want ... %s", err, want)
+	}
+}
+
+func TestLookup(t *testing.T) {
+	for _, c := range []struct{ mnemonic, layout, want string }{
+		{"cvt.f32.f64.rn", "_,_", "cvt.rn.f32.f64"},
+		{"shfl.up.b32.sync", "_|_,_,_,_,_", "shfl.sync.up.b32"},
+		{"frob.b32", "_", "unknown instruction frob"},
+		{"add.f32.fast", "_,_,_", "@"},
+		{"add.f32", "_,_", "@"},
+		{"mul.u32.lo", "_,_,_", "@"},
+		{"wgmma.fence.sync", "", "@"},
+		{"tensormap.cp_fenceproxy.shared::cta.global.tensormap::generic.release.gpu.sync.aligned", "[_],[_],_", "@"},
+	} {
+		variants, err := ptx.Lookup(c.mnemonic, c.layout)
+		got := strings.TrimPrefix(fmt.Sprint(err), c.mnemonic+": ")
+		if err == nil {
+			got = variants[0].Mnemonic
+		}
+		if got != c.want {
+			t.Errorf("\n got %s\nwant %s", got, c.want)
+		}
+	}
+}
+
+func TestEffectsAndRoles(t *testing.T) {
+	global, shared := ptx.Global.Resources(), ptx.Shared.Resources()
+	for _, c := range []struct {
+		mnemonic, layout string
+		written          []string
+		want             ptx.Effects
+	}{
+		{"setp.lt.s32", "_|_,_,_", []string{"p", "q"}, ptx.Effects{}},
+		{"addc.cc.u32", "_,_,_", []string{"d"}, ptx.Effects{Reads: ptx.CarryFlag, Writes: ptx.CarryFlag}},
+		{"addc.u32", "_,_,_", []string{"d"}, ptx.Effects{Reads: ptx.CarryFlag}},
+		{"ld.u32", "_,[_]", []string{"d"}, ptx.Effects{Reads: ptx.AllSpaces}},
+		{"ld.acquire.gpu.global.u32", "_,[_]", []string{"d"}, ptx.Effects{Reads: global, Orders: true}},
+		{"st.shared::cluster.u32", "[_],_", nil, ptx.Effects{Writes: shared}},
+		{"cp.async.bulk.global.shared::cta.bulk_group", "[_],[_],_", nil, ptx.Effects{Reads: shared, Writes: global, Async: []string{"bulk"}}},
+		{"wgmma.mma_async.sync.aligned.m64n8k32.s32.s8.s8", "_,_,_,_", []string{"d"}, ptx.Effects{Reads: shared, Async: []string{"wgmma"}, Convergent: "warpgroup"}},
+		{"bra", "_", nil, ptx.Effects{Control: true}},
+	} {
+		variants, err := ptx.Lookup(c.mnemonic, c.layout)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var written []string
+		for _, info := range variants[0].Operands {
+			if info.Role != ptx.In {
+				written = append(written, info.Name)
+			}
+		}
+		if got := variants[0].Effects; fmt.Sprint(got) != fmt.Sprint(c.want) || !slices.Equal(written, c.written) {
+			t.Errorf("%s writes %v with %+v, want %v with %+v", c.mnemonic, written, got, c.written, c.want)
+		}
+	}
+}
