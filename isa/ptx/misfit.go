@@ -93,6 +93,9 @@ func (s *Stream) describe(o Operand) string {
 		if !s.isPlainRegister(Operand{tag: o.tag &^ marks, index: o.index}) {
 			return "a register of another function"
 		}
+		if o.Value() != 0 {
+			return "the sum " + spell()
+		}
 		return fmt.Sprintf("the .%v register %s", o.Type().Register(), spell())
 	case IntOperand:
 		return "the integer " + spell()
@@ -132,12 +135,18 @@ func (info *OperandInfo) wanted() string {
 	if bits := info.Type.Bits(); bits >= 8 && bits < 64 {
 		integer += " of " + strconv.Itoa(bits) + " bits"
 	}
+	float := "a floating-point literal"
+	switch info.accepts & (acceptsF32 | acceptsF64) {
+	case acceptsF32:
+		float = "a literal like 0f3F800000"
+	case acceptsF64:
+		float = "a literal like 0d3FF0000000000000"
+	}
 	for _, kind := range []struct {
 		accepts accepts
 		text    string
 	}{
-		{acceptsInt, integer},
-		{acceptsF32, "a literal like 0f3F800000"}, {acceptsF64, "a literal like 0d3FF0000000000000"},
+		{acceptsInt, integer}, {acceptsF32 | acceptsF64, float},
 		{acceptsSpecial, "a special register"}, {acceptsFunction, "a function"}, {acceptsLabel, "a label"},
 		{acceptsBranchTargets, "a .branchtargets list"}, {acceptsCallTargets, "a .calltargets list"},
 		{acceptsPrototype, "a .callprototype"}, {acceptsBlank, "_"},

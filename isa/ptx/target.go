@@ -106,16 +106,11 @@ func (p *platform) includes(t Target, options []string) bool {
 		(p.with == "" || slices.Contains(options, p.with)) && (p.without == "" || !slices.Contains(options, p.without))
 }
 
-func (p platform) String() string {
+// describe words the platform's limits. Those of its target are given.
+func (p platform) describe(targets string) string {
 	var limits []string
-	switch suffix := p.target.row().suffix; {
-	case p.target == 0:
-	case suffix == 'a':
-		limits = append(limits, p.target.String())
-	case suffix == 'f':
-		limits = append(limits, p.target.String()+" or a later a or f target of its family")
-	default:
-		limits = append(limits, p.target.String()+" or later")
+	if targets != "" {
+		limits = append(limits, targets)
 	}
 	if p.below != 0 {
 		limits = append(limits, fmt.Sprintf("a target before sm_%d", p.below))
@@ -138,12 +133,32 @@ func (p platform) String() string {
 // need is met by any one of its platforms.
 type need []platform
 
+// String names every a and f target that will do, once for platforms that differ in nothing else.
 func (n need) String() string {
-	texts := make([]string, len(n))
+	var texts []string
 	for i, p := range n {
-		texts[i] = p.String()
+		switch {
+		case p.target == 0:
+			texts = append(texts, p.describe(""))
+		case p.target.row().suffix == 0:
+			texts = append(texts, p.describe(p.target.String()+" or later"))
+		case !slices.ContainsFunc(n[:i], p.isSibling):
+			var names []string
+			for _, t := range Targets() {
+				if slices.ContainsFunc(n, func(other platform) bool { return p.isSibling(other) && t.Has(other.target) }) {
+					names = append(names, t.String())
+				}
+			}
+			texts = append(texts, p.describe(oneOf(names)))
+		}
 	}
 	return strings.Join(texts, ", or ")
+}
+
+// isSibling reports whether other is p on some a or f target.
+func (p platform) isSibling(other platform) bool {
+	p.target = other.target
+	return p == other && p.target.row().suffix != 0
 }
 
 // versionRange holds the versions from lowest to highest, both included.
