@@ -345,7 +345,6 @@ directives:
   target with debug: {needs: ptx3.0, doc: Says that the module has debug data.}
   target with map_f64_to_f32: {needs: sm<13, doc: Computes doubles as floats.}
   address_size: {needs: ptx2.3, doc: Sets the width of addresses.}
-  address_size with 32-bit addresses: {needs: sm<90, doc: Holds generic and global addresses in 32-bit registers.}
   entry: {doc: Defines a kernel.}
   entry with a parameter list: {needs: ptx1.4, doc: Lists the parameters before the body.}
   entry with over 256 bytes of parameters: {needs: ptx1.5, doc: Allows up to 4352 bytes.}
@@ -403,6 +402,7 @@ directives:
   f16x2: {needs: ptx4.2 sm_53, doc: Is the type of two halves.}
   global with a kernel's address: {needs: ptx3.1 sm_35, doc: Initialises a variable for a launch from the device.}
   global with a masked address: {needs: ptx7.1, doc: Initialises a variable with one byte of an address.}
+  global with a masked number: {needs: ptx7.2, doc: Initialises a variable with one byte of a number.}
 
 instructions:
 
@@ -1391,8 +1391,10 @@ instructions:
     .type: u32 u64
     forms:
       - syntax: cvta.space.type d, a
+        rules: &narrow [type=u32 => addresses32]
       - syntax: cvta.to.space.type d, a
         operands: {a: type|imm}
+        rules: *narrow
     rules: &windowrules
       - space=const => ptx3.1
       - space=param => ptx7.7 sm_70
@@ -1542,6 +1544,14 @@ instructions:
         .sem: relaxed release
       - syntax: st.mmio.relaxed.sys{.global}.type [a], b
         needs: ptx8.2
+      - syntax:  # A store of 256 bits can leave elements out.
+          - st{.weak}{.global}{.cop}{.L2::cache_hint}.vec.type [a], b{, policy}
+          - st{.weak}{.global}{.l1}{.l2}{.L2::cache_hint}.vec.type [a], b{, policy}
+          - st.volatile{.global}.vec.type [a], b
+          - st.sem.scope{.global}{.l1}{.l2}{.L2::cache_hint}.vec.type [a], b{, policy}
+        .sem: relaxed release
+        .vec.type: v8.$words v4.$doubles
+        operands: {b: "type+|imm|_[vec]"}
     rules:
       - *generic
       - *sharedcta
@@ -1598,7 +1608,10 @@ instructions:
       - syntax: st.bulk{.weak} [a], size, value
       - syntax: st.bulk{.weak}.shared::cta [a], size, value
         operands: {a: addr|var(none)}
-      - syntax: st.bulk{.weak}{.shared::cta} [a], size, value
+      - syntax: st.bulk{.weak} [a], size, value
+        operands: {size: u32}
+        needs: ptx9.0
+      - syntax: st.bulk{.weak}.shared::cta [a], size, value
         operands: {a: addr|var(none), size: u32}
         needs: ptx9.0
 
@@ -1607,7 +1620,7 @@ instructions:
     doc: Updates a memory location in one indivisible step, and gives its old value.
     needs: ptx1.1 sm_11
     effects: &update [reads space, writes space, orders]
-    operands: {d: out type|_, a: addr, b: type|imm, c: type|imm, policy: u64|imm if L2::cache_hint}
+    operands: {d: out type|_, a: "addr|var(global,shared)", b: type|imm, c: type|imm, policy: u64|imm if L2::cache_hint}
     .sem: relaxed acquire release acq_rel
     .scope: $scopes
     .space: global $shareds
@@ -1654,7 +1667,7 @@ instructions:
     doc: Updates a memory location in one indivisible step, without giving its old value.
     needs: ptx1.2 sm_11
     effects: *update
-    operands: {a: addr, b: type|imm, policy: u64|imm if L2::cache_hint}
+    operands: {a: "addr|var(global,shared)", b: type|imm, policy: u64|imm if L2::cache_hint}
     .sem: relaxed release
     .scope: $scopes
     .space: global $shareds
@@ -1743,7 +1756,7 @@ instructions:
     doc: Stores a value in every copy behind a multimem address.
     needs: ptx8.1 sm_90
     effects: [writes global, orders]
-    operands: {a: addr, b: "type[vec]"}
+    operands: {a: addr, b: "type|exactimm[vec]"}
     .sem: relaxed release
     .scope: $scopes
     forms:
@@ -1764,7 +1777,7 @@ instructions:
     doc: Updates every copy behind a multimem address.
     needs: ptx8.1 sm_90
     effects: [reads global, writes global, orders]
-    operands: {a: addr, b: "type[vec]"}
+    operands: {a: addr, b: "type|exactimm[vec]"}
     .sem: relaxed release
     .scope: $scopes
     forms:
@@ -1780,10 +1793,12 @@ instructions:
     needs: ptx2.0 sm_20
     effects: [reads space]
     operands: {a: addr}
+    .cachelevel: L1 L2
     forms:
-      - syntax: prefetch{.space}.cachelevel [a]
-        .space: global local
-        .cachelevel: L1 L2
+      - syntax: prefetch{.global}.cachelevel [a]
+        operands: {a: addr|var(global)}
+      - syntax: prefetch.local.cachelevel [a]
+        operands: {a: addr|var(local)}
       - syntax: prefetch.global.l2 [a]
         .l2: L2::evict_last L2::evict_normal
         needs: ptx7.4 sm_80
@@ -1806,7 +1821,7 @@ instructions:
     doc: Sets 128 bytes in the L2 cache back to normal priority.
     needs: ptx7.4 sm_80
     effects: [reads global]
-    operands: &line {a: addr, size: imm(128) default 128}
+    operands: &line {a: addr|var(global), size: imm(128) default 128}
     forms:
       - syntax: applypriority{.global}.L2::evict_normal [a], size
 
@@ -1925,7 +1940,7 @@ instructions:
     doc: Arrives at an mbarrier once the thread's earlier cp.async copies finish.
     needs: ptx7.0 sm_80
     effects: [waits copy, writes shared, orders]
-    operands: {mbar: addr}
+    operands: {mbar: addr|u32}  # cuda::ptx gives a shared address in 32 bits without .shared
     forms:
       - syntax: cp.async.mbarrier.arrive{.noinc}{.space}.b64 [mbar]
         .space: shared shared::cta
@@ -2882,7 +2897,7 @@ instructions:
       - syntax: *wmmastore
         needs: ptx6.3
         .shape.type: m8n8k4.f64
-        operands: {b: "f64[2]"}
+        operands: {b: "f64|imm[2]"}
       - syntax: wmma.store.d.sync.layout.shape{.space}.type [a], b{, stride}
         .type: f16 f32
         operands: {b: "packed(type)|exactimm[type.bits/4]"}
@@ -2929,8 +2944,8 @@ instructions:
           .dtype.atype.btype.ctype: f64.f64.f64.f64
           operands:
             d: out f64[shape.m*shape.n/32]
-            a: f64[shape.m*shape.k/32]
-            b: f64[shape.n*shape.k/32]
+            a: f64|imm[shape.m*shape.k/32]
+            b: f64|imm[shape.n*shape.k/32]
             c: f64|imm[shape.m*shape.n/32]
       - syntax: wmma.mma.sync.aligned.alayout.blayout.shape.dtype.atype.btype.ctype{.satfinite} d, a, b, c
         needs: ptx6.3
@@ -2966,21 +2981,23 @@ instructions:
         operands: {d: "out packed(dtype)[dtype.bits/4]", a: "f16x2[2]", b: "f16x2[2]", c: "packed(ctype)|exactimm[ctype.bits/4]"}
       - syntax: *mma
         .shape: m16n8k8 m16n8k16
-        .dtype.atype.btype.ctype: f16.f16.f16.f16 f32.f16.f16.f32
+        .dtype.atype.btype.ctype: f16.f16.f16.f16 f32.f16.f16.f32 f32.bf16.bf16.f32
         needs: ptx6.5 sm_75
-        rules: [shape=m16n8k16 => ptx7.0 sm_80]
+        rules:
+          - shape=m16n8k16 => ptx7.0 sm_80
+          - atype=bf16 => ptx7.0 sm_80
       - syntax: *mma
-        .shape.dtype.atype.btype.ctype: m16n8k8|m16n8k16.f32.bf16.bf16.f32 m16n8k4|m16n8k8.f32.tf32.tf32.f32
-        operands: &anywords
-          a: packed(atype)|u32|f32[shape.m*shape.k*atype.bits/1024]
-          b: packed(btype)|u32|f32[shape.n*shape.k*btype.bits/1024]
+        .shape: m16n8k4 m16n8k8
+        .dtype.atype.btype.ctype: f32.tf32.tf32.f32
         needs: ptx7.0 sm_80
       - syntax: *mma
         .shape: m16n8k16 m16n8k32
         .dtype.ctype: f16.f16 f32.f32
         .atype: $fp8
         .btype: $fp8
-        operands: *anywords
+        operands:
+          a: packed(atype)|u32|f32[shape.k/8]
+          b: packed(btype)|u32|f32[shape.k/16]
         needs: ptx8.4 sm_89
         rules:
           - shape=m16n8k16 => ptx8.7
@@ -3298,6 +3315,7 @@ instructions:
     class: tcgen05
     doc: Starts a load from tensor memory into the warp's registers, and with .red also finds each lane's least or greatest value.
     leading: ld red
+    distinct: true
     needs: $tmem
     effects: [reads tmem, async tcgen05, convergent warp]
     operands: {d: "out b32[num]", reduced: out type, a: taddr, splitOffset: int}

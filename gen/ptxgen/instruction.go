@@ -47,7 +47,7 @@ func (l *loader) loadInstructions(n *yaml.Node) {
 }
 
 func (l *loader) loadInstruction(e entry) *Instruction {
-	keys := l.record(e.value, slices.Concat([]string{"class", "doc", "go", "aliases", "leading", "ordered", "sums", "uniform", "forms"}, sharedKeys)...)
+	keys := l.record(e.value, slices.Concat([]string{"class", "doc", "go", "aliases", "leading", "ordered", "sums", "distinct", "uniform", "forms"}, sharedKeys)...)
 	d := &draft{keys: keys, lists: l.valueLists(keys), Instruction: &Instruction{
 		Name: e.name, GoName: cmp.Or(l.text(keys.get("go")), camel(e.name)),
 		Class: l.text(l.required(keys, "class")), Doc: l.text(l.required(keys, "doc")),
@@ -96,6 +96,7 @@ func (l *loader) loadInstruction(e entry) *Instruction {
 	if keys.get("leading") == nil {
 		d.Leading = strings.Split(d.Name, ".")[1:]
 	}
+	d.Distinct = l.boolean(keys.get("distinct"))
 	d.NoSums = l.choice(keys.get("sums"), "true", "false") == "false"
 	l.checkUsed(d)
 	l.checkFieldNames(d, e.key)

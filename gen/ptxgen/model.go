@@ -97,21 +97,22 @@ type Directive struct {
 
 // Instruction is one heading of the manual.
 type Instruction struct {
-	Name    string
-	GoName  string
-	Aliases []Alias
-	Class   string
-	Doc     string
-	Root    string
-	Leading []string // the modifiers that cannot change places in text
-	Ordered []string // the modifiers that keep their order among themselves
-	NoSums  bool     // a source cannot be a register plus a constant
-	Slots   []*Slot
-	Fields  []*Field
-	Uniform []*Slot
-	Rules   []Rule
-	Effects []Effect
-	Forms   []*Form
+	Name     string
+	GoName   string
+	Aliases  []Alias
+	Class    string
+	Doc      string
+	Root     string
+	Leading  []string // the modifiers that cannot change places in text
+	Ordered  []string // the modifiers that keep their order among themselves
+	NoSums   bool     // a source cannot be a register plus a constant
+	Distinct bool     // it cannot write a register twice
+	Slots    []*Slot
+	Fields   []*Field
+	Uniform  []*Slot
+	Rules    []Rule
+	Effects  []Effect
+	Forms    []*Form
 }
 
 // Alias is a former heading of an instruction.
@@ -239,6 +240,7 @@ type Platform struct {
 	Target        *Target
 	Below         int
 	With, Without string // options of .target
+	Narrow        bool   // addresses have 32 bits
 }
 
 // Absent is how a test spells absence.

@@ -149,7 +149,7 @@ func platformExpr(p Platform) string {
 	if p.Target != nil {
 		row = row.with("target", p.Target.GoName())
 	}
-	return row.number("below", p.Below).text("with", p.With).text("without", p.Without).String()
+	return row.number("below", p.Below).text("with", p.With).text("without", p.Without).flag("narrow", p.Narrow).String()
 }
 
 func needExpr(r Rule) string {

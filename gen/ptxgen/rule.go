@@ -67,6 +67,8 @@ func (l *loader) limit(at *yaml.Node, p *Platform, word string) bool {
 		p.With, repeated = l.option(at, word[len("option="):]), before.With != ""
 	case strings.HasPrefix(word, "option!="):
 		p.Without, repeated = l.option(at, word[len("option!="):]), before.Without != ""
+	case word == "addresses32":
+		p.Narrow, repeated = true, before.Narrow
 	case strings.HasPrefix(word, "sm<"):
 		number, err := strconv.ParseUint(word[len("sm<"):], 10, 16)
 		if err != nil {

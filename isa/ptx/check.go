@@ -120,7 +120,7 @@ func (s *Stream) fits(info *OperandInfo, o Operand, strict bool) bool {
 	case RegisterOperand:
 		// Real files add a constant to a source, as in st [a], b+1.
 		offsetFits := o.value == 0 || info.Address || !strict && info.takesSum(o.Type())
-		return s.isPlainRegister(o) && offsetFits && (info.registers.has(o.Type()) || s.isShortPointer(info, o.Type(), strict))
+		return s.isPlainRegister(o) && offsetFits && (info.registers.has(o.Type()) || s.isShortPointer(info, o.Type()))
 	case IntOperand:
 		return info.integerFits(o.value, strict)
 	case F32Operand:
@@ -147,12 +147,9 @@ func (info *OperandInfo) takesSum(t Type) bool {
 	return info.accepts&acceptsSum != 0 && (info.Len == 0 || info.bare) && t.Kind() != FloatKind && t.Kind() != PredKind
 }
 
-// isShortPointer reports whether a 32-bit type holds an address that would usually have 64. It does where
-// .address_size is 32, the default; real files do not always say so.
-func (s *Stream) isShortPointer(info *OperandInfo, t Type, strict bool) bool {
-	m := s.function.module
-	return (m.AddressSize != 64 || !strict) && info.accepts&acceptsAddress != 0 && U32.row().takes.has(t.Register()) &&
-		m.RequireDirective("address_size with 32-bit addresses") == nil
+// isShortPointer reports whether a type holds an address in a module whose addresses have 32 bits, as they do by default.
+func (s *Stream) isShortPointer(info *OperandInfo, t Type) bool {
+	return s.function.module.AddressSize != 64 && info.accepts&acceptsAddress != 0 && U32.row().takes.has(t.Register())
 }
 
 func (info *OperandInfo) marksFit(o Operand) bool {

@@ -78,7 +78,7 @@ func TestErrorsSayWhatWouldBeRight(t *testing.T) {
 			"not.b32: operand a is a register of another function; want a .b32, .u32, .s32, .f16x2 or .f32 register, an integer of 32 bits or a literal like 0f3F800000"},
 		// Vectors
 		{ptx.SM80, func(k kernel) { ptx.St{Vec: ptx.Vec4, Type: ptx.F32, A: k.address, BVec: k.Regs(ptx.F32, 2)}.Emit(k) },
-			"st.v4.f32: operand b is a vector of 2; want a vector of 4, each a .b32, .b64, .b128 or .f32 register or a floating-point literal"},
+			"st.v4.f32: operand b is a vector of 2; want a vector of 4, each a .b32, .b64 or .f32 register or a floating-point literal"},
 		{ptx.SM80, func(k kernel) {
 			ptx.St{Vec: ptx.Vec2, Type: ptx.B32, A: k.address, BVec: []ptx.Operand{k.u, k.f}}.Emit(k)
 		},
@@ -125,6 +125,7 @@ func TestLookup(t *testing.T) {
 	for _, c := range []struct{ mnemonic, layout, want string }{
 		{"cvt.f32.f64.rn", "_,_", "cvt.rn.f32.f64"},
 		{"shfl.up.b32.sync", "_|_,_,_,_,_", "shfl.sync.up.b32"},
+		{"ld.u32 .unified", "_,[_]", "ld.u32"},
 		{"frob.b32", "_", "unknown instruction frob"},
 		{"add.f32.fast", "_,_,_",
 			".fast is not allowed here; the form is add{.rnd}{.ftz}{.sat}.type d, a, b"},

@@ -105,6 +105,8 @@ func (m *Module) CheckInitial(t Type, value Initial) error {
 		return m.checkInitialAddress(t, value, &m.symbols[o.index])
 	case o.Kind() != IntOperand && o.IsSet():
 		return errors.New("an initial value is a literal, a variable or a function")
+	case value.Byte != 0:
+		return m.RequireDirective("global with a masked number")
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,13 +13,17 @@ import (
 // The modifiers in mnemonic may come in any order, but for those that are part of the name.
 // The layout is the operands' punctuation
 // with no spaces and with _ for each operand, vector or list: "_|_,[_,_]" or "(_),_,(_)".
-// A flag that text has after an address, as in [a].unified, goes at the end of the mnemonic.
+// A flag that text has after an address, as in [a].unified, follows the mnemonic and a space: "ld.u32 .unified".
 // Lookup searches the table, so a parser should keep the results.
 func Lookup(mnemonic, layout string) ([]*Variant, error) {
-	root, rest, hasModifiers := strings.Cut(mnemonic, ".")
-	search := search{mnemonic: mnemonic, layout: layout}
+	head, trailing, hasTrailing := strings.Cut(mnemonic, " .")
+	root, rest, hasModifiers := strings.Cut(head, ".")
+	search := search{mnemonic: mnemonic, layout: layout, trailing: trailing}
 	if hasModifiers {
 		search.words = strings.Split(rest, ".")
+	}
+	if hasTrailing {
+		search.words = append(search.words, trailing)
 	}
 	for _, s := range specs {
 		if s.root == root {
@@ -49,6 +54,7 @@ func Opcodes() []Opcode {
 type search struct {
 	mnemonic, layout string
 	words            []string
+	trailing         string // the last word, if it stood after the address
 
 	found   []*Variant
 	miss    int
@@ -104,6 +110,9 @@ func (q *search) try(s *spec, f *form) {
 
 // displaced returns a word that cannot move but does not stand where the form has it, or "".
 func (q *search) displaced(s *spec, f *form, mods *modifiers) string {
+	if flag := cmp.Or(q.trailing, f.trailing); q.trailing != f.trailing && slices.Contains(q.words, flag) {
+		return flag
+	}
 	if s.leading == "" && s.ordered == "" {
 		return ""
 	}

@@ -62,7 +62,7 @@ func (m *Module) narrow(r versionRange, needs ...need) (versionRange, need) {
 			continue
 		}
 		var ok bool
-		if r, ok = n.narrow(r, m.target, m.TargetOptions); !ok {
+		if r, ok = n.narrow(r, m); !ok {
 			return r, n
 		}
 	}

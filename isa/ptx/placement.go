@@ -12,6 +12,7 @@ const (
 	bareSink
 	mixedSizes
 	mixedKinds
+	writtenTwice
 	notAName
 	notUnified
 	inputWritten
@@ -25,6 +26,7 @@ var problemTexts = [...]string{
 	bareSink:        "can have _ only inside a vector; give a register",
 	mixedSizes:      "mixes elements of different sizes; give all of one size",
 	mixedKinds:      "has integers beside floating-point values, or two floating-point types; use one kind, or bit registers",
+	writtenTwice:    "holds a register that the instruction writes twice; give a different one for each result",
 	notAName:        "must be a name with no offset inside these brackets; compute it into a register first",
 	notUnified:      "is a variable without the attribute .unified; leave .unified out",
 	inputWritten:    "is a parameter of this function, which is read-only; store to a result or an argument of a call",
@@ -38,6 +40,8 @@ func (s *Stream) misplaced(v *Variant, operands []Operand, i int, guarded bool) 
 	case info.inParens:
 	case o.Kind() == VectorOperand && info.accepts&acceptsIndexFirst != 0:
 		return mixture(s.function.elements(o)[1:])
+	case o.Kind() == VectorOperand && v.spec.distinct && info.Role != In && writesTwice(v, operands, s.function.elements(o)):
+		return writtenTwice
 	case o.Kind() == VectorOperand:
 		return mixture(s.function.elements(o))
 	case o.Kind() == BlankOperand && info.Len != 0:
@@ -52,6 +56,23 @@ func (s *Stream) misplaced(v *Variant, operands []Operand, i int, guarded bool) 
 		return notUnified
 	}
 	return 0
+}
+
+// writesTwice reports whether a register of a vector of results is in it again, or is another result.
+func writesTwice(v *Variant, operands, results []Operand) bool {
+	highest := uint32(0)
+	for n, result := range results {
+		if result.index <= highest && slices.Contains(results[:n], result) {
+			return true
+		}
+		highest = max(highest, result.index)
+	}
+	for i, o := range operands {
+		if v.Operands[i].Role != In && slices.Contains(results, o) {
+			return true
+		}
+	}
+	return false
 }
 
 // mixture follows ptxas, which compares each element's kind only with that of the one before.

@@ -15,17 +15,18 @@ type Opcode string
 
 // spec is everything that the table says about one instruction.
 type spec struct {
-	opcode  Opcode
-	root    string
-	leading string // the modifiers that cannot change places in text
-	ordered string // the modifiers that keep their order among themselves
-	noSums  bool   // a source cannot be a register plus a constant
-	slots   []slot
-	fields  []string // the operands' names
-	uniform []uint8  // slots
-	rules   []rule
-	effects []effect
-	forms   []form
+	opcode   Opcode
+	root     string
+	leading  string // the modifiers that cannot change places in text
+	ordered  string // the modifiers that keep their order among themselves
+	noSums   bool   // a source cannot be a register plus a constant
+	distinct bool   // it cannot write a register twice
+	slots    []slot
+	fields   []string // the operands' names
+	uniform  []uint8  // slots
+	rules    []rule
+	effects  []effect
+	forms    []form
 
 	known atomic.Pointer[variantTable]
 }

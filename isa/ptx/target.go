@@ -99,10 +99,12 @@ type platform struct {
 	target        Target
 	below         uint16 // a target number
 	with, without string // options of .target
+	narrow        bool   // addresses have 32 bits
 }
 
-func (p *platform) includes(t Target, options []string) bool {
-	return t.Has(p.target) && (p.below == 0 || t.row().number < p.below) &&
+func (p *platform) includes(m *Module) bool {
+	t, options := m.target, m.TargetOptions
+	return t.Has(p.target) && (p.below == 0 || t.row().number < p.below) && (!p.narrow || m.AddressSize != 64) &&
 		(p.with == "" || slices.Contains(options, p.with)) && (p.without == "" || !slices.Contains(options, p.without))
 }
 
@@ -126,6 +128,9 @@ func (p platform) describe(targets string) string {
 	}
 	if p.without != "" {
 		limits = append(limits, "no .target option "+p.without)
+	}
+	if p.narrow {
+		limits = append(limits, ".address_size 32")
 	}
 	return strings.Join(limits, " with ")
 }
@@ -164,11 +169,11 @@ func (p platform) isSibling(other platform) bool {
 // versionRange holds the versions from lowest to highest, both included.
 type versionRange struct{ lowest, highest Version }
 
-// narrow returns the part of r, starting as low as it can, in which the need is met on a target.
-func (n need) narrow(r versionRange, t Target, options []string) (best versionRange, ok bool) {
+// narrow returns the part of r, starting as low as it can, in which the need is met in a module.
+func (n need) narrow(r versionRange, m *Module) (best versionRange, ok bool) {
 	for i := range n {
 		p := &n[i]
-		if !p.includes(t, options) {
+		if !p.includes(m) {
 			continue
 		}
 		fit := versionRange{max(r.lowest, p.since), r.highest}

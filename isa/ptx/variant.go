@@ -254,6 +254,9 @@ func (s *spec) describe(o *operandForm, opener string, mods *modifiers) OperandI
 		Address: o.accepts&(acceptsAddress|acceptsTensorAddress) != 0,
 		field:   o.field, inParens: o.opener == '(', accepts: o.accepts, opener: opener, form: o,
 	}
+	if o.length != nil {
+		info.Len, info.bare = s.measure(o.length, mods)
+	}
 	var declared typeSet
 	for _, ref := range o.types {
 		t := Type(ref.value.in(mods))
@@ -273,6 +276,8 @@ func (s *spec) describe(o *operandForm, opener string, mods *modifiers) OperandI
 			declared |= 1 << t
 		case ref.as == "packed" && t.Kind() == BitsKind: // It is filled with integers.
 			declared |= U32.row().takes
+		case ref.wider && info.Len > 1: // No vector holds 128-bit registers.
+			declared |= (t.row().takes | t.row().wider) &^ (1 << B128)
 		case ref.wider:
 			declared |= t.row().takes | t.row().wider
 		default:
@@ -291,7 +296,7 @@ func (s *spec) describe(o *operandForm, opener string, mods *modifiers) OperandI
 	switch {
 	case o.accepts&acceptsAddress != 0:
 		declared |= spaceRows[info.Space].pointers
-		if spaceRows[info.Space].absolute {
+		if spaceRows[info.Space].absolute && o.variables == 0 {
 			info.accepts |= acceptsInt
 		}
 	case o.accepts&acceptsTensorAddress != 0 && declared == 0:
@@ -302,9 +307,6 @@ func (s *spec) describe(o *operandForm, opener string, mods *modifiers) OperandI
 	}
 	info.registers, info.variables = heldIn(declared), info.variableSpaces()
 	info.plain = o.selectors == "" && o.limited != RegisterOperand && (!info.Address || info.Space.Base() != Param)
-	if o.length != nil {
-		info.Len, info.bare = s.measure(o.length, mods)
-	}
 	return info
 }
 

@@ -654,6 +654,9 @@ var specCvta = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm | acceptsVariable, space: valueRef{slot: 1}},
 			},
+			rules: []rule{
+				{when: []test{{1, "u32", false}}, then: []alternative{{on: platform{narrow: true}}}},
+			},
 		},
 		{
 			syntax: "cvta.to.space.type d, a",
@@ -661,6 +664,9 @@ var specCvta = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{1, "u32", false}}, then: []alternative{{on: platform{narrow: true}}}},
 			},
 		},
 	},

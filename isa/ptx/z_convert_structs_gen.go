@@ -307,9 +307,11 @@ func (x *CvtPack) Decode(f *Function, in Inst) bool {
 //	cvta.space.type d, a
 //	    .space: const global local shared shared::cta shared::cluster param param::entry
 //	    .type: u32 u64
+//	    type=u32 => addresses32
 //	cvta.to.space.type d, a
 //	    .space: const global local shared shared::cta shared::cluster param param::entry
 //	    .type: u32 u64
+//	    type=u32 => addresses32
 //	needs ptx2.0 sm_20
 //	space=const => ptx3.1
 //	space=param => ptx7.7 sm_70

@@ -179,7 +179,7 @@ var specCpAsyncMbarrierArrive = spec{
 			syntax: "cp.async.mbarrier.arrive{.noinc}{.space}.b64 [mbar]",
 			parts:  []part{{fixed, "async", false}, {fixed, "mbarrier", false}, {fixed, "arrive", false}, {0, "noinc", true}, {1, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsAddress, space: valueRef{slot: 2}},
 			},
 		},
 	},

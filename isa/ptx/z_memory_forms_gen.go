@@ -265,6 +265,100 @@ var specSt = spec{
 				{then: []alternative{{on: platform{since: PTX82}}}},
 			},
 		},
+		{
+			syntax: "st{.weak}{.global}{.cop}{.L2::cache_hint}.vec.type [a], b{, policy}",
+			parts:  []part{{0, "weak", true}, {1, "global", true}, {2, "wb cg cs wt", true}, {3, "L2::cache_hint", true}, {4, "v8", false}, {5, "b32 u32 s32 f32", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}, wider: true}}, accepts: acceptsImm | acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
+				{when: []test{{maxSlots + 2, "none", true}}, then: []alternative{{tests: []test{{3, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "st{.weak}{.global}{.cop}{.L2::cache_hint}.vec.type [a], b{, policy}",
+			parts:  []part{{0, "weak", true}, {1, "global", true}, {2, "wb cg cs wt", true}, {3, "L2::cache_hint", true}, {4, "v4", false}, {5, "b64 u64 s64 f64", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}, wider: true}}, accepts: acceptsImm | acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
+				{when: []test{{maxSlots + 2, "none", true}}, then: []alternative{{tests: []test{{3, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "st{.weak}{.global}{.l1}{.l2}{.L2::cache_hint}.vec.type [a], b{, policy}",
+			parts:  []part{{0, "weak", true}, {1, "global", true}, {6, "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate", true}, {7, "L2::evict_normal L2::evict_first L2::evict_last", true}, {3, "L2::cache_hint", true}, {4, "v8", false}, {5, "b32 u32 s32 f32", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}, wider: true}}, accepts: acceptsImm | acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
+				{when: []test{{maxSlots + 2, "none", true}}, then: []alternative{{tests: []test{{3, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "st{.weak}{.global}{.l1}{.l2}{.L2::cache_hint}.vec.type [a], b{, policy}",
+			parts:  []part{{0, "weak", true}, {1, "global", true}, {6, "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate", true}, {7, "L2::evict_normal L2::evict_first L2::evict_last", true}, {3, "L2::cache_hint", true}, {4, "v4", false}, {5, "b64 u64 s64 f64", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}, wider: true}}, accepts: acceptsImm | acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
+				{when: []test{{maxSlots + 2, "none", true}}, then: []alternative{{tests: []test{{3, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "st.volatile{.global}.vec.type [a], b",
+			parts:  []part{{0, "volatile", false}, {1, "global", true}, {4, "v8", false}, {5, "b32 u32 s32 f32", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}, wider: true}}, accepts: acceptsImm | acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
+			},
+		},
+		{
+			syntax: "st.volatile{.global}.vec.type [a], b",
+			parts:  []part{{0, "volatile", false}, {1, "global", true}, {4, "v4", false}, {5, "b64 u64 s64 f64", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}, wider: true}}, accepts: acceptsImm | acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
+			},
+		},
+		{
+			syntax: "st.sem.scope{.global}{.l1}{.l2}{.L2::cache_hint}.vec.type [a], b{, policy}",
+			parts:  []part{{0, "relaxed release", false}, {8, "cta cluster gpu sys", false}, {1, "global", true}, {6, "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate", true}, {7, "L2::evict_normal L2::evict_first L2::evict_last", true}, {3, "L2::cache_hint", true}, {4, "v8", false}, {5, "b32 u32 s32 f32", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}, wider: true}}, accepts: acceptsImm | acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
+				{when: []test{{maxSlots + 2, "none", true}}, then: []alternative{{tests: []test{{3, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "st.sem.scope{.global}{.l1}{.l2}{.L2::cache_hint}.vec.type [a], b{, policy}",
+			parts:  []part{{0, "relaxed release", false}, {8, "cta cluster gpu sys", false}, {1, "global", true}, {6, "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate", true}, {7, "L2::evict_normal L2::evict_first L2::evict_last", true}, {3, "L2::cache_hint", true}, {4, "v4", false}, {5, "b64 u64 s64 f64", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}, wider: true}}, accepts: acceptsImm | acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
+				{when: []test{{maxSlots + 2, "none", true}}, then: []alternative{{tests: []test{{3, "none", true}}}}},
+			},
+		},
 	},
 }
 
@@ -356,8 +450,20 @@ var specStBulk = spec{
 			},
 		},
 		{
-			syntax: "st.bulk{.weak}{.shared::cta} [a], size, value",
-			parts:  []part{{fixed, "bulk", false}, {0, "weak", true}, {1, "shared::cta", true}},
+			syntax: "st.bulk{.weak} [a], size, value",
+			parts:  []part{{fixed, "bulk", false}, {0, "weak", true}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}},
+				{field: 2, fallback: Operand{tag: uint32(IntOperand), value: 0}, integers: []span{{0, 0, 1}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX90}}}},
+			},
+		},
+		{
+			syntax: "st.bulk{.weak}.shared::cta [a], size, value",
+			parts:  []part{{fixed, "bulk", false}, {0, "weak", true}, {1, "shared::cta", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}, variables: 1 << 0 /* no space */},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}},
@@ -408,7 +514,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "and or xor", false}, {4, "L2::cache_hint", true}, {5, "b32 b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -422,7 +528,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "exch", false}, {4, "L2::cache_hint", true}, {5, "b32 b64 b128", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -436,7 +542,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {4, "L2::cache_hint", true}, {5, "u32 s32 u64 f32 f64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -450,7 +556,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "inc dec", false}, {4, "L2::cache_hint", true}, {5, "u32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -464,7 +570,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "min max", false}, {4, "L2::cache_hint", true}, {5, "u32 s32 u64 s64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -478,7 +584,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "cas", false}, {5, "b16 b32 b64 b128", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 4, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 			},
@@ -488,7 +594,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {5, "f16 f16x2", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -502,7 +608,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {5, "bf16 bf16x2", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -516,7 +622,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {4, "L2::cache_hint", true}, {7, "v2 v4", false}, {5, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -530,7 +636,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add min max", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {7, "v2 v4 v8", false}, {5, "f16 bf16", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -544,7 +650,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add min max", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {7, "v2 v4", false}, {5, "f16x2 bf16x2", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -591,7 +697,7 @@ var specRed = spec{
 			syntax: "red{.sem}{.scope}{.space}.op{.L2::cache_hint}.type [a], b{, policy}",
 			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "and or xor", false}, {4, "L2::cache_hint", true}, {5, "b32 b64", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -604,7 +710,7 @@ var specRed = spec{
 			syntax: "red{.sem}{.scope}{.space}.op{.L2::cache_hint}.type [a], b{, policy}",
 			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {4, "L2::cache_hint", true}, {5, "u32 s32 u64 f32 f64", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -617,7 +723,7 @@ var specRed = spec{
 			syntax: "red{.sem}{.scope}{.space}.op{.L2::cache_hint}.type [a], b{, policy}",
 			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "inc dec", false}, {4, "L2::cache_hint", true}, {5, "u32", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -630,7 +736,7 @@ var specRed = spec{
 			syntax: "red{.sem}{.scope}{.space}.op{.L2::cache_hint}.type [a], b{, policy}",
 			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "min max", false}, {4, "L2::cache_hint", true}, {5, "u32 s32 u64 s64", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -643,7 +749,7 @@ var specRed = spec{
 			syntax: "red{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type [a], b{, policy}",
 			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {5, "f16 f16x2 bf16 bf16x2", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
 				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -656,7 +762,7 @@ var specRed = spec{
 			syntax: "red{.sem}{.scope}{.global}.add{.L2::cache_hint}.vec.f32 [a], b{, policy}",
 			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {4, "L2::cache_hint", true}, {7, "v2 v4", false}, {5, "f32", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -669,7 +775,7 @@ var specRed = spec{
 			syntax: "red{.sem}{.scope}{.global}.op.noftz{.L2::cache_hint}.vec.type [a], b{, policy}",
 			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add min max", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {7, "v2 v4 v8", false}, {5, "f16 bf16", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -682,7 +788,7 @@ var specRed = spec{
 			syntax: "red{.sem}{.scope}{.global}.op.noftz{.L2::cache_hint}.vec.type [a], b{, policy}",
 			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add min max", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {7, "v2 v4", false}, {5, "f16x2 bf16x2", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -898,7 +1004,7 @@ var specMultimemSt = spec{
 			parts:  []part{{fixed, "st", false}, {0, "weak", true}, {1, "global", true}, {4, "v2 v4 v8", false}, {2, "f32 f16 f16x2 bf16 bf16x2 e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm | acceptsExact, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
 			},
 		},
 		{
@@ -906,7 +1012,7 @@ var specMultimemSt = spec{
 			parts:  []part{{fixed, "st", false}, {0, "relaxed release", false}, {3, "cta cluster gpu sys", false}, {1, "global", true}, {4, "v2 v4 v8", false}, {2, "f32 f16 f16x2 bf16 bf16x2 e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm | acceptsExact, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
 			},
 		},
 	},
@@ -968,7 +1074,7 @@ var specMultimemRed = spec{
 			parts:  []part{{fixed, "red", false}, {0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {5, "v2 v4 v8", false}, {4, "f16 bf16", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}, length: &length{factor: 1, divisor: 1, terms: []term{{5, 0}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}, accepts: acceptsImm | acceptsExact, length: &length{factor: 1, divisor: 1, terms: []term{{5, 0}}}},
 			},
 			rules: []rule{
 				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
@@ -980,7 +1086,7 @@ var specMultimemRed = spec{
 			parts:  []part{{fixed, "red", false}, {0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {5, "v2 v4", false}, {4, "f32 f16x2 bf16x2", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}, length: &length{factor: 1, divisor: 1, terms: []term{{5, 0}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}, accepts: acceptsImm | acceptsExact, length: &length{factor: 1, divisor: 1, terms: []term{{5, 0}}}},
 			},
 			rules: []rule{
 				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
@@ -1004,10 +1110,17 @@ var specPrefetch = spec{
 	},
 	forms: []form{
 		{
-			syntax: "prefetch{.space}.cachelevel [a]",
-			parts:  []part{{0, "global local", true}, {1, "L1 L2", false}},
+			syntax: "prefetch{.global}.cachelevel [a]",
+			parts:  []part{{0, "global", true}, {1, "L1 L2", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}, variables: 1 << Global},
+			},
+		},
+		{
+			syntax: "prefetch.local.cachelevel [a]",
+			parts:  []part{{0, "local", false}, {1, "L1 L2", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}, variables: 1 << Local},
 			},
 		},
 		{
@@ -1074,7 +1187,7 @@ var specApplypriority = spec{
 			syntax: "applypriority{.global}.L2::evict_normal [a], size",
 			parts:  []part{{0, "global", true}, {fixed, "L2::evict_normal", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}, variables: 1 << Global},
 				{field: 1, fallback: Operand{tag: uint32(IntOperand), value: 128}, integers: []span{{128, 128, 1}}},
 			},
 		},
@@ -1097,7 +1210,7 @@ var specDiscard = spec{
 			syntax: "discard{.global}.L2 [a], size",
 			parts:  []part{{0, "global", true}, {fixed, "L2", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}, variables: 1 << Global},
 				{field: 1, fallback: Operand{tag: uint32(IntOperand), value: 128}, integers: []span{{128, 128, 1}}},
 			},
 		},

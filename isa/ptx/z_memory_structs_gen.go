@@ -203,6 +203,44 @@ func (x *Ldu) Decode(f *Function, in Inst) bool {
 //	st.mmio.relaxed.sys{.global}.type [a], b
 //	    .type: b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64
 //	    needs ptx8.2
+//	st{.weak}{.global}{.cop}{.L2::cache_hint}.vec.type [a], b{, policy}
+//	    .cop: wb cg cs wt
+//	    .vec: v8
+//	    .type: b32 u32 s32 f32
+//	st{.weak}{.global}{.cop}{.L2::cache_hint}.vec.type [a], b{, policy}
+//	    .cop: wb cg cs wt
+//	    .vec: v4
+//	    .type: b64 u64 s64 f64
+//	st{.weak}{.global}{.l1}{.l2}{.L2::cache_hint}.vec.type [a], b{, policy}
+//	    .l1: L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate
+//	    .l2: L2::evict_normal L2::evict_first L2::evict_last
+//	    .vec: v8
+//	    .type: b32 u32 s32 f32
+//	st{.weak}{.global}{.l1}{.l2}{.L2::cache_hint}.vec.type [a], b{, policy}
+//	    .l1: L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate
+//	    .l2: L2::evict_normal L2::evict_first L2::evict_last
+//	    .vec: v4
+//	    .type: b64 u64 s64 f64
+//	st.volatile{.global}.vec.type [a], b
+//	    .vec: v8
+//	    .type: b32 u32 s32 f32
+//	st.volatile{.global}.vec.type [a], b
+//	    .vec: v4
+//	    .type: b64 u64 s64 f64
+//	st.sem.scope{.global}{.l1}{.l2}{.L2::cache_hint}.vec.type [a], b{, policy}
+//	    .sem: relaxed release
+//	    .scope: cta cluster gpu sys
+//	    .l1: L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate
+//	    .l2: L2::evict_normal L2::evict_first L2::evict_last
+//	    .vec: v8
+//	    .type: b32 u32 s32 f32
+//	st.sem.scope{.global}{.l1}{.l2}{.L2::cache_hint}.vec.type [a], b{, policy}
+//	    .sem: relaxed release
+//	    .scope: cta cluster gpu sys
+//	    .l1: L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate
+//	    .l2: L2::evict_normal L2::evict_first L2::evict_last
+//	    .vec: v4
+//	    .type: b64 u64 s64 f64
 //	space=none => ptx2.0 sm_20
 //	space=shared::cta => ptx7.8 sm_30
 //	space=shared::cluster => ptx7.8 sm_90
@@ -308,7 +346,9 @@ func (x *StAsync) Decode(f *Function, in Inst) bool {
 //
 //	st.bulk{.weak} [a], size, value
 //	st.bulk{.weak}.shared::cta [a], size, value
-//	st.bulk{.weak}{.shared::cta} [a], size, value
+//	st.bulk{.weak} [a], size, value
+//	    needs ptx9.0
+//	st.bulk{.weak}.shared::cta [a], size, value
 //	    needs ptx9.0
 //	needs ptx8.6 sm_100
 type StBulk struct {
@@ -782,8 +822,9 @@ func (x *MultimemRed) Decode(f *Function, in Inst) bool {
 
 // Prefetch is prefetch, which brings the line at an address, or a tensor map, into a cache.
 //
-//	prefetch{.space}.cachelevel [a]
-//	    .space: global local
+//	prefetch{.global}.cachelevel [a]
+//	    .cachelevel: L1 L2
+//	prefetch.local.cachelevel [a]
 //	    .cachelevel: L1 L2
 //	prefetch.global.l2 [a]
 //	    .l2: L2::evict_last L2::evict_normal

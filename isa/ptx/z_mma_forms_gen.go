@@ -287,7 +287,7 @@ var specWmmaStore = spec{
 			parts:  []part{{fixed, "store", false}, {fixed, "d", false}, {fixed, "sync", false}, {fixed, "aligned", false}, {0, "row col", false}, {1, "m8n8k4", false}, {2, "global shared shared::cta", true}, {3, "f64", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, length: &length{factor: 2, divisor: 1}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, accepts: acceptsImm, length: &length{factor: 2, divisor: 1}},
 				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
@@ -399,8 +399,8 @@ var specWmmaMma = spec{
 			parts:  []part{{fixed, "mma", false}, {fixed, "sync", false}, {fixed, "aligned", false}, {0, "row col", false}, {1, "row col", false}, {2, "m8n8k4", false}, {8, "rn rz rm rp", true}, {3, "f64", false}, {6, "f64", false}, {7, "f64", false}, {4, "f64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{2, 'm'}, {2, 'n'}}}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{2, 'm'}, {2, 'k'}}}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{2, 'n'}, {2, 'k'}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 32, terms: []term{{2, 'm'}, {2, 'k'}}}},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 32, terms: []term{{2, 'n'}, {2, 'k'}}}},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 32, terms: []term{{2, 'm'}, {2, 'n'}}}},
 			},
 			rules: []rule{
@@ -510,6 +510,7 @@ var specMma = spec{
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX65, target: SM75}}}},
 				{when: []test{{0, "m16n8k16", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
+				{when: []test{{4, "bf16", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 			},
 		},
 		{
@@ -524,6 +525,7 @@ var specMma = spec{
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX65, target: SM75}}}},
 				{when: []test{{0, "m16n8k16", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
+				{when: []test{{4, "bf16", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 			},
 		},
 		{
@@ -531,12 +533,14 @@ var specMma = spec{
 			parts:  []part{{fixed, "sync", false}, {fixed, "aligned", false}, {0, "m16n8k8 m16n8k16", false}, {1, "row", false}, {2, "col", false}, {3, "f32", false}, {4, "bf16", false}, {5, "bf16", false}, {6, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 4}, as: "packed"}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'n'}, {3, 'b'}}}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 5}, as: "packed"}, {value: valueRef{constant: uint8(U32)}}, {value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'k'}, {4, 'b'}}}},
-				{field: 2, types: []typeRef{{value: valueRef{slot: 6}, as: "packed"}, {value: valueRef{constant: uint8(U32)}}, {value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'n'}, {0, 'k'}, {5, 'b'}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}, as: "packed"}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'k'}, {4, 'b'}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 6}, as: "packed"}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'n'}, {0, 'k'}, {5, 'b'}}}},
 				{field: 3, types: []typeRef{{value: valueRef{slot: 7}, as: "packed"}}, accepts: acceptsImm | acceptsExact, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'n'}, {6, 'b'}}}},
 			},
 			rules: []rule{
-				{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
+				{then: []alternative{{on: platform{since: PTX65, target: SM75}}}},
+				{when: []test{{0, "m16n8k16", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
+				{when: []test{{4, "bf16", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 			},
 		},
 		{
@@ -544,8 +548,8 @@ var specMma = spec{
 			parts:  []part{{fixed, "sync", false}, {fixed, "aligned", false}, {0, "m16n8k4 m16n8k8", false}, {1, "row", false}, {2, "col", false}, {3, "f32", false}, {4, "tf32", false}, {5, "tf32", false}, {6, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 4}, as: "packed"}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'n'}, {3, 'b'}}}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 5}, as: "packed"}, {value: valueRef{constant: uint8(U32)}}, {value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'k'}, {4, 'b'}}}},
-				{field: 2, types: []typeRef{{value: valueRef{slot: 6}, as: "packed"}, {value: valueRef{constant: uint8(U32)}}, {value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'n'}, {0, 'k'}, {5, 'b'}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}, as: "packed"}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'k'}, {4, 'b'}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 6}, as: "packed"}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'n'}, {0, 'k'}, {5, 'b'}}}},
 				{field: 3, types: []typeRef{{value: valueRef{slot: 7}, as: "packed"}}, accepts: acceptsImm | acceptsExact, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'n'}, {6, 'b'}}}},
 			},
 			rules: []rule{
@@ -557,8 +561,8 @@ var specMma = spec{
 			parts:  []part{{fixed, "sync", false}, {fixed, "aligned", false}, {0, "m16n8k16 m16n8k32", false}, {1, "row", false}, {2, "col", false}, {3, "f16", false}, {4, "e4m3 e5m2", false}, {5, "e4m3 e5m2", false}, {6, "f16", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 4}, as: "packed"}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'n'}, {3, 'b'}}}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 5}, as: "packed"}, {value: valueRef{constant: uint8(U32)}}, {value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'k'}, {4, 'b'}}}},
-				{field: 2, types: []typeRef{{value: valueRef{slot: 6}, as: "packed"}, {value: valueRef{constant: uint8(U32)}}, {value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'n'}, {0, 'k'}, {5, 'b'}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}, as: "packed"}, {value: valueRef{constant: uint8(U32)}}, {value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 1, divisor: 8, terms: []term{{0, 'k'}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 6}, as: "packed"}, {value: valueRef{constant: uint8(U32)}}, {value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 1, divisor: 16, terms: []term{{0, 'k'}}}},
 				{field: 3, types: []typeRef{{value: valueRef{slot: 7}, as: "packed"}}, accepts: acceptsImm | acceptsExact, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'n'}, {6, 'b'}}}},
 			},
 			rules: []rule{
@@ -572,8 +576,8 @@ var specMma = spec{
 			parts:  []part{{fixed, "sync", false}, {fixed, "aligned", false}, {0, "m16n8k16 m16n8k32", false}, {1, "row", false}, {2, "col", false}, {3, "f32", false}, {4, "e4m3 e5m2", false}, {5, "e4m3 e5m2", false}, {6, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 4}, as: "packed"}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'n'}, {3, 'b'}}}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 5}, as: "packed"}, {value: valueRef{constant: uint8(U32)}}, {value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'k'}, {4, 'b'}}}},
-				{field: 2, types: []typeRef{{value: valueRef{slot: 6}, as: "packed"}, {value: valueRef{constant: uint8(U32)}}, {value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'n'}, {0, 'k'}, {5, 'b'}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}, as: "packed"}, {value: valueRef{constant: uint8(U32)}}, {value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 1, divisor: 8, terms: []term{{0, 'k'}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 6}, as: "packed"}, {value: valueRef{constant: uint8(U32)}}, {value: valueRef{constant: uint8(F32)}}}, length: &length{factor: 1, divisor: 16, terms: []term{{0, 'k'}}}},
 				{field: 3, types: []typeRef{{value: valueRef{slot: 7}, as: "packed"}}, accepts: acceptsImm | acceptsExact, length: &length{factor: 1, divisor: 1024, terms: []term{{0, 'm'}, {0, 'n'}, {6, 'b'}}}},
 			},
 			rules: []rule{
@@ -641,8 +645,8 @@ var specMma = spec{
 			parts:  []part{{fixed, "sync", false}, {fixed, "aligned", false}, {0, "m8n8k4 m16n8k4 m16n8k8 m16n8k16", false}, {1, "row", false}, {2, "col", false}, {3, "f64", false}, {4, "f64", false}, {5, "f64", false}, {6, "f64", false}, {11, "rn rz rm rp", true}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{0, 'm'}, {0, 'n'}}}},
-				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{0, 'm'}, {0, 'k'}}}},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{0, 'n'}, {0, 'k'}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 32, terms: []term{{0, 'm'}, {0, 'k'}}}},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 32, terms: []term{{0, 'n'}, {0, 'k'}}}},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(F64)}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 32, terms: []term{{0, 'm'}, {0, 'n'}}}},
 			},
 			rules: []rule{

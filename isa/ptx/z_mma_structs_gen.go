@@ -382,6 +382,7 @@ func (x *WmmaMma) Decode(f *Function, in Inst) bool {
 //	    .ctype: f16
 //	    needs ptx6.5 sm_75
 //	    shape=m16n8k16 => ptx7.0 sm_80
+//	    atype=bf16 => ptx7.0 sm_80
 //	mma.sync.aligned.shape.alayout.blayout.dtype.atype.btype.ctype d, a, b, c
 //	    .shape: m16n8k8 m16n8k16
 //	    .alayout: row
@@ -392,6 +393,7 @@ func (x *WmmaMma) Decode(f *Function, in Inst) bool {
 //	    .ctype: f32
 //	    needs ptx6.5 sm_75
 //	    shape=m16n8k16 => ptx7.0 sm_80
+//	    atype=bf16 => ptx7.0 sm_80
 //	mma.sync.aligned.shape.alayout.blayout.dtype.atype.btype.ctype d, a, b, c
 //	    .shape: m16n8k8 m16n8k16
 //	    .alayout: row
@@ -400,7 +402,9 @@ func (x *WmmaMma) Decode(f *Function, in Inst) bool {
 //	    .atype: bf16
 //	    .btype: bf16
 //	    .ctype: f32
-//	    needs ptx7.0 sm_80
+//	    needs ptx6.5 sm_75
+//	    shape=m16n8k16 => ptx7.0 sm_80
+//	    atype=bf16 => ptx7.0 sm_80
 //	mma.sync.aligned.shape.alayout.blayout.dtype.atype.btype.ctype d, a, b, c
 //	    .shape: m16n8k4 m16n8k8
 //	    .alayout: row

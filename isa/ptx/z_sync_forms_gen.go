@@ -277,7 +277,7 @@ var specFence = spec{
 			syntax: "fence.proxy.tensormap::generic.acquire.scope [a], size",
 			parts:  []part{{3, "proxy", false}, {4, "tensormap::generic", false}, {0, "acquire", false}, {1, "cta cluster gpu sys", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 6}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 6}, variables: 1 << Global},
 				{field: 1, fallback: Operand{tag: uint32(IntOperand), value: 128}, integers: []span{{128, 128, 1}}},
 			},
 			rules: []rule{

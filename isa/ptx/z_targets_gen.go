@@ -373,7 +373,6 @@ var directiveRows = [...]directiveRow{
 	{"target with debug", need{{since: PTX30}}},
 	{"target with map_f64_to_f32", need{{below: 13}}},
 	{"address_size", need{{since: PTX23}}},
-	{"address_size with 32-bit addresses", need{{below: 90}}},
 	{"entry", nil},
 	{"entry with a parameter list", need{{since: PTX14}}},
 	{"entry with over 256 bytes of parameters", need{{since: PTX15}}},
@@ -431,4 +430,5 @@ var directiveRows = [...]directiveRow{
 	{"f16x2", need{{since: PTX42, target: SM53}}},
 	{"global with a kernel's address", need{{since: PTX31, target: SM35}}},
 	{"global with a masked address", need{{since: PTX71}}},
+	{"global with a masked number", need{{since: PTX72}}},
 }

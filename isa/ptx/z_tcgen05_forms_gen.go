@@ -79,11 +79,12 @@ var specTcgen05RelinquishAllocPermit = spec{
 }
 
 var specTcgen05Ld = spec{
-	opcode:  OpcodeTcgen05Ld,
-	root:    "tcgen05",
-	leading: "ld red",
-	slots:   []slot{{"tmemshape", &tmemShapeEnum}, {"num", &numEnum}, {"pack::16b", nil}, {"type", &typeEnum}, {"red", nil}, {"op", &opEnum}, {"abs", nil}, {"NaN", nil}},
-	fields:  []string{"d", "a", "splitOffset", "reduced"},
+	opcode:   OpcodeTcgen05Ld,
+	root:     "tcgen05",
+	leading:  "ld red",
+	distinct: true,
+	slots:    []slot{{"tmemshape", &tmemShapeEnum}, {"num", &numEnum}, {"pack::16b", nil}, {"type", &typeEnum}, {"red", nil}, {"op", &opEnum}, {"abs", nil}, {"NaN", nil}},
+	fields:   []string{"d", "a", "splitOffset", "reduced"},
 	rules: []rule{
 		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
 	},

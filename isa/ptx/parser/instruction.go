@@ -2,7 +2,6 @@ package parser
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -132,7 +131,7 @@ func (p *parser) match(mnemonic string, at int) *spelling {
 	}
 	p.resumeAt, p.resumeLine = p.pos, p.line
 	if p.trailing != "" {
-		mnemonic += "." + p.trailing
+		mnemonic += " ." + p.trailing
 	}
 	if len(mnemonic) > maxMnemonic {
 		p.tooLong()
@@ -143,9 +142,6 @@ func (p *parser) match(mnemonic string, at int) *spelling {
 	}
 	if s.err != nil {
 		p.fail(at, "%v", s.err)
-	}
-	if p.trailing != "" && slices.Contains(strings.Split(s.variants[0].Mnemonic, "."), p.trailing) {
-		p.fail(at, "%s: .%s goes before the operands", s.variants[0].Mnemonic, p.trailing)
 	}
 	return s
 }
