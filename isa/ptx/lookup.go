@@ -80,6 +80,9 @@ func (q *search) try(s *spec, f *form) {
 	if len(unknown)+len(missing) == 0 && s.modifiersFit(f, &mods) {
 		if moved := q.displaced(s, f, &mods); moved != "" {
 			q.missed(missedLayout, func() string {
+				if moved == q.trailing {
+					return fmt.Sprintf("%s: .%s goes before the operands", s.mnemonic(f, &mods), moved)
+				}
 				return fmt.Sprintf("%s: .%s is out of place; the form is %s", q.mnemonic, moved, f.syntax)
 			})
 			return
