@@ -19,7 +19,7 @@ type file struct {
 }
 
 // corpus returns the .ptx files below the folder that GPUISA_PTX_CORPUS names, with only one of each set of copies.
-func corpus(t testing.TB) (files []file) {
+func corpus(t *testing.T) (files []file) {
 	t.Helper()
 	folder := os.DirFS(testtool.OptionalDir(t, "GPUISA_PTX_CORPUS"))
 	seen := map[[sha256.Size]byte]bool{}
@@ -60,25 +60,5 @@ func TestCorpus(t *testing.T) {
 				t.Logf("we pass this, but ptxas says:\n%s", report[max(len(report)-300, 0):])
 			}
 		})
-	}
-}
-
-// BenchmarkCorpus parses all the files that pass, one after another.
-func BenchmarkCorpus(b *testing.B) {
-	var passing []file
-	var size int64
-	for _, f := range corpus(b) {
-		if _, err := parser.Parse(f.name, f.text); err == nil {
-			passing, size = append(passing, f), size+int64(len(f.text))
-		}
-	}
-	b.SetBytes(size)
-	b.ReportAllocs()
-	for b.Loop() {
-		for _, f := range passing {
-			if _, err := parser.Parse(f.name, f.text); err != nil {
-				b.Fatal(err)
-			}
-		}
 	}
 }

@@ -101,33 +101,55 @@ func checkFormat(t *testing.T, name string, text []byte, cubin string) {
 	if again, err := parser.Format(name, formatted); err != nil || !bytes.Equal(again, formatted) {
 		t.Errorf("a second run changes the text (error: %v)", err)
 	}
-	second, report, err := assemble(t, formatted)
-	if err != nil {
-		t.Fatalf("ptxas refuses the formatted text:\n%s", report)
-	}
-	changed := differences(t, cubin, second)
-	if len(changed) == 0 {
-		return
-	}
-	// ptxas leaves garbage in a few places, such as the relocation of a 32-bit address.
-	repeat, _, err := assemble(t, text)
-	testfiles.Must(t, err)
-	if unstable := differences(t, cubin, repeat); !slices.Equal(changed, unstable) {
-		t.Errorf("formatting changed the cubin's sections %v; two runs on one text differ in %v", changed, unstable)
+	if changed := changedSections(t, text, formatted, cubin); len(changed) > 0 {
+		t.Errorf("formatting changed the cubin's sections %v", changed)
 	}
 }
 
-// differences returns the names of the sections in which two cubins differ.
-func differences(t *testing.T, cubin, other string) (names []string) {
+// changedSections returns the sections that ptxas makes differently of two texts, given its cubin of the first.
+//
+// ptxas does not always repeat itself: it has two schedules for some kernels, and leaves garbage in some relocations.
+// So a section counts as changed only if no runs on the two texts agree, although runs on the first do.
+func changedSections(t *testing.T, first, second []byte, cubin string) (changed []string) {
 	t.Helper()
-	a, b := sections(t, cubin), sections(t, other)
-	for name := range a {
-		if data, found := b[name]; !found || !bytes.Equal(a[name], data) {
-			names = append(names, name)
+	const mostRuns = 10
+	var seen [2]map[string][]string // for each text and section, the contents in each run
+	add := func(side int, cubin string) {
+		for name, data := range sections(t, cubin) {
+			seen[side][name] = append(seen[side][name], string(data))
 		}
-		delete(b, name)
 	}
-	names = slices.AppendSeq(names, maps.Keys(b))
-	slices.Sort(names)
-	return names
+	run := func(side int, text []byte) {
+		cubin, report, err := assemble(t, text)
+		if err != nil {
+			t.Fatalf("ptxas refuses the text:\n%s", report)
+		}
+		add(side, cubin)
+	}
+	seen[0], seen[1] = map[string][]string{}, map[string][]string{}
+	add(0, cubin)
+	for runs := 1; ; runs++ {
+		run(1, second)
+		names := slices.AppendSeq(slices.Collect(maps.Keys(seen[0])), maps.Keys(seen[1]))
+		slices.Sort(names)
+		changed = slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+			isGarbage := len(slices.Compact(slices.Sorted(slices.Values(seen[0][name])))) == mostRuns
+			return isGarbage || slices.ContainsFunc(seen[0][name], func(data string) bool { return slices.Contains(seen[1][name], data) })
+		})
+		if len(changed) == 0 || runs == mostRuns {
+			return changed
+		}
+		run(0, first)
+	}
+}
+
+func TestTheJudgeSeesAChange(t *testing.T) {
+	text := ".version 8.0\n.target sm_80\n.address_size 64\n.global .u32 x;\n.entry k() { st.global.u32 [x], 1; }\n"
+	cubin, report, err := assemble(t, []byte(text))
+	if err != nil {
+		t.Fatal(report)
+	}
+	if changed := changedSections(t, []byte(text), []byte(strings.Replace(text, "1;", "2;", 1)), cubin); !slices.Contains(changed, ".text.k") {
+		t.Errorf("got %v, want the code among them", changed)
+	}
 }

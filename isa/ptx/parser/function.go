@@ -70,7 +70,8 @@ func (p *parser) finishFunction(whole bool) {
 }
 
 func (p *parser) enter(s *ptx.Stream) {
-	if p.stream, p.function, p.expectedRegisters = s, nil, 0; s != nil {
+	p.slots, p.expectedRegisters = p.slots[:0], 0
+	if p.stream, p.function = s, nil; s != nil {
 		p.function = s.Function()
 	}
 }

@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"math"
 	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -42,6 +43,15 @@ func (p *parser) keepEnd() {
 
 func (p *parser) keepAround(statement span) {
 	p.keepGap(statement.start, p.text[statement.start] == '}')
+	if text := p.text[statement.start:statement.end]; strings.IndexByte(text, '/') < 0 && strings.IndexByte(text, '#') < 0 {
+		p.layout.copied = statement.start + len(strings.TrimRight(text, " \t\n\v\f\r"))
+	} else {
+		p.keepInnerComments(statement)
+	}
+	p.layout.opened = p.text[p.layout.copied-1] == '{'
+}
+
+func (p *parser) keepInnerComments(statement span) {
 	var inner []ptx.Inst
 	anchored := 0 // how many of them a delimiter has followed
 	s := scanner{text: p.text[:statement.end], pos: statement.start}
@@ -67,7 +77,6 @@ func (p *parser) keepAround(statement span) {
 		}
 		p.append(comment)
 	}
-	p.layout.opened = p.text[p.layout.copied-1] == '{'
 }
 
 // keepGap adds the comments and blank lines up to the next statement. No blank line is kept before one that closes a block.
@@ -139,7 +148,7 @@ func (p *parser) keepSpellings() {
 			scalars = f.Elements(in, i)
 		}
 		for n := range scalars {
-			if !p.isName(written[n]) || scalars[n].Kind() == ptx.VectorOperand {
+			if s := written[n]; scalars[n].Kind() == ptx.VectorOperand || !p.isName(s) && !p.isSmallDecimal(s) {
 				scalars[n] = p.spelled(written[n])
 			}
 		}
@@ -149,11 +158,20 @@ func (p *parser) keepSpellings() {
 
 // isName reports whether a stretch of text is one name alone, which the records keep.
 func (p *parser) isName(s span) bool {
+	if p.text[s.start] == '%' && p.span(s.start+1, wordClass) == s.end {
+		return true
+	}
 	rest := scanner{text: p.text[:s.end], pos: s.start}
 	name := rest.peekName()
 	rest.pos += len(name)
 	rest.peek()
 	return name != "" && name != warpSize && rest.atEnd()
+}
+
+// isSmallDecimal reports whether a stretch of text is a number that prints as it is written.
+func (p *parser) isSmallDecimal(s span) bool {
+	n, end := p.shortDecimal(s.start)
+	return end == s.end && n <= math.MaxInt32
 }
 
 func (p *parser) spelled(s span) ptx.Operand {

@@ -114,8 +114,8 @@ func TestAllocations(t *testing.T) {
 	texts := shapes(t, 2000)
 	texts["small"] = readFile(t, "testdata/vecadd.ptx")
 	for name, most := range map[string]struct{ parse, check float64 }{
-		"small": {14, 13}, "block": {50, 35}, "labels": {120, 110}, "scopes": {160, 140}, "names": {120, 110}, "data": {25, 20}, "debug": {70, 45},
-		"functions": {8*2000 + 200, 5*2000 + 200},
+		"small": {10, 10}, "block": {50, 35}, "labels": {120, 110}, "scopes": {160, 140}, "names": {120, 110}, "data": {25, 20}, "debug": {70, 45},
+		"functions": {6*2000 + 200, 4*2000 + 200},
 	} {
 		var errs [2]error
 		parse := testing.AllocsPerRun(5, func() { _, errs[0] = parser.Parse("k.ptx", texts[name]) })

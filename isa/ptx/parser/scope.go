@@ -25,7 +25,8 @@ type scopes struct {
 	excused map[string]*ptx.Function
 	// denseBudget is how many more slots may be made before their registers are used, which bounds memory by the text's size.
 	denseBudget       int
-	expectedRegisters int // those of the ranges that the function has begun to use
+	slots             []uint32 // those that the function has been given
+	expectedRegisters int      // those of the ranges that the function has begun to use
 
 	labels       map[string]*label
 	labelPool    pool[label]
@@ -46,7 +47,7 @@ func (s *scopes) emptied() scopes {
 	clear(s.families)
 	return scopes{
 		names: s.names, families: s.families, labels: s.labels, specials: s.specials,
-		declared: s.declared[:0], blocks: s.blocks, openLabels: s.openLabels,
+		declared: s.declared[:0], blocks: s.blocks, openLabels: s.openLabels, slots: s.slots,
 		bindings: s.bindings, familyPool: s.familyPool, labelPool: s.labelPool,
 	}
 }
@@ -332,13 +333,30 @@ func (p *parser) member(b *binding, number uint32) ptx.Operand {
 func (p *parser) makeSlots(b *binding) {
 	b.user, b.slot, b.sparse = p.function, [1]uint32{}, nil
 	if b.dense = b.slot[:]; b.count > 1 && int(b.count) <= p.denseBudget {
-		b.dense = make([]uint32, b.count)
+		b.dense = p.newSlots(b)
 		p.denseBudget -= int(b.count)
 		if f := p.function; b.register != 0 {
 			p.expectedRegisters += int(b.count)
-			f.Registers = slices.Grow(f.Registers, max(p.expectedRegisters-len(f.Registers), 0))
+			// People declare far more registers than they use; compilers do not.
+			likely := min(p.expectedRegisters, 2*max(cap(f.Body), len(f.Registers)))
+			f.Registers = slices.Grow(f.Registers, max(likely-len(f.Registers), 0))
 		}
 	}
+}
+
+// newSlots returns empty slots for a range. Those of a function's own ranges serve the next function again.
+func (p *parser) newSlots(b *binding) []uint32 {
+	n := int(b.count)
+	if b.depth == 0 {
+		return make([]uint32, n)
+	}
+	if cap(p.slots)-len(p.slots) < n {
+		p.slots = make([]uint32, 0, n+cap(p.slots))
+	} else {
+		clear(p.slots[len(p.slots):][:n])
+	}
+	p.slots = p.slots[:len(p.slots)+n]
+	return p.slots[len(p.slots)-n:]
 }
 
 func (p *parser) makeMember(b *binding, number uint32) (slot uint32) {

@@ -230,7 +230,7 @@ func (p *parser) initialValues(s *ptx.Symbol, shape []int) (length int) {
 	if len(shape) == 0 {
 		value := p.initialValue()
 		p.check(at, p.module.CheckInitial(s.Type, value))
-		if written := (span{at, p.pos}); p.layout != nil && !p.isName(written) {
+		if written := (span{at, p.pos}); p.layout != nil && !p.isName(written) && !p.isSmallDecimal(written) {
 			value = ptx.Initial{Value: p.spelled(written)}
 		}
 		if p.onlyChecking && len(*values) >= keptValues {
