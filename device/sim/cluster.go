@@ -58,9 +58,12 @@ type blockState struct {
 }
 
 func (l *launch) newCluster() *cluster {
-	c := &cluster{launch: l}
+	c, sharedBytes := &cluster{launch: l}, l.sharedBytes
+	if l.reserved {
+		sharedBytes = l.reservedStart() + reservedBytes
+	}
 	for rank := range l.cluster.Count() {
-		b := &block{rank: uint32(rank), shared: make([]byte, l.sharedBytes)}
+		b := &block{rank: uint32(rank), shared: make([]byte, sharedBytes)}
 		for range l.warpsPerBlock() {
 			b.warps = append(b.warps, &warp{regs: make([]values, l.slots)})
 		}
@@ -101,7 +104,8 @@ func (c *cluster) start(index int64) {
 	c.barrier.threads = threads * len(c.blocks)
 	for _, b := range c.blocks {
 		b.blockState = blockState{id: c.blockID(index, b.rank), live: len(b.warps)}
-		fillWithPoison(b.shared)
+		fillWithPoison(b.shared[:c.sharedBytes])
+		clear(b.shared[c.sharedBytes:])
 		b.shadow.reset(len(b.shared))
 		b.tensor.reset()
 		for i, w := range b.warps {

@@ -103,6 +103,8 @@ func TestStateSpaces(t *testing.T) {
 			fault: sim.OutOfBounds, says: "thread (31,0,0)"},
 		{name: "one lane misaligned", threads: 32, body: `mad.lo.u32 %r0, %t, 4, %s; setp.eq.u32 %p1, %t, 9; @%p1 add.u32 %r0, %r0, 2; ld.shared.u32 %v, [%r0];`,
 			fault: sim.Misaligned, says: "thread (9,0,0)"},
+		{name: "the system's shared memory starts as zeros", blocks: 9, threads: 40, want: always(40), body: `
+			mov.u32 %r0, %reserved_smem_offset_1; red.shared.add.u32 [%r0], 1; bar.sync 0; ld.shared.u32 %v, [%r0];`},
 		{name: "past a buffer", body: `ld.global.u32 %v, [%in+16384];`, fault: sim.OutOfBounds, says: "offset 16384 of an allocation of 16384"},
 		{name: "before a buffer", body: `ld.global.u32 %v, [%in+-4];`, fault: sim.OutOfBounds, says: "offset -4"},
 		{name: "null", body: `mov.u64 %d0, 0; st.u32 [%d0], 1;`, fault: sim.OutOfBounds, says: "no allocation"},

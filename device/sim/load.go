@@ -31,6 +31,7 @@ type program struct {
 	variables    []*allocation
 	sharedBytes  int // static and dynamic
 	dynamicBytes int
+	reserved     bool // it uses the system's part of shared memory too
 
 	tracked bool // it has shared or tensor memory, so the order of accesses matters
 	// lockstep says that the lanes of a warp need no barrier between them, as before sm_70.

@@ -17,12 +17,31 @@ type special struct {
 // modelled; they only rise, so that a loop that waits for them ends.
 const ticksPerRead = 1000
 
+// reservedPlaces locates what the system keeps in its part of shared memory. Cooperative groups use the second offset.
+var reservedPlaces = map[ptx.Operand]int{
+	ptx.ReservedSmemOffsetBegin: 0, ptx.ReservedSmemOffset0: 0, ptx.ReservedSmemOffset1: reservedBytes / 4, ptx.ReservedSmemOffsetEnd: reservedBytes,
+}
+
+const reservedBytes = sharedStart
+
+// reserveShared returns the address of the system's part of shared memory, which starts as zeros. It exists only for
+// a kernel that asks where it is, and lies after the kernel's own, so that a null shared pointer stays out of bounds.
+func (p *program) reserveShared() int {
+	p.reserved, p.tracked = true, true
+	return sharedStart + p.reservedStart()
+}
+
+func (p *program) reservedStart() int { return alignUp(p.sharedBytes, chunkBytes) }
+
 func (d *decoder) special(o ptx.Operand) operand {
 	switch o {
 	case ptx.Clock, ptx.Clock64, ptx.Globaltimer, ptx.GlobaltimerLo, ptx.ClockHi, ptx.GlobaltimerHi:
 		shift := 32 * flag(o == ptx.ClockHi || o == ptx.GlobaltimerHi)
 		d.emit(func(w *warp, _ mask) { w.cluster.ticks += ticksPerRead })
 		return d.computed(func(w *warp, _ int) uint64 { return w.cluster.ticks >> shift })
+	}
+	if place, ok := reservedPlaces[o]; ok {
+		return d.constant(uint64(d.program.reserveShared() + place))
 	}
 	if _, ok := d.specials[o]; !ok {
 		set := d.specialSetter(o)
@@ -118,12 +137,14 @@ func warpValue(o ptx.Operand) func(w *warp) int {
 		return func(w *warp) int { return int(w.block.rank) }
 	case ptx.ClusterNctarank:
 		return func(w *warp) int { return len(w.cluster.blocks) }
+	case ptx.ReservedSmemOffsetCap:
+		return func(*warp) int { return reservedBytes }
 	case ptx.DynamicSmemSize:
 		return func(w *warp) int { return w.launch.dynamicBytes }
 	case ptx.TotalSmemSize:
 		return func(w *warp) int { return w.launch.sharedBytes }
 	case ptx.AggrSmemSize:
-		return func(w *warp) int { return w.launch.sharedBytes + sharedStart }
+		return func(w *warp) int { return w.launch.sharedBytes + reservedBytes }
 	}
 	return nil
 }

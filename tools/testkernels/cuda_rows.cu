@@ -92,6 +92,15 @@ __device__ inline void barrier_softmax(const float* x, float* y) {
   for (int i = 0; i < each; i++) y[blockIdx.x * width + threadIdx.x * each + i] = items[i] / total;
 }
 
+// Tiles of two warps meet in the system's part of shared memory.
+__device__ inline void tiled_softmax(const float* x, float* y) {
+  auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+  float sum = 0;
+  for (int i = tile.thread_rank(); i < width; i += 64) sum += expf(x[blockIdx.x * width + i]);
+  sum = cg::reduce(tile, sum, cg::plus<float>());
+  for (int i = threadIdx.x; i < width; i += threads) y[blockIdx.x * width + i] = expf(x[blockIdx.x * width + i]) / sum;
+}
+
 #if __CUDA_ARCH__ >= 900
 // The blocks of a cluster share a row, and add to one another's shared memory.
 __device__ inline void cluster_layernorm(const float* x, float* y) {

@@ -66,6 +66,7 @@ WIDE = {
     "cuda_sm75_barrier_softmax": plain(75, "barrier_softmax"),
     "cuda_sm80_barrier_softmax": plain(80, "barrier_softmax"),
     "cuda_sm90_barrier_softmax_debug": plain(90, "barrier_softmax", "-G"),
+    "cuda_sm90_tiled_softmax": plain(90, "tiled_softmax"),
     "cuda_sm90_cluster_layernorm": plain(90, "cluster_layernorm", cluster=4),
     "cuda_sm100_chained_colsum": plain(100, "chained_colsum"),
     "cuda_sm80_wmma_transpose": plain(80, "wmma_transpose"),
