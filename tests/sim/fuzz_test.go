@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 	"math/rand/v2"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -18,6 +21,7 @@ import (
 	"github.com/gpuisa/gpuisa/device/sim"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/isa/ptx/parser"
+	"github.com/gpuisa/gpuisa/tests/sim/kernels"
 	"github.com/gpuisa/gpuisa/tests/sim/sweep"
 )
 
@@ -212,6 +216,25 @@ func TestRandomKernelsNeverCrash(t *testing.T) {
 		code := scribble(t, rapid.Uint64().Draw(r, "seed"))
 		r.Logf("%s", code)
 		_ = survive(t, code) // any error will do
+	})
+}
+
+// TestAWrongNumberNeverCrashes flips a bit of one literal in a compiled kernel. That reaches
+// the tensor cores and TMA with operands that are nearly right, which random kernels seldom do.
+func TestAWrongNumberNeverCrashes(t *testing.T) {
+	literal := regexp.MustCompile(`[ +{](\d+)[;,\]}]`)
+	all := slices.DeleteFunc(committed(t), func(k kernels.Kernel) bool { return k.Tensors[0].Rows*k.Tensors[0].Cols > 50000 })
+	rapid.Check(t, func(r *rapid.T) {
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(r, "seed"), 0))
+		k := pick(random, all...)
+		at := pick(random, literal.FindAllSubmatchIndex(k.PTX, -1)...)
+		n, _ := strconv.ParseUint(string(k.PTX[at[2]:at[3]]), 10, 64)
+		n ^= 1 << random.IntN(bits.Len64(n)+2)
+		r.Logf("%s has %d at byte %d", k.Name, n, at[2])
+		k.PTX, k.Grid = slices.Concat(k.PTX[:at[2]], strconv.AppendUint(nil, n, 10), k.PTX[at[3]:]), k.Cluster
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, _ = k.Run(ctx, sim.Config{}.Open()) // any error will do
 	})
 }
 
