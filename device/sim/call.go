@@ -179,11 +179,12 @@ func (d *decoder) arguments(operands []ptx.Operand, formals []ptx.SymbolID) (lis
 	return list
 }
 
-// fetch returns the bytes of arguments in a thread's current frame.
+// fetch returns the bytes of arguments in a thread's current frame. They last until the next fetch.
 func (w *warp) fetch(lane int, list []argument) [][]byte {
-	passed := make([][]byte, len(list))
+	passed := slices.Grow(w.cluster.passed[:0], len(list))[:len(list)]
+	w.cluster.passed = passed
 	for i, a := range list {
-		passed[i] = make([]byte, a.size)
+		passed[i] = slices.Grow(passed[i][:0], a.size)[:a.size]
 		if a.registers == nil {
 			copy(passed[i], w.local(lane, w.regs[frameSlot][lane]+a.offset, a.size))
 		}

@@ -14,8 +14,11 @@ type cluster struct {
 	*launch
 	blocks []*block
 	warps  []*warp
+	// These are room for one instruction's work.
 	product
-	reach reach
+	reach  reach
+	passed [][]byte
+
 	clusterState
 }
 

@@ -208,6 +208,8 @@ func (d *decoder) constant(x uint64) operand {
 }
 
 // computed returns an operand that an op of its own fills just before the instruction runs.
+//
+//go:noinline
 func (d *decoder) computed(value func(w *warp, lane int) uint64) operand {
 	result := operand{slot: d.registers.scratch()}
 	d.emit(func(w *warp, active mask) {
@@ -304,7 +306,10 @@ func either(scalar ptx.Operand, vector []ptx.Operand) []ptx.Operand {
 	return vector
 }
 
-// eachLane adds an op that does its work one lane after another.
+// eachLane adds an op that does its work one lane after another. It is not inlined because the
+// compiler does not optimise the copy of a closure that inlining makes, whose loop would then allocate.
+//
+//go:noinline
 func (d *decoder) eachLane(run func(w *warp, lane int)) bool {
 	return d.emit(func(w *warp, active mask) {
 		for l := range active.lanes() {

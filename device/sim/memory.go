@@ -242,13 +242,14 @@ func (d *decoder) addressing(x ptx.Instruction) bool {
 	}
 	switch x := x.(type) {
 	case *ptx.Cvta:
-		space := x.Space.Base()
-		return derive(x.D, x.A, x.Type, func(_ *warp, _ int, a uint64) uint64 {
-			if x.To && space != ptx.Global {
-				return uint64(uint32(a))
-			}
-			return generic(space, a)
-		})
+		space, keep := x.Space.Base(), lowBits(x.Type.Bits())
+		if x.To && space != ptx.Global {
+			space, keep = ptx.Global, lowBits(32)
+		}
+		if space == ptx.Global {
+			return d.compute(x.D, lanewise(func(a, _, _ uint64) uint64 { return a & keep }))
+		}
+		return derive(x.D, x.A, x.Type, func(_ *warp, _ int, a uint64) uint64 { return generic(space, a) })
 	case *ptx.Isspacep:
 		return derive(x.P, x.A, ptx.U64, func(w *warp, _ int, a uint64) uint64 { return flag(w.inSpace(x.Space, a)) })
 	case *ptx.Getctarank:
