@@ -37,7 +37,7 @@ func kernelsIn(code []byte) (found []*ptx.Function) {
 // It returns what the buffers hold afterwards.
 func launchBlind(t *testing.T, code []byte, f *ptx.Function, bufferBytes int, patience time.Duration) (memory []byte, err error) {
 	d := sim.Config{Output: io.Discard}.Open()
-	defer d.Close()
+
 	var args []device.Arg
 	var buffers []device.Buffer
 	buffer := func() device.Buffer {
