@@ -12,11 +12,7 @@ func flatWords(first uint32, fields unsafe.Pointer) []uint32 {
 
 //go:noinline
 func appendFlat(dst []uint32, first uint32, fields unsafe.Pointer) ([]uint32, error) {
-	dst = append(dst, first)
-	for _, word := range flatWords(first, fields) { // one wide load of fields that were just stored would stall
-		dst = append(dst, word)
-	}
-	return dst, nil
+	return append(append(dst, first), flatWords(first, fields)...), nil
 }
 
 //go:noinline
@@ -38,7 +34,7 @@ func emitFlat(to Sink, first uint32, fields unsafe.Pointer, form Form) ID {
 	}
 	in := s.Words[start:end]
 	in[0] = first
-	for i := 1; i < len(in); i++ {
+	for i := 1; i < len(in); i++ { // copy's wide loads would stall on fields that were just stored
 		in[i] = *(*uint32)(unsafe.Add(fields, 4*(i-1)))
 	}
 	return s.Hook(in, form)

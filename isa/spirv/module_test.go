@@ -229,3 +229,13 @@ func FuzzRead(f *testing.F) {
 	))
 	f.Fuzz(func(t *testing.T, data []byte) { survives(t, data) })
 }
+
+func TestStructsShareAllocations(t *testing.T) {
+	data := shader(t, 4000)
+	var module *spirv.Module
+	decode := testing.AllocsPerRun(2, func() { module = mustDecode(t, data) })
+	encode := testing.AllocsPerRun(2, func() { _, _ = module.Bytes() })
+	if decode > 80 || encode > 1 {
+		t.Errorf("%d instructions take %v allocations to decode and %v to encode", len(module.Instructions), decode, encode)
+	}
+}

@@ -62,9 +62,10 @@ type namer struct {
 // friendlyNames names a module's ids, which may be used before they are defined.
 // It stops at a mistake, which printing will find again.
 func friendlyNames(grammar *spirv.Grammar, words []uint32, ids int) names {
+	count := likelyNames(grammar, words)
 	n := namer{
-		names:  names{of: spirv.NewIDTable[nameIndex](ids)},
-		walker: spirv.NewWalker(grammar, ids), suffixes: map[string]uint32{}, budget: nameBytes + nameBytesPerWord*int64(len(words)),
+		names:  names{of: spirv.NewIDTable[nameIndex](ids), list: make([]string, 0, count)},
+		walker: spirv.NewWalker(grammar, ids), suffixes: make(map[string]uint32, count), budget: nameBytes + nameBytesPerWord*int64(len(words)),
 	}
 	for {
 		in, rest, err := spirv.Cut(words)
@@ -73,6 +74,21 @@ func friendlyNames(grammar *spirv.Grammar, words []uint32, ids int) names {
 			return n.names
 		}
 		n.visit(info, in)
+		words = rest
+	}
+}
+
+// likelyNames counts the names and declarations before the first function. A map that grows costs more than this does.
+func likelyNames(grammar *spirv.Grammar, words []uint32) (count int) {
+	for {
+		in, rest, err := spirv.Cut(words)
+		info := grammar.Instruction(in.Opcode())
+		if err != nil || info == nil || info.Section == spirv.SectionFunction {
+			return count
+		}
+		if info.Opcode == spirv.OpcodeName || info.Section == spirv.SectionGlobals && len(in) > 2 {
+			count++
+		}
 		words = rest
 	}
 }
