@@ -97,3 +97,5 @@ func TestDocCommand(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestCommandsAreDocumented(t *testing.T) { clitest.MustBeDocumented(t, newRoot()) }

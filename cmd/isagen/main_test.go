@@ -58,3 +58,5 @@ func TestVersionNamesBothGrammars(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestCommandsAreDocumented(t *testing.T) { clitest.MustBeDocumented(t, newRoot()) }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
+	"github.com/gpuisa/gpuisa/isa/spirv/ext/glsl"
 )
 
 // needs is what the instructions so far ask of the module.
@@ -34,6 +35,7 @@ type need struct {
 type ruledNeed struct {
 	capability spirv.Capability
 	version    spirv.Version
+	extension  string
 	in         dialect
 }
 
@@ -128,6 +130,13 @@ func (b *Builder) needVersion(in dialect, version spirv.Version) {
 	}
 }
 
+func (b *Builder) needExtension(name string) {
+	if key := (ruledNeed{extension: name}); !b.needs.ruled[key] {
+		b.needs.ruled[key] = true
+		b.addRuled(either, &spirv.Needs{Since: spirv.VersionNone, Extensions: []string{name}})
+	}
+}
+
 func (b *Builder) addRuled(in dialect, n *spirv.Needs) {
 	b.add(need{spirv.Requirement{Needs: n, Kind: "this use of", Name: b.walker.Info.Name}, in})
 }
@@ -168,6 +177,8 @@ func ruleFor(info *spirv.InstructionInfo) rule {
 	switch info.Opcode {
 	case spirv.OpcodeExtInstImport:
 		return (*Builder).noteImport
+	case spirv.OpcodeExtInst:
+		return (*Builder).noteShortExponent
 	case spirv.OpcodeVariable:
 		return (*Builder).noteDescriptorArray
 	case spirv.OpcodeSelect:
@@ -197,7 +208,22 @@ func ruleFor(info *spirv.InstructionInfo) rule {
 // noteImport adds the extension of a set that is named after one.
 func (b *Builder) noteImport(in spirv.Raw) {
 	if _, name := b.walker.Import(spirv.ID(in[1])); strings.HasPrefix(name, "SPV_") {
-		b.addRuled(either, &spirv.Needs{Since: spirv.VersionNone, Extensions: []string{name}})
+		b.needExtension(name)
+	}
+}
+
+// noteShortExponent is for GLSL's two ways to split a float, whose exponent has 32 bits in the core.
+func (b *Builder) noteShortExponent(in spirv.Raw) {
+	var holder spirv.ID
+	switch w := b.walker; {
+	case w.Nested == nil || w.Set.ImportName != glsl.ImportName:
+	case w.Nested.Name == "FrexpStruct":
+		holder = spirv.ID(in[1])
+	case w.Nested.Name == "Frexp":
+		holder = b.declarationOf(b.TypeOf(spirv.ID(in[len(in)-1]))).element
+	}
+	if b.declarationOf(holder).scalars&holdsInt16 != 0 {
+		b.needExtension("SPV_AMD_gpu_shader_int16")
 	}
 }
 

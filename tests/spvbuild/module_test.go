@@ -12,6 +12,7 @@ import (
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/spirv"
+	"github.com/gpuisa/gpuisa/isa/spirv/ext/glsl"
 )
 
 type fn = *spvbuild.Function
@@ -117,6 +118,7 @@ func TestInference(t *testing.T) {
 				Coordinate: f.Null(f.Vector(f.Float(32), 2)), Component: f.U32(0), ImageOperands: spirv.ImageOperandsArgs{Lod: f.F32(1)},
 			}.Emit(f)
 		}},
+		{spvbuild.Vulkan1_1, "1.0 Int16 Shader SPV_AMD_gpu_shader_int16", func(f fn) { glsl.FrexpStruct{Type: f.Struct(f.Float(32), f.Int(16)), X: f.F32(3)}.Emit(f) }},
 		{spvbuild.OpenCL, "1.0 Addresses Kernel Vector16", func(f fn) { f.Vector(f.Float(32), 8) }},
 		{spvbuild.OpenCL, "1.0 Addresses Float16Buffer Kernel", func(f fn) { f.Pointer(spirv.StorageClassCrossWorkgroup, f.Float(16)) }},
 		{spvbuild.OpenCL, "1.0 Addresses Int64 Kernel Linkage", func(f fn) { f.Call(f.Import("later", f.Uint(64))) }},
