@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,8 @@ import (
 )
 
 func main() {
+	// go/format makes much garbage and keeps little, so 40 MB more saves an eighth of the time.
+	debug.SetGCPercent(400)
 	os.Exit(cli.Run(newRoot(), os.Args[1:]))
 }
 
