@@ -38,7 +38,7 @@ func TestEveryRowRuns(t *testing.T) {
 				return
 			}
 			b.t = t
-			testfiles.Must(t, os.WriteFile(filepath.Join(b.dir, "IN"), r.makeInput(t), 0o600))
+			b.writeInput(r.job, "IN")
 			lines := []string{r.command}
 			if r.peerCommand != "" && !large {
 				lines = append(lines, r.peerCommand)
@@ -84,9 +84,9 @@ func TestPeersAndVerdicts(t *testing.T) {
 	newBench(t, time.Millisecond, 1).printRows(&table, []row{r.beside("easy", 2), r.beside("hard", 2).under(time.Hour), r.beside("none", 2).under(1)})
 	const ours = `\| spirv-build/small \| 4 B \| [\d.]+ .s \| [\d.]+ .s \| [1-9]\d*, [\d.]+ kB \| [\d.]+ MB \| `
 	for _, want := range []string{
-		`slow 9 s, [\d.]+ .B \| [\d.]+× \| 2×: met \|`,
+		`broken fails; slow 9 s, [\d.]+ .B \| [\d.]+× \| 2×: met \|`,
 		`fast 4 ns, [\d.]+ .B; slow 9 s, [\d.]+ .B \| 0.0× \| \*\*2×: missed\*\*; under .* s: met \|`,
-		` \|  \| 2×: no peer ran; \*\*under 1 ns: missed\*\* \|`,
+		`broken fails \|  \| 2×: no peer ran; \*\*under 1 ns: missed\*\* \|`,
 	} {
 		if !regexp.MustCompile(ours + want).MatchString(table.String()) {
 			t.Errorf("no row matches %s in%s", want, &table)

@@ -123,10 +123,10 @@ func (b *bench) commandSide(command string) *side {
 }
 
 // protocolSide is a program that times itself: our own test binary, or an outside peer.
-func (b *bench) protocolSide(program, workload string) *side {
+func (b *bench) protocolSide(program, workload, input string) *side {
 	return &side{name: filepath.Base(program), run: func(budget time.Duration) (cost, error) {
 		var answer bytes.Buffer
-		cmd := exec.CommandContext(b.t.Context(), program, workload, fmt.Sprint(budget.Milliseconds()), filepath.Join(b.dir, "IN"))
+		cmd := exec.CommandContext(b.t.Context(), program, workload, fmt.Sprint(budget.Milliseconds()), input)
 		cmd.Env, cmd.Stdout = append(os.Environ(), childVariable+"=1"), &answer
 		c, err := b.launch(cmd, budget == 0)
 		// Peers give only the first figure.
@@ -137,37 +137,48 @@ func (b *bench) protocolSide(program, workload string) *side {
 	}}
 }
 
-// measure returns what a job costs, how large its input is, and its peers, of which the fastest is first.
-// The sides take turns, so that a change in the machine's load meets them all.
-func (b *bench) measure(j job, peerWorkload, peerCommand string) (ours cost, inputBytes int, peers []*side) {
-	input := j.makeInput(b.t)
-	testfiles.Must(b.t, os.WriteFile(filepath.Join(b.dir, "IN"), input, 0o600))
-	us := b.protocolSide(must(os.Executable()), j.name)
+// writeInput makes a job's input under a name, and returns its path.
+func (b *bench) writeInput(j job, name string) string {
+	path := filepath.Join(b.dir, name)
+	testfiles.Must(b.t, os.WriteFile(path, j.makeInput(b.t), 0o600))
+	return path
+}
+
+func (b *bench) ourSide(j job, input string) *side {
 	if j.call == nil {
-		us = b.commandSide(j.command)
+		return b.commandSide(j.command)
 	}
-	for _, program := range b.peers[peerWorkload] {
-		peers = append(peers, b.protocolSide(program, peerWorkload))
-	}
-	if peerCommand != "" {
-		peers = append(peers, b.commandSide(peerCommand))
-	}
+	return b.protocolSide(must(os.Executable()), j.name, input)
+}
+
+// measure has the sides take turns, so that a change in the machine's load meets them all.
+// Only a peer may fail.
+func (b *bench) measure(ours, peers []*side) {
 	for round := range 1 + b.rounds {
-		for _, s := range append([]*side{us}, peers...) {
+		for _, s := range slices.Concat(ours, peers) {
 			s.takeTurn(round, b.slice)
 		}
 	}
-	if us.err != nil {
-		b.t.Errorf("%s: %v", j.name, us.err)
-	}
-	peers = slices.DeleteFunc(peers, func(s *side) bool {
+	for _, s := range ours {
 		if s.err != nil {
-			b.t.Logf("%s: a peer is left out: %v", j.name, s.err)
+			b.t.Error(s.err)
 		}
-		return s.err != nil
-	})
+	}
+}
+
+// measureRow returns what a row costs, how large its input is, and its peers, the fastest first.
+func (b *bench) measureRow(r row) (ours cost, inputBytes int64, peers []*side) {
+	input := b.writeInput(r.job, "IN")
+	us := b.ourSide(r.job, input)
+	for _, program := range b.peers[r.peerWorkload] {
+		peers = append(peers, b.protocolSide(program, r.peerWorkload, input))
+	}
+	if r.peerCommand != "" {
+		peers = append(peers, b.commandSide(r.peerCommand))
+	}
+	b.measure([]*side{us}, peers)
 	slices.SortFunc(peers, func(a, b *side) int { return cmp.Compare(a.time, b.time) })
-	return us.cost, len(input), peers
+	return us.cost, must(os.Stat(input)).Size(), peers
 }
 
 func (s *side) takeTurn(round int, slice time.Duration) {

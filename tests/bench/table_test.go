@@ -6,10 +6,12 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -85,22 +87,31 @@ func verdict(target string, met bool) string {
 	return "**" + target + ": missed**"
 }
 
+func (b *bench) describe(peer *side) string {
+	if peer.err != nil {
+		b.t.Log(peer.err)
+		return peer.name + " fails"
+	}
+	return fmt.Sprintf("%s %s, %s", peer.name, timeText(peer.time), bytesText(peer.peak))
+}
+
 func (b *bench) printRows(out io.Writer, rows []row) {
 	for i, r := range rows {
 		if i == 0 {
 			printHeading(out, "Time and memory", "Row", "Input", "CPU time", "First call", "Allocations", "Peak memory", "Peers: time, peak memory", "Speed-up", "Target")
 		}
-		ours, inputBytes, peers := b.measure(r.job, r.peerWorkload, r.peerCommand)
+		ours, inputBytes, peers := b.measureRow(r)
 		var allocations, speedUp string
 		var others, targets []string
 		if r.call != nil {
 			allocations = strings.TrimSuffix(fmt.Sprintf("%d, %s", ours.allocations, bytesText(ours.allocated)), ", ")
 		}
 		for _, peer := range peers {
-			others = append(others, fmt.Sprintf("%s %s, %s", peer.name, timeText(peer.time), bytesText(peer.peak)))
+			others = append(others, b.describe(peer))
 		}
-		if len(peers) > 0 {
-			times := ratio(peers[0].time, ours.time)
+		if fastest := slices.IndexFunc(peers, func(s *side) bool { return s.err == nil }); fastest >= 0 {
+			// Rounding up would show a missed target as reached.
+			times := math.Floor(10*ratio(peers[fastest].time, ours.time)) / 10
 			speedUp = fmt.Sprintf("%.1f×", times)
 			if r.speedUp > 0 {
 				targets = append(targets, verdict(fmt.Sprintf("%g×", r.speedUp), times >= r.speedUp))
@@ -111,7 +122,7 @@ func (b *bench) printRows(out io.Writer, rows []row) {
 		if r.limit > 0 {
 			targets = append(targets, verdict("under "+timeText(r.limit), ours.time < r.limit))
 		}
-		printCells(out, r.name, bytesText(int64(inputBytes)), timeText(ours.time), timeText(ours.first), allocations,
+		printCells(out, r.name, bytesText(inputBytes), timeText(ours.time), timeText(ours.first), allocations,
 			bytesText(ours.peak), strings.Join(others, "; "), speedUp, strings.Join(targets, "; "))
 	}
 }
@@ -150,9 +161,10 @@ func appendNew(list []string, name string) []string {
 }
 
 func (b *bench) measureGrowth(g growth) string {
-	small, _, _ := b.measure(g.job(g.n), "", "")
-	large, _, _ := b.measure(g.job(10*g.n), "", "")
-	slower, larger := ratio(large.time, small.time), ratio(large.allocated+1, small.allocated+1)
+	sized := func(n int) *side { return b.ourSide(g.job(n), b.writeInput(g.job(n), strconv.Itoa(n))) }
+	small, large := sized(g.n), sized(10*g.n)
+	b.measure([]*side{small, large}, nil)
+	slower, larger := math.Round(ratio(large.time, small.time)), math.Round(ratio(large.allocated+1, small.allocated+1))
 	cell := fmt.Sprintf("%s: %.0f×, %.0f×", timeText(large.time), slower, larger)
 	if slower > mostGrowth || larger > mostGrowth {
 		return "**" + cell + "**"
