@@ -88,6 +88,7 @@ var (
 	assembleSPIRV = on(func(text []byte) error { return errorOf(spvasm.Assemble(text, spvasm.AssembleOptions{})) })
 	parsePTX      = on(func(text []byte) error { return errorOf(parser.Parse("k.ptx", text)) })
 	formatPTX     = on(func(text []byte) error { return errorOf(parser.Format("k.ptx", text)) })
+	checkPTX      = on(func(text []byte) error { return parser.Check("k.ptx", text) })
 )
 
 func encodeSPIRV(data []byte) func() error {

@@ -142,6 +142,7 @@ func ptxRows() []row {
 func readPTXRows(size string, text input, targets float64) []row {
 	return []row{
 		api("ptx-parse/"+size, text, parsePTX).beside("ptx-parse", targets*2),
+		api("ptx-check/"+size, text, checkPTX),
 		api("ptx-fmt/"+size, text, formatPTX),
 		gpuisa("check-ptx/"+size, text, "check $IN").besideTool("ptxas -arch=compute_90a -o $OUT $IN", targets*10),
 		gpuisa("fmt/"+size, text, "fmt $IN"),
