@@ -160,20 +160,35 @@ type slot struct {
 	after int32 // the declaration's index plus one, or 0 in an empty slot
 }
 
+// Declarations often differ from the one before only by a little in their last word. Such
+// neighbours get neighbouring slots, and move on together when those are taken, which spares the cache.
+const (
+	neighbours = 16
+	probeStep  = neighbours + 1 // odd, to reach every slot
+)
+
+func hashOf(in spirv.Raw, resultWord int) uint32 {
+	wide, offset := uint64(in[0]), uint32(0)
+	for i, word := range in {
+		if i == resultWord {
+			continue
+		}
+		if i == len(in)-1 {
+			word, offset = word/neighbours, word%neighbours
+		}
+		wide = (wide ^ wide>>29 ^ uint64(word)) * 0x9e3779b97f4a7c15
+	}
+	return uint32(wide>>32) + offset
+}
+
 // findEqual returns the declaration that differs from in only in its result, or else the slot for in.
 func (b *Builder) findEqual(in spirv.Raw, resultWord int) (*declaration, *slot) {
 	s := &b.shared
 	if 4*s.used >= 3*len(s.slots) {
 		s.grow()
 	}
-	wide := uint64(in[0])
-	for i, word := range in {
-		if i != resultWord {
-			wide = (wide ^ wide>>29 ^ uint64(word)) * 0x9e3779b97f4a7c15
-		}
-	}
-	hash, mask := uint32(wide>>32), uint32(len(s.slots)-1)
-	for i := hash; ; i++ {
+	hash, mask := hashOf(in, resultWord), uint32(len(s.slots)-1)
+	for i := hash; ; i += probeStep {
 		found := &s.slots[i&mask]
 		if found.after == 0 {
 			found.hash = hash
@@ -209,7 +224,7 @@ func (s *sharing) grow() {
 		}
 		i := moved.hash
 		for s.slots[i&mask].after != 0 {
-			i++
+			i += probeStep
 		}
 		s.slots[i&mask] = moved
 	}
