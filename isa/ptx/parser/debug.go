@@ -129,11 +129,15 @@ func (p *parser) sectionStatement() {
 	switch t := ptx.ParseType(word); {
 	case p.accept('}'):
 		p.inSection = false
+		p.addSectionData()
 		p.addBrace(ptx.CloseStatement)
 		return
 	case t.Kind() == ptx.BitsKind && t.Bits() >= 8 && t.Bits() <= 64:
-		if p.directive(); p.peek() == '-' || isDigit(p.peek()) {
-			p.list(func() { p.datum(t) })
+		p.pos += len(".") + len(word)
+		if c := p.peek(); c == '-' || isDigit(c) {
+			for p.datum(t); p.accept(','); {
+				p.datum(t)
+			}
 		} else {
 			p.labelDatum(t)
 		}
@@ -149,11 +153,26 @@ func (p *parser) sectionStatement() {
 		}
 		put(&p.sectionLabels, name, true)
 	}
-	p.addText()
+	if p.layout != nil {
+		p.addText()
+	}
+}
+
+// addSectionData adds all the lines of the section that ends here as one statement, unless a formatter has them already.
+// They are most of a debug build, and only a few bytes each.
+func (p *parser) addSectionData() {
+	data := scanner{text: p.text[:p.start], pos: p.sectionAt + 1}
+	if data.peek(); p.layout == nil && !p.onlyChecking && !data.atEnd() {
+		p.add(p.textOf(span{data.pos, p.start}))
+	}
 }
 
 func (p *parser) datum(t ptx.Type) {
 	at, limit := p.here(), ^uint64(0)>>(64-t.Bits())
+	if n, end := p.shortDecimal(at); end > at && n <= limit {
+		p.pos = end
+		return
+	}
 	if p.accept('-') {
 		p.require(at, "section with a negative number")
 		limit = limit/2 + 1

@@ -61,7 +61,7 @@ func TestCommentsAnywhere(t *testing.T) {
 		if diff := cmp.Diff(formatted, mustFormat(rt, formatted)); diff != "" {
 			rt.Fatalf("a second run differs: %s", diff)
 		}
-		if diff := cmp.Diff(records, printed(rt, formatted)); diff != "" {
+		if diff := cmp.Diff(withoutSpace(records), withoutSpace(printed(rt, formatted))); diff != "" {
 			rt.Fatalf("the records differ: %s", diff)
 		}
 	})

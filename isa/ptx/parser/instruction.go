@@ -150,12 +150,12 @@ func (p *parser) match(mnemonic string, at int) *spelling {
 func (p *parser) jumpTarget(operand int) {
 	s := scanner{text: p.text, pos: p.offsets[operand]}
 	at, name := s.here(), s.peekName()
-	if s.pos += len(name); !ptx.IsIdentifier(name) || s.peek() == '+' || s.peek() == '.' || p.fragment.operand(name).IsSet() {
+	if s.pos += len(name); !isIdentifier(name) || s.peek() == '+' || s.peek() == '.' || p.fragment.operand(name).IsSet() {
 		return
 	}
 	if n := len(p.unknown); n > 0 && p.unknown[n-1] == at {
 		p.unknown = p.unknown[:n-1]
-	} else if l := p.labels[name]; l == nil || !l.placed {
+	} else if l := p.labels.find(name); l == nil || !l.placed {
 		return
 	}
 	p.operands[operand] = p.module.Operand(p.labelNamed(name, at).symbol)

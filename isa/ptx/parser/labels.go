@@ -5,7 +5,7 @@ import "github.com/gpuisa/gpuisa/isa/ptx"
 // label is a label that a block has placed or, so far, only named. A jump may come before its label, and
 // that may hide one outside, so a name is matched with the blocks around only when its own block closes.
 type label struct {
-	name   string
+	entry  int // in the table of labels
 	symbol ptx.SymbolID
 	depth  int
 	placed bool
@@ -16,20 +16,21 @@ type label struct {
 
 // labelNamed returns the current block's label of a name.
 func (p *parser) labelNamed(name string, at int) *label {
-	hidden := p.labels[name]
+	entry := p.labels.entry(name)
+	hidden := p.labels.entries[entry].innermost
 	if hidden != nil && hidden.depth == len(p.blocks) {
 		return hidden
 	}
 	symbol := p.addSymbol(p.function, ptx.Symbol{Name: p.fragment.rename(name), Kind: ptx.LabelSymbol}).Symbol()
 	l := p.labelPool.take()
-	*l = label{name: name, symbol: symbol, usedAt: at, hides: hidden}
+	*l = label{entry: entry, symbol: symbol, usedAt: at, hides: hidden}
 	p.adopt(l)
 	return l
 }
 
 func (p *parser) adopt(l *label) {
 	l.depth = len(p.blocks)
-	put(&p.labels, l.name, l)
+	p.labels.entries[l.entry].innermost = l
 	p.openLabels = append(p.openLabels, l)
 }
 
@@ -47,14 +48,15 @@ func (p *parser) closeLabels(first int) {
 	labels := p.openLabels[first:]
 	p.openLabels = p.openLabels[:first]
 	for _, l := range labels {
-		restore(p.labels, l.name, l.hides)
+		entry := &p.labels.entries[l.entry]
+		entry.innermost = l.hides
 		switch {
 		case l.placed && len(p.mergedLabels) == 0:
 			p.labelPool.put(l)
 		case l.placed:
 		case len(p.blocks) == 0:
-			if !p.isExcused(l.name) {
-				p.report(l.usedAt, "there is no label %s in this block or those around it", shorten(l.name))
+			if !p.isExcused(entry.name) {
+				p.report(l.usedAt, "there is no label %s in this block or those around it", shorten(entry.name))
 			}
 		case l.hides != nil && l.hides.depth == len(p.blocks):
 			l.merged = l.hides
@@ -62,6 +64,9 @@ func (p *parser) closeLabels(first int) {
 		default:
 			p.adopt(l)
 		}
+	}
+	if len(p.blocks) == 0 {
+		p.labels.empty()
 	}
 }
 

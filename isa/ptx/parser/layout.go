@@ -43,7 +43,7 @@ func (p *parser) keepEnd() {
 
 func (p *parser) keepAround(statement span) {
 	p.keepGap(statement.start, p.text[statement.start] == '}')
-	if text := p.text[statement.start:statement.end]; strings.IndexByte(text, '/') < 0 && strings.IndexByte(text, '#') < 0 {
+	if text := p.text[statement.start:statement.end]; !mayHoldComment(text) {
 		p.layout.copied = statement.start + len(strings.TrimRight(text, " \t\n\v\f\r"))
 	} else {
 		p.keepInnerComments(statement)
@@ -182,7 +182,7 @@ func (p *parser) spelled(s span) ptx.Operand {
 	return p.module.Spelled(text)
 }
 
-// addText adds the statement just read as it is written.
+// addText adds the statement just read as it is written, but for comments. Only a formatter also evens out its spaces.
 func (p *parser) addText() { p.addTextTo(p.pos) }
 
 func (p *parser) addTextTo(end int) {
@@ -198,7 +198,17 @@ func (p *parser) addBrace(kind ptx.StatementKind) {
 }
 
 func (p *parser) textOf(s span) ptx.Inst {
-	return p.module.TextStatement(ptx.TextStatement, p.texts.tidy(p.text[s.start:s.end]))
+	text := p.text[s.start:s.end]
+	if p.layout != nil || mayHoldComment(text) {
+		text = p.texts.tidy(text)
+	} else if text = strings.TrimRight(text, " \t\n"); strings.IndexByte(text, '\r') >= 0 {
+		text = p.texts.tidy(text)
+	}
+	return p.module.TextStatement(ptx.TextStatement, text)
+}
+
+func mayHoldComment(text string) bool {
+	return strings.IndexByte(text, '/') >= 0 || strings.IndexByte(text, '#') >= 0
 }
 
 // textArena holds many short strings in few allocations.

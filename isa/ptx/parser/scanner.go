@@ -195,11 +195,16 @@ func (p *parser) expect(c byte) {
 // name reads an identifier.
 func (p *parser) name(want string) string {
 	name := p.peekName()
-	if !ptx.IsIdentifier(name) {
+	if !isIdentifier(name) {
 		p.unexpected(want)
 	}
 	p.pos += len(name)
 	return name
+}
+
+// isIdentifier is [ptx.IsIdentifier] for what peekName returns. A longer name that starts with a sign needs no second look.
+func isIdentifier(name string) bool {
+	return len(name) > 1 && (name[0] == '$' || name[0] == '%' || name[0] == '_') || ptx.IsIdentifier(name)
 }
 
 // quoted reads a string and returns it without its quotes.

@@ -26,9 +26,9 @@ type scopes struct {
 	// denseBudget is how many more slots may be made before their registers are used, which bounds memory by the text's size.
 	denseBudget       int
 	slots             []uint32 // those that the function has been given
-	expectedRegisters int      // those of the ranges that the function has begun to use
+	expectedRegisters int64    // those of the ranges that the function has declared
 
-	labels       map[string]*label
+	labels       labelTable
 	labelPool    pool[label]
 	openLabels   []*label // of all open blocks, in order
 	mergedLabels map[ptx.SymbolID]*label
@@ -162,6 +162,9 @@ func (p *parser) declare(s *ptx.Symbol, at int) ptx.SymbolID {
 	}
 	if b.count != 0 {
 		p.bindRange(b, at)
+		if b.register != 0 {
+			p.expectedRegisters += int64(b.count)
+		}
 	} else {
 		p.bindName(b, at)
 	}
@@ -184,7 +187,7 @@ func (p *parser) joinFamily(b *binding, stem string) *family {
 func (p *parser) bindName(b *binding, at int) {
 	b.hides = p.names[b.name]
 	taken := b.hides != nil && b.hides.depth == b.depth || p.startsRange[b.name[0]] && p.declaredHere(b.name) != nil
-	if l := p.labels[b.name]; taken || l != nil && l.placed && l.depth == b.depth {
+	if l := p.labels.find(b.name); taken || l != nil && l.placed && l.depth == b.depth {
 		p.redeclared(b.name, at)
 	}
 	if b.depth == 0 && ptx.IsPredefined(b.name) {
@@ -260,7 +263,7 @@ func (p *parser) closeBlock() {
 			b.family.single = b.before
 			fallthrough
 		default:
-			restore(p.names, b.name, b.hides)
+			p.restoreName(b)
 		}
 	}
 	p.declared = p.declared[:closed.declared]
@@ -298,11 +301,11 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 	(*m)[key] = value
 }
 
-func restore[T binding | label](m map[string]*T, name string, hidden *T) {
-	if hidden == nil {
-		delete(m, name)
+func (p *parser) restoreName(b *binding) {
+	if b.hides == nil {
+		delete(p.names, b.name)
 	} else {
-		m[name] = hidden
+		p.names[b.name] = b.hides
 	}
 }
 
@@ -336,9 +339,8 @@ func (p *parser) makeSlots(b *binding) {
 		b.dense = p.newSlots(b)
 		p.denseBudget -= int(b.count)
 		if f := p.function; b.register != 0 {
-			p.expectedRegisters += int(b.count)
 			// People declare far more registers than they use; compilers do not.
-			likely := min(p.expectedRegisters, 2*max(cap(f.Body), len(f.Registers)))
+			likely := int(min(p.expectedRegisters, 2*int64(max(cap(f.Body), len(f.Registers)))))
 			f.Registers = slices.Grow(f.Registers, max(likely-len(f.Registers), 0))
 		}
 	}
@@ -408,7 +410,7 @@ func (p *parser) undeclared(name string, at int) {
 	if f := p.familyOf(stem); f != nil && f.numbered != nil && number != noNumber {
 		p.fail(at, "%s is not declared; %s<%d> ends at %[2]s%[4]d", name, stem, f.numbered.count, f.numbered.count-1)
 	}
-	if p.labels[name] != nil {
+	if p.labels.find(name) != nil {
 		p.fail(at, "%s is a label, which only a jump can name", shorten(name))
 	}
 	if name[0] == '%' {
