@@ -65,7 +65,7 @@ func New(env Environment) *Builder {
 		layouts:    newLayouts(),
 		builtin:    map[spirv.BuiltIn]spirv.ID{},
 	}
-	b.stream = spirv.Stream{Words: make([]uint32, 0, 256), Hook: b.place, Library: reflect.TypeFor[Builder]().PkgPath()}
+	b.stream = spirv.Stream{Words: make([]uint32, 0, 128), Hook: b.place, Library: reflect.TypeFor[Builder]().PkgPath()}
 	if !env.valid() {
 		b.env = Universal
 		b.failf("%v is not an environment; choose one such as Vulkan1_3 or OpenCL", env)

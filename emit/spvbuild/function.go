@@ -189,7 +189,8 @@ func (f *Function) hook() func(spirv.Raw, spirv.Form) spirv.ID {
 			}
 		}
 		end := len(body.Words) + len(in) // it lies there already
-		if body.Words = body.Words[:end]; cap(body.Words)-end < 64 && end > partWords/8 {
+		// Most modules are one function, so the first takes a part at once.
+		if body.Words = body.Words[:end]; cap(body.Words)-end < 64 && (end > partWords/8 || f.number == 1) {
 			f.beginPart()
 		}
 		return id
@@ -208,12 +209,12 @@ var spareParts = sync.Pool{New: func() any { return new([partWords]uint32) }}
 
 // release gives up the parts of a body that is in a finished module.
 func (f *Function) release() {
-	for _, part := range f.full {
+	for _, part := range append(f.full, f.body.Words) {
 		if cap(part) == partWords {
 			spareParts.Put((*[partWords]uint32)(part[:partWords]))
 		}
 	}
-	f.full, f.open = nil, false
+	f.full, f.body.Words, f.open = nil, nil, false
 }
 
 func (f *Function) placeWithCare(in spirv.Raw, form spirv.Form) spirv.ID {
