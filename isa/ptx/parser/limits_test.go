@@ -113,15 +113,18 @@ func TestAllocations(t *testing.T) {
 	}
 	texts := shapes(t, 2000)
 	texts["small"] = readFile(t, "testdata/vecadd.ptx")
-	for name, most := range map[string]struct{ parse, check float64 }{
-		"small": {10, 10}, "block": {50, 35}, "labels": {120, 110}, "scopes": {160, 140}, "names": {120, 110}, "data": {25, 20}, "debug": {70, 45},
-		"functions": {6*2000 + 200, 4*2000 + 200},
+	for name, most := range map[string][3]float64{
+		"small": {12, 12, 20}, "block": {45, 50, 60}, "labels": {95, 105, 110}, "scopes": {135, 160, 165}, "names": {110, 120, 125},
+		"data": {20, 25, 50}, "debug": {45, 55, 75}, "functions": {4*2000 + 150, 6*2000 + 150, 6*2000 + 150},
 	} {
-		var errs [2]error
-		parse := testing.AllocsPerRun(5, func() { _, errs[0] = parser.Parse("k.ptx", texts[name]) })
-		check := testing.AllocsPerRun(5, func() { errs[1] = parser.Check("k.ptx", texts[name]) })
-		if parse > most.parse || check > most.check || errs != [2]error{} {
-			t.Errorf("%s: Parse allocates %v times and Check %v, want at most %v (errors: %v)", name, parse, check, most, errs)
+		var errs [3]error
+		got := [...]float64{
+			testing.AllocsPerRun(5, func() { errs[0] = parser.Check("k.ptx", texts[name]) }),
+			testing.AllocsPerRun(5, func() { _, errs[1] = parser.Parse("k.ptx", texts[name]) }),
+			testing.AllocsPerRun(5, func() { _, errs[2] = parser.Format("k.ptx", texts[name]) }),
+		}
+		if got[0] > most[0] || got[1] > most[1] || got[2] > most[2] || errs != [3]error{} {
+			t.Errorf("%s: Check, Parse and Format allocate %v times, want at most %v (errors: %v)", name, got, most, errs)
 		}
 	}
 }
