@@ -58,7 +58,11 @@ func checkAll(t *testing.T, all []kernels.Kernel) {
 	}
 }
 
-func TestCompiledKernels(t *testing.T) { checkAll(t, committed(t)) }
+func large(k kernels.Kernel) bool { return k.Tensors[0].Rows*k.Tensors[0].Cols > 50000 }
+
+func TestCompiledKernels(t *testing.T) {
+	checkAll(t, slices.DeleteFunc(committed(t), func(k kernels.Kernel) bool { return testing.Short() && large(k) }))
+}
 
 // TestMoreKernels runs those that make sim-wide compiles.
 func TestMoreKernels(t *testing.T) {
@@ -128,7 +132,11 @@ func TestDeletingANeededStatementIsReported(t *testing.T) {
 		{"cutlass_sm100_nvfp4_pair", "tcgen05.wait::ld", every, sim.MissingWait},
 	} {
 		t.Run(c.kernel+"/"+c.pattern, func(t *testing.T) {
-			_, err := simulate(t, without(t, named(t, c.kernel), c.pattern, c.nth))
+			k := named(t, c.kernel)
+			if testing.Short() && large(k) {
+				t.Skip("too large for -short")
+			}
+			_, err := simulate(t, without(t, k, c.pattern, c.nth))
 			var report *sim.Report
 			if !errors.As(err, &report) || report.Fault != c.want || report.Line == 0 {
 				t.Fatalf("got %v, want a report of %v", err, c.want)
@@ -143,7 +151,9 @@ func TestDeletingANeededStatementIsReported(t *testing.T) {
 func TestNoDeletionIsSilentlyWrong(t *testing.T) {
 	const synchronises = `bar\.|barrier\.|mbarrier\.(try_wait|arrive|init)|(cp\.async|cp\.async\.bulk|wgmma)\.(commit|wait)_|wgmma\.fence|tcgen05\.(commit|wait|dealloc)`
 	all := committed(t)
-	if !*exhaustive {
+	if testing.Short() {
+		all = []kernels.Kernel{named(t, "triton_sm80_softmax")}
+	} else if !*exhaustive {
 		all = []kernels.Kernel{named(t, "triton_sm80_softmax"), named(t, "cute_sm90_wgmma_e4m3_plain"), named(t, "cute_sm100_tcgen05_f16_pair_m128")}
 	}
 	deleted, reported := 0, 0

@@ -21,7 +21,6 @@ import (
 	"github.com/gpuisa/gpuisa/device/sim"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/isa/ptx/parser"
-	"github.com/gpuisa/gpuisa/tests/sim/kernels"
 	"github.com/gpuisa/gpuisa/tests/sim/sweep"
 )
 
@@ -32,7 +31,7 @@ var forms = sync.OnceValue(func() map[ptx.Opcode][][]*ptx.Variant {
 	for _, opcode := range ptx.Opcodes() {
 		last, count := -1, 0
 		for v := range opcode.Variants() {
-			if count++; count > 1500 && !*exhaustive {
+			if count++; count > 1500 && !*exhaustive || count > 10 && testing.Short() {
 				break
 			}
 			if v.Form != last {
@@ -186,8 +185,8 @@ func survive(t *testing.T, code []byte) (err error) {
 // TestEveryFormRunsOrIsRefusedByName leaves out the arithmetic, of which package sim tests every variant.
 func TestEveryFormRunsOrIsRefusedByName(t *testing.T) {
 	seed, refused, swept := uint64(0), map[ptx.Opcode]int{}, sweep.Opcodes()
-	for _, opcode := range ptx.Opcodes() {
-		if slices.Contains(swept, opcode) {
+	for i, opcode := range ptx.Opcodes() {
+		if slices.Contains(swept, opcode) || testing.Short() && i%4 != 0 {
 			continue
 		}
 		for _, form := range forms()[opcode] {
@@ -223,7 +222,7 @@ func TestRandomKernelsNeverCrash(t *testing.T) {
 // the tensor cores and TMA with operands that are nearly right, which random kernels seldom do.
 func TestAWrongNumberNeverCrashes(t *testing.T) {
 	literal := regexp.MustCompile(`[ +{](\d+)[;,\]}]`)
-	all := slices.DeleteFunc(committed(t), func(k kernels.Kernel) bool { return k.Tensors[0].Rows*k.Tensors[0].Cols > 50000 })
+	all := slices.DeleteFunc(committed(t), large)
 	rapid.Check(t, func(r *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(r, "seed"), 0))
 		k := pick(random, all...)
