@@ -128,7 +128,7 @@ func (w *warp) arrive(active mask, lane int, id, threads uint32) {
 	if b.barriers[id] == nil {
 		b.barriers[id] = &barrierRound{id: int(id), wanted: int(threads / warpSize), block: b}
 		if w.launch.tracked {
-			b.barriers[id].grow(int(w.cluster.agents))
+			b.barriers[id].times = make([]uint32, w.cluster.agents)
 		}
 	}
 	r := b.barriers[id]

@@ -69,8 +69,9 @@ func (w *warp) local(lane int, address uint64, size int) []byte {
 		w.fail(lane, OutOfBounds, "%d bytes at local address %#x; the thread's stack runs from %#x to %#x", size, address, localStart, top)
 	}
 	s := w.stackOf(lane)
-	if more := int(address) + size - len(s.memory); more > 0 {
-		s.memory = append(s.memory, make([]byte, more)...)
+	if had, end := len(s.memory), int(address)+size; end > had {
+		s.memory = slices.Grow(s.memory, end-had)[:end]
+		clear(s.memory[had:])
 	}
 	return s.memory[address:][:size]
 }

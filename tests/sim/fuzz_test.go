@@ -25,13 +25,18 @@ import (
 )
 
 // forms holds the variants of each instruction, by the line of the table that allows them.
-// A few instructions have so many that only -exhaustive takes the time to list them all.
+// A few instructions have so many that listing them all takes gigabytes, so they are cut short.
 var forms = sync.OnceValue(func() map[ptx.Opcode][][]*ptx.Variant {
-	all := map[ptx.Opcode][][]*ptx.Variant{}
+	all, most := map[ptx.Opcode][][]*ptx.Variant{}, 1500
+	if *exhaustive {
+		most = 15000
+	} else if testing.Short() {
+		most = 10
+	}
 	for _, opcode := range ptx.Opcodes() {
 		last, count := -1, 0
 		for v := range opcode.Variants() {
-			if count++; count > 1500 && !*exhaustive || count > 10 && testing.Short() {
+			if count++; count > most {
 				break
 			}
 			if v.Form != last {
