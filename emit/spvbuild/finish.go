@@ -59,9 +59,7 @@ func (b *Builder) Finish() ([]byte, error) {
 			module = appendWhole(module, in)
 		}
 	}
-	for _, f := range b.functions {
-		f.release()
-	}
+	b.release()
 	b.module = spirv.Bytes(module)
 	return b.module, nil
 }
@@ -148,6 +146,7 @@ func (p *preamble) withInterface(in spirv.Raw) *spirv.OpEntryPoint {
 // the version only for what no extension gives. On an error the module is left as it was.
 func Infer(m *spirv.Module, env Environment, overlays ...*spirv.Overlay) error {
 	b := New(env)
+	defer b.release()
 	for _, overlay := range overlays {
 		b.stream.Use(overlay)
 	}

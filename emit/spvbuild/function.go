@@ -207,14 +207,20 @@ const partWords = 1 << 13
 // spareParts holds the parts of finished modules, which spares a program that builds many nearly half of its garbage.
 var spareParts = sync.Pool{New: func() any { return new([partWords]uint32) }}
 
-// release gives up the parts of a body that is in a finished module.
-func (f *Function) release() {
-	for _, part := range append(f.full, f.body.Words) {
+// release gives up the parts of the functions' bodies, once they are needed no more.
+func (b *Builder) release() {
+	release := func(part []uint32) {
 		if cap(part) == partWords {
 			spareParts.Put((*[partWords]uint32)(part[:partWords]))
 		}
 	}
-	f.full, f.body.Words, f.open = nil, nil, false
+	for _, f := range b.functions {
+		for _, part := range f.full {
+			release(part)
+		}
+		release(f.body.Words)
+		f.full, f.body.Words, f.open = nil, nil, false
+	}
 }
 
 func (f *Function) placeWithCare(in spirv.Raw, form spirv.Form) spirv.ID {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"slices"
 	"unicode/utf8"
 	"unsafe"
 )
@@ -151,15 +150,29 @@ func Cut(words []uint32) (in Raw, rest []uint32, err error) {
 
 // AppendString adds a literal string, which must hold no NUL, and the NULs that end it.
 func AppendString[S string | []byte](dst []uint32, s S) []uint32 {
-	dst = slices.Grow(dst, len(s)/4+1)
-	for ; len(s) >= 4; s = s[4:] {
-		dst = append(dst, uint32(s[0])|uint32(s[1])<<8|uint32(s[2])<<16|uint32(s[3])<<24)
+	dst, _ = appendString(dst, s)
+	return dst
+}
+
+// appendString looks for a NUL as it goes, since most strings are too short to repay a call for that.
+func appendString[S string | []byte](dst []uint32, s S) (_ []uint32, hasNUL bool) {
+	var word, nuls uint32
+	if len(s) < 4 {
+		for i := range len(s) {
+			word |= uint32(s[i]) << (8 * i)
+			hasNUL = hasNUL || s[i] == 0
+		}
+		return append(dst, word), hasNUL
 	}
-	var last uint32
-	for i := range len(s) {
-		last |= uint32(s[i]) << (8 * i)
+	for at := 0; ; at += 4 {
+		start := min(at, len(s)-4) // the last word is read with some of the one before
+		four := s[start : start+4]
+		word = uint32(four[0]) | uint32(four[1])<<8 | uint32(four[2])<<16 | uint32(four[3])<<24
+		nuls |= (word - 0x01010101) &^ word
+		if dst = append(dst, word>>(8*uint(at-start))); at > start {
+			return dst, nuls&0x80808080 != 0
+		}
 	}
-	return append(dst, last)
 }
 
 // StringBytes returns the literal string that words start with, and how many

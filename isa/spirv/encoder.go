@@ -57,10 +57,10 @@ func (e *Encoder) IDs(field string, ids []ID) {
 
 // Text appends a literal string.
 func (e *Encoder) Text(field, s string) {
-	if strings.IndexByte(s, 0) >= 0 {
+	var hasNUL bool
+	if e.Words, hasNUL = appendString(e.Words, s); hasNUL {
 		e.fail(field, "holds a NUL, which no SPIR-V string can")
 	}
-	e.Words = AppendString(e.Words, s)
 }
 
 // Number appends a literal of one or two words.

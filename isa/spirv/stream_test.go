@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/isa/spirv/ext/glsl"
+	"pgregory.net/rapid"
 )
 
 func TestEncodingErrors(t *testing.T) {
@@ -147,4 +148,17 @@ func TestNames(t *testing.T) {
 	if got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
+}
+
+func TestStringsOfEveryLength(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.SliceOfN(rapid.SampledFrom([]byte{0, 1, 1, 'a', 'b', 0x7f, 0x80, 0x81, 0xff}), 0, 13).Draw(t, "text")
+		words, err := (&spirv.OpExtension{Name: string(text)}).Append(nil)
+		if (err != nil) != slices.Contains(text, 0) {
+			t.Fatalf("got %v", err)
+		}
+		if want := slices.Concat(text, make([]byte, 4-len(text)%4)); err == nil && !slices.Equal(spirv.Bytes(words[1:]), want) {
+			t.Fatalf("got %#x", words)
+		}
+	})
 }

@@ -52,7 +52,8 @@ const (
 type namer struct {
 	names
 	walker    *spirv.Walker
-	suffixes  map[string]uint32 // for each name in the list, the first suffix that may be free
+	taken     map[string]struct{}
+	suffixes  map[string]uint32 // for each name that was wanted twice, the first suffix that may be free
 	hasDigits bool              // some name in the list is a number
 	storage   strings.Builder
 	budget    int64
@@ -65,7 +66,8 @@ func friendlyNames(grammar *spirv.Grammar, words []uint32, ids int) names {
 	count := likelyNames(grammar, words)
 	n := namer{
 		names:  names{of: spirv.NewIDTable[nameIndex](ids), list: make([]string, 0, count)},
-		walker: spirv.NewWalker(grammar, ids), suffixes: make(map[string]uint32, count), budget: nameBytes + nameBytesPerWord*int64(len(words)),
+		walker: spirv.NewWalker(grammar, ids), taken: make(map[string]struct{}, count), suffixes: map[string]uint32{},
+		budget: nameBytes + nameBytesPerWord*int64(len(words)),
 	}
 	for {
 		in, rest, err := spirv.Cut(words)
@@ -127,30 +129,33 @@ func (n *namer) save(id spirv.ID, name []byte) {
 			name[i] = '_'
 		}
 	}
-	suffix, taken := n.suffixes[string(name)]
-	if number, isNumber := plainDecimal(name); isNumber {
-		n.hasDigits = true
-		taken = taken || n.of.Get(spirv.ID(number)) == numbered
+	number, isNumber := plainDecimal(name)
+	n.hasDigits = n.hasDigits || isNumber
+	stored, free := n.claim(name)
+	if !free || isNumber && n.of.Get(spirv.ID(number)) == numbered {
+		base, suffix := stored, n.suffixes[stored]
+		for free = false; !free; suffix++ {
+			name = appendDecimal(append(name[:len(base)], '_'), suffix)
+			stored, free = n.claim(name)
+		}
+		n.suffixes[base] = suffix
 	}
-	base := len(name)
-	for ; taken; suffix++ {
-		name = appendDecimal(append(name[:base], '_'), suffix)
-		_, taken = n.suffixes[string(name)]
-	}
+	n.of.Set(id, firstName+nameIndex(len(n.list)))
+	n.list, n.scratch = append(n.list, stored), name
+	n.budget -= int64(len(name))
+}
+
+// claim keeps a name, and reports whether it was free. That takes one visit to the map, not two.
+func (n *namer) claim(name []byte) (stored string, free bool) {
 	if n.storage.Cap()-n.storage.Len() < len(name) { // growing it would copy names that are still held
 		size := max(len(name), min(2*n.storage.Cap()+512, 64<<10))
 		n.storage.Reset()
 		n.storage.Grow(size)
 	}
 	n.storage.Write(name)
-	stored := n.storage.String()[n.storage.Len()-len(name):]
-	n.suffixes[stored] = 0
-	if len(name) > base {
-		n.suffixes[stored[:base]] = suffix
-	}
-	n.of.Set(id, firstName+nameIndex(len(n.list)))
-	n.list, n.scratch = append(n.list, stored), name
-	n.budget -= int64(len(name))
+	stored, before := n.storage.String()[n.storage.Len()-len(name):], len(n.taken)
+	n.taken[stored] = struct{}{}
+	return stored, len(n.taken) > before
 }
 
 // suggest appends the name that an instruction suggests, if there is one.
