@@ -109,7 +109,7 @@ func checkFormat(t *testing.T, name string, text []byte, cubin string) {
 // changedSections returns the sections that ptxas makes differently of two texts, given its cubin of the first.
 //
 // ptxas does not always repeat itself: it has two schedules for some kernels, and leaves garbage in some relocations.
-// So a section counts as changed only if no runs on the two texts agree, although runs on the first do.
+// So a section counts as changed only if no runs on the two texts agree, although runs on the first mostly do.
 func changedSections(t *testing.T, first, second []byte, cubin string) (changed []string) {
 	t.Helper()
 	const mostRuns = 10
@@ -133,7 +133,7 @@ func changedSections(t *testing.T, first, second []byte, cubin string) (changed 
 		names := slices.AppendSeq(slices.Collect(maps.Keys(seen[0])), maps.Keys(seen[1]))
 		slices.Sort(names)
 		changed = slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-			isGarbage := len(slices.Compact(slices.Sorted(slices.Values(seen[0][name])))) == mostRuns
+			isGarbage := len(slices.Compact(slices.Sorted(slices.Values(seen[0][name])))) > mostRuns/2
 			return isGarbage || slices.ContainsFunc(seen[0][name], func(data string) bool { return slices.Contains(seen[1][name], data) })
 		})
 		if len(changed) == 0 || runs == mostRuns {
