@@ -8,6 +8,8 @@ import (
 	"go/format"
 	"go/parser"
 	"go/token"
+	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -201,26 +203,47 @@ func TestAnAdditionOnlyAddsItsOwnLines(t *testing.T) {
 	}
 }
 
-// FuzzLoad asks that a table be refused at a line, or else give Go.
+// refusedOrGo returns an error unless a table is refused at a line, or else gives Go.
+func refusedOrGo(table string) error {
+	model, err := load(table)
+	var outputs []source.Output
+	if err == nil {
+		model.Items()
+		for _, page := range model.Pages() {
+			page.Text()
+		}
+		outputs, err = model.Generate("")
+	}
+	if placed, ok := errors.AsType[*source.Error](err); err != nil && (!ok || placed.Line < 1) {
+		return fmt.Errorf("no place in %w", err)
+	}
+	_, err = declarations(outputs)
+	return err
+}
+
+// Edits of whole words get past the YAML far more often than a fuzzer's edits of bytes.
+func TestATableWithWordsChanged(t *testing.T) {
+	words := regexp.MustCompile(`\w+|\s+|.`).FindAllString(small, -1)
+	others := rapid.SampledFrom(append(slices.Compact(slices.Sorted(slices.Values(words))), "", "~", "none", "é", `"`, "99999999999999999999"))
+	rapid.Check(t, func(t *rapid.T) {
+		table := slices.Clone(words)
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "places"), 0)) // rapid itself favours the first few
+		for _, word := range rapid.SliceOfN(others, 1, 2).Draw(t, "words") {
+			table[random.IntN(len(table))] = word
+		}
+		if err := refusedOrGo(strings.Join(table, "")); err != nil {
+			t.Fatal(err, "\n", cmp.Diff(words, table))
+		}
+	})
+}
+
 func FuzzLoad(f *testing.F) {
 	f.Add(small)
 	for _, m := range mistakes[:20] {
 		f.Add(edited(f, small, m.old, m.new))
 	}
 	f.Fuzz(func(t *testing.T, table string) {
-		model, err := load(table)
-		var outputs []source.Output
-		if err == nil {
-			model.Items()
-			for _, page := range model.Pages() {
-				page.Text()
-			}
-			outputs, err = model.Generate("")
-		}
-		if placed, ok := errors.AsType[*source.Error](err); err != nil && (!ok || placed.Line < 1) {
-			t.Errorf("no place in %v", err)
-		}
-		if _, err := declarations(outputs); err != nil {
+		if err := refusedOrGo(table); err != nil {
 			t.Error(err)
 		}
 	})
