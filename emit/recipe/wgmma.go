@@ -51,7 +51,7 @@ const (
 	// wgmmaRows is the M of every wgmma.
 	wgmmaRows = groupWarps * parts.StripRows
 	// Three warpgroups start with 168 registers a thread, and share them out again as these.
-	producerRegisters, consumerRegisters = 40, 232
+	producerRegisters, consumerRegisters = 24, 240
 	// maxSums leaves a consumer the registers that it needs for all else.
 	maxSums = 192
 )

@@ -107,9 +107,24 @@ func TestPTXCandidatesAssemble(t *testing.T) {
 				t.Run(fmt.Sprint(r.name, "/", typ, "/", c), func(t *testing.T) {
 					t.Parallel()
 					assemble(t, r.must(t, c).Kernel.Code, c.Target)
+					c.Epilogue = biasReLU
+					assemble(t, r.must(t, c).Kernel.Code, c.Target)
 				})
 			}
 		}
+	}
+}
+
+func TestPTXEpilogueFitsBesideTheMostSums(t *testing.T) {
+	for _, c := range []struct {
+		ptxGEMM
+		config recipe.GEMMConfig
+	}{
+		{mma, recipe.GEMMConfig{}},
+		{wgmma, recipe.GEMMConfig{Out: recipe.BF16, Tile: recipe.Size{M: 256, N: 192}}},
+	} {
+		c.config.Epilogue = biasReLU
+		assemble(t, c.must(t, c.config).Kernel.Code, c.targets[0])
 	}
 }
 
