@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/internal/cli/clitest"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
+	"github.com/gpuisa/gpuisa/internal/testtool"
 )
 
 const (
@@ -81,5 +83,22 @@ func TestFmtInPlace(t *testing.T) {
 	}
 	if info, err := os.Stat("tidy.ptx"); err != nil || !info.ModTime().Equal(long) {
 		t.Errorf("a tidy file was written again (%v)", err)
+	}
+}
+
+// TestCheckAgreesWithPtxas takes recorded verdicts on statements that other emitters get wrong.
+func TestCheckAgreesWithPtxas(t *testing.T) {
+	recorded := testfiles.Read(t, filepath.Join(testtool.Root(t), "tests/conformance/testdata"))
+	rows := strings.Split(strings.TrimSpace(recorded["ptx-statements.tsv"]), "\n")[1:]
+	if len(rows) != 227 {
+		t.Fatalf("found %d rows", len(rows))
+	}
+	for _, row := range rows {
+		cells := strings.SplitN(row, "\t", 4)
+		text := strings.NewReplacer("VERSION", cells[1], "TARGET", cells[2], "STATEMENT", cells[3]).Replace(recorded["ptx-frame.txt"])
+		got := clitest.Run(newRoot(), text, "check", "-")
+		if want := map[string]int{"accept": 0, "reject": 1}[cells[0]]; got.Code != want || strings.Count(got.Stderr, "\n") != want {
+			t.Errorf("%s: got %+v", row, got)
+		}
 	}
 }
