@@ -1,4 +1,4 @@
-.PHONY: generate tools test lint
+.PHONY: generate tools test race lint
 
 generate:
 	go generate ./...
@@ -8,6 +8,10 @@ tools:
 
 test: tools
 	go test ./...
+
+# The packages that goroutines share, or whose tests start several.
+race: tools
+	go test -race -short ./isa/... ./emit/... ./device/... ./minifloat ./internal/... ./tests/sim
 
 lint:
 	tools/install.sh lint

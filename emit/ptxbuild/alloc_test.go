@@ -31,3 +31,11 @@ func TestASmallKernelTakesFewAllocations(t *testing.T) {
 		t.Errorf("%v allocations, want at most %d", n, most)
 	}
 }
+
+func TestSchedulingDoesNotAllocateForEachInstruction(t *testing.T) {
+	const most = 100
+	k := sumOfLoads(5000, false)
+	if n := testing.AllocsPerRun(1, func() { k.Schedule(ptxbuild.MostParallelism) }); n > most {
+		t.Errorf("%v allocations, want at most %d", n, most)
+	}
+}
