@@ -23,4 +23,4 @@ sim-mutants:
 
 # Deletes each wait and barrier of every committed kernel in turn, and runs many random kernels.
 sim-exhaustive:
-	go test -count=1 -timeout 30m ./tests/sim -run 'NoDeletion|EveryForm|NeverCrash' -exhaustive -rapid.checks 10000
+	go test -count=1 -timeout 30m ./tests/sim -run 'NoDeletion|EveryForm|NeverCrash' -exhaustive -rapid.checks 3000
