@@ -12,6 +12,11 @@ func (p *parser) header() {
 	var statements []span
 	end := func() { statements = append(statements, span{p.start, p.pos}) }
 
+	// Such a text would be one line, which its first comment swallows.
+	if !strings.Contains(p.text, "\n") && strings.Contains(p.text, "\r") {
+		p.refuseOtherEncodings()
+		p.stop(0, "the lines end in a lone carriage return; save the text with line feeds")
+	}
 	if p.begin(); !p.acceptDirective("version") {
 		p.refuseOtherEncodings()
 		p.unexpected(".version, with which a PTX module starts")
@@ -47,7 +52,7 @@ func (p *parser) header() {
 	p.keepHeader(statements)
 }
 
-// refuseOtherEncodings names the cause when a text fails at its start because it is not lines of ASCII.
+// refuseOtherEncodings names the cause when a text fails at its start because it is not ASCII.
 func (p *parser) refuseOtherEncodings() {
 	start := p.text[:min(len(p.text), 64)]
 	switch {
@@ -55,8 +60,6 @@ func (p *parser) refuseOtherEncodings() {
 		p.stop(0, "this text is in UTF-16; save it as UTF-8")
 	case strings.ContainsFunc(start, func(r rune) bool { return r < '\t' }):
 		p.stop(0, "this is binary; want PTX text")
-	case strings.Contains(p.text, "\r") && !strings.Contains(p.text, "\n"):
-		p.stop(0, "the lines end in a lone carriage return; save the text with line feeds")
 	}
 }
 

@@ -257,6 +257,7 @@ func TestWhatIsNotPTX(t *testing.T) {
 		"OpCapability Shader\n":         "want .version",
 		header + "\x00.global .u8 x;":   "unexpected character U+0000",
 		"// Old Mac OS\r.version 9.0\r": "lines end in a lone carriage return",
+		".version 9.0\r.target sm_80\r// k\r.entry k() { bad; }\r": "lines end in a lone carriage return",
 	} {
 		if list := mistakesIn(t, text); len(list) != 1 || !strings.Contains(list[0].Message, want) {
 			t.Errorf("%q gives %v, want %q", text, list, want)
