@@ -60,11 +60,9 @@ func (s *Stream) admit(v *Variant, operands []Operand, guarded, strict bool, nea
 
 // skipPlain returns the first operand from the ith on that needs a closer look than most do.
 func (s *Stream) skipPlain(v *Variant, operands []Operand, i int) int {
-	infos := v.Operands[:len(operands)]
+	digests := v.digests[:len(operands)]
 	for ; i < len(operands); i++ {
-		o, info := operands[i], &infos[i]
-		isScalar := info.Len == 0 || info.bare
-		if !isScalar || !info.plain || !s.isPlainRegister(o) || !info.registers.has(o.Type()) || o.value != 0 && !info.Address {
+		if o, d := operands[i], &digests[i]; !s.isPlainRegister(o) || !d.plain.has(o.Type()) || o.value != 0 && !d.address {
 			break
 		}
 	}

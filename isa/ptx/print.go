@@ -149,7 +149,7 @@ func (f *Function) appendInstruction(b []byte, names []registerName, in Inst) []
 	b = append(b, v.Mnemonic...)
 	operands := f.module.operands.at(in.index, len(v.Operands))
 	for i := 0; ; i++ {
-		if b, i = appendSpelled(b, names, v.Operands, operands, i); i == len(operands) {
+		if b, i = appendSpelled(b, names, v.digests, operands, i); i == len(operands) {
 			break
 		}
 		o, info := operands[i], &v.Operands[i]
@@ -178,21 +178,20 @@ func (f *Function) appendInstruction(b []byte, names []registerName, in Inst) []
 
 // appendSpelled appends the operands from the ith on while they are spelled registers, and returns where it stopped.
 // It copies whole arrays and calls nothing, which is twice as quick as appending strings.
-func appendSpelled(b []byte, names []registerName, infos []OperandInfo, operands []Operand, i int) ([]byte, int) {
-	for ; i < len(operands) && cap(b)-len(b) >= 2*len(registerName{}); i++ {
-		o, opener := operands[i], infos[i].opener
-		if !o.IsRegister() || int(o.index) >= len(names) || names[o.index][longestName] == 0 || len(opener) > longestName {
+func appendSpelled(b []byte, names []registerName, digests []digest, operands []Operand, i int) ([]byte, int) {
+	const room = len(digest{}.opener) + len(registerName{})
+	text, end := b[:cap(b)], len(b)
+	for digests = digests[:len(operands)]; i < len(operands) && end+room <= len(text); i++ {
+		o, d := operands[i], &digests[i]
+		if !o.IsRegister() || int(o.index) >= len(names) || names[o.index][longestName] == 0 || int(d.openerSize) > len(d.opener) {
 			break
 		}
-		free := (*[2 * len(registerName{})]byte)(b[len(b):cap(b)])
-		for n := range len(opener) {
-			free[n] = opener[n]
-		}
-		name := &names[o.index]
-		*(*registerName)(free[len(opener):]) = *name
-		b = b[:len(b)+len(opener)+int(name[longestName])]
+		free, name := (*[room]byte)(text[end:]), &names[o.index]
+		*(*[len(d.opener)]byte)(free[:]) = d.opener
+		*(*registerName)(free[d.openerSize:]) = *name
+		end += int(d.openerSize) + int(name[longestName])
 	}
-	return b, i
+	return text[:end], i
 }
 
 // isWholeRegister reports whether a vector is all of one vector register, in order.

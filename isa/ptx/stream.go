@@ -194,13 +194,10 @@ func (s *Stream) emit(spec *spec, mods modifiers, fields ...Operand) {
 //
 //go:noinline
 func (v *Variant) arrange(operands, fields []Operand) {
-	infos := v.Operands[:len(operands)]
 	for i := range operands {
-		field := &fields[infos[i].field]
-		if !field.IsSet() {
-			field = &infos[i].form.fallback
+		if operands[i] = fields[v.digests[i].field]; !operands[i].IsSet() {
+			operands[i] = v.Operands[i].form.fallback
 		}
-		operands[i] = *field
 	}
 }
 

@@ -21,6 +21,7 @@ type Variant struct {
 	choice   choice // with defaulted operands counted as present
 	closer   string // punctuation after the last operand
 	needs    []need
+	digests  []digest
 	trailing bool   // it has the flag that is written after its address
 	disowned string // why structs and builders refuse it, if they do
 }
@@ -152,7 +153,29 @@ func (s *spec) newVariant(f *form, c choice) (*Variant, error) {
 		v.markAddress("." + f.trailing)
 	}
 	v.markTuples()
+	v.digests = make([]digest, len(v.Operands))
+	for i := range v.Operands {
+		v.digests[i] = v.Operands[i].digest()
+	}
 	return v, nil
+}
+
+// digest is what the loops over every operand need of an [OperandInfo], packed to share a cache line with its neighbours.
+type digest struct {
+	plain      typeSet // the registers that need no closer look
+	opener     [8]byte
+	openerSize uint8 // may exceed the array, which is then of no use
+	field      uint8
+	address    bool
+}
+
+func (info *OperandInfo) digest() digest {
+	d := digest{openerSize: uint8(len(info.opener)), field: info.field, address: info.Address}
+	copy(d.opener[:], info.opener)
+	if info.plain && (info.Len == 0 || info.bare) {
+		d.plain = info.registers
+	}
+	return d
 }
 
 // markTuples notes the operands of [a, b] and [a, b, c], where PTX's grammar has only names and, third, only a vector.
