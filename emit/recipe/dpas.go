@@ -126,7 +126,7 @@ func packForDPAS(data []byte, rows, rowBytes, lanes int) []byte {
 
 func (c DPASConfig) plan(p Problem, _ device.Info) (device.Launch, error) {
 	if size := roundUp(p.N, c.Tile.N) * roundUp(c.Type.Bytes(p.K), dpasDepthBytes); p.B.Size < size {
-		return device.Launch{}, fmt.Errorf("B has %d bytes, and takes %d once it is packed for DPAS; use PackB or Upload", p.B.Size, size)
+		return device.Launch{}, fmt.Errorf("matrix B has %d bytes, and takes %d once it is packed for DPAS; use PackB or Upload", p.B.Size, size)
 	}
 	subgroups := ceilDiv(p.M, c.TilesM*c.Tile.M) * ceilDiv(p.N, c.TilesN*c.Tile.N)
 	return device.Launch{Grid: intelGrid(subgroups), Args: spirvArgs(p, c.Type)}, nil
