@@ -20,7 +20,7 @@ func TestHelpersAllocateNothing(t *testing.T) {
 }
 
 func TestASmallKernelTakesFewAllocations(t *testing.T) {
-	const most = 10
+	const most = 11 // 10, and one more under the race detector
 	if n := testing.AllocsPerRun(100, func() {
 		k := newScene(ptx.SM80)
 		k.If(k.p, func() { k.Store(ptx.Global, k.address, k.Add(k.x, k.x)) })
