@@ -11,7 +11,7 @@ test: tools
 
 # The packages that goroutines share, or whose tests start several.
 race: tools
-	go test -race -short ./isa/... ./emit/... ./device/... ./minifloat ./internal/... ./tests/sim
+	go test -race -short ./cmd/... ./gen/... ./isa/... ./emit/... ./device/... ./minifloat ./internal/... ./tests/sim
 
 lint:
 	tools/install.sh lint
