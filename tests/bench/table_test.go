@@ -33,7 +33,7 @@ func TestTable(t *testing.T) {
 	testfiles.Must(t, err)
 	var tables strings.Builder
 	out := io.MultiWriter(os.Stdout, &tables)
-	b := newBench(t, 100*time.Millisecond, 3)
+	b := newBench(t, 100*time.Millisecond, 7)
 	printMachine(out)
 	b.printRows(out, slices.DeleteFunc(rows(), func(r row) bool { return !filter.MatchString(r.name) }))
 	b.slice = 30 * time.Millisecond
