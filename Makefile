@@ -7,7 +7,7 @@ tools:
 	tools/install.sh main opencl driver-headers headers-1.4.335.0 headers-1.4.341.0
 
 test: tools
-	go test ./...
+	tools/test.sh
 
 # The packages that goroutines share, or whose tests start several.
 race: tools
