@@ -18,4 +18,7 @@ lint:
 	go vet ./...
 	.tools/lint/bin/golangci-lint run
 
+# Property tests draw the same cases each time. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
+
 include $(wildcard tools/*.mk)
