@@ -62,12 +62,15 @@ func (c *callers) capture() { runtime.Callers(3, c[:]) }
 
 // blame finds the first frame outside this package and the builder on top of it.
 func blame(stack []uintptr, err error) error {
+	// The folder tells, not the function's name: a closure takes the name of the function that it is inlined into.
+	_, thisFile, _, _ := runtime.Caller(0)
+	core := path.Dir(thisFile)
+	builder := path.Join(core, "../../emit/ptxbuild")
 	frames := runtime.CallersFrames(stack)
 	for {
 		frame, more := frames.Next()
-		// The folder tells, not the function's name: a closure takes the name of the function that it is inlined into.
-		folder := path.Base(path.Dir(frame.File))
-		ours := folder == "ptx" || folder == "ptxbuild"
+		folder := path.Dir(frame.File)
+		ours := folder == core || folder == builder
 		if !ours || !more || strings.HasSuffix(frame.File, "_test.go") {
 			return &Error{frame.File, frame.Line, err}
 		}
