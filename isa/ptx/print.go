@@ -56,16 +56,11 @@ func appendIndent(b []byte, depth int) []byte {
 func (m *Module) appendStatements(b []byte, f *Function, names []registerName, statements []Inst, depth int) []byte {
 	inner := 0 // how many of the statements just before are comments inside this one
 	for i := 0; i < len(statements); i++ {
-		in := statements[i]
-		if in.Kind() == InstructionStatement && inner == 0 {
-			b = append(f.appendInstruction(appendIndent(b, depth), names, in), '\n')
-			continue
-		}
-		start, comments := len(b), statements[i-inner:i]
+		in, start, first := statements[i], len(b), i
 		var defined *Function
 		switch in.Kind() {
 		case InstructionStatement:
-			b = f.AppendInstruction(appendIndent(b, depth), in)
+			b = f.appendInstruction(appendIndent(b, depth), names, in)
 		case LabelStatement:
 			b = append(append(appendIndent(b, depth-1), m.symbols[in.index].Name...), ':')
 		case DeclarationStatement:
@@ -96,7 +91,7 @@ func (m *Module) appendStatements(b []byte, f *Function, names []registerName, s
 			continue
 		}
 		if inner > 0 {
-			b, inner = m.appendCommented(b[:start], string(b[start:]), comments, depth+1), 0
+			b, inner = m.appendCommented(b[:start], string(b[start:]), statements[first-inner:first], depth+1), 0
 		}
 		if b = append(b, '\n'); defined != nil {
 			b = m.appendBody(b, defined)
@@ -177,7 +172,7 @@ func (f *Function) appendInstruction(b []byte, names []registerName, in Inst) []
 }
 
 // appendSpelled appends the operands from the ith on while they are spelled registers, and returns where it stopped.
-// It copies whole arrays and calls nothing, which is twice as quick as appending strings.
+// It copies whole arrays, since appending a short string costs a call.
 func appendSpelled(b []byte, names []registerName, digests []digest, operands []Operand, i int) ([]byte, int) {
 	const room = len(digest{}.opener) + len(registerName{})
 	text, end := b[:cap(b)], len(b)
