@@ -2,7 +2,7 @@
 
 # make bench [ROWS=regexp] [GPUISA_PEERS=folder] [GPUISA_BENCH_FILES="/a.ptx /b.spv"]
 bench:
-	@tools/install.sh main
+	@tools/install.sh main cuda
 	@mkdir -p build
 	@cd tests/bench && go test -timeout 0 -run TestTable -table "$(CURDIR)/build/bench.md" -rows '$(value ROWS)'
 

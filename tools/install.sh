@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs pinned sets of test tools from conda-forge, each into .tools/<set>.
+# Installs pinned sets of test tools, each into .tools/<set>. They come from conda-forge, which also supplies
+# the pip for those whose list starts with "wheels".
 # Usage: tools/install.sh SET...
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -7,6 +8,10 @@ cd "$(dirname "$0")/.."
 packages() {
   case $1 in
     main) echo cuda-nvcc-tools=13.2.51 cuda-nvdisasm=13.2.51 spirv-tools=2026.2=hb700be7_0 glslang mesa-lavapipe=26.2.3 libvulkan-loader ;;
+    cuda) echo wheels nvidia-cuda-nvcc==13.5.37 nvidia-cuda-nvdisasm==13.5.37 nvidia-cuda-cccl==13.3.5.0.6 ;;
+    # The ptxas of deployed drivers.
+    cuda-13.0) echo wheels nvidia-cuda-nvcc==13.0.88 ;;
+    pip) echo python=3.12 pip ;;
     # pocl needs an older spirv-tools, so it cannot share the main prefix.
     opencl) echo pocl-cpu=7.1 ;;
     # Only the C headers, which judge our driver bindings; the libraries are far larger.
@@ -25,13 +30,22 @@ if [ -z "$conda" ]; then
   exit 0
 fi
 
-for set in "$@"; do
-  pins=$(packages "$set")
-  prefix=$PWD/.tools/$set
-  [ "$(cat "$prefix/.pins" 2>/dev/null)" = "$pins" ] && continue
-  echo "Installing $pins into .tools/$set"
+install() {
+  local pins prefix=$PWD/.tools/$1
+  pins=$(packages "$1")
+  [ "$(cat "$prefix/.pins" 2>/dev/null)" = "$pins" ] && return
+  echo "Installing $pins into .tools/$1"
   rm -rf "$prefix"
   # shellcheck disable=SC2086 # pins is a list of words
-  "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge $pins
+  if [[ $pins = "wheels "* ]]; then
+    install pip
+    .tools/pip/bin/python -m pip install --quiet --no-deps --only-binary :all: --root-user-action ignore --target "$prefix" ${pins#wheels }
+  else
+    "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge $pins
+  fi
   echo "$pins" > "$prefix/.pins"
+}
+
+for set in "$@"; do
+  install "$set"
 done

@@ -3,7 +3,7 @@
 # Compares check and fmt with ptxas on the .ptx files below GPUISA_PTX_CORPUS, and on damaged copies of them.
 ptx-corpus:
 	$(if $(GPUISA_PTX_CORPUS),,$(error set GPUISA_PTX_CORPUS to a folder of .ptx files))
-	tools/install.sh main
+	tools/install.sh cuda
 	GPUISA_PTX_CORPUS=$(abspath $(GPUISA_PTX_CORPUS)) go test ./tests/ptxtext -run Corpus -v -timeout 0 -mutants 2000
 
 ptx-fuzz:

@@ -4,5 +4,5 @@ ONLY = .*
 
 # Compares the PTX table with ptxas, and records a sample for go test. ONLY is a heading, or an expression such as 'ld|st'.
 conformance:
-	tools/install.sh main
+	tools/install.sh cuda
 	go test -count=1 -timeout 0 -v ./tests/conformance -run TestEverything -headings '$(ONLY)'
