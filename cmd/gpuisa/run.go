@@ -25,6 +25,7 @@ type runFlags struct {
 	kernel    device.Kernel // all but its code
 	grid      device.Dim3
 	device    *string
+	checks    checkFlags
 	assembler func() (spvasm.AssembleOptions, error)
 }
 
@@ -62,6 +63,7 @@ No file is written unless the kernel runs to its end.`,
 	flags.Var((*extent)(&f.kernel.Block), "block", "the threads of each block (default: what the kernel fixes, or 1)")
 	flags.Var((*extent)(&f.kernel.Cluster), "cluster", "the blocks of each PTX cluster, unless the kernel fixes them")
 	flags.IntVar(&f.kernel.SharedBytes, "shared", 0, "the `BYTES` of dynamic shared memory for each PTX block")
+	f.checks.add(cmd)
 	// It comes with --target-env, but a device takes only what the built-in grammar can check.
 	cobra.CheckErr(flags.MarkHidden("overlay"))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("kernel", completeKernels))
@@ -121,9 +123,12 @@ func (f *runFlags) run(cmd *cobra.Command, path string, texts []string) error {
 	if err := args.read(cmd); err != nil {
 		return err
 	}
-	options := devices.Options{Output: cmd.OutOrStdout()}
+	options := devices.Options{Output: cmd.OutOrStdout(), Ignore: f.checks.ignored, Seed: f.checks.seed}
 	if args.useStandardOutput() {
 		options.Output = cmd.ErrOrStderr()
+	}
+	if err := f.checks.suit(cmp.Or(*f.device, devices.Default(f.kernel))); err != nil {
+		return err
 	}
 	d, err := openDevice(*f.device, []string{devices.Default(f.kernel)}, options)
 	if err != nil {

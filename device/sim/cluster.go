@@ -225,7 +225,7 @@ func (b *block) retire(w *warp) {
 		round.settle(b)
 	}
 	if b.live == 0 {
-		b.tensor.checkFreed()
+		b.tensor.checkFreed(w.launch.program)
 	}
 }
 

@@ -42,7 +42,7 @@ func (w *warp) checkGlobalAgainst(lane int, s span, conflicts func(*globalUse) b
 			if t.overlaps(s) {
 				r, other := w.report(lane, MissingWait, ""), u.by.site(u.pc, u.lane)
 				r.Other, r.Detail = &other, fmt.Sprintf("global address %#x is in use by a copy that is not complete; %s", max(s.from, t.from), u.unit.remedy())
-				panic(r)
+				w.launch.raise(r)
 			}
 		}
 	}

@@ -19,6 +19,7 @@ import (
 type snippet struct {
 	name, target, module, body string
 	threads, blocks, cluster   int
+	config                     sim.Config
 	// tensorMap makes the parameter whose generic address is %map.
 	tensorMap func(in, out device.Buffer) device.TensorMap
 
@@ -58,7 +59,7 @@ mad.lo.u32 %%v, %%v, %%b, %%t; mad.wide.u32 %%mine, %%v, 4, %%out; mov.u32 %%v, 
 }
 
 func (s snippet) launch(ctx context.Context, t *testing.T) ([]int32, error) {
-	d := sim.Config{ProxyFences: true}.Open()
+	d := s.config.Open()
 	counting := make([]int32, bufferWords)
 	for i := range counting {
 		counting[i] = int32(i)

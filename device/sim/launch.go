@@ -51,6 +51,9 @@ func (p *program) Launch(ctx context.Context, config device.Launch) error {
 	} else {
 		l.runOnAllCores()
 	}
+	if r, ok := errors.AsType[*Report](l.err); ok {
+		r.Fault, r.Kind, r.Seed = r.Fault.broad(), r.Fault, p.gpu.config.Seed
+	}
 	slices.SortFunc(l.printed, func(a, b printed) int { return int(a.cluster - b.cluster) })
 	for _, out := range l.printed {
 		// What clusters after a failed one print depends on timing.

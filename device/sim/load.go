@@ -48,7 +48,7 @@ func (g *gpu) Load(k device.Kernel) (device.Program, error) {
 	if g.closed.Load() {
 		return nil, errDeviceClosed
 	}
-	if err := k.Validate(g.Info()); err != nil {
+	if err := cmp.Or(g.config.checkIgnored(), k.Validate(g.Info())); err != nil {
 		return nil, err
 	}
 	m, err := parser.Parse("PTX", k.Code)

@@ -19,10 +19,14 @@ const (
 	Misaligned Fault = "misaligned"
 	// MissingWait is a result used, or a source overwritten, before the thread knew the asynchronous work was complete.
 	MissingWait Fault = "missing wait"
-	// MissingFence is a wgmma without wgmma.fence, or with Config.ProxyFences a missing fence.proxy.async.
+	// MissingFence is a wgmma without wgmma.fence, or a MissingProxyFence.
 	MissingFence Fault = "missing fence"
-	// Race is two accesses to shared or tensor memory, one a write, with no barrier between them.
+	// MissingProxyFence is the kind of MissingFence in which TMA or a tensor core reads what a thread stored, with no proxy fence between.
+	MissingProxyFence Fault = "missing proxy fence"
+	// Race is two accesses to one byte, one of them a write, that the memory model does not order.
 	Race Fault = "race"
+	// GlobalRace is the kind of Race that is in global memory.
+	GlobalRace Fault = "global race"
 	// InvalidDescriptor is a bad shared-memory descriptor, instruction descriptor or tensor map.
 	InvalidDescriptor Fault = "invalid descriptor"
 	// Leak is tensor memory that is still allocated when its block exits.
@@ -54,6 +58,10 @@ func (s Site) String() string {
 // A Report is the error of a launch that the simulator stopped because the kernel is wrong.
 type Report struct {
 	Fault Fault
+	// Kind is Fault, or a narrower kind of it, such as GlobalRace. errors.Is matches both.
+	Kind Fault
+	// Seed is the Config.Seed that repeats the launch.
+	Seed uint64
 	Site
 	Detail string
 	// Other is the earlier access of a Race, or the work that a MissingWait did not wait for. It may be nil.
@@ -66,11 +74,17 @@ func (r *Report) Error() string {
 	if r.Other != nil {
 		text += fmt.Sprintf("\n\tthe other side is %v", r.Other)
 	}
+	if r.Seed != 0 {
+		text += fmt.Sprintf("\n\tthe seed is %d", r.Seed)
+	}
 	return text
 }
 
 // Unwrap returns the fault.
 func (r *Report) Unwrap() error { return r.Fault }
+
+// Is reports whether target is the report's Kind.
+func (r *Report) Is(target error) bool { return target == error(r.Kind) }
 
 func coordinates(index int, extent device.Dim3) [3]int {
 	return [3]int{index % extent.X, index / extent.X % extent.Y, index / extent.X / extent.Y}

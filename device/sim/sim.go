@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,8 +27,11 @@ type Config struct {
 	Multiprocessors int
 	// Output receives what kernels print, block after block. The default is standard output.
 	Output io.Writer
-	// ProxyFences reports a bulk store or a tensor core that reads what a thread stored to shared memory
-	// with no fence.proxy.async between. The manual demands one, but published kernels go without.
+	// Ignore switches off some kinds of report, for kernels that you cannot mend. It takes what [Ignorable] lists.
+	Ignore []Fault
+	// Seed, unless it is 0, chooses another order of warps, blocks and asynchronous completions. One seed always gives one order.
+	Seed uint64
+	// ProxyFences has no effect: a missing proxy fence is reported unless Ignore has MissingProxyFence.
 	ProxyFences bool
 }
 
@@ -37,6 +41,7 @@ func Open() (device.Device, error) { return Config{}.Open(), nil }
 // Open returns a simulated GPU with this configuration.
 func (c Config) Open() device.Device {
 	c.Multiprocessors = cmp.Or(max(c.Multiprocessors, 0), 4)
+	c.Ignore = slices.Clone(c.Ignore)
 	if c.Output == nil {
 		c.Output = os.Stdout
 	}

@@ -66,10 +66,10 @@ func (t *tensorMemory) reset() {
 	}
 }
 
-func (t *tensorMemory) checkFreed() {
+func (t *tensorMemory) checkFreed(p *program) {
 	if t != nil && len(t.allocations) > 0 {
 		a := t.allocations[0]
-		panic(&Report{Fault: Leak, Site: a.site, Detail: fmt.Sprintf("the block exits with these %d columns allocated; it needs tcgen05.dealloc", a.count)})
+		p.raise(&Report{Fault: Leak, Site: a.site, Detail: fmt.Sprintf("the block exits with these %d columns allocated; it needs tcgen05.dealloc", a.count)})
 	}
 }
 

@@ -35,7 +35,7 @@ func (w *warp) visit(lane int, writes bool) visit {
 func (w *warp) asyncVisit(lane int, writes bool, u unit, queue agent, time uint32) visit {
 	v := w.visit(lane, writes)
 	v.agent, v.lanes, v.time, v.unit = queue, 1, time, u
-	v.crossesProxy = w.launch.gpu.config.ProxyFences && u&(byBulk|byWgmma|byTensorCore) != 0
+	v.crossesProxy = u&(byBulk|byWgmma|byTensorCore) != 0
 	return v
 }
 
@@ -121,7 +121,7 @@ func (v *visit) read(c *cell) {
 			covered |= a.bytes
 		}
 		if v.crossesProxy && a.unit == byThread && a.time > v.by.cluster.warps[a.warp].proxyFenced {
-			v.stop(a, MissingFence, "reads %s, which a thread wrote with no fence.proxy.async since", v.place())
+			v.stop(a, MissingProxyFence, "reads %s, which a thread wrote with no fence.proxy.async since", v.place())
 		}
 	}
 	if missing&^covered&v.bytes != 0 {
@@ -211,6 +211,7 @@ func (v *visit) conflict(a *access) {
 	verb := map[bool]string{false: "reads", true: "writes"}
 	if a.unit&synchronous != 0 {
 		v.stop(a, Race, "%s %s, which another thread %s with no barrier between", verb[v.writes], v.place(), verb[a.writes])
+		return
 	}
 	v.stop(a, MissingWait, "%s %s, which asynchronous work %s that this thread does not know to be complete; %s",
 		verb[v.writes], v.place(), verb[a.writes], a.unit.remedy())
@@ -219,7 +220,7 @@ func (v *visit) conflict(a *access) {
 // overtaken reports a thread that read a copy's destination even before the copy was issued, when nothing had been written there.
 func (v *visit) overtaken(read *access) {
 	issue := v.by.site(v.pc, int(v.lane))
-	panic(&Report{
+	v.by.launch.raise(&Report{
 		Fault: MissingWait, Site: v.by.cluster.warps[read.warp].site(read.pc, read.lanes.first()), Other: &issue,
 		Detail: fmt.Sprintf("reads %s before a copy fills it; %s", v.place(), v.unit.remedy()),
 	})
@@ -227,6 +228,9 @@ func (v *visit) overtaken(read *access) {
 
 // stop reports the visit, in the name of a thread that has not seen the other access if there is one.
 func (v *visit) stop(a *access, fault Fault, format string, args ...any) {
+	if v.by.launch.ignores(fault) {
+		return
+	}
 	w, lane, otherLane := v.by, v.lane, int(a.lane)
 	for _, other := range v.with {
 		if w.unseen(lane, a) == 0 && other.unseen(0, a) != 0 {

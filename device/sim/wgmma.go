@@ -128,7 +128,7 @@ func (d *decoder) groupProduct(x *ptx.WgmmaMmaAsync) bool {
 func (w *warp) joinProduct(o *wgmmaOp) {
 	s, g := &w.wgmma, w.warpgroup()
 	if s.fence == fenceDue {
-		w.fail(0, MissingFence, "it needs wgmma.fence first: before a warp's first wgmma, and after other instructions use its registers")
+		w.complain(0, MissingFence, "it needs wgmma.fence first: before a warp's first wgmma, and after other instructions use its registers")
 	}
 	descriptors := [2]uint64{w.uniform(o.aDesc, 64, "the descriptor of A"), w.uniform(o.bDesc, 64, "the descriptor of B")}
 	if g.forming == nil {
@@ -233,7 +233,7 @@ func (w *warp) checkFree(lane int, r slot, writes bool) {
 	}
 	report, other := w.report(lane, MissingWait, "it %s a wgmma that is not complete; it needs wgmma.commit_group and wgmma.wait_group", what), w.site(use.pc, lane)
 	report.Other = &other
-	panic(report)
+	w.launch.raise(report)
 }
 
 // moved returns the operands of a mov, which may pack or unpack, and nothing for another instruction.

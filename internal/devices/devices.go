@@ -28,6 +28,9 @@ type Options struct {
 	SoftwareDPAS bool
 	// Output receives what a simulated kernel prints. The default is standard output.
 	Output io.Writer
+	// Ignore and Seed are as in package sim.
+	Ignore []sim.Fault
+	Seed   uint64
 }
 
 // Open opens one of Names. A driver's name may end in the index of a GPU, as in cuda:1.
@@ -37,7 +40,7 @@ func Open(name string, options Options) (device.Device, error) {
 	switch {
 	case hasIndex && err != nil:
 	case name == "sim":
-		return sim.Config{Output: options.Output}.Open(), nil
+		return sim.Config{Output: options.Output, Ignore: options.Ignore, Seed: options.Seed}.Open(), nil
 	case driver == "cuda":
 		return orNil(cuda.Open(cuda.Options{Index: int(index)}))
 	case driver == "vulkan":
