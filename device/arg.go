@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 )
 
 // An Arg is one argument of a kernel: a Buffer, a Scalar, a TensorMap or a Struct.
@@ -71,13 +73,10 @@ type Field struct {
 	Value  Arg
 }
 
-// maxParameterBytes is CUDA's limit on all the parameters of a kernel.
-const maxParameterBytes = 32764
-
 // Validate implements Arg.
 func (s Struct) Validate() error {
-	if s.Size < 1 || s.Size > maxParameterBytes {
-		return fmt.Errorf("the struct has %d bytes; it must have 1 to %d", s.Size, maxParameterBytes)
+	if s.Size < 1 || s.Size > nvidia.ParamBytes {
+		return fmt.Errorf("the struct has %d bytes; it must have 1 to %d", s.Size, nvidia.ParamBytes)
 	}
 	for _, f := range s.Fields {
 		if err := validate(f.Value); err != nil {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/layout"
 )
 
@@ -33,7 +34,7 @@ func wantError(t *testing.T, err error, text string) {
 func ExampleTensorMap() {
 	matrix := buffer(1000 * 500 * 2)
 	tile := device.TensorMap{
-		Buffer: matrix, Element: device.BFloat16,
+		Buffer: matrix, Element: dtype.BF16,
 		Dims: []int{500, 1000}, Strides: []int{500 * 2},
 		Box: []int{64, 128}, Swizzle: layout.Swizzle128B,
 	}
@@ -49,19 +50,19 @@ func TestTensorMapRules(t *testing.T) {
 	}{
 		{func(*M) {}, ""},
 		{func(m *M) { m.Dims, m.Strides, m.Box = []int{1 << 32}, nil, []int{8} }, ""},
-		{func(m *M) { m.Element, m.Box[0] = device.Packed4, 256 }, ""},
-		{func(m *M) { m.Element, m.Box[0] = device.Packed6Padded, 128 }, ""},
+		{func(m *M) { m.Element, m.Box[0] = dtype.E2M1, 256 }, ""},
+		{func(m *M) { m.Element, m.Padded, m.Box[0] = dtype.E2M3, true, 128 }, ""},
 		{func(m *M) { m.Interleave, m.Box[0] = device.Interleave16B, 3 }, ""},
 		{func(m *M) { m.Buffer = device.Null }, "is null"},
 		{func(m *M) { m.Buffer.Offset = 8 }, "multiple of 16 bytes"},
-		{func(m *M) { m.Buffer.Offset, m.Element = 16, device.Packed4Padded }, "multiple of 32 bytes"},
+		{func(m *M) { m.Buffer.Offset, m.Element, m.Padded = 16, dtype.E2M1, true }, "multiple of 32 bytes"},
 		{func(m *M) { m.Element = 0 }, "Element is not set"},
 		{func(m *M) { m.L2Promotion = 4 }, "not a declared constant"},
-		{func(m *M) { m.Element, m.Fill = device.Float8E4M3, device.FillNaN }, "NaN fill"},
+		{func(m *M) { m.Element, m.Fill = dtype.E4M3, device.FillNaN }, "NaN fill"},
 		{func(m *M) { m.Interleave = device.Interleave32B }, "needs the 32-byte swizzle"},
-		{func(m *M) { m.Interleave, m.Element = device.Interleave16B, device.Packed6Padded }, "cannot be interleaved"},
+		{func(m *M) { m.Interleave, m.Element, m.Padded = device.Interleave16B, dtype.E3M2, true }, "cannot be interleaved"},
 		{func(m *M) { m.Interleave, m.Dims = device.Interleave16B, m.Dims[:2] }, "3 to 5"},
-		{func(m *M) { m.Swizzle, m.Element = layout.Swizzle64B, device.Packed4Padded }, "128-byte swizzle or none"},
+		{func(m *M) { m.Swizzle, m.Element, m.Padded = layout.Swizzle64B, dtype.E2M1, true }, "128-byte swizzle or none"},
 		{func(m *M) { m.Dims = make([]int, 6) }, "1 to 5"},
 		{func(m *M) { m.Strides = append(m.Strides, 16) }, "3 dimensions need 2"},
 		{func(m *M) { m.Box = nil }, "its box has 0"},
@@ -73,11 +74,13 @@ func TestTensorMapRules(t *testing.T) {
 		{func(m *M) { m.Strides[1] = 1 << 40 }, "stride of dimension 2"},
 		{func(m *M) { m.Box[0] = 12 }, "is 24 bytes"},
 		{func(m *M) { m.Box[0] = 72 }, "wider than the swizzle's 128"},
-		{func(m *M) { m.Element, m.Dims[0] = device.Packed4, 255 }, "even"},
-		{func(m *M) { m.Element = device.Packed4Padded }, "a multiple of 128, and 128"},
+		{func(m *M) { m.Element, m.Dims[0] = dtype.E2M1, 255 }, "even"},
+		{func(m *M) { m.Element, m.Padded = dtype.E2M1, true }, "a multiple of 128, and 128"},
+		{func(m *M) { m.Element = dtype.E2M3 }, "6 must"},
+		{func(m *M) { m.FlushDenormals = true }, "only f32 and tf32 are flushed"},
 	} {
 		m := M{
-			Buffer: buffer(64), Element: device.Float16, Swizzle: layout.Swizzle128B,
+			Buffer: buffer(64), Element: dtype.F16, Swizzle: layout.Swizzle128B,
 			Dims: []int{256, 10, 2}, Strides: []int{512, 5120}, Box: []int{64, 256, 1},
 		}
 		c.change(&m)

@@ -3,6 +3,8 @@ package device
 import (
 	"fmt"
 	"slices"
+
+	"github.com/gpuisa/gpuisa/dtype"
 )
 
 // Info is what a device is and what it advertises. A field that does not apply is zero.
@@ -62,71 +64,10 @@ const (
 // A MatrixShape is one product Result = A·B + C, where A is M×K, B is K×N, and C is M×N.
 type MatrixShape struct {
 	M, N, K         int
-	A, B, C, Result Element
+	A, B, C, Result dtype.Type
 }
 
 // String returns a text such as "16x16x16 f16*f16+f32->f32".
 func (s MatrixShape) String() string {
 	return fmt.Sprintf("%dx%dx%d %v*%v+%v->%v", s.M, s.N, s.K, s.A, s.B, s.C, s.Result)
-}
-
-// Element is the type of the numbers in a matrix or a tensor.
-type Element uint8
-
-// The element types. A tensor map moves 8-bit types of every kind as plain bytes.
-const (
-	Uint8 Element = iota + 1
-	Int8
-	Uint16
-	Int16
-	Uint32
-	Int32
-	Uint64
-	Int64
-	Float8E4M3
-	Float8E5M2
-	Float16
-	BFloat16
-	Float32
-	Float64
-	// Float32FTZ is f32 whose denormals a tensor map flushes to zero.
-	Float32FTZ
-	// TFloat32 is f32 that a tensor map rounds to tf32.
-	TFloat32
-	// TFloat32FTZ is TFloat32 with denormals flushed to zero.
-	TFloat32FTZ
-	// Packed4 is 4-bit values, two to a byte in both global and shared memory.
-	Packed4
-	// Packed4Padded is 4-bit values; in shared memory each 16 of them are padded to 16 bytes.
-	Packed4Padded
-	// Packed6Padded is 6-bit values; in shared memory each 16 of them are padded to 16 bytes.
-	Packed6Padded
-)
-
-var elements = [...]struct {
-	name string
-	bits int
-}{
-	Uint8: {"u8", 8}, Int8: {"i8", 8}, Uint16: {"u16", 16}, Int16: {"i16", 16},
-	Uint32: {"u32", 32}, Int32: {"i32", 32}, Uint64: {"u64", 64}, Int64: {"i64", 64},
-	Float8E4M3: {"e4m3", 8}, Float8E5M2: {"e5m2", 8}, Float16: {"f16", 16}, BFloat16: {"bf16", 16},
-	Float32: {"f32", 32}, Float64: {"f64", 64},
-	Float32FTZ: {"f32.ftz", 32}, TFloat32: {"tf32", 32}, TFloat32FTZ: {"tf32.ftz", 32},
-	Packed4: {"b4x16", 4}, Packed4Padded: {"b4x16_p64", 4}, Packed6Padded: {"b6x16_p32", 6},
-}
-
-// Bits returns the width of one element in global memory, or 0 if e is no element type.
-func (e Element) Bits() int {
-	if int(e) >= len(elements) {
-		return 0
-	}
-	return elements[e].bits
-}
-
-// String returns a short name such as bf16.
-func (e Element) String() string {
-	if e.Bits() == 0 {
-		return fmt.Sprintf("Element(%d)", uint8(e))
-	}
-	return elements[e].name
 }

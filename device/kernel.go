@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -123,7 +124,7 @@ func (k Kernel) Validate(on Info) error {
 	if k.Block.Count() > threads {
 		return fmt.Errorf("%w: a block of %v is %d threads; %v has at most %d", ErrUnsupported, k.Block, k.Block.Count(), on, threads)
 	}
-	const clusterBlocks = 16
+	const clusterBlocks = nvidia.ClusterBlocks
 	if err := k.Cluster.Within("cluster", Dim3{clusterBlocks, clusterBlocks, clusterBlocks}); err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/layout"
 )
 
@@ -15,8 +17,12 @@ const TensorMapBytes = 128
 type TensorMap struct {
 	// Buffer holds the tensor.
 	Buffer Buffer
-	// Element is the type of its elements.
-	Element Element
+	// Element is the type of its elements. A load rounds TF32 from f32; every other type moves as it is.
+	Element dtype.Type
+	// FlushDenormals makes denormals of F32 and TF32 zero.
+	FlushDenormals bool
+	// Padded gives each 16 elements of 4 or 6 bits 16 bytes of shared memory. Those of 6 bits need it.
+	Padded bool
 	// Dims is the number of elements along each of 1 to 5 dimensions.
 	Dims []int
 	// Strides is the distance in bytes between neighbours along each dimension but
@@ -84,24 +90,24 @@ func (m TensorMap) Validate() error {
 	return nil
 }
 
-func (m TensorMap) padded() bool { return m.Element == Packed4Padded || m.Element == Packed6Padded }
-
 func (m TensorMap) checkKinds() error {
 	switch {
 	case m.Buffer.IsNull():
 		return errors.New("its buffer is null")
 	case m.Element.Bits() == 0:
 		return errors.New("its Element is not set to an element type")
+	case nvidia.MapTypeOf(m.Element, m.FlushDenormals, m.Padded) < 0:
+		return fmt.Errorf("%v with FlushDenormals %v and Padded %v; only f32 and tf32 are flushed, and 4 bits may be padded, 6 must", m.Element, m.FlushDenormals, m.Padded)
 	case !m.Swizzle.Valid() || m.Interleave > Interleave32B || m.L2Promotion > L2Promotion256B || m.Fill > FillNaN:
 		return errors.New("one of Swizzle, Interleave, L2Promotion and Fill is not a declared constant")
-	case m.Fill == FillNaN && (m.Element < Float16 || m.Element > TFloat32FTZ):
+	case m.Fill == FillNaN && (!m.Element.IsFloat() || m.Element.Bits() < 16):
 		return fmt.Errorf("NaN fill needs a float of 16 bits or more, not %v", m.Element)
 	case m.Interleave == Interleave32B && m.Swizzle != layout.Swizzle32B:
 		return errors.New("32-byte interleave needs the 32-byte swizzle")
-	case m.Interleave != InterleaveNone && m.Element == Packed6Padded:
+	case m.Interleave != InterleaveNone && m.Element.Bits() == 6:
 		return fmt.Errorf("%v cannot be interleaved", m.Element)
-	case m.padded() && (m.Swizzle == layout.Swizzle32B || m.Swizzle == layout.Swizzle64B):
-		return fmt.Errorf("%v needs a 128-byte swizzle or none", m.Element)
+	case m.Padded && (m.Swizzle == layout.Swizzle32B || m.Swizzle == layout.Swizzle64B):
+		return fmt.Errorf("padded %v needs a 128-byte swizzle or none", m.Element)
 	}
 	return nil
 }
@@ -135,7 +141,7 @@ func (m TensorMap) checkExtents() error {
 
 func (m TensorMap) checkAlignment() error {
 	align := 16
-	if m.padded() || m.Interleave == Interleave32B {
+	if m.Padded || m.Interleave == Interleave32B {
 		align = 32
 	}
 	if m.Buffer.Offset%align != 0 {
@@ -152,9 +158,9 @@ func (m TensorMap) checkAlignment() error {
 func (m TensorMap) checkBoxRow() error {
 	rowBits := m.Box[0] * m.Element.Bits()
 	switch {
-	case m.padded() && (m.Dims[0]%128 != 0 || m.Box[0] != 128):
-		return fmt.Errorf("dimension 0 is %d and its box %d; %v needs a multiple of 128, and 128", m.Dims[0], m.Box[0], m.Element)
-	case m.Element == Packed4 && m.Dims[0]%2 != 0:
+	case m.Padded && (m.Dims[0]%128 != 0 || m.Box[0] != 128):
+		return fmt.Errorf("dimension 0 is %d and its box %d; padded %v needs a multiple of 128, and 128", m.Dims[0], m.Box[0], m.Element)
+	case m.Element.Bits() == 4 && m.Dims[0]%2 != 0:
 		return fmt.Errorf("dimension 0 is %d; %v needs an even number", m.Dims[0], m.Element)
 	case m.Interleave != InterleaveNone:
 		return nil

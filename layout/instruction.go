@@ -3,53 +3,9 @@ package layout
 import (
 	"fmt"
 	"slices"
+
+	"github.com/gpuisa/gpuisa/dtype"
 )
-
-// Element is a number format that an instruction descriptor can name.
-type Element uint8
-
-// The formats of operands, accumulators and scale factors. The zero Element is none.
-const (
-	F16 Element = iota + 1
-	BF16
-	TF32
-	F32
-	E4M3
-	E5M2
-	E2M3
-	E3M2
-	E2M1
-	U8
-	S8
-	S32
-	UE8M0
-	UE4M3
-)
-
-var elements = [...]struct {
-	name string
-	bits int
-}{
-	{"none", 0}, F16: {"f16", 16}, BF16: {"bf16", 16}, TF32: {"tf32", 32}, F32: {"f32", 32},
-	E4M3: {"e4m3", 8}, E5M2: {"e5m2", 8}, E2M3: {"e2m3", 6}, E3M2: {"e3m2", 6}, E2M1: {"e2m1", 4},
-	U8: {"u8", 8}, S8: {"s8", 8}, S32: {"s32", 32}, UE8M0: {"ue8m0", 8}, UE4M3: {"ue4m3", 8},
-}
-
-// Bits returns the width of an element in memory, or 0 for an unknown one.
-func (e Element) Bits() int {
-	if int(e) >= len(elements) {
-		return 0
-	}
-	return elements[e].bits
-}
-
-// String returns a name such as "bf16".
-func (e Element) String() string {
-	if int(e) >= len(elements) {
-		return fmt.Sprintf("Element(%d)", uint8(e))
-	}
-	return elements[e].name
-}
 
 // Kind is the family of a tcgen05.mma, which decides how its instruction descriptor is read.
 type Kind uint8
@@ -69,17 +25,17 @@ const (
 var kinds = [...]struct {
 	name     string
 	k        int
-	operands [8]Element
-	results  [4]Element
-	scales   [2]Element
+	operands [8]dtype.Type
+	results  [4]dtype.Type
+	scales   [2]dtype.Type
 }{
-	KindF16:      {"f16", 16, [8]Element{F16, BF16}, [4]Element{F16, F32}, [2]Element{}},
-	KindTF32:     {"tf32", 8, [8]Element{2: TF32}, [4]Element{1: F32}, [2]Element{}},
-	KindF8F6F4:   {"f8f6f4", 32, [8]Element{E4M3, E5M2, 0, E2M3, E3M2, E2M1}, [4]Element{F16, F32}, [2]Element{}},
-	KindI8:       {"i8", 32, [8]Element{U8, S8}, [4]Element{2: S32}, [2]Element{}},
-	KindMXF8F6F4: {"mxf8f6f4", 32, [8]Element{E4M3, E5M2, 0, E2M3, E3M2, E2M1}, [4]Element{F32}, [2]Element{1: UE8M0}},
-	KindMXF4:     {"mxf4", 64, [8]Element{1: E2M1}, [4]Element{F32}, [2]Element{1: UE8M0}},
-	KindMXF4NVF4: {"mxf4nvf4", 64, [8]Element{1: E2M1}, [4]Element{F32}, [2]Element{UE4M3, UE8M0}},
+	KindF16:      {"f16", 16, [8]dtype.Type{dtype.F16, dtype.BF16}, [4]dtype.Type{dtype.F16, dtype.F32}, [2]dtype.Type{}},
+	KindTF32:     {"tf32", 8, [8]dtype.Type{2: dtype.TF32}, [4]dtype.Type{1: dtype.F32}, [2]dtype.Type{}},
+	KindF8F6F4:   {"f8f6f4", 32, [8]dtype.Type{dtype.E4M3, dtype.E5M2, 0, dtype.E2M3, dtype.E3M2, dtype.E2M1}, [4]dtype.Type{dtype.F16, dtype.F32}, [2]dtype.Type{}},
+	KindI8:       {"i8", 32, [8]dtype.Type{dtype.U8, dtype.I8}, [4]dtype.Type{2: dtype.I32}, [2]dtype.Type{}},
+	KindMXF8F6F4: {"mxf8f6f4", 32, [8]dtype.Type{dtype.E4M3, dtype.E5M2, 0, dtype.E2M3, dtype.E3M2, dtype.E2M1}, [4]dtype.Type{dtype.F32}, [2]dtype.Type{1: dtype.UE8M0}},
+	KindMXF4:     {"mxf4", 64, [8]dtype.Type{1: dtype.E2M1}, [4]dtype.Type{dtype.F32}, [2]dtype.Type{1: dtype.UE8M0}},
+	KindMXF4NVF4: {"mxf4nvf4", 64, [8]dtype.Type{1: dtype.E2M1}, [4]dtype.Type{dtype.F32}, [2]dtype.Type{dtype.UE4M3, dtype.UE8M0}},
 }
 
 // BlockScaled reports whether the kind multiplies by scale factors.
@@ -108,14 +64,14 @@ type InstructionDescriptor struct {
 	Pair bool
 
 	M, N             int // of the whole pair, if there is one
-	A, B, D          Element
+	A, B, D          dtype.Type
 	MajorA, MajorB   Major
 	NegateA, NegateB bool
 	Saturate         bool // KindI8 only
 
 	// Scale is the format of the scale factors of a block-scaled kind. ScaleIDA and ScaleIDB
 	// say at which byte of their tensor-memory cells the factors for this instruction start.
-	Scale              Element
+	Scale              dtype.Type
 	ScaleIDA, ScaleIDB int
 }
 
@@ -134,11 +90,11 @@ func (d InstructionDescriptor) Validate() error {
 	return nil
 }
 
-func oneOf(name string, e Element, allowed []Element) error {
+func oneOf(name string, e dtype.Type, allowed []dtype.Type) error {
 	if e != 0 && slices.Contains(allowed, e) {
 		return nil
 	}
-	allowed = slices.DeleteFunc(slices.Clone(allowed), func(e Element) bool { return e == 0 })
+	allowed = slices.DeleteFunc(slices.Clone(allowed), func(e dtype.Type) bool { return e == 0 })
 	return fmt.Errorf("the type of %s is %v; want one of %v", name, e, allowed)
 }
 
@@ -150,7 +106,7 @@ func (d InstructionDescriptor) validateTypes() error {
 		}
 	}
 	switch {
-	case d.Kind == KindF16 && (d.A != d.B || d.A == BF16 && d.D == F16):
+	case d.Kind == KindF16 && (d.A != d.B || d.A == dtype.BF16 && d.D == dtype.F16):
 		return fmt.Errorf("%v times %v into %v; want operands of one type, and f32 results for bf16", d.A, d.B, d.D)
 	case d.MajorA > MNMajor || d.MajorB > MNMajor:
 		return fmt.Errorf("majors are %d and %d; want KMajor or MNMajor", d.MajorA, d.MajorB)
@@ -230,7 +186,7 @@ func DecodeInstruction(kind Kind, pair bool, word uint32) (InstructionDescriptor
 	d.MajorA, d.MajorB = Major(field(15, 1)), Major(field(16, 1))
 	d.N, d.M = field(17, 6)<<3, field(24, 5)<<4
 	if kind.BlockScaled() {
-		d.D, d.Scale, d.ScaleIDA, d.ScaleIDB = F32, formats.scales[field(23, 1)], field(29, 2), field(4, 2)
+		d.D, d.Scale, d.ScaleIDA, d.ScaleIDB = dtype.F32, formats.scales[field(23, 1)], field(29, 2), field(4, 2)
 	} else {
 		d.D, d.Saturate = formats.results[field(4, 2)], field(3, 1) != 0
 	}

@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/layout"
 )
 
@@ -22,7 +23,7 @@ func ExampleFragment() {
 }
 
 func ExampleInstructionDescriptor() {
-	word, _ := layout.InstructionDescriptor{Kind: layout.KindF16, M: 128, N: 256, A: layout.BF16, B: layout.BF16, D: layout.F32}.Encode()
+	word, _ := layout.InstructionDescriptor{Kind: layout.KindF16, M: 128, N: 256, A: dtype.BF16, B: dtype.BF16, D: dtype.F32}.Encode()
 	fmt.Printf("%#x\n", word)
 	// Output: 0x8400490
 }

@@ -5,7 +5,7 @@ GPU_KIT = build/gpu-kit
 # One folder that checks and times everything on a machine with a GPU's driver and no Go. See docs/gpu-kit.md.
 gpu-kit:
 	mkdir -p $(GPU_KIT)/examples
-	CGO_ENABLED=0 go build -trimpath -o $(GPU_KIT)/gpu-kit ./tests/gpukit
+	CGO_ENABLED=0 go build -trimpath -o $(GPU_KIT)/gpu-kit ./cmd/gpukit
 	CGO_ENABLED=0 go build -trimpath -o $(GPU_KIT)/gpuisa ./cmd/gpuisa
 	set -e; for name in vecadd reduce softmax; do GOOS= GOARCH= go run ./examples/$$name > $(GPU_KIT)/examples/$$name.ptx; done
 	cp docs/gpu-kit.md $(GPU_KIT)/README.md

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
@@ -14,7 +15,7 @@ import (
 type entry struct {
 	name    string
 	targets []string
-	types   []recipe.Type
+	types   []dtype.Type
 	// devices are tried in order, unless the user names one.
 	devices []string
 	// One of these builds the kernel.
@@ -27,7 +28,7 @@ type entry struct {
 // A request is what the command line asks of a recipe. The target and the type are among its entry's.
 type request struct {
 	target string
-	typ    recipe.Type
+	typ    dtype.Type
 	// on is the device that will run the kernel, or the zero Info if none will.
 	on device.Info
 	// size is that of --bench, or else of --verify, or zero, for a recipe that tunes itself.
@@ -38,11 +39,11 @@ type request struct {
 	tuning recipe.GEMMConfig
 }
 
-type types = []recipe.Type
+type types = []dtype.Type
 
 var (
 	intelTargets = []string{layout.DG2.String(), layout.PVC.String()}
-	copyTypes    = types{recipe.F32, recipe.I32, recipe.F16, recipe.BF16, recipe.I8, recipe.E4M3, recipe.E5M2}
+	copyTypes    = types{dtype.F32, dtype.I32, dtype.F16, dtype.BF16, dtype.I8, dtype.E4M3, dtype.E5M2}
 	// The simulator comes first because it runs every target, and reports mistakes that a GPU lets pass.
 	ptxDevices = []string{"sim", "cuda"}
 )
@@ -50,12 +51,12 @@ var (
 var catalogue = []entry{
 	{name: "block-copy", targets: intelTargets, types: copyTypes, devices: []string{"opencl"}, copy: intelBlockCopy},
 	{name: "block-copy", targets: namesOf(recipe.BlockCopyTargets()), types: copyTypes, devices: ptxDevices, copy: blockCopy},
-	{name: "dpas", targets: intelTargets, types: types{recipe.BF16, recipe.F16, recipe.I8}, devices: []string{"opencl"}, gemm: dpas},
-	{name: "coop-matrix", targets: []string{"vulkan"}, types: types{recipe.E4M3, recipe.E5M2, recipe.F16, recipe.I8}, devices: []string{"vulkan"}, gemm: coopMatrix},
-	ptxGEMM("mma", recipe.MMA, recipe.MMAConfigs, recipe.MMATargets(), recipe.BF16, recipe.F16),
-	ptxGEMM("wgmma", recipe.WGMMA, recipe.WGMMAConfigs, recipe.WGMMATargets(), recipe.BF16, recipe.F16, recipe.E4M3, recipe.E5M2),
+	{name: "dpas", targets: intelTargets, types: types{dtype.BF16, dtype.F16, dtype.I8}, devices: []string{"opencl"}, gemm: dpas},
+	{name: "coop-matrix", targets: []string{"vulkan"}, types: types{dtype.E4M3, dtype.E5M2, dtype.F16, dtype.I8}, devices: []string{"vulkan"}, gemm: coopMatrix},
+	ptxGEMM("mma", recipe.MMA, recipe.MMAConfigs, recipe.MMATargets(), dtype.BF16, dtype.F16),
+	ptxGEMM("wgmma", recipe.WGMMA, recipe.WGMMAConfigs, recipe.WGMMATargets(), dtype.BF16, dtype.F16, dtype.E4M3, dtype.E5M2),
 	ptxGEMM("tcgen05", recipe.Tcgen05, recipe.Tcgen05Configs, recipe.Tcgen05Targets(),
-		recipe.BF16, recipe.F16, recipe.E4M3, recipe.E5M2, recipe.NVFP4, recipe.MXFP4),
+		dtype.BF16, dtype.F16, dtype.E4M3, dtype.E5M2, dtype.NVFP4, dtype.MXFP4),
 }
 
 func namesOf[T fmt.Stringer](values []T) (names []string) {
@@ -66,7 +67,7 @@ func namesOf[T fmt.Stringer](values []T) (names []string) {
 }
 
 func ptxGEMM(name string, build func(recipe.GEMMConfig) (*recipe.GEMM, error),
-	configs func(recipe.GEMMConfig) ([]recipe.GEMMConfig, error), targets []ptx.Target, inputs ...recipe.Type,
+	configs func(recipe.GEMMConfig) ([]recipe.GEMMConfig, error), targets []ptx.Target, inputs ...dtype.Type,
 ) entry {
 	return entry{
 		name: name, targets: namesOf(targets), types: inputs, devices: ptxDevices, configs: configs,

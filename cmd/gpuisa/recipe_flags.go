@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/cli"
 )
@@ -44,7 +45,7 @@ func (l numberList) parse(cmd *cobra.Command, flag, name string) (recipe.Size, e
 // tuningFlags set what a PTX GEMM would otherwise choose.
 type tuningFlags struct{ result *string }
 
-var resultTypes = types{recipe.F32, recipe.F16, recipe.BF16}
+var resultTypes = types{dtype.F32, dtype.F16, dtype.BF16}
 
 func addTuningFlags(cmd *cobra.Command) tuningFlags {
 	cmd.Flags().String("tile", "", "for a PTX GEMM: each block's tile, as `M,N` or M,N,K")

@@ -14,7 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/cli"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/layout"
 	"github.com/gpuisa/gpuisa/minifloat"
 )
@@ -175,15 +177,11 @@ func (a *argument) parseTensorMap(text string) (err error) {
 	if len(fields) < 5 {
 		return errors.New("write map:TYPE:DIMS:BOX:SWIZZLE:BUFFER, as in map:bf16:512,256:64,128:128:in:a.bin")
 	}
-	var names []string
-	for e := device.Uint8; e.Bits() != 0; e++ {
-		if names = append(names, e.String()); e.String() == fields[0] {
-			m.Element = e
-		}
+	kind, err := parseMapType(fields[0])
+	if err != nil {
+		return err
 	}
-	if m.Element == 0 {
-		return fmt.Errorf("a tensor map has no type %q; choose %s", fields[0], oneOf(names))
-	}
+	m.Element, m.FlushDenormals, m.Padded = kind.Element, kind.FlushDenormals, kind.Padded
 	if m.Dims, err = parseCounts(fields[1]); err != nil {
 		return err
 	}
@@ -207,6 +205,25 @@ func (a *argument) parseTensorMap(text string) (err error) {
 	last := len(m.Strides) - 1
 	a.file.least, m.Strides = m.Strides[last], m.Strides[:last]
 	return nil
+}
+
+// parseMapType takes the name of an element type, or one of those that only tensor maps have.
+func parseMapType(name string) (nvidia.MapType, error) {
+	var names []string
+	for _, t := range dtype.All() {
+		if names = append(names, t.String()); t.String() == name {
+			return nvidia.MapType{Element: t, Padded: t.Bits() == 6}, nil
+		}
+	}
+	for _, kind := range nvidia.MapTypes {
+		if kind.Name == name {
+			return kind, nil
+		}
+		if !slices.Contains(names, kind.Name) {
+			names = append(names, kind.Name)
+		}
+	}
+	return nvidia.MapType{}, fmt.Errorf("a tensor map has no type %q; choose %s", name, oneOf(names))
 }
 
 // completeArguments offers files for FILE, and then the kinds of ARG.

@@ -16,6 +16,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/cuda"
 	"github.com/gpuisa/gpuisa/device/devicetest"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/ffi"
 	"github.com/gpuisa/gpuisa/internal/ffi/ffitest"
 	"github.com/gpuisa/gpuisa/layout"
@@ -91,7 +92,7 @@ func testLaunch(t *testing.T, d *cuda.Device) {
 	k.Name, k.Cluster, k.SharedBytes = "describe", device.Dim3{X: 4, Y: 2, Z: 2}, 200<<10
 	tensor := device.TensorMap{
 		Buffer:  devicetest.Upload(t, d, []byte("0123456789abcdefhere")).Slice(16, 4),
-		Element: device.BFloat16, Dims: []int{100, 7}, Strides: []int{208}, Box: []int{32, 8}, ElementStrides: []int{1, 2},
+		Element: dtype.BF16, Dims: []int{100, 7}, Strides: []int{208}, Box: []int{32, 8}, ElementStrides: []int{1, 2},
 		Swizzle: layout.Swizzle64B, L2Promotion: device.L2Promotion256B, Fill: device.FillNaN,
 	}
 	const want = "grid 8,4,6 block 32,2,1 cluster 4,2,2 shared 204800 value 5 map here type 9 modes 0,2,3,1 [100 0 32 1] [7 208 8 2]"

@@ -5,8 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/device/internal/cu"
 	"github.com/gpuisa/gpuisa/device/internal/thread"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 )
 
 type allocation struct {
@@ -43,29 +43,6 @@ func (e encoder) Address(b device.Buffer) (uint64, error) {
 	return a.address + uint64(b.Offset), nil
 }
 
-var tensorTypes = [...]int32{
-	device.Uint8:         cu.CU_TENSOR_MAP_DATA_TYPE_UINT8,
-	device.Int8:          cu.CU_TENSOR_MAP_DATA_TYPE_UINT8,
-	device.Float8E4M3:    cu.CU_TENSOR_MAP_DATA_TYPE_UINT8,
-	device.Float8E5M2:    cu.CU_TENSOR_MAP_DATA_TYPE_UINT8,
-	device.Uint16:        cu.CU_TENSOR_MAP_DATA_TYPE_UINT16,
-	device.Int16:         cu.CU_TENSOR_MAP_DATA_TYPE_UINT16,
-	device.Uint32:        cu.CU_TENSOR_MAP_DATA_TYPE_UINT32,
-	device.Int32:         cu.CU_TENSOR_MAP_DATA_TYPE_INT32,
-	device.Uint64:        cu.CU_TENSOR_MAP_DATA_TYPE_UINT64,
-	device.Int64:         cu.CU_TENSOR_MAP_DATA_TYPE_INT64,
-	device.Float16:       cu.CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
-	device.BFloat16:      cu.CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
-	device.Float32:       cu.CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
-	device.Float64:       cu.CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
-	device.Float32FTZ:    cu.CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ,
-	device.TFloat32:      cu.CU_TENSOR_MAP_DATA_TYPE_TFLOAT32,
-	device.TFloat32FTZ:   cu.CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ,
-	device.Packed4:       cu.CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B,
-	device.Packed4Padded: cu.CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B,
-	device.Packed6Padded: cu.CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B,
-}
-
 func (e encoder) EncodeTensorMap(dst []byte, m device.TensorMap) error {
 	address, err := e.Address(m.Buffer)
 	if err != nil {
@@ -81,7 +58,7 @@ func (e encoder) EncodeTensorMap(dst []byte, m device.TensorMap) error {
 		strides[i] = uint64(stride)
 	}
 	encoded := alignedBytes(device.TensorMapBytes)
-	result := e.api.CuTensorMapEncodeTiled(unsafe.Pointer(&encoded[0]), tensorTypes[m.Element], uint32(len(m.Dims)), address,
+	result := e.api.CuTensorMapEncodeTiled(unsafe.Pointer(&encoded[0]), int32(nvidia.MapTypeOf(m.Element, m.FlushDenormals, m.Padded)), uint32(len(m.Dims)), address,
 		dims[:], strides[:], box[:], steps[:], int32(m.Interleave), int32(m.Swizzle), int32(m.L2Promotion), int32(m.Fill))
 	copy(dst, encoded)
 	return e.check(fmt.Sprintf("encoding a tensor map of %v on %s", m.Element, e.info.Target), result)

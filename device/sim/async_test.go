@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/layout"
 )
 
@@ -85,7 +86,7 @@ func TestTensorCopies(t *testing.T) {
 	matrix := func(swizzle layout.Swizzle, rows int, out bool, steps ...int) func(in, out device.Buffer) device.TensorMap {
 		return func(a, b device.Buffer) device.TensorMap {
 			return device.TensorMap{
-				Buffer: map[bool]device.Buffer{false: a, true: b}[out], Element: device.Uint32,
+				Buffer: map[bool]device.Buffer{false: a, true: b}[out], Element: dtype.U32,
 				Dims: []int{40, 10}, Strides: []int{256}, Box: []int{32, rows}, Swizzle: swizzle, ElementStrides: steps,
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -79,8 +80,8 @@ func (w *warp) local(lane int, address uint64, size int) []byte {
 // reserve takes bytes from the top of a thread's stack.
 func (w *warp) reserve(lane int, size uint64, align int) uint64 {
 	s, start := w.stackOf(lane), uint64(alignUp(int(w.regs[stackSlot][lane]), align))
-	if size > maxStackBytes || start+size+uint64(8*len(s.saved)+stackAlignment*len(s.calls)) > maxStackBytes {
-		w.fail(lane, OutOfBounds, "the stack overflows its %d bytes, %d calls deep", maxStackBytes, len(s.calls))
+	if size > nvidia.StackBytes || start+size+uint64(8*len(s.saved)+stackAlignment*len(s.calls)) > nvidia.StackBytes {
+		w.fail(lane, OutOfBounds, "the stack overflows its %d bytes, %d calls deep", nvidia.StackBytes, len(s.calls))
 	}
 	w.regs[stackSlot][lane] = start + size
 	return start
@@ -102,7 +103,7 @@ func (d *decoder) stack(x ptx.Instruction) bool {
 		})
 	case *ptx.Alloca:
 		size, to, keep := d.source(x.Size, x.Type), d.dest(x.D), lowBits(x.Type.Bits())
-		align := int(min(max(x.Align.Value(), 8), maxStackBytes))
+		align := int(min(max(x.Align.Value(), 8), nvidia.StackBytes))
 		return d.eachLane(func(w *warp, l int) { w.reg(to)[l] = w.reserve(l, w.reg(size)[l]&keep, align) })
 	}
 	return false

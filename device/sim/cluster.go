@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 )
 
 // A cluster is the blocks that run together, on one goroutine. Without clusters it is one block.
@@ -57,7 +58,7 @@ type blockState struct {
 	live       int // warps
 	barriers   [barrierCount]*barrierRound
 	mbarriers  map[uint32]*mbarrier
-	warpgroups [maxBlockThreads / warpgroupThreads]*warpgroup
+	warpgroups [nvidia.BlockThreads / warpgroupThreads]*warpgroup
 }
 
 func (l *launch) newCluster() *cluster {

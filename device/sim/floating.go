@@ -3,8 +3,8 @@ package sim
 import (
 	"math"
 	"math/big"
-	"strings"
 
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/minifloat"
 )
@@ -22,15 +22,7 @@ type floating struct {
 }
 
 // formatOf returns the format of a type's elements, or 0 if minifloat has none.
-func formatOf(t ptx.Type) minifloat.Format {
-	element, _, _ := strings.Cut(t.String(), "x")
-	for f := minifloat.F16; f <= minifloat.UE4M3; f++ {
-		if f.String() == element {
-			return f
-		}
-	}
-	return 0
-}
+func formatOf(t ptx.Type) minifloat.Format { return nvidia.ElementOf(t.Lane()).Format() }
 
 var directions = [...]minifloat.Mode{
 	ptx.RoundRZ: minifloat.TowardZero, ptx.RoundRZI: minifloat.TowardZero,

@@ -1,14 +1,5 @@
 package sim
 
-// The limits of a real GPU.
-const (
-	maxSharedBytes   = 227 << 10
-	maxBlockThreads  = 1024
-	maxConstantBytes = 64 << 10
-	maxParamBytes    = 32764
-	maxStackBytes    = 512 << 10
-)
-
 // The simulator's own limits, which bound the memory that a kernel can make it take.
 const (
 	maxAllocation    = 1 << 33

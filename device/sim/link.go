@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -124,10 +125,10 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 		what       string
 		used, most int
 	}{
-		{"shared memory", p.sharedBytes, maxSharedBytes},
-		{"constants", constantBytes, maxConstantBytes},
-		{"parameters", p.paramBytes, maxParamBytes},
-		{"local memory", d.functionOf[entry].frameBytes + d.functionOf[entry].align, maxStackBytes},
+		{"shared memory", p.sharedBytes, nvidia.MostSharedBytes()},
+		{"constants", constantBytes, nvidia.ConstantBytes},
+		{"parameters", p.paramBytes, nvidia.ParamBytes},
+		{"local memory", d.functionOf[entry].frameBytes + d.functionOf[entry].align, nvidia.StackBytes},
 	} {
 		if limit.used > limit.most {
 			return fmt.Errorf("%w: %d bytes of %s; the most is %d", device.ErrUnsupported, limit.used, limit.what, limit.most)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/layout"
 	"github.com/gpuisa/gpuisa/minifloat"
 )
@@ -90,14 +91,7 @@ func newNumber(bits int, float minifloat.Format, signed bool) number {
 	return number{bits: bits, float: float, signed: signed, table: tables[float]()}
 }
 
-func numberOf(e layout.Element) number {
-	floats := [...]minifloat.Format{
-		layout.F16: minifloat.F16, layout.BF16: minifloat.BF16, layout.TF32: minifloat.TF32, layout.F32: minifloat.F32,
-		layout.E4M3: minifloat.E4M3, layout.E5M2: minifloat.E5M2, layout.E2M3: minifloat.E2M3, layout.E3M2: minifloat.E3M2,
-		layout.E2M1: minifloat.E2M1, layout.UE8M0: minifloat.UE8M0, layout.UE4M3: minifloat.UE4M3,
-	}
-	return newNumber(e.Bits(), floats[e], e == layout.S8 || e == layout.S32)
-}
+func numberOf(e dtype.Type) number { return newNumber(e.Bits(), e.Format(), e.IsSigned()) }
 
 // value returns the element in the low bits of code.
 func (n *number) value(code uint32) float64 {

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 )
 
 // Config chooses what the simulated GPU looks like. The zero Config is the one that Open uses.
@@ -60,7 +61,7 @@ type gpu struct {
 func (g *gpu) Info() device.Info {
 	return device.Info{
 		Driver: "sim", Name: "PTX on the CPU", Format: device.PTX, Multiprocessors: g.config.Multiprocessors,
-		SharedBytes: maxSharedBytes, BlockThreads: maxBlockThreads, SubgroupSize: warpSize, SubgroupSizes: []int{warpSize},
+		SharedBytes: nvidia.MostSharedBytes(), BlockThreads: nvidia.BlockThreads, SubgroupSize: warpSize, SubgroupSizes: []int{warpSize},
 	}
 }
 

@@ -3,6 +3,7 @@ package sim
 import (
 	"math"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 )
@@ -222,7 +223,7 @@ func (p *coreProduct) claim(v *visit) {
 		inLanes("A", p.aCell)
 	}
 	if n := p.scaleCount; n != 0 {
-		if p.ScaleIDA%n != 0 || p.ScaleIDB%n != 0 || p.Scale == layout.UE4M3 && n != 4 {
+		if p.ScaleIDA%n != 0 || p.ScaleIDB%n != 0 || p.Scale == dtype.UE4M3 && n != 4 {
 			w.fail(lane, InvalidDescriptor, "scale factors of type %v with ids %d and %d; with %d to a row the ids must be multiples of that, and ue4m3 needs 4",
 				p.Scale, p.ScaleIDA, p.ScaleIDB, n)
 		}

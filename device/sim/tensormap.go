@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 )
@@ -16,7 +17,7 @@ const (
 )
 
 // A mapRecord is how the simulator fills a tensor map's 128 bytes. The hardware's own format is
-// not published. The fields hold what tensormap.replace is given.
+// not published. The fields hold what tensormap.replace is given, but for Element, which is an index of nvidia.MapTypes.
 type mapRecord struct {
 	Address                                   uint64
 	Strides                                   [maxRank]uint64
@@ -25,19 +26,10 @@ type mapRecord struct {
 	Element, Swizzle, Atomicity, FillsWithNaN uint8
 }
 
-// mapElements is indexed by the element types of tensormap.replace.
-var mapElements = [...]device.Element{
-	device.Uint8, device.Uint16, device.Uint32, device.Int32, device.Uint64, device.Int64, device.Float16, device.Float32,
-	device.Float32FTZ, device.Float64, device.BFloat16, device.TFloat32, device.TFloat32FTZ,
-	device.Packed4, device.Packed4Padded, device.Packed6Padded,
-}
-
-// elementCode gives types that the hardware does not tell apart the code of the unsigned integer of their width.
-func elementCode(e device.Element) (code uint8) {
-	for i, known := range mapElements {
-		if known == e || known.Bits() == e.Bits() && i < 2 {
-			code = uint8(i)
-		}
+// mapTypeOfReplace turns an element type of tensormap.replace into the driver's, which has f32.ftz two places later.
+func mapTypeOfReplace(code uint8) uint8 {
+	if code >= 8 && code <= 10 {
+		return [...]uint8{10, 8, 9}[code-8]
 	}
 	return code
 }
@@ -53,7 +45,7 @@ func (g *gpu) EncodeTensorMap(dst []byte, m device.TensorMap) error {
 	}
 	address, err := g.Address(m.Buffer)
 	r := mapRecord{
-		Address: address, LastDim: uint32(len(m.Dims) - 1), Element: elementCode(m.Element), FillsWithNaN: uint8(m.Fill),
+		Address: address, LastDim: uint32(len(m.Dims) - 1), Element: uint8(nvidia.MapTypeOf(m.Element, m.FlushDenormals, m.Padded)), FillsWithNaN: uint8(m.Fill),
 		Swizzle: uint8(min(m.Swizzle, layout.Swizzle128B)), Atomicity: uint8(flag(m.Swizzle == layout.Swizzle128BAtom32B)),
 	}
 	for i := range m.Dims {
@@ -70,12 +62,14 @@ func (g *gpu) EncodeTensorMap(dst []byte, m device.TensorMap) error {
 // decode returns the map that a record stands for, checked by the driver's rules.
 func (r *mapRecord) decode(regions []*allocation) (m device.TensorMap, err error) {
 	region := r.Address >> regionShift
-	if region < firstAllocation || region >= uint64(len(regions)) || r.LastDim >= maxRank || int(r.Element) >= len(mapElements) {
+	if region < firstAllocation || region >= uint64(len(regions)) || r.LastDim >= maxRank || int(r.Element) >= len(nvidia.MapTypes) {
 		return m, errors.New("its bytes are not those of a tensor map; pass a device.TensorMap")
 	}
+	kind := nvidia.MapTypes[r.Element]
 	m = device.TensorMap{
 		Buffer:  device.Buffer{Memory: regions[region], Offset: int(r.Address - regions[region].address)},
-		Element: mapElements[r.Element], Swizzle: layout.Swizzle(r.Swizzle), Fill: device.Fill(r.FillsWithNaN),
+		Element: kind.Element, FlushDenormals: kind.FlushDenormals, Padded: kind.Padded,
+		Swizzle: layout.Swizzle(r.Swizzle), Fill: device.Fill(r.FillsWithNaN),
 	}
 	if m.Swizzle == layout.Swizzle128B && r.Atomicity != 0 {
 		m.Swizzle = layout.Swizzle128BAtom32B
@@ -117,7 +111,7 @@ func (d *decoder) replaceField(x *ptx.TensormapReplace) bool {
 		case ptx.MapFieldElementStride:
 			r.Steps[axis] = uint32(n)
 		case ptx.MapFieldElemType:
-			r.Element = uint8(n)
+			r.Element = mapTypeOfReplace(uint8(n))
 		case ptx.MapFieldSwizzleMode:
 			r.Swizzle = uint8(n)
 		case ptx.MapFieldSwizzleAtomicity:

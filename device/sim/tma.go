@@ -4,6 +4,8 @@ import (
 	"bytes"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/minifloat"
 )
@@ -81,9 +83,9 @@ func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 	if corner[0]*bits%(8*chunkBytes) != 0 {
 		w.fail(lane, Misaligned, "the box starts %g bytes into a row; that must be a multiple of %d", float64(corner[0]*bits)/8, chunkBytes)
 	}
-	if b.Element == device.Packed4Padded || b.Element == device.Packed6Padded {
+	if b.Padded {
 		if stores {
-			w.fail(lane, InvalidDescriptor, "the simulator does not model stores of %v", b.Element)
+			w.fail(lane, InvalidDescriptor, "the simulator does not model stores of padded %v", b.Element)
 		}
 		b.perChunk = chunkBytes * bits / 8
 	}
@@ -97,7 +99,7 @@ func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 			count *= counts[i]
 		}
 	}
-	if count > maxSharedBytes/b.pitch {
+	if count > nvidia.MostSharedBytes()/b.pitch {
 		w.fail(lane, OutOfBounds, "the box has %d rows of %d bytes, which no shared memory holds", count, b.pitch)
 	}
 	first, end := max(corner[0], 0), min(corner[0]+b.Box[0], b.Dims[0])
@@ -154,7 +156,7 @@ func (b *box) load(w *warp, lane int, image location) {
 	if b.Fill == device.FillNaN {
 		copy(fill[:], bytes.Repeat([]byte(outsideNaN), chunkBytes/2))
 	}
-	rounds := b.Element == device.TFloat32 || b.Element == device.TFloat32FTZ
+	rounds := b.Element == dtype.TF32
 	b.chunks(w, lane, image, func(offset uint32, row, at int) {
 		chunk := image.block.shared[offset:][:b.perChunk]
 		n := copy(chunk, b.inside(row, at))
@@ -189,17 +191,19 @@ func (d *decoder) loadBox(x *ptx.CpAsyncBulkTensor) bool {
 	})
 }
 
-// reducedTypes gives the type in which each kind of tensor is reduced.
-var reducedTypes = [...]ptx.Type{
-	device.Uint32: ptx.U32, device.Int32: ptx.S32, device.Uint64: ptx.U64, device.Int64: ptx.S64,
-	device.Float16: ptx.F16, device.BFloat16: ptx.BF16, device.Float32: ptx.F32, device.Float32FTZ: ptx.F32, device.Packed6Padded: 0,
+// reducedType returns the type in which a tensor is reduced, or 0 if it cannot be.
+func reducedType(e dtype.Type) ptx.Type {
+	if e.IsInteger() && e.Bits() >= 32 || e == dtype.F16 || e == dtype.BF16 || e == dtype.F32 {
+		return nvidia.PTXType(e)
+	}
+	return 0
 }
 
 func (d *decoder) storeBox(operands boxOperands, from address, op ptx.Op) bool {
 	return d.eachLane(func(w *warp, l int) {
 		b, image := w.findBox(l, &operands, true), from.shared(w, l, 0, boxAlign)
 		var combine combiner
-		if t := reducedTypes[b.Element]; op != 0 {
+		if t := reducedType(b.Element); op != 0 {
 			if t == 0 || t.Kind() == ptx.FloatKind && op != ptx.OpAdd && op != ptx.OpMin && op != ptx.OpMax {
 				w.fail(l, InvalidDescriptor, "the tensor holds %v, which has no reduction %v", b.Element, op)
 			}

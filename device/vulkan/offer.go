@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/ffi"
 	"github.com/gpuisa/gpuisa/internal/shader"
 	"github.com/gpuisa/gpuisa/isa/spirv"
@@ -151,14 +152,14 @@ func (o *offer) queryShapes(api *vk.API, physical uintptr) error {
 		func(count *uint32, list []vk.VkCooperativeMatrixPropertiesKHR) vk.Result {
 			return api.VkGetPhysicalDeviceCooperativeMatrixPropertiesKHR(physical, count, list)
 		})
-	elements := map[uint32]device.Element{
-		vk.VK_COMPONENT_TYPE_FLOAT16_KHR: device.Float16, vk.VK_COMPONENT_TYPE_BFLOAT16_KHR: device.BFloat16,
-		vk.VK_COMPONENT_TYPE_FLOAT32_KHR: device.Float32, vk.VK_COMPONENT_TYPE_FLOAT64_KHR: device.Float64,
-		vk.VK_COMPONENT_TYPE_FLOAT8_E4M3_EXT: device.Float8E4M3, vk.VK_COMPONENT_TYPE_FLOAT8_E5M2_EXT: device.Float8E5M2,
-		vk.VK_COMPONENT_TYPE_SINT8_KHR: device.Int8, vk.VK_COMPONENT_TYPE_UINT8_KHR: device.Uint8,
-		vk.VK_COMPONENT_TYPE_SINT16_KHR: device.Int16, vk.VK_COMPONENT_TYPE_UINT16_KHR: device.Uint16,
-		vk.VK_COMPONENT_TYPE_SINT32_KHR: device.Int32, vk.VK_COMPONENT_TYPE_UINT32_KHR: device.Uint32,
-		vk.VK_COMPONENT_TYPE_SINT64_KHR: device.Int64, vk.VK_COMPONENT_TYPE_UINT64_KHR: device.Uint64,
+	elements := map[uint32]dtype.Type{
+		vk.VK_COMPONENT_TYPE_FLOAT16_KHR: dtype.F16, vk.VK_COMPONENT_TYPE_BFLOAT16_KHR: dtype.BF16,
+		vk.VK_COMPONENT_TYPE_FLOAT32_KHR: dtype.F32, vk.VK_COMPONENT_TYPE_FLOAT64_KHR: dtype.F64,
+		vk.VK_COMPONENT_TYPE_FLOAT8_E4M3_EXT: dtype.E4M3, vk.VK_COMPONENT_TYPE_FLOAT8_E5M2_EXT: dtype.E5M2,
+		vk.VK_COMPONENT_TYPE_SINT8_KHR: dtype.I8, vk.VK_COMPONENT_TYPE_UINT8_KHR: dtype.U8,
+		vk.VK_COMPONENT_TYPE_SINT16_KHR: dtype.I16, vk.VK_COMPONENT_TYPE_UINT16_KHR: dtype.U16,
+		vk.VK_COMPONENT_TYPE_SINT32_KHR: dtype.I32, vk.VK_COMPONENT_TYPE_UINT32_KHR: dtype.U32,
+		vk.VK_COMPONENT_TYPE_SINT64_KHR: dtype.I64, vk.VK_COMPONENT_TYPE_UINT64_KHR: dtype.U64,
 	}
 	for _, p := range all {
 		s := device.MatrixShape{

@@ -5,17 +5,12 @@ import (
 	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
-// The limits of every CUDA device.
-const (
-	maxBlockThreads   = 1024
-	maxClusterBlocks  = 16
-	maxRegisters      = 255
-	maxStaticShared   = 48 << 10
-	dynamicSharedBase = 1024 // the alignment of dynamic shared memory; a 128-byte swizzle needs this much
-)
+// dynamicSharedBase is the alignment of dynamic shared memory; a 128-byte swizzle needs this much.
+const dynamicSharedBase = 1024
 
 // Param adds a parameter and returns a register with its value. Parameters are in the order of these calls.
 func (f *Function) Param(name string, t ptx.Type) ptx.Operand {
@@ -49,20 +44,24 @@ func (f *Function) TensorMap(name string) ptx.Operand {
 
 // Block fixes the shape of the kernel's blocks, as one to three extents.
 func (f *Function) Block(extents ...int) {
-	f.launch.Block = f.shape("reqntid", extents, maxBlockThreads)
+	f.launch.Block = f.shape("reqntid", extents, nvidia.BlockThreads)
 }
 
 // MaxThreads bounds the threads in a block, and leaves its shape to the launch. A kernel has this or [Function.Block].
-func (f *Function) MaxThreads(threads int) { f.shape("maxntid", []int{threads}, maxBlockThreads) }
+func (f *Function) MaxThreads(threads int) { f.shape("maxntid", []int{threads}, nvidia.BlockThreads) }
 
 // Cluster fixes the shape of the kernel's clusters, as one to three extents.
-func (f *Function) Cluster(extents ...int) { f.shape("reqnctapercluster", extents, maxClusterBlocks) }
+func (f *Function) Cluster(extents ...int) {
+	f.shape("reqnctapercluster", extents, nvidia.ClusterBlocks)
+}
 
 // MinBlocks asks ptxas to use so few registers that this many blocks fit on one multiprocessor.
 func (f *Function) MinBlocks(blocks int) { f.shape("minnctapersm", []int{blocks}, 32) }
 
 // MaxRegisters bounds the registers of each thread.
-func (f *Function) MaxRegisters(registers int) { f.shape("maxnreg", []int{registers}, maxRegisters) }
+func (f *Function) MaxRegisters(registers int) {
+	f.shape("maxnreg", []int{registers}, nvidia.ThreadRegisters)
+}
 
 func (f *Function) shape(directive string, extents []int, most int) device.Dim3 {
 	f.kernelOnly("." + directive)
@@ -83,8 +82,8 @@ func (f *Function) shape(directive string, extents []int, most int) device.Dim3 
 
 // Shared adds an array to the block's static shared memory, and returns its 32-bit address in the space [ptx.Shared].
 func (f *Function) Shared(name string, bytes, align int) ptx.Operand {
-	if f.staticShared = alignUp(f.staticShared, align) + bytes; f.staticShared > maxStaticShared {
-		f.fail(fmt.Sprintf("%s brings static shared memory to %d bytes, past its limit of %d; use DynamicShared", name, f.staticShared, maxStaticShared))
+	if f.staticShared = alignUp(f.staticShared, align) + bytes; f.staticShared > nvidia.StaticSharedBytes {
+		f.fail(fmt.Sprintf("%s brings static shared memory to %d bytes, past its limit of %d; use DynamicShared", name, f.staticShared, nvidia.StaticSharedBytes))
 	}
 	return f.array(ptx.Shared, name, bytes, align)
 }

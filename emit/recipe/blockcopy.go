@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -15,7 +16,7 @@ type BlockCopyConfig struct {
 	// Target is one of BlockCopyTargets: by default Device's, or else sm_80.
 	Target ptx.Target
 	// Type is what a count counts: any type of whole bytes.
-	Type Type
+	Type dtype.Type
 	// Device is the one that will run the kernel, if that is known.
 	Device device.Info
 	// Chunk is the number of bytes that a block moves at a time: a multiple of 4096, and by default 8192.
@@ -44,7 +45,7 @@ func BlockCopyConfigs(c BlockCopyConfig) (configs []BlockCopyConfig, err error) 
 	if err != nil {
 		return nil, err
 	}
-	c.Target, c.Type = gpu.target, cmp.Or(c.Type, F32)
+	c.Target, c.Type = gpu.target, cmp.Or(c.Type, dtype.F32)
 	if err := checkCopyType(c.Type); err != nil {
 		return nil, err
 	}

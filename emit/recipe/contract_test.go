@@ -13,10 +13,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 )
 
 func ExampleQuantize() {
-	m, scale, _ := Quantize(NVFP4, 1, 4, []float32{1344, -672, 100, 0})
+	m, scale, _ := Quantize(dtype.NVFP4, 1, 4, []float32{1344, -672, 100, 0})
 	fmt.Printf("elements % x, block scales % x, tensor scale %v\n", m.Data, m.Scales, scale)
 	fmt.Println(m.Values())
 	// Output:
@@ -27,18 +28,18 @@ func ExampleQuantize() {
 func TestNewMatrixBytes(t *testing.T) {
 	inf, nan := float32(math.Inf(1)), float32(math.NaN())
 	for _, c := range []struct {
-		of     Type
+		of     dtype.Type
 		values []float32
 		want   string
 	}{
-		{I8, []float32{-200, 2.5, nan, inf}, "80 02 00 7f|"},
-		{I32, []float32{-1, 3e9}, "ff ff ff ff ff ff ff 7f|"},
-		{E5M2, []float32{1.5, 1e9}, "3e 7b|"},
+		{dtype.I8, []float32{-200, 2.5, nan, inf}, "80 02 00 7f|"},
+		{dtype.I32, []float32{-1, 3e9}, "ff ff ff ff ff ff ff 7f|"},
+		{dtype.E5M2, []float32{1.5, 1e9}, "3e 7b|"},
 		// 7/6 rounds up to 2, and 7/2 to the even 4. The odd row ends in a zero.
-		{MXFP4, []float32{7, -1, 3}, "96 03|80"},
-		{MXFP4, []float32{0, 0}, "00|00"},
-		{NVFP4, []float32{0, 0}, "00|00"},
-		{NVFP4, []float32{inf, 3}, "77|30"},
+		{dtype.MXFP4, []float32{7, -1, 3}, "96 03|80"},
+		{dtype.MXFP4, []float32{0, 0}, "00|00"},
+		{dtype.NVFP4, []float32{0, 0}, "00|00"},
+		{dtype.NVFP4, []float32{inf, 3}, "77|30"},
 	} {
 		m, err := NewMatrix(c.of, 1, len(c.values), c.values)
 		if got := fmt.Sprintf("% x|% x", m.Data, m.Scales); err != nil || got != c.want {
@@ -49,7 +50,7 @@ func TestNewMatrixBytes(t *testing.T) {
 
 func TestQuantizeStaysNear(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		of := Type(rapid.IntRange(int(F16), int(I32)).Draw(t, "type"))
+		of := rapid.SampledFrom([]dtype.Type{dtype.F16, dtype.BF16, dtype.I8, dtype.E4M3, dtype.E5M2, dtype.NVFP4, dtype.MXFP4, dtype.F32, dtype.I32}).Draw(t, "type")
 		rows, columns := rapid.IntRange(1, 3).Draw(t, "rows"), rapid.IntRange(1, 70).Draw(t, "columns")
 		var values []float32
 		for _, n := range rapid.SliceOfN(rapid.IntRange(-9999, 9999), rows*columns, rows*columns).Draw(t, "values") {
@@ -60,7 +61,7 @@ func TestQuantizeStaysNear(t *testing.T) {
 			t.Fatal(err)
 		}
 		// Half of the widest step, as a fraction of the largest value.
-		step := map[Type]float64{F16: 0x1p-11, BF16: 0x1p-8, I8: 1.0 / 254, E4M3: 0x1p-4, E5M2: 0x1p-3, NVFP4: 0.2, MXFP4: 0.25}[of]
+		step := map[dtype.Type]float64{dtype.F16: 0x1p-11, dtype.BF16: 0x1p-8, dtype.I8: 1.0 / 254, dtype.E4M3: 0x1p-4, dtype.E5M2: 0x1p-3, dtype.NVFP4: 0.2, dtype.MXFP4: 0.25}[of]
 		padded := m.resized(rows+1, columns+33)
 		for i, v := range m.Values() {
 			if row, column := i/columns, i%columns; float64(v) != m.At(row, column) || float64(v) != padded.At(row, column) {
@@ -76,22 +77,11 @@ func TestQuantizeStaysNear(t *testing.T) {
 	})
 }
 
-func TestTypeNames(t *testing.T) {
-	for of := F16; of.valid(); of++ {
-		if got, err := ParseType(of.String()); got != of || err != nil {
-			t.Errorf("%v: got %v, %v", of, got, err)
-		}
-	}
-	if _, err := ParseType("fp8"); err == nil || !strings.Contains(err.Error(), "e4m3, e5m2") {
-		t.Errorf("got %v", err)
-	}
-}
-
 type unusedMemory struct{ device.Memory }
 
 func TestLaunchNamesTheBrokenRule(t *testing.T) {
 	g := GEMM{
-		In: NVFP4, Out: F16, Multiple: Size{K: 32}, Align: 16, Reason: "TMA says so",
+		In: dtype.NVFP4, Out: dtype.F16, Multiple: Size{K: 32}, Align: 16, Reason: "TMA says so",
 		Plan: func(Problem, device.Info) (device.Launch, error) { return device.Launch{}, errors.New("planned") },
 	}
 	for want, change := range map[string]func(*Problem){
@@ -111,11 +101,11 @@ func TestLaunchNamesTheBrokenRule(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	g.In = I8
+	g.In = dtype.I8
 	if _, err := g.Launch(Problem{Size: Size{1, 1, 32}, Alpha: 2}, device.Info{}); err == nil || !strings.Contains(err.Error(), "has none") {
 		t.Errorf("got %v", err)
 	}
-	if _, err := g.Upload(nil, Operands{A: Matrix{Type: I8, Rows: 1, Columns: 2}, B: Matrix{Rows: 1}}); err == nil || !strings.Contains(err.Error(), "A has 0 bytes") {
+	if _, err := g.Upload(nil, Operands{A: Matrix{Type: dtype.I8, Rows: 1, Columns: 2}, B: Matrix{Rows: 1}}); err == nil || !strings.Contains(err.Error(), "A has 0 bytes") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -123,7 +113,7 @@ func TestLaunchNamesTheBrokenRule(t *testing.T) {
 // A kernel that gets any one tile wrong must not slip through the sample.
 func TestSampleMeetsEveryTile(t *testing.T) {
 	const m, n, k, tile = 4099, 4101, 2, 8
-	a, b := randomMatrix(BF16, m, k, rand.NewPCG(0, 0)), randomMatrix(BF16, n, k, rand.NewPCG(0, 1))
+	a, b := randomMatrix(dtype.BF16, m, k, rand.NewPCG(0, 0)), randomMatrix(dtype.BF16, n, k, rand.NewPCG(0, 1))
 	sums, err := referenceSums(t.Context(), a, b, 0)
 	if err != nil || len(sums) >= m*n/4 {
 		t.Fatalf("%d sums, %v", len(sums), err)
@@ -164,7 +154,7 @@ func BenchmarkReference(b *testing.B) {
 	for name, size := range map[string]Size{"small": {200, 328, 192}, "large": {8192, 8192, 8192}} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				o, err := (&GEMM{In: BF16, Out: BF16}).RandomOperands(size, 0)
+				o, err := (&GEMM{In: dtype.BF16, Out: dtype.BF16}).RandomOperands(size, 0)
 				if err == nil {
 					_, err = referenceSums(b.Context(), o.A, o.B, 0)
 				}

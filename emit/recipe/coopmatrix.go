@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -13,7 +14,7 @@ import (
 // CoopMatrixConfig configures CoopMatrix. The zero value multiplies e4m3 natively, at 16x16x16 in subgroups of 32.
 type CoopMatrixConfig struct {
 	// Type is E4M3, E5M2 or F16, with results in F32, or I8, with results in I32.
-	Type Type
+	Type dtype.Type
 	// Device is what the kernel is for. Its shapes, its subgroup size and whether it has FP8 decide the fields below.
 	Device device.Info
 	// Tile is the product of one multiply-add: by default the largest that the device has for the type.
@@ -39,7 +40,7 @@ const (
 type coopKernel struct {
 	*spvbuild.Function
 	CoopMatrixConfig
-	staged, out Type // what the matrices hold
+	staged, out dtype.Type // what the matrices hold
 
 	thread spirv.ID // within the workgroup
 }
@@ -51,7 +52,7 @@ type coopKernel struct {
 // and stored whole. So all passes through workgroup memory: that is where the edges of the matrices
 // are filled with zeros or cut off, and where FP8 becomes f16 for a device that needs it.
 func CoopMatrix(c CoopMatrixConfig) (*GEMM, error) {
-	c.Type, c.TilesM, c.TilesN = cmp.Or(c.Type, E4M3), cmp.Or(c.TilesM, 2), cmp.Or(c.TilesN, 2)
+	c.Type, c.TilesM, c.TilesN = cmp.Or(c.Type, dtype.E4M3), cmp.Or(c.TilesM, 2), cmp.Or(c.TilesN, 2)
 	c.SubgroupSize = cmp.Or(c.SubgroupSize, c.Device.SubgroupSize, 32)
 	k := &coopKernel{CoopMatrixConfig: c}
 	if err := k.resolve(); err != nil {
@@ -74,7 +75,7 @@ func CoopMatrix(c CoopMatrixConfig) (*GEMM, error) {
 			return device.Launch{Grid: grid, Args: append(spirvArgs(p, c.Type), device.U32(hasC))}, nil
 		},
 	}
-	if k.staged == E4M3 || k.staged == E5M2 {
+	if k.staged == dtype.E4M3 || k.staged == dtype.E5M2 {
 		// Vulkan leaves the precision open, and some FP8 engines keep only about 14 bits while they sum.
 		g.Tolerance = 0x1p-11
 	}
@@ -83,15 +84,15 @@ func CoopMatrix(c CoopMatrixConfig) (*GEMM, error) {
 
 // resolve chooses what the matrices hold, and their shape.
 func (k *coopKernel) resolve() error {
-	k.staged, k.out = k.Type, F32
+	k.staged, k.out = k.Type, dtype.F32
 	switch k.Type {
-	case E4M3, E5M2:
+	case dtype.E4M3, dtype.E5M2:
 		if k.Widen || k.Device.Driver != "" && len(k.shapes()) == 0 {
-			k.staged = F16
+			k.staged = dtype.F16
 		}
-	case I8:
-		k.out = I32
-	case F16:
+	case dtype.I8:
+		k.out = dtype.I32
+	case dtype.F16:
 	default:
 		return fmt.Errorf("the cooperative-matrix GEMM cannot multiply %v; choose e4m3, e5m2, f16 or i8", k.Type)
 	}
@@ -115,7 +116,7 @@ func (k *coopKernel) resolve() error {
 
 // shapes returns the device's shapes for the staged type: all, or the one that was asked for.
 func (k *coopKernel) shapes() (sizes []Size) {
-	in, out := k.staged.Element(), k.out.Element()
+	in, out := k.staged, k.out
 	for _, s := range k.Device.MatrixShapes {
 		if size := (Size{s.M, s.N, s.K}); s.A == in && s.B == in && s.C == out && s.Result == out && cmp.Or(k.Tile, size) == size {
 			sizes = append(sizes, size)
@@ -138,13 +139,13 @@ func (k *coopKernel) stride() int { return roundUp(k.staged.Bytes(k.depth())/4, 
 // n returns a u32 constant.
 func (k *coopKernel) n(v int) spirv.ID { return k.U32(uint32(v)) }
 
-func (k *coopKernel) scalar(t Type) spirv.ID {
+func (k *coopKernel) scalar(t dtype.Type) spirv.ID {
 	switch t {
-	case E4M3:
+	case dtype.E4M3:
 		return k.EncodedFloat(spirv.FPEncodingFloat8E4M3EXT)
-	case E5M2:
+	case dtype.E5M2:
 		return k.EncodedFloat(spirv.FPEncodingFloat8E5M2EXT)
-	case I8, I32:
+	case dtype.I8, dtype.I32:
 		return k.Int(uint32(t.Bits()))
 	}
 	return k.Float(uint32(t.Bits()))

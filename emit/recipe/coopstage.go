@@ -1,6 +1,9 @@
 package recipe
 
-import "github.com/gpuisa/gpuisa/isa/spirv"
+import (
+	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
 
 // stage has the workgroup copy a slab of a height×width matrix to workgroup memory: rows
 // rows from top, each from the element start on. What lies outside the matrix becomes zeros.
@@ -50,7 +53,7 @@ func (k *coopKernel) widen(word spirv.ID) []spirv.ID {
 
 	// An e5m2 is the upper byte of an f16.
 	halves := k.Shl(codes, all(8))
-	if k.Type == E4M3 {
+	if k.Type == dtype.E4M3 {
 		// The exponent's bias is 7 in e4m3, 15 in f16 and 127 in f32. A subnormal counts units of 2⁻⁹,
 		// and converting that count to a float finds its leading bit.
 		magnitude := k.And(codes, all(0x7f))

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 )
 
 // A Copy is a kernel that copies any number of elements, with what it takes to launch it.
@@ -38,7 +39,7 @@ func (c *Copy) Launch(dst, src device.Buffer, count int, on device.Info) (device
 	return c.Plan(dst, src, count, on)
 }
 
-func checkCopyType(t Type) error {
+func checkCopyType(t dtype.Type) error {
 	if t.Bits() < 8 {
 		return fmt.Errorf("a block copy cannot count in %v; choose a type of whole bytes", t)
 	}

@@ -6,16 +6,18 @@ import (
 	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/layout"
+	"github.com/gpuisa/gpuisa/layout/xe"
 )
 
 // DPASConfig configures DPAS. The zero value multiplies bf16 on DG2.
 type DPASConfig struct {
 	GPU layout.IntelGPU
 	// Type is BF16 or F16, with results in F32, or I8, with results in I32.
-	Type Type
+	Type dtype.Type
 	// Tile is the product of one DPAS: by default DPASTile's. Its M may also be 1, 2 or 4.
 	Tile Size
 	// TilesM by TilesN tiles are accumulated by each subgroup: each 1 to 4, and by default 2.
@@ -29,26 +31,26 @@ const dpasDepthBytes = 32
 
 // DPASTile returns the largest product that one DPAS computes: on DG2, 8x8x16 for bf16 and f16 and
 // 8x8x32 for i8. On PVC, N is 16.
-func DPASTile(gpu layout.IntelGPU, t Type) Size {
+func DPASTile(gpu layout.IntelGPU, t dtype.Type) Size {
 	return Size{M: 8, N: gpu.SubgroupSize(), K: dpasDepthBytes / max(t.Bytes(1), 1)}
 }
 
 type dpasType struct {
-	in, sum  layout.Component
-	out      Type
+	in, sum  dtype.Type
+	out      dtype.Type
 	operands spirv.MatrixMultiplyAccumulateOperands
 }
 
-func dpasTypeOf(t Type) (dpasType, error) {
+func dpasTypeOf(t dtype.Type) (dpasType, error) {
 	switch t {
-	case BF16:
-		return dpasType{layout.ComponentI16, layout.ComponentF32, F32,
+	case dtype.BF16:
+		return dpasType{dtype.I16, dtype.F32, dtype.F32,
 			spirv.MatrixMultiplyAccumulateOperandsMatrixAPackedBFloat16INTEL | spirv.MatrixMultiplyAccumulateOperandsMatrixBPackedBFloat16INTEL}, nil
-	case F16:
-		return dpasType{layout.ComponentF16, layout.ComponentF32, F32,
+	case dtype.F16:
+		return dpasType{dtype.F16, dtype.F32, dtype.F32,
 			spirv.MatrixMultiplyAccumulateOperandsMatrixAPackedFloat16INTEL | spirv.MatrixMultiplyAccumulateOperandsMatrixBPackedFloat16INTEL}, nil
-	case I8:
-		return dpasType{layout.ComponentI8, layout.ComponentI32, I32,
+	case dtype.I8:
+		return dpasType{dtype.I8, dtype.I32, dtype.I32,
 			spirv.MatrixMultiplyAccumulateOperandsMatrixAPackedInt8INTEL | spirv.MatrixMultiplyAccumulateOperandsMatrixBPackedInt8INTEL |
 				spirv.MatrixMultiplyAccumulateOperandsMatrixASignedComponentsINTEL | spirv.MatrixMultiplyAccumulateOperandsMatrixBSignedComponentsINTEL}, nil
 	}
@@ -61,7 +63,7 @@ type dpasKernel struct {
 	DPASConfig
 	dpasType
 	// What each lane holds of one DPAS's operands.
-	a, b, accumulator layout.ResolvedMatrix
+	a, b, accumulator xe.ResolvedMatrix
 }
 
 // DPAS returns an OpenCL GEMM for Intel's matrix engine. Its parameters are the pointers A, B, C and D,
@@ -73,7 +75,7 @@ type dpasKernel struct {
 //   - Lane n holds the 32 bytes of column n of B as 8 words. PackB interleaves the columns so that one block read gives those.
 //   - Lane n holds column n of the result.
 func DPAS(c DPASConfig) (*GEMM, error) {
-	c.GPU, c.Type, c.TilesM, c.TilesN = cmp.Or(c.GPU, layout.DG2), cmp.Or(c.Type, BF16), cmp.Or(c.TilesM, 2), cmp.Or(c.TilesN, 2)
+	c.GPU, c.Type, c.TilesM, c.TilesN = cmp.Or(c.GPU, layout.DG2), cmp.Or(c.Type, dtype.BF16), cmp.Or(c.TilesM, 2), cmp.Or(c.TilesN, 2)
 	c.Tile = cmp.Or(c.Tile, DPASTile(c.GPU, c.Type))
 	k := &dpasKernel{DPASConfig: c}
 	if err := k.resolve(); err != nil {
@@ -95,14 +97,14 @@ func (k *dpasKernel) resolve() (err error) {
 	if k.dpasType, err = dpasTypeOf(k.Type); err != nil {
 		return err
 	}
-	resolve := func(component layout.Component, rows, columns int, role layout.Role) layout.ResolvedMatrix {
-		m, failure := layout.CooperativeMatrixKHR(component, rows, columns, role).Resolve(k.GPU)
+	resolve := func(component dtype.Type, rows, columns int, role xe.Role) xe.ResolvedMatrix {
+		m, failure := xe.CooperativeMatrixKHR(component, rows, columns, role).Resolve(k.GPU)
 		err = cmp.Or(err, failure)
 		return m
 	}
-	k.a = resolve(k.in, k.Tile.M, k.Tile.K, layout.RoleA)
-	k.b = resolve(k.in, k.Tile.K, k.Tile.N, layout.RoleB)
-	k.accumulator = resolve(k.sum, k.Tile.M, k.Tile.N, layout.RoleAccumulator)
+	k.a = resolve(k.in, k.Tile.M, k.Tile.K, xe.RoleA)
+	k.b = resolve(k.in, k.Tile.K, k.Tile.N, xe.RoleB)
+	k.accumulator = resolve(k.sum, k.Tile.M, k.Tile.N, xe.RoleAccumulator)
 	if err == nil && k.Tile.M&(k.Tile.M-1) != 0 {
 		err = fmt.Errorf("the tile is %v; OpenCL's DPAS has 1, 2, 4 or 8 rows", k.Tile)
 	}
@@ -133,7 +135,7 @@ func (c DPASConfig) plan(p Problem, _ device.Info) (device.Launch, error) {
 }
 
 // spirvArgs returns the arguments that both SPIR-V GEMMs begin with.
-func spirvArgs(p Problem, in Type) []device.Arg {
+func spirvArgs(p Problem, in dtype.Type) []device.Arg {
 	args := []device.Arg{p.A, p.B, p.C, p.D, device.U32(uint32(p.M)), device.U32(uint32(p.N)), device.U32(uint32(p.K))}
 	if !in.IsInteger() {
 		args = append(args, device.F32(p.Alpha))
@@ -142,8 +144,8 @@ func spirvArgs(p Problem, in Type) []device.Arg {
 }
 
 // laneTypes returns the scalar and the vector that each lane holds of a matrix.
-func laneTypes(b *spvbuild.Builder, m layout.ResolvedMatrix) (scalar, vector spirv.ID) {
-	if scalar = b.Uint(uint32(m.Lane.Bits())); m.Lane == layout.ComponentF32 {
+func laneTypes(b *spvbuild.Builder, m xe.ResolvedMatrix) (scalar, vector spirv.ID) {
+	if scalar = b.Uint(uint32(m.Lane.Bits())); m.Lane == dtype.F32 {
 		scalar = b.Float(32)
 	}
 	return scalar, b.Vector(scalar, uint32(m.Count))
@@ -251,11 +253,11 @@ func (k *dpasKernel) multiplyAdd(aTile, bTile, sumTile spirv.ID) func(a, b, c sp
 }
 
 // mangle returns the Itanium C++ name by which an overloaded OpenCL builtin is linked.
-func mangle(name string, params ...layout.ResolvedMatrix) string {
+func mangle(name string, params ...xe.ResolvedMatrix) string {
 	mangled := fmt.Sprintf("_Z%d%s", len(name), name)
 	var vectors []string
 	for _, m := range params {
-		code := map[layout.Component]string{layout.ComponentI16: "s", layout.ComponentI32: "i", layout.ComponentF32: "f"}[m.Lane]
+		code := map[dtype.Type]string{dtype.I16: "s", dtype.I32: "i", dtype.F32: "f"}[m.Lane]
 		if m.Count > 1 {
 			code = fmt.Sprintf("Dv%d_%s", m.Count, code)
 			if earlier := slices.Index(vectors, code); earlier >= 0 {

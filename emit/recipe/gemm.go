@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/layout"
 )
 
@@ -26,7 +27,7 @@ func (s Size) Operations() float64 { return 2 * float64(s.M) * float64(s.N) * fl
 type GEMM struct {
 	Kernel device.Kernel
 	// In is the type of A and B, and Out that of C and D.
-	In, Out Type
+	In, Out dtype.Type
 	// Multiple is what the hardware needs M, N and K to be multiples of. A 0 allows any.
 	Multiple Size
 	// Align is what the hardware needs each buffer's offset to be a multiple of. A 0 allows any whole element.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/layout"
@@ -13,7 +14,7 @@ import (
 type IntelBlockCopyConfig struct {
 	GPU layout.IntelGPU
 	// Type is what a count counts: any type of whole bytes.
-	Type Type
+	Type dtype.Type
 	// Blocks is how many blocks each subgroup reads before it writes any: 1 to 8, and by default 4.
 	Blocks int
 }
@@ -25,7 +26,7 @@ type IntelBlockCopyConfig struct {
 // and so on. The hardware sees one request for a run of memory, not one address for each lane.
 func IntelBlockCopy(c IntelBlockCopyConfig) (*Copy, error) {
 	const laneWords = 8 // the widest block
-	gpu, typ, blocks := cmp.Or(c.GPU, layout.DG2), cmp.Or(c.Type, F32), cmp.Or(c.Blocks, 4)
+	gpu, typ, blocks := cmp.Or(c.GPU, layout.DG2), cmp.Or(c.Type, dtype.F32), cmp.Or(c.Blocks, 4)
 	if err := cmp.Or(checkIntelGPU(gpu), checkWithin("Blocks", blocks, 8), checkCopyType(typ)); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/minifloat"
 )
 
@@ -14,7 +15,7 @@ const maxElements = math.MaxInt32
 
 // A Matrix is a row-major matrix in the host's memory.
 type Matrix struct {
-	Type          Type
+	Type          dtype.Type
 	Rows, Columns int
 	// Data has Type.Bytes(Columns) bytes for each row. FP4 elements are two to a byte, low half first.
 	Data []byte
@@ -24,21 +25,21 @@ type Matrix struct {
 
 // NewMatrix rounds row-major values to a type. What is too large becomes the type's largest value.
 // Each block of an FP4 type gets the scale factor that suits its largest element.
-func NewMatrix(t Type, rows, columns int, values []float32) (Matrix, error) {
+func NewMatrix(t dtype.Type, rows, columns int, values []float32) (Matrix, error) {
 	return newMatrix(t, rows, columns, values, 1)
 }
 
 // Quantize is NewMatrix after one scale for the whole tensor, chosen so that the values span the range of
 // an 8-bit type or of NVFP4. The values are about scale times the matrix, so a GEMM's α is the
 // product of its operands' scales. For the other types, scale is 1.
-func Quantize(t Type, rows, columns int, values []float32) (m Matrix, scale float32, err error) {
-	switch facts := t.facts(); t {
-	case I8:
+func Quantize(t dtype.Type, rows, columns int, values []float32) (m Matrix, scale float32, err error) {
+	switch t {
+	case dtype.I8:
 		scale = largest(values) / math.MaxInt8
-	case E4M3, E5M2:
-		scale = largest(values) / facts.format.Max()
-	case NVFP4:
-		scale = largest(values) / (facts.format.Max() * facts.scale.Max())
+	case dtype.E4M3, dtype.E5M2:
+		scale = largest(values) / t.Format().Max()
+	case dtype.NVFP4:
+		scale = largest(values) / (t.Format().Max() * t.Scale().Format().Max())
 	}
 	if scale == 0 {
 		scale = 1
@@ -47,7 +48,7 @@ func Quantize(t Type, rows, columns int, values []float32) (m Matrix, scale floa
 	return m, scale, err
 }
 
-func newMatrix(t Type, rows, columns int, values []float32, scale float32) (Matrix, error) {
+func newMatrix(t dtype.Type, rows, columns int, values []float32, scale float32) (Matrix, error) {
 	if err := checkShape(t, rows, columns); err != nil {
 		return Matrix{}, err
 	}
@@ -62,7 +63,7 @@ func newMatrix(t Type, rows, columns int, values []float32, scale float32) (Matr
 }
 
 // buildMatrix rounds the rows that fill gives it, one at a time.
-func buildMatrix(t Type, rows, columns int, fill func(i int, row []float32)) Matrix {
+func buildMatrix(t dtype.Type, rows, columns int, fill func(i int, row []float32)) Matrix {
 	m := Matrix{t, rows, columns, make([]byte, 0, rows*t.Bytes(columns)), make([]byte, 0, rows*t.Scales(columns))}
 	row := make([]float32, columns)
 	for i := range rows {
@@ -76,16 +77,16 @@ func buildMatrix(t Type, rows, columns int, fill func(i int, row []float32)) Mat
 }
 
 // scaleBlocks divides each block of a row by a scale factor, which it appends to dst.
-func scaleBlocks(dst []byte, t Type, row []float32) []byte {
-	facts, mode := t.facts(), minifloat.NearestEven
-	if t == MXFP4 {
+func scaleBlocks(dst []byte, t dtype.Type, row []float32) []byte {
+	mode := minifloat.NearestEven
+	if t == dtype.MXFP4 {
 		// The nearest power of two could clip the largest element by a third.
 		mode = minifloat.Up
 	}
-	for block := range slices.Chunk(row, facts.block) {
-		code := facts.scale.Round(float64(largest(block))/float64(facts.format.Max()), mode|minifloat.Saturate)
+	for block := range slices.Chunk(row, t.ScaleBlock()) {
+		code := t.Scale().Format().Round(float64(largest(block))/float64(t.Format().Max()), mode|minifloat.Saturate)
 		dst = append(dst, byte(code))
-		if factor := facts.scale.Float32(code); factor != 0 {
+		if factor := t.Scale().Format().Float32(code); factor != 0 {
 			for j := range block {
 				block[j] /= factor
 			}
@@ -108,9 +109,9 @@ func largest(values []float32) float32 {
 	return math.Float32frombits(most)
 }
 
-func appendRounded(dst []byte, t Type, row []float32) []byte {
+func appendRounded(dst []byte, t dtype.Type, row []float32) []byte {
 	if !t.IsInteger() {
-		return t.facts().format.Pack(dst, row, minifloat.NearestEven|minifloat.Saturate)
+		return t.Format().Pack(dst, row, minifloat.NearestEven|minifloat.Saturate)
 	}
 	limit := float64(uint32(1) << (t.Bits() - 1))
 	for _, v := range row {
@@ -118,7 +119,7 @@ func appendRounded(dst []byte, t Type, row []float32) []byte {
 		if !math.IsNaN(float64(v)) {
 			n = int32(min(max(math.RoundToEven(float64(v)), -limit), limit-1))
 		}
-		if t == I8 {
+		if t == dtype.I8 {
 			dst = append(dst, byte(n))
 		} else {
 			dst = binary.LittleEndian.AppendUint32(dst, uint32(n))
@@ -127,8 +128,8 @@ func appendRounded(dst []byte, t Type, row []float32) []byte {
 	return dst
 }
 
-func checkShape(t Type, rows, columns int) error {
-	if !t.valid() {
+func checkShape(t dtype.Type, rows, columns int) error {
+	if !t.Valid() {
 		return fmt.Errorf("%v is not a type", t)
 	}
 	if rows < 1 || columns < 1 || rows > maxElements/columns {
@@ -137,7 +138,7 @@ func checkShape(t Type, rows, columns int) error {
 	return nil
 }
 
-func (m Matrix) check(name string, t Type, rows, columns int) error {
+func (m Matrix) check(name string, t dtype.Type, rows, columns int) error {
 	if m.Type != t || m.Rows != rows || m.Columns != columns {
 		return fmt.Errorf("%s is %dx%d of %v; it must be %dx%d of %v", name, m.Rows, m.Columns, m.Type, rows, columns, t)
 	}
@@ -149,7 +150,7 @@ func (m Matrix) check(name string, t Type, rows, columns int) error {
 
 // At returns one element, exactly.
 func (m Matrix) At(row, column int) float64 {
-	facts, bits := m.Type.facts(), m.Type.Bits()
+	t, bits := m.Type, m.Type.Bits()
 	data := m.row(row)[column*bits/8:]
 	var code uint32
 	for i := range ceilDiv(bits, 8) {
@@ -158,18 +159,18 @@ func (m Matrix) At(row, column int) float64 {
 	switch {
 	case m.Type.IsInteger():
 		return float64(int32(code<<(32-bits)) >> (32 - bits))
-	case facts.block > 0:
-		factor := m.Scales[row*m.Type.Scales(m.Columns)+column/facts.block]
-		return float64(facts.format.Float32(code>>(column%2*4))) * float64(facts.scale.Float32(uint32(factor)))
+	case t.ScaleBlock() > 0:
+		factor := m.Scales[row*m.Type.Scales(m.Columns)+column/t.ScaleBlock()]
+		return float64(t.Format().Float32(code>>(column%2*4))) * float64(t.Scale().Format().Float32(uint32(factor)))
 	}
-	return float64(facts.format.Float32(code))
+	return float64(t.Format().Float32(code))
 }
 
 // Values returns all the elements, row by row. Integers above 2^24 are rounded; At gives them exactly.
 func (m Matrix) Values() []float32 { return m.appendRows(nil, 0, m.Rows) }
 
 func (m Matrix) appendRows(dst []float32, from, to int) []float32 {
-	facts := m.Type.facts()
+	t := m.Type
 	// An odd row of FP4 unpacks to one value more, for a moment.
 	dst = slices.Grow(dst, (to-from)*m.Columns+1)
 	for i := from; i < to; i++ {
@@ -180,11 +181,11 @@ func (m Matrix) appendRows(dst []float32, from, to int) []float32 {
 			}
 			continue
 		}
-		dst = facts.format.Unpack(dst, m.row(i))[:start+m.Columns]
+		dst = t.Format().Unpack(dst, m.row(i))[:start+m.Columns]
 		scales := m.Type.Scales(m.Columns)
 		for b, code := range m.Scales[i*scales:][:scales] {
-			factor := facts.scale.Float32(uint32(code))
-			for j := start + b*facts.block; j < min(start+(b+1)*facts.block, len(dst)); j++ {
+			factor := t.Scale().Format().Float32(uint32(code))
+			for j := start + b*t.ScaleBlock(); j < min(start+(b+1)*t.ScaleBlock(), len(dst)); j++ {
 				dst[j] *= factor
 			}
 		}

@@ -5,7 +5,9 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 )
@@ -26,8 +28,8 @@ func MMAConfigs(c GEMMConfig) ([]GEMMConfig, error) { return mmaCore.configs(c) 
 func MMATargets() []ptx.Target { return targetsWith(ptx.SM80) }
 
 var mmaCore = tensorCore{
-	name: "mma", targets: MMATargets(), types: []Type{BF16, F16}, products: 1024,
-	tiles: func(Type) (usual, more []Size) {
+	name: "mma", targets: MMATargets(), types: []dtype.Type{dtype.BF16, dtype.F16}, products: 1024,
+	tiles: func(dtype.Type) (usual, more []Size) {
 		return []Size{{128, 256, 64}, {128, 256, 32}, {128, 128, 32}, {64, 128, 64}, {64, 64, 64}, {32, 64, 64}},
 			[]Size{{256, 128, 32}, {256, 128, 64}, {128, 128, 64}, {128, 64, 64}, {32, 128, 64}}
 	},
@@ -229,7 +231,7 @@ func (k *mmaKernel) loadFragments(ring parts.Ring, slice int) {
 }
 
 func (k *mmaKernel) multiplyFragments(set int) {
-	in, columns := ptxTypes[k.plan.Type], k.b.warpRows/mmaN
+	in, columns := nvidia.PTXType(k.plan.Type), k.b.warpRows/mmaN
 	for i, strip := range k.sums {
 		for j := range columns {
 			if i%2 == 1 {

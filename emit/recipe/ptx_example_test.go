@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
@@ -31,11 +32,11 @@ func biasAndReLU(k *ptxbuild.Function) parts.Elementwise {
 // A layer of a network: a product, a bias and a ReLU in one kernel.
 func ExampleWGMMA() {
 	gpu := must(sim.Open())
-	g := must(recipe.WGMMA(recipe.GEMMConfig{Type: recipe.BF16, Epilogue: biasAndReLU}))
+	g := must(recipe.WGMMA(recipe.GEMMConfig{Type: dtype.BF16, Epilogue: biasAndReLU}))
 	d := must(g.Multiply(context.Background(), gpu, recipe.Operands{
 		Alpha: 1,
-		A:     must(recipe.NewMatrix(recipe.BF16, 1, 2, []float32{1, 2})),
-		B:     must(recipe.NewMatrix(recipe.BF16, 4, 2, []float32{1, 0, 0, 1, 1, 1, -1, -1})),
+		A:     must(recipe.NewMatrix(dtype.BF16, 1, 2, []float32{1, 2})),
+		B:     must(recipe.NewMatrix(dtype.BF16, 4, 2, []float32{1, 0, 0, 1, 1, 1, -1, -1})),
 		Extra: []device.Arg{must(device.Upload(gpu, []float32{10, 20, 30, 0}))},
 	}))
 	fmt.Println(d.Values())
@@ -45,12 +46,12 @@ func ExampleWGMMA() {
 // Quantize finds each block's scale factor, and Multiply packs those as the tensor core reads them.
 func ExampleTcgen05() {
 	gpu := must(sim.Open())
-	a, scaleA, errA := recipe.Quantize(recipe.NVFP4, 1, 4, []float32{6, 3, -2, 1})
-	b, scaleB, errB := recipe.Quantize(recipe.NVFP4, 2, 4, []float32{60, 0, 0, 0, 30, 30, 30, 30})
+	a, scaleA, errA := recipe.Quantize(dtype.NVFP4, 1, 4, []float32{6, 3, -2, 1})
+	b, scaleB, errB := recipe.Quantize(dtype.NVFP4, 2, 4, []float32{60, 0, 0, 0, 30, 30, 30, 30})
 	if errA != nil || errB != nil {
 		log.Fatal(errA, errB)
 	}
-	g := must(recipe.Tcgen05(recipe.GEMMConfig{Type: recipe.NVFP4, Out: recipe.BF16}))
+	g := must(recipe.Tcgen05(recipe.GEMMConfig{Type: dtype.NVFP4, Out: dtype.BF16}))
 	d := must(g.Multiply(context.Background(), gpu, recipe.Operands{Alpha: scaleA * scaleB, A: a, B: b}))
 	fmt.Println(d.Values())
 	// Output: [360 240]

@@ -73,7 +73,7 @@ func (g *GEMM) compare(d Matrix, o Operands, sums []sum, epilogue func(int, int,
 	if err := checkWritten(d); err != nil {
 		return err
 	}
-	format := g.Out.facts().format
+	format := g.Out.Format()
 	round := func(x float64) float64 { return float64(format.Float32(format.FromFloat64(x))) }
 	if epilogue == nil {
 		epilogue = func(_, _ int, value float64) float64 { return value }

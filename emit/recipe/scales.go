@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
@@ -41,7 +42,7 @@ func (k *tcgen05Kernel) scaleOperand(in input, rows, column int) scaleOperand {
 		rows, _, scales := in.of(p)
 		deep := ceilDiv(t.Scales(p.K), layout.ScaleTileBlocks)
 		return device.TensorMap{
-			Buffer: scales, Element: device.Uint32, Dims: []int{words, deep, ceilDiv(rows, layout.ScaleTileRows)},
+			Buffer: scales, Element: dtype.U32, Dims: []int{words, deep, ceilDiv(rows, layout.ScaleTileRows)},
 			Strides: []int{layout.ScaleTileBytes, deep * layout.ScaleTileBytes}, Box: box, L2Promotion: device.L2Promotion256B,
 		}
 	})
@@ -51,7 +52,7 @@ func (k *tcgen05Kernel) scaleOperand(in input, rows, column int) scaleOperand {
 }
 
 // checkTiledScales refuses scale factors that are too few to be in whole tiles.
-func checkTiledScales(t Type, p Problem) error {
+func checkTiledScales(t dtype.Type, p Problem) error {
 	for _, in := range []input{inputA, inputB} {
 		rows, _, scales := in.of(p)
 		if size := (layout.ScaleLayout{Rows: rows, Blocks: t.Scales(p.K)}).Bytes(); scales.Size < size {

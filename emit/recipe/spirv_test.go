@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/layout"
 )
 
 func ExampleDPAS() {
-	g, err := recipe.DPAS(recipe.DPASConfig{GPU: layout.PVC, Type: recipe.I8})
+	g, err := recipe.DPAS(recipe.DPASConfig{GPU: layout.PVC, Type: dtype.I8})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -25,12 +26,12 @@ func offering(shapes ...device.MatrixShape) device.Info {
 	return device.Info{Driver: "vulkan", Name: "a GPU", SubgroupSize: 64, MatrixShapes: shapes}
 }
 
-func shapeOf(m, n, k int, in, out device.Element) device.MatrixShape {
+func shapeOf(m, n, k int, in, out dtype.Type) device.MatrixShape {
 	return device.MatrixShape{M: m, N: n, K: k, A: in, B: in, C: out, Result: out}
 }
 
 func TestCoopMatrixFollowsTheDevice(t *testing.T) {
-	half, fp8 := shapeOf(16, 8, 16, device.Float16, device.Float32), shapeOf(16, 16, 32, device.Float8E4M3, device.Float32)
+	half, fp8 := shapeOf(16, 8, 16, dtype.F16, dtype.F32), shapeOf(16, 16, 32, dtype.E4M3, dtype.F32)
 	for _, c := range []struct {
 		config  recipe.CoopMatrixConfig
 		native  bool
@@ -40,8 +41,8 @@ func TestCoopMatrixFollowsTheDevice(t *testing.T) {
 		{recipe.CoopMatrixConfig{}, true, 128, device.Dim3{X: 2, Y: 2}},
 		{recipe.CoopMatrixConfig{Device: offering(half, fp8)}, true, 256, device.Dim3{X: 2, Y: 2}},
 		{recipe.CoopMatrixConfig{Device: offering(half, fp8), Widen: true}, false, 256, device.Dim3{X: 2, Y: 4}},
-		{recipe.CoopMatrixConfig{Device: offering(half, fp8), Type: recipe.E5M2}, false, 256, device.Dim3{X: 2, Y: 4}},
-		{recipe.CoopMatrixConfig{Device: offering(shapeOf(8, 8, 8, device.Float16, device.Float32), half)}, false, 256, device.Dim3{X: 2, Y: 4}},
+		{recipe.CoopMatrixConfig{Device: offering(half, fp8), Type: dtype.E5M2}, false, 256, device.Dim3{X: 2, Y: 4}},
+		{recipe.CoopMatrixConfig{Device: offering(shapeOf(8, 8, 8, dtype.F16, dtype.F32), half)}, false, 256, device.Dim3{X: 2, Y: 4}},
 	} {
 		g, err := recipe.CoopMatrix(c.config)
 		if err != nil {
@@ -64,7 +65,7 @@ func TestCoopMatrixFollowsTheDevice(t *testing.T) {
 
 func TestSPIRVRecipesRefuse(t *testing.T) {
 	failure := func(_ *recipe.GEMM, err error) error { return err }
-	_, fp4Copy := recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{Type: recipe.NVFP4})
+	_, fp4Copy := recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{Type: dtype.NVFP4})
 	_, noGPU := recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{GPU: 9})
 	dpas, err := recipe.DPAS(recipe.DPASConfig{})
 	if err != nil {
@@ -78,16 +79,16 @@ func TestSPIRVRecipesRefuse(t *testing.T) {
 	for want, err := range map[string]error{
 		"choose a type of whole bytes":        fp4Copy,
 		"choose DG2 or PVC":                   noGPU,
-		"choose bf16, f16 or i8":              failure(recipe.DPAS(recipe.DPASConfig{Type: recipe.E4M3})),
+		"choose bf16, f16 or i8":              failure(recipe.DPAS(recipe.DPASConfig{Type: dtype.E4M3})),
 		"it supports 16x8":                    failure(recipe.DPAS(recipe.DPASConfig{Tile: recipe.Size{M: 8, N: 16, K: 16}})),
 		"1, 2, 4 or 8 rows":                   failure(recipe.DPAS(recipe.DPASConfig{Tile: recipe.Size{M: 3, N: 8, K: 16}})),
 		"TilesN is -1; it must be 1 to 4":     failure(recipe.DPAS(recipe.DPASConfig{TilesN: -1})),
 		"rows of whole 4-byte words":          launch(3),
 		"takes 256 once it is packed":         launch(2),
-		"choose e4m3, e5m2, f16 or i8":        failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: recipe.MXFP4})),
+		"choose e4m3, e5m2, f16 or i8":        failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: dtype.MXFP4})),
 		"the tile's M is 0":                   failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Tile: recipe.Size{N: 8, K: 8}})),
-		"it has [8x8x8 i8*i8+i32->i32]":       failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Device: offering(shapeOf(8, 8, 8, device.Int8, device.Int32))})),
-		"no cooperative matrices that take i": failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: recipe.I8, Device: offering()})),
+		"it has [8x8x8 i8*i8+i32->i32]":       failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Device: offering(shapeOf(8, 8, 8, dtype.I8, dtype.I32))})),
+		"no cooperative matrices that take i": failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: dtype.I8, Device: offering()})),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

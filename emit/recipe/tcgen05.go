@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/bits"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
@@ -25,8 +26,8 @@ func Tcgen05Configs(c GEMMConfig) ([]GEMMConfig, error) { return tcgen05Core.con
 func Tcgen05Targets() []ptx.Target { return targetsWith(ptx.SM100f, ptx.SM110f) }
 
 var tcgen05Core = tensorCore{
-	name: "tcgen05", targets: Tcgen05Targets(), types: []Type{BF16, F16, E4M3, E5M2, NVFP4, MXFP4}, products: 4096,
-	tiles: func(t Type) (usual, more []Size) {
+	name: "tcgen05", targets: Tcgen05Targets(), types: []dtype.Type{dtype.BF16, dtype.F16, dtype.E4M3, dtype.E5M2, dtype.NVFP4, dtype.MXFP4}, products: 4096,
+	tiles: func(t dtype.Type) (usual, more []Size) {
 		return tmaTiles(t, [2]int{128, 256}, [2]int{128, 192}, [2]int{128, 128}, [2]int{128, 64}, [2]int{128, 32}),
 			tmaTiles(t, [2]int{128, 224}, [2]int{128, 160})
 	},
@@ -205,24 +206,24 @@ func (k *tcgen05Kernel) eachAccumulator(tensor ptx.Operand, body func(tile parts
 }
 
 // instructions gives each input type's multiplication, all but its operands and its shape.
-var instructions = map[Type]struct {
+var instructions = map[dtype.Type]struct {
 	kind       ptx.Kind
 	scaleVec   ptx.ScaleVec
 	descriptor layout.InstructionDescriptor
 }{
-	F16:   {ptx.KindF16, 0, layout.InstructionDescriptor{Kind: layout.KindF16, A: layout.F16}},
-	BF16:  {ptx.KindF16, 0, layout.InstructionDescriptor{Kind: layout.KindF16, A: layout.BF16}},
-	E4M3:  {ptx.KindF8F6F4, 0, layout.InstructionDescriptor{Kind: layout.KindF8F6F4, A: layout.E4M3}},
-	E5M2:  {ptx.KindF8F6F4, 0, layout.InstructionDescriptor{Kind: layout.KindF8F6F4, A: layout.E5M2}},
-	NVFP4: {ptx.KindMXF4NVF4, ptx.ScaleVecBlock16, layout.InstructionDescriptor{Kind: layout.KindMXF4NVF4, A: layout.E2M1, Scale: layout.UE4M3}},
-	MXFP4: {ptx.KindMXF4, ptx.ScaleVecBlock32, layout.InstructionDescriptor{Kind: layout.KindMXF4, A: layout.E2M1, Scale: layout.UE8M0}},
+	dtype.F16:   {ptx.KindF16, 0, layout.InstructionDescriptor{Kind: layout.KindF16, A: dtype.F16}},
+	dtype.BF16:  {ptx.KindF16, 0, layout.InstructionDescriptor{Kind: layout.KindF16, A: dtype.BF16}},
+	dtype.E4M3:  {ptx.KindF8F6F4, 0, layout.InstructionDescriptor{Kind: layout.KindF8F6F4, A: dtype.E4M3}},
+	dtype.E5M2:  {ptx.KindF8F6F4, 0, layout.InstructionDescriptor{Kind: layout.KindF8F6F4, A: dtype.E5M2}},
+	dtype.NVFP4: {ptx.KindMXF4NVF4, ptx.ScaleVecBlock16, layout.InstructionDescriptor{Kind: layout.KindMXF4NVF4, A: dtype.E2M1, Scale: dtype.UE4M3}},
+	dtype.MXFP4: {ptx.KindMXF4, ptx.ScaleVecBlock32, layout.InstructionDescriptor{Kind: layout.KindMXF4, A: dtype.E2M1, Scale: dtype.UE8M0}},
 }
 
 // instruction returns the multiplication of a slice of a stage, without A, B and D.
 func (k *tcgen05Kernel) instruction(tensor ptx.Operand, slice int) ptx.Tcgen05Mma {
 	t, facts := k.plan, instructions[k.plan.Type]
 	mma, d := ptx.Tcgen05Mma{CTAGroup: k.group, Kind: facts.kind}, facts.descriptor
-	d.Pair, d.M, d.N, d.B, d.D = k.pair, t.Tile.M*t.Cluster.M, t.Tile.N, d.A, layout.F32
+	d.Pair, d.M, d.N, d.B, d.D = k.pair, t.Tile.M*t.Cluster.M, t.Tile.N, d.A, dtype.F32
 	if len(k.scales) > 0 {
 		factor := t.Type.Scales(slice * d.Kind.K())
 		mma.BlockScale, mma.ScaleVec = true, facts.scaleVec

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -19,7 +21,7 @@ type GEMMConfig struct {
 	Target ptx.Target
 	// Type is that of A and B, by default BF16. Out is that of C and D: F32, the default, or a 16-bit type,
 	// which for 16-bit inputs must be theirs.
-	Type, Out Type
+	Type, Out dtype.Type
 	// Size is the problem that the defaults are chosen for, and is otherwise a large one. The kernel takes any size.
 	Size Size
 	// Device is the one that will run the kernel, if that is known.
@@ -43,9 +45,9 @@ func (c GEMMConfig) String() string {
 type tensorCore struct {
 	name    string
 	targets []ptx.Target
-	types   []Type
+	types   []dtype.Type
 	// tiles returns those that a default is chosen from, and more that only a sweep should try.
-	tiles    func(Type) (usual, more []Size)
+	tiles    func(dtype.Type) (usual, more []Size)
 	clusters []Cluster
 	// products is about how many a multiprocessor computes in a cycle, with 16-bit inputs.
 	products int
@@ -80,12 +82,10 @@ func (t *tiling) sharedBytes() int {
 	return t.Stages*t.stageBytes + t.otherBytes + t.storingWarps*t.epilogue.WarpBytes()
 }
 
-var ptxTypes = map[Type]ptx.Type{F32: ptx.F32, F16: ptx.F16, BF16: ptx.BF16, E4M3: ptx.E4M3, E5M2: ptx.E5M2}
-
 // fit completes a config that has its tile and cluster, or says which limit it breaks.
 func (core tensorCore) fit(c GEMMConfig, gpu nvidiaGPU) (*tiling, error) {
 	t := &tiling{GEMMConfig: c, gpu: gpu, resident: 1}
-	t.epilogue = parts.Epilogue{Type: ptxTypes[c.Out], Columns: c.Tile.N, Function: c.Epilogue}
+	t.epilogue = parts.Epilogue{Type: nvidia.PTXType(c.Out), Columns: c.Tile.N, Function: c.Epilogue}
 	if err := core.shape(t); err != nil {
 		return nil, fmt.Errorf("%s of %v cannot have tile %v and cluster %v: %w", core.name, c.Type, c.Tile, c.Cluster, err)
 	}
@@ -127,10 +127,10 @@ func (core tensorCore) cycles(t *tiling) float64 {
 func (core tensorCore) complete(c GEMMConfig) (GEMMConfig, nvidiaGPU, error) {
 	const large = 1 << 15
 	gpu, err := chooseGPU(core.name, core.targets, c.Target, c.Device)
-	c.Target, c.Type, c.Out, c.Size = gpu.target, cmp.Or(c.Type, BF16), cmp.Or(c.Out, F32), cmp.Or(c.Size, Size{large, large, large})
-	results := []Type{F32, F16, BF16}
+	c.Target, c.Type, c.Out, c.Size = gpu.target, cmp.Or(c.Type, dtype.BF16), cmp.Or(c.Out, dtype.F32), cmp.Or(c.Size, Size{large, large, large})
+	results := []dtype.Type{dtype.F32, dtype.F16, dtype.BF16}
 	if c.Type.Bits() == 16 {
-		results = []Type{F32, c.Type}
+		results = []dtype.Type{dtype.F32, c.Type}
 	}
 	return c, gpu, cmp.Or(err, checkAmong(core.name, "type", c.Type, core.types),
 		checkAmong(core.name+" of "+c.Type.String(), "result type", c.Out, results), (&GEMM{In: c.Type, Out: c.Out}).checkSize(c.Size))

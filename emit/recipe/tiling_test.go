@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -30,11 +31,11 @@ func TestDefaultsFollowTheProblem(t *testing.T) {
 		{wgmmaCore, GEMMConfig{Size: cube(2048)}, "tile 128x256x64, 4 stages, cluster 2x1"},
 		{wgmmaCore, GEMMConfig{Size: cube(1024)}, "tile 128x64x64, 8 stages, cluster 1x2"},
 		{wgmmaCore, GEMMConfig{Size: Size{16, 8192, 8192}}, "tile 64x64x64, 8 stages, cluster 1x2"},
-		{wgmmaCore, GEMMConfig{Type: E4M3}, "tile 128x128x128, 6 stages, cluster 2x1"},
+		{wgmmaCore, GEMMConfig{Type: dtype.E4M3}, "tile 128x128x128, 6 stages, cluster 2x1"},
 		{wgmmaCore, GEMMConfig{Stages: 6}, "tile 128x128x64, 6 stages, cluster 2x1"},
 		{tcgen05Core, GEMMConfig{}, "tile 128x256x64, 6 stages, cluster 2x1"},
 		{tcgen05Core, GEMMConfig{Size: cube(4096)}, "tile 128x256x64, 6 stages, cluster 2x1"},
-		{tcgen05Core, GEMMConfig{Type: NVFP4}, "tile 128x256x256, 5 stages, cluster 2x1"},
+		{tcgen05Core, GEMMConfig{Type: dtype.NVFP4}, "tile 128x256x256, 5 stages, cluster 2x1"},
 		{tcgen05Core, GEMMConfig{Size: Size{16, 8192, 8192}}, "tile 128x64x64, 8 stages, cluster 1x1"},
 	} {
 		if configs, err := c.core.configs(c.config); err != nil || configs[0].String() != c.want {
@@ -74,8 +75,8 @@ func TestPTXRecipesNameTheLimit(t *testing.T) {
 		unsupported bool
 	}{
 		{mmaCore, GEMMConfig{Target: ptx.SM75}, "mma has no target sm_75; choose sm_80, ", true},
-		{mmaCore, GEMMConfig{Type: E4M3}, "mma has no type e4m3; choose bf16 or f16", true},
-		{mmaCore, GEMMConfig{Out: F16}, "mma of bf16 has no result type f16; choose f32 or bf16", true},
+		{mmaCore, GEMMConfig{Type: dtype.E4M3}, "mma has no type e4m3; choose bf16 or f16", true},
+		{mmaCore, GEMMConfig{Out: dtype.F16}, "mma of bf16 has no result type f16; choose f32 or bf16", true},
 		{wgmmaCore, GEMMConfig{Device: ada}, "wgmma has no target sm_89; choose sm_90a", true},
 		{wgmmaCore, GEMMConfig{Target: ptx.SM90a, Device: ada}, "cuda (RTX 4090) is sm_89, and cannot run code for sm_90a", true},
 		{mmaCore, GEMMConfig{Size: Size{M: 4}}, "it must have 1 to", false},
@@ -84,11 +85,11 @@ func TestPTXRecipesNameTheLimit(t *testing.T) {
 		{mmaCore, GEMMConfig{Cluster: Cluster{M: 2}}, "the cluster's M must be 1", false},
 		{wgmmaCore, GEMMConfig{Stages: 1}, "must be 2 to 16", false},
 		{wgmmaCore, GEMMConfig{Tile: Size{K: 32}}, "its K must be 64", false},
-		{wgmmaCore, GEMMConfig{Type: E5M2, Tile: Size{M: 128, N: 256}}, "needs 256 registers for its sums, and has 192", false},
+		{wgmmaCore, GEMMConfig{Type: dtype.E5M2, Tile: Size{M: 128, N: 256}}, "needs 256 registers for its sums, and has 192", false},
 		{wgmmaCore, GEMMConfig{Cluster: Cluster{M: 4, N: 2}}, "the cluster's blocks must be 1, 2 or 4", false},
 		{wgmmaCore, GEMMConfig{Epilogue: keepsHalves}, "must return an .f32", false},
 		{tcgen05Core, GEMMConfig{Tile: Size{M: 64}}, "its M must be 128", false},
-		{tcgen05Core, GEMMConfig{Type: NVFP4, Tile: Size{N: 192}}, "its N must be 128 or 256", false},
+		{tcgen05Core, GEMMConfig{Type: dtype.NVFP4, Tile: Size{N: 192}}, "its N must be 128 or 256", false},
 	} {
 		_, err := c.core.gemm(c.config)
 		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, device.ErrUnsupported) != c.unsupported {
@@ -98,7 +99,7 @@ func TestPTXRecipesNameTheLimit(t *testing.T) {
 }
 
 func TestUnpackedScalesAreRefused(t *testing.T) {
-	g, err := Tcgen05(GEMMConfig{Type: NVFP4})
+	g, err := Tcgen05(GEMMConfig{Type: dtype.NVFP4})
 	if err != nil {
 		t.Fatal(err)
 	}

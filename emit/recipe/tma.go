@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
@@ -19,10 +20,10 @@ const (
 )
 
 // stageDepth returns the K of a stage that TMA fills.
-func stageDepth(t Type) int { return 8 * tileSwizzle.Bytes() / t.Bits() }
+func stageDepth(t dtype.Type) int { return 8 * tileSwizzle.Bytes() / t.Bits() }
 
 // tmaTiles returns tiles of the given M and N.
-func tmaTiles(t Type, extents ...[2]int) (tiles []Size) {
+func tmaTiles(t dtype.Type, extents ...[2]int) (tiles []Size) {
 	for _, e := range extents {
 		tiles = append(tiles, Size{e[0], e[1], stageDepth(t)})
 	}
@@ -48,9 +49,9 @@ type tmaOperand struct {
 // tmaOperand adds a parameter, and the shared memory for so many rows in each stage.
 func (k *gemmKernel) tmaOperand(in input, rows, boxRows int) tmaOperand {
 	// TMA converts nothing, so the narrow types all travel as bytes.
-	t, element := k.plan.Type, device.Uint8
+	t, element := k.plan.Type, dtype.U8
 	if t.Bits() == 16 {
-		element = t.Element()
+		element = t
 	}
 	size := element.Bits() / 8
 	o := tmaOperand{input: in, stageBytes: rows * tileSwizzle.Bytes(), boxRows: boxRows, boxColumns: tileSwizzle.Bytes() / size}

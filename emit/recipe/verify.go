@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 )
 
 // ErrWrong is wrapped by the error of a Verify whose kernel ran, but wrote the wrong thing.
@@ -103,7 +104,7 @@ func (g *GEMM) RandomOperands(size Size, seed uint64) (Operands, error) {
 	return o, nil
 }
 
-func randomMatrix(t Type, rows, columns int, source *rand.PCG) Matrix {
+func randomMatrix(t dtype.Type, rows, columns int, source *rand.PCG) Matrix {
 	powerOfTwo := func(spread uint64) float32 {
 		return float32(int(1)<<(source.Uint64()%(2*spread+1))) / float32(int(1)<<spread)
 	}
@@ -115,14 +116,14 @@ func randomMatrix(t Type, rows, columns int, source *rand.PCG) Matrix {
 		for values := range slices.Chunk(row, run) {
 			var limit float32 = 1
 			switch t {
-			case I8:
+			case dtype.I8:
 				limit = 1 << 7
-			case I32:
+			case dtype.I32:
 				limit = 1 << 20
-			case E4M3, E5M2:
+			case dtype.E4M3, dtype.E5M2:
 				// Rows of different magnitudes make most exponents count in some element of D.
 				limit = powerOfTwo(4)
-			case NVFP4, MXFP4:
+			case dtype.NVFP4, dtype.MXFP4:
 				// With equal scale factors, reading the wrong one would not show.
 				limit = powerOfTwo(2)
 			}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 )
@@ -33,8 +35,8 @@ func WGMMAConfigs(c GEMMConfig) ([]GEMMConfig, error) { return wgmmaCore.configs
 func WGMMATargets() []ptx.Target { return targetsWith(ptx.SM90a) }
 
 var wgmmaCore = tensorCore{
-	name: "wgmma", targets: WGMMATargets(), types: []Type{BF16, F16, E4M3, E5M2}, products: 2048,
-	tiles: func(t Type) (usual, more []Size) {
+	name: "wgmma", targets: WGMMATargets(), types: []dtype.Type{dtype.BF16, dtype.F16, dtype.E4M3, dtype.E5M2}, products: 2048,
+	tiles: func(t dtype.Type) (usual, more []Size) {
 		small := tmaTiles(t, [2]int{128, 128}, [2]int{128, 64}, [2]int{64, 128}, [2]int{64, 64}, [2]int{64, 32})
 		if promotes(t) {
 			return small, tmaTiles(t, [2]int{256, 128}, [2]int{128, 192})
@@ -58,7 +60,7 @@ const (
 
 // promotes reports whether sums must leave the tensor core at intervals. With FP8 inputs its
 // accumulator is narrower than an f32, and drops small terms once a long sum has grown.
-func promotes(t Type) bool { return t.Bits() == 8 }
+func promotes(t dtype.Type) bool { return t.Bits() == 8 }
 
 func shapeWGMMA(t *tiling) error {
 	if err := cmp.Or(
@@ -199,7 +201,7 @@ func (k *wgmmaKernel) issue(stage parts.Stage, strip int, sums []ptx.Operand, ac
 			scale = ptx.Imm(0)
 		}
 		ptx.WgmmaMmaAsync{
-			Shape: ptx.MNK(wgmmaRows, t.Tile.N, 8*sliceBytes/t.Type.Bits()), DType: ptx.F32, AType: ptxTypes[t.Type], BType: ptxTypes[t.Type],
+			Shape: ptx.MNK(wgmmaRows, t.Tile.N, 8*sliceBytes/t.Type.Bits()), DType: ptx.F32, AType: nvidia.PTXType(t.Type), BType: nvidia.PTXType(t.Type),
 			D: sums, ADesc: k.descA.at(stage, strip*wgmmaRows*tileSwizzle.Bytes()+offset), BDesc: k.descB.at(stage, offset), ScaleD: scale,
 		}.Emit(k)
 	}

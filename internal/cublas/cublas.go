@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/cuda"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/cublas/api"
 	"github.com/gpuisa/gpuisa/internal/ffi"
 )
@@ -94,13 +95,13 @@ type GEMM struct {
 	M, N, K int
 	Alpha   float32
 	// In is Float16 or BFloat16 for cuBLAS, or an 8-bit float for cuBLASLt. Out is Float32 or a 16-bit float.
-	In, Out device.Element
+	In, Out dtype.Type
 	A, B, D device.Buffer
 }
 
-var dataTypes = map[device.Element]int32{
-	device.Float32: api.CUDA_R_32F, device.Float16: api.CUDA_R_16F, device.BFloat16: api.CUDA_R_16BF,
-	device.Float8E4M3: api.CUDA_R_8F_E4M3, device.Float8E5M2: api.CUDA_R_8F_E5M2,
+var dataTypes = map[dtype.Type]int32{
+	dtype.F32: api.CUDA_R_32F, dtype.F16: api.CUDA_R_16F, dtype.BF16: api.CUDA_R_16BF,
+	dtype.E4M3: api.CUDA_R_8F_E4M3, dtype.E5M2: api.CUDA_R_8F_E5M2,
 }
 
 // call is a GEMM in C's terms.

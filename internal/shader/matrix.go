@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -67,7 +68,7 @@ func (m *Module) matrix(t *spirv.OpTypeCooperativeMatrixKHR) (matrix, error) {
 
 // hasPlace reports whether a matrix can be an operand of a shape. Only a product says whether integers are signed.
 func (m *Module) hasPlace(t matrix, s device.MatrixShape) bool {
-	is := func(rows, columns int, e device.Element) bool {
+	is := func(rows, columns int, e dtype.Type) bool {
 		return t.rows == rows && t.columns == columns && (e == m.element(t.component, false) || e == m.element(t.component, true))
 	}
 	switch t.use {
@@ -80,24 +81,24 @@ func (m *Module) hasPlace(t matrix, s device.MatrixShape) bool {
 }
 
 // element returns a number type as a device names it, or 0.
-func (m *Module) element(id spirv.ID, signed bool) device.Element {
-	var candidates []device.Element
+func (m *Module) element(id spirv.ID, signed bool) dtype.Type {
+	var candidates []dtype.Type
 	switch t := m.types[id].(type) {
 	case *spirv.OpTypeInt:
-		candidates = []device.Element{device.Uint8, device.Uint16, device.Uint32, device.Uint64}
+		candidates = []dtype.Type{dtype.U8, dtype.U16, dtype.U32, dtype.U64}
 		if signed {
-			candidates = []device.Element{device.Int8, device.Int16, device.Int32, device.Int64}
+			candidates = []dtype.Type{dtype.I8, dtype.I16, dtype.I32, dtype.I64}
 		}
 	case *spirv.OpTypeFloat:
 		switch t.FloatingPointEncoding {
 		case spirv.Some(spirv.FPEncodingBFloat16KHR):
-			return device.BFloat16
+			return dtype.BF16
 		case spirv.Some(spirv.FPEncodingFloat8E4M3EXT):
-			return device.Float8E4M3
+			return dtype.E4M3
 		case spirv.Some(spirv.FPEncodingFloat8E5M2EXT):
-			return device.Float8E5M2
+			return dtype.E5M2
 		}
-		candidates = []device.Element{device.Float16, device.Float32, device.Float64}
+		candidates = []dtype.Type{dtype.F16, dtype.F32, dtype.F64}
 	}
 	for _, e := range candidates {
 		if e.Bits() == 8*m.sizes[id] {

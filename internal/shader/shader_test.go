@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -44,7 +45,7 @@ func FuzzRead(f *testing.F) {
 	const pushBytes = 128
 	on := device.Info{
 		Format: device.SPIRV, BlockThreads: 64, SharedBytes: 256,
-		MatrixShapes: []device.MatrixShape{{M: 8, N: 8, K: 8, A: device.Int32, B: device.Int32, C: device.Int32, Result: device.Int32}},
+		MatrixShapes: []device.MatrixShape{{M: 8, N: 8, K: 8, A: dtype.I32, B: dtype.I32, C: dtype.I32, Result: dtype.I32}},
 	}
 	f.Fuzz(func(t *testing.T, code []byte, threads uint8) {
 		m, err := Read(device.Kernel{Code: code}, spirv.ExecutionModelGLCompute)

@@ -5,6 +5,7 @@ package bench
 import (
 	"time"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 )
 
@@ -22,11 +23,11 @@ func recipeRows() []row {
 		built("coop-matrix/large", recipe.CoopMatrix, recipe.CoopMatrixConfig{Widen: true, TilesM: 4, TilesN: 4}),
 		built("block-copy/ptx", recipe.BlockCopy, recipe.BlockCopyConfig{}),
 		built("mma/small", recipe.MMA, recipe.GEMMConfig{Size: recipe.Size{M: 64, N: 64, K: 64}}),
-		built("mma/large", recipe.MMA, recipe.GEMMConfig{Out: recipe.BF16}),
+		built("mma/large", recipe.MMA, recipe.GEMMConfig{Out: dtype.BF16}),
 		built("wgmma/small", recipe.WGMMA, recipe.GEMMConfig{Size: recipe.Size{M: 64, N: 64, K: 64}}),
-		built("wgmma/large", recipe.WGMMA, recipe.GEMMConfig{Out: recipe.BF16, Tile: recipe.Size{M: 256, N: 192}}),
+		built("wgmma/large", recipe.WGMMA, recipe.GEMMConfig{Out: dtype.BF16, Tile: recipe.Size{M: 256, N: 192}}),
 		built("tcgen05/bf16", recipe.Tcgen05, recipe.GEMMConfig{}),
-		built("tcgen05/nvfp4", recipe.Tcgen05, recipe.GEMMConfig{Type: recipe.NVFP4, Out: recipe.BF16}),
+		built("tcgen05/nvfp4", recipe.Tcgen05, recipe.GEMMConfig{Type: dtype.NVFP4, Out: dtype.BF16}),
 	}
 	for _, name := range []string{"block-copy", "dpas", "coop-matrix", "mma", "wgmma", "tcgen05"} {
 		all = append(all, gpuisa("recipe/"+name, nil, "recipe "+name+" -o $OUT"))

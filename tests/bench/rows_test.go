@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/gen"
@@ -209,7 +210,7 @@ func quantize(rows, columns int) call {
 	return func([]byte) func() error {
 		values := floats(rows * columns)
 		return func() error {
-			_, _, err := recipe.Quantize(recipe.NVFP4, rows, columns, values)
+			_, _, err := recipe.Quantize(dtype.NVFP4, rows, columns, values)
 			return err
 		}
 	}

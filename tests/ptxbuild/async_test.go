@@ -8,6 +8,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/devicetest"
 	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -72,5 +73,5 @@ func TestTileMatrixAndClusterHelpers(t *testing.T) {
 }
 
 func tiles(b device.Buffer) device.TensorMap {
-	return device.TensorMap{Buffer: b, Element: device.Uint16, Dims: []int{8, 16}, Strides: []int{16}, Box: []int{8, 8}}
+	return device.TensorMap{Buffer: b, Element: dtype.U16, Dims: []int{8, 16}, Strides: []int{16}, Box: []int{8, 8}}
 }

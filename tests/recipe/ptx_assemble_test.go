@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/internal/testtool"
@@ -28,7 +29,7 @@ type ptxGEMM struct {
 }
 
 var (
-	ptxTypes = []recipe.Type{recipe.BF16, recipe.F16, recipe.E4M3, recipe.E5M2, recipe.NVFP4, recipe.MXFP4}
+	ptxTypes = []dtype.Type{dtype.BF16, dtype.F16, dtype.E4M3, dtype.E5M2, dtype.NVFP4, dtype.MXFP4}
 
 	mma = ptxGEMM{"mma", recipe.MMA, recipe.MMAConfigs, recipe.MMATargets(),
 		[]string{`HMMA\.16816\.F32\.BF16`, `HMMA\.16816\.F32 `}, []string{"LDGSTS", "LDSM", `STG\.E\.128`}}
@@ -41,7 +42,7 @@ var (
 	ptxGEMMs = []ptxGEMM{mma, wgmma, tcgen05}
 )
 
-func (r ptxGEMM) types() []recipe.Type { return ptxTypes[:len(r.multiplies)] }
+func (r ptxGEMM) types() []dtype.Type { return ptxTypes[:len(r.multiplies)] }
 
 func (r ptxGEMM) must(t testing.TB, c recipe.GEMMConfig) *recipe.GEMM {
 	t.Helper()
@@ -51,11 +52,11 @@ func (r ptxGEMM) must(t testing.TB, c recipe.GEMMConfig) *recipe.GEMM {
 }
 
 // resultsOf returns f32, and a 16-bit type that the input allows.
-func resultsOf(in recipe.Type) [2]recipe.Type {
-	if in == recipe.F16 || in == recipe.E5M2 || in == recipe.MXFP4 {
-		return [2]recipe.Type{recipe.F32, recipe.F16}
+func resultsOf(in dtype.Type) [2]dtype.Type {
+	if in == dtype.F16 || in == dtype.E5M2 || in == dtype.MXFP4 {
+		return [2]dtype.Type{dtype.F32, dtype.F16}
 	}
-	return [2]recipe.Type{recipe.F32, recipe.BF16}
+	return [2]dtype.Type{dtype.F32, dtype.BF16}
 }
 
 // sampled reports whether a default run takes a type on a target: every type on the first, and one in turn on the others.
@@ -121,14 +122,14 @@ func TestPTXEpilogueFitsBesideTheMostSums(t *testing.T) {
 		config recipe.GEMMConfig
 	}{
 		{mma, recipe.GEMMConfig{}},
-		{wgmma, recipe.GEMMConfig{Out: recipe.BF16, Tile: recipe.Size{M: 256, N: 192}}},
+		{wgmma, recipe.GEMMConfig{Out: dtype.BF16, Tile: recipe.Size{M: 256, N: 192}}},
 	} {
 		c.config.Epilogue = biasReLU
 		assemble(t, c.must(t, c.config).Kernel.Code, c.targets[0])
 	}
 }
 
-var copyTypes = []recipe.Type{recipe.F32, recipe.I32, recipe.F16, recipe.BF16, recipe.I8, recipe.E4M3, recipe.E5M2}
+var copyTypes = []dtype.Type{dtype.F32, dtype.I32, dtype.F16, dtype.BF16, dtype.I8, dtype.E4M3, dtype.E5M2}
 
 func TestPTXCopyAssembles(t *testing.T) {
 	for i, target := range recipe.BlockCopyTargets() {
@@ -154,7 +155,7 @@ func TestPTXCopyAssembles(t *testing.T) {
 
 // Only hardware shows what the narrow accumulator loses, so this checks that no sum stays in it for more than a stage.
 func TestPTXFP8LeavesTheTensorCoreEveryStage(t *testing.T) {
-	g := wgmma.must(t, recipe.GEMMConfig{Type: recipe.E4M3})
+	g := wgmma.must(t, recipe.GEMMConfig{Type: dtype.E4M3})
 	loop := disassemble(t, assemble(t, g.Kernel.Code, ptx.SM90a)).loop(t, "QGMMA")
 	at := func(text string) int {
 		return slices.IndexFunc(loop, func(line string) bool { return strings.Contains(line, text) })
@@ -188,7 +189,7 @@ func TestPTXMainLoopIsNoLongerThanPeers(t *testing.T) {
 		t.Logf("%s: %d instructions for %d HGMMA", name, len(loop), loop.count("HGMMA"))
 		return float64(len(loop)) / float64(loop.count("HGMMA"))
 	}
-	ours := measure("wgmma", wgmma.must(t, recipe.GEMMConfig{Out: recipe.BF16}).Kernel.Code)
+	ours := measure("wgmma", wgmma.must(t, recipe.GEMMConfig{Out: dtype.BF16}).Kernel.Code)
 	for _, name := range []string{"cutlass", "triton"} {
 		code, err := os.ReadFile("testdata/" + name + ".ptx")
 		testfiles.Must(t, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/devicetest"
 	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
@@ -214,7 +215,7 @@ func TestPTXRandomConfigs(t *testing.T) {
 func TestPTXCopyIsRightOnTheSimulator(t *testing.T) {
 	gpu := sim.Config{Multiprocessors: 1, ProxyFences: true}.Open()
 	for _, target := range []ptx.Target{ptx.SM80, ptx.SM90} {
-		for _, typ := range []recipe.Type{recipe.F32, recipe.BF16, recipe.I8} {
+		for _, typ := range []dtype.Type{dtype.F32, dtype.BF16, dtype.I8} {
 			c, err := recipe.BlockCopy(recipe.BlockCopyConfig{Target: target, Type: typ})
 			testfiles.Must(t, err)
 			// The last takes four blocks twice round their four stages of 8192 bytes.

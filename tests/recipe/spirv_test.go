@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/internal/testtool"
@@ -21,7 +22,7 @@ import (
 
 var (
 	intelGPUs = []layout.IntelGPU{layout.DG2, layout.PVC}
-	dpasTypes = []recipe.Type{recipe.BF16, recipe.F16, recipe.I8}
+	dpasTypes = []dtype.Type{dtype.BF16, dtype.F16, dtype.I8}
 )
 
 func dpasKernel(t *testing.T, c recipe.DPASConfig) device.Kernel {
@@ -33,7 +34,7 @@ func dpasKernel(t *testing.T, c recipe.DPASConfig) device.Kernel {
 
 func TestSPIRVRecipesAreValid(t *testing.T) {
 	for _, gpu := range intelGPUs {
-		for _, typ := range []recipe.Type{recipe.F32, recipe.I32, recipe.F16, recipe.BF16, recipe.I8, recipe.E4M3, recipe.E5M2} {
+		for _, typ := range []dtype.Type{dtype.F32, dtype.I32, dtype.F16, dtype.BF16, dtype.I8, dtype.E4M3, dtype.E5M2} {
 			c, err := recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{GPU: gpu, Type: typ})
 			testfiles.Must(t, err)
 			testtool.MustValidate(t, c.Kernel.Code, "opencl2.2")
@@ -46,7 +47,7 @@ func TestSPIRVRecipesAreValid(t *testing.T) {
 			}
 		}
 	}
-	for _, typ := range []recipe.Type{recipe.E4M3, recipe.E5M2, recipe.F16, recipe.I8} {
+	for _, typ := range []dtype.Type{dtype.E4M3, dtype.E5M2, dtype.F16, dtype.I8} {
 		for _, c := range []recipe.CoopMatrixConfig{{}, {Widen: true}, {Tile: recipe.Size{M: 16, N: 8, K: 32}, TilesM: 4, TilesN: 1, SubgroupSize: 64}} {
 			c.Type = typ
 			g, err := recipe.CoopMatrix(c)
@@ -117,7 +118,7 @@ func (o ocloc) checkDPAS(t *testing.T, builtin bool) {
 					tile := recipe.DPASTile(gpu, typ)
 					tile.M = rows
 					text := o.assembly(t, gpu, dpasKernel(t, recipe.DPASConfig{GPU: gpu, Type: typ, Tile: tile, Builtin: builtin}))
-					operand := map[recipe.Type]string{recipe.BF16: "bf", recipe.F16: "hf", recipe.I8: "b"}[typ]
+					operand := map[dtype.Type]string{dtype.BF16: "bf", dtype.F16: "hf", dtype.I8: "b"}[typ]
 					dpas := regexp.MustCompile(fmt.Sprintf(`dpas\.8x%d \(%d\|M0\).*:%s\s.*:%[3]s\s`, rows, gpu.SubgroupSize(), operand))
 					if count := len(dpas.FindAllString(text, -1)); count < 4 {
 						t.Errorf("%d matches of %v, want one for each of 4 tiles:\n%s", count, dpas, text)
@@ -152,9 +153,9 @@ func TestCopyCompilesToBlockMessages(t *testing.T) {
 }
 
 func TestCoopMatrixCompilesToWMMA(t *testing.T) {
-	for typ, want := range map[recipe.Type]string{
-		recipe.E4M3: "v_wmma_f32_16x16x16_fp8_fp8", recipe.E5M2: "v_wmma_f32_16x16x16_bf8_bf8",
-		recipe.F16: "v_wmma_f32_16x16x16_f16", recipe.I8: "v_wmma_i32_16x16x16_iu8",
+	for typ, want := range map[dtype.Type]string{
+		dtype.E4M3: "v_wmma_f32_16x16x16_fp8_fp8", dtype.E5M2: "v_wmma_f32_16x16x16_bf8_bf8",
+		dtype.F16: "v_wmma_f32_16x16x16_f16", dtype.I8: "v_wmma_i32_16x16x16_iu8",
 	} {
 		g, err := recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: typ})
 		testfiles.Must(t, err)

@@ -15,6 +15,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/devicetest"
 	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/isa/ptx/parser"
@@ -50,7 +51,7 @@ func launchBlind(t *testing.T, code []byte, f *ptx.Function, bufferBytes int, pa
 			args = append(args, buffer())
 		case s.Size() == device.TensorMapBytes:
 			args = append(args, device.TensorMap{
-				Buffer: buffer(), Element: device.Float16, Dims: []int{72, 20}, Strides: []int{160}, Box: []int{64, 8}, Swizzle: layout.Swizzle128B,
+				Buffer: buffer(), Element: dtype.F16, Dims: []int{72, 20}, Strides: []int{160}, Box: []int{64, 8}, Swizzle: layout.Swizzle128B,
 			})
 		case s.Size() == 4 && s.Type != ptx.F32:
 			args = append(args, device.U32(64))

@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/ffi/ffitest"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/layout"
 )
 
@@ -14,6 +16,22 @@ func TestAgreesWithHeader(t *testing.T) {
 	// These go to the driver as they are.
 	for name, value := range map[string]int{
 		"sizeof(CUtensorMap)":                               device.TensorMapBytes,
+		"CU_TENSOR_MAP_DATA_TYPE_UINT8":                     nvidia.MapTypeOf(dtype.U8, false, false),
+		"CU_TENSOR_MAP_DATA_TYPE_UINT16":                    nvidia.MapTypeOf(dtype.U16, false, false),
+		"CU_TENSOR_MAP_DATA_TYPE_UINT32":                    nvidia.MapTypeOf(dtype.U32, false, false),
+		"CU_TENSOR_MAP_DATA_TYPE_INT32":                     nvidia.MapTypeOf(dtype.I32, false, false),
+		"CU_TENSOR_MAP_DATA_TYPE_UINT64":                    nvidia.MapTypeOf(dtype.U64, false, false),
+		"CU_TENSOR_MAP_DATA_TYPE_INT64":                     nvidia.MapTypeOf(dtype.I64, false, false),
+		"CU_TENSOR_MAP_DATA_TYPE_FLOAT16":                   nvidia.MapTypeOf(dtype.F16, false, false),
+		"CU_TENSOR_MAP_DATA_TYPE_FLOAT32":                   nvidia.MapTypeOf(dtype.F32, false, false),
+		"CU_TENSOR_MAP_DATA_TYPE_FLOAT64":                   nvidia.MapTypeOf(dtype.F64, false, false),
+		"CU_TENSOR_MAP_DATA_TYPE_BFLOAT16":                  nvidia.MapTypeOf(dtype.BF16, false, false),
+		"CU_TENSOR_MAP_DATA_TYPE_TFLOAT32":                  nvidia.MapTypeOf(dtype.TF32, false, false),
+		"CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ":               nvidia.MapTypeOf(dtype.F32, true, false),
+		"CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ":              nvidia.MapTypeOf(dtype.TF32, true, false),
+		"CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B":              nvidia.MapTypeOf(dtype.E2M1, false, false),
+		"CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B":             nvidia.MapTypeOf(dtype.E2M1, false, true),
+		"CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B":             nvidia.MapTypeOf(dtype.E3M2, false, true),
 		"CU_TENSOR_MAP_SWIZZLE_NONE":                        int(layout.SwizzleNone),
 		"CU_TENSOR_MAP_SWIZZLE_32B":                         int(layout.Swizzle32B),
 		"CU_TENSOR_MAP_SWIZZLE_64B":                         int(layout.Swizzle64B),

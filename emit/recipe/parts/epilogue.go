@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
@@ -72,9 +73,9 @@ func (e Epilogue) Arg(d device.Buffer, m, n int) device.Arg {
 	if e.Buffers == 0 {
 		return d
 	}
-	element := device.Uint16
+	element := dtype.U16
 	if e.Type == ptx.F32 {
-		element = device.Uint32
+		element = dtype.U32
 	}
 	return device.TensorMap{
 		Buffer: d, Element: element, Dims: []int{n, m}, Strides: []int{n * e.elementBytes()},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
@@ -101,7 +102,7 @@ func Example() {
 	}
 	gpu := sim.Config{ProxyFences: true}.Open()
 	x := device.TensorMap{
-		Buffer: must(device.Upload(gpu, must(recipe.NewMatrix(recipe.F16, n, depth, values)).Data)), Element: device.Float16,
+		Buffer: must(device.Upload(gpu, must(recipe.NewMatrix(dtype.F16, n, depth, values)).Data)), Element: dtype.F16,
 		Dims: []int{depth, n}, Strides: []int{2 * depth}, Box: []int{tile, tile}, Swizzle: layout.Swizzle128B,
 	}
 	d := must(gpu.Alloc(4 * n * n))

@@ -12,6 +12,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/devicetest"
 	"github.com/gpuisa/gpuisa/device/opencl"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
 	"github.com/gpuisa/gpuisa/tests/device/internal/judge"
@@ -64,16 +65,16 @@ func TestOpenCLRefusals(t *testing.T) {
 	judge.WantRefusal(t, d, judge.GLSL(t, "vulkan1.1", "void main() {}"), "no Kernel entry point")
 	judge.WantRefusal(t, d, device.Kernel{Code: []byte(".version 8.0")}, "runs SPIR-V")
 	for _, builtin := range []bool{false, true} {
-		judge.WantRefusal(t, d, dpasKernel(t, recipe.BF16, 8, 8, builtin, ""), "the module uses DPAS")
+		judge.WantRefusal(t, d, dpasKernel(t, dtype.BF16, 8, 8, builtin, ""), "the module uses DPAS")
 	}
 	software := drivers.Pocl(t, opencl.Options{SoftwareDPAS: true})
-	judge.WantRefusal(t, software, dpasKernel(t, recipe.BF16, 4, 16, false, ""), "1 or 8 rows")
-	judge.WantRefusal(t, software, dpasKernel(t, recipe.BF16, 8, 16, false, "MatrixATF32INTEL|MatrixBTF32INTEL"), "but not MatrixATF32INTEL")
-	judge.WantRefusal(t, software, dpasKernel(t, recipe.BF16, 8, 32, true, ""), "with 8 or 16")
+	judge.WantRefusal(t, software, dpasKernel(t, dtype.BF16, 4, 16, false, ""), "1 or 8 rows")
+	judge.WantRefusal(t, software, dpasKernel(t, dtype.BF16, 8, 16, false, "MatrixATF32INTEL|MatrixBTF32INTEL"), "but not MatrixATF32INTEL")
+	judge.WantRefusal(t, software, dpasKernel(t, dtype.BF16, 8, 32, true, ""), "with 8 or 16")
 }
 
 // dpasKernel multiplies one tile in each of two subgroups. It knows the builtins of 8 rows only.
-func dpasKernel(t *testing.T, in recipe.Type, rows, lanes int, builtin bool, operands string) device.Kernel {
+func dpasKernel(t *testing.T, in dtype.Type, rows, lanes int, builtin bool, operands string) device.Kernel {
 	t.Helper()
 	vector := func(of string) string { return strings.TrimSuffix(fmt.Sprint(of, "x", rows), "x1") }
 	p := struct {
@@ -82,17 +83,17 @@ func dpasKernel(t *testing.T, in recipe.Type, rows, lanes int, builtin bool, ope
 		Heights                 []int
 	}{A: vector("i32"), C: vector("f32"), Heights: []int{4, 8}, Lanes: lanes, Threads: 2 * lanes, K: 256 / in.Bits(), Operands: operands}
 	if operands == "" {
-		p.Operands = map[recipe.Type]string{
-			recipe.BF16: "MatrixAPackedBFloat16INTEL|MatrixBPackedBFloat16INTEL",
-			recipe.F16:  "MatrixAPackedFloat16INTEL|MatrixBPackedFloat16INTEL",
-			recipe.I8:   "MatrixASignedComponentsINTEL|MatrixBSignedComponentsINTEL|MatrixAPackedInt8INTEL|MatrixBPackedInt8INTEL",
+		p.Operands = map[dtype.Type]string{
+			dtype.BF16: "MatrixAPackedBFloat16INTEL|MatrixBPackedBFloat16INTEL",
+			dtype.F16:  "MatrixAPackedFloat16INTEL|MatrixBPackedFloat16INTEL",
+			dtype.I8:   "MatrixASignedComponentsINTEL|MatrixBSignedComponentsINTEL|MatrixAPackedInt8INTEL|MatrixBPackedInt8INTEL",
 		}[in]
 	}
 	mangledAB, mangledC := "Dv8_iS_", "S_"
 	if lanes == 16 {
 		p.A, mangledAB, mangledC = vector("i16"), "Dv8_sDv8_i", "S0_"
 	}
-	if in == recipe.I8 {
+	if in == dtype.I8 {
 		p.C = vector("i32")
 	} else {
 		mangledC = "Dv8_f"
@@ -112,7 +113,7 @@ func TestSoftwareDPAS(t *testing.T) {
 	if !d.Info().Has(device.FeatureSoftwareDPAS) {
 		t.Fatalf("%#v", d.Info())
 	}
-	for _, in := range []recipe.Type{recipe.BF16, recipe.F16, recipe.I8} {
+	for _, in := range []dtype.Type{dtype.BF16, dtype.F16, dtype.I8} {
 		for _, lanes := range []int{8, 16} {
 			for _, builtin := range []bool{false, true} {
 				t.Run(fmt.Sprintf("%v/%d lanes/builtin=%t", in, lanes, builtin), func(t *testing.T) {
@@ -121,14 +122,14 @@ func TestSoftwareDPAS(t *testing.T) {
 			}
 		}
 	}
-	checkTiles(t, d, dpasKernel(t, recipe.BF16, 1, 16, false, ""), recipe.BF16, 1, 16, false)
+	checkTiles(t, d, dpasKernel(t, dtype.BF16, 1, 16, false, ""), dtype.BF16, 1, 16, false)
 	const unsignedA = "MatrixBSignedComponentsINTEL|MatrixAPackedInt8INTEL|MatrixBPackedInt8INTEL"
-	checkTiles(t, d, dpasKernel(t, recipe.I8, 1, 8, false, unsignedA), recipe.I8, 1, 8, true)
+	checkTiles(t, d, dpasKernel(t, dtype.I8, 1, 8, false, unsignedA), dtype.I8, 1, 8, true)
 }
 
-func checkTiles(t *testing.T, d device.Device, kernel device.Kernel, in recipe.Type, rows, lanes int, unsignedA bool) {
+func checkTiles(t *testing.T, d device.Device, kernel device.Kernel, in dtype.Type, rows, lanes int, unsignedA bool) {
 	random := rand.New(rand.NewPCG(1, 2))
-	matrix := func(of recipe.Type, rows, columns int) recipe.Matrix {
+	matrix := func(of dtype.Type, rows, columns int) recipe.Matrix {
 		values := make([]float32, rows*columns)
 		for i := range values {
 			values[i] = float32(random.IntN(256) - 128)
@@ -139,9 +140,9 @@ func checkTiles(t *testing.T, d device.Device, kernel device.Kernel, in recipe.T
 		}
 		return m
 	}
-	out, k, share := recipe.F32, 256/in.Bits(), 32/lanes
-	if in == recipe.I8 {
-		out = recipe.I32
+	out, k, share := dtype.F32, 256/in.Bits(), 32/lanes
+	if in == dtype.I8 {
+		out = dtype.I32
 	}
 	// Subgroup s has the s-th tile of A. Thread n has row n of B and of C, which are columns of its tile.
 	a, b, c := matrix(in, 2*rows, k), matrix(in, 2*lanes, k), matrix(out, 2*lanes, rows)

@@ -9,24 +9,25 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/devicetest"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
 	"github.com/gpuisa/gpuisa/tests/device/internal/judge"
 )
 
 // plainGEMM wraps gemm.comp, which decodes every type by its own arithmetic, as a recipe.
-func plainGEMM(t *testing.T, in, out recipe.Type, defines ...string) *recipe.GEMM {
+func plainGEMM(t *testing.T, in, out dtype.Type, defines ...string) *recipe.GEMM {
 	t.Helper()
-	defines = slices.Concat(defines, map[recipe.Type][]string{
-		recipe.F16:   {"BITS 16", "DECODE small(code, 5, 10)"},
-		recipe.BF16:  {"BITS 16", "DECODE uintBitsToFloat(code << 16)"},
-		recipe.I8:    {"BITS 8", "DECODE bitfieldExtract(int(code), 0, 8)"},
-		recipe.E4M3:  {"BITS 8", "DECODE small(code, 4, 3)"},
-		recipe.E5M2:  {"BITS 8", "DECODE small(code, 5, 2)"},
-		recipe.NVFP4: {"BITS 4", "DECODE small(code, 2, 1)", "BLOCK 16", "SCALE(s) small(s, 4, 3)"},
-		recipe.MXFP4: {"BITS 4", "DECODE small(code, 2, 1)", "BLOCK 32", "SCALE(s) ldexp(1.0, int(s) - 127)"},
-	}[in], map[recipe.Type][]string{
-		recipe.F16: {"OUT float16_t", "SUM float"}, recipe.F32: {"OUT float", "SUM float"}, recipe.I32: {"OUT int", "SUM int"},
+	defines = slices.Concat(defines, map[dtype.Type][]string{
+		dtype.F16:   {"BITS 16", "DECODE small(code, 5, 10)"},
+		dtype.BF16:  {"BITS 16", "DECODE uintBitsToFloat(code << 16)"},
+		dtype.I8:    {"BITS 8", "DECODE bitfieldExtract(int(code), 0, 8)"},
+		dtype.E4M3:  {"BITS 8", "DECODE small(code, 4, 3)"},
+		dtype.E5M2:  {"BITS 8", "DECODE small(code, 5, 2)"},
+		dtype.NVFP4: {"BITS 4", "DECODE small(code, 2, 1)", "BLOCK 16", "SCALE(s) small(s, 4, 3)"},
+		dtype.MXFP4: {"BITS 4", "DECODE small(code, 2, 1)", "BLOCK 32", "SCALE(s) ldexp(1.0, int(s) - 127)"},
+	}[in], map[dtype.Type][]string{
+		dtype.F16: {"OUT float16_t", "SUM float"}, dtype.F32: {"OUT float", "SUM float"}, dtype.I32: {"OUT int", "SUM int"},
 	}[out])
 	source := "#define " + strings.Join(defines, "\n#define ") + "\n" + judge.ReadFile(t, "testdata/gemm.comp")
 	return &recipe.GEMM{
@@ -55,9 +56,9 @@ func plainGEMM(t *testing.T, in, out recipe.Type, defines ...string) *recipe.GEM
 
 func TestVerifyPassesRightKernels(t *testing.T) {
 	d := drivers.Lavapipe(t)
-	for in, out := range map[recipe.Type]recipe.Type{
-		recipe.F16: recipe.F16, recipe.BF16: recipe.F32, recipe.I8: recipe.I32, recipe.E4M3: recipe.F32,
-		recipe.E5M2: recipe.F16, recipe.NVFP4: recipe.F32, recipe.MXFP4: recipe.F32,
+	for in, out := range map[dtype.Type]dtype.Type{
+		dtype.F16: dtype.F16, dtype.BF16: dtype.F32, dtype.I8: dtype.I32, dtype.E4M3: dtype.F32,
+		dtype.E5M2: dtype.F16, dtype.NVFP4: dtype.F32, dtype.MXFP4: dtype.F32,
 	} {
 		g := plainGEMM(t, in, out)
 		for _, size := range []recipe.Size{{M: 1, N: 1, K: 1}, {M: 131, N: 37, K: 151}, {M: 8, N: 8, K: 4096}} {
@@ -72,17 +73,17 @@ func TestVerifyPassesRightKernels(t *testing.T) {
 func TestVerifyFailsBrokenKernels(t *testing.T) {
 	d := drivers.Lavapipe(t)
 	for _, c := range []struct {
-		in, out     recipe.Type
+		in, out     dtype.Type
 		fault, want string
 	}{
-		{recipe.F16, recipe.F32, "ROW_GUARD", "wrote at byte 1680 of an output of 1680"},
-		{recipe.I8, recipe.I32, "CORNER", "D[20][19] was never written"},
-		{recipe.F16, recipe.F16, "ONE_TERM", "1 of 420 elements"},
-		{recipe.F16, recipe.F16, "HALF_SUM", "elements compared are wrong"},
-		{recipe.E4M3, recipe.F32, "ALPHA", "with C"},
-		{recipe.BF16, recipe.F32, "C", "with C"},
-		{recipe.BF16, recipe.F32, "STALE_D", "without C"},
-		{recipe.MXFP4, recipe.F32, "SCALE", "elements compared are wrong"},
+		{dtype.F16, dtype.F32, "ROW_GUARD", "wrote at byte 1680 of an output of 1680"},
+		{dtype.I8, dtype.I32, "CORNER", "D[20][19] was never written"},
+		{dtype.F16, dtype.F16, "ONE_TERM", "1 of 420 elements"},
+		{dtype.F16, dtype.F16, "HALF_SUM", "elements compared are wrong"},
+		{dtype.E4M3, dtype.F32, "ALPHA", "with C"},
+		{dtype.BF16, dtype.F32, "C", "with C"},
+		{dtype.BF16, dtype.F32, "STALE_D", "without C"},
+		{dtype.MXFP4, dtype.F32, "SCALE", "elements compared are wrong"},
 	} {
 		_, err := plainGEMM(t, c.in, c.out, "FAULT_"+c.fault).Verify(t.Context(), d, recipe.Size{M: 21, N: 20, K: 512}, recipe.VerifyOptions{})
 		if !errors.Is(err, recipe.ErrWrong) || !strings.Contains(err.Error(), c.want) {
@@ -93,7 +94,7 @@ func TestVerifyFailsBrokenKernels(t *testing.T) {
 
 func TestEpilogueMultiplyAndBench(t *testing.T) {
 	d, size := drivers.Lavapipe(t), recipe.Size{M: 9, N: 11, K: 40}
-	g := plainGEMM(t, recipe.BF16, recipe.F32, "RELU")
+	g := plainGEMM(t, dtype.BF16, dtype.F32, "RELU")
 	relu := func(row, column int, value float64) float64 { return math.Max(value+float64(row-column), 0) }
 	if _, err := g.Verify(t.Context(), d, size, recipe.VerifyOptions{Epilogue: relu}); err != nil {
 		t.Error(err)
@@ -102,8 +103,8 @@ func TestEpilogueMultiplyAndBench(t *testing.T) {
 		t.Errorf("without the epilogue: %v", err)
 	}
 
-	a, errA := recipe.NewMatrix(recipe.BF16, 2, 2, []float32{1, 2, 3, 4})
-	b, errB := recipe.NewMatrix(recipe.BF16, 3, 2, []float32{1, 0, 0, -1, 1, 1})
+	a, errA := recipe.NewMatrix(dtype.BF16, 2, 2, []float32{1, 2, 3, 4})
+	b, errB := recipe.NewMatrix(dtype.BF16, 3, 2, []float32{1, 0, 0, -1, 1, 1})
 	product, err := g.Multiply(t.Context(), d, recipe.Operands{Alpha: 2, A: a, B: b})
 	if err := errors.Join(errA, errB, err); err != nil {
 		t.Fatal(err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/devicetest"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
 	"github.com/gpuisa/gpuisa/tests/device/internal/judge"
 )
@@ -110,7 +111,7 @@ void main() {
 
 func TestCooperativeMatrices(t *testing.T) {
 	d := drivers.Lavapipe(t)
-	shape := device.MatrixShape{M: 8, N: 8, K: 8, A: device.Float16, B: device.Float16, C: device.Float32, Result: device.Float32}
+	shape := device.MatrixShape{M: 8, N: 8, K: 8, A: dtype.F16, B: dtype.F16, C: dtype.F32, Result: dtype.F32}
 	if info := d.Info(); !slices.Contains(info.MatrixShapes, shape) || info.SubgroupSize != 8 || info.Has(device.FeatureFloat8) {
 		t.Fatalf("%#v", info)
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/internal/testtool"
@@ -28,7 +29,7 @@ func build(t *testing.T, d device.Device, c recipe.CoopMatrixConfig) *recipe.GEM
 func TestCoopMatrix(t *testing.T) {
 	d := drivers.Lavapipe(t)
 	for _, config := range []recipe.CoopMatrixConfig{
-		{Type: recipe.E4M3}, {Type: recipe.E5M2}, {Type: recipe.F16}, {Type: recipe.I8}, {Type: recipe.I8, TilesM: 1, TilesN: 3},
+		{Type: dtype.E4M3}, {Type: dtype.E5M2}, {Type: dtype.F16}, {Type: dtype.I8}, {Type: dtype.I8, TilesM: 1, TilesN: 3},
 	} {
 		t.Run(fmt.Sprint(config.Type), func(t *testing.T) {
 			g := build(t, d, config)
@@ -44,7 +45,7 @@ func TestCoopMatrix(t *testing.T) {
 // Each code is a row of its own, so a NaN that leaked from one row's word into the next would show too.
 func TestEveryFP8CodeWidensExactly(t *testing.T) {
 	d := drivers.Lavapipe(t)
-	for _, typ := range []recipe.Type{recipe.E4M3, recipe.E5M2} {
+	for _, typ := range []dtype.Type{dtype.E4M3, dtype.E5M2} {
 		codes := recipe.Matrix{Type: typ, Rows: 256, Columns: 1}
 		for code := range 256 {
 			codes.Data = append(codes.Data, byte(code))
@@ -72,7 +73,7 @@ func TestNativeFP8IsRefused(t *testing.T) {
 
 func TestBrokenKernelFails(t *testing.T) {
 	d := drivers.Lavapipe(t)
-	g := build(t, d, recipe.CoopMatrixConfig{Type: recipe.F16, TilesM: 1, TilesN: 1})
+	g := build(t, d, recipe.CoopMatrixConfig{Type: dtype.F16, TilesM: 1, TilesN: 1})
 	m, err := spirv.Decode(g.Kernel.Code)
 	testfiles.Must(t, err)
 	var loads []*spirv.OpCooperativeMatrixLoadKHR

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/opencl"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/internal/testtool"
@@ -20,7 +21,7 @@ import (
 func TestBlockCopy(t *testing.T) {
 	d := drivers.Pocl(t, opencl.Options{})
 	for _, config := range []recipe.IntelBlockCopyConfig{
-		{GPU: layout.DG2, Type: recipe.F32}, {GPU: layout.DG2, Type: recipe.I8, Blocks: 1}, {GPU: layout.PVC, Type: recipe.BF16},
+		{GPU: layout.DG2, Type: dtype.F32}, {GPU: layout.DG2, Type: dtype.I8, Blocks: 1}, {GPU: layout.PVC, Type: dtype.BF16},
 	} {
 		c, err := recipe.IntelBlockCopy(config)
 		testfiles.Must(t, err)
@@ -35,13 +36,13 @@ func TestBlockCopy(t *testing.T) {
 func TestDPAS(t *testing.T) {
 	d := drivers.Pocl(t, opencl.Options{SoftwareDPAS: true})
 	configs := []recipe.DPASConfig{
-		{GPU: layout.DG2, Type: recipe.BF16, Builtin: true},
-		{GPU: layout.PVC, Type: recipe.I8, Builtin: true},
-		{GPU: layout.DG2, Type: recipe.I8, Builtin: true, Tile: recipe.Size{M: 1, N: 8, K: 32}, TilesM: 3, TilesN: 1},
-		{GPU: layout.PVC, Type: recipe.F16, Builtin: true, TilesM: 1, TilesN: 3},
+		{GPU: layout.DG2, Type: dtype.BF16, Builtin: true},
+		{GPU: layout.PVC, Type: dtype.I8, Builtin: true},
+		{GPU: layout.DG2, Type: dtype.I8, Builtin: true, Tile: recipe.Size{M: 1, N: 8, K: 32}, TilesM: 3, TilesN: 1},
+		{GPU: layout.PVC, Type: dtype.F16, Builtin: true, TilesM: 1, TilesN: 3},
 	}
 	for _, gpu := range []layout.IntelGPU{layout.DG2, layout.PVC} {
-		for _, typ := range []recipe.Type{recipe.BF16, recipe.F16, recipe.I8} {
+		for _, typ := range []dtype.Type{dtype.BF16, dtype.F16, dtype.I8} {
 			configs = append(configs, recipe.DPASConfig{GPU: gpu, Type: typ})
 		}
 	}
@@ -67,7 +68,7 @@ func TestDPASNeedsAskingFor(t *testing.T) {
 }
 
 func TestBrokenKernelFails(t *testing.T) {
-	g, err := recipe.DPAS(recipe.DPASConfig{Type: recipe.I8})
+	g, err := recipe.DPAS(recipe.DPASConfig{Type: dtype.I8})
 	testfiles.Must(t, err)
 	m, err := spirv.Decode(g.Kernel.Code)
 	testfiles.Must(t, err)

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/layout"
 )
 
@@ -54,13 +55,6 @@ type Map struct {
 	Type               int
 	Dims, Strides, Box []int
 	Swizzle            layout.Swizzle
-}
-
-// driverElements is indexed by CUtensorMapDataType.
-var driverElements = [...]device.Element{
-	device.Uint8, device.Uint16, device.Uint32, device.Int32, device.Uint64, device.Int64, device.Float16, device.Float32,
-	device.Float64, device.BFloat16, device.Float32FTZ, device.TFloat32, device.TFloat32FTZ,
-	device.Packed4, device.Packed4Padded, device.Packed6Padded,
 }
 
 // All returns the committed kernels.
@@ -130,8 +124,9 @@ func (p Param) arg(buffers map[string]device.Buffer) (device.Arg, error) {
 	for _, f := range p.Fields {
 		var value device.Arg = buffers[f.Tensor]
 		if m := f.Map; m != nil {
+			kind := nvidia.MapTypes[m.Type]
 			value = device.TensorMap{
-				Buffer: buffers[f.Tensor], Element: driverElements[m.Type],
+				Buffer: buffers[f.Tensor], Element: kind.Element, FlushDenormals: kind.FlushDenormals, Padded: kind.Padded,
 				Dims: m.Dims, Strides: m.Strides, Box: m.Box, Swizzle: m.Swizzle,
 			}
 		} else if f.Tensor == "" {

@@ -1,4 +1,4 @@
-package layout_test
+package xe_test
 
 import (
 	"fmt"
@@ -9,18 +9,20 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/layout"
+	"github.com/gpuisa/gpuisa/layout/xe"
 )
 
 func ExampleMatrixType_Resolve() {
-	a := layout.CooperativeMatrixKHR(layout.ComponentF16, 8, 16, layout.RoleA)
+	a := xe.CooperativeMatrixKHR(dtype.F16, 8, 16, xe.RoleA)
 	for _, gpu := range []layout.IntelGPU{layout.DG2, layout.PVC} {
 		m, _ := a.Resolve(gpu)
 		fmt.Println(gpu, m.PerLane(), m.StoreBuiltin())
 	}
-	_, err := layout.JointMatrixINTEL(layout.ComponentI8, 32, 8, layout.JointPackedB).Resolve(layout.PVC)
+	_, err := xe.JointMatrixINTEL(dtype.I8, 32, 8, xe.JointPackedB).Resolve(layout.PVC)
 	fmt.Println(err)
-	_, err = layout.JointMatrixINTEL(layout.ComponentF32, 9, 8, layout.JointRowMajor).Resolve(layout.DG2)
+	_, err = xe.JointMatrixINTEL(dtype.F32, 9, 8, xe.JointRowMajor).Resolve(layout.DG2)
 	fmt.Println(err)
 	// Output:
 	// dg2 8 x i32 __builtin_spriv_OpJointMatrixStoreINTEL_PackedA_RowMajor_8x16_i16_8_global_pi64_v8i8
@@ -34,8 +36,8 @@ func TestMatrixTypesResolveAsIntelsCompilerDoes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	components := map[string]layout.Component{}
-	for c := layout.ComponentI8; c <= layout.ComponentF32; c++ {
+	components := map[string]dtype.Type{}
+	for _, c := range dtype.All() {
 		components[c.String()] = c
 	}
 	number := func(s string) int {
@@ -51,11 +53,11 @@ func TestMatrixTypesResolveAsIntelsCompilerDoes(t *testing.T) {
 	}
 	for _, row := range rows {
 		f := strings.Split(row, "\t")
-		var matrix layout.MatrixType
+		var matrix xe.MatrixType
 		if f[0] == "CooperativeMatrixKHR" {
-			matrix = layout.CooperativeMatrixKHR(components[f[1]], number(f[2]), number(f[3]), layout.Role(number(f[5])))
-		} else if matrix = layout.JointMatrixINTEL(components[f[1]], number(f[2]), number(f[3]), layout.JointLayout(number(f[4]))); f[5] != "-" {
-			matrix = matrix.WithUse(layout.Role(number(f[5])))
+			matrix = xe.CooperativeMatrixKHR(components[f[1]], number(f[2]), number(f[3]), xe.Role(number(f[5])))
+		} else if matrix = xe.JointMatrixINTEL(components[f[1]], number(f[2]), number(f[3]), xe.JointLayout(number(f[4]))); f[5] != "-" {
+			matrix = matrix.WithUse(xe.Role(number(f[5])))
 		}
 		m, err := matrix.Resolve(layout.DG2)
 		if got := fmt.Sprintf("%v\t%s\t%s", m.Role, m.PerLane(), m.BuiltinSuffix()); err != nil || got != strings.Join(f[6:], "\t") {
@@ -67,10 +69,10 @@ func TestMatrixTypesResolveAsIntelsCompilerDoes(t *testing.T) {
 func TestLanesHoldTheWholeMatrix(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		extent := rapid.SampledFrom([]int{-1, 0, 1, 3, 8, 8, 8, 16, 16, 32})
-		matrix := layout.MatrixType{
-			Component: layout.Component(rapid.IntRange(0, 6).Draw(t, "component")),
+		matrix := xe.MatrixType{
+			Component: dtype.Type(rapid.IntRange(0, 24).Draw(t, "component")),
 			Rows:      extent.Draw(t, "rows"), Columns: extent.Draw(t, "columns"),
-			Use: layout.Role(rapid.IntRange(0, 3).Draw(t, "use")),
+			Use: xe.Role(rapid.IntRange(0, 3).Draw(t, "use")),
 		}
 		gpu := layout.IntelGPU(rapid.IntRange(0, 2).Draw(t, "gpu"))
 		m, err := matrix.Resolve(gpu)

@@ -13,6 +13,7 @@ import (
 	"github.com/gpuisa/gpuisa/device/cuda"
 	"github.com/gpuisa/gpuisa/device/devicetest"
 	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/cli"
 	"github.com/gpuisa/gpuisa/internal/ffi/ffitest"
@@ -185,12 +186,12 @@ func TestPeersOnAFakeDriver(t *testing.T) {
 	b, ours := newBench(request{}, gpu, func() {}), recipe.Rate{Time: time.Millisecond, Work: 1e9, Unit: "FLOP"}
 	buffer := func() device.Buffer { return devicetest.Upload(t, gpu, make([]float32, 16*16)) }
 	p := recipe.Problem{Size: cube(16), Alpha: 1, A: buffer(), B: buffer(), D: buffer()}
-	gemm := func(in recipe.Type) peer { return b.gemmPeer(t.Context(), &recipe.GEMM{In: in, Out: recipe.F32}, p) }
+	gemm := func(in dtype.Type) peer { return b.gemmPeer(t.Context(), &recipe.GEMM{In: in, Out: dtype.F32}, p) }
 	for want, rival := range map[string]peer{
 		", 3.000x the driver's copy at 333.3 GFLOP/s": b.copyPeer(t.Context(), p),
-		", 5.000x cuBLAS at 200 GFLOP/s":              gemm(recipe.BF16),
-		", 5.000x cuBLASLt at 200 GFLOP/s":            gemm(recipe.E4M3),
-		"; no cuBLASLt: unsupported":                  gemm(recipe.NVFP4),
+		", 5.000x cuBLAS at 200 GFLOP/s":              gemm(dtype.BF16),
+		", 5.000x cuBLASLt at 200 GFLOP/s":            gemm(dtype.E4M3),
+		"; no cuBLASLt: unsupported":                  gemm(dtype.NVFP4),
 	} {
 		if r, err := rival.beside(measurement{Rate: ours}); err != nil || !strings.Contains(r.Detail, want) {
 			t.Errorf("got %q and %v, want %q", r.Detail, err, want)

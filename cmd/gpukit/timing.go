@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/cuda"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/cublas"
 )
@@ -49,8 +50,8 @@ func (b *bench) tuneChecks() ([]check, error)  { return b.timedChecks(false) }
 func (b *bench) timedChecks(defaults bool) (checks []check, _ error) {
 	for _, s := range b.subjects() {
 		// The copy moves bytes whatever their type, and f16 and e5m2 have the kernels of bf16 and e4m3 but for one modifier.
-		twin := b.gpu.Info().Format == device.PTX && (s.typ == recipe.F16 || s.typ == recipe.E5M2)
-		if s.copies() && s.typ != recipe.F32 || twin && !defaults {
+		twin := b.gpu.Info().Format == device.PTX && (s.typ == dtype.F16 || s.typ == dtype.E5M2)
+		if s.copies() && s.typ != dtype.F32 || twin && !defaults {
 			continue
 		}
 		var rounds [][]check
@@ -197,7 +198,7 @@ func (b *bench) gemmPeer(ctx context.Context, g *recipe.GEMM, p recipe.Problem) 
 		if b.blasErr != nil {
 			return 0, b.blasErr
 		}
-		return b.blas.Time(ctx, cublas.GEMM{M: p.M, N: p.N, K: p.K, Alpha: p.Alpha, In: g.In.Element(), Out: g.Out.Element(), A: p.A, B: p.B, D: p.D}, runs)
+		return b.blas.Time(ctx, cublas.GEMM{M: p.M, N: p.N, K: p.K, Alpha: p.Alpha, In: g.In, Out: g.Out, A: p.A, B: p.B, D: p.D}, runs)
 	}}
 }
 

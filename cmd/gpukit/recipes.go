@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
@@ -16,25 +17,25 @@ import (
 // A subject is a recipe with one type of input.
 type subject struct {
 	recipe string
-	typ    recipe.Type
+	typ    dtype.Type
 	// outs lists the types of output. The last is the one that is timed. It is nil where there is no choice.
-	outs []recipe.Type
+	outs []dtype.Type
 	// candidates gives the configs for a problem, the default first. For a copy, the size's M is the count.
-	candidates func(out recipe.Type, size recipe.Size) ([]candidate, error)
+	candidates func(out dtype.Type, size recipe.Size) ([]candidate, error)
 }
 
 func (s subject) String() string { return fmt.Sprintf("%s/%v", s.recipe, s.typ) }
 func (s subject) copies() bool   { return s.recipe == "block-copy" }
 
-func (s subject) outputs() []recipe.Type {
+func (s subject) outputs() []dtype.Type {
 	if s.outs == nil {
-		return []recipe.Type{0}
+		return []dtype.Type{0}
 	}
 	return s.outs
 }
 
 // problem names a subject at one size.
-func (s subject) problem(out recipe.Type, size recipe.Size) string {
+func (s subject) problem(out dtype.Type, size recipe.Size) string {
 	switch {
 	case s.copies():
 		return fmt.Sprintf("%v/%d", s, size.M)
@@ -75,24 +76,24 @@ func (b *bench) subjects() []subject {
 		return b.spirvSubjects()
 	}
 	var all []subject
-	on, halves := b.gpu.Info(), []recipe.Type{recipe.BF16, recipe.F16}
-	eights := append(slices.Clone(halves), recipe.E4M3, recipe.E5M2)
+	on, halves := b.gpu.Info(), []dtype.Type{dtype.BF16, dtype.F16}
+	eights := append(slices.Clone(halves), dtype.E4M3, dtype.E5M2)
 	for _, r := range []struct {
 		name    string
-		types   []recipe.Type
+		types   []dtype.Type
 		build   func(recipe.GEMMConfig) (*recipe.GEMM, error)
 		configs func(recipe.GEMMConfig) ([]recipe.GEMMConfig, error)
 	}{
-		{"tcgen05", append(slices.Clone(eights), recipe.NVFP4, recipe.MXFP4), recipe.Tcgen05, recipe.Tcgen05Configs},
+		{"tcgen05", append(slices.Clone(eights), dtype.NVFP4, dtype.MXFP4), recipe.Tcgen05, recipe.Tcgen05Configs},
 		{"wgmma", eights, recipe.WGMMA, recipe.WGMMAConfigs},
 		{"mma", halves, recipe.MMA, recipe.MMAConfigs},
 	} {
 		for _, t := range r.types {
-			narrow := recipe.BF16
-			if t == recipe.F16 {
+			narrow := dtype.BF16
+			if t == dtype.F16 {
 				narrow = t
 			}
-			all = append(all, subject{r.name, t, []recipe.Type{recipe.F32, narrow}, func(out recipe.Type, size recipe.Size) (list []candidate, _ error) {
+			all = append(all, subject{r.name, t, []dtype.Type{dtype.F32, narrow}, func(out dtype.Type, size recipe.Size) (list []candidate, _ error) {
 				configs, err := r.configs(recipe.GEMMConfig{Type: t, Out: out, Size: size, Device: on})
 				for _, c := range configs {
 					list = append(list, candidate{config: c.String(), gemm: func() (*recipe.GEMM, error) { return r.build(c) }})
@@ -101,8 +102,8 @@ func (b *bench) subjects() []subject {
 			}})
 		}
 	}
-	for _, t := range []recipe.Type{recipe.F32, recipe.I8} {
-		all = append(all, subject{"block-copy", t, nil, func(recipe.Type, recipe.Size) (list []candidate, _ error) {
+	for _, t := range []dtype.Type{dtype.F32, dtype.I8} {
+		all = append(all, subject{"block-copy", t, nil, func(dtype.Type, recipe.Size) (list []candidate, _ error) {
 			// The copy has one way for sm_80 and another for later targets, and newer GPUs run both.
 			for _, target := range []ptx.Target{ptx.SM90, ptx.SM80} {
 				if !b.runs(target) {
@@ -127,32 +128,32 @@ func (b *bench) spirvSubjects() (all []subject) {
 	if on.SubgroupSize == layout.PVC.SubgroupSize() {
 		intel = layout.PVC
 	}
-	addGEMM := func(name string, build func(t recipe.Type, m, n int) (*recipe.GEMM, error), types ...recipe.Type) {
+	addGEMM := func(name string, build func(t dtype.Type, m, n int) (*recipe.GEMM, error), types ...dtype.Type) {
 		for _, t := range types {
 			var list []candidate
 			for _, tiles := range [][2]int{{2, 2}, {4, 2}, {2, 4}, {4, 4}, {1, 1}} {
 				list = append(list, candidate{config: fmt.Sprintf("%dx%d tiles", tiles[0], tiles[1]), gemm: func() (*recipe.GEMM, error) { return build(t, tiles[0], tiles[1]) }})
 			}
-			all = append(all, subject{name, t, nil, func(recipe.Type, recipe.Size) ([]candidate, error) {
+			all = append(all, subject{name, t, nil, func(dtype.Type, recipe.Size) ([]candidate, error) {
 				_, err := list[0].gemm()
 				return list, err
 			}})
 		}
 	}
 	if on.Has(device.FeatureCooperativeMatrix) {
-		addGEMM("coop-matrix", func(t recipe.Type, m, n int) (*recipe.GEMM, error) {
+		addGEMM("coop-matrix", func(t dtype.Type, m, n int) (*recipe.GEMM, error) {
 			return recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: t, Device: on, TilesM: m, TilesN: n})
-		}, recipe.F16, recipe.I8, recipe.E4M3, recipe.E5M2)
+		}, dtype.F16, dtype.I8, dtype.E4M3, dtype.E5M2)
 	}
 	if on.Has(device.FeatureDPAS) {
-		addGEMM("dpas", func(t recipe.Type, m, n int) (*recipe.GEMM, error) {
+		addGEMM("dpas", func(t dtype.Type, m, n int) (*recipe.GEMM, error) {
 			return recipe.DPAS(recipe.DPASConfig{GPU: intel, Type: t, Builtin: true, TilesM: m, TilesN: n})
-		}, recipe.BF16, recipe.F16, recipe.I8)
+		}, dtype.BF16, dtype.F16, dtype.I8)
 	}
 	if on.Has(device.FeatureBlockIO) {
-		all = append(all, subject{"block-copy", recipe.F32, nil, func(recipe.Type, recipe.Size) ([]candidate, error) {
+		all = append(all, subject{"block-copy", dtype.F32, nil, func(dtype.Type, recipe.Size) ([]candidate, error) {
 			return []candidate{{config: intel.String(), copy: func() (*recipe.Copy, error) {
-				return recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{GPU: intel, Type: recipe.F32})
+				return recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{GPU: intel, Type: dtype.F32})
 			}}}, nil
 		}})
 	}
@@ -160,7 +161,7 @@ func (b *bench) spirvSubjects() (all []subject) {
 }
 
 // list returns a subject's configs for a problem, or none if the device lacks what it needs.
-func (s subject) list(out recipe.Type, size recipe.Size) ([]candidate, error) {
+func (s subject) list(out dtype.Type, size recipe.Size) ([]candidate, error) {
 	list, err := s.candidates(out, size)
 	if errors.Is(err, device.ErrUnsupported) {
 		return nil, nil

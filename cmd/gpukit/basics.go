@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
@@ -136,7 +137,7 @@ func (b *bench) checkTensorMap(ctx context.Context, swizzle layout.Swizzle) (res
 		kernel: kernel, input: randomBytes(2 * rows * stride), outputBytes: boxBytes,
 		args: func(in, out device.Buffer) []device.Arg {
 			return []device.Arg{out, device.TensorMap{
-				Buffer: in, Element: device.Float16, Dims: []int{columns, rows}, Strides: []int{2 * stride},
+				Buffer: in, Element: dtype.F16, Dims: []int{columns, rows}, Strides: []int{2 * stride},
 				Box: []int{swizzle.Bytes() / 2, boxRows}, Swizzle: swizzle,
 			}}
 		},
