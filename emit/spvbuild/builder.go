@@ -14,8 +14,8 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -50,14 +50,17 @@ type Builder struct {
 	layouts layouts
 	builtin map[spirv.BuiltIn]spirv.ID
 
-	module []byte // what Finish returned
+	finished bool
 }
+
+// core is the builders' own grammar, which no user can change.
+var core = sync.OnceValue(spirv.NewCore)
 
 // New returns a builder of a module for an environment.
 func New(env Environment) *Builder {
 	b := &Builder{
 		env:        env,
-		walker:     spirv.NewWalker(spirv.Core(), MaxID),
+		walker:     spirv.NewWalker(core(), MaxID),
 		scopes:     []int32{undefined: nobody, scopeOfFunctions: nobody},
 		reserved:   map[spirv.ID]callSite{},
 		functionOf: map[spirv.ID]*Function{},
@@ -84,18 +87,16 @@ func (b *Builder) Err() error { return b.stream.Err() }
 // A type or a constant that is given such a Result is not shared.
 func (b *Builder) NewID() spirv.ID {
 	id := b.stream.NewID()
-	b.reserved[id] = here(1)
+	b.reserved[id] = b.stream.Callers(2)
 	return id
 }
 
-// A callSite is the top of a stack, kept for an error that only Finish can find.
-type callSite [5]uintptr
+// Helper marks the calling function as part of a library, as testing's Helper does:
+// errors then name the line that called it. See [spirv.Stream.Helper].
+func (b *Builder) Helper() { b.stream.Helper() }
 
-// here looks so many calls up from its caller.
-func here(depth int) (site callSite) {
-	runtime.Callers(3, site[:depth])
-	return site
-}
+// A callSite is the top of a stack, kept for an error that only Finish can find.
+type callSite []uintptr
 
 // TypeOf returns the type of a value, or 0 if id is not one.
 func (b *Builder) TypeOf(id spirv.ID) spirv.ID { return b.definition(id).typ }
@@ -161,7 +162,7 @@ func isVariable(in spirv.Raw) bool {
 func (b *Builder) grammar() *spirv.Grammar {
 	if overlays := b.stream.Overlays(); len(overlays) != b.overlays {
 		b.overlays = len(overlays)
-		grammar, err := spirv.Core().Extend(overlays...)
+		grammar, err := core().Extend(overlays...)
 		if err != nil {
 			b.stream.Fail(err)
 			return b.walker.Grammar()
@@ -186,7 +187,7 @@ func (b *Builder) nameOf(op spirv.Opcode) string {
 // It reports whether the builder is still free of errors.
 func (b *Builder) inspect(in spirv.Raw, f *Function) bool {
 	grammar := b.grammar()
-	if b.module != nil {
+	if b.finished {
 		b.failf("%s follows Finish, after which the module cannot change", b.nameOf(in.Opcode()))
 	}
 	if b.Err() != nil {

@@ -40,7 +40,7 @@ func (b *Builder) Truth(v bool) spirv.ID {
 func (b *Builder) Null(typ spirv.ID) spirv.ID { return spirv.OpConstantNull{Type: typ}.Emit(b) }
 
 // Constant returns a number as a constant of any integer or float type, or a vector or a cooperative
-// matrix that is filled with it. A float is rounded to nearest. An integer must be whole, fit its
+// matrix that is filled with it. A float is rounded to nearest, and must not overflow. An integer must be whole, fit its
 // type and lie within ±2⁵³; OpConstant takes larger ones.
 func (b *Builder) Constant(typ spirv.ID, v float64) spirv.ID {
 	d := *b.declarationOf(typ)
@@ -67,6 +67,9 @@ func (b *Builder) Constant(typ spirv.ID, v float64) spirv.ID {
 		if format == 0 {
 			return b.failf("Constant: the encoding of %s is not known; emit OpConstant with its bits", b.typeName(typ))
 		}
+		if !holds(format, v) {
+			return b.failf("Constant: %v is not a value of the type %s, whose largest is %v", v, b.typeName(typ), format.Max())
+		}
 		literal = spirv.Uint32(format.FromFloat64(v))
 	}
 	return spirv.OpConstant{Type: typ, Value: literal}.Emit(b)
@@ -78,18 +81,23 @@ func formatOf(width uint32, encoding spirv.Optional[uint32]) minifloat.Format {
 	return format
 }
 
-// integerLiteral checks that a number fits an integer type. A negative one stands for its bits in an unsigned 64-bit type.
+// holds reports whether a number is a value of a format, once it is rounded.
+func holds(format minifloat.Format, v float64) bool {
+	rounded := float64(format.Float32(format.FromFloat64(v)))
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		return rounded == v || math.IsNaN(rounded) && math.IsNaN(v)
+	}
+	return math.Abs(rounded) <= float64(format.Max())
+}
+
+// integerLiteral checks that a number fits an integer type.
 func (b *Builder) integerLiteral(typ spirv.ID, v int64) spirv.Number {
 	d := b.declarationOf(typ)
+	if lowest, highest := d.limits(); v < 0 && -uint64(v) > lowest || v > 0 && uint64(v) > highest {
+		b.failf("%d does not fit the type %s, which holds %v to %d", v, b.typeName(typ), integer{lowest, lowest != 0}, highest)
+	}
 	if d.width > 32 {
 		return spirv.Int64(v)
-	}
-	lowest := int64(0)
-	if d.class == classSigned {
-		lowest = -1 << d.width >> 1
-	}
-	if highest := lowest + 1<<d.width - 1; v < lowest || v > highest {
-		b.failf("%d does not fit the type %s, which holds %d to %d", v, b.typeName(typ), lowest, highest)
 	}
 	return spirv.Uint32(uint32(v))
 }
@@ -112,16 +120,8 @@ func (b *Builder) extendLiteral(in spirv.Raw) {
 	}
 }
 
-// constantValue returns the value of an integer constant that fits 32 bits.
-func (b *Builder) constantValue(id spirv.ID) (uint32, bool) {
-	d := b.declarationOf(id)
-	if !b.declarationOf(b.TypeOf(id)).isInteger() {
-		return 0, false
-	}
-	if in := b.words(d); d.op == spirv.OpcodeConstant && (len(in) == 4 || in[4] == 0) {
-		return in[3], true
-	}
-	return 0, d.op == spirv.OpcodeConstantNull
+func (b *Builder) isConstant(id spirv.ID) bool {
+	return b.declarationOf(id).traits&spirv.DeclaresConstant != 0
 }
 
 // SpecConstant returns a specialisation constant with a SpecId. A scalar constant gives its type and its default.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,6 +51,32 @@ var mistakes = []struct {
 	{"the value 3 is given twice", func(f fn) { f.Switch(f.U32(1), spvbuild.Case{Values: []int64{3, 3}}) }},
 	{"-1 does not fit the type u32", func(f fn) { f.Switch(f.U32(1), spvbuild.Case{Values: []int64{-1}}) }},
 	{"128 does not fit the type i8, which holds -128 to 127", func(f fn) { f.Constant(f.Int(8), 128) }},
+	{"-1 does not fit the type u64, which holds 0 to 18446744073709551615", func(f fn) { f.Constant(f.Uint(64), -1) }},
+	{"-1 does not fit the type u64", func(f fn) { f.Switch(f.U64(1), spvbuild.Case{Values: []int64{-1}}) }},
+	{"100000 is not a value of the type f16, whose largest is 65504", func(f fn) { f.Constant(f.Float(16), 1e5) }},
+	{"1e+39 is not a value of the type f32", func(f fn) { f.Constant(f.Vector(f.Float(32), 2), 1e39) }},
+	{"500 is not a value of the type Float8E4M3EXT", func(f fn) { f.Constant(f.EncodedFloat(spirv.FPEncodingFloat8E4M3EXT), 500) }},
+	{"+Inf is not a value of the type", func(f fn) { f.Constant(f.EncodedFloat(spirv.FPEncodingFloat8E4M3EXT), math.Inf(1)) }},
+	{"Div: the divisor is the integer 0", func(f fn) { f.Div(f.U32(1), f.U32(0)) }},
+	{"Rem: the divisor is the integer 0", func(f fn) { f.Rem(f.I32(1), f.Null(f.Int(32))) }},
+	{"Shl: the count is negative", func(f fn) { f.Shl(f.U32(1), f.I32(-1)) }},
+	{"the step is 0", func(f fn) { f.For(f.U32(0), f.U32(8), f.U32(0), nil) }},
+	{"may be meant as a negative one", func(f fn) { f.For(f.U32(7), f.U32(0), f.U32(math.MaxUint32), nil) }},
+	{"all must be integers of one type", func(f fn) { f.For(f.U32(7), f.I32(-1), f.I32(-1), nil) }},
+	{"[]u32 has no part at the index -1", func(f fn) { f.Element(f.StorageBuffer(0, 0, f.Uint(32)), f.I32(-1)) }},
+	{"[]u8 has no part at the index 2147483648", func(f fn) { f.Element(f.StorageBuffer(0, 0, f.Uint(8)), f.U32(1<<31)) }},
+	{"no part at the index 4294967296", func(f fn) { f.Element(f.Workgroup(f.Array(f.Float(32), 4)), f.U64(1<<32)) }},
+	{"a pointer keeps its storage class", func(f fn) { f.Bitcast(f.TypeOf(f.Workgroup(f.Uint(32))), f.Variable(f.U32(1))) }},
+	{"a Variable that is made before", func(f fn) { x := f.U32(1); f.If(f.Truth(false), func() { x = f.Variable(x) }); f.Load(x) }},
+	{"end every path with ReturnValue", func(f fn) { g := f.Function(f.Bool()); g.If(f.Truth(true), func() { g.ReturnValue(f.Truth(true)) }) }},
+	{"OpReturn gives no value, but the function's result is u32", func(f fn) { spirv.OpReturn{}.Emit(f.Function(f.Uint(32))) }},
+	{"OpReturnValue gives a value of type f32", func(f fn) { spirv.OpReturnValue{Value: f.F32(1)}.Emit(f.Function(f.Uint(32))) }},
+	{"OpNot: %500 is not defined yet", func(f fn) { f.Stream().Reserve(1000); spirv.OpNot{Type: f.Uint(32), Operand: 500}.Emit(f) }},
+	{"Use: the overlay is nil", func(f fn) { f.Stream().Use(nil) }},
+	{"Add: it is given a value of type u32 and", func(f fn) { outerHelper(f, func() {}) }},
+	{"Break is outside", func(f fn) { outerHelper(f, func() { f.Break() }) }},
+	{"begins here has no terminator", func(f fn) { deepHelper(f, 20, beginFunction) }},
+	{"reserved here", func(f fn) { deepHelper(f, 20, branchNowhere) }},
 	{"1.5 is not a whole number", func(f fn) { f.Constant(f.Int(32), 1.5) }},
 	{"more than the 8 bits of its type", func(f fn) { spirv.OpConstant{Type: f.Uint(8), Value: spirv.Uint32(256)}.Emit(f) }},
 	{"a literal of 64 bits", func(f fn) { spirv.OpConstant{Type: f.Uint(64), Value: spirv.Uint32(1)}.Emit(f) }},
@@ -69,6 +96,45 @@ var mistakes = []struct {
 	{"vulkan1.1 cannot have the capability Kernel", func(f fn) { spirv.OpCapability{Capability: spirv.CapabilityKernel}.Emit(f) }},
 	{"OpCopyLogical needs SPIR-V 1.4", func(f fn) { spirv.OpCopyLogical{Type: f.Uint(32), Operand: f.U32(1)}.Emit(f) }},
 	{"this use of OpSelect needs SPIR-V 1.4", func(f fn) { x := f.Null(f.Struct(f.Bool())); f.Select(f.Truth(true), x, x) }},
+}
+
+// A library is a builder that stands on another.
+type library struct{ f fn }
+
+func (l library) Helper() { l.f.Helper() }
+
+func outerHelper(f fn, callback func()) {
+	library{f}.Helper()
+	f.If(f.Truth(true), func() {
+		callback()
+		for range slices.Values([]int{0}) {
+			innerHelper(f)
+		}
+	})
+}
+
+func innerHelper(f fn) {
+	f.Stream().Helper()
+	f.Add(f.U32(1), f.F32(1))
+}
+
+func deepHelper(f fn, depth int, last func(fn)) {
+	if f.Helper(); depth == 0 {
+		last(f)
+		return
+	}
+	deepHelper(f, depth-1, last)
+}
+
+func branchNowhere(f fn) {
+	f.Helper()
+	spirv.OpBranch{TargetLabel: f.NewID()}.Emit(f)
+	spirv.OpLabel{}.Emit(f)
+}
+
+func beginFunction(f fn) {
+	f.Helper()
+	f.Function(f.Void())
 }
 
 func stride(bytes uint32) spirv.DecorationArgs { return spirv.DecorationArrayStrideWith(bytes) }
@@ -201,12 +267,13 @@ func TestInferNamesTheInstruction(t *testing.T) {
 func TestFinishEndsTheModule(t *testing.T) {
 	f := spvbuild.New(spvbuild.Vulkan1_3).Compute("main", 1, 1, 1)
 	x := f.U32(1)
-	for range 10_000 { // long enough for parts that the next builder takes over
+	for range 10_000 { // long enough for several parts
 		x = f.Not(x)
 	}
 	f.Return()
 	first, _ := f.Finish()
 	want := bytes.Clone(first)
+	clear(first)
 
 	next := spvbuild.New(spvbuild.Vulkan1_3).Compute("next", 1, 1, 1)
 	for range 10_000 {

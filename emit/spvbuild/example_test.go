@@ -63,7 +63,7 @@ func ExampleFunction_For() {
 	f.Return()
 
 	printNeeds(decoded(b))
-	// Output: SPIR-V 1.0 Addresses Kernel
+	// Output: SPIR-V 1.0 Addresses Kernel Int64
 }
 
 func ExampleInfer() {

@@ -15,19 +15,17 @@ import (
 // environment has no such version. Each entry point gets the variables that it uses.
 //
 // Unless OpMemoryModel was emitted, a shader gets the Vulkan memory model if something needs it, as a
-// cooperative matrix does. Accesses to workgroup memory with no memory operands are then made
-// coherent, so that they mean what they would under GLSL450.
+// cooperative matrix does. Loads, stores and copies of workgroup memory that do not say
+// NonPrivatePointer are then made coherent, so that they mean what they would under GLSL450.
 func (b *Builder) Finish() ([]byte, error) {
-	if b.module != nil && b.Err() == nil {
-		return b.module, nil
-	}
 	p, err := b.conclude()
 	if err != nil {
 		return nil, err
 	}
-	var workgroup spirv.ID
+	var shared *coherence
 	if p.memoryModel.Present && p.memoryModel.Value.MemoryModel == spirv.MemoryModelVulkan {
-		workgroup = b.U32(uint32(spirv.ScopeWorkgroup))
+		shared = &coherence{Builder: b, workgroup: b.U32(uint32(spirv.ScopeWorkgroup))}
+		shared.bound = b.stream.Bound()
 	}
 	const roomForPreamble = 128
 	size := len(b.stream.Words) + roomForPreamble
@@ -39,10 +37,10 @@ func (b *Builder) Finish() ([]byte, error) {
 		present[d.section] = true
 	}
 
-	module := spirv.Header{Version: p.features.Version, Bound: b.stream.Bound()}.Append(make([]uint32, 0, size))
+	module := make([]uint32, spirv.HeaderWords, size)
 	for section := range spirv.SectionAnywhere {
 		if section == spirv.SectionFunction {
-			module = b.appendFunctions(module, workgroup)
+			module = b.appendFunctions(module, shared)
 		}
 		for i := uint(0); present[section] && i < uint(b.declared); i++ {
 			switch d := b.declarations.at(i); {
@@ -59,9 +57,14 @@ func (b *Builder) Finish() ([]byte, error) {
 			module = appendWhole(module, in)
 		}
 	}
-	b.release()
-	b.module = spirv.Bytes(module)
-	return b.module, nil
+	header := spirv.Header{Version: p.features.Version, Bound: b.stream.Bound()}
+	if shared != nil {
+		header.Bound = shared.bound
+	}
+	header.Append(module[:0])
+	b.finished = true
+	clear(b.plain[:]) // so that whatever follows is inspected, and refused
+	return spirv.Bytes(module), nil
 }
 
 // conclude makes the checks that must wait for the whole module, and infers what it lacks.
@@ -97,14 +100,14 @@ func (p *preamble) additions(section spirv.Section) (list []spirv.Instruction) {
 	return list
 }
 
-// appendFunctions puts those with no body first. workgroup is set if their accesses must be made coherent.
-func (b *Builder) appendFunctions(module []uint32, workgroup spirv.ID) []uint32 {
+// appendFunctions puts those with no body first. shared is set if their accesses must be made coherent.
+func (b *Builder) appendFunctions(module []uint32, shared *coherence) []uint32 {
 	for _, hasBody := range []bool{false, true} {
 		for _, f := range b.functions {
 			switch {
 			case (f.block != 0) != hasBody:
-			case workgroup != 0:
-				module = b.appendCoherent(module, f.appendTo(nil), workgroup)
+			case shared != nil:
+				module = shared.appendAll(module, f.appendTo(nil))
 			default:
 				module = f.appendTo(module)
 			}
@@ -146,7 +149,6 @@ func (p *preamble) withInterface(in spirv.Raw) *spirv.OpEntryPoint {
 // the version only for what no extension gives. On an error the module is left as it was.
 func Infer(m *spirv.Module, env Environment, overlays ...*spirv.Overlay) error {
 	b := New(env)
-	defer b.release()
 	for _, overlay := range overlays {
 		b.stream.Use(overlay)
 	}

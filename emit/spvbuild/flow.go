@@ -120,25 +120,6 @@ func (f *Function) While(condition func() spirv.ID, body func(), hints ...spirv.
 	f.repeat(loopParts{condition: condition, body: body}, hints)
 }
 
-// For runs a body for i = from, from+step and so on, while i < to. The three are integers of
-// one type, in which i+step must not overflow.
-func (f *Function) For(from, to, step spirv.ID, body func(i spirv.ID), hints ...spirv.LoopControl) {
-	typ := f.TypeOf(from)
-	if f.declarationOf(typ).op != spirv.OpcodeTypeInt || f.TypeOf(to) != typ || f.TypeOf(step) != typ {
-		f.failf("For: it goes from %s to %s by %s; all must be integers of one type", f.describe(from), f.describe(to), f.describe(step))
-	}
-	var i spirv.ID
-	before, following := f.block, f.body.NewID()
-	f.repeat(loopParts{
-		header: func(latch spirv.ID) {
-			i = spirv.OpPhi{Type: typ, Incoming: []spirv.PairIdRefIdRef{{First: from, Second: before}, {First: following, Second: latch}}}.Emit(f)
-		},
-		condition: func() spirv.ID { return f.Less(i, to) },
-		body:      func() { body(i) },
-		latch:     func() { spirv.OpIAdd{Type: typ, Result: following, Operand1: i, Operand2: step}.Emit(f) },
-	}, hints)
-}
-
 // loopParts write the blocks of a loop. Any may be nil.
 type loopParts struct {
 	header    func(latch spirv.ID)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -82,7 +81,7 @@ func (b *Builder) prototype(result spirv.ID, params []spirv.ID) *Function {
 }
 
 func (b *Builder) newFunction() *Function {
-	f := &Function{Builder: b, number: int32(len(b.functions) + 1), origin: here(len(callSite{})), head: b.stream.Fork(), body: b.stream.Fork()}
+	f := &Function{Builder: b, number: int32(len(b.functions) + 1), origin: b.stream.Callers(6), head: b.stream.Fork(), body: b.stream.Fork()}
 	// One allocation is enough for a small function.
 	room := make([]uint32, 96)
 	f.head.Words, f.body.Words, f.body.Hook = room[:0:32], room[32:32], f.hook()
@@ -190,7 +189,7 @@ func (f *Function) hook() func(spirv.Raw, spirv.Form) spirv.ID {
 		}
 		end := len(body.Words) + len(in) // it lies there already
 		// Most modules are one function, so the first takes a part at once.
-		if body.Words = body.Words[:end]; cap(body.Words)-end < 64 && (end > partWords/8 || f.number == 1) {
+		if body.Words = body.Words[:end]; cap(body.Words)-end < 64 && (end > firstPartWords/2 || f.number == 1) {
 			f.beginPart()
 		}
 		return id
@@ -198,30 +197,12 @@ func (f *Function) hook() func(spirv.Raw, spirv.Form) spirv.ID {
 }
 
 // beginPart goes on with a large body in new memory, so that it is copied only by Finish.
+// No part is ever used again, since the user may have kept the stream's Words.
 func (f *Function) beginPart() {
-	f.full, f.body.Words = append(f.full, f.body.Words), spareParts.Get().(*[partWords]uint32)[:0]
+	f.full, f.body.Words = append(f.full, f.body.Words), make([]uint32, 0, firstPartWords<<min(len(f.full), 4))
 }
 
-const partWords = 1 << 13
-
-// spareParts holds the parts of finished modules, which spares a program that builds many nearly half of its garbage.
-var spareParts = sync.Pool{New: func() any { return new([partWords]uint32) }}
-
-// release gives up the parts of the functions' bodies, once they are needed no more.
-func (b *Builder) release() {
-	release := func(part []uint32) {
-		if cap(part) == partWords {
-			spareParts.Put((*[partWords]uint32)(part[:partWords]))
-		}
-	}
-	for _, f := range b.functions {
-		for _, part := range f.full {
-			release(part)
-		}
-		release(f.body.Words)
-		f.full, f.body.Words, f.open = nil, nil, false
-	}
-}
+const firstPartWords = 1 << 9
 
 func (f *Function) placeWithCare(in spirv.Raw, form spirv.Form) spirv.ID {
 	if !fitsInFunction(in, form) {
@@ -285,11 +266,20 @@ func (f *Function) misplaced(in spirv.Raw, form spirv.Form) string {
 				return "has an Initializer that is not a constant; Store the value"
 			}
 		}
+	case op == spirv.OpcodeReturn && f.open && f.declarationOf(f.result).op != spirv.OpcodeTypeVoid:
+		return "gives no value, but the function's result is " + f.typeName(f.result)
+	case op == spirv.OpcodeReturnValue && f.open && !f.mayBeOfType(spirv.ID(in[1]), f.result):
+		return "gives " + f.describe(spirv.ID(in[1])) + ", but the function's result is " + f.typeName(f.result)
 	case f.open, op == spirv.OpcodeLine, op == spirv.OpcodeNoLine:
 	case form.Section != spirv.SectionAnywhere || w.Nested == nil || w.Nested.Section != spirv.SectionAnywhere:
 		return "is outside any block, since the last has ended with a branch or a return; begin one with OpLabel"
 	}
 	return ""
+}
+
+// mayBeOfType leaves an id that is not defined yet to Finish.
+func (b *Builder) mayBeOfType(value, typ spirv.ID) bool {
+	return b.TypeOf(value) == typ || b.definition(value).home == undefined
 }
 
 func (b *Builder) learnPlainForm(info *spirv.InstructionInfo) {
@@ -314,10 +304,14 @@ func (b *Builder) learnPlainForm(info *spirv.InstructionInfo) {
 
 // check finds what is left undone in the function.
 func (f *Function) check() error {
-	if f.open && !f.dead {
-		return fmt.Errorf("%s: the last block of the function that begins here has no terminator; end it with Return", f.stream.CallerAmong(f.origin[:]))
+	if !f.open || f.dead {
+		return nil
 	}
-	return nil
+	remedy := "end it with Return"
+	if f.declarationOf(f.result).op != spirv.OpcodeTypeVoid {
+		remedy = "end every path with ReturnValue"
+	}
+	return fmt.Errorf("%s: the last block of the function that begins here has no terminator; %s", f.stream.CallerAmong(f.origin), remedy)
 }
 
 func (f *Function) size() int {

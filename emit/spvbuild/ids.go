@@ -78,6 +78,8 @@ func (b *Builder) checkOperand(info *spirv.InstructionInfo, id spirv.ID, f *Func
 	switch home := b.definition(id).home; {
 	case id == 0 || id >= b.stream.Bound():
 		b.failf("%s: %%%d is not defined; an id comes from an instruction or the NewID of the same builder", info.Name, id)
+	case home == undefined && b.reserved[id] == nil && needsDefinedOperands(info):
+		b.failf("%s: %%%d is not defined yet; an id comes from an instruction or the NewID of the same builder", info.Name, id)
 	case home == undefined:
 		b.forward = append(b.forward, forwardUse{id, info.Opcode, b.mayLookAhead(info, id)})
 		if f != nil && (info.Opcode == spirv.OpcodeFunctionCall || info.Opcode == spirv.OpcodeExtInst) {
@@ -95,8 +97,17 @@ func (b *Builder) checkOperand(info *spirv.InstructionInfo, id spirv.ID, f *Func
 	case b.scopes[home] != nobody:
 		b.failf("%s: %%%d belongs to another function; pass it as a parameter", info.Name, id)
 	case info.Opcode != spirv.OpcodePhi:
-		b.failf("%s: %%%d was computed in a branch or a loop that has ended; keep it in a Variable", info.Name, id)
+		b.failf("%s: %%%d was computed in a branch or a loop that has ended; keep it in a Variable that is made before that", info.Name, id)
 	}
+}
+
+// needsDefinedOperands reports whether an instruction takes neither a label nor a function, which may come later.
+func needsDefinedOperands(info *spirv.InstructionInfo) bool {
+	switch info.Class {
+	case "Arithmetic", "Bit", "Relational_and_Logical", "Conversion", "Composite", "Atomic":
+		return true
+	}
+	return info.Opcode == spirv.OpcodeLoad || info.Opcode == spirv.OpcodeStore || info.Opcode == spirv.OpcodeAccessChain
 }
 
 func (b *Builder) mayLookAhead(info *spirv.InstructionInfo, id spirv.ID) bool {
@@ -127,7 +138,7 @@ func (b *Builder) checkForwardUses() error {
 		problem = "before it is defined; only a label, a function or an operand of OpPhi may come later"
 	}
 	if site, ok := b.reserved[use.id]; ok {
-		return fmt.Errorf("%s: %s uses %%%d, which was reserved here, %s", b.stream.CallerAmong(site[:]), b.nameOf(use.by), use.id, problem)
+		return fmt.Errorf("%s: %s uses %%%d, which was reserved here, %s", b.stream.CallerAmong(site), b.nameOf(use.by), use.id, problem)
 	}
 	return fmt.Errorf("%s uses %%%d %s", b.nameOf(use.by), use.id, problem)
 }

@@ -1,8 +1,13 @@
 package spvbuild
 
-import "github.com/gpuisa/gpuisa/isa/spirv"
+import (
+	"math"
+
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
 
 // Variable returns a pointer to a new variable of the function, and stores a value in it here.
+// One that is made in the body of a branch or a loop ends with that body.
 func (f *Function) Variable(initial spirv.ID) spirv.ID {
 	typ := f.TypeOf(initial)
 	if typ == 0 {
@@ -10,6 +15,7 @@ func (f *Function) Variable(initial spirv.ID) spirv.ID {
 	}
 	// An initialiser would not do: it takes effect once, and this may be in a loop.
 	variable := spirv.OpVariable{Type: f.Pointer(spirv.StorageClassFunction, typ), StorageClass: spirv.StorageClassFunction}.Emit(f)
+	f.define(variable, definition{f.TypeOf(variable), f.scope})
 	f.Store(variable, initial)
 	return variable
 }
@@ -58,22 +64,23 @@ func (f *Function) Store(pointer, value spirv.ID) {
 }
 
 // AccessChain returns a pointer to a part of what base points to, or to a part of that part and so on.
-// The indexes are integers; into a struct, constants.
+// The indexes are integers, each signed only if its type is; into a struct, constants.
 func (f *Function) AccessChain(base spirv.ID, indexes ...spirv.ID) spirv.ID {
 	p := f.pointerType("AccessChain", base)
 	typ := p.element
-	for _, index := range indexes {
-		value, isConstant := f.constantValue(index)
-		part := f.part(typ, value)
+	indexes = append(make([]spirv.ID, 0, 8), indexes...) // the caller's stay as they are
+	for i, index := range indexes {
+		value, isConstant := f.integerConstant(index)
+		part := f.part(typ, uint32(min(value.magnitude, math.MaxUint32)))
 		switch {
-		case f.declarationOf(f.TypeOf(index)).op != spirv.OpcodeTypeInt:
+		case !f.isScalarInteger(f.TypeOf(index)):
 			return f.failf("an index is %s, and must be an integer", f.describe(index))
 		case !isConstant && f.declarationOf(typ).op == spirv.OpcodeTypeStruct:
 			return f.failf("an index into %s must be a constant", f.typeName(typ))
-		case part == 0:
-			return f.failf("the type %s has no part at the index %d", f.typeName(typ), value)
+		case part == 0 || value.negative || value.magnitude > math.MaxInt32 && !f.hasAddresses(p.storageClass()):
+			return f.failf("the type %s has no part at the index %v", f.typeName(typ), value)
 		}
-		typ = part
+		indexes[i], typ = f.asIndex(index, p.storageClass(), f.declarationOf(typ).count), part
 	}
 	return spirv.OpAccessChain{Type: f.Pointer(p.storageClass(), typ), Base: base, Indexes: indexes}.Emit(f)
 }
@@ -84,7 +91,8 @@ func (f *Function) Member(pointer spirv.ID, index uint32) spirv.ID {
 }
 
 // Element returns a pointer to one element of a storage buffer or of an array. For a kernel's pointer
-// to anything but an array, it returns that pointer plus index, as in C; there the index is signed.
+// to anything but an array, it returns that pointer plus index, as in C.
+// An index is signed only if its type is.
 func (f *Function) Element(array, index spirv.ID) spirv.ID {
 	p := f.pointerType("Element", array)
 	if last, ok := f.runtimeArrayMember(p.element); ok {
@@ -93,10 +101,10 @@ func (f *Function) Element(array, index spirv.ID) spirv.ID {
 	if op := f.declarationOf(p.element).op; op == spirv.OpcodeTypeArray || op == spirv.OpcodeTypeRuntimeArray || !f.isKernel() {
 		return f.AccessChain(array, index)
 	}
-	if f.declarationOf(f.TypeOf(index)).op != spirv.OpcodeTypeInt {
+	if !f.isScalarInteger(f.TypeOf(index)) {
 		return f.failf("an index is %s, and must be an integer", f.describe(index))
 	}
-	return spirv.OpInBoundsPtrAccessChain{Type: f.TypeOf(array), Base: array, Element: index}.Emit(f)
+	return spirv.OpInBoundsPtrAccessChain{Type: f.TypeOf(array), Base: array, Element: f.asIndex(index, p.storageClass(), 0)}.Emit(f)
 }
 
 // Length returns the number of elements of a storage buffer, as a u32.
@@ -108,40 +116,13 @@ func (f *Function) Length(buffer spirv.ID) spirv.ID {
 	return spirv.OpArrayLength{Type: f.Uint(32), Structure: buffer, ArrayMember: last}.Emit(f)
 }
 
+// hasAddresses reports whether pointers of a storage class are numbers of 64 bits.
+func (b *Builder) hasAddresses(class spirv.StorageClass) bool {
+	return class == spirv.StorageClassPhysicalStorageBuffer || b.isKernel()
+}
+
 // runtimeArrayMember finds the array that ends a storage buffer's struct.
 func (b *Builder) runtimeArrayMember(typ spirv.ID) (index uint32, ok bool) {
 	d := b.declarationOf(typ)
 	return d.count - 1, d.op == spirv.OpcodeTypeStruct && b.declarationOf(b.part(typ, d.count-1)).op == spirv.OpcodeTypeRuntimeArray
-}
-
-// appendCoherent copies functions for the Vulkan memory model. Under the older model all invocations
-// of a workgroup share its memory; under this one, only by accesses that say so.
-func (b *Builder) appendCoherent(module, functions []uint32, workgroup spirv.ID) []uint32 {
-	const (
-		read  = spirv.MemoryAccessMakePointerVisible | spirv.MemoryAccessNonPrivatePointer
-		write = spirv.MemoryAccessMakePointerAvailable | spirv.MemoryAccessNonPrivatePointer
-	)
-	for len(functions) > 0 {
-		var in spirv.Raw
-		in, functions, _ = spirv.Cut(functions)
-		start := len(module)
-		module = append(module, in...)
-		var pointerWord, bareLength int
-		access := read
-		switch in.Opcode() {
-		case spirv.OpcodeLoad:
-			pointerWord, bareLength = 3, 4
-		case spirv.OpcodeCooperativeMatrixLoadKHR:
-			pointerWord, bareLength = 3, 6
-		case spirv.OpcodeStore:
-			pointerWord, bareLength, access = 1, 3, write
-		case spirv.OpcodeCooperativeMatrixStoreKHR:
-			pointerWord, bareLength, access = 1, 5, write
-		}
-		if len(in) == bareLength && b.declarationOf(b.TypeOf(spirv.ID(in[pointerWord]))).storageClass() == spirv.StorageClassWorkgroup {
-			module = append(module, uint32(access), uint32(workgroup))
-			module[start] += 2 << 16
-		}
-	}
-	return module
 }

@@ -58,28 +58,35 @@ func (f *Function) Mul(x, y spirv.ID) spirv.ID {
 	return f.binary(&mul, x, y)
 }
 
-// Div returns x / y.
-func (f *Function) Div(x, y spirv.ID) spirv.ID { return f.binary(&div, x, y) }
+// Div returns x / y. Integers are rounded toward zero; dividing one by 0 is an error for a constant, and else gives any value.
+func (f *Function) Div(x, y spirv.ID) spirv.ID { return f.divide(&div, x, y) }
 
-// Rem returns x % y, which has the sign of x. Vulkan leaves it undefined for negative integers.
-func (f *Function) Rem(x, y spirv.ID) spirv.ID { return f.binary(&rem, x, y) }
+// Rem returns x % y, which has the sign of x.
+func (f *Function) Rem(x, y spirv.ID) spirv.ID {
+	if d := f.declarationOf(f.TypeOf(x)); d.class == classSigned && d.op != spirv.OpcodeTypeCooperativeMatrixKHR {
+		// Vulkan leaves OpSRem undefined for negative operands.
+		return f.Sub(x, f.Mul(f.divide(&operator{name: rem.name, opcodes: div.opcodes}, x, y), y))
+	}
+	return f.divide(&rem, x, y)
+}
 
 // Neg returns -x.
 func (f *Function) Neg(x spirv.ID) spirv.ID { return f.unary(&neg, x) }
 
-// And returns x & y for integers, and x && y for bools.
-func (f *Function) And(x, y spirv.ID) spirv.ID { return f.binary(&and, x, y) }
+// And returns x & y for integers, and x && y for bools. In And, Or and Xor one integer may be signed and the
+// other not: the result has the type of x, or that of y if x alone is a constant.
+func (f *Function) And(x, y spirv.ID) spirv.ID { return f.bitwise(&and, x, y) }
 
 // Or returns x | y for integers, and x || y for bools.
-func (f *Function) Or(x, y spirv.ID) spirv.ID { return f.binary(&or, x, y) }
+func (f *Function) Or(x, y spirv.ID) spirv.ID { return f.bitwise(&or, x, y) }
 
 // Xor returns x ^ y for integers, and x != y for bools.
-func (f *Function) Xor(x, y spirv.ID) spirv.ID { return f.binary(&xor, x, y) }
+func (f *Function) Xor(x, y spirv.ID) spirv.ID { return f.bitwise(&xor, x, y) }
 
 // Not returns ^x for integers, and !x for bools.
 func (f *Function) Not(x spirv.ID) spirv.ID { return f.unary(&not, x) }
 
-// Shl returns x << count. The count may be of another integer type.
+// Shl returns x << count. The count may be of another integer type. As in Go, one of the width or more shifts every bit out.
 func (f *Function) Shl(x, count spirv.ID) spirv.ID { return f.shift(&shl, x, count) }
 
 // Shr returns x >> count, which keeps the sign of a signed x.
@@ -157,14 +164,6 @@ func (f *Function) binary(o *operator, x, y spirv.ID) spirv.ID {
 	return f.compute(append(f.body.Words, 5<<16|uint32(op), uint32(typ), 0, uint32(x), uint32(y)))
 }
 
-func (f *Function) shift(o *operator, x, count spirv.ID) spirv.ID {
-	typ := f.TypeOf(x)
-	if by := f.declarationOf(f.TypeOf(count)); !by.isInteger() || by.count != f.declarationOf(typ).count {
-		return f.failf("%s: the count is %s, and must have an integer for each component of %s", o.name, f.describe(count), f.describe(x))
-	}
-	return f.apply(f.opcode(o, x), typ, x, count)
-}
-
 // apply emits an instruction that is chosen at run time.
 func (f *Function) apply(op spirv.Opcode, typ spirv.ID, operands ...spirv.ID) spirv.ID {
 	words := append(f.body.Words, uint32(3+len(operands))<<16|uint32(op), uint32(typ), 0)
@@ -235,6 +234,9 @@ func (f *Function) Bitcast(to, x spirv.ID) spirv.ID {
 	}
 	source, target := f.declarationOf(from), f.declarationOf(to)
 	bits := func(d *declaration) uint32 { return uint32(d.width) * max(d.count, 1) }
+	if source.op == spirv.OpcodeTypePointer && target.op == source.op && source.storageClass() != target.storageClass() {
+		return f.failf("Bitcast: it cannot make %s from %s; a pointer keeps its storage class", f.describe(to), f.describe(x))
+	}
 	if source.op != spirv.OpcodeTypePointer && target.op != spirv.OpcodeTypePointer && (bits(source) == 0 || bits(source) != bits(target)) {
 		return f.failf("Bitcast: it cannot make %s from %s; they must be numbers with the same bits in all", f.describe(to), f.describe(x))
 	}
@@ -252,7 +254,7 @@ func (f *Function) Construct(typ spirv.ID, parts ...spirv.ID) spirv.ID {
 		if want := f.part(typ, uint32(i)); want == 0 || f.TypeOf(part) != want {
 			return f.failf("Construct: part %d is %s, which %s does not have there", i, f.describe(part), f.describe(typ))
 		}
-		constant = constant && f.declarationOf(part).traits&spirv.DeclaresConstant != 0
+		constant = constant && f.isConstant(part)
 	}
 	if constant {
 		return spirv.OpConstantComposite{Type: typ, Constituents: parts}.Emit(f)

@@ -10,18 +10,13 @@ import (
 )
 
 // Grammar describes instructions, operand kinds and extended sets as tables.
-// What its methods return is shared and must not be changed.
+// What its methods return is part of it: see [Core] and [NewCore].
 type Grammar struct {
 	instructions instructionTable
 	kinds        []*Kind
 	sets         []*ExtSet
 	nonSemantic  *ExtSet // stands for every non-semantic set that is not in sets
 }
-
-var core = Grammar{instructionTable{rows: instructionRows}, kinds, sets, &otherNonSemantic}
-
-// Core returns the Khronos grammar that this package was generated from.
-func Core() *Grammar { return &core }
 
 // Instruction returns the instruction with an opcode, or nil.
 func (g *Grammar) Instruction(op Opcode) *InstructionInfo { return g.instructions.at(uint32(op)) }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"path"
-	"runtime"
 	"slices"
 	"strings"
 )
@@ -18,7 +16,8 @@ type Sink interface{ Stream() *Stream }
 // Its first error sticks, so code that emits checks once, in Finish. The zero
 // Stream is ready to use. It must not be copied, or used by two goroutines at once.
 type Stream struct {
-	// Words holds the instructions that were kept.
+	// Words holds the instructions that were kept. Neither this stream nor another changes them afterwards.
+	// A builder may move earlier ones elsewhere, so only its Finish has them all.
 	Words []uint32
 
 	// Hook, if set, is given each emitted instruction in place of Keep, and
@@ -37,6 +36,7 @@ type Stream struct {
 	err      error
 	imports  map[string]ID
 	overlays []opaqueOverlay
+	helpers  map[helperCall]struct{}
 }
 
 // opaqueOverlay is an *Overlay. The linker keeps the String method of every
@@ -78,34 +78,11 @@ func (s *Stream) Bound() ID { return s.root().last + 1 }
 // Err returns the first error.
 func (s *Stream) Err() error { return s.root().err }
 
-// Fail records err with the caller's file and line, unless an error is there already.
+// Fail records err with the caller's file and line, unless an error is there already. A nil err changes nothing.
 func (s *Stream) Fail(err error) {
-	if root := s.root(); root.err == nil {
+	if root := s.root(); root.err == nil && err != nil {
 		root.err = fmt.Errorf("%s: %w", s.Caller(), err)
 	}
-}
-
-// Caller returns "file:line" of the nearest caller outside this package, generated code and Library.
-func (s *Stream) Caller() string {
-	var callers [32]uintptr
-	return s.CallerAmong(callers[:runtime.Callers(2, callers[:])])
-}
-
-// CallerAmong is Caller for what runtime.Callers gave earlier, which is far cheaper to keep than to read.
-func (s *Stream) CallerAmong(callers []uintptr) string {
-	var self [1]uintptr
-	runtime.Callers(1, self[:])
-	frames := runtime.CallersFrames(append(self[:], callers...))
-	frame, more := frames.Next()
-	own, library := strings.TrimSuffix(frame.Function, "(*Stream).CallerAmong"), s.root().Library+"."
-	for more {
-		frame, more = frames.Next()
-		generated, _ := path.Match("z_*_gen.go", path.Base(frame.File))
-		if !generated && !strings.HasPrefix(frame.Function, own) && !strings.HasPrefix(frame.Function, library) {
-			break
-		}
-	}
-	return fmt.Sprintf("%s:%d", frame.File, frame.Line)
 }
 
 // spareWords is the room that a stream keeps for its next instruction.
@@ -182,8 +159,9 @@ func (s *Stream) Import(name string) ID {
 	end := len(root.Words)
 	id := OpExtInstImport{Name: name}.Emit(root)
 	if root.Hook == nil {
-		added := slices.Clone(root.Words[end:])
-		root.Words = slices.Insert(root.Words[:end], preambleWords(root.Words[:end]), added...)
+		// In new memory, because the caller may have kept the words so far.
+		at := preambleWords(root.Words[:end])
+		root.Words = slices.Concat(root.Words[:at], root.Words[end:], root.Words[at:end])
 	}
 	return id
 }
@@ -201,7 +179,9 @@ func preambleWords(words []uint32) int {
 // Use tells a builder that the module draws on an overlay. Emitting one of the
 // overlay's instructions does so; using only its enumerants does not.
 func (s *Stream) Use(overlay *Overlay) {
-	if root := s.root(); !slices.Contains(root.overlays, opaqueOverlay(overlay)) {
+	if overlay == nil {
+		s.Fail(errors.New("Use: the overlay is nil"))
+	} else if root := s.root(); !slices.Contains(root.overlays, opaqueOverlay(overlay)) {
 		root.overlays = append(root.overlays, overlay)
 	}
 }

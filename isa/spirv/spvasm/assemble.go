@@ -1,7 +1,6 @@
 package spvasm
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -61,7 +60,7 @@ func newAssembler(data []byte, options AssembleOptions) *assembler {
 	}
 	return &assembler{
 		scanner: newScanner(text),
-		Walker:  spirv.NewWalker(cmp.Or(options.Grammar, spirv.Core()), expectedIDs(text)),
+		Walker:  spirv.NewWalker(orCore(options.Grammar), expectedIDs(text)),
 		version: options.Version,
 		ids:     newIDSpace(text, options.PreserveNumericIDs),
 		defined: map[definition]bool{},

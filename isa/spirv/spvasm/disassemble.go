@@ -1,7 +1,6 @@
 package spvasm
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 
@@ -27,7 +26,7 @@ func Disassemble(w io.Writer, module []byte, options DisassembleOptions) error {
 	if err != nil {
 		return err
 	}
-	grammar, ids := cmp.Or(options.Grammar, spirv.Core()), header.IDs(words)
+	grammar, ids := orCore(options.Grammar), header.IDs(words)
 	p := printer{Walker: spirv.NewWalker(grammar, ids), w: w}
 	if !options.NoIndent {
 		p.indent = indent

@@ -10,8 +10,21 @@ package spvasm
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"unicode/utf8"
+
+	"github.com/gpuisa/gpuisa/isa/spirv"
 )
+
+// core is the package's own grammar, which no user can change.
+var core = sync.OnceValue(spirv.NewCore)
+
+func orCore(grammar *spirv.Grammar) *spirv.Grammar {
+	if grammar == nil {
+		return core()
+	}
+	return grammar
+}
 
 // Error is a mistake at a place in assembly text.
 type Error struct {

@@ -1,0 +1,63 @@
+package spvbuild_test
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/gpuisa/gpuisa/emit/spvbuild"
+	"github.com/gpuisa/gpuisa/internal/testfiles"
+	"github.com/gpuisa/gpuisa/isa/spirv"
+	"github.com/gpuisa/gpuisa/isa/spirv/spvasm"
+	"github.com/gpuisa/gpuisa/tests/bench/workload"
+)
+
+func TestKeptWordsOutliveTheirBuilder(t *testing.T) {
+	f := spvbuild.New(spvbuild.Vulkan1_3).Compute("main", 1, 1, 1)
+	for range 100 {
+		f.Not(f.U32(1))
+	}
+	f.Return()
+	kept := f.Stream().Words
+	want := slices.Clone(kept)
+	_, err := f.Finish()
+	testfiles.Must(t, err)
+	workload.SPIRVArithmetic(10_000)
+	if len(kept) == 0 || !slices.Equal(kept, want) {
+		t.Error("the next builder wrote over the words")
+	}
+}
+
+func TestChangingTheGrammarChangesNoModule(t *testing.T) {
+	build := func() []byte {
+		f := spvbuild.New(spvbuild.Vulkan1_3).Compute("main", 1, 1, 1)
+		f.Float(64)
+		f.Return()
+		module, err := f.Finish()
+		testfiles.Must(t, err)
+		var text bytes.Buffer
+		testfiles.Must(t, spvasm.Disassemble(&text, module, spvasm.DisassembleOptions{}))
+		return text.Bytes()
+	}
+	want := build()
+	sizes := spirv.Core().Instruction(spirv.OpcodeTypeFloat).Sizes
+	needed := sizes[slices.IndexFunc(sizes, func(s spirv.SizeInfo) bool { return s.Value == 64 })].Needs.Capabilities
+	needed[0] = spirv.CapabilityInt64
+	rows := spirv.Core().Kind("ExecutionModel").Enumerants
+	slices.Reverse(rows)
+	defer func() { needed[0] = spirv.CapabilityFloat64; slices.Reverse(rows) }()
+	if got := build(); !bytes.Equal(got, want) {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestNothingFollowsFinishInAnOpenBlock(t *testing.T) {
+	f := spvbuild.New(spvbuild.Vulkan1_3).Compute("main", 1, 1, 1)
+	x := f.Not(f.U32(1))
+	f.IfElse(f.Truth(true), f.Return, f.Return)
+	_, err := f.Finish()
+	testfiles.Must(t, err)
+	if f.Not(x); f.Err() == nil {
+		t.Error("an instruction after Finish is taken")
+	}
+}
