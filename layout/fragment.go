@@ -86,6 +86,16 @@ func OperandB(elementBits int) Fragment {
 	}
 }
 
+// SparseMetadata is the layout of the metadata of sparse mma and wgmma, for elements of A of the given width.
+// A value is a code of four bits, and a column is the chunk of a row of A that the code describes. An instruction
+// whose rows have fewer than 16 chunks takes the run of columns that its sparsity selector counts to.
+func SparseMetadata(elementBits int) Fragment {
+	if elementBits >= 16 {
+		return Fragment{Thread: []Field{cols(2, 4), rows(3, 1), rows(2, 16)}, Value: []Field{cols(2, 1), rows(1, 8)}}
+	}
+	return Fragment{Thread: []Field{rows(1, 8), cols(1, 8), rows(3, 1), rows(2, 16)}, Value: []Field{cols(3, 1)}}
+}
+
 // Matrix8x8 is the layout of ldmatrix, stmatrix and movmatrix with shape m8n8.
 // Row r is the 16 bytes whose address lane r gives; columns count 16-bit elements.
 func Matrix8x8(trans bool) Fragment {

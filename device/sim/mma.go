@@ -9,9 +9,10 @@ import (
 )
 
 func (d *decoder) mma(x ptx.Instruction) bool {
+	if x, sparse := asWarpProduct(x); x != nil {
+		return d.warpProduct(x, sparse)
+	}
 	switch x := x.(type) {
-	case *ptx.Mma:
-		return d.warpProduct(x)
 	case *ptx.WmmaLoad:
 		return d.loadTile(x)
 	case *ptx.WmmaStore:
@@ -101,45 +102,61 @@ func (f *fragment) write(w *warp, matrix []float64) {
 	}
 }
 
-func (d *decoder) warpProduct(x *ptx.Mma) bool {
+func (d *decoder) warpProduct(x *ptx.Mma, sparse sparseOperands) bool {
 	m, n, k := x.Shape.MNK()
 	a, b := newFragment(d.sources(x.A, x.AType), x.AType), newFragment(d.sources(x.B, x.BType), x.BType)
 	c, sum := newFragment(d.sources(x.C, x.CType), x.CType), newFragment(d.dests(x.D), x.DType)
 	a.contained = x.Kind == ptx.KindF8F6F4 || x.Kind == ptx.KindMXF8F6F4
 	b.contained, sum.number.saturate = a.contained, x.SatFinite
+	o := warpOp{adder: warpAdder(d.tensorCores(), x), op: x.Op, round: x.Round}
+	depth := k
+	if sparse.metadata.IsSet() {
+		k, o.metadata = k/2, d.registerMetadata(sparse.metadata, sparse.selector, a.width(), sparse.ordered)
+	}
 	if x.Shape == ptx.ShapeM8n8k4 && x.AType == ptx.F16 {
 		// Four separate products, here the blocks on the diagonal of one.
 		m, n = 4*m, 4*n
 		a.where, b.where = quadPairOperand(x.ALayout == ptx.LayoutRow), quadPairOperand(x.BLayout == ptx.LayoutCol)
 		c.where, sum.where = quadPairSums(x.CType), quadPairSums(x.DType)
 	} else {
-		a, b = d.spread(a, layout.OperandA(a.width()), k), d.spread(b, layout.OperandB(b.width()).Transposed(), k)
+		a, b = d.spread(a, layout.OperandA(a.width()), k), d.spread(b, layout.OperandB(b.width()).Transposed(), depth)
 		c, sum = d.spread(c, layout.Accumulator(), n), d.spread(sum, layout.Accumulator(), n)
 	}
-	var scale func(*warp, *product)
 	if x.BlockScale {
-		scale = d.registerScales(x)
+		o.scale = d.registerScales(x)
 	}
-	return d.product([3]int{m, n, k}, a, b, c, sum, x.Op, x.Round, scale)
+	return d.product([3]int{m, n, k}, a, b, c, sum, o)
 }
 
-func (d *decoder) product(shape [3]int, a, b, c, sum fragment, op ptx.Op, round ptx.Round, scale func(*warp, *product)) bool {
-	fused := floatingOf(ptx.F64, round, false).fused
+// A warpOp is what an mma or a wmma.mma does with its fragments.
+type warpOp struct {
+	adder    adder
+	op       ptx.Op
+	round    ptx.Round
+	metadata *registerMetadata // if A is sparse
+	scale    func(*warp, *product)
+}
+
+func (d *decoder) product(shape [3]int, a, b, c, sum fragment, o warpOp) bool {
+	fused := floatingOf(ptx.F64, o.round, false).fused
 	return d.aligned(func(w *warp) {
 		p := w.cluster.shape(shape[0], shape[1], shape[2])
+		if o.metadata != nil {
+			o.metadata.read(w, p.sparse())
+		}
 		a.read(w, p.a)
 		b.read(w, p.b)
 		c.read(w, p.d)
-		if scale != nil {
-			scale(w, p)
+		if o.scale != nil {
+			o.scale(w, p)
 		}
 		switch {
 		case a.width() == 64:
 			p.each(fused)
-		case op == ptx.OpXor:
+		case o.op == ptx.OpXor:
 			p.each(func(a, b, sum float64) float64 { return sum + math.Abs(a-b) })
 		default:
-			p.multiply()
+			p.multiply(&o.adder)
 		}
 		sum.write(w, p.d)
 	})
@@ -178,17 +195,6 @@ func scaleCount(kind ptx.Kind, vec ptx.ScaleVec) int {
 	return 2
 }
 
-// scaleRow multiplies the blocks of a row by the factors in the low bytes of a word.
-func scaleRow(row []float64, factors uint32, count int, format number) {
-	size := len(row) / count
-	for block := range count {
-		factor := format.value(factors >> (8 * block))
-		for i := range size {
-			row[block*size+i] *= factor
-		}
-	}
-}
-
 // registerScales applies the factors of a block-scaled mma. Each quad holds those of two rows of A and of one column of B.
 func (d *decoder) registerScales(x *ptx.Mma) func(*warp, *product) {
 	count, format := scaleCount(x.Kind, x.ScaleVec), elementNumber(x.SType)
@@ -204,11 +210,11 @@ func (d *decoder) registerScales(x *ptx.Mma) func(*warp, *product) {
 		}
 		shift, pair := choose(selectA, 2)
 		for row := range p.m {
-			scaleRow(p.a[row*p.k:][:p.k], uint32(w.reg(scaleA)[row%8*4+2*pair+row/8])>>shift, count, format)
+			p.scaleRow(0, row, uint32(w.reg(scaleA)[row%8*4+2*pair+row/8])>>shift, count, format)
 		}
 		shift, thread := choose(selectB, 4)
 		for col := range p.n {
-			scaleRow(p.b[col*p.k:][:p.k], uint32(w.reg(scaleB)[4*col+thread])>>shift, count, format)
+			p.scaleRow(1, col, uint32(w.reg(scaleB)[4*col+thread])>>shift, count, format)
 		}
 	}
 }

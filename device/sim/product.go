@@ -3,6 +3,7 @@ package sim
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/gpuisa/gpuisa/dtype"
@@ -11,30 +12,124 @@ import (
 )
 
 // A product is the work of one tensor-core instruction: d += a × bᵀ.
-// Every input type is exact in float64, and so is each product of two, so the sums
-// are the same on every host. They are rounded once, when d goes back to its own type.
+// Every input type is exact in float64, and so is each product of two, so the sums are the same on every host.
 type product struct {
 	m, n, k int
-	a, b, d []float64 // m×k, n×k and m×n, row by row
+	depth   int       // of b: k, or twice that if a is sparse
+	a, b, d []float64 // m×k, n×depth and m×n, row by row
+	picks   []uint8   // if a is sparse, the column of b that each of its elements meets
+	// scales has the exponents of the scale factors of a and of b, row by row, if there are any.
+	scales    [2][]int32
+	exponents [2][]int32
+	rows      [2][]factor
 }
 
-// shape sizes the matrices, whose elements are then stale.
+// resized returns a slice whose elements are stale.
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// shape sizes the matrices of a dense product, whose elements are then stale.
 func (p *product) shape(m, n, k int) *product {
-	size := func(s []float64, n int) []float64 {
-		if cap(s) < n {
-			return make([]float64, n)
-		}
-		return s[:n]
-	}
-	p.m, p.n, p.k = m, n, k
-	p.a, p.b, p.d = size(p.a, m*k), size(p.b, n*k), size(p.d, m*n)
+	p.m, p.n, p.k, p.depth = m, n, k, k
+	p.a, p.b, p.d = resized(p.a, m*k), resized(p.b, n*k), resized(p.d, m*n)
+	p.picks, p.scales = p.picks[:0], [2][]int32{p.scales[0][:0], p.scales[1][:0]}
 	return p
 }
 
-// multiply works on 2×4 elements of d at a time, which fills the registers. Every shape divides so.
+// sparse doubles the depth of b, and returns the picks for the caller to fill in.
+func (p *product) sparse() []uint8 {
+	p.depth = 2 * p.k
+	p.b, p.picks = resized(p.b, p.n*p.depth), resized(p.picks, len(p.a))
+	return p.picks
+}
+
+// side returns a or b, and the length of its rows.
+func (p *product) side(i int) (values []float64, width int) {
+	if i == 0 {
+		return p.a, p.k
+	}
+	return p.b, p.depth
+}
+
+// scaleRow multiplies the blocks of a row of one side by the factors in the low bytes of a word. Rows must come in order.
+func (p *product) scaleRow(side, row int, factors uint32, count int, format number) {
+	values, width := p.side(side)
+	for block := range slices.Chunk(values[row*width:][:width], width/count) {
+		scale := format.value(factors)
+		for i := range block {
+			block[i] *= scale
+		}
+		p.scales[side], factors = append(p.scales[side], exponent(scale, leastExponent(format.float))), factors>>8
+	}
+}
+
+// topScale returns the greatest exponent of a side's scale factors.
+func (p *product) topScale(side int) int {
+	if len(p.scales[side]) == 0 {
+		return 0
+	}
+	return int(slices.Max(p.scales[side]))
+}
+
+// multiply adds the products to d, as an adder does.
 //
 //go:norace
-func (p *product) multiply() {
+func (p *product) multiply(r *adder) {
+	if len(p.picks) == 0 && r.losesNothing(p) {
+		p.multiplyExactly()
+		return
+	}
+	a, b := p.factors(0, r), p.factors(1, r)
+	for i := range a {
+		if len(p.picks) > 0 {
+			p.multiplySparse(r, i, &a[i], b)
+			continue
+		}
+		sums := p.d[i*p.n:][:p.n]
+		for j, sum := range sums {
+			sums[j] = r.add(sum, &a[i], &b[j])
+		}
+	}
+}
+
+//go:norace
+func (p *product) multiplySparse(r *adder, i int, a *factor, b []factor) {
+	var values [64]float64
+	var exponents [64]int32
+	for j, row := range b {
+		for x, column := range p.picks[i*p.k:][:p.k] {
+			values[x], exponents[x] = row.values[column], row.exponents[column]
+		}
+		p.d[i*p.n+j] = r.add(p.d[i*p.n+j], a, &factor{values[:p.k], exponents[:p.k], row.top})
+	}
+}
+
+// factors returns the rows of a side, with the exponents that an adder sees.
+//
+//go:norace
+func (p *product) factors(side int, r *adder) []factor {
+	values, width := p.side(side)
+	scales, exponents := p.scales[side], resized(p.exponents[side], len(values))
+	for i, x := range values {
+		if len(scales) == 0 {
+			exponents[i] = exponent(x, r.least[side])
+		} else if scale := scales[i*len(scales)/len(values)]; r.route == byBlocks {
+			exponents[i] = scale
+		} else {
+			exponents[i] = exponent(x, r.least[side]+int(scale))
+		}
+	}
+	rows := p.rows[side][:0]
+	for i := 0; i < len(values); i += width {
+		rows = append(rows, factor{values[i:][:width], exponents[i:][:width], slices.Max(exponents[i:][:width])})
+	}
+	p.exponents[side], p.rows[side] = exponents, rows
+	return rows
+}
+
+// multiplyExactly works on 2×4 elements of d at a time, which fills the registers. Every shape divides so.
+//
+//go:norace
+func (p *product) multiplyExactly() {
 	n, k := p.n, p.k
 	for i := 0; i < p.m; i += 2 {
 		a0, a1 := p.a[i*k:][:k], p.a[(i+1)*k:][:k]
@@ -42,7 +137,8 @@ func (p *product) multiply() {
 			b := p.b[j*k:]
 			b0, b1, b2, b3 := b[:k], b[k:][:k], b[2*k:][:k], b[3*k:][:k]
 			d0, d1 := (*[4]float64)(p.d[i*n+j:]), (*[4]float64)(p.d[(i+1)*n+j:])
-			s00, s01, s02, s03, s10, s11, s12, s13 := d0[0], d0[1], d0[2], d0[3], d1[0], d1[1], d1[2], d1[3]
+			// Adding 0 makes -0 positive, as every sum of zero is.
+			s00, s01, s02, s03, s10, s11, s12, s13 := d0[0]+0, d0[1]+0, d0[2]+0, d0[3]+0, d1[0]+0, d1[1]+0, d1[2]+0, d1[3]+0
 			for x, u := range a0 {
 				v := a1[x]
 				s00, s10 = s00+u*b0[x], s10+v*b0[x]
@@ -55,7 +151,7 @@ func (p *product) multiply() {
 	}
 }
 
-// each is multiply with another step than adding a product, taken along k in order.
+// each is multiplyExactly with another step than adding a product, taken along k in order.
 func (p *product) each(step func(a, b, sum float64) float64) {
 	for i := range p.d {
 		for x := range p.k {

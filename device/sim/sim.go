@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 )
 
@@ -32,6 +33,9 @@ type Config struct {
 	Ignore []Fault
 	// Seed, unless it is 0, chooses another order of warps, blocks and asynchronous completions. One seed always gives one order.
 	Seed uint64
+	// TensorCores is the GPU whose tensor cores' rounding is reproduced. The default is ptx.SM90, an H100.
+	// A module whose own target is newer gets that target's.
+	TensorCores ptx.Target
 	// ProxyFences has no effect: a missing proxy fence is reported unless Ignore has MissingProxyFence.
 	ProxyFences bool
 }

@@ -259,7 +259,11 @@ func (p *coreProduct) compute(scratch *product) {
 			sums[i] = p.keep * format.value(cells[lane][p.dCell.column+i])
 		}
 	})
-	work.multiply()
+	adder := adderOf(100, numberOf(p.A).float, numberOf(p.B).float, format.float)
+	if k == 64 {
+		adder = adder.forBlocks()
+	}
+	work.multiply(&adder)
 	p.eachRun(work.d, func(lane int, sums []float64) {
 		for i := 0; p.disabled[lane/32]>>(lane%32)&1 == 0 && i < len(sums); i++ {
 			cells[lane][p.dCell.column+i] = format.code(sums[i])
@@ -304,7 +308,7 @@ func (p *coreProduct) scale(work *product) {
 	for row := range work.m {
 		_, lane, _ := p.AccumulatorCell(row, 0)
 		_, column := layout.ScaleCell(row)
-		scaleRow(work.a[row*work.k:][:work.k], cells[lane][p.scales[0].column+column]>>(8*p.ScaleIDA), p.scaleCount, format)
+		work.scaleRow(0, row, cells[lane][p.scales[0].column+column]>>(8*p.ScaleIDA), p.scaleCount, format)
 	}
 	used := uint32(lowBits(8 * p.scaleCount))
 	for col := range work.n {
@@ -319,6 +323,6 @@ func (p *coreProduct) scale(work *product) {
 				word = math.MaxUint32
 			}
 		}
-		scaleRow(work.b[col*work.k:][:work.k], word, p.scaleCount, format)
+		work.scaleRow(1, col, word, p.scaleCount, format)
 	}
 }

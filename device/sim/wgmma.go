@@ -29,6 +29,7 @@ type groupProduct struct {
 	descriptors [2]uint64
 	warps       [warpgroupWarps]*warp
 	accumulates [warpgroupWarps]bool
+	picks       []uint8 // of a sparse A
 	arrived     int
 }
 
@@ -45,6 +46,8 @@ type wgmmaOp struct {
 	aMatrix, bMatrix sharedMatrix
 	aDesc, bDesc     operand
 	accumulate       operand
+	metadata         *registerMetadata // if A is sparse
+	adder            adder
 	pc               int32
 }
 
@@ -74,9 +77,10 @@ const (
 )
 
 func (d *decoder) wgmma(x ptx.Instruction) bool {
+	if x, sparse := asGroupProduct(x); x != nil {
+		return d.groupProduct(x, sparse)
+	}
 	switch x := x.(type) {
-	case *ptx.WgmmaMmaAsync:
-		return d.groupProduct(x)
 	case *ptx.WgmmaFence:
 		return d.aligned(func(w *warp) { w.wgmma.fence = fenceDone })
 	case *ptx.WgmmaCommitGroup:
@@ -104,9 +108,10 @@ func (w *warp) warpgroup() *warpgroup {
 	return *g
 }
 
-func (d *decoder) groupProduct(x *ptx.WgmmaMmaAsync) bool {
-	m, n, k := x.Shape.MNK()
-	matrix := func(t ptx.Type, rows int, transposed, scale ptx.Operand) sharedMatrix {
+func (d *decoder) groupProduct(x *ptx.WgmmaMmaAsync, sparse sparseOperands) bool {
+	m, n, depth := x.Shape.MNK()
+	k := depth >> flag(sparse.metadata.IsSet())
+	matrix := func(t ptx.Type, rows, k int, transposed, scale ptx.Operand) sharedMatrix {
 		number := elementNumber(t)
 		return sharedMatrix{
 			major: layout.Major(transposed.Value()), number: number, rows: rows, k: k,
@@ -114,10 +119,14 @@ func (d *decoder) groupProduct(x *ptx.WgmmaMmaAsync) bool {
 		}
 	}
 	o := &wgmmaOp{
-		n: n, k: k, aMatrix: matrix(x.AType, m, x.TransA, x.ScaleA), bMatrix: matrix(x.BType, n, x.TransB, x.ScaleB),
+		n: n, k: k, aMatrix: matrix(x.AType, m, k, x.TransA, x.ScaleA), bMatrix: matrix(x.BType, n, depth, x.TransB, x.ScaleB),
 		aDesc: d.source(x.ADesc, ptx.U64), bDesc: d.source(x.BDesc, ptx.U64), accumulate: d.source(x.ScaleD, ptx.Pred),
 		sum:       d.spread(newFragment(d.dests(x.D), x.DType), layout.Accumulator(), n),
 		registers: d.spread(newFragment(d.sources(x.A, ptx.B32), x.AType), layout.OperandA(x.AType.Bits()), k),
+	}
+	o.adder = adderOf(d.tensorCores(), formatOf(x.AType), formatOf(x.BType), formatOf(x.DType))
+	if sparse.metadata.IsSet() {
+		o.metadata = d.registerMetadata(sparse.metadata, sparse.selector, x.AType.Bits(), false)
 	}
 	o.sum.number.saturate, o.pc = x.SatFinite, int32(len(d.program.code))
 	d.aligned(func(w *warp) { w.joinProduct(o) })
@@ -146,6 +155,12 @@ func (w *warp) joinProduct(o *wgmmaOp) {
 	w.occupyRegisters(o)
 	place := w.index % warpgroupWarps
 	p.warps[place], p.accumulates[place] = w, w.uniform(o.accumulate, 1, "scale-d") != 0
+	if o.metadata != nil {
+		if p.picks == nil {
+			p.picks = make([]uint8, warpgroupWarps*rowsPerWarp*o.k)
+		}
+		o.metadata.read(w, p.picks[place*rowsPerWarp*o.k:][:rowsPerWarp*o.k])
+	}
 	w.cluster.progress++
 	if p.arrived++; !p.met() {
 		return
@@ -184,6 +199,9 @@ func (g *warpgroup) complete(c *cluster, through uint32) {
 		p := g.pending[0]
 		g.pending = g.pending[1:]
 		work := c.shape(warpgroupWarps*rowsPerWarp, p.n, p.k)
+		if p.picks != nil {
+			copy(work.sparse(), p.picks)
+		}
 		p.b.load(work.b)
 		if p.a.block != nil {
 			p.a.load(work.a)
@@ -199,7 +217,7 @@ func (g *warpgroup) complete(c *cluster, through uint32) {
 		for i := 0; p.a.block == nil && p.aMatrix.negated && i < len(work.a); i++ {
 			work.a[i] = -work.a[i]
 		}
-		work.multiply()
+		work.multiply(&p.adder)
 		for i, w := range p.warps {
 			p.sum.write(w, work.d[i*rowsPerWarp*p.n:])
 		}
@@ -249,8 +267,11 @@ func wgmmaRegisters(f *ptx.Function) (marked []bool) {
 	var work []ptx.Operand
 	for _, in := range f.Body {
 		var x ptx.WgmmaMmaAsync
+		var sparse ptx.WgmmaMmaAsyncSp
 		if x.Decode(f, in) {
 			work = append(append(work, x.D...), x.A...)
+		} else if sparse.Decode(f, in) {
+			work = append(append(work, sparse.D...), sparse.A...)
 		}
 	}
 	if len(work) == 0 {
@@ -276,7 +297,7 @@ func wgmmaRegisters(f *ptx.Function) (marked []bool) {
 
 // checkWgmmaRegisters guards an instruction that names a register which a wgmma may be using.
 func (d *decoder) checkWgmmaRegisters(x ptx.Instruction) {
-	if _, isProduct := x.(*ptx.WgmmaMmaAsync); isProduct || d.registers.watched == nil {
+	if product, _ := asGroupProduct(x); product != nil || d.registers.watched == nil {
 		return
 	}
 	var used [2][]slot // read, and written

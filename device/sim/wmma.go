@@ -89,7 +89,7 @@ func (d *decoder) storeTile(x *ptx.WmmaStore) bool {
 
 func (d *decoder) tileProduct(x *ptx.WmmaMma) bool {
 	if x.SatFinite && x.DType != ptx.S32 {
-		return d.refuse("")
+		return d.refuse("(the saturation of floating-point sums, which PTX 6.5 removed)")
 	}
 	aType, bType := cmp.Or(x.AType, ptx.F16), cmp.Or(x.BType, ptx.F16)
 	a, m, k := d.tile(d.sources(x.A, aType), aType, ptx.MatrixA, x.Shape)
@@ -97,5 +97,9 @@ func (d *decoder) tileProduct(x *ptx.WmmaMma) bool {
 	c, _, _ := d.tile(d.sources(x.C, x.CType), x.CType, ptx.MatrixC, x.Shape)
 	sum, _, _ := d.tile(d.dests(x.D), x.DType, ptx.MatrixD, x.Shape)
 	sum.number.saturate = x.SatFinite
-	return d.product([3]int{m, n, k}, a, b, c, sum, x.Op, x.Round, nil)
+	o := warpOp{adder: adderOf(d.tensorCores(), a.number.float, b.number.float, sum.number.float), op: x.Op, round: x.Round}
+	if aType == ptx.TF32 {
+		o.adder.terms = 4 // ptxas builds it from m16n8k4
+	}
+	return d.product([3]int{m, n, k}, a, b, c, sum, o)
 }

@@ -1,0 +1,122 @@
+package sim
+
+import (
+	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/layout"
+)
+
+// A sparsity reads the metadata of a sparse A. Each chunk of a row has a code of four bits, which names
+// two of the chunk's four quarters. A holds only those two, so it is half as deep as B.
+type sparsity struct {
+	chunk   int  // elements of B's depth: 2 for tf32, whose quarters are half an element, 8 for packed 4-bit types, and else 4
+	ordered bool // the quarters must come in rising order
+}
+
+func sparsityOf(elementBits int, ordered bool) sparsity {
+	switch elementBits {
+	case 32:
+		return sparsity{2, ordered}
+	case 4:
+		return sparsity{8, ordered}
+	}
+	return sparsity{4, ordered}
+}
+
+// pick notes which elements of B's depth the stored elements of a chunk meet. It returns what is wrong with the code, if anything.
+func (s sparsity) pick(row []uint8, chunk int, code uint32) (want string) {
+	first, second, stored := int(code&3), int(code>>2&3), s.chunk/2
+	for i := range stored {
+		quarter := first
+		if 2*i >= stored {
+			quarter = second
+		}
+		row[chunk*stored+i] = uint8(chunk*s.chunk + quarter*s.chunk/4 + i%max(stored/2, 1))
+	}
+	switch {
+	case s.chunk == 2 && code&15 != 0b0100 && code&15 != 0b1110:
+		return "tf32 has only 0b0100 and 0b1110"
+	case first == second:
+		return "its two indices must differ"
+	case s.ordered && first > second:
+		return "its low index must be the lesser"
+	}
+	return ""
+}
+
+const badMetadata = "the sparsity metadata of row %d, columns %d to %d, is 0b%04b; %s"
+
+// registerMetadata is the metadata of a sparse mma or wgmma.
+type registerMetadata struct {
+	sparsity
+	register operand
+	where    places // in 16 rows of 16 chunks, of which the selector picks some columns
+	selector int
+}
+
+func (d *decoder) registerMetadata(metadata, selector ptx.Operand, elementBits int, ordered bool) *registerMetadata {
+	return &registerMetadata{
+		sparsity: sparsityOf(elementBits, ordered), register: d.source(metadata, ptx.B32),
+		where: d.placesOf(layout.SparseMetadata(elementBits), 8, 16), selector: int(selector.Value()),
+	}
+}
+
+// read fills in the picks of a warp's 16 rows.
+func (m *registerMetadata) read(w *warp, picks []uint8) {
+	k := len(picks) / rowsPerWarp
+	chunks, words := 2*k/m.chunk, w.reg(m.register)
+	if (m.selector+1)*chunks > 16 {
+		w.fail(0, Illegal, "the sparsity selector is %d; for this shape it must be below %d", m.selector, 16/chunks)
+	}
+	for value := range m.where {
+		for l, index := range &m.where[value] {
+			row, chunk, code := int(index)/16, int(index)%16-m.selector*chunks, uint32(words[l]>>(4*value)&15)
+			if chunk < 0 || chunk >= chunks {
+				continue
+			}
+			if want := m.pick(picks[row*k:], chunk, code); want != "" {
+				w.fail(l, Illegal, badMetadata, row, chunk*m.chunk, (chunk+1)*m.chunk-1, code, want)
+			}
+		}
+	}
+}
+
+// sparseOperands are what a sparse instruction has beyond its dense form. They are unset for a dense one.
+type sparseOperands struct {
+	metadata, selector ptx.Operand
+	ordered            bool
+}
+
+// asWarpProduct returns any kind of mma in the dense one's struct, or nil for another instruction.
+func asWarpProduct(x ptx.Instruction) (*ptx.Mma, sparseOperands) {
+	switch x := x.(type) {
+	case *ptx.Mma:
+		return x, sparseOperands{}
+	case *ptx.MmaSp:
+		return &ptx.Mma{
+			Shape: x.Shape, DType: x.DType, AType: x.AType, BType: x.BType, CType: x.CType, SatFinite: x.SatFinite,
+			D: x.D, A: x.A, B: x.B, C: x.C,
+		}, sparseOperands{x.Metadata, x.Selector, false}
+	case *ptx.MmaSpOrderedMetadata:
+		return &ptx.Mma{
+			Shape: x.Shape, DType: x.DType, AType: x.AType, BType: x.BType, CType: x.CType, SatFinite: x.SatFinite,
+			Kind: x.Kind, BlockScale: x.BlockScale, ScaleVec: x.ScaleVec, SType: x.SType,
+			D: x.D, A: x.A, B: x.B, C: x.C, ScaleA: x.ScaleA, SelectA: x.SelectA, ScaleB: x.ScaleB, SelectB: x.SelectB,
+		}, sparseOperands{x.Metadata, x.Selector, true}
+	}
+	return nil, sparseOperands{}
+}
+
+// asGroupProduct is asWarpProduct for wgmma.
+func asGroupProduct(x ptx.Instruction) (*ptx.WgmmaMmaAsync, sparseOperands) {
+	switch x := x.(type) {
+	case *ptx.WgmmaMmaAsync:
+		return x, sparseOperands{}
+	case *ptx.WgmmaMmaAsyncSp:
+		return &ptx.WgmmaMmaAsync{
+			Shape: x.Shape, DType: x.DType, AType: x.AType, BType: x.BType, SatFinite: x.SatFinite,
+			D: x.D, A: x.A, ADesc: x.ADesc, BDesc: x.BDesc,
+			ScaleD: x.ScaleD, ScaleA: x.ScaleA, ScaleB: x.ScaleB, TransA: x.TransA, TransB: x.TransB,
+		}, sparseOperands{x.Metadata, x.Selector, false}
+	}
+	return nil, sparseOperands{}
+}
