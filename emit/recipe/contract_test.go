@@ -2,80 +2,15 @@ package recipe
 
 import (
 	"errors"
-	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 )
-
-func ExampleQuantize() {
-	m, scale, _ := Quantize(dtype.NVFP4, 1, 4, []float32{1344, -672, 100, 0})
-	fmt.Printf("elements % x, block scales % x, tensor scale %v\n", m.Data, m.Scales, scale)
-	fmt.Println(m.Values())
-	// Output:
-	// elements d7 01, block scales 7e, tensor scale 0.5
-	// [2688 -1344 224 0]
-}
-
-func TestNewMatrixBytes(t *testing.T) {
-	inf, nan := float32(math.Inf(1)), float32(math.NaN())
-	for _, c := range []struct {
-		of     dtype.Type
-		values []float32
-		want   string
-	}{
-		{dtype.I8, []float32{-200, 2.5, nan, inf}, "80 02 00 7f|"},
-		{dtype.I32, []float32{-1, 3e9}, "ff ff ff ff ff ff ff 7f|"},
-		{dtype.E5M2, []float32{1.5, 1e9}, "3e 7b|"},
-		// 7/6 rounds up to 2, and 7/2 to the even 4. The odd row ends in a zero.
-		{dtype.MXFP4, []float32{7, -1, 3}, "96 03|80"},
-		{dtype.MXFP4, []float32{0, 0}, "00|00"},
-		{dtype.NVFP4, []float32{0, 0}, "00|00"},
-		{dtype.NVFP4, []float32{inf, 3}, "77|30"},
-	} {
-		m, err := NewMatrix(c.of, 1, len(c.values), c.values)
-		if got := fmt.Sprintf("% x|% x", m.Data, m.Scales); err != nil || got != c.want {
-			t.Errorf("%v %v: got %s, %v; want %s", c.of, c.values, got, err, c.want)
-		}
-	}
-}
-
-func TestQuantizeStaysNear(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		of := rapid.SampledFrom([]dtype.Type{dtype.F16, dtype.BF16, dtype.I8, dtype.E4M3, dtype.E5M2, dtype.NVFP4, dtype.MXFP4, dtype.F32, dtype.I32}).Draw(t, "type")
-		rows, columns := rapid.IntRange(1, 3).Draw(t, "rows"), rapid.IntRange(1, 70).Draw(t, "columns")
-		var values []float32
-		for _, n := range rapid.SliceOfN(rapid.IntRange(-9999, 9999), rows*columns, rows*columns).Draw(t, "values") {
-			values = append(values, float32(n))
-		}
-		m, scale, err := Quantize(of, rows, columns, values)
-		if err := errors.Join(err, m.check("m", of, rows, columns)); err != nil {
-			t.Fatal(err)
-		}
-		// Half of the widest step, as a fraction of the largest value.
-		step := map[dtype.Type]float64{dtype.F16: 0x1p-11, dtype.BF16: 0x1p-8, dtype.I8: 1.0 / 254, dtype.E4M3: 0x1p-4, dtype.E5M2: 0x1p-3, dtype.NVFP4: 0.2, dtype.MXFP4: 0.25}[of]
-		padded := m.resized(rows+1, columns+33)
-		for i, v := range m.Values() {
-			if row, column := i/columns, i%columns; float64(v) != m.At(row, column) || float64(v) != padded.At(row, column) {
-				t.Fatalf("element %d is %v in Values, %v at its place and %v once padded", i, v, m.At(row, column), padded.At(row, column))
-			}
-			if math.Abs(float64(v*scale-values[i])) > 1.001*step*float64(largest(values)) {
-				t.Fatalf("%v became %v", values[i], v*scale)
-			}
-		}
-		if padded.At(rows, 0) != 0 || padded.At(0, columns) != 0 {
-			t.Fatal("the padding is not zero")
-		}
-	})
-}
 
 type unusedMemory struct{ device.Memory }
 
@@ -105,7 +40,7 @@ func TestLaunchNamesTheBrokenRule(t *testing.T) {
 	if _, err := g.Launch(Problem{Size: Size{1, 1, 32}, Alpha: 2}, device.Info{}); err == nil || !strings.Contains(err.Error(), "has none") {
 		t.Errorf("got %v", err)
 	}
-	if _, err := g.Upload(nil, Operands{A: Matrix{Type: dtype.I8, Rows: 1, Columns: 2}, B: Matrix{Rows: 1}}); err == nil || !strings.Contains(err.Error(), "A has 0 bytes") {
+	if _, err := g.Upload(nil, Operands{A: Matrix{Type: dtype.I8, Rows: 1, Columns: 2}, B: Matrix{Rows: 1}}); err == nil || !strings.Contains(err.Error(), "A: 1x2 of i8 has 0 bytes") {
 		t.Errorf("got %v", err)
 	}
 }

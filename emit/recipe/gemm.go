@@ -165,9 +165,9 @@ func (g *GEMM) Upload(d device.Device, o Operands) (Problem, error) {
 
 func (g *GEMM) uploadInputs(d device.Device, o Operands) (Problem, error) {
 	s, hasC := o.Size(), o.C.Type != 0
-	err := cmp.Or(g.checkSize(s), o.A.check("A", g.In, s.M, s.K), o.B.check("B", g.In, s.N, s.K))
+	err := cmp.Or(g.checkSize(s), checkMatrix("A", o.A, g.In, s.M, s.K), checkMatrix("B", o.B, g.In, s.N, s.K))
 	if err == nil && hasC {
-		err = o.C.check("C", g.Out, s.M, s.N)
+		err = checkMatrix("C", o.C, g.Out, s.M, s.N)
 	}
 	if err != nil {
 		return Problem{}, err
@@ -183,11 +183,11 @@ func (g *GEMM) uploadInputs(d device.Device, o Operands) (Problem, error) {
 		return b
 	}
 	p := Problem{Size: g.Padded(s), Alpha: o.Alpha, Extra: o.Extra}
-	a, b := o.A.resized(p.M, p.K), o.B.resized(p.N, p.K)
+	a, b := o.A.Resized(p.M, p.K), o.B.Resized(p.N, p.K)
 	p.A, p.ScaleA = upload(a.Data, p.M, g.PackA), upload(a.Scales, p.M, g.PackScales)
 	p.B, p.ScaleB = upload(b.Data, p.N, g.PackB), upload(b.Scales, p.N, g.PackScales)
 	if hasC {
-		p.C = upload(o.C.resized(p.M, p.N).Data, p.M, nil)
+		p.C = upload(o.C.Resized(p.M, p.N).Data, p.M, nil)
 	}
 	if err != nil {
 		return Problem{}, errors.Join(err, p.Free())
@@ -228,7 +228,7 @@ func (g *GEMM) run(ctx context.Context, d device.Device, program device.Program,
 // result cuts the padding off D.
 func (g *GEMM) result(data []byte, s Size) Matrix {
 	padded := g.Padded(s)
-	return Matrix{Type: g.Out, Rows: padded.M, Columns: padded.N, Data: data}.resized(s.M, s.N)
+	return Matrix{Type: g.Out, Rows: padded.M, Columns: padded.N, Data: data}.Resized(s.M, s.N)
 }
 
 // release runs a deferred clean-up, and keeps the first error. Once ctx has ended a kernel may still

@@ -38,7 +38,7 @@ func referenceSums(ctx context.Context, a, b Matrix, seed uint64) ([]sum, error)
 			return nil, err
 		}
 		bottom := min(top+cell, m)
-		band = a.appendRows(band[:0], top, bottom)
+		band = a.AppendRows(band[:0], top, bottom)
 		add := func(i, j int) {
 			value, magnitude := dot(band[(i-top)*k:][:k], bValues[j*k:][:k])
 			sums = append(sums, sum{int32(i), int32(j), value, magnitude})

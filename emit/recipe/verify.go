@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/tensor"
 )
 
 // ErrWrong is wrapped by the error of a Verify whose kernel ran, but wrote the wrong thing.
@@ -108,7 +109,7 @@ func randomMatrix(t dtype.Type, rows, columns int, source *rand.PCG) Matrix {
 	powerOfTwo := func(spread uint64) float32 {
 		return float32(int(1)<<(source.Uint64()%(2*spread+1))) / float32(int(1)<<spread)
 	}
-	return buildMatrix(t, rows, columns, func(_ int, row []float32) {
+	m, _ := tensor.Generate(t, rows, columns, func(_ int, row []float32) {
 		run := columns
 		if t.ScaleBlock() > 0 {
 			run = t.ScaleBlock()
@@ -117,7 +118,7 @@ func randomMatrix(t dtype.Type, rows, columns int, source *rand.PCG) Matrix {
 			var limit float32 = 1
 			switch t {
 			case dtype.I8:
-				limit = 1 << 7
+				limit = 127
 			case dtype.I32:
 				limit = 1 << 20
 			case dtype.E4M3, dtype.E5M2:
@@ -132,6 +133,7 @@ func randomMatrix(t dtype.Type, rows, columns int, source *rand.PCG) Matrix {
 			}
 		}
 	})
+	return m
 }
 
 // poison is every byte of D before a run: a NaN in f16, and far beyond any result in the other types.
@@ -188,7 +190,7 @@ func checkWritten(d Matrix) error {
 	poisoned := float32(Matrix{Type: d.Type, Rows: 1, Columns: 1, Data: bytes.Repeat([]byte{poison}, 4)}.At(0, 0))
 	var row []float32
 	for i := range d.Rows {
-		row = d.appendRows(row[:0], i, i+1)
+		row = d.AppendRows(row[:0], i, i+1)
 		for j, v := range row {
 			if v == poisoned || math.IsNaN(float64(v)) {
 				return fmt.Errorf("%w: D[%d][%d] was never written, or is NaN", ErrWrong, i, j)
