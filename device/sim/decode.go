@@ -102,7 +102,7 @@ func (d *decoder) decodeFunction(f *function) {
 
 func (d *decoder) decodeInstruction(in ptx.Inst) {
 	f := d.function.source
-	d.inst, d.template = in, op{guard: noGuard, line: in.Line, mnemonic: in.Variant().Mnemonic}
+	d.inst, d.template = in, op{guard: noGuard, line: in.Line, mnemonic: ptx.Internal.Variant(in).Mnemonic}
 	if guard := f.Guard(in); guard.IsSet() {
 		d.template.guard = d.registers.slotOf(guard)
 		if guard.Negated() {
@@ -122,7 +122,7 @@ func (d *decoder) decodeInstruction(in ptx.Inst) {
 
 // keepInStep orders an access to shared memory after all those of its warp, on a target whose lanes run in lockstep.
 func (d *decoder) keepInStep() {
-	if e := d.inst.Variant().Effects; d.program.lockstep && d.program.tracked && (e.Reads|e.Writes)&ptx.Shared.Resources() != 0 {
+	if e := d.inst.Effects(); d.program.lockstep && d.program.tracked && (e.Reads|e.Writes)&ptx.Shared.Resources() != 0 {
 		d.emit(func(w *warp, _ mask) { w.synchronise(w.alive) })
 	}
 }

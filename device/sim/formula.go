@@ -41,7 +41,7 @@ func packed(t ptx.Type, f func(a, b, c uint64) uint64) func(a, b, c uint64) uint
 // as the type that the table gives it. They are padded with zeros to at least three.
 func (d *decoder) inputs() []operand {
 	var inputs []operand
-	for i, info := range d.inst.Variant().Operands {
+	for i, info := range ptx.Internal.Variant(d.inst).Operands {
 		if info.Role != ptx.Out {
 			inputs = append(inputs, d.sources(d.function.source.Elements(d.inst, i), info.Type)...)
 		}

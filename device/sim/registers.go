@@ -39,7 +39,7 @@ func eachRegister(f *ptx.Function, in ptx.Inst, visit func(register int, role pt
 		visit(guard.Register(), ptx.In)
 	}
 	for _, results := range [...]bool{false, true} {
-		for i, info := range in.Variant().Operands {
+		for i, info := range ptx.Internal.Variant(in).Operands {
 			for _, o := range f.Elements(in, i) {
 				if o.Kind() == ptx.IndexedOperand {
 					register, _ := o.Index()

@@ -66,28 +66,27 @@ func (f *Function) Call(callee *Function, args ...ptx.Operand) ptx.Operand {
 // call passes values through parameter variables in a scope of their own, as compilers do.
 // Only the call itself may have a guard.
 func (f *Function) call(callee ptx.Operand, resultType ptx.Type, args ...ptx.Operand) (result ptx.Operand) {
-	m := f.module.ptx
 	variable := func(t ptx.Type) ptx.Operand {
 		return f.s.Declare(parameter(f.freshName("$param"), t, false))
 	}
-	f.s.SetGuard(ptx.Operand{})
-	f.s.Add(m.TextStatement(ptx.OpenStatement, ""))
-	call := ptx.Call{Func: callee}
-	for i, arg := range args {
-		call.Args = append(call.Args, variable(arg.Type()))
-		f.storeParameter(call.Args[i], arg)
-	}
-	if resultType != 0 {
-		call.Results = []ptx.Operand{variable(resultType)}
-	}
-	f.s.SetGuard(f.guard)
-	call.Emit(f.s)
-	f.s.SetGuard(ptx.Operand{})
-	if resultType != 0 {
-		result = f.loadParameter(resultType, call.Results[0])
-	}
-	f.s.Add(m.TextStatement(ptx.CloseStatement, ""))
-	f.s.SetGuard(f.guard)
+	guard := f.s.SetGuard(ptx.Operand{})
+	f.s.Braces(func() {
+		call := ptx.Call{Func: callee}
+		for i, arg := range args {
+			call.Args = append(call.Args, variable(arg.Type()))
+			f.storeParameter(call.Args[i], arg)
+		}
+		if resultType != 0 {
+			call.Results = []ptx.Operand{variable(resultType)}
+		}
+		f.s.SetGuard(guard)
+		call.Emit(f.s)
+		f.s.SetGuard(ptx.Operand{})
+		if resultType != 0 {
+			result = f.loadParameter(resultType, call.Results[0])
+		}
+	})
+	f.s.SetGuard(guard)
 	return result
 }
 

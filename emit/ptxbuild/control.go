@@ -16,7 +16,7 @@ func (f *Function) Place(label ptx.Operand) { f.s.Place(label) }
 // ownLabel returns a label for control flow that a helper writes.
 func (f *Function) ownLabel() ptx.Operand {
 	f.unguarded()
-	return f.s.UncheckedLabel()
+	return ptx.Internal.UncheckedLabel(f.s)
 }
 
 func (f *Function) unguarded() {
@@ -29,9 +29,18 @@ func (f *Function) unguarded() {
 func (f *Function) Branch(label ptx.Operand) { ptx.Bra{Target: label}.Emit(f.s) }
 
 // BranchIf jumps to a label where the predicate holds.
-func (f *Function) BranchIf(p, label ptx.Operand) { ptx.Bra{Target: label}.Emit(f.When(p)) }
+func (f *Function) BranchIf(p, label ptx.Operand) {
+	if !p.IsSet() || f.s.Guard().IsSet() {
+		ptx.Bra{Target: label}.Emit(f.When(p))
+		return
+	}
+	// When would allocate.
+	f.s.SetGuard(p)
+	f.Branch(label)
+	f.s.SetGuard(ptx.Operand{})
+}
 
-// When returns a sink that guards one instruction by a predicate:
+// When returns a sink that guards all that is emitted to it by a predicate:
 //
 //	ptx.Trap{}.Emit(k.When(failed))
 func (f *Function) When(p ptx.Operand) ptx.Sink { return f.s.When(p) }

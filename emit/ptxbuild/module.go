@@ -20,6 +20,8 @@ import (
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
+func init() { ptx.HelperPackage() }
+
 // Module builds one PTX file. It is not safe for concurrent use, but separate modules are.
 type Module struct {
 	ptx       *ptx.Module
@@ -114,8 +116,7 @@ func (f *Function) end() (reopen func()) {
 }
 
 func isReturn(f *ptx.Function, in ptx.Inst) bool {
-	v := in.Variant()
-	return v != nil && v.Opcode == ptx.OpcodeRet && !f.Guard(in).IsSet()
+	return in.Opcode() == ptx.OpcodeRet && !f.Guard(in).IsSet()
 }
 
 // Build returns the whole module's code with this kernel's name, block, cluster and dynamic shared memory, ready for a device.

@@ -51,7 +51,7 @@ func (f *Function) isInput(id SymbolID) bool {
 
 // checkCall compares a call with all that it may reach.
 func (s *Stream) checkCall(v *Variant, operands []Operand) error {
-	f, m := &s.function, s.function.module
+	f, m := s.function, s.function.module
 	call := callSite{stream: s, variant: v}
 	var named *Symbol
 	at := 0
@@ -187,8 +187,8 @@ func passesAs(o Operand, t Type) bool {
 	return t.Kind() == FloatKind || t.Kind() == BitsKind
 }
 
-// SameSignature reports whether two functions have the same kinds of results and parameters, and device functions the same directives.
-func (f *Function) SameSignature(other *Function) bool {
+// sameSignature reports whether two functions have the same kinds of results and parameters, and device functions the same directives.
+func (f *Function) sameSignature(other *Function) bool {
 	same := func(a, b SymbolID) bool {
 		x, y := &f.module.symbols[a], &other.module.symbols[b]
 		return x.Space == y.Space && x.Type == y.Type && x.Vector == y.Vector && x.Alignment() == y.Alignment() && slices.Equal(x.Dims, y.Dims)
@@ -202,6 +202,3 @@ func (f *Function) hasAttributesOf(other *Function) bool {
 		return !slices.ContainsFunc(f.Attributes, func(b Attribute) bool { return a.Name == b.Name && slices.Equal(a.Values, b.Values) })
 	})
 }
-
-// TakesLabel reports whether the operand is the target of a jump, which text may name before placing it.
-func (info *OperandInfo) TakesLabel() bool { return info.accepts&acceptsLabel != 0 }

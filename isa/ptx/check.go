@@ -93,14 +93,14 @@ func (info *OperandInfo) needFor(o Operand) need {
 
 // isPlainRegister reports whether o is a register of this function with no marks.
 func (s *Stream) isPlainRegister(o Operand) bool {
-	f := &s.function
-	return o.tag&^(0xff<<typeShift) == f.registerTag() && int(o.index) < len(f.Registers)
+	f := s.function
+	return o.tag&^(0xff<<typeShift) == f.registerTag && int(o.index) < len(f.Registers)
 }
 
 // symbol returns the symbol that o names, if this function can see it.
 func (s *Stream) symbol(o Operand) *Symbol {
-	f := &s.function
-	if o.Kind() != SymbolOperand || int(o.index) >= len(f.module.symbols) {
+	f := s.function
+	if o.Kind() != SymbolOperand || o.tag&ownerBits != f.module.owner || int(o.index) >= len(f.module.symbols) {
 		return nil
 	}
 	if symbol := &f.module.symbols[o.index]; symbol.owner == nil || symbol.owner == f {
@@ -132,7 +132,7 @@ func (s *Stream) fits(info *OperandInfo, o Operand, strict bool) bool {
 		readable := info.registers.has(row.typ) || info.registers&row.also != 0
 		return info.accepts&acceptsSpecial != 0 && readable && o.value == 0
 	case IndexedOperand:
-		symbol := s.symbol(Operand{tag: uint32(SymbolOperand), index: o.index})
+		symbol := s.symbol(Operand{tag: uint32(SymbolOperand) | o.tag&ownerBits, index: o.index})
 		return !strict && symbol != nil && info.accepts&acceptsArgument == 0 && info.symbolFits(symbol, 0)
 	case SymbolOperand:
 		symbol := s.symbol(o)

@@ -138,7 +138,7 @@ func TestLookup(t *testing.T) {
 		{"tensormap.cp_fenceproxy.shared::cta.global.tensormap::generic.release.gpu.sync.aligned", "[_],[_],_",
 			".shared::cta is out of place; the form is tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.scope.sync.aligned [dst], [src], size"},
 	} {
-		variants, err := ptx.Lookup(c.mnemonic, c.layout)
+		variants, err := ptx.Internal.Lookup(c.mnemonic, c.layout)
 		got := strings.TrimPrefix(fmt.Sprint(err), c.mnemonic+": ")
 		if err == nil {
 			got = variants[0].Mnemonic
@@ -166,7 +166,7 @@ func TestEffectsAndRoles(t *testing.T) {
 		{"wgmma.mma_async.sync.aligned.m64n8k32.s32.s8.s8", "_,_,_,_", []string{"d"}, ptx.Effects{Reads: shared, Async: []string{"wgmma"}, Convergent: "warpgroup"}},
 		{"bra", "_", nil, ptx.Effects{Control: true}},
 	} {
-		variants, err := ptx.Lookup(c.mnemonic, c.layout)
+		variants, err := ptx.Internal.Lookup(c.mnemonic, c.layout)
 		if err != nil {
 			t.Fatal(err)
 		}

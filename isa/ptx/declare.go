@@ -19,7 +19,7 @@ func (m *Module) Kernel(name string) *Stream {
 func (m *Module) Func(name string) *Stream {
 	s := m.define(name)
 	if s.function.number > 0 {
-		m.Preamble = append(m.Preamble, s.function.Statement(FunctionHeaderStatement))
+		m.Preamble = append(m.Preamble, s.function.statement(FunctionHeaderStatement))
 	}
 	return s
 }
@@ -27,8 +27,8 @@ func (m *Module) Func(name string) *Stream {
 // Extern declares a device function that is defined elsewhere, such as the driver's vprintf, and returns its name.
 // The result is 0 if it has none.
 func (m *Module) Extern(name string, result Type, params ...Type) Operand {
-	s := m.AddFunction(name)
-	f := &s.function
+	s := m.addFunction(name)
+	f := s.function
 	f.Linkage, f.Bodiless = Extern, true
 	if result != 0 {
 		s.DeclareResult(Symbol{Name: name + "$result", Space: Param, Type: result})
@@ -36,32 +36,37 @@ func (m *Module) Extern(name string, result Type, params ...Type) Operand {
 	for i, t := range params {
 		s.Param(name+"$"+strconv.Itoa(i), t)
 	}
-	m.Preamble = append(m.Preamble, f.Statement(FunctionHeaderStatement))
+	m.Preamble = append(m.Preamble, f.statement(FunctionHeaderStatement))
 	return m.addNamed(nil, Symbol{Name: name, Kind: FunctionSymbol, Function: f})
 }
 
 func (m *Module) define(name string) *Stream {
-	s := m.adopt(newRoomyStream(), name)
-	s.name = m.addNamed(nil, Symbol{Name: name, Kind: FunctionSymbol, Function: &s.function})
-	m.Body = append(m.Body, s.function.Statement(FunctionStatement))
+	s := m.adopt(newRoomyFunction(), name)
+	s.function.name = m.addNamed(nil, Symbol{Name: name, Kind: FunctionSymbol, Function: s.function})
+	m.Body = append(m.Body, s.function.statement(FunctionStatement))
 	return s
 }
 
 // Declare adds a variable that all functions of the module can use, and returns its name.
 func (m *Module) Declare(variable Symbol) Operand {
-	name := m.addVariable(nil, variable, InModule)
-	m.Preamble = append(m.Preamble, m.SymbolStatement(DeclarationStatement, name.Symbol()))
+	name := m.addVariable(nil, variable, inModule)
+	m.Preamble = append(m.Preamble, m.symbolStatement(DeclarationStatement, name.Symbol()))
 	return name
 }
 
 // Name returns the operand that names the function, as a call needs it.
-func (s *Stream) Name() Operand { return s.name }
+func (s *Stream) Name() Operand { return s.function.name }
 
 // Declare adds a variable at this point of the function, and returns its name.
 func (s *Stream) Declare(variable Symbol) Operand {
 	m := s.function.module
-	name := m.addVariable(&s.function, variable, InBody)
-	s.Add(m.SymbolStatement(DeclarationStatement, name.Symbol()))
+	name := m.addVariable(s.function, variable, inBody)
+	// What a pass declares goes at the top, outside the braces that its cursor may be in.
+	if statement := m.symbolStatement(DeclarationStatement, name.Symbol()); s.body == &s.function.Body {
+		s.add(statement)
+	} else {
+		s.function.Preamble = append(s.function.Preamble, statement)
+	}
 	return name
 }
 
@@ -72,22 +77,22 @@ func (s *Stream) Param(name string, t Type) Operand {
 
 // DeclareParam adds any parameter, such as an aligned array, and returns its name.
 func (s *Stream) DeclareParam(param Symbol) Operand {
-	place := InParams
+	place := inParams
 	if s.function.Kernel {
-		place = InKernelParams
+		place = inKernelParams
 	}
-	name := s.function.module.addVariable(&s.function, param, place)
+	name := s.function.module.addVariable(s.function, param, place)
 	s.function.Params = append(s.function.Params, name.Symbol())
 	return name
 }
 
 // DeclareResult adds a device function's result and returns its name.
 func (s *Stream) DeclareResult(result Symbol) Operand {
-	f := &s.function
+	f := s.function
 	if f.Kernel || len(f.Results) > 0 {
 		s.Fail(fmt.Errorf("result %s: a kernel has no result, and a device function at most one", result.Name))
 	}
-	name := f.module.addVariable(f, result, InResults)
+	name := f.module.addVariable(f, result, inResults)
 	f.Results = append(f.Results, name.Symbol())
 	return name
 }
@@ -99,28 +104,28 @@ func (s *Stream) Attribute(name string, values ...int) {
 
 // Reg returns a new register that holds a t.
 func (s *Stream) Reg(t Type) Operand {
-	declared := t.Register()
-	if s.banks[declared] == 0 && !s.openBank(t) {
+	f, declared := s.function, t.Register()
+	if f.banks[declared] == 0 && !s.openBank(t) {
 		return Operand{}
 	}
-	id := s.banks[declared] - 1
-	bank := &s.function.module.symbols[id]
+	id := f.banks[declared] - 1
+	bank := &f.module.symbols[id]
 	bank.Count++
-	return s.function.AddRegister(Register{Declaration: id, Number: uint32(bank.Count - 1), Type: t})
+	return f.addRegister(Register{Declaration: id, Number: uint32(bank.Count - 1), Type: t})
 }
 
 // openBank declares the numbered registers that hold a t.
 func (s *Stream) openBank(t Type) bool {
-	f, declared := &s.function, t.Register()
+	f, declared := s.function, t.Register()
 	if declared == 0 {
 		s.Fail(fmt.Errorf("no register holds the type .%v", t))
 		return false
 	}
-	bank := Symbol{Name: declared.row().prefix, Space: Reg, Type: declared}
-	s.Fail(f.module.CheckVariable(&bank, InBody))
-	id := f.module.AddSymbol(f, bank).Symbol()
-	f.Preamble = append(f.Preamble, f.module.SymbolStatement(DeclarationStatement, id))
-	s.banks[declared] = id + 1
+	bank := Symbol{Name: f.module.freeStem(declared.row().prefix), Space: Reg, Type: declared}
+	s.Fail(f.module.checkVariable(&bank, inBody))
+	id := f.module.addSymbol(f, bank).Symbol()
+	f.Preamble = append(f.Preamble, f.module.symbolStatement(DeclarationStatement, id))
+	f.banks[declared] = id + 1
 	return true
 }
 
@@ -143,21 +148,21 @@ const labelPrefix = "$L"
 // reservedLabel remembers where a label was made, in case it is never placed.
 type reservedLabel struct {
 	id     SymbolID
-	caller callers
+	caller []uintptr
 }
 
 // Label returns a new label, which must be given to [Stream.Place] once.
 func (s *Stream) Label() Operand {
-	m, label := s.function.module, s.UncheckedLabel()
-	m.labels = append(m.labels, reservedLabel{id: label.Symbol()})
-	m.labels[len(m.labels)-1].caller.capture()
+	m, label := s.function.module, s.uncheckedLabel()
+	m.labels = append(m.labels, reservedLabel{label.Symbol(), callers()})
 	return label
 }
 
-// UncheckedLabel is for builders that are sure to place their labels. It saves [Stream.Label]'s look at the call stack.
-func (s *Stream) UncheckedLabel() Operand {
-	s.labels++
-	return s.function.module.AddSymbol(&s.function, Symbol{Name: labelPrefix + strconv.Itoa(s.labels-1), Kind: LabelSymbol})
+// uncheckedLabel is for builders that are sure to place their labels. It saves [Stream.Label]'s look at the call stack.
+func (s *Stream) uncheckedLabel() Operand {
+	f := s.function
+	f.labels++
+	return f.module.addSymbol(f, Symbol{Name: f.module.freeStem(labelPrefix) + strconv.Itoa(f.labels-1), Kind: LabelSymbol})
 }
 
 // Place puts a label before the next instruction.
@@ -168,13 +173,13 @@ func (s *Stream) Place(label Operand) {
 	case symbol.placed:
 		s.Fail(fmt.Errorf("label %s is already placed", symbol.Name))
 	default:
-		s.Add(s.function.module.SymbolStatement(LabelStatement, label.Symbol()))
+		s.add(s.function.module.symbolStatement(LabelStatement, label.Symbol()))
 	}
 }
 
-func (m *Module) addVariable(owner *Function, v Symbol, place Place) Operand {
+func (m *Module) addVariable(owner *Function, v Symbol, place place) Operand {
 	v.Kind, v.Dims = VariableSymbol, slices.Clone(v.Dims)
-	m.Fail(m.CheckVariable(&v, place))
+	m.Fail(m.checkVariable(&v, place))
 	if v.Space == Reg || v.Count != 0 {
 		m.Fail(fmt.Errorf("variable %q: registers come from Reg and Regs; use Dims for an array", v.Name))
 	}
@@ -186,6 +191,7 @@ func (m *Module) addVariable(owner *Function, v Symbol, place Place) Operand {
 
 // addNamed refuses shadowing too: operands print as names, so a shadowed one would silently mean another symbol.
 func (m *Module) addNamed(owner *Function, s Symbol) Operand {
+	m.indexParsedNames()
 	own, rival := scopedName{s.Name, moduleScope}, scopedName{s.Name, anyFunction}
 	if owner != nil {
 		own.scope, rival.scope = int32(owner.number), moduleScope
@@ -197,12 +203,12 @@ func (m *Module) addNamed(owner *Function, s Symbol) Operand {
 		m.Fail(fmt.Errorf("%q is not a PTX name; use ASCII letters, digits, _ and $, and start with a letter", s.Name))
 	case s.Name[0] == '%' || strings.HasPrefix(s.Name, labelPrefix):
 		m.Fail(fmt.Errorf("%q: names that start with %% or %s are kept for registers and labels", s.Name, labelPrefix))
-	case owner == nil && IsPredefined(s.Name):
+	case owner == nil && isPredefined(s.Name):
 		m.Fail(errors.New("ptxas defines the name " + s.Name + " for itself; choose another"))
-	case repeated || shadowed:
+	case repeated || shadowed || m.parsed.ranges[stemOf(s.Name)] && stemOf(s.Name) != s.Name:
 		m.Fail(fmt.Errorf("the name %q is already in use", s.Name))
 	}
-	name := m.AddSymbol(owner, s)
+	name := m.addSymbol(owner, s)
 	m.names.add(own, name.Symbol())
 	if owner != nil {
 		m.names.add(scopedName{s.Name, anyFunction}, name.Symbol())
@@ -213,6 +219,7 @@ func (m *Module) addNamed(owner *Function, s Symbol) Operand {
 // Find returns the variable or function that was declared by that name in the function or its module, or an unset operand.
 func (s *Stream) Find(name string) Operand {
 	m := s.function.module
+	m.indexParsedNames()
 	for _, scope := range [...]int32{int32(s.function.number), moduleScope} {
 		if id, found := m.names.find(scopedName{name, scope}); found {
 			return m.Operand(id)

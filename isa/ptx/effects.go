@@ -1,5 +1,7 @@
 package ptx
 
+import "slices"
+
 // Role says whether an instruction reads or writes an operand. An address is read, even by a store.
 type Role uint8
 
@@ -36,6 +38,11 @@ type Effects struct {
 	Convergent    string   // "warp", "warpgroup", "cta" or "cluster" if those threads execute it together
 	Orders        bool     // it is a barrier, a fence or an ordered access
 	Control       bool     // it may leave the basic block
+}
+
+func (e Effects) clone() Effects {
+	e.Async, e.Waits = slices.Clone(e.Async), slices.Clone(e.Waits)
+	return e
 }
 
 type effectKind uint8

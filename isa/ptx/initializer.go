@@ -66,7 +66,7 @@ func (m *Module) checkInitializer(s *Symbol) error {
 	depth := len(s.Dims) + int(flag(s.Vector != 0))
 	if s.Type.Kind() == OpaqueKind {
 		for _, field := range s.Initializer.Fields {
-			if err := field.Check(s.Type); err != nil {
+			if err := field.check(s.Type); err != nil {
 				return err
 			}
 		}
@@ -77,7 +77,7 @@ func (m *Module) checkInitializer(s *Symbol) error {
 	}
 	row := make([]Initial, len(values))
 	for i, value := range values {
-		if err := m.CheckInitial(s.Type, value); err != nil {
+		if err := m.checkInitial(s.Type, value); err != nil {
 			return err
 		}
 		if !value.Value.IsSet() {
@@ -90,8 +90,8 @@ func (m *Module) checkInitializer(s *Symbol) error {
 	return nil
 }
 
-// CheckInitial returns an error unless a value suits a variable of a type.
-func (m *Module) CheckInitial(t Type, value Initial) error {
+// checkInitial returns an error unless a value suits a variable of a type.
+func (m *Module) checkInitial(t Type, value Initial) error {
 	switch o := value.Value; {
 	case value.Byte > 8:
 		return fmt.Errorf("a value has no byte %d", value.Byte)
@@ -101,7 +101,7 @@ func (m *Module) CheckInitial(t Type, value Initial) error {
 		if t.Kind() != FloatKind && t.Kind() != BitsKind || value.Byte != 0 {
 			return fmt.Errorf("a .%v variable cannot hold a floating-point number; want an integer", t)
 		}
-	case o.Kind() == SymbolOperand && int(o.index) < len(m.symbols):
+	case o.Kind() == SymbolOperand && o.tag&ownerBits == m.owner && int(o.index) < len(m.symbols):
 		return m.checkInitialAddress(t, value, &m.symbols[o.index])
 	case o.Kind() != IntOperand && o.IsSet():
 		return errors.New("an initial value is a literal, a variable or a function")
@@ -127,8 +127,8 @@ func (m *Module) checkInitialAddress(t Type, value Initial, named *Symbol) error
 	return nil
 }
 
-// Check returns an error unless a variable of an opaque type has the setting.
-func (f OpaqueField) Check(t Type) error {
+// check returns an error unless a variable of an opaque type has the setting.
+func (f OpaqueField) check(t Type) error {
 	const (
 		extents  = "width height depth channel_data_type channel_order array_size"
 		sampling = "filter_mode addr_mode_0 addr_mode_1 addr_mode_2"

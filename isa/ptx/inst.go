@@ -1,5 +1,7 @@
 package ptx
 
+import "slices"
+
 // Inst is the record of one statement: an instruction, or one of the other kinds of [StatementKind].
 // It holds no pointers; its operands lie in its [Function].
 type Inst struct {
@@ -7,6 +9,8 @@ type Inst struct {
 	guard uint32 // 0, or twice the register's index plus 2, plus 1 if negated
 	index uint32 // of the first operand, a symbol, a function or a text
 	Line  uint32 // in the parsed text, or 0
+
+	origin uint32 // what the function's watcher gave it
 }
 
 // StatementKind says what an [Inst] is.
@@ -23,7 +27,7 @@ const (
 	CloseStatement                         // }
 	TextStatement                          // a directive or comment, [Module.TextOf], on a line of its own
 	TrailingCommentStatement               // [Module.TextOf], at the end of the line before
-	InnerCommentStatement                  // [Module.TextOf], inside the next statement: see [Module.InnerComment]
+	InnerCommentStatement                  // [Module.TextOf], inside the next statement
 
 	firstVariantID = 16
 )
@@ -36,8 +40,26 @@ func (in Inst) Kind() StatementKind {
 	return StatementKind(in.id)
 }
 
-// Variant describes an instruction. It is nil for other statements.
-func (in Inst) Variant() *Variant {
+// Opcode returns the instruction's heading in the manual, or "" for another statement.
+func (in Inst) Opcode() Opcode {
+	if v := in.variant(); v != nil {
+		return v.Opcode
+	}
+	return ""
+}
+
+// Effects returns what an instruction does beyond its operands. Other statements have none.
+func (in Inst) Effects() Effects {
+	if v := in.variant(); v != nil {
+		return v.Effects.clone()
+	}
+	return Effects{}
+}
+
+// Variant describes an instruction, in a copy that is the caller's own. It is nil for other statements.
+func (in Inst) Variant() *Variant { return in.variant().clone() }
+
+func (in Inst) variant() *Variant {
 	if in.id < firstVariantID {
 		return nil
 	}
@@ -61,7 +83,7 @@ func (f *Function) Guard(in Inst) Operand {
 
 // Operands returns an instruction's operands, in the order of [Variant.Operands]. Do not modify them.
 func (f *Function) Operands(in Inst) []Operand {
-	v := in.Variant()
+	v := in.variant()
 	if v == nil {
 		return nil
 	}
@@ -90,7 +112,7 @@ type Instruction interface {
 
 // Lift returns an instruction of f as a pointer to its struct, such as *[Add]. It is nil for other statements.
 func Lift(f *Function, in Inst) Instruction {
-	v := in.Variant()
+	v := in.variant()
 	if v == nil {
 		return nil
 	}
@@ -108,7 +130,7 @@ type decoder struct {
 
 //go:noinline
 func (s *spec) decoder(f *Function, in Inst) (decoder, bool) {
-	v := in.Variant()
+	v := in.variant()
 	if v == nil || v.spec != s {
 		return decoder{}, false
 	}
@@ -116,7 +138,7 @@ func (s *spec) decoder(f *Function, in Inst) (decoder, bool) {
 }
 
 func (d *decoder) find(field uint8) (elements []Operand, scalar bool) {
-	for i, info := range d.in.Variant().Operands {
+	for i, info := range d.in.variant().Operands {
 		if info.field == field {
 			return d.f.Elements(d.in, i), info.Len == 0 || info.bare
 		}
@@ -135,7 +157,7 @@ func (d *decoder) scalar(field uint8) Operand {
 //go:noinline
 func (d *decoder) vector(field uint8) []Operand {
 	elements, _ := d.find(field)
-	return elements
+	return slices.Clone(elements)
 }
 
 // vectorUnlessScalar fills the second field of an operand that has two.
@@ -143,7 +165,7 @@ func (d *decoder) vector(field uint8) []Operand {
 //go:noinline
 func (d *decoder) vectorUnlessScalar(field uint8) []Operand {
 	if elements, scalar := d.find(field); !scalar {
-		return elements
+		return slices.Clone(elements)
 	}
 	return nil
 }

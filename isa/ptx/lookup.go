@@ -8,37 +8,31 @@ import (
 	"strings"
 )
 
-// Lookup returns the variants that an instruction in text may be, for [Stream.Append].
-//
-// The modifiers in mnemonic may come in any order, but for those that are part of the name.
-// The layout is the operands' punctuation
-// with no spaces and with _ for each operand, vector or list: "_|_,[_,_]" or "(_),_,(_)".
-// A flag that text has after an address, as in [a].unified, follows the mnemonic and a space: "ld.u32 .unified".
-// Lookup searches the table, so a parser should keep the results.
-func Lookup(mnemonic, layout string) ([]*Variant, error) {
-	head, trailing, hasTrailing := strings.Cut(mnemonic, " .")
+// run returns the variants that the mnemonic may be.
+func (q *search) run() ([]*Variant, error) {
+	head, trailing, hasTrailing := strings.Cut(q.mnemonic, " .")
 	root, rest, hasModifiers := strings.Cut(head, ".")
-	search := search{mnemonic: mnemonic, layout: layout, trailing: trailing}
+	q.trailing = trailing
 	if hasModifiers {
-		search.words = strings.Split(rest, ".")
+		q.words = strings.Split(rest, ".")
 	}
 	if hasTrailing {
-		search.words = append(search.words, trailing)
+		q.words = append(q.words, trailing)
 	}
 	for _, s := range specs {
 		if s.root == root {
 			for i := range s.forms {
-				search.try(s, &s.forms[i])
+				q.try(s, &s.forms[i])
 			}
 		}
 	}
 	switch {
-	case len(search.found) > 0:
-		return search.found, nil
-	case search.explain == nil:
+	case len(q.found) > 0:
+		return q.found, nil
+	case q.explain == nil:
 		return nil, fmt.Errorf("unknown instruction %s", root)
 	}
-	return nil, errors.New(search.explain())
+	return nil, errors.New(q.explain())
 }
 
 // Opcodes returns every instruction, in the order of the table.
@@ -52,9 +46,11 @@ func Opcodes() []Opcode {
 
 // search gathers the forms that match a text, and the nearest miss in case none does.
 type search struct {
-	mnemonic, layout string
-	words            []string
-	trailing         string // the last word, if it stood after the address
+	mnemonic string
+	suits    func(layout string) bool // whether the operands are so punctuated
+	anyOrder bool                     // no word has a place of its own, as some do in text
+	words    []string
+	trailing string // the last word, if it stood after the address
 
 	found   []*Variant
 	miss    int
@@ -78,7 +74,7 @@ func (q *search) missed(weight int, explain func() string) {
 func (q *search) try(s *spec, f *form) {
 	mods, unknown, missing := s.assign(f, q.words)
 	if len(unknown)+len(missing) == 0 && s.modifiersFit(f, &mods) {
-		if moved := q.displaced(s, f, &mods); moved != "" {
+		if moved := q.displaced(s, f, &mods); moved != "" && !q.anyOrder {
 			q.missed(missedLayout, func() string {
 				if moved == q.trailing {
 					return fmt.Sprintf("%s: .%s goes before the operands", s.mnemonic(f, &mods), moved)
@@ -149,7 +145,7 @@ func (q *search) tryOperands(s *spec, f *form, mods modifiers) {
 		}
 	}
 	for subset := uint32(0); ; {
-		if present := always | subset; f.layout(present) == q.layout {
+		if present := always | subset; q.suits(f.layout(present)) {
 			variants, err := s.variants(&mods, present)
 			if err != nil {
 				q.missed(missedRule, err.Error)

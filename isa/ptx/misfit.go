@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -91,7 +92,7 @@ func (s *Stream) describe(o Operand) string {
 		return fmt.Sprintf("a vector of %d", o.value)
 	case RegisterOperand:
 		if !s.isPlainRegister(Operand{tag: o.tag &^ marks, index: o.index}) {
-			return "a register of another function"
+			return "a register of another " + s.stranger(o)
 		}
 		if o.Value() != 0 {
 			return "the sum " + spell()
@@ -106,13 +107,22 @@ func (s *Stream) describe(o Operand) string {
 	case SymbolOperand:
 		symbol := s.symbol(o)
 		if symbol == nil {
-			return "a name from another function"
+			return "a name from another " + s.stranger(o)
 		}
 		if symbol.Kind == VariableSymbol {
 			return fmt.Sprintf("the .%v variable %s", symbol.Space, spell())
 		}
 	}
 	return spell()
+}
+
+// stranger says where a register or a name that this function cannot see comes from.
+func (s *Stream) stranger(o Operand) string {
+	m, owner := s.function.module, o.tag&ownerBits
+	if owner == m.owner || slices.ContainsFunc(m.Functions, func(f *Function) bool { return f.registerTag&ownerBits == owner }) {
+		return "function"
+	}
+	return "module"
 }
 
 // wanted lists what an operand, or each element of it, may be.

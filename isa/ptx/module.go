@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 )
 
 // Module is one PTX file. It is not safe for concurrent use, but separate modules are.
@@ -13,16 +14,18 @@ type Module struct {
 	Functions     []*Function
 	// Preamble and Body are the statements outside functions, printed in that order.
 	Preamble, Body []Inst
-	// Verbatim says that the statements are the whole text, as a formatter leaves them:
-	// the printer adds no .version, .target or .address_size, and no blank lines.
-	Verbatim bool
 
+	// verbatim says that the statements are the whole text, as a formatter leaves them:
+	// the printer adds no .version, .target or .address_size, and no blank lines.
+	verbatim bool
+	owner    uint32 // what its symbols' operands carry
 	target   Target
 	versions versionRange // those that allow everything so far
 	symbols  []Symbol
 	texts    []string
 	operands operandStore
 	names    nameTable
+	parsed   parsedNames
 	labels   []reservedLabel
 	err      error
 }
@@ -99,30 +102,27 @@ func (m *Module) Symbol(id SymbolID) *Symbol { return &m.symbols[id] }
 // SymbolCount returns the number of symbols. Their ids run from 0 up to it.
 func (m *Module) SymbolCount() int { return len(m.symbols) }
 
-// AddSymbol enters a symbol, local to owner if that is not nil, and returns the operand that names it.
+// addSymbol enters a symbol, local to owner if that is not nil, and returns the operand that names it.
 // It checks nothing and adds no statement: it is for parsers, which keep their own scopes.
-func (m *Module) AddSymbol(owner *Function, s Symbol) Operand {
+func (m *Module) addSymbol(owner *Function, s Symbol) Operand {
 	s.owner = owner
 	push(&m.symbols, s)
 	return m.Operand(SymbolID(len(m.symbols) - 1))
 }
 
-// ReserveSymbols makes room for n more symbols, which spares a parser copying them as they grow.
-func (m *Module) ReserveSymbols(n int) { m.symbols = slices.Grow(m.symbols, n) }
-
 // Operand returns the operand that names a symbol.
 func (m *Module) Operand(id SymbolID) Operand {
-	return Operand{tag: uint32(SymbolOperand) | uint32(m.symbols[id].Type)<<typeShift, index: uint32(id)}
+	return Operand{tag: uint32(SymbolOperand) | uint32(m.symbols[id].Type)<<typeShift | m.owner, index: uint32(id)}
 }
 
-// SymbolStatement returns a label or a declaration of a symbol.
-func (m *Module) SymbolStatement(kind StatementKind, id SymbolID) Inst {
+// symbolStatement returns a label or a declaration of a symbol.
+func (m *Module) symbolStatement(kind StatementKind, id SymbolID) Inst {
 	m.symbols[id].placed = true
 	return Inst{id: uint32(kind), index: uint32(id)}
 }
 
-// TextStatement returns a statement of one of the kinds that hold text, which is printed as it is, or a brace.
-func (m *Module) TextStatement(kind StatementKind, text string) Inst {
+// textStatement returns a statement of one of the kinds that hold text, which is printed as it is, or a brace.
+func (m *Module) textStatement(kind StatementKind, text string) Inst {
 	push(&m.texts, text)
 	return Inst{id: uint32(kind), index: uint32(len(m.texts) - 1)}
 }
@@ -153,6 +153,14 @@ type Function struct {
 	module  *Module
 	number  uint32 // its index in the module
 	uniform []uniformValue
+
+	stream      Stream // appends to Body
+	watcher     watcher
+	name        Operand
+	registerTag uint32   // the kind and the owner of its registers' operands
+	firstSymbol SymbolID // the first that was entered after its header began
+	labels      int
+	banks       [len(typeRows)]SymbolID // for each declared type, 1 + the id of its registers' declaration
 }
 
 // Attribute is a directive between a function's parameters and its body, such as .maxntid 128, 1, 1.
@@ -166,23 +174,27 @@ type Attribute struct {
 // Module returns the module that the function belongs to.
 func (f *Function) Module() *Module { return f.module }
 
-// Statement returns the statement that defines the function, or that only declares it.
-func (f *Function) Statement(kind StatementKind) Inst {
+// Stream returns the stream that appends to the function's body, which makes it a [Sink]. [Function.Rewrite] edits the rest.
+func (f *Function) Stream() *Stream { return &f.stream }
+
+// statement returns the statement that defines the function, or that only declares it.
+func (f *Function) statement(kind StatementKind) Inst {
 	return Inst{id: uint32(kind), index: f.number}
 }
 
-// AddFunction adds an empty function and returns its stream. Like [Module.AddSymbol], it is for parsers.
-func (m *Module) AddFunction(name string) *Stream { return m.adopt(new(Stream), name) }
+// addFunction adds an empty function and returns its stream.
+func (m *Module) addFunction(name string) *Stream { return m.adopt(new(Function), name) }
 
-func (m *Module) adopt(s *Stream, name string) *Stream {
-	f := &s.function
+func (m *Module) adopt(f *Function, name string) *Stream {
+	f.stream = Stream{function: f, body: &f.Body}
+	f.registerTag, f.firstSymbol = uint32(RegisterOperand)|newOwner(), SymbolID(len(m.symbols))
 	f.Name, f.module, f.number = name, m, uint32(len(m.Functions))
 	m.Functions = append(m.Functions, f)
-	return s
+	return &f.stream
 }
 
-// AddRegister enters a register and returns the operand that names it. Like [Module.AddSymbol], it is for parsers.
-func (f *Function) AddRegister(r Register) Operand {
+// addRegister enters a register and returns the operand that names it.
+func (f *Function) addRegister(r Register) Operand {
 	push(&f.Registers, r)
 	return f.registerOperand(r.Type, uint32(len(f.Registers)-1))
 }
@@ -193,8 +205,12 @@ func (f *Function) Register(index int) Operand {
 }
 
 func (f *Function) registerOperand(t Type, index uint32) Operand {
-	return Operand{tag: f.registerTag() | uint32(t)<<typeShift, index: index}
+	return Operand{tag: f.registerTag | uint32(t)<<typeShift, index: index}
 }
 
-// registerTag carries the low bits of the function's number, which catches a register that strays into another function.
-func (f *Function) registerTag() uint32 { return uint32(RegisterOperand) | f.number<<ownerShift }
+// owners numbers the modules and functions of the process.
+var owners atomic.Uint32
+
+// newOwner returns the bits by which a register or a name that strays into another function or module is caught.
+// They repeat after 65,536 calls.
+func newOwner() uint32 { return owners.Add(1) << ownerShift }

@@ -10,7 +10,7 @@ import (
 // Brackets come from the instruction, so an address is just its base: see [Operand.Offset].
 type Operand struct {
 	// Three fields, so that the compiler keeps an Operand in machine registers.
-	tag   uint32 // from the low byte up: kind, type, marks, owner
+	tag   uint32 // from the low bits up: kind, marks, type, owner
 	index uint32 // of a register, a symbol, a special register or a vector's first element
 	value int64  // a literal's bits, an offset, a selector's letters or a vector's length
 }
@@ -34,14 +34,18 @@ const (
 )
 
 const (
+	kindBits   = 0xf
 	typeShift  = 8
-	ownerShift = 24
+	ownerShift = 16
+	ownerBits  = 0xffff << ownerShift
+	// aboveInt64 tells an integer literal from 2⁶³ up from the negative one with the same bits. A literal has no owner.
+	aboveInt64 = 1 << ownerShift
 
-	markNot      = 1 << 16
-	markNeg      = 1 << 17
-	markSelected = 1 << 18
-	markMisused  = 1 << 19 // the operand was given an offset and a selector, which share a field
-	marks        = 0xff << 16
+	markNot      = 1 << 4
+	markNeg      = 1 << 5
+	markSelected = 1 << 6
+	markMisused  = 1 << 7 // the operand was given an offset and a selector, which share a field
+	marks        = 0xf << 4
 )
 
 // Blank is the sink, _, which stands for a result that is not wanted.
@@ -53,7 +57,12 @@ type Integer interface {
 }
 
 // Imm returns an integer literal.
-func Imm[T Integer](v T) Operand { return Operand{tag: uint32(IntOperand), value: int64(v)} }
+func Imm[T Integer](v T) Operand {
+	if v > 0 && int64(v) < 0 {
+		return Operand{tag: uint32(IntOperand) | aboveInt64, value: int64(v)}
+	}
+	return Operand{tag: uint32(IntOperand), value: int64(v)}
+}
 
 // ImmF32 returns a single-precision literal, which is written exactly, as 0f3F800000.
 func ImmF32(v float32) Operand {
@@ -66,14 +75,14 @@ func ImmF64(v float64) Operand {
 }
 
 // Kind says what the operand is.
-func (o Operand) Kind() OperandKind { return OperandKind(o.tag) }
+func (o Operand) Kind() OperandKind { return OperandKind(o.tag & kindBits) }
 
 // IsSet reports whether the operand is other than the zero Operand.
 func (o Operand) IsSet() bool { return o.tag != 0 }
 
 // IsRegister reports whether the operand is a register as it stands: with no offset, negation or selector.
 func (o Operand) IsRegister() bool {
-	return o.tag&(marks|0xff) == uint32(RegisterOperand) && o.value == 0
+	return o.tag&(marks|kindBits) == uint32(RegisterOperand) && o.value == 0
 }
 
 // Type returns the type of a register, a special register, a variable or a floating-point literal, and otherwise 0.
@@ -85,6 +94,11 @@ func (o Operand) Value() int64 {
 		return 0
 	}
 	return o.value
+}
+
+// Negative reports whether the operand is an integer literal below 0. One made from a uint64 never is, whatever its Value.
+func (o Operand) Negative() bool {
+	return o.tag&(ownerBits|kindBits) == uint32(IntOperand) && o.Value() < 0
 }
 
 // Register returns the index of a register in its function's [Function.Registers].
@@ -102,9 +116,9 @@ func (o Operand) Offset(bytes int64) Operand {
 	return o
 }
 
-// Indexed returns the address of the element of an array that a register plus a constant numbers.
-func (o Operand) Indexed(register Operand, constant int32) Operand {
-	return Operand{o.tag&^0xff | uint32(IndexedOperand), o.index, int64(constant)<<32 | int64(register.index)}
+// indexed returns the address of the element of an array that a register plus a constant numbers.
+func (o Operand) indexed(register Operand, constant int32) Operand {
+	return Operand{o.tag&^kindBits | uint32(IndexedOperand), o.index, int64(constant)<<32 | int64(register.index)}
 }
 
 // Index returns the register and the constant of an [IndexedOperand]. [Operand.Symbol] is the array.
@@ -114,13 +128,27 @@ func (o Operand) Index() (register int, constant int32) {
 
 // Not returns the opposite of a predicate, !p.
 func (o Operand) Not() Operand {
+	if o.Kind() == IntOperand {
+		return Imm(flag(o.value == 0))
+	}
 	o.tag ^= markNot
 	return o
 }
 
-// Neg returns -o, for the video instructions that take it.
+// Neg returns -o: of a literal, or of a register for the video instructions that take it.
 func (o Operand) Neg() Operand {
-	o.tag ^= markNeg
+	switch {
+	case o.Kind() == F32Operand:
+		o.value ^= 1 << 31
+	case o.Kind() == F64Operand:
+		o.value ^= math.MinInt64
+	case o.Negative():
+		return Imm(uint64(-o.value))
+	case o.Kind() == IntOperand && uint64(o.value) <= 1<<63:
+		return Imm(-o.value)
+	default:
+		o.tag ^= markNeg
+	}
 	return o
 }
 

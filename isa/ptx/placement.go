@@ -115,7 +115,7 @@ func (o Operand) arithmetic() Type {
 }
 
 func (s *Stream) misusedParam(v *Variant, space Space, address Operand, guarded bool) problem {
-	f, stores := &s.function, v.Effects.Writes != 0
+	f, stores := s.function, v.Effects.Writes != 0
 	if space == Param && !stores && !guarded {
 		return 0
 	}

@@ -15,7 +15,7 @@ func (m *Module) AppendText(b []byte) ([]byte, error) {
 		return b, err
 	}
 	b = slices.Grow(b, m.likelySize())
-	if !m.Verbatim {
+	if !m.verbatim {
 		b = m.appendPlatform(b)
 	}
 	b = m.appendStatements(b, nil, nil, m.Preamble, 0)
@@ -106,7 +106,7 @@ func (m *Module) isJoined(in Inst) bool {
 
 // appendGap sets a function apart, unless the module brings its own blank lines.
 func (m *Module) appendGap(b []byte) []byte {
-	if m.Verbatim {
+	if m.verbatim {
 		return b
 	}
 	return append(b, '\n')
@@ -137,7 +137,7 @@ func (f *Function) AppendInstruction(b []byte, in Inst) []byte {
 }
 
 func (f *Function) appendInstruction(b []byte, names []registerName, in Inst) []byte {
-	v := in.Variant()
+	v := in.variant()
 	if in.guard != 0 {
 		b = append(f.appendOperand(append(b, '@'), f.Guard(in)), ' ')
 	}
@@ -254,8 +254,8 @@ func (f *Function) AppendRegister(b []byte, index int) []byte {
 	return b
 }
 
-// AppendLiteral appends an integer or floating-point literal to b.
-func AppendLiteral(b []byte, o Operand) []byte {
+// appendNumber appends an integer or floating-point literal to b.
+func appendNumber(b []byte, o Operand) []byte {
 	switch {
 	case o.Kind() == F32Operand:
 		return appendHex(append(b, "0f"...), uint64(o.value), 8)

@@ -124,7 +124,7 @@ func appendVariableAttributes(b []byte, managed bool, unified *UUID) []byte {
 	}
 	if unified != nil {
 		b = append(appendSeparator(b, int(flag(managed)), ""), ".unified("...)
-		b = append(AppendLiteral(append(AppendLiteral(b, Imm(unified[0])), ", "...), Imm(unified[1])), ')')
+		b = append(appendNumber(append(appendNumber(b, Imm(unified[0])), ", "...), Imm(unified[1])), ')')
 	}
 	return append(b, ')')
 }
@@ -198,7 +198,7 @@ func (m *Module) appendInitial(b []byte, value Initial) []byte {
 			b = append(b, m.symbols[o.index].Name...)
 		}
 		if o.value != 0 {
-			b = AppendLiteral(append(b, '+'), Imm(o.value))
+			b = appendNumber(append(b, '+'), Imm(o.value))
 		}
 	case o.IsSet():
 		b = m.appendLiteral(b, o)

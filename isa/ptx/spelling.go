@@ -7,10 +7,10 @@ import (
 
 // This file lets a formatter keep what the records alone would lose: how an operand was written, and comments inside statements.
 
-// Spelled returns an operand that prints as text, such as "0xFF", "%SP+0" or "table[1]", and means nothing else.
+// spelled returns an operand that prints as text, such as "0xFF", "%SP+0" or "table[1]", and means nothing else.
 // A formatter puts it in the place of one that has been checked.
-func (m *Module) Spelled(text string) Operand {
-	return Operand{tag: uint32(IntOperand), index: m.TextStatement(TextStatement, text).index + 1}
+func (m *Module) spelled(text string) Operand {
+	return Operand{tag: uint32(IntOperand), index: m.textStatement(TextStatement, text).index + 1}
 }
 
 // isElement reports whether o is written as an array's element.
@@ -22,11 +22,11 @@ func (m *Module) appendLiteral(b []byte, o Operand) []byte {
 	if o.index != 0 && int(o.index) <= len(m.texts) {
 		return append(b, m.texts[o.index-1]...)
 	}
-	return AppendLiteral(b, o)
+	return appendNumber(b, o)
 }
 
-// Delimiters are the characters by which a comment finds its place in a statement, however that is spaced.
-const Delimiters = ",;(){}"
+// delimiterSet holds the characters by which a comment finds its place in a statement, however that is spaced.
+const delimiterSet = ",;(){}"
 
 // The low bits of an inner comment's place.
 const (
@@ -35,10 +35,10 @@ const (
 	placeShift = iota
 )
 
-// InnerComment returns a comment to be printed inside the statement that follows it, after so many of its [Delimiters]:
+// innerComment returns a comment to be printed inside the statement that follows it, after so many of its delimiters:
 // either directly, or after the item that comes next. It starts a new line if ownLine is set.
-func (m *Module) InnerComment(text string, delimiters int, afterItem, ownLine bool) Inst {
-	in := m.TextStatement(InnerCommentStatement, text)
+func (m *Module) innerComment(text string, delimiters int, afterItem, ownLine bool) Inst {
+	in := m.textStatement(InnerCommentStatement, text)
 	in.guard = uint32(delimiters)<<placeShift | endsItem*uint32(flag(afterItem)) | onOwnLine*uint32(flag(ownLine))
 	return in
 }
@@ -85,7 +85,7 @@ func delimiterOffsets(statement string) (offsets []int) {
 	quoted := false
 	for i := range len(statement) {
 		quoted = quoted != (statement[i] == '"')
-		if !quoted && strings.IndexByte(Delimiters, statement[i]) >= 0 {
+		if !quoted && strings.IndexByte(delimiterSet, statement[i]) >= 0 {
 			offsets = append(offsets, i)
 		}
 	}

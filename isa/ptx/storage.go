@@ -96,25 +96,25 @@ func newModule(target Target, versions versionRange) *Module {
 		operands  [72]Operand
 	})
 	m := &all.Module
-	m.AddressSize, m.target, m.versions = 64, target, versions
+	m.AddressSize, m.target, m.versions, m.owner = 64, target, versions, newOwner()
 	m.Functions, m.Body, m.symbols = all.functions[:0], all.body[:0], all.symbols[:0]
 	all.chunks[0] = all.operands[:]
 	m.operands = operandStore{chunks: all.chunks[:], last: all.operands[:]}
 	return m
 }
 
-// newRoomyStream is newModule's like for a function.
-func newRoomyStream() *Stream {
+// newRoomyFunction is newModule's like for a function.
+func newRoomyFunction() *Function {
 	all := new(struct {
-		Stream
+		Function
 		params    [6]SymbolID
 		preamble  [6]Inst
 		body      [28]Inst
 		registers [24]Register
 	})
-	f := &all.function
+	f := &all.Function
 	f.Params, f.Preamble, f.Body, f.Registers = all.params[:0], all.preamble[:0], all.body[:0], all.registers[:0]
-	return &all.Stream
+	return f
 }
 
 // push is append that doubles, where append would copy a long slice five times over.

@@ -12,66 +12,33 @@ type Sink interface{ Stream() *Stream }
 
 // Stream appends checked statements to one function, and hands out its registers and labels.
 type Stream struct {
-	function  Function
-	name      Operand
-	guard     uint32
-	nextGuard uint32
-	labels    int
-	banks     [len(typeRows)]SymbolID // for each declared type, 1 + the id of its registers' declaration
+	function *Function
+	body     *[]Inst // the function's, or what a pass puts beside one instruction
+	guard    uint32
+	outer    *Stream // of one from When: its guard holds too
+}
+
+// A watcher is a builder that has rules of its own. It sees each instruction that has passed ours, and gives it an origin.
+type watcher interface {
+	Watch(in Inst) (origin uint32, err error)
 }
 
 // Stream returns s, which makes it a [Sink].
 func (s *Stream) Stream() *Stream { return s }
 
 // Function returns the function that the stream appends to.
-func (s *Stream) Function() *Function { return &s.function }
+func (s *Stream) Function() *Function { return s.function }
 
 // Fail records an error in the module: see [Module.Fail].
 func (s *Stream) Fail(err error) { s.function.module.Fail(err) }
 
-// When guards the next instruction by a predicate, and returns s:
-//
-//	ptx.Bra{Target: done}.Emit(s.When(p.Not()))
-func (s *Stream) When(p Operand) *Stream {
-	guard, err := s.encodeGuard(p)
-	if err == nil && (guard == 0 || s.guard != 0 || s.nextGuard != 0) {
-		err = errors.New("an instruction takes exactly one guard; combine predicates with and.pred")
-	}
-	s.Fail(err)
-	s.nextGuard = guard
-	return s
-}
+func (s *Stream) add(statement Inst) { push(s.body, statement) }
 
-// SetGuard guards all instructions from here on by a predicate, or by none if it is unset. It returns the guard before.
-func (s *Stream) SetGuard(p Operand) (previous Operand) {
-	previous = s.function.Guard(Inst{guard: s.guard})
-	guard, err := s.encodeGuard(p)
-	s.Fail(err)
-	s.guard = guard
-	return previous
-}
-
-// TakeGuard returns the predicate that the next emitted instruction would have, and uses up that of [Stream.When].
-func (s *Stream) TakeGuard() Operand {
-	guard := s.guard | s.nextGuard
-	s.nextGuard = 0
-	return s.function.Guard(Inst{guard: guard})
-}
-
-func (s *Stream) encodeGuard(p Operand) (uint32, error) {
-	if !p.IsSet() {
-		return 0, nil
-	}
-	plain := Operand{p.tag &^ markNot, p.index, p.value}
-	if !s.isPlainRegister(plain) || p.Type() != Pred || p.value != 0 {
-		return 0, fmt.Errorf("the guard is %s; want a .pred register", s.describe(p))
-	}
-	return (p.index+1)<<1 | uint32(flag(p.Negated())), nil
-}
-
-// Add appends a statement that is not an instruction, or an instruction taken from this function.
-func (s *Stream) Add(statement Inst) {
-	push(&s.function.Body, statement)
+// Braces puts what emit adds between { and }, as compilers do for the variables of a call.
+func (s *Stream) Braces(emit func()) {
+	s.add(s.function.module.textStatement(OpenStatement, ""))
+	emit()
+	s.add(s.function.module.textStatement(CloseStatement, ""))
 }
 
 // Try calls emit and reports whether all that it emitted was legal. If not, its instructions and its error
@@ -81,13 +48,14 @@ func (s *Stream) Try(emit func()) bool {
 	if m.err != nil {
 		return false
 	}
-	before, versions := *s, m.versions
+	function, stream, body, versions, labels := *s.function, *s, *s.body, m.versions, m.labels
 	if emit(); m.err == nil {
 		return true
 	}
 	// The registers keep their numbers, so that one which escaped from emit cannot stand for another.
-	before.function.Registers = s.function.Registers
-	*s, m.versions, m.err = before, versions, nil
+	function.Registers = s.function.Registers
+	*s.function, *s, *s.body = function, stream, body
+	m.versions, m.labels, m.err = versions, labels, nil
 	return false
 }
 
@@ -98,7 +66,7 @@ func (s *Stream) Pragma(text string) {
 	}
 	m := s.function.module
 	s.Fail(m.RequireDirective("pragma"))
-	s.Add(m.TextStatement(TextStatement, `.pragma "`+text+`";`))
+	s.add(m.textStatement(TextStatement, `.pragma "`+text+`";`))
 }
 
 // Comment adds a comment. Any text is safe: each of its lines gets its own //.
@@ -110,44 +78,15 @@ func (s *Stream) Comment(text string) {
 		return r
 	}, text)
 	for line := range strings.Lines(printable) {
-		s.Add(s.function.module.TextStatement(TextStatement, strings.TrimSpace("// "+line)))
+		s.add(s.function.module.textStatement(TextStatement, strings.TrimSpace("// "+line)))
 	}
 }
 
-// Vector stores the elements of a vector or list, for the operands of the next [Stream.Append].
+// Vector stores the elements of a vector or list, for an operand of [Stream.Append].
 func (s *Stream) Vector(elements []Operand) Operand {
 	store := &s.function.module.operands
 	copy(store.room(len(elements)), elements)
 	return Operand{tag: uint32(VectorOperand), index: store.keep(len(elements)), value: int64(len(elements))}
-}
-
-// Append adds an instruction that was read from text, as the first of the variants from [Lookup] that fits.
-// The operands are in the order written. Unlike Emit, it accepts tolerated forms, and returns
-// its error without recording it, so that a parser can go on. An [*OperandError] says which operand is at fault.
-func (s *Stream) Append(variants []*Variant, guard Operand, operands []Operand, line uint32) error {
-	encoded, err := s.encodeGuard(guard)
-	if err != nil {
-		return err
-	}
-	stored := s.function.module.operands.room(len(operands))
-	copy(stored, operands)
-	var nearest misfit
-	for _, v := range variants {
-		if len(v.Operands) != len(operands) {
-			continue
-		}
-		if s.admit(v, stored, encoded != 0, false, &nearest) {
-			return s.commit(v, stored, encoded, line)
-		}
-	}
-	return s.explain(nearest)
-}
-
-// Discard drops the function's statements and frees the operands of the whole module for use again.
-// It is for a parser that only checks: no earlier instruction of any function can be read afterwards.
-func (s *Stream) Discard() {
-	s.function.Body = s.function.Body[:0]
-	s.function.module.operands.used = 0
 }
 
 // commit appends an instruction whose operands, in the store's latest room, have been admitted.
@@ -157,15 +96,20 @@ func (s *Stream) commit(v *Variant, operands []Operand, guard, line uint32) erro
 			return err
 		}
 	}
-	s.Add(Inst{id: v.id, guard: guard, index: s.function.module.operands.keep(len(operands)), Line: line})
+	in := Inst{id: v.id, guard: guard, index: s.function.module.operands.keep(len(operands)), Line: line}
+	if w := s.function.watcher; w != nil {
+		var err error
+		if in.origin, err = w.Watch(in); err != nil {
+			return err
+		}
+	}
+	s.add(in)
 	return nil
 }
 
 // emit is the body of every generated Emit. The operands are in the order of the struct's fields.
 func (s *Stream) emit(spec *spec, mods modifiers, fields ...Operand) {
-	f := &s.function
-	guard := s.guard | s.nextGuard
-	s.nextGuard = 0
+	f, guard := s.function, s.wholeGuard()
 	if f.module.err != nil {
 		return
 	}

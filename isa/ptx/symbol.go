@@ -122,8 +122,8 @@ func IsIdentifier(name string) bool {
 	return name != "" && !isReserved(name)
 }
 
-// IsPredefined reports whether a name is taken outside functions before a module declares anything.
-func IsPredefined(name string) bool {
+// isPredefined reports whether a name is taken outside functions before a module declares anything.
+func isPredefined(name string) bool {
 	return name == "A7" || strings.HasPrefix(name, "%") && (ParseSpecial(name).IsSet() || ParseSpecial(name+".x").IsSet())
 }
 

@@ -10,16 +10,16 @@ import (
 
 // This file checks declarations and functions' headers, for builders and parsers alike.
 
-// Place is where a variable is declared.
-type Place uint8
+// place is where a variable is declared.
+type place = uint8
 
 // The places of a declaration.
 const (
-	InModule Place = iota
-	InBody
-	InKernelParams
-	InParams // of a device function or a prototype
-	InResults
+	inModule place = iota
+	inBody
+	inKernelParams
+	inParams // of a device function or a prototype
+	inResults
 )
 
 // maxVariableBytes is far above any memory, and keeps [Symbol.Size] from overflowing.
@@ -27,9 +27,9 @@ const maxVariableBytes = 1 << 48
 
 const maxArgumentAlign = 128
 
-// CheckVariable returns an error unless the module may declare a variable in a place.
-// The values of its initializer are for [Module.CheckInitial].
-func (m *Module) CheckVariable(s *Symbol, place Place) error {
+// checkVariable returns an error unless the module may declare a variable in a place.
+// The values of its initializer are for checkInitial.
+func (m *Module) checkVariable(s *Symbol, place place) error {
 	if problem := cmp.Or(s.wrongSpace(place), s.wrongType(place), s.wrongShape(place), s.wrongExtras(place)); problem != "" {
 		return errors.New("variable " + strconv.Quote(s.Name) + ": " + problem)
 	}
@@ -42,10 +42,10 @@ func (m *Module) CheckVariable(s *Symbol, place Place) error {
 	require(s.Linkage == Weak, "weak")
 	require(s.Linkage == Common, "common")
 	require(s.Space == TexSpace, "tex")
-	require(s.Space == Reg && place == InModule, "reg with module scope")
-	require(s.Space == Local && place == InModule, "local with module scope")
-	require(s.Space == Param && place >= InParams, "func with .param parameters")
-	require(s.unsized() && place == InParams, "func with an unsized array")
+	require(s.Space == Reg && place == inModule, "reg with module scope")
+	require(s.Space == Local && place == inModule, "local with module scope")
+	require(s.Space == Param && place >= inParams, "func with .param parameters")
+	require(s.unsized() && place == inParams, "func with an unsized array")
 	require(s.Bank != 0, "const with a bank")
 	require(s.Type.Kind() == OpaqueKind || s.Type == B128 || s.Type == F16x2, s.Type.String())
 	require(s.Managed, "attribute with .managed")
@@ -55,18 +55,18 @@ func (m *Module) CheckVariable(s *Symbol, place Place) error {
 }
 
 var spacesIn = [...][]Space{
-	InModule:       {Global, Const, Shared, Local, Reg, TexSpace},
-	InBody:         {Reg, Local, Shared, Param, Global, Const},
-	InKernelParams: {Param},
-	InParams:       {Param, Reg},
-	InResults:      {Param, Reg},
+	inModule:       {Global, Const, Shared, Local, Reg, TexSpace},
+	inBody:         {Reg, Local, Shared, Param, Global, Const},
+	inKernelParams: {Param},
+	inParams:       {Param, Reg},
+	inResults:      {Param, Reg},
 }
 
-func (s *Symbol) wrongSpace(place Place) string {
+func (s *Symbol) wrongSpace(place place) string {
 	switch {
 	case !slices.Contains(spacesIn[place], s.Space):
 		spaces := spacesIn[place]
-		if place == InModule {
+		if place == inModule {
 			spaces = spaces[:3] // the others are for old versions
 		}
 		var names []string
@@ -74,7 +74,7 @@ func (s *Symbol) wrongSpace(place Place) string {
 			names = append(names, space.String())
 		}
 		return "here its space must be " + dotted(names)
-	case s.Linkage != 0 && place != InModule:
+	case s.Linkage != 0 && place != inModule:
 		return fmt.Sprintf("only a variable outside functions can be %v", s.Linkage)
 	case s.Linkage == Common && s.Space != Global:
 		return "a .common variable must be .global"
@@ -86,10 +86,10 @@ func (s *Symbol) wrongSpace(place Place) string {
 	return ""
 }
 
-func (s *Symbol) wrongType(place Place) string {
+func (s *Symbol) wrongType(place place) string {
 	switch {
 	case s.Type.Kind() == OpaqueKind:
-		if (place != InModule || s.Space != Global) && place != InKernelParams {
+		if (place != inModule || s.Space != Global) && place != inKernelParams {
 			return fmt.Sprintf("a .%v must be a kernel's parameter, or .global and outside functions", s.Type)
 		}
 	case s.Type == 0 || s.Type.Register() != s.Type:
@@ -104,7 +104,7 @@ func (s *Symbol) wrongType(place Place) string {
 	return ""
 }
 
-func (s *Symbol) wrongShape(place Place) string {
+func (s *Symbol) wrongShape(place place) string {
 	switch {
 	case s.Align < 0 || s.Align&(s.Align-1) != 0:
 		return fmt.Sprintf("its alignment, %d, must be a power of two", s.Align)
@@ -112,9 +112,9 @@ func (s *Symbol) wrongShape(place Place) string {
 		return "a vector has 2 or 4 elements and at most 128 bits"
 	case s.Vector != 0 && s.Type.Kind() == OpaqueKind:
 		return fmt.Sprintf("a .%v cannot be a vector", s.Type)
-	case s.Space == Param && place != InKernelParams && s.Align > maxArgumentAlign:
+	case s.Space == Param && place != inKernelParams && s.Align > maxArgumentAlign:
 		return fmt.Sprintf("an argument or result may be aligned to at most %d bytes", maxArgumentAlign)
-	case place >= InKernelParams && len(s.Dims) > 1:
+	case place >= inKernelParams && len(s.Dims) > 1:
 		return "a parameter has at most one dimension"
 	case s.Vector != 0 && s.Space == Param && len(s.Dims) == 0:
 		return "a .param variable cannot be a vector; use an array"
@@ -123,7 +123,7 @@ func (s *Symbol) wrongShape(place Place) string {
 	}
 	size := int64(16)
 	for i, n := range s.Dims {
-		if n < 0 || n == 0 && (i > 0 || s.Linkage != Extern && place != InParams) {
+		if n < 0 || n == 0 && (i > 0 || s.Linkage != Extern && place != inParams) {
 			return "its dimensions must be positive; only the first of an extern array may be 0"
 		}
 		if int64(n) > maxVariableBytes/size {
@@ -134,12 +134,12 @@ func (s *Symbol) wrongShape(place Place) string {
 	return ""
 }
 
-func (s *Symbol) wrongExtras(place Place) string {
+func (s *Symbol) wrongExtras(place place) string {
 	switch p := s.Pointer; {
 	case p == nil:
-	case place != InKernelParams && p.Bare:
+	case place != inKernelParams && p.Bare:
 		return "its .align goes before its type"
-	case place != InKernelParams:
+	case place != inKernelParams:
 		return "only a kernel's parameter can have .ptr"
 	case !slices.Contains([]Space{0, Global, Const, Shared, Local}, p.Space):
 		return "a .ptr points to .global, .const, .shared or .local memory"
@@ -225,8 +225,8 @@ func (f *Function) hasAttribute(name string) bool {
 	return slices.ContainsFunc(f.Attributes, func(a Attribute) bool { return a.Name == name })
 }
 
-// CheckHeader returns an error unless the function's parameters and attributes suit each other.
-func (f *Function) CheckHeader() error {
+// checkHeader returns an error unless the function's parameters and attributes suit each other.
+func (f *Function) checkHeader() error {
 	m := f.module
 	if f.hasAttribute("blocksareclusters") && (!f.hasAttribute("reqntid") || !f.hasAttribute("reqnctapercluster")) {
 		return fmt.Errorf("%s: .blocksareclusters needs .reqntid and .reqnctapercluster too", f.Name)

@@ -7,7 +7,7 @@ import (
 )
 
 // Variant is an instruction with its modifiers and its set of operands chosen, such as
-// "add.rn.f32 d, a, b". Each is worked out from the table once and then shared: do not modify it.
+// "add.rn.f32 d, a, b". Each is worked out from the table once. Callers get copies, so changing one changes no module.
 type Variant struct {
 	Opcode   Opcode
 	Mnemonic string        // with all modifiers, in the manual's order
@@ -24,6 +24,15 @@ type Variant struct {
 	digests  []digest
 	trailing bool   // it has the flag that is written after its address
 	disowned string // why structs and builders refuse it, if they do
+}
+
+func (v *Variant) clone() *Variant {
+	if v == nil {
+		return nil
+	}
+	c := *v
+	c.Operands, c.Effects = slices.Clone(v.Operands), v.Effects.clone()
+	return &c
 }
 
 // AnyLength is the [OperandInfo.Len] of a list such as a call's arguments.

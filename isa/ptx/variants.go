@@ -9,6 +9,12 @@ import (
 // Variants yields every variant of an instruction, on whatever target. Some, such as ld, have very many.
 func (o Opcode) Variants() iter.Seq[*Variant] {
 	return func(yield func(*Variant) bool) {
+		o.variants()(func(v *Variant) bool { return yield(v.clone()) })
+	}
+}
+
+func (o Opcode) variants() iter.Seq[*Variant] {
+	return func(yield func(*Variant) bool) {
 		i := slices.IndexFunc(specs[:], func(s *spec) bool { return s.opcode == o })
 		if i < 0 {
 			return

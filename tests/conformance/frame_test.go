@@ -63,7 +63,7 @@ func (p platform) virtualArch() string { return strings.Replace(p.realArch(), "s
 // statement is an instruction as text, without its semicolon, in pieces that can be changed one at a time.
 type statement struct {
 	words    []string // the root and its modifiers
-	layout   string   // the operands' punctuation, as ptx.Lookup takes it
+	layout   string   // the operands' punctuation, as ptx.Internal.Lookup takes it
 	operands []string // a vector has its braces
 }
 
@@ -87,7 +87,7 @@ func (s statement) String() string {
 const trailingFlag = ".unified"
 
 func (s statement) lookup() []*ptx.Variant {
-	variants, _ := ptx.Lookup(strings.Replace(s.mnemonic(), trailingFlag, " "+trailingFlag, 1), s.layout) // An error leaves none.
+	variants, _ := ptx.Internal.Lookup(strings.Replace(s.mnemonic(), trailingFlag, " "+trailingFlag, 1), s.layout) // An error leaves none.
 	return variants
 }
 
@@ -192,8 +192,8 @@ func newFrame(p platform) *frame {
 	}
 	f.names["inLocal"] = k.Declare(array("inLocal", ptx.Local))
 	declare := func(kind ptx.StatementKind, s ptx.Symbol) ptx.Operand {
-		name := m.AddSymbol(k.Function(), s)
-		k.Add(m.SymbolStatement(kind, name.Symbol()))
+		name := ptx.Internal.AddSymbol(m, k.Function(), s)
+		ptx.Internal.Add(k, ptx.Internal.SymbolStatement(m, kind, name.Symbol()))
 		return name
 	}
 	for _, t := range registerTypes {
@@ -201,12 +201,12 @@ func newFrame(p platform) *frame {
 			continue
 		}
 		name := declare(ptx.DeclarationStatement, ptx.Symbol{Name: register(t), Space: ptx.Reg, Type: t})
-		f.names[register(t)] = k.Function().AddRegister(ptx.Register{Declaration: name.Symbol(), Type: t})
+		f.names[register(t)] = ptx.Internal.AddRegister(k.Function(), ptx.Register{Declaration: name.Symbol(), Type: t})
 	}
 	const twiceTheLongestVector = 256
 	bank := declare(ptx.DeclarationStatement, ptx.Symbol{Name: "n", Space: ptx.Reg, Type: ptx.B32, Count: twiceTheLongestVector})
 	for i := range twiceTheLongestVector {
-		f.names[numbered(i)] = k.Function().AddRegister(ptx.Register{Declaration: bank.Symbol(), Number: uint32(i), Type: ptx.B32})
+		f.names[numbered(i)] = ptx.Internal.AddRegister(k.Function(), ptx.Register{Declaration: bank.Symbol(), Number: uint32(i), Type: ptx.B32})
 	}
 	f.names["top"] = declare(ptx.LabelStatement, ptx.Symbol{Name: "top", Kind: ptx.LabelSymbol})
 
@@ -279,7 +279,7 @@ func (f *frame) add(s statement, variants ...*ptx.Variant) error {
 	for i, text := range s.operands {
 		operands[i] = f.operand(text)
 	}
-	return f.kernel.Append(variants, ptx.Operand{}, operands, 0)
+	return ptx.Internal.Append(f.kernel, variants, ptx.Operand{}, operands, 0)
 }
 
 // frames makes each frame once. It is not safe for concurrent use.

@@ -103,25 +103,25 @@ func check(t *testing.T, trials []*trial, pageOf func(scope) page) {
 	})
 }
 
-// emitAgain lifts each instruction of a parsed kernel into its struct, and emits that into a twin of the module.
+// emitAgain lifts each instruction of a parsed kernel into its struct, and emits that at the end of the kernel.
 func emitAgain(parsed *ptx.Module, batch []*trial, firstLine int) error {
 	kernel := parsed.Functions[slices.IndexFunc(parsed.Functions, func(f *ptx.Function) bool { return f.Kernel })]
-	twin := twinOf(parsed)
+	end := kernel.Stream()
 	for _, in := range kernel.Body {
 		n := int(in.Line) - firstLine
-		if in.Variant() == nil || n < 0 || n >= len(batch) {
+		if in.Opcode() == "" || n < 0 || n >= len(batch) {
 			continue
 		}
 		tr := batch[n]
-		tr.variant, tr.emitted = in.Variant(), ""
-		twin.SetGuard(kernel.Guard(in))
-		if !twin.Try(func() { ptx.Lift(kernel, in).Emit(twin) }) {
+		tr.variant, tr.emitted = ptx.Internal.Variant(in), ""
+		end.SetGuard(kernel.Guard(in))
+		if !end.Try(func() { ptx.Lift(kernel, in).Emit(end) }) {
 			continue
 		}
-		f := twin.Function()
+		f := end.Function()
 		again := f.Body[len(f.Body)-1]
 		read, written := string(kernel.AppendInstruction(nil, in)), string(f.AppendInstruction(nil, again))
-		if again.Variant().Opcode != in.Variant().Opcode || braceless.Replace(read) != braceless.Replace(written) {
+		if again.Opcode() != in.Opcode() || braceless.Replace(read) != braceless.Replace(written) {
 			return fmt.Errorf("%v\nis read as %s\nbut its struct writes %s", tr, read, written)
 		}
 		tr.emitted = strings.TrimSuffix(written, ";")
@@ -131,26 +131,6 @@ func emitAgain(parsed *ptx.Module, batch []*trial, firstLine int) error {
 
 // braceless hides that a struct leaves out an empty list, and the braces of a vector of one where it may.
 var braceless = strings.NewReplacer("{", "", "}", "", ", ()", "")
-
-// twinOf returns the empty kernel of a module in which the operands of a parsed one mean the same.
-func twinOf(parsed *ptx.Module) (kernel *ptx.Stream) {
-	m := ptx.NewModuleAt(parsed.Version(), parsed.Target())
-	m.AddressSize, m.TargetOptions = parsed.AddressSize, parsed.TargetOptions
-	twins := map[*ptx.Function]*ptx.Function{}
-	for _, f := range parsed.Functions {
-		s := m.AddFunction(f.Name)
-		if f.Kernel {
-			kernel = s
-		}
-		twin := s.Function()
-		twin.Kernel, twin.Params, twin.Results, twin.Registers = f.Kernel, f.Params, f.Results, f.Registers
-		twins[f] = twin
-	}
-	for id := range ptx.SymbolID(parsed.SymbolCount()) {
-		m.AddSymbol(twins[parsed.Symbol(id).Owner()], *parsed.Symbol(id))
-	}
-	return kernel
-}
 
 // assemble gives the verdicts of ptxas: first of its front end on each trial as given,
 // and then of all of it, for a real GPU, on those that passed, as our structs write them.

@@ -141,7 +141,7 @@ func (s *scribbler) add(v *ptx.Variant) bool {
 	}
 	for range 100 {
 		var misfit *ptx.OperandError
-		if err := s.Append([]*ptx.Variant{v}, guard, operands, 0); !errors.As(err, &misfit) {
+		if err := ptx.Internal.Append(s.Stream, []*ptx.Variant{v}, guard, operands, 0); !errors.As(err, &misfit) {
 			return err == nil
 		}
 		choose(misfit.Operand)

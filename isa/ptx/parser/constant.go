@@ -49,7 +49,7 @@ func (c constant) operand() ptx.Operand {
 		// Going through a float32 could change a signalling NaN.
 		return ptx.ImmF32(0).Offset(int64(c.bits))
 	}
-	return ptx.Imm(c.bits)
+	return ptx.Imm(int64(c.bits))
 }
 
 // literal reads a constant expression as an operand.

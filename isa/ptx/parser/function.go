@@ -92,7 +92,7 @@ type parameter struct {
 // functionHeader reads from .entry or .func to the semicolon or the body's brace.
 func (p *parser) functionHeader(linkage ptx.Linkage) {
 	p.recovery = (*parser).skipHeader
-	sig := signature{stream: p.module.AddFunction("")}
+	sig := signature{stream: ptx.Internal.AddFunction(p.module, "")}
 	f := sig.stream.Function()
 	f.Linkage, f.Kernel = linkage, p.directive() == "entry"
 	if at := p.here(); !f.Kernel && p.peekDirective() == "attribute" {
@@ -104,12 +104,12 @@ func (p *parser) functionHeader(linkage ptx.Linkage) {
 		p.note(at, p.module.RequireDirective("attribute with .unified"))
 	}
 	if !f.Kernel {
-		sig.results = p.parameters(ptx.InResults)
+		sig.results = p.parameters(inResults)
 	}
 	sig.nameAt, f.Name = p.here(), p.name("the function's name")
-	place := ptx.InParams
+	place := inParams
 	if f.Kernel {
-		if place = ptx.InKernelParams; p.peek() == '(' {
+		if place = inKernelParams; p.peek() == '(' {
 			p.note(p.pos, p.module.RequireDirective("entry with a parameter list"))
 		}
 	}
@@ -135,14 +135,14 @@ func (p *parser) functionHeader(linkage ptx.Linkage) {
 		}
 		p.declareFunction(&sig)
 		p.addParameters(&sig, false)
-		p.add(f.Statement(ptx.FunctionHeaderStatement))
+		p.add(ptx.Internal.Statement(f, ptx.FunctionHeaderStatement))
 		return
 	}
 	p.leaveUnfinishedFunction()
 	brace := p.pos
 	p.accept('{')
 	p.declareFunction(&sig)
-	p.add(f.Statement(ptx.FunctionStatement))
+	p.add(ptx.Internal.Statement(f, ptx.FunctionStatement))
 	p.enter(sig.stream)
 	p.reserve()
 	p.openBlock(brace)
@@ -194,14 +194,14 @@ func (p *parser) skipHeader() {
 	p.skipTo("{;")
 	p.excuseNames(p.start, p.pos)
 	if p.accept(';'); p.stream == nil && p.accept('{') {
-		p.enter(p.module.AddFunction("the function"))
+		p.enter(ptx.Internal.AddFunction(p.module, "the function"))
 		p.openBlock(p.pos - 1)
 	}
 }
 
 // parameters reads a list in parentheses, if one comes next.
-func (p *parser) parameters(place ptx.Place) []parameter {
-	if place != ptx.InParams { // which follow results
+func (p *parser) parameters(place uint8) []parameter {
+	if place != inParams { // which follow results
 		p.parameterRoom = p.parameterRoom[:0]
 	}
 	if !p.accept('(') || p.accept(')') {
@@ -242,8 +242,8 @@ func (p *parser) addParameters(sig *signature, inScope bool) {
 		return ids
 	}
 	f.Results, f.Params = add(sig.results), add(sig.params)
-	p.note(sig.nameAt, f.CheckHeader())
-	if earlier := sig.earlier; earlier != nil && !earlier.SameSignature(f) {
+	p.note(sig.nameAt, ptx.Internal.CheckHeader(f))
+	if earlier := sig.earlier; earlier != nil && !ptx.Internal.SameSignature(earlier, f) {
 		p.report(sig.nameAt, "%s was declared with other parameters, results or directives", shorten(f.Name))
 	}
 }
@@ -315,7 +315,7 @@ func (p *parser) labelled() {
 	}
 	p.semicolon("a semicolon")
 	p.note(p.start, p.module.RequireDirective(word))
-	p.add(p.module.SymbolStatement(ptx.DeclarationStatement, p.declare(&s, p.start)))
+	p.add(ptx.Internal.SymbolStatement(p.module, ptx.DeclarationStatement, p.declare(&s, p.start)))
 }
 
 // branchTargets reads one label, or a range such as L<4>.
@@ -340,13 +340,13 @@ func (p *parser) branchTargets(targets []ptx.SymbolID) []ptx.SymbolID {
 }
 
 func (p *parser) prototype(name string) *ptx.Function {
-	sig := signature{stream: p.module.AddFunction(name), nameAt: p.start}
+	sig := signature{stream: ptx.Internal.AddFunction(p.module, name), nameAt: p.start}
 	f := sig.stream.Function()
-	sig.results = p.parameters(ptx.InResults)
+	sig.results = p.parameters(inResults)
 	if !p.acceptName("_") {
 		p.unexpected("_ in place of the function's name")
 	}
-	sig.params = p.parameters(ptx.InParams)
+	sig.params = p.parameters(inParams)
 	f.Bodiless = true
 	p.addParameters(&sig, false)
 	p.attributes(f)

@@ -10,7 +10,7 @@ import (
 //
 // In the text, %0, %1 and so on stand for the operands, and the variables and functions of the module go by their names.
 // The text may declare registers and labels of its own: they are printed inside braces, so it can be used more than once.
-// A guard that the stream has applies to each instruction. A version that is not fixed is raised as needed.
+// A guard that the stream has applies to each instruction, beside its own. A version that is not fixed is raised as needed.
 //
 // An error is an [ErrorList], and then no statement is added. It is not recorded in the module.
 func Inline(s *ptx.Stream, text string, operands ...ptx.Operand) error {
@@ -18,13 +18,13 @@ func Inline(s *ptx.Stream, text string, operands ...ptx.Operand) error {
 	if len(text) > MaxSize {
 		return tooLarge(file, len(text), MaxSize)
 	}
-	f := s.Function()
+	body := ptx.Internal.Body(s)
 	p := newParser(text, 0)
 	defer p.release()
-	p.module, p.fragment = f.Module(), &fragment{stream: s, operands: operands, guard: s.TakeGuard()}
+	p.module, p.fragment = s.Function().Module(), &fragment{stream: s, operands: operands}
 	p.enter(s)
-	first := len(f.Body)
-	s.Add(p.module.TextStatement(ptx.OpenStatement, ""))
+	first := len(*body)
+	ptx.Internal.Add(s, ptx.Internal.TextStatement(p.module, ptx.OpenStatement, ""))
 	p.openBlock(0)
 	p.run()
 	if len(p.blocks) > 1 {
@@ -34,17 +34,17 @@ func Inline(s *ptx.Stream, text string, operands ...ptx.Operand) error {
 		p.closeBlock()
 	}
 	if err := p.errors(file); err != nil {
-		f.Body = f.Body[:first]
+		*body = (*body)[:first]
 		return err
 	}
-	p.redirectJumps(f.Body[first:])
-	for i := range f.Body[first:] {
-		f.Body[first+i].Line = 0
+	p.redirectJumps((*body)[first:])
+	for i := range (*body)[first:] {
+		(*body)[first+i].Line = 0
 	}
 	if p.fragment.declares {
-		s.Add(p.module.TextStatement(ptx.CloseStatement, ""))
+		ptx.Internal.Add(s, ptx.Internal.TextStatement(p.module, ptx.CloseStatement, ""))
 	} else {
-		f.Body = append(f.Body[:first], f.Body[first+1:]...)
+		*body = append((*body)[:first], (*body)[first+1:]...)
 	}
 	return nil
 }
@@ -53,7 +53,6 @@ func Inline(s *ptx.Stream, text string, operands ...ptx.Operand) error {
 type fragment struct {
 	stream   *ptx.Stream
 	operands []ptx.Operand
-	guard    ptx.Operand
 	declares bool
 }
 
@@ -87,14 +86,4 @@ func (f *fragment) rename(name string) string {
 		return "%_" + rest
 	}
 	return "%$" + name
-}
-
-func (p *parser) fragmentGuard(own ptx.Operand) ptx.Operand {
-	switch {
-	case !own.IsSet():
-		return p.fragment.guard
-	case p.fragment.guard.IsSet():
-		p.fail(p.start, "this instruction has a guard already, from the code around it; combine the predicates with and.pred")
-	}
-	return own
 }

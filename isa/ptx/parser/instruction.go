@@ -70,17 +70,14 @@ func (p *parser) instructionOrLabel() {
 		name := scanner{text: p.text, pos: p.unknown[0]}
 		p.undeclared(name.peekName(), name.pos)
 	}
-	if p.fragment != nil {
-		guard = p.fragmentGuard(guard)
-	}
 	p.keepLayout()
-	if err := p.stream.Append(s.variants, guard, p.operands[:p.operandCount], p.startLine); err != nil {
+	if err := ptx.Internal.Append(p.stream, s.variants, guard, p.operands[:p.operandCount], p.startLine); err != nil {
 		if wrong, ok := errors.AsType[*ptx.OperandError](err); ok {
 			at = p.offsets[wrong.Operand]
 		}
 		p.report(at, "%v", err)
 	} else if p.onlyChecking {
-		p.stream.Discard()
+		ptx.Internal.Discard(p.stream)
 	} else if p.layout != nil && hasBank {
 		p.function.Body[len(p.function.Body)-1] = p.textOf(span{p.start, p.pos})
 	} else if p.layout != nil {

@@ -40,7 +40,7 @@ func (p *parser) placeLabel(name string) {
 		p.redeclared(name, p.start)
 	}
 	l.placed = true
-	p.add(p.module.SymbolStatement(ptx.LabelStatement, l.symbol))
+	p.add(ptx.Internal.SymbolStatement(p.module, ptx.LabelStatement, l.symbol))
 }
 
 // closeLabels hands the labels that a block named but did not place to the block around it.
@@ -84,7 +84,7 @@ func (p *parser) redirectJumps(statements []ptx.Inst) {
 	for _, in := range statements {
 		operands := p.function.Operands(in)
 		for i, o := range operands {
-			if in.Variant().Operands[i].TakesLabel() && o.Kind() == ptx.SymbolOperand {
+			if ptx.Internal.TakesLabel(ptx.Internal.Variant(in), i) && o.Kind() == ptx.SymbolOperand {
 				operands[i] = p.module.Operand(final(o.Symbol()))
 			}
 		}

@@ -32,7 +32,7 @@ func (p *parser) keepHeader(statements []span) {
 		p.keepAround(s)
 		p.append(p.textOf(s))
 	}
-	p.module.Verbatim = true
+	ptx.Internal.SetVerbatim(p.module)
 }
 
 func (p *parser) keepEnd() {
@@ -57,7 +57,7 @@ func (p *parser) keepInnerComments(statement span) {
 	s := scanner{text: p.text[:statement.end], pos: statement.start}
 	delimiters, inItem := 0, false
 	for !s.atEnd() {
-		isDelimiter := strings.IndexByte(ptx.Delimiters, s.text[s.pos]) >= 0
+		isDelimiter := ptx.Internal.IsDelimiter(s.text[s.pos])
 		if inItem = !isDelimiter; isDelimiter {
 			delimiters, anchored = delimiters+1, len(inner)
 		}
@@ -67,13 +67,13 @@ func (p *parser) keepInnerComments(statement span) {
 			break
 		}
 		for comment := range p.comments(end, s.pos) {
-			inner = append(inner, p.module.InnerComment(p.commentText(comment), delimiters, inItem, strings.Contains(p.text[end:comment.start], "\n")))
+			inner = append(inner, ptx.Internal.InnerComment(p.module, p.commentText(comment), delimiters, inItem, strings.Contains(p.text[end:comment.start], "\n")))
 			end = comment.end
 		}
 	}
 	for _, comment := range inner {
 		if anchored < len(inner) { // The last has no place inside, and they keep their order.
-			comment = p.module.TextStatement(ptx.TextStatement, p.module.TextOf(comment))
+			comment = ptx.Internal.TextStatement(p.module, ptx.TextStatement, p.module.TextOf(comment))
 		}
 		p.append(comment)
 	}
@@ -84,7 +84,7 @@ func (p *parser) keepGap(next int, closes bool) {
 	l := p.layout
 	keepBlank := func(end int) {
 		if l.copied > 0 && !l.opened && strings.Count(p.text[l.copied:end], "\n") > 1 {
-			p.append(p.module.TextStatement(ptx.TextStatement, ""))
+			p.append(ptx.Internal.TextStatement(p.module, ptx.TextStatement, ""))
 		}
 	}
 	for comment := range p.comments(l.copied, next) {
@@ -93,7 +93,7 @@ func (p *parser) keepGap(next int, closes bool) {
 			keepBlank(comment.start)
 			kind, l.opened = ptx.TextStatement, false
 		}
-		p.append(p.module.TextStatement(kind, p.commentText(comment)))
+		p.append(ptx.Internal.TextStatement(p.module, kind, p.commentText(comment)))
 		l.copied = comment.end
 	}
 	if !closes {
@@ -179,7 +179,7 @@ func (p *parser) spelled(s span) ptx.Operand {
 	if base, offset, found := strings.Cut(text, " +"); found && startsName(text[0]) {
 		text = base + "+" + strings.TrimPrefix(offset, " ")
 	}
-	return p.module.Spelled(text)
+	return ptx.Internal.Spelled(p.module, text)
 }
 
 // addText adds the statement just read as it is written, but for comments. Only a formatter also evens out its spaces.
@@ -193,7 +193,7 @@ func (p *parser) addTextTo(end int) {
 
 func (p *parser) addBrace(kind ptx.StatementKind) {
 	if !p.onlyChecking {
-		p.add(p.module.TextStatement(kind, ""))
+		p.add(ptx.Internal.TextStatement(p.module, kind, ""))
 	}
 }
 
@@ -204,7 +204,7 @@ func (p *parser) textOf(s span) ptx.Inst {
 	} else if text = strings.TrimRight(text, " \t\n"); strings.IndexByte(text, '\r') >= 0 {
 		text = p.texts.tidy(text)
 	}
-	return p.module.TextStatement(ptx.TextStatement, text)
+	return ptx.Internal.TextStatement(p.module, ptx.TextStatement, text)
 }
 
 func mayHoldComment(text string) bool {

@@ -111,7 +111,7 @@ func (p *parser) resolveAliases() {
 			p.report(a.at, "%s has no body in this module, so it cannot have an alias", target.Name)
 		case target.Linkage == ptx.Weak:
 			p.report(a.at, "%s is .weak, so it cannot have an alias", target.Name)
-		case !name.Function.SameSignature(target.Function):
+		case !ptx.Internal.SameSignature(name.Function, target.Function):
 			p.report(a.at, "%s and %s have different parameters or results", name.Name, target.Name)
 		default:
 			resolved[name] = target.Function

@@ -101,7 +101,7 @@ func (p *parser) named() ptx.Operand {
 			return o
 		}
 		if o = p.fragment.find(name); !o.IsSet() {
-			if selector != "" && name[0] == '%' && ptx.IsPredefined(name) {
+			if selector != "" && name[0] == '%' && ptx.Internal.IsPredefined(name) {
 				p.fail(at, "the special register %s has no element .%s", name, shorten(selector))
 			}
 			p.unknown = append(p.unknown, at)
@@ -208,5 +208,5 @@ func (p *parser) arrayElement(array ptx.Operand) ptx.Operand {
 		constant < math.MinInt32 || constant > math.MaxInt32:
 		p.fail(at, "an index is an integer, or an integer register plus a constant of 32 bits")
 	}
-	return array.Indexed(index, int32(index.Value()))
+	return ptx.Internal.Indexed(array, index, int32(index.Value()))
 }

@@ -93,6 +93,7 @@ func (c Config) read(name string, text []byte, purpose purpose) (*ptx.Module, er
 	if err := p.errors(name); err != nil {
 		return nil, err
 	}
+	ptx.Internal.Finish(p.module)
 	return p.module, nil
 }
 
@@ -220,7 +221,7 @@ func (p *parser) add(statement ptx.Inst) {
 
 func (p *parser) append(statement ptx.Inst) {
 	if p.stream != nil {
-		p.stream.Add(statement)
+		ptx.Internal.Add(p.stream, statement)
 	} else {
 		if body := p.module.Body; len(body) == cap(body) {
 			p.module.Body = slices.Grow(body, len(body)+8)
@@ -235,10 +236,10 @@ func (p *parser) addSymbol(owner *ptx.Function, s ptx.Symbol) ptx.Operand {
 	if n := p.module.SymbolCount(); n >= max(p.symbolRoom, sample) && p.fragment == nil {
 		likely := int64(n) * int64(len(p.text)-p.pos) / int64(p.pos)
 		more := int(min(likely, mostGrowth*int64(n))) + n/4
-		p.module.ReserveSymbols(more)
+		ptx.Internal.ReserveSymbols(p.module, more)
 		p.symbolRoom = n + more
 	}
-	return p.module.AddSymbol(owner, s)
+	return ptx.Internal.AddSymbol(p.module, owner, s)
 }
 
 // require fails unless the module may use a directive, or the feature of one, as the table names it.

@@ -190,7 +190,7 @@ func (p *parser) bindName(b *binding, at int) {
 	if l := p.labels.find(b.name); taken || l != nil && l.placed && l.depth == b.depth {
 		p.redeclared(b.name, at)
 	}
-	if b.depth == 0 && ptx.IsPredefined(b.name) {
+	if b.depth == 0 && ptx.Internal.IsPredefined(b.name) {
 		p.report(at, "ptxas defines the name %s for itself; choose another", b.name)
 	}
 	if p.startsName[b.name[0]] = true; p.startsRange[b.name[0]] {
@@ -367,7 +367,7 @@ func (p *parser) makeMember(b *binding, number uint32) (slot uint32) {
 	}
 	slot = uint32(len(p.function.Registers)) + 1
 	for element := min(b.vector, 1); element <= b.vector; element++ {
-		p.function.AddRegister(ptx.Register{Declaration: b.symbol, Number: number, Type: b.register, Element: element})
+		ptx.Internal.AddRegister(p.function, ptx.Register{Declaration: b.symbol, Number: number, Type: b.register, Element: element})
 	}
 	return slot
 }

@@ -24,7 +24,7 @@ const (
 	maxOperands = 63 / operandBits
 )
 
-// layout returns the punctuation as [ptx.Lookup] wants it.
+// layout returns the punctuation as ptx.Internal.Lookup wants it.
 func (marks punctuation) layout() string {
 	if marks == noOperands {
 		return ""
@@ -107,9 +107,9 @@ func eightBytes(s string) uint64 {
 
 func newSpelling(mnemonic string, marks punctuation) *spelling {
 	s := &spelling{mnemonic: strings.Clone(mnemonic), punctuation: marks}
-	if s.variants, s.err = ptx.Lookup(s.mnemonic, marks.layout()); s.err == nil {
+	if s.variants, s.err = ptx.Internal.Lookup(s.mnemonic, marks.layout()); s.err == nil {
 		for i := range s.variants[0].Operands {
-			if s.variants[0].Operands[i].TakesLabel() {
+			if ptx.Internal.TakesLabel(s.variants[0], i) {
 				s.label = i + 1
 			}
 		}

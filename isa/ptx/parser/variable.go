@@ -28,9 +28,9 @@ func (p *parser) declaration() {
 		p.functionHeader(linkage)
 		return
 	}
-	place := ptx.InModule
+	place := inModule
 	if p.stream != nil {
-		place = ptx.InBody
+		place = inBody
 	}
 	common := p.variableType(linkage)
 	var few [8]ptx.SymbolID
@@ -54,7 +54,7 @@ func (p *parser) declaration() {
 		p.addText() // it declares nothing, as %r<0> does
 	}
 	for _, id := range ids {
-		statement := p.module.SymbolStatement(ptx.DeclarationStatement, id)
+		statement := ptx.Internal.SymbolStatement(p.module, ptx.DeclarationStatement, id)
 		if p.add(statement); linkage == ptx.Extern {
 			if p.onlyChecking {
 				p.append(statement) // a definition that follows replaces it
@@ -64,8 +64,11 @@ func (p *parser) declaration() {
 	}
 }
 
-func (p *parser) checkVariable(s *ptx.Symbol, place ptx.Place, at int) {
-	p.check(at, p.module.CheckVariable(s, place))
+// The places of a declaration.
+var inModule, inBody, inKernelParams, inParams, inResults = ptx.Internal.Places()
+
+func (p *parser) checkVariable(s *ptx.Symbol, place uint8, at int) {
+	p.check(at, ptx.Internal.CheckVariable(p.module, s, place))
 	if s.Type == ptx.SamplerRef && !p.hasOption(independentTextures) {
 		p.fail(at, "a .samplerref needs %s in .target", independentTextures)
 	}
@@ -93,7 +96,7 @@ func (p *parser) declareVariable(s *ptx.Symbol, at int) ptx.SymbolID {
 		return p.addSymbol(nil, *s).Symbol()
 	}
 	line := p.module.Body[statement].Line
-	p.module.Body[statement] = p.module.SymbolStatement(ptx.DeclarationStatement, p.addSymbol(nil, earlier).Symbol())
+	p.module.Body[statement] = ptx.Internal.SymbolStatement(p.module, ptx.DeclarationStatement, p.addSymbol(nil, earlier).Symbol())
 	p.module.Body[statement].Line = line
 	*p.module.Symbol(b.symbol) = *s
 	return b.symbol
@@ -229,7 +232,7 @@ func (p *parser) initialValues(s *ptx.Symbol, shape []int) (length int) {
 	at := p.here()
 	if len(shape) == 0 {
 		value := p.initialValue()
-		p.check(at, p.module.CheckInitial(s.Type, value))
+		p.check(at, ptx.Internal.CheckInitial(p.module, s.Type, value))
 		if written := (span{at, p.pos}); p.layout != nil && !p.isName(written) && !p.isSmallDecimal(written) {
 			value = ptx.Initial{Value: p.spelled(written)}
 		}
@@ -319,7 +322,7 @@ func (p *parser) opaqueFields(s *ptx.Symbol) {
 		} else {
 			p.pos += len(field.Value)
 		}
-		p.check(at, field.Check(s.Type))
+		p.check(at, ptx.Internal.CheckField(field, s.Type))
 		s.Initializer.Fields = append(s.Initializer.Fields, field)
 	})
 	p.closeList('}')

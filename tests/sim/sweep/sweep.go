@@ -43,7 +43,7 @@ func Opcodes() []ptx.Opcode {
 // Cases returns a case for each variant of an instruction that a target has in the newest version of PTX.
 func Cases(opcode ptx.Opcode, target ptx.Target) (cases []Case) {
 	random := seeded(string(opcode))
-	for v := range opcode.Variants() {
+	for v := range ptx.Internal.Variants(opcode) {
 		c, wanted := Case{}, true
 		if slices.Contains(atomics, opcode) {
 			c, wanted = newAtomicCase(v)

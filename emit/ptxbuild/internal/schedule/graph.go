@@ -88,7 +88,7 @@ func (g *graph) build(statements []ptx.Inst) {
 	g.readers = slices.Grow(g.readers[:0], 4*len(statements))
 	start := 0
 	for i, in := range statements {
-		if in.Variant() != nil {
+		if ptx.Internal.Variant(in) != nil {
 			g.add(statements[start : i+1])
 			start = i + 1
 		}
@@ -97,7 +97,7 @@ func (g *graph) build(statements []ptx.Inst) {
 
 func (g *graph) add(statements []ptx.Inst) {
 	in := statements[len(statements)-1]
-	effects := &in.Variant().Effects
+	effects := &ptx.Internal.Variant(in).Effects
 	g.nodes = append(g.nodes, node{statements: statements, index: int32(len(g.nodes)), latency: latencyOf(effects)})
 	n := &g.nodes[len(g.nodes)-1]
 	n.edges[0], n.accesses[0] = int32(len(g.edges)), int32(len(g.accesses))

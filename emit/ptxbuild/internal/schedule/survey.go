@@ -20,7 +20,7 @@ func split(f *ptx.Function) (blocks []block) {
 		open = block{next, next}
 	}
 	for i, in := range f.Body {
-		switch v := in.Variant(); {
+		switch v := ptx.Internal.Variant(in); {
 		case v != nil && v.Effects.Control:
 			cut(i)
 			open.end = i + 1
@@ -47,7 +47,7 @@ func appendAccesses(list []access, f *ptx.Function, in ptx.Inst) (_ []access, vo
 	if guard.IsSet() {
 		list = append(list, access{int32(guard.Register()), true, false})
 	}
-	operands := in.Variant().Operands
+	operands := ptx.Internal.Variant(in).Operands
 	for i := range operands {
 		role := operands[i].Role
 		for _, o := range f.Elements(in, i) {
@@ -85,7 +85,7 @@ func survey(f *ptx.Function, blocks []block) *usage {
 	var accesses []access
 	for number, b := range blocks {
 		for _, in := range f.Body[b.start:b.end] {
-			v := in.Variant()
+			v := ptx.Internal.Variant(in)
 			if v == nil {
 				continue
 			}
