@@ -4,7 +4,7 @@ generate:
 	go generate ./...
 
 tools:
-	tools/install.sh main cuda cuda-13.0 opencl driver-headers headers-1.4.335.0 headers-1.4.341.0
+	tools/install.sh main cuda cuda-13.0 vulkan-layers opencl driver-headers headers-1.4.335.0 headers-1.4.341.0
 
 test: tools
 	tools/test.sh

@@ -12,6 +12,7 @@ packages() {
     # The ptxas of deployed drivers.
     cuda-13.0) echo wheels nvidia-cuda-nvcc==13.0.88 ;;
     pip) echo python=3.12 pip ;;
+    vulkan-layers) echo vulkan-validation-layers=1.4.341.0 ;;
     # pocl needs an older spirv-tools, so it cannot share the main prefix.
     opencl) echo pocl-cpu=7.1 ;;
     # Only the C headers, which judge our driver bindings; the libraries are far larger.
@@ -42,6 +43,10 @@ install() {
     .tools/pip/bin/python -m pip install --quiet --no-deps --only-binary :all: --root-user-action ignore --target "$prefix" ${pins#wheels }
   else
     "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge $pins
+  fi
+  if [ "$1" = vulkan-layers ]; then
+    # The manifest leaves its library to the system's search, which does not look here.
+    sed -i.bak 's#"library_path": "#&../../../lib/#' "$prefix"/share/vulkan/explicit_layer.d/*.json
   fi
   echo "$pins" > "$prefix/.pins"
 }

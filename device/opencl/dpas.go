@@ -1,9 +1,11 @@
 package opencl
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -30,7 +32,14 @@ func usesDPAS(m *shader.Module) bool {
 
 func (o *offer) admitDPAS(m *shader.Module) error {
 	switch {
-	case !usesDPAS(m) || o.info.Has(device.FeatureDPAS):
+	case !usesDPAS(m):
+		return nil
+	case o.info.Has(device.FeatureDPAS):
+		// At another size the compiler spreads the operands over the wrong lanes.
+		if size := subgroupSize(m); size == 0 || size != cmp.Or(o.info.SubgroupSize, size) {
+			return fmt.Errorf("%w: a kernel with DPAS needs the SubgroupSize execution mode, with the smallest size of %v, which is %d; it has %d",
+				device.ErrUnsupported, o.info, o.info.SubgroupSize, size)
+		}
 		return nil
 	case !o.info.Has(device.FeatureSoftwareDPAS):
 		return fmt.Errorf("%w: the module uses DPAS, which %v lacks; to test it there, open the device with a software DPAS", device.ErrUnsupported, o.info)
@@ -69,8 +78,12 @@ func (d *Device) softwareDPAS() (uintptr, error) {
 	if d.dpas != 0 {
 		return d.dpas, nil
 	}
+	var pins runtime.Pinner
+	defer pins.Unpin()
+	source := ffi.CString(dpasSource)
+	pins.Pin(source)
 	var result cl.Result
-	program := d.api.ClCreateProgramWithSource(d.context, 1, new(ffi.CString(dpasSource)), 0, &result)
+	program := d.api.ClCreateProgramWithSource(d.context, 1, &source, 0, &result)
 	if result != 0 {
 		return 0, check("reading the software DPAS", result)
 	}

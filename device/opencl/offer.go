@@ -15,7 +15,11 @@ import (
 type offer struct {
 	info         device.Info
 	capabilities map[spirv.Capability]bool
-	versions     []string
+	// newest is the last version of SPIR-V that the device lists. It takes the earlier ones, listed or not.
+	newest       spirv.Version
+	atomics      atomics
+	largestBlock device.Dim3
+	memoryBytes  int
 	addressing   spirv.AddressingModel
 	// align is what a buffer's offset must be a multiple of.
 	align int
@@ -33,9 +37,14 @@ func describe(q querier, softwareDPAS bool) offer {
 			SubgroupSizes:   q.numbers(cl.CL_DEVICE_SUB_GROUP_SIZES_INTEL, 8),
 		},
 		capabilities: capabilities(q),
-		versions:     strings.Fields(q.text(cl.CL_DEVICE_IL_VERSION)),
+		newest:       newestVersion(q),
+		atomics:      queryAtomics(q),
+		memoryBytes:  q.number(cl.CL_DEVICE_GLOBAL_MEM_SIZE),
 		addressing:   spirv.AddressingModelPhysical64,
 		align:        max(q.number(cl.CL_DEVICE_MEM_BASE_ADDR_ALIGN)/8, 1),
+	}
+	if sizes := q.numbers(cl.CL_DEVICE_MAX_WORK_ITEM_SIZES, 8); len(sizes) >= 3 {
+		o.largestBlock = device.Dim3{X: sizes[0], Y: sizes[1], Z: sizes[2]}
 	}
 	if q.number(cl.CL_DEVICE_ADDRESS_BITS) == 32 {
 		o.addressing = spirv.AddressingModelPhysical32
@@ -62,6 +71,21 @@ func describe(q querier, softwareDPAS bool) offer {
 	return o
 }
 
+// newestVersion returns 0 for a device that takes no SPIR-V.
+func newestVersion(q querier) (newest spirv.Version) {
+	// Before OpenCL 2.1 an extension lists the versions, but the functions that we call are missing.
+	if q.text(cl.CL_DEVICE_VERSION) < "OpenCL 2.1" {
+		return 0
+	}
+	listed := strings.Fields(q.text(cl.CL_DEVICE_IL_VERSION))
+	for _, v := range []spirv.Version{spirv.Version1_0, spirv.Version1_1, spirv.Version1_2, spirv.Version1_3, spirv.Version1_4, spirv.Version1_5, spirv.Version1_6} {
+		if slices.Contains(listed, fmt.Sprintf("SPIR-V_%v", v)) {
+			newest = v
+		}
+	}
+	return newest
+}
+
 // capabilities joins those that the device lists with those that its extensions imply, since few list any.
 func capabilities(q querier) map[spirv.Capability]bool {
 	set := map[spirv.Capability]bool{}
@@ -80,15 +104,17 @@ func capabilities(q querier) map[spirv.Capability]bool {
 	subgroups := q.number(cl.CL_DEVICE_MAX_NUM_SUB_GROUPS) > 0 || has("cl_intel_subgroups")
 
 	allow(true, spirv.CapabilityAddresses, spirv.CapabilityKernel, spirv.CapabilityLinkage, spirv.CapabilityVector16,
-		spirv.CapabilityFloat16Buffer, spirv.CapabilityInt8, spirv.CapabilityInt16, spirv.CapabilityInt64)
+		spirv.CapabilityFloat16Buffer, spirv.CapabilityInt8, spirv.CapabilityInt16)
+	allow(q.text(cl.CL_DEVICE_PROFILE) != "EMBEDDED_PROFILE" || has("cles_khr_int64"), spirv.CapabilityInt64)
 	allow(optional(cl.CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT), spirv.CapabilityGenericPointer)
 	allow(subgroups || optional(cl.CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT), spirv.CapabilityGroups)
 	allow(subgroups, spirv.CapabilitySubgroupDispatch)
 	allow(has("cl_khr_fp16"), spirv.CapabilityFloat16)
 	allow(has("cl_khr_fp64"), spirv.CapabilityFloat64)
-	allow(has("cl_khr_int64_base_atomics"), spirv.CapabilityInt64Atomics)
+	allow(has("cl_khr_int64_base_atomics") || has("cl_khr_int64_extended_atomics"), spirv.CapabilityInt64Atomics)
 	allow(has("cl_ext_float_atomics"), spirv.CapabilityAtomicFloat32AddEXT, spirv.CapabilityAtomicFloat32MinMaxEXT)
 	allow(has("cl_ext_float_atomics") && has("cl_khr_fp64"), spirv.CapabilityAtomicFloat64AddEXT, spirv.CapabilityAtomicFloat64MinMaxEXT)
+	allow(has("cl_ext_float_atomics") && has("cl_khr_fp16"), spirv.CapabilityAtomicFloat16AddEXT, spirv.CapabilityAtomicFloat16MinMaxEXT)
 	allow(has("cl_khr_subgroup_non_uniform_vote"), spirv.CapabilityGroupNonUniform, spirv.CapabilityGroupNonUniformVote)
 	allow(has("cl_khr_subgroup_ballot"), spirv.CapabilityGroupNonUniform, spirv.CapabilityGroupNonUniformBallot)
 	allow(has("cl_khr_subgroup_non_uniform_arithmetic"), spirv.CapabilityGroupNonUniform, spirv.CapabilityGroupNonUniformArithmetic)
@@ -111,8 +137,8 @@ func capabilities(q querier) map[spirv.Capability]bool {
 
 // admit refuses a module that needs what the device lacks.
 func (o *offer) admit(m *shader.Module, block device.Dim3) error {
-	if !slices.Contains(o.versions, fmt.Sprintf("SPIR-V_%v", m.Version)) {
-		return fmt.Errorf("%w: the module is SPIR-V %v; %v takes %v", device.ErrUnsupported, m.Version, o.info, o.versions)
+	if m.Version > o.newest {
+		return fmt.Errorf("%w: the module is SPIR-V %v; %v takes up to %v", device.ErrUnsupported, m.Version, o.info, o.newest)
 	}
 	for _, in := range spirv.All[*spirv.OpMemoryModel](m.Module) {
 		if in.AddressingModel != o.addressing {
@@ -128,7 +154,18 @@ func (o *offer) admit(m *shader.Module, block device.Dim3) error {
 	if err := m.Require(o.capabilities, o.info); err != nil {
 		return err
 	}
-	return m.Fits(block, o.info)
+	for _, a := range m.Atomics() {
+		if !o.atomics.has(a) {
+			return fmt.Errorf("%w: the module has an %v, which %v lacks", device.ErrUnsupported, a, o.info)
+		}
+	}
+	if err := m.Fits(block, o.info); err != nil {
+		return err
+	}
+	if err := block.Within("block", o.largestBlock); err != nil {
+		return fmt.Errorf("%w: %w", device.ErrUnsupported, err)
+	}
+	return nil
 }
 
 // subgroupSize returns the size that the kernel requires, or 0.

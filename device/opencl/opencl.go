@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/internal/cl"
@@ -41,29 +40,42 @@ type Device struct {
 	id, context, queue uintptr
 	// dpas is the software DPAS, compiled when first needed.
 	dpas uintptr
+	// empty stands in for empty slices, and is made when first needed.
+	empty uintptr
+	// taken is the size of all buffers.
+	taken int
 }
 
 var _ device.Device = (*Device)(nil)
 
 // Open opens a device. With no loader or no device, the error wraps device.ErrUnavailable.
 func Open(options Options) (*Device, error) {
-	d := &Device{thread: thread.Start()}
-	if err := d.thread.Do(func() error { return d.open(options) }); err != nil {
+	api, err := loadLibrary(options.Library)
+	if err != nil {
+		return nil, fmt.Errorf("opencl: %w: %w", device.ErrUnavailable, err)
+	}
+	return open(api, options)
+}
+
+func loadLibrary(path string) (*cl.API, error) {
+	library, err := ffi.Open(path, ffi.Names{
+		Variable: "GPUISA_OPENCL_LIBRARY", Linux: "libOpenCL.so.1", Darwin: "libOpenCL.1.dylib", Windows: "OpenCL.dll",
+	})
+	if err != nil {
+		return nil, err
+	}
+	return ffi.Bind[cl.API](library)
+}
+
+func open(api *cl.API, options Options) (*Device, error) {
+	d := &Device{api: api, thread: thread.Start()}
+	if err := d.thread.Do(func() error { return d.start(options) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("opencl: %w: %w", device.ErrUnavailable, err), d.Close())
 	}
 	return d, nil
 }
 
-func (d *Device) open(options Options) error {
-	library, err := ffi.Open(options.Library, ffi.Names{
-		Variable: "GPUISA_OPENCL_LIBRARY", Linux: "libOpenCL.so.1", Darwin: "libOpenCL.1.dylib", Windows: "OpenCL.dll",
-	})
-	if err != nil {
-		return err
-	}
-	if d.api, err = ffi.Bind[cl.API](library); err != nil {
-		return err
-	}
+func (d *Device) start(options Options) error {
 	usable := d.devices()
 	if options.Index < 0 || options.Index >= len(usable) {
 		return fmt.Errorf("there is no device %d; the loader has %d that take SPIR-V, counted from 0", options.Index, len(usable))
@@ -87,9 +99,7 @@ func (d *Device) devices() (usable []uintptr) {
 			return d.api.ClGetDeviceIDs(platform, cl.CL_DEVICE_TYPE_ALL, room, ids, count)
 		})...)
 	}
-	usable = slices.DeleteFunc(usable, func(id uintptr) bool {
-		return !strings.Contains(querier{d.api, id}.text(cl.CL_DEVICE_IL_VERSION), "SPIR-V")
-	})
+	usable = slices.DeleteFunc(usable, func(id uintptr) bool { return newestVersion(querier{d.api, id}) == 0 })
 	isGPU := func(id uintptr) int { return querier{d.api, id}.number(cl.CL_DEVICE_TYPE) & cl.CL_DEVICE_TYPE_GPU }
 	slices.SortStableFunc(usable, func(a, b uintptr) int { return cmp.Compare(isGPU(b), isGPU(a)) })
 	return usable
@@ -143,10 +153,8 @@ func (d *Device) Info() device.Info { return d.info }
 // Close implements device.Device.
 func (d *Device) Close() error {
 	return d.thread.Close(func() error {
-		if d.api == nil {
-			return nil
-		}
-		return errors.Join(release(d.api.ClReleaseProgram, d.dpas), release(d.api.ClReleaseCommandQueue, d.queue), release(d.api.ClReleaseContext, d.context))
+		return errors.Join(release(d.api.ClReleaseProgram, d.dpas), release(d.api.ClReleaseMemObject, d.empty),
+			release(d.api.ClReleaseCommandQueue, d.queue), release(d.api.ClReleaseContext, d.context))
 	})
 }
 

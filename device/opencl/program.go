@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -20,6 +22,8 @@ type program struct {
 	name       string
 	block      device.Dim3
 	parameters []shader.Parameter
+	// localBytes is the size of the module's own workgroup variables.
+	localBytes int
 	// linked is 0 unless module had to be linked with the software DPAS.
 	module, linked, kernel uintptr
 }
@@ -56,6 +60,7 @@ func (p *program) inspect(m *shader.Module, k device.Kernel) (err error) {
 	if p.parameters, err = m.Parameters(); err != nil {
 		return err
 	}
+	p.localBytes = m.WorkgroupBytes()
 	return p.admit(m, p.block)
 }
 
@@ -108,18 +113,26 @@ func (p *program) Run(launch device.Launch, runs int) (elapsed time.Duration, er
 	if len(launch.Args) != len(p.parameters) {
 		return 0, fmt.Errorf("%s takes %d arguments, not %d", p.name, len(p.parameters), len(launch.Args))
 	}
-	parts := make([]uintptr, len(launch.Args))
-	defer func() { err = errors.Join(err, release(p.api.ClReleaseMemObject, parts...)) }()
+	parts, local := map[device.Buffer]uintptr{}, p.localBytes
+	defer func() {
+		err = errors.Join(err, release(p.api.ClReleaseMemObject, slices.Collect(maps.Values(parts))...))
+	}()
 	for i, arg := range launch.Args {
-		if err := p.setArgument(i, arg, &parts[i]); err != nil {
+		if err := p.setArgument(i, arg, parts); err != nil {
 			return 0, fmt.Errorf("argument %d of %s: %w", i+1, p.name, err)
 		}
+		if p.parameters[i].Kind == shader.Local {
+			local += littleEndian(arg.(device.Scalar))
+		}
+	}
+	if local > p.info.SharedBytes {
+		return 0, fmt.Errorf("%s would have %d bytes of local memory; %v has %d", p.name, local, p.info, p.info.SharedBytes)
 	}
 	return p.enqueue(launch.Grid.Filled(), runs)
 }
 
-// setArgument leaves in part any sub-buffer that it had to make.
-func (p *program) setArgument(i int, arg device.Arg, part *uintptr) error {
+// setArgument leaves in parts any sub-buffer that it had to make.
+func (p *program) setArgument(i int, arg device.Arg, parts map[device.Buffer]uintptr) error {
 	set := func(size int, value unsafe.Pointer) error {
 		return check("passing it", p.api.ClSetKernelArg(p.kernel, uint32(i), uintptr(size), value))
 	}
@@ -130,7 +143,7 @@ func (p *program) setArgument(i int, arg device.Arg, part *uintptr) error {
 		if !ok {
 			return errors.New("it must be a buffer")
 		}
-		handle, err := p.handle(buffer, part)
+		handle, err := p.handle(buffer, parts)
 		if err != nil {
 			return err
 		}
@@ -152,7 +165,7 @@ func (p *program) setArgument(i int, arg device.Arg, part *uintptr) error {
 }
 
 // handle returns the memory object for a buffer. OpenCL has no offsets, only sub-buffers.
-func (p *program) handle(b device.Buffer, part *uintptr) (uintptr, error) {
+func (p *program) handle(b device.Buffer, parts map[device.Buffer]uintptr) (uintptr, error) {
 	if b.IsNull() {
 		return 0, nil
 	}
@@ -160,14 +173,18 @@ func (p *program) handle(b device.Buffer, part *uintptr) (uintptr, error) {
 	switch {
 	case err != nil:
 		return 0, err
-	case b.Offset == 0 || b.Size == 0:
+	case b.Size == 0:
+		return p.placeholder()
+	case b.Size == a.size:
 		return a.buffer, nil
+	case parts[b] != 0:
+		return parts[b], nil
 	case b.Offset%p.align != 0:
 		return 0, fmt.Errorf("the buffer starts at offset %d; this device needs a multiple of %d", b.Offset, p.align)
 	}
 	var result cl.Result
-	*part = p.api.ClCreateSubBuffer(a.buffer, 0, cl.CL_BUFFER_CREATE_TYPE_REGION, []uintptr{uintptr(b.Offset), uintptr(b.Size)}, &result)
-	return *part, check("creating a sub-buffer", result)
+	parts[b] = p.api.ClCreateSubBuffer(a.buffer, 0, cl.CL_BUFFER_CREATE_TYPE_REGION, []uintptr{uintptr(b.Offset), uintptr(b.Size)}, &result)
+	return parts[b], check("creating a sub-buffer", result)
 }
 
 func (p *program) enqueue(grid device.Dim3, runs int) (elapsed time.Duration, err error) {

@@ -3,6 +3,7 @@ package vulkan
 import (
 	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/internal/thread"
@@ -11,22 +12,10 @@ import (
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
-// bufferKind is the device's rules for storage buffers, or for uniform ones.
-type bufferKind struct {
-	descriptor, most, longest uint32
-	align                     uint64
-}
-
-func (d *Device) kind(b shader.Binding) bufferKind {
-	l := &d.limits
-	if b.Uniform {
-		return bufferKind{vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, l.MaxPerStageDescriptorUniformBuffers, l.MaxUniformBufferRange, l.MinUniformBufferOffsetAlignment}
-	}
-	return bufferKind{vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, l.MaxPerStageDescriptorStorageBuffers, l.MaxStorageBufferRange, l.MinStorageBufferOffsetAlignment}
-}
-
 // bind gives the first buffers to the bindings, and returns the push constants that the other arguments make.
 func (p *program) bind(args []device.Arg) ([]byte, error) {
+	var pins runtime.Pinner
+	defer pins.Unpin()
 	var writes []vk.VkWriteDescriptorSet
 	push, slots := make([]byte, p.pushBytes), p.slots
 	bindings, element := p.bindings, uint32(0)
@@ -35,6 +24,7 @@ func (p *program) bind(args []device.Arg) ([]byte, error) {
 		if buffer, ok := arg.(device.Buffer); ok && len(bindings) > 0 {
 			var write vk.VkWriteDescriptorSet
 			write, err = p.describe(bindings[0], element, buffer)
+			pins.Pin(write.PBufferInfo)
 			writes = append(writes, write)
 			if element++; element == bindings[0].Count {
 				bindings, element = bindings[1:], 0
@@ -49,7 +39,9 @@ func (p *program) bind(args []device.Arg) ([]byte, error) {
 	if len(bindings) > 0 || len(slots) > 0 {
 		return nil, fmt.Errorf("%d arguments are too few; %s", len(args), p.usage())
 	}
-	p.api.VkUpdateDescriptorSets(p.handle, uint32(len(writes)), writes, 0, 0)
+	if len(writes) > 0 {
+		p.api.VkUpdateDescriptorSets(p.handle, uint32(len(writes)), writes, 0, 0)
+	}
 	return push, nil
 }
 
@@ -66,27 +58,18 @@ func (p *program) usage() string {
 
 func (p *program) describe(b shader.Binding, element uint32, buffer device.Buffer) (vk.VkWriteDescriptorSet, error) {
 	var a *allocation
+	var info vk.VkDescriptorBufferInfo
 	var err error
 	if !buffer.IsNull() {
 		a, err = thread.Resolve[*allocation](p.thread, buffer)
 	}
-	if err == nil && (buffer.IsNull() || buffer.Size == 0) {
-		a, err = p.placeholder()
-		buffer = device.Buffer{Size: device.Alignment}
-	}
-	if err != nil {
-		return vk.VkWriteDescriptorSet{}, err
-	}
-	kind, offset, size := p.kind(b), uint64(buffer.Offset), uint64(min(wholeWords(buffer.Size), a.size-buffer.Offset))
-	if offset%kind.align != 0 || size > uint64(kind.longest) {
-		return vk.VkWriteDescriptorSet{}, fmt.Errorf("the buffer is %d bytes at offset %d, but the device binds at most %d, at a multiple of %d",
-			size, offset, kind.longest, kind.align)
+	if err == nil {
+		info, err = p.window(b, a, buffer.Offset, buffer.Size)
 	}
 	return vk.VkWriteDescriptorSet{
 		SType: vk.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, DstSet: p.sets[b.Set], DstBinding: b.Binding, DstArrayElement: element,
-		DescriptorCount: 1, DescriptorType: kind.descriptor,
-		PBufferInfo: &vk.VkDescriptorBufferInfo{Buffer: a.buffer, Offset: offset, Range: size},
-	}, nil
+		DescriptorCount: 1, DescriptorType: p.kind(b).descriptor, PBufferInfo: &info,
+	}, err
 }
 
 // fill spreads an argument over the next slots, and returns those that are left.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"unsafe"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/internal/thread"
@@ -15,15 +14,19 @@ import (
 // Copies go through host memory of this size, since a GPU's fastest memory cannot be mapped.
 const stagingBytes = 4 << 20
 
-// wordBytes is what bindings are rounded up to, so that a shader can read a buffer of bytes as words.
 const wordBytes = 4
+
+// widestNumber is the size of the widest number that a shader loads. Every allocation is padded to a multiple of it.
+const widestNumber = 8
 
 type allocation struct {
 	*Device
-	buffer, backing uintptr
-	size            int
-	mapped          []byte
-	undo            undo
+	buffer uintptr
+	// size is what was asked for, without padding.
+	size int
+	// mapped is nil unless the host can see the memory.
+	mapped []byte
+	undo   undo
 }
 
 // Alloc implements device.Device.
@@ -34,8 +37,8 @@ func (d *Device) Alloc(size int) (device.Buffer, error) {
 }
 
 func (d *Device) allocate(size int, required, preferred uint32) (*allocation, error) {
-	a := &allocation{Device: d, size: wholeWords(size)}
-	if uint64(a.size) > d.longestBuffer {
+	a := &allocation{Device: d, size: size}
+	if uint64(size)+widestNumber > d.longestBuffer {
 		return nil, fmt.Errorf("out of memory: a buffer on this device has at most %d bytes", d.longestBuffer)
 	}
 	if err := a.create(required, preferred); err != nil {
@@ -44,46 +47,34 @@ func (d *Device) allocate(size int, required, preferred uint32) (*allocation, er
 	return a, nil
 }
 
-func wholeWords(size int) int { return (size + wordBytes - 1) &^ (wordBytes - 1) }
+func roundUp(size, multiple int) int { return (size + multiple - 1) / multiple * multiple }
 
 func (a *allocation) create(required, preferred uint32) (err error) {
 	buffer := &vk.VkBufferCreateInfo{
-		SType: vk.VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, Size: uint64(a.size),
+		SType: vk.VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, Size: uint64(roundUp(a.size, widestNumber)),
 		Usage: vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT |
 			vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT,
 	}
-	memory := &vk.VkMemoryAllocateInfo{SType: vk.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO}
 	if a.capabilities[spirv.CapabilityPhysicalStorageBufferAddresses] {
 		buffer.Usage |= vk.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
-		memory.PNext = unsafe.Pointer(&vk.VkMemoryAllocateFlagsInfo{
-			SType: vk.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, Flags: vk.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT,
-		})
 	}
-	if a.buffer, err = create(a.Device, &a.undo, a.api.VkCreateBuffer, a.api.VkDestroyBuffer, buffer); err != nil {
+	// The buffer must go before its memory, which is added to the list after it.
+	var handle undo
+	defer func() { a.undo = append(a.undo, handle...) }()
+	if a.buffer, err = create(a.Device, &handle, a.api.VkCreateBuffer, a.api.VkDestroyBuffer, buffer); err != nil {
 		return err
 	}
 	var needs vk.VkMemoryRequirements
 	a.api.VkGetBufferMemoryRequirements(a.handle, a.buffer, &needs)
-	memory.AllocationSize = needs.Size
-	if memory.MemoryTypeIndex, err = a.memoryType(needs.MemoryTypeBits, required|preferred, required); err != nil {
+	room, err := a.reserve(needs, required, preferred)
+	if err != nil {
 		return err
 	}
-	if a.backing, err = create(a.Device, &a.undo, a.api.VkAllocateMemory, a.api.VkFreeMemory, memory); err != nil {
-		return err
+	a.undo.add(func() { a.unreserve(room) })
+	if room.block.mapped != nil {
+		a.mapped = room.block.mapped[room.start:][:a.size]
 	}
-	return check("binding memory", a.api.VkBindBufferMemory(a.handle, a.buffer, a.backing, 0))
-}
-
-// memoryType returns the first allowed type that has all of one choice of flags, trying the choices in order.
-func (d *Device) memoryType(allowed uint32, choices ...uint32) (uint32, error) {
-	for _, flags := range choices {
-		for i := range d.memory.MemoryTypeCount {
-			if allowed>>i&1 != 0 && d.memory.MemoryTypes[i].PropertyFlags&flags == flags {
-				return i, nil
-			}
-		}
-	}
-	return 0, errors.New("the device has no memory that suits a buffer")
+	return check("binding memory", a.api.VkBindBufferMemory(a.handle, a.buffer, room.block.memory, uint64(room.start)))
 }
 
 func (a *allocation) Free() error { return a.undo.run() }
@@ -115,11 +106,7 @@ func (d *Device) staged(data []byte, offset int, move func(staging *allocation, 
 			return err
 		}
 		d.undo.add(func() { _ = a.Free() })
-		var start *byte
-		if err := check("mapping memory", d.api.VkMapMemory(d.handle, a.backing, 0, stagingBytes, 0, &start)); err != nil {
-			return err
-		}
-		a.mapped, d.staging = unsafe.Slice(start, stagingBytes), a
+		d.staging = a
 	}
 	for part := range slices.Chunk(data, stagingBytes) {
 		if err := move(d.staging, part, uint64(offset)); err != nil {
@@ -130,7 +117,7 @@ func (d *Device) staged(data []byte, offset int, move func(staging *allocation, 
 	return nil
 }
 
-// placeholder returns the buffer that is bound where there is none: Vulkan has no empty binding.
+// placeholder returns the buffer that is bound where there is none, on a device that has no empty binding.
 func (d *Device) placeholder() (*allocation, error) {
 	if d.null == nil {
 		a, err := d.allocate(device.Alignment, 0, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)

@@ -2,6 +2,7 @@ package vulkan
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"unsafe"
 
@@ -18,18 +19,26 @@ type offer struct {
 	info          device.Info
 	limits        vk.VkPhysicalDeviceLimits
 	longestBuffer uint64
+	// longestAllocation is the most that one vkAllocateMemory can give.
+	longestAllocation uint64
 	// extensions holds Vulkan's names, and chain the features to enable.
-	extensions       map[string]bool
-	chain            *vk.Features
-	capabilities     map[spirv.Capability]bool
-	saturatingShapes []device.MatrixShape
-	subgroupControl  vk.VkPhysicalDeviceSubgroupSizeControlProperties
+	extensions map[string]bool
+	chain      *vk.Features
+	// features holds the names of the features that the device has.
+	features map[string]bool
+	floats   vk.VkPhysicalDeviceFloatControlsProperties
+	// storageGrain and uniformGrain are what the device may round the size of a binding up to.
+	storageGrain, uniformGrain int
+	capabilities               map[spirv.Capability]bool
+	saturatingShapes           []device.MatrixShape
+	subgroupControl            vk.VkPhysicalDeviceSubgroupSizeControlProperties
 }
 
 func (o *offer) query(api *vk.API, physical uintptr) error {
 	if err := o.queryExtensions(api, physical); err != nil {
 		return err
 	}
+	o.features = map[string]bool{}
 	o.queryProperties(api, physical)
 	o.queryFeatures(api, physical)
 	for _, f := range []struct {
@@ -49,30 +58,41 @@ func (o *offer) query(api *vk.API, physical uintptr) error {
 }
 
 func (o *offer) queryExtensions(api *vk.API, physical uintptr) error {
-	all, err := enumerate(vk.VkExtensionProperties{}, func(count *uint32, list []vk.VkExtensionProperties) vk.Result {
+	all, err := extensionNames(func(count *uint32, list []vk.VkExtensionProperties) vk.Result {
 		return api.VkEnumerateDeviceExtensionProperties(physical, 0, count, list)
 	})
 	o.extensions = map[string]bool{}
-	for _, extension := range all {
-		name := ffi.GoString(extension.ExtensionName[:])
-		for _, wanted := range vk.Extensions {
-			if wanted.Vulkan == name {
-				o.extensions[name] = true
-			}
+	for _, name := range all {
+		if name == vk.PortabilitySubset ||
+			slices.ContainsFunc(vk.FeatureSets, func(set vk.FeatureSet) bool { return set.Extension == name }) ||
+			slices.ContainsFunc(vk.Extensions, func(e struct{ SPIRV, Vulkan string }) bool { return e.Vulkan == name }) {
+			o.extensions[name] = true
 		}
 	}
 	return err
 }
 
 func (o *offer) queryProperties(api *vk.API, physical uintptr) {
-	buffers := &vk.VkPhysicalDeviceMaintenance4Properties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES}
-	control := &vk.VkPhysicalDeviceSubgroupSizeControlProperties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES, PNext: unsafe.Pointer(buffers)}
-	floats := &vk.VkPhysicalDeviceFloatControlsProperties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES, PNext: unsafe.Pointer(control)}
-	subgroup := &vk.VkPhysicalDeviceSubgroupProperties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES, PNext: unsafe.Pointer(floats)}
-	all := &vk.VkPhysicalDeviceProperties2{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, PNext: unsafe.Pointer(subgroup)}
+	var pins runtime.Pinner
+	defer pins.Unpin()
+	// Without the extension nothing is promised, and drivers are known to work in words.
+	robust := &vk.VkPhysicalDeviceRobustness2PropertiesEXT{
+		SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_PROPERTIES_EXT, RobustStorageBufferAccessSizeAlignment: wordBytes, RobustUniformBufferAccessSizeAlignment: wordBytes,
+	}
+	allocations := &vk.VkPhysicalDeviceMaintenance3Properties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES}
+	if o.extensions[vk.Robustness] {
+		allocations.PNext = next(&pins, robust)
+	}
+	buffers := &vk.VkPhysicalDeviceMaintenance4Properties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, PNext: next(&pins, allocations)}
+	control := &vk.VkPhysicalDeviceSubgroupSizeControlProperties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES, PNext: next(&pins, buffers)}
+	floats := &vk.VkPhysicalDeviceFloatControlsProperties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES, PNext: next(&pins, control)}
+	subgroup := &vk.VkPhysicalDeviceSubgroupProperties{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES, PNext: next(&pins, floats)}
+	all := &vk.VkPhysicalDeviceProperties2{SType: vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, PNext: next(&pins, subgroup)}
 	api.VkGetPhysicalDeviceProperties2(physical, all)
 
-	o.limits, o.subgroupControl, o.longestBuffer = all.Properties.Limits, *control, buffers.MaxBufferSize
+	o.limits, o.subgroupControl, o.floats = all.Properties.Limits, *control, *floats
+	o.longestBuffer, o.longestAllocation = buffers.MaxBufferSize, allocations.MaxMemoryAllocationSize
+	o.storageGrain, o.uniformGrain = int(max(robust.RobustStorageBufferAccessSizeAlignment, 1)), int(max(robust.RobustUniformBufferAccessSizeAlignment, 1))
 	o.info = device.Info{
 		Driver:       "vulkan",
 		Name:         ffi.GoString(all.Properties.DeviceName[:]),
@@ -107,22 +127,15 @@ func (o *offer) queryProperties(api *vk.API, physical uintptr) {
 		spirv.CapabilityGroupNonUniformShuffleRelative: has(vk.VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT),
 		spirv.CapabilityGroupNonUniformClustered:       has(vk.VK_SUBGROUP_FEATURE_CLUSTERED_BIT),
 		spirv.CapabilityGroupNonUniformQuad:            has(vk.VK_SUBGROUP_FEATURE_QUAD_BIT),
-
-		spirv.CapabilityDenormPreserve: floats.ShaderDenormPreserveFloat16|floats.ShaderDenormPreserveFloat32|floats.ShaderDenormPreserveFloat64 != 0,
-		spirv.CapabilityDenormFlushToZero: floats.ShaderDenormFlushToZeroFloat16|floats.ShaderDenormFlushToZeroFloat32|
-			floats.ShaderDenormFlushToZeroFloat64 != 0,
-		spirv.CapabilitySignedZeroInfNanPreserve: floats.ShaderSignedZeroInfNanPreserveFloat16|floats.ShaderSignedZeroInfNanPreserveFloat32|
-			floats.ShaderSignedZeroInfNanPreserveFloat64 != 0,
-		spirv.CapabilityRoundingModeRTE: floats.ShaderRoundingModeRTEFloat16|floats.ShaderRoundingModeRTEFloat32|floats.ShaderRoundingModeRTEFloat64 != 0,
-		spirv.CapabilityRoundingModeRTZ: floats.ShaderRoundingModeRTZFloat16|floats.ShaderRoundingModeRTZFloat32|floats.ShaderRoundingModeRTZFloat64 != 0,
 	}
+	o.noteFloatControls()
 }
 
 func (o *offer) choosesSubgroupSize() bool {
 	return o.subgroupControl.RequiredSubgroupSizeStages&vk.VK_SHADER_STAGE_COMPUTE_BIT != 0
 }
 
-// queryFeatures leaves in the chain only the features that we know: others, such as robust access, cost speed.
+// queryFeatures leaves in the chain only the features that we know, since others may cost speed.
 func (o *offer) queryFeatures(api *vk.API, physical uintptr) {
 	structs := make([]vk.Features, len(vk.FeatureSets))
 	for i, set := range slices.Backward(vk.FeatureSets) {
@@ -131,12 +144,16 @@ func (o *offer) queryFeatures(api *vk.API, physical uintptr) {
 			o.chain = &structs[i]
 		}
 	}
+	var pins runtime.Pinner
+	defer pins.Unpin()
+	pins.Pin(o.chain)
 	api.VkGetPhysicalDeviceFeatures2(physical, unsafe.Pointer(o.chain))
 	for i, set := range vk.FeatureSets {
 		has := structs[i].Has
 		clear(structs[i].Has[:])
 		for _, feature := range set.Features {
 			structs[i].Has[feature.Index] = has[feature.Index]
+			o.features[feature.Name] = has[feature.Index] != 0
 			for _, c := range feature.Capabilities {
 				o.capabilities[c] = o.capabilities[c] || has[feature.Index] != 0
 			}
@@ -197,13 +214,19 @@ func (o *offer) admit(m *shader.Module, block device.Dim3) error {
 			return fmt.Errorf("%w: the module needs the extension %s, which %v lacks", device.ErrUnsupported, in.Name, o.info)
 		}
 	}
+	if err := o.admitPrecision(m); err != nil {
+		return err
+	}
 	if err := m.RequireShapes(o.info, o.saturatingShapes); err != nil {
 		return err
 	}
 	if err := m.Fits(block, o.info); err != nil {
 		return err
 	}
-	return block.Within("block", extent(o.limits.MaxComputeWorkGroupSize))
+	if err := block.Within("block", extent(o.limits.MaxComputeWorkGroupSize)); err != nil {
+		return fmt.Errorf("%w: %w", device.ErrUnsupported, err)
+	}
+	return nil
 }
 
 func extent(limit [3]uint32) device.Dim3 {

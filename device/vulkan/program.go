@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 	"unsafe"
@@ -36,12 +37,14 @@ func (d *Device) Load(k device.Kernel) (device.Program, error) {
 			return nil, err
 		}
 		p := &program{Device: d}
-		stage, err := p.inspect(m, k)
+		var pins runtime.Pinner
+		defer pins.Unpin()
+		stage, err := p.inspect(m, k, &pins)
 		if err != nil {
 			return nil, err
 		}
-		if err = p.createLayout(); err == nil {
-			err = p.createPipeline(m, stage)
+		if err = p.createLayout(&pins); err == nil {
+			err = p.createPipeline(m, stage, &pins)
 		}
 		if err != nil {
 			return nil, errors.Join(err, p.Close())
@@ -51,7 +54,7 @@ func (d *Device) Load(k device.Kernel) (device.Program, error) {
 }
 
 // inspect learns the shader's arguments and refuses what the device cannot do, all without the driver.
-func (p *program) inspect(m *shader.Module, k device.Kernel) (*vk.VkPipelineShaderStageCreateInfo, error) {
+func (p *program) inspect(m *shader.Module, k device.Kernel, pins *runtime.Pinner) (*vk.VkPipelineShaderStageCreateInfo, error) {
 	block, specializations, err := m.Block(k.Block)
 	if err != nil {
 		return nil, err
@@ -66,39 +69,40 @@ func (p *program) inspect(m *shader.Module, k device.Kernel) (*vk.VkPipelineShad
 		return nil, err
 	}
 	for _, slot := range p.slots {
-		p.pushBytes = max(p.pushBytes, wholeWords(slot.Offset+slot.Size))
+		p.pushBytes = max(p.pushBytes, roundUp(slot.Offset+slot.Size, wordBytes))
 	}
 	used := map[bool]int{}
 	for _, b := range p.bindings {
 		p.buffers += int(b.Count)
 		used[b.Uniform] += int(b.Count)
-		if limit := p.kind(b).most; b.Set >= p.limits.MaxBoundDescriptorSets || used[b.Uniform] > int(limit) {
+		if limit := p.kind(b).most; b.Set >= p.limits.MaxBoundDescriptorSets || used[b.Uniform] > int(limit) || p.buffers > int(p.limits.MaxPerStageResources) {
 			return nil, fmt.Errorf("%w: set %d, binding %d is beyond the device's %d sets or %d such buffers",
-				device.ErrUnsupported, b.Set, b.Binding, p.limits.MaxBoundDescriptorSets, limit)
+				device.ErrUnsupported, b.Set, b.Binding, p.limits.MaxBoundDescriptorSets, min(limit, p.limits.MaxPerStageResources))
 		}
 	}
 	stage := &vk.VkPipelineShaderStageCreateInfo{
 		SType: vk.VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, Stage: vk.VK_SHADER_STAGE_COMPUTE_BIT,
-		PName: ffi.CString(m.Entry.Name), PSpecializationInfo: specialize(specializations),
+		PName: pin(pins, ffi.CString(m.Entry.Name)), PSpecializationInfo: pin(pins, specialize(specializations, pins)),
 	}
-	return stage, p.requireSubgroups(stage, k.SubgroupSize, block, m.Declares(spirv.CapabilityCooperativeMatrixKHR))
+	return stage, p.requireSubgroups(stage, m, k.SubgroupSize, block, pins)
 }
 
-func specialize(specializations []shader.Specialization) *vk.VkSpecializationInfo {
+func specialize(specializations []shader.Specialization, pins *runtime.Pinner) *vk.VkSpecializationInfo {
 	var entries []vk.VkSpecializationMapEntry
 	var values []uint32
 	for i, s := range specializations {
 		entries, values = append(entries, vk.VkSpecializationMapEntry{ConstantID: s.ID, Offset: uint32(4 * i), Size: 4}), append(values, s.Value)
 	}
 	return &vk.VkSpecializationInfo{
-		MapEntryCount: uint32(len(entries)), PMapEntries: unsafe.SliceData(entries),
-		DataSize: uintptr(4 * len(values)), PData: unsafe.Pointer(unsafe.SliceData(values)),
+		MapEntryCount: uint32(len(entries)), PMapEntries: pinAll(pins, entries),
+		DataSize: uintptr(4 * len(values)), PData: unsafe.Pointer(pinAll(pins, values)),
 	}
 }
 
-// requireSubgroups fixes the subgroup size if asked to, or if cooperative matrices need whole subgroups.
-func (p *program) requireSubgroups(stage *vk.VkPipelineShaderStageCreateInfo, asked int, block device.Dim3, needsWhole bool) error {
-	if asked == 0 && !needsWhole {
+// requireSubgroups fixes the subgroup size of a shader that can tell. A driver would be free to choose another than Info gives.
+func (p *program) requireSubgroups(stage *vk.VkPipelineShaderStageCreateInfo, m *shader.Module, asked int, block device.Dim3, pins *runtime.Pinner) error {
+	needsWhole := m.Declares(spirv.CapabilityCooperativeMatrixKHR)
+	if asked == 0 && !needsWhole && !m.UsesSubgroups() {
 		return nil
 	}
 	size := cmp.Or(asked, p.info.SubgroupSize)
@@ -116,14 +120,14 @@ func (p *program) requireSubgroups(stage *vk.VkPipelineShaderStageCreateInfo, as
 	if most := int(p.subgroupControl.MaxComputeWorkgroupSubgroups); block.Count() > most*size {
 		return fmt.Errorf("%w: the block is %v; %v has at most %d subgroups of %d in one", device.ErrUnsupported, block, p.info, most, size)
 	}
-	stage.PNext = unsafe.Pointer(&vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo{
+	stage.PNext = next(pins, &vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo{
 		SType: vk.VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, RequiredSubgroupSize: uint32(size),
 	})
 	return nil
 }
 
 // createLayout makes the pipeline's layout, and one descriptor set for each set number up to the highest.
-func (p *program) createLayout() (err error) {
+func (p *program) createLayout(pins *runtime.Pinner) (err error) {
 	var sets [][]vk.VkDescriptorSetLayoutBinding
 	var sizes []vk.VkDescriptorPoolSize
 	for _, b := range p.bindings {
@@ -138,33 +142,33 @@ func (p *program) createLayout() (err error) {
 	layouts := make([]uintptr, len(sets))
 	for i, set := range sets {
 		if layouts[i], err = create(p.Device, &p.undo, p.api.VkCreateDescriptorSetLayout, p.api.VkDestroyDescriptorSetLayout, &vk.VkDescriptorSetLayoutCreateInfo{
-			SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, BindingCount: uint32(len(set)), PBindings: unsafe.SliceData(set),
+			SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, BindingCount: uint32(len(set)), PBindings: pinAll(pins, set),
 		}); err != nil {
 			return err
 		}
 	}
 	if p.layout, err = create(p.Device, &p.undo, p.api.VkCreatePipelineLayout, p.api.VkDestroyPipelineLayout, &vk.VkPipelineLayoutCreateInfo{
-		SType: vk.VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, SetLayoutCount: uint32(len(layouts)), PSetLayouts: unsafe.SliceData(layouts),
+		SType: vk.VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, SetLayoutCount: uint32(len(layouts)), PSetLayouts: pinAll(pins, layouts),
 		PushConstantRangeCount: uint32(min(p.pushBytes, 1)),
-		PPushConstantRanges:    &vk.VkPushConstantRange{StageFlags: vk.VK_SHADER_STAGE_COMPUTE_BIT, Size: uint32(p.pushBytes)},
+		PPushConstantRanges:    pin(pins, &vk.VkPushConstantRange{StageFlags: vk.VK_SHADER_STAGE_COMPUTE_BIT, Size: uint32(p.pushBytes)}),
 	}); err != nil || len(sets) == 0 {
 		return err
 	}
 	pool, err := create(p.Device, &p.undo, p.api.VkCreateDescriptorPool, p.api.VkDestroyDescriptorPool, &vk.VkDescriptorPoolCreateInfo{
-		SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, MaxSets: uint32(len(sets)), PoolSizeCount: uint32(len(sizes)), PPoolSizes: &sizes[0],
+		SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, MaxSets: uint32(len(sets)), PoolSizeCount: uint32(len(sizes)), PPoolSizes: pinAll(pins, sizes),
 	})
 	if err != nil {
 		return err
 	}
 	p.sets = make([]uintptr, len(sets))
 	return check("allocating descriptor sets", p.api.VkAllocateDescriptorSets(p.handle, &vk.VkDescriptorSetAllocateInfo{
-		SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, DescriptorPool: pool, DescriptorSetCount: uint32(len(sets)), PSetLayouts: &layouts[0],
+		SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, DescriptorPool: pool, DescriptorSetCount: uint32(len(sets)), PSetLayouts: pinAll(pins, layouts),
 	}, p.sets))
 }
 
-func (p *program) createPipeline(m *shader.Module, stage *vk.VkPipelineShaderStageCreateInfo) (err error) {
+func (p *program) createPipeline(m *shader.Module, stage *vk.VkPipelineShaderStageCreateInfo, pins *runtime.Pinner) (err error) {
 	if stage.Module, err = create(p.Device, &p.undo, p.api.VkCreateShaderModule, p.api.VkDestroyShaderModule, &vk.VkShaderModuleCreateInfo{
-		SType: vk.VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, CodeSize: uintptr(4 * len(m.Words)), PCode: &m.Words[0],
+		SType: vk.VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, CodeSize: uintptr(4 * len(m.Words)), PCode: pinAll(pins, m.Words),
 	}); err != nil {
 		return err
 	}

@@ -159,10 +159,8 @@ func (k *coopKernel) build() ([]byte, error) {
 	bTile := k.CooperativeMatrix(in, tileK, tileN, spirv.CooperativeMatrixUseMatrixBKHR)
 	sumTile := k.CooperativeMatrix(out, tileM, tileN, spirv.CooperativeMatrixUseMatrixAccumulatorKHR)
 
-	// A and B are moved as words whatever they hold, which is quicker and needs no 8-bit or 16-bit storage.
-	readOnly := spirv.DecorationNonWritable.With()
-	a, b := k.Decorate(k.StorageBuffer(0, 0, u32), readOnly), k.Decorate(k.StorageBuffer(0, 1, u32), readOnly)
-	c, d := k.Decorate(k.StorageBuffer(0, 2, out), readOnly), k.StorageBuffer(0, 3, out)
+	a, b := k.input(0), k.input(1)
+	c, d := k.Decorate(k.StorageBuffer(0, 2, out), spirv.DecorationNonWritable.With()), k.StorageBuffer(0, 3, out)
 	members := []spirv.ID{u32, u32, u32, out, u32}
 	if k.Type.IsInteger() {
 		members = slices.Delete(members, 3, 4)

@@ -5,9 +5,19 @@ import (
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
+// A coopInput is A or B, seen as words, which are quicker, and as elements, since the buffer may end within a word.
+type coopInput struct{ words, elements spirv.ID }
+
+func (k *coopKernel) input(binding uint32) coopInput {
+	view := func(bits int) spirv.ID {
+		return k.Decorate(k.StorageBuffer(0, binding, k.Uint(uint32(bits))), spirv.DecorationNonWritable.With())
+	}
+	return coopInput{view(32), view(k.Type.Bits())}
+}
+
 // stage has the workgroup copy a slab of a height×width matrix to workgroup memory: rows
 // rows from top, each from the element start on. What lies outside the matrix becomes zeros.
-func (k *coopKernel) stage(to spirv.ID, rows int, matrix, top, height, start, width spirv.ID) {
+func (k *coopKernel) stage(to spirv.ID, rows int, matrix coopInput, top, height, start, width spirv.ID) {
 	words, size := k.Type.Bytes(k.depth())/4, k.n(k.Type.Bytes(1))
 	rowBytes, firstByte := k.Mul(width, size), k.Mul(start, size)
 	k.For(k.thread, k.n(rows*words), k.n(k.threads()), func(i spirv.ID) {
@@ -29,19 +39,17 @@ func (k *coopKernel) stage(to spirv.ID, rows int, matrix, top, height, start, wi
 }
 
 // fetch sets a variable to the four bytes at an offset into a buffer, with zeros for those past the end of their row.
-func (k *coopKernel) fetch(word, buffer, offset, rowBytes, withinRow spirv.ID) {
-	index := k.Div(offset, k.n(4))
-	k.Store(word, k.Load(k.Element(buffer, index)))
-	// Rows of whole words are done. Others start and end within words.
-	k.If(k.NotEqual(k.Rem(rowBytes, k.n(4)), k.n(0)), func() {
-		skipped := k.Mul(k.Rem(offset, k.n(4)), k.n(8))
-		wanted := k.Mul(k.Min(k.Sub(rowBytes, withinRow), k.n(4)), k.n(8))
-		k.Store(word, k.Shr(k.Load(word), skipped))
-		k.If(k.Greater(k.Add(skipped, wanted), k.n(32)), func() {
-			rest := k.Load(k.Element(buffer, k.Add(index, k.n(1))))
-			k.Store(word, k.Or(k.Load(word), k.Shl(rest, k.Sub(k.n(32), skipped))))
-		})
-		k.Store(word, k.And(k.Load(word), k.Shr(k.Not(k.n(0)), k.Sub(k.n(32), wanted))))
+func (k *coopKernel) fetch(word spirv.ID, matrix coopInput, offset, rowBytes, withinRow spirv.ID) {
+	k.IfElse(k.Equal(k.Rem(rowBytes, k.n(4)), k.n(0)), func() {
+		k.Store(word, k.Load(k.Element(matrix.words, k.Div(offset, k.n(4)))))
+	}, func() {
+		size := k.Type.Bytes(1)
+		for at := 0; at < 4; at += size {
+			k.If(k.Less(k.Add(withinRow, k.n(at)), rowBytes), func() {
+				element := k.Load(k.Element(matrix.elements, k.Div(k.Add(offset, k.n(at)), k.n(size))))
+				k.Store(word, k.Or(k.Load(word), k.Shl(k.Convert(k.Uint(32), element), k.n(8*at))))
+			})
+		}
 	})
 }
 

@@ -3,6 +3,7 @@ package shader
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
@@ -14,6 +15,7 @@ type Binding struct {
 	Set, Binding, Count uint32
 	// Uniform tells a uniform buffer from a storage buffer.
 	Uniform bool
+	Reach
 }
 
 // maxBinding is a limit of ours, since drivers take memory for every number up to the highest.
@@ -21,7 +23,7 @@ const maxBinding = 1<<16 - 1
 
 // Bindings returns a shader's bindings, in order of set and binding.
 func (m *Module) Bindings() ([]Binding, error) {
-	var bindings []Binding
+	bindings, measured := map[[2]uint32]Binding{}, m.measured()
 	for _, in := range spirv.All[*spirv.OpUntypedVariableKHR](m.Module) {
 		if in.StorageClass != spirv.StorageClassFunction && in.StorageClass != spirv.StorageClassPrivate {
 			return nil, fmt.Errorf("%w: %%%d is an untyped %v variable; declare it with OpVariable", device.ErrUnsupported, in.Result, in.StorageClass)
@@ -43,23 +45,25 @@ func (m *Module) Bindings() ([]Binding, error) {
 		if array, ok := m.types[block].(*spirv.OpTypeArray); ok {
 			b.Count, block = m.constants[array.Length], array.ElementType
 		}
-		if _, ok := m.types[block].(*spirv.OpTypeStruct); !ok || b.Count == 0 {
+		members, ok := m.types[block].(*spirv.OpTypeStruct)
+		if !ok || b.Count == 0 {
 			return nil, fmt.Errorf("%w: set %d, binding %d must be a buffer or a fixed array of them; there are no images or samplers",
 				device.ErrUnsupported, set, number)
 		}
 		_, oldStorage := m.decoration(block, whole, spirv.DecorationBufferBlock)
 		b.Uniform = v.StorageClass == spirv.StorageClassUniform && !oldStorage
-		bindings = append(bindings, b)
-	}
-	slices.SortFunc(bindings, func(a, b Binding) int { return cmp.Or(cmp.Compare(a.Set, b.Set), cmp.Compare(a.Binding, b.Binding)) })
-	// Variables may view one buffer as several types.
-	bindings = slices.Compact(bindings)
-	for i := 1; i < len(bindings); i++ {
-		if a, b := bindings[i-1], bindings[i]; a.Set == b.Set && a.Binding == b.Binding {
-			return nil, fmt.Errorf("the variables at set %d, binding %d must be the same kind and number of buffers", a.Set, a.Binding)
+		// Variables may view one buffer as several types.
+		other, aliased := bindings[[2]uint32{set, number}]
+		if aliased && (other.Count != b.Count || other.Uniform != b.Uniform) {
+			return nil, fmt.Errorf("the variables at set %d, binding %d must be the same kind and number of buffers", set, number)
 		}
+		b.Reach = m.reach(other.Reach, v.Result, members, measured)
+		b.Writable = b.Writable && !b.Uniform
+		bindings[[2]uint32{set, number}] = b
 	}
-	return bindings, nil
+	return slices.SortedFunc(maps.Values(bindings), func(a, b Binding) int {
+		return cmp.Or(cmp.Compare(a.Set, b.Set), cmp.Compare(a.Binding, b.Binding))
+	}), nil
 }
 
 // A Slot is one number or buffer address among the push constants.

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/isa/spirv"
@@ -18,7 +20,11 @@ type Module struct {
 	Words []uint32
 	Entry *spirv.OpEntryPoint
 
+	raw         []spirv.Raw
 	context     spirv.Context
+	classes     map[spirv.ID]spirv.StorageClass
+	units       map[spirv.ID]int
+	specialized map[uint32]uint32
 	types       map[spirv.ID]spirv.Instruction
 	sizes       map[spirv.ID]int
 	constants   map[spirv.ID]uint32
@@ -52,6 +58,7 @@ func Read(k device.Kernel, model spirv.ExecutionModel) (*Module, error) {
 		Module: decoded, Words: words, context: spirv.NewContext(spirv.Core(), len(words)),
 		types: map[spirv.ID]spirv.Instruction{}, sizes: map[spirv.ID]int{}, constants: map[spirv.ID]uint32{},
 		composites: map[spirv.ID][]spirv.ID{}, decorations: map[decorated][]uint32{},
+		classes: map[spirv.ID]spirv.StorageClass{}, units: map[spirv.ID]int{}, specialized: map[uint32]uint32{},
 	}
 	rest := words[spirv.HeaderWords:]
 	for _, in := range m.Instructions {
@@ -60,6 +67,7 @@ func Read(k device.Kernel, model spirv.ExecutionModel) (*Module, error) {
 			return nil, err
 		}
 		m.context.Define(spirv.Core().Instruction(raw.Opcode()), raw)
+		m.raw = append(m.raw, raw)
 		m.index(in)
 	}
 	return m, m.findEntry(k, model)
@@ -67,7 +75,7 @@ func Read(k device.Kernel, model spirv.ExecutionModel) (*Module, error) {
 
 func (m *Module) index(in spirv.Instruction) {
 	// A size is the least that a type can take, without padding. The cap keeps products from overflowing.
-	define := func(id spirv.ID, size int) { m.types[id], m.sizes[id] = in, min(size, 1<<30) }
+	define := func(id spirv.ID, size, unit int) { m.types[id], m.sizes[id], m.units[id] = in, min(size, 1<<30), unit }
 	switch in := in.(type) {
 	case *spirv.OpDecorate:
 		m.decorations[decorated{in.Target, whole, in.Decoration.Value}] = in.Decoration.Params
@@ -77,6 +85,11 @@ func (m *Module) index(in spirv.Instruction) {
 		m.constants[in.Result] = uint32(in.Value.Bits)
 	case *spirv.OpSpecConstant:
 		m.constants[in.Result] = uint32(in.Value.Bits)
+		if id, ok := m.decoration(in.Result, whole, spirv.DecorationSpecId); ok {
+			m.constants[in.Result] = cmp.Or(m.specialized[id], uint32(in.Value.Bits))
+		}
+	case *spirv.OpSpecConstantOp:
+		m.fold(in)
 	case *spirv.OpConstantNull:
 		m.constants[in.Result] = 0
 	case *spirv.OpConstantComposite:
@@ -84,27 +97,54 @@ func (m *Module) index(in spirv.Instruction) {
 	case *spirv.OpSpecConstantComposite:
 		m.composites[in.Result] = in.Constituents
 	case *spirv.OpTypeInt:
-		define(in.Result, int(in.Width/8))
+		define(in.Result, int(in.Width/8), int(in.Width/8))
 	case *spirv.OpTypeFloat:
-		define(in.Result, int(in.Width/8))
+		define(in.Result, int(in.Width/8), int(in.Width/8))
 	case *spirv.OpTypePointer:
-		define(in.Result, 8)
+		m.classes[in.Result] = in.StorageClass
+		define(in.Result, 8, 8)
+	case *spirv.OpTypeUntypedPointerKHR:
+		m.classes[in.Result] = in.StorageClass
 	case *spirv.OpTypeVector:
-		define(in.Result, m.sizes[in.ComponentType]*int(in.ComponentCount))
+		define(in.Result, m.sizes[in.ComponentType]*int(in.ComponentCount), m.units[in.ComponentType])
 	case *spirv.OpTypeMatrix:
-		define(in.Result, m.sizes[in.ColumnType]*int(in.ColumnCount))
+		define(in.Result, m.sizes[in.ColumnType]*int(in.ColumnCount), m.units[in.ColumnType])
 	case *spirv.OpTypeArray:
-		define(in.Result, m.sizes[in.ElementType]*int(m.constants[in.Length]))
+		define(in.Result, m.sizes[in.ElementType]*int(m.constants[in.Length]), m.units[in.ElementType])
+	case *spirv.OpTypeRuntimeArray:
+		define(in.Result, 0, m.units[in.ElementType])
 	case *spirv.OpTypeStruct:
-		size := 0
+		size, unit := 0, 0
 		for _, member := range in.MemberTypes {
-			size += m.sizes[member]
+			size, unit = size+m.sizes[member], narrower(unit, m.units[member])
 		}
-		define(in.Result, size)
+		define(in.Result, size, unit)
 	case *spirv.OpTypeCooperativeMatrixKHR:
-		define(in.Result, 0)
+		define(in.Result, 0, 0)
 	case *spirv.OpTypeFunction:
-		define(in.Result, 0)
+		define(in.Result, 0, 0)
+	}
+}
+
+// fold works out the operations by which shaders size their arrays from the block. Others stay unknown.
+func (m *Module) fold(in *spirv.OpSpecConstantOp) {
+	if len(in.Operands) != 2 {
+		return
+	}
+	if parts := m.composites[spirv.ID(in.Operands[0])]; in.OpcodeOperand == spirv.OpcodeCompositeExtract && int(in.Operands[1]) < len(parts) {
+		if part, known := m.constants[parts[in.Operands[1]]]; known {
+			m.constants[in.Result] = part
+		}
+		return
+	}
+	a, knownA := m.constants[spirv.ID(in.Operands[0])]
+	b, knownB := m.constants[spirv.ID(in.Operands[1])]
+	value, folds := map[spirv.Opcode]uint32{
+		spirv.OpcodeIAdd: a + b, spirv.OpcodeISub: a - b, spirv.OpcodeIMul: a * b, spirv.OpcodeUDiv: a / max(b, 1),
+		spirv.OpcodeSDiv: uint32(int32(a) / cmp.Or(int32(b), 1)), spirv.OpcodeShiftLeftLogical: a << b, spirv.OpcodeShiftRightLogical: a >> b,
+	}[in.OpcodeOperand]
+	if knownA && knownB && folds {
+		m.constants[in.Result] = value
 	}
 }
 
@@ -135,19 +175,22 @@ func (m *Module) decoration(id spirv.ID, member int, kind spirv.Decoration) (val
 
 // Mode returns the parameters of one of the entry point's execution modes, or nil.
 func (m *Module) Mode(mode spirv.ExecutionMode) []uint32 {
-	for _, in := range m.Instructions {
-		switch in := in.(type) {
-		case *spirv.OpExecutionMode:
-			if in.EntryPoint == m.Entry.EntryPoint && in.Mode.Value == mode {
-				return in.Mode.Params
-			}
-		case *spirv.OpExecutionModeId:
-			if in.EntryPoint == m.Entry.EntryPoint && in.Mode.Value == mode {
-				return in.Mode.Params
+	for params := range m.modes(mode) {
+		return params
+	}
+	return nil
+}
+
+// modes yields the parameters of each use of a mode by the entry point.
+func (m *Module) modes(mode spirv.ExecutionMode) iter.Seq[[]uint32] {
+	return func(yield func([]uint32) bool) {
+		for _, in := range m.raw {
+			isMode := in.Opcode() == spirv.OpcodeExecutionMode || in.Opcode() == spirv.OpcodeExecutionModeId
+			if isMode && spirv.ID(in[1]) == m.Entry.EntryPoint && spirv.ExecutionMode(in[2]) == mode && !yield(in[3:]) {
+				return
 			}
 		}
 	}
-	return nil
 }
 
 // Components returns the length of a vector type, and 1 for any other type.
@@ -163,6 +206,14 @@ func (m *Module) Declares(c spirv.Capability) bool {
 	return slices.ContainsFunc(m.Instructions, func(in spirv.Instruction) bool {
 		declared, ok := in.(*spirv.OpCapability)
 		return ok && declared.Capability == c
+	})
+}
+
+// UsesSubgroups reports whether the module can tell how large its subgroups are.
+func (m *Module) UsesSubgroups() bool {
+	return slices.ContainsFunc(m.Instructions, func(in spirv.Instruction) bool {
+		declared, ok := in.(*spirv.OpCapability)
+		return ok && (strings.HasPrefix(declared.Capability.String(), "GroupNonUniform") || strings.HasPrefix(declared.Capability.String(), "Subgroup"))
 	})
 }
 
@@ -217,8 +268,20 @@ func (m *Module) Block(asked device.Dim3) (device.Dim3, []Specialization, error)
 		if !free {
 			return block, nil, fmt.Errorf("the block is %v, but the module fixes it at %v", asked, block)
 		}
-		m.constants[ids[i]] = want
-		specializations = append(specializations, Specialization{specID, want})
+		if _, given := m.specialized[specID]; !given {
+			m.specialized[specID] = want
+			specializations = append(specializations, Specialization{specID, want})
+		}
+	}
+	if specializations == nil {
+		return asked, nil, nil
+	}
+	// Arrays may be sized by the block, and two of its extents may be one constant.
+	for _, in := range m.Instructions {
+		m.index(in)
+	}
+	if got := (device.Dim3{X: int(m.constants[ids[0]]), Y: int(m.constants[ids[1]]), Z: int(m.constants[ids[2]])}); got != asked {
+		return block, nil, fmt.Errorf("the block is %v, but the module ties its extents together, which gives %v", asked, got)
 	}
 	return asked, specializations, nil
 }
@@ -276,6 +339,14 @@ func (m *Module) Fits(block device.Dim3, on device.Info) error {
 	if err := (device.Kernel{Code: spirv.Bytes(m.Words), Block: block}).Validate(on); err != nil {
 		return err
 	}
+	if bytes := m.WorkgroupBytes(); bytes > on.SharedBytes {
+		return fmt.Errorf("%w: the module has %d bytes of workgroup memory; %v has %d", device.ErrUnsupported, bytes, on, on.SharedBytes)
+	}
+	return nil
+}
+
+// WorkgroupBytes returns the least room that the entry point's workgroup variables can take.
+func (m *Module) WorkgroupBytes() int {
 	bytes := 0
 	for _, v := range m.variables() {
 		if v.StorageClass != spirv.StorageClassWorkgroup {
@@ -288,8 +359,5 @@ func (m *Module) Fits(block device.Dim3, on device.Info) error {
 			bytes += m.sizes[m.pointee(v)]
 		}
 	}
-	if bytes > on.SharedBytes {
-		return fmt.Errorf("%w: the module has %d bytes of workgroup memory; %v has %d", device.ErrUnsupported, bytes, on, on.SharedBytes)
-	}
-	return nil
+	return bytes
 }

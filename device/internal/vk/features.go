@@ -31,9 +31,20 @@ type Feature struct {
 
 type capabilities = []spirv.Capability
 
+// Extensions that allow no SPIR-V.
+const (
+	// PortabilityEnumeration, of the instance, shows drivers that translate to another API, as MoltenVK does.
+	PortabilityEnumeration = "VK_KHR_portability_enumeration"
+	// PortabilitySubset must be enabled on a device that has it. Nothing that it leaves out touches compute on buffers.
+	PortabilitySubset = "VK_KHR_portability_subset"
+	// Robustness bounds each access by its binding.
+	Robustness = "VK_EXT_robustness2"
+)
+
 // FeatureSets is the features that matter to a compute shader on buffers. The first set heads a chain.
 var FeatureSets = []FeatureSet{
 	{"VkPhysicalDeviceFeatures", 1000059000, "", []Feature{
+		{"robustBufferAccess", 0, nil},
 		{"shaderUniformBufferArrayDynamicIndexing", 33, capabilities{spirv.CapabilityUniformBufferArrayDynamicIndexing}},
 		{"shaderStorageBufferArrayDynamicIndexing", 35, capabilities{spirv.CapabilityStorageBufferArrayDynamicIndexing}},
 		{"shaderFloat64", 39, capabilities{spirv.CapabilityFloat64}},
@@ -74,6 +85,11 @@ var FeatureSets = []FeatureSet{
 	}},
 	{"VkPhysicalDeviceCooperativeMatrixFeaturesKHR", 1000506000, "VK_KHR_cooperative_matrix", []Feature{
 		{"cooperativeMatrix", 0, capabilities{spirv.CapabilityCooperativeMatrixKHR}},
+		{"cooperativeMatrixRobustBufferAccess", 1, nil},
+	}},
+	{"VkPhysicalDeviceRobustness2FeaturesKHR", 1000286000, Robustness, []Feature{
+		{"robustBufferAccess2", 0, nil},
+		{"nullDescriptor", 2, nil},
 	}},
 	{"VkPhysicalDeviceShaderFloat8FeaturesEXT", 1000567000, "VK_EXT_shader_float8", []Feature{
 		{"shaderFloat8", 0, capabilities{spirv.CapabilityFloat8EXT}},

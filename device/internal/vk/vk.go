@@ -48,11 +48,16 @@ const (
 	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES         = 1000225000
 	VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO = 1000225001
 	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES                 = 1000413001
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES                 = 1000168000
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_PROPERTIES_EXT              = 1000286001
 	VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR                        = 1000506001
 )
 
 // Flags and enumerants.
 const (
+	VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR           = 0x1
+	VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY          = 0
+	VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL                  = 1
 	VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU                     = 1
 	VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU                       = 2
 	VK_QUEUE_COMPUTE_BIT                                       = 0x2
@@ -117,11 +122,14 @@ const (
 type VkPhysicalDeviceLimits struct {
 	_                                                                        [6]uint32
 	MaxUniformBufferRange, MaxStorageBufferRange, MaxPushConstantsSize       uint32
-	_                                                                        [7]uint32
+	MaxMemoryAllocationCount                                                 uint32
+	_                                                                        [6]uint32
 	MaxBoundDescriptorSets                                                   uint32
 	_                                                                        uint32
 	MaxPerStageDescriptorUniformBuffers, MaxPerStageDescriptorStorageBuffers uint32
-	_                                                                        [34]uint32
+	_                                                                        [3]uint32
+	MaxPerStageResources                                                     uint32
+	_                                                                        [30]uint32
 	MaxComputeSharedMemorySize                                               uint32
 	MaxComputeWorkGroupCount                                                 [3]uint32
 	MaxComputeWorkGroupInvocations                                           uint32
@@ -148,8 +156,8 @@ type VkPhysicalDeviceProperties struct {
 type VkPhysicalDeviceMemoryProperties struct {
 	MemoryTypeCount uint32
 	MemoryTypes     [32]VkMemoryType
-	_               uint32
-	MemoryHeaps     [16][2]uint64
+	MemoryHeapCount uint32
+	MemoryHeaps     [16]VkMemoryHeap
 }
 
 // VkQueueFamilyProperties says what a queue can do.
@@ -224,6 +232,21 @@ type (
 		SType         int32
 		PNext         unsafe.Pointer
 		MaxBufferSize uint64
+	}
+	VkPhysicalDeviceMaintenance3Properties struct {
+		SType                   int32
+		PNext                   unsafe.Pointer
+		MaxPerSetDescriptors    uint32
+		MaxMemoryAllocationSize uint64
+	}
+	VkPhysicalDeviceRobustness2PropertiesEXT struct {
+		SType                                                                          int32
+		PNext                                                                          unsafe.Pointer
+		RobustStorageBufferAccessSizeAlignment, RobustUniformBufferAccessSizeAlignment uint64
+	}
+	VkMemoryHeap struct {
+		Size  uint64
+		Flags uint32
 	}
 	VkMemoryType struct {
 		PropertyFlags, HeapIndex uint32
@@ -406,8 +429,9 @@ type (
 
 // LoaderAPI is what the loader offers before there is an instance.
 type LoaderAPI struct {
-	VkCreateInstance      func(info *VkInstanceCreateInfo, allocator uintptr, instance *uintptr) Result
-	VkGetInstanceProcAddr func(instance uintptr, name string) uintptr
+	VkCreateInstance                       func(info *VkInstanceCreateInfo, allocator uintptr, instance *uintptr) Result
+	VkEnumerateInstanceExtensionProperties func(layer uintptr, count *uint32, extensions []VkExtensionProperties) Result
+	VkGetInstanceProcAddr                  func(instance uintptr, name string) uintptr
 }
 
 // API is the functions of an instance. Every allocator is 0.

@@ -18,7 +18,15 @@ import (
 )
 
 // UseLavapipe makes lavapipe the Vulkan device of this process and its children.
+// The test fails on any message of the validation layers.
 func UseLavapipe(t testing.TB) {
+	t.Helper()
+	UseLavapipeAlone(t)
+	useLayers(t)
+}
+
+// UseLavapipeAlone is UseLavapipe without the layers, for measuring.
+func UseLavapipeAlone(t testing.TB) {
 	t.Helper()
 	claim(t, "lavapipe")
 	setenv(t, "GPUISA_VULKAN_LIBRARY", testtool.File(t, "main", "lib/libvulkan.so.1"))

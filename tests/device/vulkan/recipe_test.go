@@ -12,7 +12,7 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
-	"github.com/gpuisa/gpuisa/tests/device/internal/judge"
+	"github.com/gpuisa/gpuisa/internal/testtool/judge"
 )
 
 // plainGEMM wraps gemm.comp, which decodes every type by its own arithmetic, as a recipe.

@@ -11,7 +11,7 @@ import (
 	"github.com/gpuisa/gpuisa/device/devicetest"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
-	"github.com/gpuisa/gpuisa/tests/device/internal/judge"
+	"github.com/gpuisa/gpuisa/internal/testtool/judge"
 )
 
 func TestCopies(t *testing.T) { judge.Copies(t, drivers.Lavapipe(t)) }

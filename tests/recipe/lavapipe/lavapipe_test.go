@@ -2,13 +2,16 @@
 package lavapipe_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/devicetest"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
@@ -39,6 +42,20 @@ func TestCoopMatrix(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// The last element of such a slice shares its word with bytes that the shader may not read.
+func TestOperandsThatEndWithinAWord(t *testing.T) {
+	d := drivers.Lavapipe(t)
+	ones := devicetest.Upload(t, d, bytes.Repeat([]byte{1}, 512))
+	out := devicetest.Output[int32](t, d, 3)
+	g := build(t, d, recipe.CoopMatrixConfig{Type: dtype.I8})
+	launch, err := g.Launch(recipe.Problem{Size: recipe.Size{M: 1, N: 3, K: 7}, Alpha: 1, A: ones.Slice(0, 7), B: ones.Slice(256, 21), D: out}, d.Info())
+	testfiles.Must(t, err)
+	devicetest.Run(t, d, g.Kernel, launch.Grid, launch.Args...)
+	if got := devicetest.Download[int32](t, out); !slices.Equal(got, []int32{7, 7, 7}) {
+		t.Errorf("got %v", got)
 	}
 }
 

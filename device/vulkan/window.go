@@ -1,0 +1,70 @@
+package vulkan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gpuisa/gpuisa/device/internal/vk"
+	"github.com/gpuisa/gpuisa/internal/shader"
+)
+
+// wholeBuffer is VK_WHOLE_SIZE.
+const wholeBuffer = 1<<64 - 1
+
+// bufferKind is the device's rules for storage buffers, or for uniform ones.
+type bufferKind struct {
+	descriptor, most, longest uint32
+	align                     uint64
+	grain                     int
+}
+
+func (o *offer) kind(b shader.Binding) bufferKind {
+	l := &o.limits
+	if b.Uniform {
+		return bufferKind{vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, l.MaxPerStageDescriptorUniformBuffers, l.MaxUniformBufferRange, l.MinUniformBufferOffsetAlignment, o.uniformGrain}
+	}
+	return bufferKind{vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, l.MaxPerStageDescriptorStorageBuffers, l.MaxStorageBufferRange, l.MinStorageBufferOffsetAlignment, o.storageGrain}
+}
+
+// window returns what to bind so that a shader finds the exact length of a slice, and reaches nothing
+// beyond it: there loads give zeros, and stores are dropped. The allocation is nil for a null buffer.
+func (d *Device) window(b shader.Binding, a *allocation, offset, size int) (vk.VkDescriptorBufferInfo, error) {
+	if a == nil || size == 0 {
+		return d.emptyWindow(b)
+	}
+	kind, measured := d.kind(b), len(b.Measured) > 0
+	// What follows the last byte of an allocation is its own padding.
+	padded := offset+size == a.size
+	rounded := roundUp(size, kind.grain)
+	var err error
+	switch {
+	case slices.ContainsFunc(b.Measured, func(array shader.Array) bool { return array.Length(size) != array.Length(rounded) }),
+		rounded != size && b.Writable && !padded:
+		err = fmt.Errorf("the buffer has %d bytes, and %v bounds and measures buffers in units of %d; give it %d", size, d.info, kind.grain, rounded)
+	case measured:
+	case padded:
+		// The device would drop an access to the last number whole, though part of it is in the slice.
+		size = roundUp(size, b.Word)
+	case size%b.Unit != 0:
+		err = fmt.Errorf("the slice has %d bytes, and so ends within one of the shader's %d-byte numbers; give it %d", size, b.Unit, roundUp(size, b.Unit))
+	}
+	if uint64(offset)%kind.align != 0 || size > int(kind.longest) {
+		err = fmt.Errorf("the buffer is %d bytes at offset %d, but the device binds at most %d, at a multiple of %d", size, offset, kind.longest, kind.align)
+	}
+	return vk.VkDescriptorBufferInfo{Buffer: a.buffer, Offset: uint64(offset), Range: uint64(size)}, err
+}
+
+func (d *Device) emptyWindow(b shader.Binding) (vk.VkDescriptorBufferInfo, error) {
+	if d.features["nullDescriptor"] {
+		return vk.VkDescriptorBufferInfo{Range: wholeBuffer}, nil
+	}
+	if slices.ContainsFunc(b.Measured, func(array shader.Array) bool { return array.Length(wordBytes) > 0 }) {
+		return vk.VkDescriptorBufferInfo{}, errors.New("the buffer is empty and the shader asks for its length, but the device has no empty bindings; skip the launch")
+	}
+	a, err := d.placeholder()
+	if err != nil {
+		return vk.VkDescriptorBufferInfo{}, err
+	}
+	return vk.VkDescriptorBufferInfo{Buffer: a.buffer, Range: wordBytes}, nil
+}
