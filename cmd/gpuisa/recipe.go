@@ -203,7 +203,7 @@ func (f recipeFlags) run(cmd *cobra.Command, name string) (err error) {
 
 	// Reports stay out of a kernel that goes to standard output.
 	reports := cmd.OutOrStdout()
-	if writes && *f.output == "-" {
+	if writes && cli.IsStandardOutput(*f.output) {
 		reports = cmd.ErrOrStderr()
 	}
 	if d != nil {

@@ -5,11 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -163,7 +160,7 @@ func (f *runFlags) launch(cmd *cobra.Command, d device.Device, name string, args
 		return err
 	}
 	// The first signal stops the kernel, or undoes the writing. A second ends the process in the usual way.
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := cli.Interruptible(cmd.Context())
 	defer stop()
 	context.AfterFunc(ctx, stop)
 

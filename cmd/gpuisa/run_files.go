@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,8 +18,9 @@ import (
 type bufferFile struct {
 	path          string
 	read, written bool
-	size          int // of a buffer that is not read
-	least         int // the bytes of the tensor that it holds
+	isStream      bool // it is written to such as a pipe or /dev/stdout
+	size          int  // of a buffer that is not read
+	least         int  // the bytes of the tensor that it holds
 
 	data   []byte
 	buffer device.Buffer
@@ -59,28 +58,7 @@ func (args arguments) files() (files []*bufferFile) {
 }
 
 func (args arguments) useStandardOutput() bool {
-	return slices.ContainsFunc(args.files(), func(f *bufferFile) bool { return f.written && f.path == "-" })
-}
-
-// target returns the file that an output replaces, or "" if it goes to a stream such as a pipe or /dev/null.
-func (f *bufferFile) target() (string, error) {
-	info, err := os.Stat(f.path)
-	switch {
-	case f.path == "-":
-		return "", nil
-	case err == nil && info.IsDir():
-		return "", fmt.Errorf("cannot write %s: it is a folder", f.path)
-	case err == nil && !info.Mode().IsRegular():
-		return "", nil
-	}
-	existing, rest := f.path, ""
-	if err != nil {
-		existing, rest = filepath.Dir(f.path), filepath.Base(f.path)
-	}
-	if existing, err = filepath.EvalSymlinks(existing); err != nil {
-		return "", fmt.Errorf("cannot write %s: there is no folder %s", f.path, filepath.Dir(f.path))
-	}
-	return filepath.Abs(filepath.Join(existing, rest))
+	return slices.ContainsFunc(args.files(), func(f *bufferFile) bool { return f.written && cli.IsStandardOutput(f.path) })
 }
 
 // checkPaths finds, before a long run, the outputs that could not be written or would overwrite one another.
@@ -88,7 +66,8 @@ func (args arguments) checkPaths(cmd *cobra.Command, kernelPath string) error {
 	if args.useStandardOutput() && cli.WriteBinary(cmd, "-", nil) != nil {
 		return cli.Usagef("a buffer is binary; give out: a file, or redirect the output")
 	}
-	readsStdin, targets := kernelPath == "-", map[string]bool{}
+	readsStdin := kernelPath == "-"
+	var targets []*atomicfile.Target
 	for _, f := range args.files() {
 		if f.read && f.path == "-" {
 			if readsStdin {
@@ -96,17 +75,17 @@ func (args arguments) checkPaths(cmd *cobra.Command, kernelPath string) error {
 			}
 			readsStdin = true
 		}
-		if !f.written {
+		if f.isStream = f.path == "-"; !f.written || f.isStream {
 			continue
 		}
-		target, err := f.target()
+		target, err := atomicfile.Resolve(f.path)
 		if err != nil {
 			return err
 		}
-		if targets[target] {
+		if slices.ContainsFunc(targets, target.Overwrites) {
 			return cli.Usagef("two buffers would be written to %s", f.path)
 		}
-		targets[target] = target != ""
+		targets, f.isStream = append(targets, target), target.IsStream()
 	}
 	return nil
 }
@@ -161,15 +140,10 @@ func (args arguments) write(ctx context.Context, cmd *cobra.Command) error {
 		if err := f.buffer.Read(f.data); err != nil {
 			return fmt.Errorf("%s: %w", f.path, err)
 		}
-		target, err := f.target()
-		if err == nil && target == "" {
-			err = cli.Write(cmd, f.path, f.data)
-		}
-		if err != nil {
+		if !f.isStream {
+			edits = append(edits, atomicfile.Edit{Path: f.path, Data: f.data})
+		} else if err := cli.Write(cmd, f.path, f.data); err != nil {
 			return err
-		}
-		if target != "" {
-			edits = append(edits, atomicfile.Edit{Path: target, Data: f.data})
 		}
 	}
 	return atomicfile.Apply(ctx, edits)

@@ -9,12 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -87,7 +85,7 @@ The exit code is 1 if a check fails, crashes or hangs.`,
 		if err := o.complete(args, *only, *shapes); err != nil {
 			return cli.Usagef("%w", err)
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		ctx, stop := cli.Interruptible(cmd.Context())
 		defer stop()
 		ctx, cancel := context.WithTimeoutCause(ctx, o.budget, fmt.Errorf("the budget of %v ran out", o.budget))
 		defer cancel()

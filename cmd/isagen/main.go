@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -86,7 +84,7 @@ func (o *options) run(cmd *cobra.Command) error {
 		return errors.New("the generated code is out of date; run isagen without --check")
 	}
 	// From here an interrupt must restore the old files instead of ending the process.
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := cli.Interruptible(cmd.Context())
 	defer stop()
 	return tree.Apply(ctx, changes)
 }

@@ -1,22 +1,25 @@
-// Package atomicfile replaces files so that a failed or interrupted program leaves the old ones whole.
+// Package atomicfile writes files so that a failed or interrupted program leaves the old ones whole.
+//
+// To users it is as if each file were opened and written: symbolic links are followed, a read-only
+// file is refused, and a file keeps its hard links, owner, mode and extended attributes. A finished
+// copy is renamed over the file where that loses none of these. Elsewhere the file is overwritten,
+// as gofmt does it, and restored if that fails.
 package atomicfile
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"strconv"
 )
 
-// Write replaces the file at path with data, or leaves it as it was. It keeps
-// the file's permissions and follows a symbolic link. What cannot be replaced,
-// such as a pipe or /dev/null, is written directly.
+// Write gives the file at path new contents, or leaves it as it was.
 func Write(path string, data []byte) error {
-	return WriteFrom(path, Bytes(data))
+	target, err := Resolve(path)
+	if err != nil {
+		return err
+	}
+	return target.Write(context.Background(), Bytes(data))
 }
 
 // Source writes the contents of a file.
@@ -30,60 +33,16 @@ func Bytes(data []byte) Source {
 	}
 }
 
-// WriteFrom is Write for data that is made piece by piece.
-func WriteFrom(path string, write Source) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err == nil {
-			err = write(file)
-			err = cmp.Or(err, file.Close())
-		}
-		return named(path, err)
+// Write gives a file new contents, or leaves it as it was on an error or when ctx ends. A stream is written directly.
+func (t *Target) Write(ctx context.Context, write Source) error {
+	if t.IsStream() {
+		return named(t.name, t.writeStream(write))
 	}
-	target := followLinks(path)
-	temp, err := stage(target, write)
-	if err != nil {
-		return named(path, err)
+	var b batch
+	if err := b.stage(ctx, t, write); err != nil {
+		return b.end(err)
 	}
-	if err := os.Rename(temp, target); err != nil {
-		return errors.Join(named(path, err), os.Remove(temp))
-	}
-	return nil
-}
-
-func followLinks(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
-}
-
-// sibling returns an unused name beside path, which the Go tools ignore.
-func sibling(path string) string {
-	return filepath.Join(filepath.Dir(path), ".gpuisa-"+strconv.FormatUint(rand.Uint64(), 36)+".tmp")
-}
-
-// stage writes data to a new file beside target, with target's permissions.
-func stage(target string, write Source) (temp string, err error) {
-	temp = sibling(target)
-	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return "", err
-	}
-	if old, statErr := os.Stat(target); statErr == nil {
-		err = file.Chmod(old.Mode().Perm())
-	}
-	if err == nil {
-		err = write(file)
-	}
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	if err != nil {
-		_ = os.Remove(temp) // the first failure is the one to report
-		return "", err
-	}
-	return temp, nil
+	return b.end(b.commit(ctx))
 }
 
 // named makes an error speak of the user's file instead of a temporary one.

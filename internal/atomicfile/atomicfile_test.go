@@ -49,10 +49,10 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 		last string
 		ok   bool
 	}{
-		"success":              {t.Context(), "last", true},
-		"fails while staging":  {t.Context(), "folder/kept/below a file", false},
-		"fails while swapping": {t.Context(), "folder", false},
-		"interrupted":          {interrupted, "last", false},
+		"success":             {t.Context(), "last", true},
+		"fails while staging": {t.Context(), "folder/kept/below a file", false},
+		"a folder in the way": {t.Context(), "folder", false},
+		"interrupted":         {interrupted, "last", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(testfiles.New(t, before))
@@ -73,5 +73,38 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 				t.Errorf("the new folder: %v", err)
 			}
 		})
+	}
+}
+
+// endsLater is a context that ends once it has been asked so many times.
+type endsLater struct {
+	context.Context
+	left *int
+}
+
+func (c endsLater) Err() error {
+	if *c.left--; *c.left < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestApplyIsUndoneFromEveryStep(t *testing.T) {
+	before := testfiles.Files{"grows": "old", "shrinks": "old", "replaced": "old", "removed": "old"}
+	t.Chdir(testfiles.New(t, before))
+	for _, name := range []string{"grows", "shrinks"} {
+		testfiles.Must(t, os.Link(name, name+" too"))
+		before[name+" too"] = "old"
+	}
+	edits := []atomicfile.Edit{{Path: "grows", Data: []byte("longer")}, {Path: "shrinks", Data: []byte{}}, {Path: "replaced", Data: []byte("new")}, {Path: "removed"}, {Path: "made", Data: []byte("new")}}
+	steps := 0
+	for ; atomicfile.Apply(endsLater{context.Background(), new(steps)}, edits) != nil && steps < 100; steps++ {
+		if diff := cmp.Diff(before, testfiles.Read(t, ".")); diff != "" {
+			t.Fatalf("after %d steps:\n%s", steps, diff)
+		}
+	}
+	after := testfiles.Files{"grows": "longer", "grows too": "longer", "shrinks": "", "shrinks too": "", "replaced": "new", "made": "new"}
+	if diff := cmp.Diff(after, testfiles.Read(t, ".")); diff != "" || steps < len(edits) {
+		t.Errorf("done in %d steps:\n%s", steps, diff)
 	}
 }

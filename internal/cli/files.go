@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -121,22 +122,41 @@ func OutputFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().StringP("output", "o", "-", "write to the file `OUT`; - is standard output")
 }
 
-// Write replaces the file at path, whole or not at all. A path of "-" is standard output.
+// IsStandardOutput reports whether an output's path is "-", /dev/stdout or another name for that.
+func IsStandardOutput(path string) bool {
+	if path == "-" {
+		return true
+	}
+	target, err := atomicfile.Resolve(path)
+	return err == nil && target.IsStandardOutput()
+}
+
+// Write writes the file at path whole or not at all, even if a signal ends the process. A path of "-" is standard output.
 func Write(cmd *cobra.Command, path string, data []byte) error {
 	return WriteFrom(cmd, path, atomicfile.Bytes(data))
 }
 
 // WriteFrom is Write for data that is made piece by piece.
 func WriteFrom(cmd *cobra.Command, path string, write atomicfile.Source) error {
-	if path != "-" {
-		return atomicfile.WriteFrom(path, write)
+	if path == "-" {
+		return write(cmd.OutOrStdout())
 	}
-	return write(cmd.OutOrStdout())
+	switch target, err := atomicfile.Resolve(path); {
+	case err != nil:
+		return err
+	case target.IsStandardOutput():
+		return write(cmd.OutOrStdout())
+	case target.IsStream():
+		// There is nothing to undo, and a pipe may block for ever.
+		return target.Write(context.Background(), write)
+	default:
+		return tidily(func(ctx context.Context) error { return target.Write(ctx, write) })
+	}
 }
 
 // WriteBinary is Write for data that would garble a terminal.
 func WriteBinary(cmd *cobra.Command, path string, data []byte) error {
-	if path == "-" && isTerminal(cmd.OutOrStdout()) {
+	if isTerminal(cmd.OutOrStdout()) && IsStandardOutput(path) {
 		return Usagef("the output is binary; name a file with -o, or redirect it")
 	}
 	return Write(cmd, path, data)
