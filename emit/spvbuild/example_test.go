@@ -3,7 +3,9 @@ package spvbuild_test
 import (
 	"fmt"
 	"log"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
 	"github.com/gpuisa/gpuisa/isa/spirv"
@@ -80,4 +82,18 @@ func ExampleInfer() {
 	}
 	printNeeds(m)
 	// Output: SPIR-V 1.0 Shader Float64
+}
+
+func square(f *spvbuild.Function, x spirv.ID) spirv.ID {
+	f.Helper()
+	return f.Mul(x, x)
+}
+
+// The error names the line that calls square, not the one in it.
+func ExampleBuilder_Helper() {
+	f := spvbuild.New(spvbuild.Vulkan1_3).Compute("main", 1, 1, 1)
+	square(f, f.Truth(true))
+	_, file, line, _ := runtime.Caller(0)
+	fmt.Println(strings.TrimPrefix(f.Err().Error(), fmt.Sprintf("%s:%d: ", file, line-1)))
+	// Output: Mul does not work on a value of type bool
 }
