@@ -12,7 +12,8 @@ import (
 
 func TestAllocationsOfABlock(t *testing.T) {
 	const threads, blocks = workload.BlockThreads, 10
-	d := sim.Config{}.Open()
+	// The threads of "calls" share a word.
+	d := sim.Config{Ignore: []sim.Fault{sim.GlobalRace}}.Open()
 	data := devicetest.Upload(t, d, make([]float32, 2*blocks*threads))
 	for name, c := range map[string]struct {
 		*ptxbuild.Function

@@ -119,7 +119,7 @@ func TestTensorCopies(t *testing.T) {
 			want: func(i int) int { return element([]int{9, 2, 11, 0}[i/32], i%32) }},
 		{name: "clipped store and reduction", threads: 128, words: 1024, tensorMap: matrix(layout.SwizzleNone, 4, true), body: `
 			mad.lo.u32 %r0, %t, 4, %s; st.shared.u32 [%r0], %t; fence.proxy.async; bar.sync 0;
-			@%p0 cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%map, {32, 8}], [%s];
+			@%p0 cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%map, {32, 8}], [%s]; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;
 			@%p0 cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.bulk_group [%map, {32, 8}], [%s];`,
 			want: func(i int) int { return min(element(i/64, i%64), 1) * min(i/512, i%64/32) * 2 * ((i/64-8)*32 + i%32) }},
 	})

@@ -1,6 +1,9 @@
 package sim
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -9,7 +12,7 @@ func (d *decoder) atomic(x ptx.Instruction) bool {
 	case *ptx.Atom:
 		return d.readModifyWrite(x)
 	case *ptx.Red:
-		return d.readModifyWrite(&ptx.Atom{Sem: x.Sem, Space: x.Space, Op: x.Op, Type: x.Type, A: x.A, B: x.B, BVec: x.BVec})
+		return d.readModifyWrite(&ptx.Atom{Sem: x.Sem, Scope: x.Scope, Space: x.Space, Op: x.Op, Type: x.Type, A: x.A, B: x.B, BVec: x.BVec})
 	}
 	return false
 }
@@ -17,15 +20,17 @@ func (d *decoder) atomic(x ptx.Instruction) bool {
 // readModifyWrite models atom, and red as an atom with no result. Lanes take their turns from the lowest up.
 func (d *decoder) readModifyWrite(x *ptx.Atom) bool {
 	a, returns := d.address(x.A, x.Space), x.D.IsSet() || x.DVec != nil
-	d.strong(a, ptx.SemRelaxed)
+	order := d.accessOrdering(a, cmp.Or(x.Sem, ptx.SemRelaxed), x.Scope)
+	// Triton's reductions are atom.acq_rel with a result that goes nowhere, so no thread can count on what they acquire.
+	d.program.listens = d.program.listens || d.anyRead(either(x.D, x.DVec))
 	b, bits := halves(d.sources(either(x.B, x.BVec), x.Type), x.Type.Bits())
 	c, _ := halves([]operand{d.source(x.C, x.Type)}, x.Type.Bits())
 	to, _ := halves(d.dests(either(x.D, x.DVec)), x.Type.Bits())
 	size, keep, compares := bits/8, lowBits(bits), x.Op == ptx.OpCAS
 	combine := [2]func(old, b uint64) uint64{reduction(x.Op, x.Type, false), reduction(x.Op, x.Type, true)}
 	return d.emit(func(w *warp, active mask) {
-		v := w.visit(0, true)
-		v.strong = true
+		v := w.orderedVisit(true, order)
+		v.observes = returns
 		watching, changed := w.cluster.watching, false
 		var p location
 		for l := range active.lanes() {
@@ -51,6 +56,14 @@ func (d *decoder) readModifyWrite(x *ptx.Atom) bool {
 			for i, o := range to {
 				w.reg(o)[l] = old[i]
 			}
+			for i := 0; w.launch.listens && i < len(b); i++ {
+				if returns {
+					w.readFlag(1<<l, p.block, p.address+uint64(i*size), order)
+				}
+				if matches || !compares {
+					w.writeFlag(l, p.block, p.address+uint64(i*size), order, true)
+				}
+			}
 		}
 		if changed {
 			w.cluster.progress++
@@ -58,9 +71,26 @@ func (d *decoder) readModifyWrite(x *ptx.Atom) bool {
 			w.cluster.watching = watching
 		}
 		if returns {
-			w.readFlag(active, p.global())
+			w.polls(p.global())
 		}
-		w.writeFlag(active, x.Sem)
+		w.endRelease(order)
+	})
+}
+
+// anyRead reports whether some instruction of the function reads any of some registers.
+func (d *decoder) anyRead(registers []ptx.Operand) bool {
+	if f := d.function.source; d.readRegisters[f] == nil {
+		read := make([]bool, len(f.Registers))
+		for _, in := range f.Body {
+			if in.Kind() == ptx.InstructionStatement {
+				eachRegister(f, in, func(register int, role ptx.Role) { read[register] = read[register] || role != ptx.Out })
+			}
+		}
+		d.readRegisters = map[*ptx.Function][]bool{f: read}
+	}
+	return slices.ContainsFunc(registers, func(o ptx.Operand) bool {
+		// A function's result may be a register, which its caller reads.
+		return o.Kind() == ptx.RegisterOperand && (d.readRegisters[d.function.source][o.Register()] || len(d.function.source.Results) > 0)
 	})
 }
 

@@ -16,37 +16,21 @@ func (d *decoder) barrier(x ptx.Instruction) bool {
 		return d.blockBarrier(x)
 	case *ptx.BarWarpSync:
 		d.template.meeting = warpBarrier
-		return d.collective(x.MemberMask, func(*warp, mask) {})
+		return d.collective(x.MemberMask, (*warp).synchronise)
 	case *ptx.BarrierCluster:
 		if x.Action == ptx.ActionArrive {
-			return d.emit((*warp).arriveAtClusterBarrier)
+			relaxed := d.relaxed(x.Sem)
+			return d.emit(func(w *warp, active mask) { w.arriveAtClusterBarrier(active, relaxed) })
 		}
 		return d.emit((*warp).waitAtClusterBarrier)
 	case *ptx.Membar:
-		return d.fence(x.ProxyKind)
+		return d.fence(&ptx.Fence{Sem: ptx.SemSC, Scope: x.Scope, ProxyKind: x.ProxyKind})
 	case *ptx.Fence:
-		return d.fence(x.ProxyKind)
+		return d.fence(x)
 	case *ptx.Tcgen05Fence:
-		// Barriers order the tensor core's work here with or without it.
-		return true
+		return d.tensorFence(x)
 	}
 	return false
-}
-
-func (d *decoder) fence(proxy ptx.Proxy) bool {
-	switch proxy {
-	case 0:
-		return d.emit(func(w *warp, _ mask) { w.fenced = true })
-	case ptx.ProxyAsync, ptx.ProxyAsyncGeneric:
-		// Kernels fence in the writer or in the reader, so any thread's fence serves its whole block.
-		return d.emit(func(w *warp, _ mask) {
-			for _, other := range w.block.warps {
-				other.proxyFenced = other.time
-				other.time++
-			}
-		})
-	}
-	return true
 }
 
 // A barrierRound is one use of a block's barrier, from the first arrival to the last.
@@ -127,17 +111,13 @@ func (w *warp) arrive(active mask, lane int, id, threads uint32) {
 	b := w.block
 	if b.barriers[id] == nil {
 		b.barriers[id] = &barrierRound{id: int(id), wanted: int(threads / warpSize), block: b}
-		if w.launch.tracked {
-			b.barriers[id].times = make([]uint32, w.cluster.agents)
-		}
+		b.barriers[id].times = make([]uint32, w.cluster.agents)
 	}
 	r := b.barriers[id]
 	if wanted := int(threads / warpSize); wanted != 0 && r.wanted != 0 && wanted != r.wanted {
 		w.fail(lane, Illegal, "barrier %d is for %d threads here, and for %d in the warps that wait at it", id, threads, r.wanted*warpSize)
 	}
-	if w.launch.tracked {
-		w.release(active, &r.tally)
-	}
+	w.release(active, &r.tally)
 	r.arrived++
 	r.threads += active.count()
 	r.votes += (w.arrival.votes & active).count()
@@ -157,6 +137,8 @@ type clusterBarrier struct {
 	threads int // that have not exited
 	round   *clusterRound
 	exited  tally // what those knew
+	// initialised is what fence.mbarrier_init has readied for a .relaxed arrival.
+	initialised tally
 }
 
 type clusterRound struct {
@@ -178,7 +160,7 @@ func (c *clusterBarrier) current() *clusterRound {
 	return c.round
 }
 
-func (w *warp) arriveAtClusterBarrier(active mask) {
+func (w *warp) arriveAtClusterBarrier(active mask, relaxed bool) {
 	r := w.cluster.barrier.current()
 	for l := range active.lanes() {
 		if w.arrival.cluster[l] == r {
@@ -186,7 +168,12 @@ func (w *warp) arriveAtClusterBarrier(active mask) {
 		}
 		w.arrival.cluster[l] = r
 	}
-	w.release(active, &r.tally)
+	if relaxed {
+		w.releaseFenced(active, clusterScope, &r.tally)
+		r.join(&w.cluster.barrier.initialised.clock)
+	} else {
+		w.release(active, &r.tally)
+	}
 	if r.missing -= active.count(); r.met() {
 		w.giveWay()
 	}

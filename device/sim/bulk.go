@@ -1,13 +1,16 @@
 package sim
 
 import (
+	"hash/crc32"
+
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
 // A bulkQueue holds a thread's bulk stores, which complete by groups.
 type bulkQueue struct {
-	agent agent
+	agent agent // of their reads of shared memory; the next is that of their writes
 	groups
+	writes  groups // as wait_group counts them without .read
 	pending []func()
 }
 
@@ -32,15 +35,21 @@ func (g *groups) wait(newest int) bool {
 
 func (w *warp) bulkQueue(lane int) *bulkQueue {
 	if w.bulk[lane] == nil {
-		w.bulk[lane] = &bulkQueue{agent: w.cluster.newAgents(1)}
+		w.bulk[lane] = &bulkQueue{agent: w.cluster.newAgents(2)}
 	}
 	return w.bulk[lane]
 }
 
 // storeLater queues a write to global memory, and returns the visit for its reads of shared memory.
-func (w *warp) storeLater(lane int, spans []span, store func()) visit {
+func (w *warp) storeLater(lane int, spans []span, source []byte, reduces bool, store func()) visit {
 	q, use := w.bulkQueue(lane), w.useGlobal(lane, byBulk, true, spans)
 	q.issued++
+	writes := w.asyncVisit(lane, true, byBulk, q.agent+1, q.issued)
+	if writes.strong = reduces; len(spans) > 0 {
+		sum := crc32.Update(uint32(spans[0].from), crc32.IEEETable, source)
+		writes.contents = uint16(sum ^ sum>>16)
+	}
+	writes.touchSpans(spans)
 	q.pending = append(q.pending, func() {
 		store()
 		w.cluster.endUse(use)
@@ -75,25 +84,31 @@ func (d *decoder) bulkCopy(x ptx.Instruction) bool {
 	case *ptx.CpAsyncBulkCommitGroup:
 		return d.eachLane(func(w *warp, l int) {
 			// Older work is all that a wait can be for, so groups before the first store need not be counted.
-			if w.bulk[l] != nil {
-				w.bulk[l].commit()
+			if q := w.bulk[l]; q != nil {
+				q.commit()
+				q.writes.issued = q.issued
+				q.writes.commit()
 			}
 		})
 	case *ptx.CpAsyncBulkWaitGroup:
 		return d.eachLane(func(w *warp, l int) {
-			if q := w.bulk[l]; q != nil && q.wait(int(x.N.Value())) {
+			q := w.bulk[l]
+			if q != nil && q.wait(int(x.N.Value())) {
 				q.complete(int(q.issued - q.waited))
 				w.observe(1<<l, q.agent, q.waited)
+			}
+			if q != nil && !x.Read && q.writes.wait(int(x.N.Value())) {
+				w.observe(1<<l, q.agent+1, q.writes.waited)
 			}
 		})
 	case *ptx.StAsync:
 		if !x.Mbar.IsSet() {
-			return d.store(d.address(x.A, x.Space), x.Type, either(x.B, x.BVec), x.Sem)
+			return d.store(d.address(x.A, x.Space), x.Type, either(x.B, x.BVec), x.Sem, x.Scope)
 		}
 		return d.sendRegisters(x, nil)
 	case *ptx.RedAsync:
 		if !x.Mbar.IsSet() {
-			return d.readModifyWrite(&ptx.Atom{Sem: x.Sem, Space: x.Space, Op: x.Op, Type: x.Type, A: x.A, B: x.B})
+			return d.readModifyWrite(&ptx.Atom{Sem: x.Sem, Scope: x.Scope, Space: x.Space, Op: x.Op, Type: x.Type, A: x.A, B: x.B})
 		}
 		return d.sendRegisters(&ptx.StAsync{Space: x.Space, Type: x.Type, A: x.A, B: x.B, Mbar: x.Mbar}, reducer(x.Op, x.Type, false))
 	}
@@ -178,11 +193,13 @@ func (d *decoder) copyBytes(x *ptx.CpAsyncBulk, combine combiner) bool {
 		if source.block == nil {
 			use = w.useGlobal(l, byBulk, false, []span{{source.address, source.address + uint64(len(source.data))}})
 		}
-		for _, b := range w.receivers(l, target.block, x.Multicast, ranks) {
+		for i, b := range w.receivers(l, target.block, x.Multicast, ranks) {
 			v := w.deliver(l, target.within(b), w.signalled(l, signal, b, x.Multicast), source.data, write, use)
 			if source.block != nil {
 				v.writes, v.strong = false, false
 				w.note(&v, &source)
+			} else if i == 0 {
+				v.copiesFrom(use.spans, x.Multicast)
 			}
 		}
 	})
@@ -193,8 +210,12 @@ func (d *decoder) storeBytes(to, from address, size, byteMask operand, combine c
 	return d.eachLane(func(w *warp, l int) {
 		n := w.byteCount(l, size, chunkBytes)
 		target, source := to.find(w, l, n, chunkBytes), from.shared(w, l, n, chunkBytes)
-		write := combine
+		write, spans := combine, []span{{target.address, target.address + uint64(n)}}
 		if chosen := uint16(w.reg(byteMask)[l]); ^chosen != 0 {
+			spans = nil
+			for at := 0; at < n; at += chunkBytes {
+				spans = byteSet{low: uint64(chosen)}.appendTo(spans, target.address+uint64(at))
+			}
 			write = func(to, from []byte) {
 				for i := range to {
 					if chosen>>(i%chunkBytes)&1 != 0 {
@@ -203,7 +224,7 @@ func (d *decoder) storeBytes(to, from address, size, byteMask operand, combine c
 				}
 			}
 		}
-		v := w.storeLater(l, []span{{target.address, target.address + uint64(n)}}, func() { write.apply(target.data, source.data) })
+		v := w.storeLater(l, spans, source.data, combine != nil, func() { write.apply(target.data, source.data) })
 		w.note(&v, &source)
 	})
 }

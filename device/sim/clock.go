@@ -8,7 +8,10 @@ type agent uint32
 
 // A clock holds, for each agent, the time up to which its accesses are known to have happened.
 // One that warps point to never changes, so that they can share it and compare it by address.
-type clock struct{ times []uint32 }
+type clock struct {
+	times   []uint32
+	hearsay *hearsay // nil if nothing came through flags
+}
 
 func (c *clock) at(a agent) uint32 {
 	if int(a) < len(c.times) {
@@ -28,27 +31,66 @@ func (c *clock) raise(a agent, time uint32) {
 	c.times[a] = max(c.times[a], time)
 }
 
-//go:norace
+// unknown returns those of some lanes of an access that the clock's own times do not cover.
+func (c *clock) unknown(a *access, lanes mask) mask {
+	for l := range lanes.lanes() {
+		if c.at(a.agent+agent(l)) >= a.time {
+			lanes &^= 1 << l
+		}
+	}
+	return lanes
+}
+
 func (c *clock) join(other *clock) {
-	c.grow(len(other.times))
-	times := c.times[:len(other.times)]
-	for i, t := range other.times {
+	c.joinTimes(other.times)
+	c.hearsay = c.hearsay.with(other.hearsay)
+}
+
+//go:norace
+func (c *clock) joinTimes(other []uint32) {
+	c.grow(len(other))
+	times := c.times[:len(other)]
+	for i, t := range other {
 		times[i] = max(times[i], t)
 	}
 }
 
-func (c *clock) clone() *clock { return &clock{slices.Clone(c.times)} }
+func (c *clock) clone() *clock { return &clock{slices.Clone(c.times), c.hearsay} }
 
 // A tally collects what the threads that arrive at a barrier know.
 type tally struct {
 	clock
-	last *clock // the latest clock joined; after a barrier, all warps bring the same one
+	last *uint32 // of the latest times joined; after a barrier, all warps bring the same
 }
 
 func (t *tally) add(c *clock) {
-	if c != t.last {
-		t.join(c)
-		t.last = c
+	t.addTimes(c.times)
+	if c.hearsay != nil {
+		t.hearsay = t.hearsay.with(c.hearsay)
+	}
+}
+
+func (t *tally) addTimes(times []uint32) {
+	if len(times) > 0 && &times[0] != t.last {
+		t.joinTimes(times)
+		t.last = &times[0]
+	}
+}
+
+// addWarp adds the accesses of some lanes of a warp up to a time, and those of all its lanes up to an earlier one.
+//
+//go:norace
+func (t *tally) addWarp(first agent, lanes mask, time, synced uint32) {
+	t.grow(int(first) + warpSize)
+	own := (*[warpSize]uint32)(t.times[first:])
+	if lanes == allLanes {
+		for l := range own {
+			own[l] = max(own[l], time)
+		}
+		return
+	}
+	for l := range own {
+		own[l] = max(own[l], synced, time*uint32(lanes>>l&1))
 	}
 }
 
@@ -63,17 +105,13 @@ type knowledge struct {
 
 // release adds all that some lanes know, and have done, to a tally.
 func (k *knowledge) release(active mask, to *tally) {
-	to.grow(int(k.agent) + warpSize)
 	to.add(k.known[active.first()])
 	if !k.alike {
 		for l := range active.lanes() {
 			to.add(k.known[l])
 		}
 	}
-	own := (*[warpSize]uint32)(to.times[k.agent:])
-	for l := range own {
-		own[l] = max(own[l], k.synced, k.time*uint32(active>>l&1))
-	}
+	to.addWarp(k.agent, active, k.time, k.synced)
 	k.time++
 }
 
@@ -113,7 +151,7 @@ func (k *knowledge) adopt(active mask, c *clock) {
 // synchronise orders the accesses of lanes that execute an instruction together.
 func (w *warp) synchronise(active mask) {
 	switch {
-	case !w.launch.tracked || active&(active-1) == 0:
+	case active&(active-1) == 0:
 	case active != w.alive:
 		met := new(tally)
 		w.release(active, met)

@@ -20,6 +20,9 @@ type cluster struct {
 	reach  reach
 	passed [][]byte
 
+	directories directoryCache
+	ledger      *ledger
+
 	clusterState
 }
 
@@ -29,10 +32,14 @@ type clusterState struct {
 	agents  agent // handed out so far
 	output  []byte
 	barrier clusterBarrier
-	flags   *clock // what strong writes have released, for strong reads to acquire
 	pipe    tensorPipe
 	global  globalHazards
 	ticks   uint64 // stands in for the clocks
+
+	sharedFlags map[uint64]*flagWord
+	inquiries   map[*news]*inquiry
+	unions      [4][3]*news // the latest that unite made, each after its parts
+	fences      *proxyFences
 
 	// progress counts events that another thread may be waiting for.
 	progress uint64
@@ -54,17 +61,22 @@ type block struct {
 }
 
 type blockState struct {
-	id         [3]int
-	live       int // warps
-	barriers   [barrierCount]*barrierRound
-	mbarriers  map[uint32]*mbarrier
-	warpgroups [nvidia.BlockThreads / warpgroupThreads]*warpgroup
+	id        [3]int
+	live      int // warps
+	barriers  [barrierCount]*barrierRound
+	mbarriers map[uint32]*mbarrier
+	// acquiredMaps holds, for the address of a tensor map, the writes that the block has acquired for TMA.
+	acquiredMaps map[uint64]*tally
+	warpgroups   [nvidia.BlockThreads / warpgroupThreads]*warpgroup
 }
 
 func (l *launch) newCluster() *cluster {
 	c, sharedBytes := &cluster{launch: l}, l.sharedBytes
 	if l.reserved {
 		sharedBytes = l.reservedStart() + reservedBytes
+	}
+	if c.ledger = &l.sharedLedger; !l.ordered {
+		c.ledger = new(ledger)
 	}
 	for rank := range l.cluster.Count() {
 		b := &block{rank: uint32(rank), shared: make([]byte, sharedBytes)}
@@ -104,7 +116,7 @@ var nothingKnown = &clock{}
 
 func (c *cluster) start(index int64) {
 	threads := c.block.Count()
-	c.clusterState = clusterState{index: index, live: len(c.warps), agents: agent(len(c.warps) * warpSize), flags: nothingKnown}
+	c.clusterState = clusterState{index: index, live: len(c.warps), agents: agent(len(c.warps) * warpSize)}
 	c.barrier.threads = threads * len(c.blocks)
 	for _, b := range c.blocks {
 		b.blockState = blockState{id: c.blockID(index, b.rank), live: len(b.warps)}
@@ -152,6 +164,8 @@ func (c *cluster) run() (done bool, err error) {
 		switch r := recover().(type) {
 		case nil:
 		case *Report:
+			done, err = true, r
+		case crossed:
 			done, err = true, r
 		default:
 			panic(r)

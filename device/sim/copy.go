@@ -64,6 +64,8 @@ func (d *decoder) startCopy(x *ptx.CpAsync) bool {
 		c := &warpCopy{lanes: active, time: w.time, size: uint32(size), group: q.groups}
 		v := w.asyncVisit(0, true, byCopy, q.agent, w.time)
 		spans := make([]span, 0, active.count())
+		// The read counts as its thread's from now on; useGlobal guards the source until it is made.
+		read, sources, whole := w.visit(0, false), &w.cluster.reach.at, mask(0)
 		for l := range active.lanes() {
 			n := int(uint32(w.reg(given)[l]) * uint32(w.reg(ignored)[l]&1^1))
 			if n > size {
@@ -72,12 +74,19 @@ func (d *decoder) startCopy(x *ptx.CpAsync) bool {
 			if n > 0 {
 				p := from.find(w, l, n, size)
 				c.from[l], spans = p.data, append(spans, span{p.address, p.address + uint64(n)})
+				if sources[l] = p.address; n == size {
+					whole |= 1 << l
+				} else {
+					read.moveTo(l)
+					w.note(&read, &p)
+				}
 			}
 			p := to.shared(w, l, size, size)
 			c.to[l] = uint32(p.address - sharedStart)
 			v.moveTo(l)
 			w.note(&v, &p)
 		}
+		read.touchLanes(whole, sources, 0, uint64(size))
 		c.use = w.useGlobal(active.first(), byCopy, false, spans)
 		q.pending = append(q.pending, c)
 		w.time++

@@ -51,6 +51,8 @@ type decoder struct {
 	places     map[placesKey]places
 	err        error
 
+	readRegisters map[*ptx.Function][]bool
+
 	// These describe what is being decoded.
 	function  *function
 	registers registerMap
@@ -120,9 +122,9 @@ func (d *decoder) decodeInstruction(in ptx.Inst) {
 	d.refuse("")
 }
 
-// keepInStep orders an access to shared memory after all those of its warp, on a target whose lanes run in lockstep.
+// keepInStep orders an access to shared or global memory after all those of its warp, on a target whose lanes run in lockstep.
 func (d *decoder) keepInStep() {
-	if e := d.inst.Effects(); d.program.lockstep && d.program.tracked && (e.Reads|e.Writes)&ptx.Shared.Resources() != 0 {
+	if e := d.inst.Effects(); d.program.lockstep && (e.Reads|e.Writes)&(ptx.Shared.Resources()|ptx.Global.Resources()) != 0 {
 		d.emit(func(w *warp, _ mask) { w.synchronise(w.alive) })
 	}
 }
@@ -147,7 +149,7 @@ func (d *decoder) emit(run action) bool {
 }
 
 // collective adds an op that waits for the lanes named by a member mask, and then runs once
-// for all of them. An unset mask names the whole warp. The action must not block.
+// for all of them. An unset mask names the whole warp. The action must not block. It orders no memory.
 func (d *decoder) collective(memberMask ptx.Operand, run action) bool {
 	members := d.constant(uint64(allLanes))
 	if memberMask.IsSet() {
@@ -163,18 +165,18 @@ func (d *decoder) collective(memberMask ptx.Operand, run action) bool {
 			}
 		}
 		if active = w.gather(active, all); active != 0 {
-			w.synchronise(active)
 			run(w, active)
 		}
 	})
 }
 
-// aligned adds a collective op that needs all 32 lanes.
+// aligned adds a collective op that needs all 32 lanes, and orders their accesses.
 func (d *decoder) aligned(run func(w *warp)) bool {
 	return d.collective(ptx.Operand{}, func(w *warp, active mask) {
 		if active != allLanes {
 			w.fail(active.first(), Illegal, "only lanes %#08x of the warp exist or have not exited; it needs all 32", uint32(active))
 		}
+		w.synchronise(allLanes)
 		run(w)
 	})
 }

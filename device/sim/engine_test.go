@@ -139,7 +139,7 @@ func TestRaces(t *testing.T) {
 		{name: "bytes of one word", threads: 64, body: `add.u32 %r0, %s, %t; st.shared.u8 [%r0], %t; ld.shared.u8 %v, [%r0];`, want: same},
 		{name: "a flag and a fence", threads: 64, body: `@%p0 st.shared.u32 [%s], 0; bar.sync 0; setp.eq.u32 %p1, %t, 63;
 			@%p1 st.shared.u32 [%s+4], 5; @%p1 membar.cta; @%p1 st.volatile.shared.u32 [%s], 1;
-			spin: ld.volatile.shared.u32 %r0, [%s]; setp.eq.u32 %p1, %r0, 0; @%p1 bra spin; ld.shared.u32 %v, [%s+4];`, want: always(5)},
+			spin: ld.volatile.shared.u32 %r0, [%s]; setp.eq.u32 %p1, %r0, 0; @%p1 bra spin; membar.cta; ld.shared.u32 %v, [%s+4];`, want: always(5)},
 	})
 }
 

@@ -20,8 +20,24 @@ type launch struct {
 	params   []byte
 	regions  []*allocation
 	clusters int64
+	// checksGlobal says that races on global memory are looked for. Otherwise only the footprint is kept.
+	checksGlobal bool
+
+	attempt
+}
+
+// An attempt is all that changes as a launch runs. A launch that is undone starts a new one, so
+// whatever a launch gathers for the user belongs here, and is handed over when the last has ended.
+type attempt struct {
+	parallel bool         // clusters run side by side
 	next     atomic.Int64 // the cluster to start next
 	failed   atomic.Int64 // the lowest cluster that went wrong; later ones give up
+
+	memory globalShadow
+	// These are for clusters that can see one another, and so share a goroutine.
+	globalFlags  map[uint64]*flagWord
+	allFences    map[uint32]*proxyFences // by cluster
+	sharedLedger ledger
 
 	printedBytes atomic.Int64
 
@@ -46,11 +62,7 @@ func (p *program) Launch(ctx context.Context, config device.Launch) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if p.ordered {
-		l.runInOrder()
-	} else {
-		l.runOnAllCores()
-	}
+	l.run()
 	if r, ok := errors.AsType[*Report](l.err); ok {
 		r.Fault, r.Kind, r.Seed = r.Fault.broad(), r.Fault, p.gpu.config.Seed
 	}
@@ -92,8 +104,30 @@ func (p *program) prepare(ctx context.Context, config device.Launch) (*launch, e
 		}
 	}
 	l.clusters = int64(l.grid.Count() / p.cluster.Count())
-	l.failed.Store(l.clusters)
+	l.checksGlobal = !p.ignores(GlobalRace)
 	return l, nil
+}
+
+// run runs the grid, and again if the outcome may have depended on timing or on an access that was forgotten.
+func (l *launch) run() {
+	parallel := !l.ordered && l.clusters > 1 && runtime.GOMAXPROCS(0) > 1
+	var thorough map[uint64]uint16
+	for {
+		l.attempt = attempt{
+			parallel: parallel, allFences: map[uint32]*proxyFences{},
+			memory: globalShadow{directories: map[uint64]*directory{}, thorough: thorough},
+		}
+		if l.failed.Store(l.clusters); parallel {
+			l.runOnAllCores()
+		} else {
+			l.runInOrder()
+		}
+		wasCrossed := errors.Is(l.err, crossed{})
+		if !wasCrossed && (!l.memory.doubted.Load() || l.ctx.Err() != nil) {
+			return
+		}
+		parallel, thorough = parallel && !wasCrossed, l.undo()
+	}
 }
 
 // take claims the next cluster that has not started.
@@ -112,7 +146,10 @@ func (l *launch) finish(c *cluster, err error) {
 	if len(c.output) > 0 {
 		l.printed = append(l.printed, printed{c.index, c.output})
 	}
-	if err != nil && c.index < l.failed.Load() {
+	if errors.Is(err, crossed{}) {
+		l.err = err
+		l.failed.Store(-1)
+	} else if err != nil && c.index < l.failed.Load() {
 		l.err = err
 		l.failed.Store(c.index)
 	}

@@ -9,13 +9,14 @@ import (
 func (d *decoder) loadStore(x ptx.Instruction) bool {
 	switch x := x.(type) {
 	case *ptx.Ld:
-		return d.load(d.address(x.A, x.Space), x.Type, either(x.D, x.DVec), x.Sem)
+		a := d.address(x.A, x.Space)
+		return d.load(a, x.Type, either(x.D, x.DVec), d.accessOrdering(a, x.Sem, x.Scope))
 	case *ptx.LdGlobalNC:
-		return d.load(d.address(x.A, ptx.Global), x.Type, either(x.D, x.DVec), 0)
+		return d.load(d.address(x.A, ptx.Global), x.Type, either(x.D, x.DVec), ordering{incoherent: true})
 	case *ptx.Ldu:
-		return d.load(d.address(x.A, x.Space), x.Type, either(x.D, x.DVec), 0)
+		return d.load(d.address(x.A, x.Space), x.Type, either(x.D, x.DVec), ordering{incoherent: true})
 	case *ptx.St:
-		return d.store(d.address(x.A, x.Space), x.Type, either(x.B, x.BVec), x.Sem)
+		return d.store(d.address(x.A, x.Space), x.Type, either(x.B, x.BVec), x.Sem, x.Scope)
 	case *ptx.StBulk:
 		return d.clearShared(x)
 	case *ptx.Createpolicy:
@@ -28,17 +29,10 @@ func (d *decoder) loadStore(x ptx.Instruction) bool {
 	return false
 }
 
-// strong reports whether an access with these semantics may be part of a protocol between threads.
-// If that may go through global memory, the clusters run in order.
-func (d *decoder) strong(a address, sem ptx.Sem) bool {
-	strong := sem != 0 && sem != ptx.SemWeak
-	d.program.ordered = d.program.ordered || strong && (a.space == 0 || a.space == ptx.Global)
-	return strong
-}
-
-func (d *decoder) load(a address, t ptx.Type, results []ptx.Operand, sem ptx.Sem) bool {
+func (d *decoder) load(a address, t ptx.Type, results []ptx.Operand, order ordering) bool {
 	to, bits := halves(d.dests(results), t.Bits())
-	size, strong := bits/8, d.strong(a, sem)
+	size := bits / 8
+	d.program.listens = d.program.listens || order.strong
 	total, extend := size*len(to), uint(64-bits)*uint(flag(t.Kind() == ptx.SignedKind))
 	if a.base.constant != nil && (a.space == ptx.Param || a.space == ptx.Const) && generic(a.space, a.offset) >= paramWindow {
 		return d.emit(func(w *warp, active mask) {
@@ -50,19 +44,21 @@ func (d *decoder) load(a address, t ptx.Type, results []ptx.Operand, sem ptx.Sem
 	}
 	skipped := skippedBytes(to, size)
 	return d.emit(func(w *warp, active mask) {
-		v, r := w.visit(0, false), &w.cluster.reach
-		v.strong = strong
+		v, r := w.orderedVisit(false, order), &w.cluster.reach
 		for rest := active; rest != 0; rest &^= r.lanes {
 			a.reach(w, rest, total, r)
-			for l := range r.watched(w, false).lanes() {
+			for l := range r.watched(&v, skipped).lanes() {
 				r.note(&v, l, skipped)
 			}
 			for i, o := range to {
 				r.read(&w.regs[o.slot], i*size, size, extend)
 			}
+			if order.strong {
+				r.readFlags(w, order, len(to), size)
+			}
 		}
-		if strong {
-			w.readFlag(active, r.global())
+		if order.strong {
+			w.polls(r.global())
 		}
 	})
 }
@@ -77,7 +73,7 @@ func skippedBytes(elements []operand, size int) (skipped uint32) {
 	return skipped
 }
 
-func (d *decoder) store(a address, t ptx.Type, inputs []ptx.Operand, sem ptx.Sem) bool {
+func (d *decoder) store(a address, t ptx.Type, inputs []ptx.Operand, sem ptx.Sem, scope ptx.Scope) bool {
 	from := d.sources(inputs, t)
 	for i, o := range inputs {
 		if o == ptx.Blank {
@@ -85,14 +81,15 @@ func (d *decoder) store(a address, t ptx.Type, inputs []ptx.Operand, sem ptx.Sem
 		}
 	}
 	from, bits := halves(from, t.Bits())
-	size, keep, strong := bits/8, lowBits(bits), d.strong(a, sem)
+	size, keep, order := bits/8, lowBits(bits), d.accessOrdering(a, sem, scope)
 	total, skipped := size*len(from), skippedBytes(from, size)
+	registers := &stored{from, size}
 	return d.emit(func(w *warp, active mask) {
-		v, r := w.visit(0, true), &w.cluster.reach
-		v.strong = strong
+		v, r := w.orderedVisit(true, order), &w.cluster.reach
+		v.stored = registers
 		for rest := active; rest != 0; rest &^= r.lanes {
 			a.reach(w, rest, total, r)
-			watched := r.watched(w, true)
+			watched := r.watched(&v, skipped)
 			for l := range r.lanes.lanes() {
 				data := r.memory[r.at[l]:][:total]
 				if watched != 0 {
@@ -108,34 +105,12 @@ func (d *decoder) store(a address, t ptx.Type, inputs []ptx.Operand, sem ptx.Sem
 					}
 				}
 			}
+			if order.strong {
+				r.writeFlags(w, order, len(from), size)
+			}
 		}
 		w.cluster.progress++
-		if strong {
-			w.writeFlag(active, sem)
-		}
 	})
-}
-
-// readFlag follows a strong read. The thread may be polling, and it acquires whatever any strong write of
-// its cluster has released. That is more than the memory model promises, so it never causes a false report.
-func (w *warp) readFlag(active mask, global bool) {
-	w.polled(nil)
-	if global {
-		w.cluster.watching++
-	}
-	if flags := w.cluster.flags; flags != nothingKnown && (flags != w.flags || active&^w.flagged != 0) {
-		w.acquire(active, flags)
-		w.flags, w.flagged = flags, active
-	}
-}
-
-// writeFlag follows a strong write, which releases if it says so or comes after a fence.
-func (w *warp) writeFlag(active mask, sem ptx.Sem) {
-	if w.launch.tracked && (w.fenced || sem == ptx.SemRelease || sem == ptx.SemAcqRel) {
-		released := &tally{clock: *w.cluster.flags.clone()}
-		w.release(active, released)
-		w.cluster.flags = &released.clock
-	}
 }
 
 func (d *decoder) clearShared(x *ptx.StBulk) bool {

@@ -119,9 +119,9 @@ func (d *decoder) mbarrier(x ptx.Instruction) bool {
 	case *ptx.MbarrierArriveDrop:
 		return d.arriveAtMbarrier((*ptx.MbarrierArrive)(x), true)
 	case *ptx.MbarrierTestWait:
-		return d.poll(d.address(x.Mbar, x.Space), x.Done, x.State, x.Phase)
+		return d.poll(d.address(x.Mbar, x.Space), x.Done, x.State, x.Phase, d.relaxed(x.Sem))
 	case *ptx.MbarrierTryWait:
-		return d.poll(d.address(x.Mbar, x.Space), x.Done, x.State, x.Phase)
+		return d.poll(d.address(x.Mbar, x.Space), x.Done, x.State, x.Phase, d.relaxed(x.Sem))
 	case *ptx.MbarrierPendingCount:
 		state, to := d.source(x.State, ptx.B64), d.dest(x.Count)
 		return d.eachLane(func(w *warp, l int) { w.reg(to)[l] = w.reg(state)[l] & maxCount })
@@ -170,6 +170,7 @@ func (d *decoder) transact(a address, count ptx.Operand, sign int) bool {
 func (d *decoder) arriveAtMbarrier(x *ptx.MbarrierArrive, drops bool) bool {
 	a, state := d.address(x.Mbar, x.Space), d.dest(x.State)
 	count, bytes := d.sourceOr(x.Count, ptx.U32, 1), d.source(x.TxCount, ptx.U32)
+	relaxed := d.relaxed(x.Sem)
 	return d.eachLane(func(w *warp, l int) {
 		m, n := w.mbarrierAt(l, a.mbarrierPlace(w, l)), w.arrivalCount(l, count)
 		m.makeRoom()
@@ -177,7 +178,11 @@ func (d *decoder) arriveAtMbarrier(x *ptx.MbarrierArrive, drops bool) bool {
 		if drops {
 			m.expected -= n
 		}
-		w.release(1<<l, &m.arrivals)
+		if relaxed && !w.launch.tensorFences {
+			w.releaseFenced(1<<l, blockScope, &m.arrivals)
+		} else {
+			w.release(1<<l, &m.arrivals)
+		}
 		m.signal(w, l, n, -int(uint32(w.reg(bytes)[l])))
 		if x.NoComplete && m.phase != phase {
 			w.fail(l, Illegal, "it completes the phase, which .noComplete promises not to")
@@ -196,7 +201,7 @@ func (w *warp) announce(m *mbarrier, before uint64) {
 }
 
 // poll models test_wait, and a try_wait that times out at once.
-func (d *decoder) poll(a address, done, state, parity ptx.Operand) bool {
+func (d *decoder) poll(a address, done, state, parity ptx.Operand, relaxed bool) bool {
 	result, phase, shift := d.dest(done), d.source(parity, ptx.U32), 0
 	if state.IsSet() {
 		phase, shift = d.source(state, ptx.B64), phaseShift
@@ -212,10 +217,13 @@ func (d *decoder) poll(a address, done, state, parity ptx.Operand) bool {
 			active &^= alike
 			m := w.mbarrierAt(lane, a.mbarrierPlace(w, lane))
 			before, complete := m.phase, func() bool { return m.phase&1 != wanted }
-			if m.drain(complete); complete() {
-				w.acquire(alike, m.released)
-			} else {
+			switch m.drain(complete); {
+			case !complete():
 				w.polled(m)
+			case relaxed && !w.launch.tensorFences:
+				w.acquireLater(alike, m.released)
+			default:
+				w.acquire(alike, m.released)
 			}
 			w.reg(result).fill(alike, flag(complete()))
 			w.announce(m, before)

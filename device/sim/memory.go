@@ -195,12 +195,7 @@ func (w *warp) note(v *visit, p *location) {
 			w.fail(int(v.lane), Illegal, "it writes to a kernel's parameters or constants, which are read-only")
 		}
 	case window != localWindow:
-		if v.writes {
-			w.cluster.watching = 0
-		}
-		if w.cluster.global.concerns(p.address, v.writes) {
-			w.checkGlobal(int(v.lane), span{p.address, p.address + uint64(len(p.data))}, v.writes)
-		}
+		v.touchBytes(p.address, uint64(len(p.data)))
 	}
 }
 

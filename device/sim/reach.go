@@ -38,14 +38,12 @@ func (a *address) reach(w *warp, active mask, size int, r *reach) {
 	}
 }
 
-// watched returns the lanes whose accesses must be noted: none in global memory that no copy is using.
-func (r *reach) watched(w *warp, writes bool) mask {
-	if !r.global() || w.cluster.global.concerns(r.address, writes) {
+// watched returns the lanes whose accesses must be noted one by one. Those to global memory it notes itself, all at once.
+func (r *reach) watched(v *visit, skipped uint32) mask {
+	if !r.global() || skipped != 0 {
 		return r.lanes
 	}
-	if writes {
-		w.cluster.watching = 0
-	}
+	v.touchLanes(r.lanes, &r.at, r.origin, uint64(len(r.data)))
 	return 0
 }
 

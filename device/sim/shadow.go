@@ -46,7 +46,8 @@ type access struct {
 	bytes  uint8  // of each word of the cell, a bit each
 	unit   unit
 	writes bool
-	strong bool // atomic or volatile, so that it does not race with others that are
+	strong bool // atomic or volatile, so that it does not race with others that are, within their scopes
+	scope  scope
 }
 
 // A cell holds the accesses to some bytes that a later one may conflict with. Writes come first.

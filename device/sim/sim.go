@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
+	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
 // Config chooses what the simulated GPU looks like. The zero Config is the one that Open uses.

@@ -27,7 +27,7 @@ const reservedBytes = sharedStart
 // reserveShared returns the address of the system's part of shared memory, which starts as zeros. It exists only for
 // a kernel that asks where it is, and lies after the kernel's own, so that a null shared pointer stays out of bounds.
 func (p *program) reserveShared() int {
-	p.reserved, p.tracked = true, true
+	p.reserved = true
 	return sharedStart + p.reservedStart()
 }
 

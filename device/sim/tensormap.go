@@ -132,5 +132,6 @@ func (d *decoder) publishMap(x *ptx.TensormapCpFenceproxy) bool {
 		w.note(&write, &target)
 		copy(target.data, source.data)
 		w.synchronise(allLanes)
+		w.proxyFence(allLanes, mapReleased)
 	})
 }

@@ -58,7 +58,11 @@ const boxAlign = 128
 
 func (w *warp) tensorMapAt(lane int, o *boxOperands) device.TensorMap {
 	var r mapRecord
-	r.read(o.tensorMap.find(w, lane, device.TensorMapBytes, tensorMapAlign).data)
+	p, v := o.tensorMap.find(w, lane, device.TensorMapBytes, tensorMapAlign), w.visit(lane, false)
+	if r.read(p.data); p.global() {
+		v.crossesProxy, v.readsMap = true, true
+		w.note(&v, &p)
+	}
 	m, err := r.decode(w.launch.regions)
 	switch {
 	case err != nil:
@@ -176,7 +180,7 @@ func (d *decoder) loadBox(x *ptx.CpAsyncBulkTensor) bool {
 		b := w.findBox(l, &operands, false)
 		target, signal := to.shared(w, l, 0, boxAlign), barrier.mbarrierPlace(w, l)
 		use := w.useGlobal(l, byBulk, false, b.spans)
-		for _, receiver := range w.receivers(l, target.block, x.Multicast, ranks) {
+		for i, receiver := range w.receivers(l, target.block, x.Multicast, ranks) {
 			image, listener := target.within(receiver), receiver
 			if paired {
 				// The barrier's address chooses the even or the odd block of each pair that receives.
@@ -186,7 +190,9 @@ func (d *decoder) loadBox(x *ptx.CpAsyncBulkTensor) bool {
 				b.load(w, l, image)
 				w.cluster.endUse(use)
 			})
-			b.claim(&v, image)
+			if b.claim(&v, image); i == 0 {
+				v.copiesFrom(b.spans, x.Multicast)
+			}
 		}
 	})
 }
@@ -209,7 +215,8 @@ func (d *decoder) storeBox(operands boxOperands, from address, op ptx.Op) bool {
 			}
 			combine = reducer(op, t, true)
 		}
-		v := w.storeLater(l, b.spans, func() {
+		source := image.block.shared[image.address-sharedStart:]
+		v := w.storeLater(l, b.spans, source[:min(len(source), len(b.rows)*b.pitch)], op != 0, func() {
 			b.chunks(w, l, image, func(offset uint32, row, at int) {
 				combine.apply(b.inside(row, at), image.block.shared[offset:][:chunkBytes])
 			})

@@ -34,10 +34,14 @@ type columns struct {
 type tensorQueues struct {
 	loads, stores agent
 	core          [warpSize]struct {
-		agent  agent
-		issued uint32
+		agent          agent
+		issued, fenced uint32
 	}
 }
+
+// issuedAgent is added to the agent of a thread's work for the tensor core. A thread that knows this
+// one's time knows that the work has been issued, so that its own will come after it.
+const issuedAgent = 1
 
 func (c *cluster) agentFor(a *agent) agent {
 	if *a == 0 {

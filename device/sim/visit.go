@@ -19,6 +19,13 @@ type visit struct {
 	// unrecorded makes the visit only a check.
 	unrecorded bool
 
+	// These matter only in global memory.
+	stored     *stored // if it is a st, which tells whether it repeats
+	observes   bool    // as in globalAccess
+	contents   uint16  // likewise
+	incoherent bool    // as in ordering
+	readsMap   bool    // TMA reads a tensor map
+
 	seen   access // the latest one found to be ordered; neighbouring cells mostly repeat it
 	offset uint32 // of the byte being checked
 	in     *shadow
@@ -39,6 +46,13 @@ func (w *warp) asyncVisit(lane int, writes bool, u unit, queue agent, time uint3
 	return v
 }
 
+// orderedVisit is visit for an access that may be strong.
+func (w *warp) orderedVisit(writes bool, o ordering) visit {
+	v := w.visit(0, writes)
+	v.strong, v.scope, v.observes, v.incoherent = o.strong, o.scope, o.strong && !writes, o.incoherent
+	return v
+}
+
 // moveTo makes a thread's visit that of another lane.
 func (v *visit) moveTo(lane int) {
 	v.lanes, v.lane, v.seen.lanes = 1<<lane, uint8(lane), 0
@@ -54,17 +68,15 @@ func (w *warp) unseen(lane uint8, a *access) mask {
 		rest &^= 1 << lane
 	}
 	known := w.known[lane]
-	for l := range rest.lanes() {
-		if known.at(a.agent+agent(l)) >= a.time {
-			rest &^= 1 << l
-		}
+	if rest = known.unknown(a, rest); rest != 0 && known.hearsay != nil {
+		return w.cluster.unheard(known, uint32(w.cluster.index), a, rest)
 	}
 	return rest
 }
 
 // unordered returns the lanes of an earlier access that do not happen before the visit.
 func (v *visit) unordered(a *access) mask {
-	if a.agent == v.seen.agent && a.time == v.seen.time && a.lanes == v.seen.lanes || a.strong && v.strong {
+	if a.agent == v.seen.agent && a.time == v.seen.time && a.lanes == v.seen.lanes || a.strong && v.strong && v.inScope(a) {
 		return 0
 	}
 	if a.unit&v.excused != 0 || a.agent == v.follows && v.follows != 0 {
@@ -78,6 +90,11 @@ func (v *visit) unordered(a *access) mask {
 		v.seen = *a
 	}
 	return rest
+}
+
+// inScope reports whether a strong access in the same cluster and the visit are in each other's scope.
+func (v *visit) inScope(a *access) bool {
+	return max(a.scope, v.scope) != blockScope || v.by.cluster.warps[a.warp].block == v.by.block
 }
 
 // touch checks and records the visit on a range of bytes.
@@ -120,7 +137,7 @@ func (v *visit) read(c *cell) {
 		default:
 			covered |= a.bytes
 		}
-		if v.crossesProxy && a.unit == byThread && a.time > v.by.cluster.warps[a.warp].proxyFenced {
+		if v.crossesProxy && a.unit == byThread && !v.by.cluster.proxied(asyncShared, uint32(v.by.cluster.index), a) {
 			v.stop(a, MissingProxyFence, "reads %s, which a thread wrote with no fence.proxy.async since", v.place())
 		}
 	}
@@ -207,14 +224,25 @@ func (v *visit) place() string {
 	return fmt.Sprintf("shared address %#x", sharedStart+v.offset)
 }
 
+func verb(writes bool) string {
+	if writes {
+		return "writes"
+	}
+	return "reads"
+}
+
 func (v *visit) conflict(a *access) {
-	verb := map[bool]string{false: "reads", true: "writes"}
+	if a.strong && v.strong {
+		v.stop(a, Race, "%s %s, which a thread of another block %s; both are atomic or strong, but a scope of .cta does not hold both threads",
+			verb(v.writes), v.place(), verb(a.writes))
+		return
+	}
 	if a.unit&synchronous != 0 {
-		v.stop(a, Race, "%s %s, which another thread %s with no barrier between", verb[v.writes], v.place(), verb[a.writes])
+		v.stop(a, Race, "%s %s, which another thread %s with no barrier between", verb(v.writes), v.place(), verb(a.writes))
 		return
 	}
 	v.stop(a, MissingWait, "%s %s, which asynchronous work %s that this thread does not know to be complete; %s",
-		verb[v.writes], v.place(), verb[a.writes], a.unit.remedy())
+		verb(v.writes), v.place(), verb(a.writes), a.unit.remedy())
 }
 
 // overtaken reports a thread that read a copy's destination even before the copy was issued, when nothing had been written there.

@@ -135,10 +135,6 @@ type warp struct {
 	number  uint16 // in the cluster
 
 	knowledge
-	proxyFenced uint32 // the time of the block's latest fence.proxy.async
-	fenced      bool   // it has executed a memory fence, so its strong writes release
-	flags       *clock // the cluster's flags when the lanes of flagged last acquired them
-	flagged     mask
 
 	stacks  *[warpSize]stack
 	arrival arrival
