@@ -35,9 +35,11 @@ func (p *tensorPipe) complete(through int) {
 // coreVisit starts the accesses of a thread's next instruction for the tensor core.
 func (w *warp) coreVisit(lane int) visit {
 	q := &w.tensor.core[lane]
-	q.issued++
-	v := w.asyncVisit(lane, false, byTensorCore, w.cluster.agentFor(&q.agent), q.issued)
-	v.excused = byTensorCore
+	if q.issued++; q.agent == 0 {
+		q.agent = w.cluster.newAgents(1 + issuedAgent)
+	}
+	v := w.asyncVisit(lane, false, byTensorCore, q.agent, q.issued)
+	v.follows = q.agent
 	return v
 }
 

@@ -83,6 +83,9 @@ func (v *visit) unordered(a *access) mask {
 		return 0
 	}
 	rest := v.by.unseen(v.lane, a)
+	if rest != 0 && a.unit&v.unit == byTensorCore {
+		rest = v.by.unseen(v.lane, &access{agent: a.agent + issuedAgent, lanes: 1, time: a.time})
+	}
 	for _, w := range v.with {
 		rest |= w.unseen(0, a)
 	}
@@ -235,6 +238,11 @@ func (v *visit) conflict(a *access) {
 	if a.strong && v.strong {
 		v.stop(a, Race, "%s %s, which a thread of another block %s; both are atomic or strong, but a scope of .cta does not hold both threads",
 			verb(v.writes), v.place(), verb(a.writes))
+		return
+	}
+	if a.unit&v.unit == byTensorCore {
+		v.stop(a, Race, "%s %s, which another thread's work for the tensor core %s; that thread needs tcgen05.fence::before_thread_sync "+
+			"and then a barrier, or this one a wait for its tcgen05.commit", verb(v.writes), v.place(), verb(a.writes))
 		return
 	}
 	if a.unit&synchronous != 0 {
