@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/minifloat"
@@ -12,7 +13,9 @@ func (d *decoder) conversion(x ptx.Instruction) bool {
 	case *ptx.Cvt:
 		switch {
 		case x.Round == ptx.RoundRS:
-			return d.refuse("")
+			return d.convertStochastically(x)
+		case x.Round == ptx.RoundRNA:
+			return d.compute(x.D, roundAway(x.SatFinite))
 		case x.DType.Lanes() > 1:
 			return d.apply(d.dest(x.D), d.source(x.A, x.AType), d.source(x.B, x.AType), d.source(x.ScaleFactor, ptx.B16), convertPair(x))
 		case isFloat(x.AType) && isFloat(x.DType):
@@ -44,7 +47,10 @@ func integerToInteger(x *ptx.Cvt) formula {
 }
 
 // convertedFrom and convertedTo describe the two sides of a cvt, in which .ftz concerns f32 alone.
-func convertedFrom(x *ptx.Cvt) *floating { return floatingOf(x.AType, 0, x.FTZ && x.AType == ptx.F32) }
+func convertedFrom(x *ptx.Cvt) *floating {
+	// ptxas drops .ftz from a conversion to f16.
+	return floatingOf(x.AType, 0, x.FTZ && x.AType == ptx.F32 && x.DType != ptx.F16)
+}
 
 func convertedTo(x *ptx.Cvt) *floating {
 	f := floatingOf(x.DType, x.Round, x.FTZ && x.DType == ptx.F32)
@@ -76,6 +82,55 @@ func floatToFloat(x *ptx.Cvt) formula {
 		return lanewise(func(a, _, _ uint64) uint64 { return to.code(whole(from.value(a))) })
 	}
 	return lanewise(func(a, _, _ uint64) uint64 { return to.code(from.value(a)) })
+}
+
+// roundAway is cvt.rna.tf32, which ptxas builds from integer instructions. So a NaN keeps the top of its payload, and is infinite if that is 0.
+func roundAway(finite bool) formula {
+	const unit, exponentField = 1 << 13, 0x7f800000
+	return lanewise(func(a, _, _ uint64) uint64 {
+		if a&exponentField != exponentField {
+			a += unit / 2
+		}
+		if a &^= unit - 1; finite && a&exponentField == exponentField {
+			a -= unit
+		}
+		return a
+	})
+}
+
+// convertStochastically models cvt.rs, whose first input goes to the top of the result.
+func (d *decoder) convertStochastically(x *ptx.Cvt) bool {
+	in, result, to := d.inputs(), d.dest(x.D), convertedTo(x)
+	count, width := x.DType.Lanes(), x.DType.Bits()/x.DType.Lanes()
+	precision, least := float64(to.format.Float32(to.format.FromFloat32(1)+1))-1, leastExponent(to.format)
+	return d.eachLane(func(w *warp, l int) {
+		var packed uint64
+		for i, source := range in[:count] {
+			v := float64(single(w.reg(source)[l]))
+			if size := math.Abs(v); size > 0 && size <= math.MaxFloat32 {
+				unit := precision * powerOfTwo(int(exponent(v, least)))
+				v = math.Copysign(math.Floor(size/unit+randomFraction(x.DType, uint32(w.reg(in[count])[l]), i))*unit, v)
+			}
+			packed = packed<<width | to.code(v)
+		}
+		w.reg(result)[l] = packed
+	})
+}
+
+// randomFraction returns the part of a unit in the last place that cvt.rs adds to an input before it cuts.
+// Of four inputs each pair shares 16 bits, which the first reads backwards.
+func randomFraction(t ptx.Type, random uint32, input int) float64 {
+	if t == ptx.E2M1x4 {
+		random = random&0xff0000ff | random>>8&0xff00 | random<<8&0xff0000
+	}
+	field := uint16(random >> (16 - 16*(2*input/t.Lanes())))
+	switch {
+	case t == ptx.F16x2:
+		field <<= 3
+	case t.Lanes() == 4 && input%2 == 0:
+		field = bits.Reverse16(field)
+	}
+	return float64(field) / (1 << 16)
 }
 
 func floatToInteger(x *ptx.Cvt) formula {

@@ -21,7 +21,7 @@ func (d *decoder) floatArithmetic(x ptx.Instruction) bool {
 		return isFloat(x.Type) && d.compute(x.D, fusedMultiplyAdd(&ptx.Fma{Type: x.Type, Round: x.Round, FTZ: x.FTZ, Sat: x.Sat}))
 	case *ptx.Fma:
 		if x.OOB {
-			return d.refuse("")
+			return d.refuse("(a product that is 0 if a factor is the NaN with which TMA fills)")
 		}
 		return d.compute(x.D, fusedMultiplyAdd(x))
 	case *ptx.Div:

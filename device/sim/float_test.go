@@ -28,7 +28,7 @@ var encodings = map[string]encoding{
 	"e3m2": {3, 2, 0x1f, false, false, 0}, "e2m3": {2, 3, 0x1f, false, false, 0}, "e2m1": {2, 1, 7, false, false, 0},
 }
 
-func encodingOf(t ptx.Type) encoding { return encodings[strings.TrimSuffix(t.String(), "x2")] }
+func encodingOf(t ptx.Type) encoding { return encodings[strings.Split(t.String(), "x")[0]] }
 
 func (e encoding) sign() uint64 { return 1 << (e.exponent + e.mantissa) }
 
@@ -73,6 +73,9 @@ func outward(x *big.Float, mode string) bool {
 }
 
 func modeOf(c sweep.Case) string {
+	if c.Has("rs") {
+		return "rn" // of a value that stochastic has rounded already
+	}
 	return strings.TrimSuffix(cmp.Or(c.Modifier("rnd"), "rn"), "i")
 }
 
@@ -96,7 +99,8 @@ func (e encoding) encode(c sweep.Case, x *big.Float, flush bool) uint64 {
 	if c.Has("satfinite") || !x.IsInf() && !strings.HasPrefix(mode, "rn") && !outward(x, mode) {
 		code = min(code, e.largest)
 	}
-	if flush && code < 1<<e.mantissa {
+	// Whether a result is flushed is decided with a bit more than a subnormal has.
+	if flush && code <= 1<<e.mantissa && rounded(x, e.leastUnit()-1, mode).BitLen() <= e.mantissa+1 {
 		code = 0
 	}
 	return (code + oneIf(x.Signbit())*e.sign()) << e.padding
@@ -215,10 +219,13 @@ func scaleFactor(code uint64) *big.Float {
 
 func conversionReference(c sweep.Case, in []uint64) (packed uint64) {
 	from, to := c.Inputs[0], c.Results[0]
+	if c.Has("rna") && encodingOf(from).decode(in[0], false) == nil {
+		return (in[0]>>13 - oneIf(c.Has("satfinite"))) << 13
+	}
 	for i := range to.Lanes() {
 		code := sweep.Element(from, in[0], i)
 		if to.Lanes() > from.Lanes() {
-			code = in[1-i]
+			code = in[to.Lanes()-1-i]
 		}
 		var x *big.Float
 		switch {
@@ -227,7 +234,7 @@ func conversionReference(c sweep.Case, in []uint64) (packed uint64) {
 		case from == ptx.S2F6x2:
 			x = big.NewFloat(float64(int8(code)) / 64)
 		case from.Kind() == ptx.FloatKind:
-			x = encodingOf(from).decode(code, c.Has("ftz") && from == ptx.F32)
+			x = encodingOf(from).decode(code, c.Has("ftz") && from == ptx.F32 && to != ptx.F16)
 		default:
 			x = exactly().SetInt(whole(from, code))
 		}
@@ -241,9 +248,29 @@ func conversionReference(c sweep.Case, in []uint64) (packed uint64) {
 				x = exactly().Mul(x, scale)
 			}
 		}
+		if c.Has("rs") && x != nil && x.Sign() != 0 && !x.IsInf() {
+			x = stochastic(to, x, in[to.Lanes()], i)
+		}
 		packed |= converted(c, x) << (i * widthOf(to))
 	}
 	return packed
+}
+
+// stochastic rounds the element at a place of the result with its random bits, which are listed from the lowest.
+func stochastic(to ptx.Type, x *big.Float, random uint64, place int) *big.Float {
+	count, position := 16, func(i int) int { return 16*place + i }
+	switch {
+	case to == ptx.F16x2:
+		count = 13
+	case to == ptx.E2M1x4:
+		position = func(i int) int { i ^= place % 2 * 15; return i/8*16 + place/2*8 + i%8 }
+	case to.Lanes() == 4:
+		position = func(i int) int { return place/2*16 + (i ^ place%2*15) }
+	}
+	e := encodingOf(to)
+	unit := max(x.MantExp(nil)-1-e.mantissa, e.leastUnit())
+	n := rounded(x, unit-count, "rz").Uint64() + fromBits(count, func(i int) uint64 { return random >> position(i) & 1 })
+	return big.NewFloat(math.Copysign(math.Ldexp(float64(n>>count), unit), float64(x.Sign())))
 }
 
 func converted(c sweep.Case, x *big.Float) uint64 {
@@ -348,6 +375,9 @@ func TestOneRoundingOnly(t *testing.T) {
 		{name: "fma just above a tie", body: `fma.rn.f32 %v, 0f3F800800, 0f3F800800, 0f00000001;`, want: always(0x3f801001)},
 		{name: "fma just below a tie", body: `fma.rn.f32 %v, 0f3F800001, 0f3FC00000, 0f80000001;`, want: always(0x3fc00001)},
 		{name: "a long integer just above a tie", body: `cvt.rn.f32.u64 %v, 0x4000004000000001;`, want: always(0x5e800001)},
+		// ptxas folds these two so.
+		{name: "flushed, though it rounds to a normal", body: `mul.rn.ftz.f32 %v, 0f00800000, 0f3F7FFFFF;`, want: always(0)},
+		{name: "tiny only before it is rounded", body: `mul.rn.ftz.f32 %v, 0f00800001, 0f3F7FFFFE;`, want: always(0x800000)},
 		{name: "f64 to f16 just above a tie", body: `cvt.rn.f16.f64 %v, 0d3FF0020000000001;`, want: always(0x3c01)},
 	})
 }

@@ -28,7 +28,7 @@ var directions = [...]minifloat.Mode{
 	ptx.RoundRZ: minifloat.TowardZero, ptx.RoundRZI: minifloat.TowardZero,
 	ptx.RoundRM: minifloat.Down, ptx.RoundRMI: minifloat.Down,
 	ptx.RoundRP: minifloat.Up, ptx.RoundRPI: minifloat.Up,
-	ptx.RoundRNA: minifloat.NearestAway,
+	ptx.RoundRS: minifloat.NearestEven, // of a value that has been rounded already
 }
 
 // floatingOf describes a type, or each element of a packed one.
@@ -89,10 +89,15 @@ func (f *floating) code(x float64) (code uint64) {
 	default:
 		code = uint64(f.format.Round(x, f.mode))
 	}
-	if x != 0 && math.Abs(x) < f.flushBelow && f.value(code) == 0 {
+	if x != 0 && math.Abs(x) < f.flushBelow && f.tiny(x) {
 		return f.code(math.Copysign(0, x))
 	}
 	return code
+}
+
+// tiny reports whether a result below the least normal value would still be so if it were rounded with all of the type's precision.
+func (f *floating) tiny(x float64) bool {
+	return f.format == 0 || math.Abs(float64(f.format.Float32(f.format.Round(2*x, f.mode)))) < 2*f.flushBelow
 }
 
 func single(code uint64) float32 { return math.Float32frombits(uint32(code)) }

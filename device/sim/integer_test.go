@@ -204,6 +204,9 @@ func bitReference(c sweep.Case, in []uint64) uint64 {
 		}
 	case ptx.OpcodeFns:
 		ones, base, offset := setBits(a, 32), int(in[1]), int(int32(in[2]))
+		if offset == -1<<31 {
+			return 0
+		}
 		for _, at := range ones {
 			between := len(setBits(a>>min(at, base), min(max(at, base), 32)-min(at, base)+1))
 			if base < 32 && (offset == 0 && at == base || at >= base && between == offset || at <= base && between == -offset) {
@@ -257,68 +260,38 @@ func truthTableReference(c sweep.Case, in []uint64) []uint64 {
 	return []uint64{x, withPredicate(c, x != 0, in)}
 }
 
+// videoReference is for the instructions on two or four parts. Those on one are compared with ptxas's code, in tests/sim.
 func videoReference(c sweep.Case, in []uint64) uint64 {
-	in = append(in, 0)
 	parts, signed := c.Parts(), func(slot string) bool { return c.Modifier(slot) == "s32" }
-	// place returns where in a and b together lies the part of an operand that goes with part i of the result.
-	place := func(operand, i int) (at, width int) {
-		selector, register := c.Selectors[operand], max(operand-1, 0)
-		switch {
-		case selector == "" || parts > 1 && operand == 0:
-			return 32*register + 32/parts*i, 32 / parts
-		case parts > 1:
-			return 32 / parts * int(selector[parts-i]-'0'), 32 / parts
-		}
-		width = map[byte]int{'b': 8, 'h': 16}[selector[0]]
-		return 32*register + width*int(selector[1]-'0'), width
-	}
+	width, result := 32/parts, in[2]
+	// read returns the part of a and b together that an operand gives to part i of the result.
 	read := func(operand, i int, slot string) *big.Int {
-		at, width := place(operand, i)
+		at := 32*(operand-1) + width*i
+		if selector := c.Selectors[operand]; selector != "" {
+			at = width * int(selector[parts-i]-'0')
+		}
 		return wholeOf(in[at/32]>>(at%32), width, signed(slot))
 	}
-	result := in[2]
 	for i := range parts {
-		if written := c.Selectors[0]; parts > 1 && written != "" && !strings.ContainsRune(written, rune('0'+i)) {
+		if written := c.Selectors[0]; written != "" && !strings.ContainsRune(written, rune('0'+i)) {
 			continue
 		}
 		a, b, x := read(1, i, "atype"), read(2, i, "btype"), new(big.Int)
-		switch {
-		case c.Opcode == ptx.OpcodeVmad:
-			return videoProductReference(c, a.Mul(a, b), in[2])
-		case c.Opcode == ptx.OpcodeVshl:
-			x = wholeOf(low64(x.Lsh(a, uint(bitCount(c, b.Uint64())))), 34, true)
-		case c.Opcode == ptx.OpcodeVshr:
-			x.Rsh(a, uint(bitCount(c, b.Uint64())))
-		case c.Modifier("cmp") != "":
+		if c.Modifier("cmp") != "" {
 			x.SetUint64(oneIf(orderHolds(c.Modifier("cmp"), a.Cmp(b))))
-		default:
+		} else {
 			x = combined(string(c.Opcode), a, b)
 		}
-		at, width := place(0, i)
 		if c.Has("sat") {
 			x = clamped(x, width, signed("dtype"))
 		}
 		if op := c.Modifier("op"); op != "" {
 			result = low64(combined(op, x, wholeOf(result, 32, signed("dtype"))))
 		} else {
-			result = result&^((1<<width-1)<<at) | low64(x)&(1<<width-1)<<at
+			result = result&^((1<<width-1)<<(width*i)) | low64(x)&(1<<width-1)<<(width*i)
 		}
 	}
 	return result
-}
-
-func videoProductReference(c sweep.Case, x *big.Int, addend uint64) uint64 {
-	signed := c.Modifier("atype") == "s32" || c.Modifier("btype") == "s32" || c.Minus[1] != c.Minus[2] || c.Minus[3]
-	if c.Minus[1] != c.Minus[2] {
-		x.Neg(x)
-	}
-	x = combined([]string{"add", "sub"}[oneIf(c.Minus[3])], x, wholeOf(addend, 32, signed))
-	x.Add(x, new(big.Int).SetUint64(oneIf(c.Has("po"))))
-	x.Rsh(x, map[string]uint{"shr7": 7, "shr15": 15}[c.Modifier("scale")])
-	if c.Has("sat") {
-		x = clamped(x, 32, signed)
-	}
-	return low64(x)
 }
 
 func TestIntegersInContext(t *testing.T) {

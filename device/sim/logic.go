@@ -172,6 +172,9 @@ func findTopBit(t ptx.Type, asShift bool) formula {
 // findSetBit counts set bits from base: upward for a positive offset, and downward for a negative one.
 func findSetBit(word, base, offset uint64) uint64 {
 	count := int64(int32(offset))
+	if count == math.MinInt32 {
+		return 0 // ptxas negates it, which overflows
+	}
 	step := min(max(count, -1), 1)
 	for at := int64(uint32(base)); at >= 0 && at < 32; at += step {
 		set := word>>at&1 != 0

@@ -32,7 +32,7 @@ func allCases(opcode ptx.Opcode) map[ptx.Target][]sweep.Case {
 
 // TestEveryVariant compares each variant of each instruction of the sweep with a reference that shares no code with the simulator.
 func TestEveryVariant(t *testing.T) {
-	for _, opcode := range sweep.Opcodes() {
+	for _, opcode := range slices.DeleteFunc(sweep.Opcodes(), func(o ptx.Opcode) bool { return slices.Contains(sweep.ScalarVideo, o) }) {
 		t.Run(string(opcode), func(t *testing.T) {
 			t.Parallel()
 			d, byTarget := sim.Config{}.Open(), allCases(opcode)

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"cmp"
-	"math/bits"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -61,8 +60,10 @@ func (d *decoder) video(x ptx.Instruction) bool {
 	case *ptx.Vset4:
 		return d.videoCompare(ptx.Vset(*x), 4)
 	case *ptx.Vshl:
-		// The result is a signed number of 34 bits.
-		return d.videoShift(*x, func(a, count int64) int64 { return a << count << 30 >> 30 })
+		if x.Sat {
+			return d.videoShift(*x, func(a, count int64) int64 { return a << count << 30 >> 30 }) // a signed number of 34 bits
+		}
+		return d.videoShift(*x, func(a, count int64) int64 { return a << count })
 	case *ptx.Vshr:
 		return d.videoShift(ptx.Vshl(*x), func(a, count int64) int64 { return a >> count })
 	case *ptx.Vmad:
@@ -73,7 +74,7 @@ func (d *decoder) video(x ptx.Instruction) bool {
 
 func (d *decoder) videoCompare(x ptx.Vset, parts int) bool {
 	r := relations[x.Cmp]
-	return d.videoParts(ptx.Vadd{DType: ptx.U32, AType: x.AType, BType: x.BType, Op: x.Op, D: x.D, A: x.A, B: x.B, C: x.C}, parts,
+	return d.videoParts(ptx.Vadd{DType: x.AType, AType: x.AType, BType: x.BType, Op: x.Op, D: x.D, A: x.A, B: x.B, C: x.C}, parts,
 		func(a, b int64) int64 { return int64(r.holds(a < b, a > b)) })
 }
 
@@ -84,7 +85,7 @@ func (d *decoder) videoShift(x ptx.Vshl, shift videoOperation) bool {
 
 func (d *decoder) videoParts(x ptx.Vadd, parts int, operate videoOperation) bool {
 	if parts == 1 {
-		return d.compute(x.D, videoScalar(x, operate))
+		return d.compute(x.D, videoScalar(d.inst.Variant().Opcode, x, operate))
 	}
 	return d.compute(x.D, videoVector(x, parts, operate))
 }
@@ -106,16 +107,32 @@ func partOf(o ptx.Operand, t ptx.Type) part {
 
 func (p part) of(x uint64) int64 { return int64(p.extend(x >> p.at)) }
 
-func videoScalar(x ptx.Vadd, operate videoOperation) formula {
+// videoScalar follows the code that ptxas writes for these instructions, which no GPU has had since sm_62.
+// That code departs from the manual in how it saturates, compares with c and merges into c.
+func videoScalar(opcode ptx.Opcode, x ptx.Vadd, operate videoOperation) formula {
 	first, second, result, whole := partOf(x.A, x.AType), partOf(x.B, x.BType), partOf(x.D, x.DType), integerOf(x.DType)
-	secondary := integerOperation(x.Op, ptx.S64)
+	secondary := integerOperation(x.Op, ptx.TypeOf(x.DType.Kind(), 64))
+	shifts := opcode == ptx.OpcodeVshl || opcode == ptx.OpcodeVshr
+	// These compare only the low word of their result with c, and take it to be signed.
+	wraps := opcode == ptx.OpcodeVadd || opcode == ptx.OpcodeVsub || shifts && x.Sat
 	return lanewise(func(a, b, c uint64) uint64 {
 		v := uint64(operate(first.of(a), second.of(b)))
-		if x.Sat {
-			v = result.clamp(v)
+		switch {
+		case !x.Sat:
+		case shifts, result.width == 32 && isSigned(x.DType):
+			v = whole.clamp(v)
+		case result.width == 32:
+			v = uint64(max(int64(v), 0))
+		default:
+			v = min(v, result.most()) // so a negative result is the greatest
 		}
-		if x.Op != 0 {
+		switch {
+		case x.Op != 0 && wraps:
+			return secondary(uint64(int32(v)), whole.extend(c), 0)
+		case x.Op != 0:
 			return secondary(v, whole.extend(c), 0)
+		case result.width == 16:
+			v >>= result.at // .h1 takes the result's own upper half
 		}
 		return insertBits(c, v, result.at, result.width)
 	})
@@ -151,25 +168,23 @@ func videoVector(x ptx.Vadd, parts int, operate videoOperation) formula {
 	})
 }
 
+// videoMultiplyAdd also follows ptxas, for which all three words are signed, whatever their types.
 func videoMultiplyAdd(x *ptx.Vmad) formula {
 	first, second := partOf(x.A, x.AType), partOf(x.B, x.BType)
 	// A literal has its sign already.
 	negated := func(o ptx.Operand) bool { return o.Kind() == ptx.RegisterOperand && o.Negated() }
-	productSign, addendSign := 1-2*int64(flag(negated(x.A) != negated(x.B))), 1-2*flag(negated(x.C))
+	productSign, addendSign := 1-2*int64(flag(negated(x.A) != negated(x.B))), 1-2*int64(flag(negated(x.C)))
 	result := newInteger(32, isSigned(x.AType) || isSigned(x.BType) || productSign < 0 || negated(x.C))
 	shift := [...]int{ptx.ScaleShr7: 7, ptx.ScaleShr15: 15}[x.Scale]
 	return lanewise(func(a, b, c uint64) uint64 {
-		left, right := uint64(first.of(a)*productSign), uint64(second.of(b))
-		addend := result.extend(c)*addendSign + flag(x.PlusOne)
-		low, carry := bits.Add64(left*right, addend, 0)
-		high := int64(integerOf(ptx.S64).highProduct(left, right)+carry) + int64(addend)>>63
-		low, high = low>>shift|uint64(high)<<(64-shift), high>>shift
-		switch {
-		case !x.Sat:
-			return low
-		case high == int64(low)>>63:
-			return result.clamp(low)
+		sum := int64(int32(first.of(a)))*int64(int32(second.of(b)))*productSign + int64(int32(c))*addendSign + int64(flag(x.PlusOne))
+		v := uint64(sum >> shift)
+		if result.sign == 0 {
+			v = uint64(sum) >> shift
 		}
-		return choose(flag(high < 0), result.least(), result.most())
+		if x.Sat {
+			return result.clamp(v)
+		}
+		return v
 	})
 }

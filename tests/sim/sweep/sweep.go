@@ -40,6 +40,11 @@ func Opcodes() []ptx.Opcode {
 		between(ptx.OpcodeShfl, ptx.OpcodeElectSync), between(ptx.OpcodeVadd, ptx.OpcodeVset4), atomics)
 }
 
+// ScalarVideo lists the instructions for which ptxas writes code that departs from the manual.
+var ScalarVideo = []ptx.Opcode{
+	ptx.OpcodeVadd, ptx.OpcodeVsub, ptx.OpcodeVabsdiff, ptx.OpcodeVmin, ptx.OpcodeVmax, ptx.OpcodeVshl, ptx.OpcodeVshr, ptx.OpcodeVmad, ptx.OpcodeVset,
+}
+
 // Cases returns a case for each variant of an instruction that a target has in the newest version of PTX.
 func Cases(opcode ptx.Opcode, target ptx.Target) (cases []Case) {
 	random := seeded(string(opcode))
@@ -164,6 +169,6 @@ func (c Case) registers(k *ptx.Stream) (all []ptx.Operand) {
 }
 
 // Modelled reports whether the simulator runs the case. The manual does not give the bits that decide the others' results.
-func (c Case) Modelled() bool { return !c.Has("rs") && !c.Has("oob") }
+func (c Case) Modelled() bool { return !c.Has("oob") }
 
 func storedAs(t ptx.Type) ptx.Type { return ptx.TypeOf(ptx.BitsKind, max(t.Bits(), 8)) }
