@@ -51,7 +51,7 @@ const runKernels = `.version 8.0
 }
 .entry endless(.param .u64 out) .reqntid 1 {
 	.reg .b64 a, n;
-	ld.param.u64 a, [out]; again: add.u64 n, n, 1; st.global.u64 [a], n; bra again;
+	ld.param.u64 a, [out]; mov.u64 n, 0; again: add.u64 n, n, 1; st.global.u64 [a], n; bra again;
 }
 `
 

@@ -44,7 +44,7 @@ func TestMbarriers(t *testing.T) {
 		tokens.edited("count too low", "], 64", "], 32", sim.Deadlock, "whose phase 2"),
 		tokens.edited("initialisation unseen", "bar.sync 0;", "", sim.Race, "mbarrier.init"),
 		tokens.edited("never initialised", "@%p0 mbarrier.init.shared.b64 [%s+16376], 64;", "", sim.Illegal, "needs mbarrier.init"),
-		tokens.edited("a counting loop", "mbarrier.arrive.shared.b64 %d0, [%s+16376];\n\t\twait:", "wait: add.u32 %r5, %r5, 1;", sim.Deadlock, ""),
+		tokens.edited("a counting loop", "mbarrier.arrive.shared.b64 %d0, [%s+16376];\n\t\twait:", "mov.b64 %d0, 0; wait: add.u32 %r5, %r5, 1;", sim.Deadlock, ""),
 		{name: "all threads poll what one thread drives", threads: 96, want: always(6), body: initBarrier + `
 			next: @%p0 mbarrier.arrive.shared.b64 _, [%s+16376];
 			wait: mbarrier.try_wait.parity.shared.b64 %p1, [%s+16376], %v; @!%p1 bra wait;

@@ -28,6 +28,8 @@ func (d *decoder) readModifyWrite(x *ptx.Atom) bool {
 	to, _ := halves(d.dests(either(x.D, x.DVec)), x.Type.Bits())
 	size, keep, compares := bits/8, lowBits(bits), x.Op == ptx.OpCAS
 	combine := [2]func(old, b uint64) uint64{reduction(x.Op, x.Type, false), reduction(x.Op, x.Type, true)}
+	marks := update{x.Op, x.Type.Lanes(), b, c, to}
+	d.conveys(b, c)
 	return d.emit(func(w *warp, active mask) {
 		v := w.orderedVisit(true, order)
 		v.observes = returns
@@ -37,6 +39,7 @@ func (d *decoder) readModifyWrite(x *ptx.Atom) bool {
 			p = a.find(w, l, size*len(b), size*len(b))
 			v.moveTo(l)
 			w.note(&v, &p)
+			marks.mark(w, l, p)
 			var old [8]uint64
 			matches := true
 			for i := range b {

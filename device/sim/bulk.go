@@ -77,10 +77,10 @@ func (w *warp) finishBulk(lanes mask) {
 func (d *decoder) bulkCopy(x ptx.Instruction) bool {
 	switch x := x.(type) {
 	case *ptx.CpAsyncBulk:
-		return d.copyBytes(x, nil)
+		return d.copyBytes(x, nil, 0)
 	case *ptx.CpReduceAsyncBulk:
 		plain := &ptx.CpAsyncBulk{DstSpace: x.DstSpace, SrcSpace: x.SrcSpace, Dst: x.Dst, Src: x.Src, Size: x.Size, Mbar: x.Mbar}
-		return d.copyBytes(plain, reducer(x.Op, x.Type, x.DstSpace == ptx.Global))
+		return d.copyBytes(plain, reducer(x.Op, x.Type, x.DstSpace == ptx.Global), reducedBytes(x.Op, x.Type))
 	case *ptx.CpAsyncBulkCommitGroup:
 		return d.eachLane(func(w *warp, l int) {
 			// Older work is all that a wait can be for, so groups before the first store need not be counted.
@@ -105,12 +105,12 @@ func (d *decoder) bulkCopy(x ptx.Instruction) bool {
 		if !x.Mbar.IsSet() {
 			return d.store(d.address(x.A, x.Space), x.Type, either(x.B, x.BVec), x.Sem, x.Scope)
 		}
-		return d.sendRegisters(x, nil)
+		return d.sendRegisters(x, nil, 0)
 	case *ptx.RedAsync:
 		if !x.Mbar.IsSet() {
 			return d.readModifyWrite(&ptx.Atom{Sem: x.Sem, Scope: x.Scope, Space: x.Space, Op: x.Op, Type: x.Type, A: x.A, B: x.B})
 		}
-		return d.sendRegisters(&ptx.StAsync{Space: x.Space, Type: x.Type, A: x.A, B: x.B, Mbar: x.Mbar}, reducer(x.Op, x.Type, false))
+		return d.sendRegisters(&ptx.StAsync{Space: x.Space, Type: x.Type, A: x.A, B: x.B, Mbar: x.Mbar}, reducer(x.Op, x.Type, false), x.Op)
 	}
 	return false
 }
@@ -170,10 +170,10 @@ func (w *warp) deliver(lane int, to, barrier location, from []byte, combine comb
 	return v
 }
 
-func (d *decoder) copyBytes(x *ptx.CpAsyncBulk, combine combiner) bool {
+func (d *decoder) copyBytes(x *ptx.CpAsyncBulk, combine combiner, reduced int) bool {
 	to, from, size := d.address(x.Dst, x.DstSpace), d.address(x.Src, x.SrcSpace), d.source(x.Size, ptx.U32)
 	if x.DstSpace == ptx.Global {
-		return d.storeBytes(to, from, size, d.sourceOr(x.ByteMask, ptx.B16, lowBits(chunkBytes)), combine)
+		return d.storeBytes(to, from, size, d.sourceOr(x.ByteMask, ptx.B16, lowBits(chunkBytes)), combine, reduced)
 	}
 	barrier, ranks := d.address(x.Mbar, x.DstSpace), d.source(x.CtaMask, ptx.B16)
 	left, right := d.source(x.IgnoreLeft, ptx.U32), d.source(x.IgnoreRight, ptx.U32)
@@ -195,6 +195,7 @@ func (d *decoder) copyBytes(x *ptx.CpAsyncBulk, combine combiner) bool {
 		}
 		for i, b := range w.receivers(l, target.block, x.Multicast, ranks) {
 			v := w.deliver(l, target.within(b), w.signalled(l, signal, b, x.Multicast), source.data, write, use)
+			w.moveMarks(l, w.marked(l, target.within(b)).part(skip, len(source.data)), w.marked(l, source), reduced)
 			if source.block != nil {
 				v.writes, v.strong = false, false
 				w.note(&v, &source)
@@ -205,7 +206,7 @@ func (d *decoder) copyBytes(x *ptx.CpAsyncBulk, combine combiner) bool {
 	})
 }
 
-func (d *decoder) storeBytes(to, from address, size, byteMask operand, combine combiner) bool {
+func (d *decoder) storeBytes(to, from address, size, byteMask operand, combine combiner, reduced int) bool {
 	d.program.ordered = d.program.ordered || combine != nil
 	return d.eachLane(func(w *warp, l int) {
 		n := w.byteCount(l, size, chunkBytes)
@@ -226,13 +227,15 @@ func (d *decoder) storeBytes(to, from address, size, byteMask operand, combine c
 		}
 		v := w.storeLater(l, spans, source.data, combine != nil, func() { write.apply(target.data, source.data) })
 		w.note(&v, &source)
+		w.storeChosenMarks(l, target, source, uint16(w.reg(byteMask)[l]), reduced)
 	})
 }
 
 // sendRegisters models st.async and red.async into shared memory.
-func (d *decoder) sendRegisters(x *ptx.StAsync, combine combiner) bool {
+func (d *decoder) sendRegisters(x *ptx.StAsync, combine combiner, op ptx.Op) bool {
 	to, barrier := d.address(x.A, x.Space), d.address(x.Mbar, x.Space)
 	from, size := d.sources(either(x.B, x.BVec), x.Type), x.Type.Bits()/8
+	d.conveys(from)
 	return d.eachLane(func(w *warp, l int) {
 		data := make([]byte, size*len(from))
 		for i, o := range from {
@@ -240,5 +243,6 @@ func (d *decoder) sendRegisters(x *ptx.StAsync, combine combiner) bool {
 		}
 		target := to.shared(w, l, len(data), len(data))
 		w.deliver(l, target, w.signalled(l, barrier.mbarrierPlace(w, l), target.block, false), data, combine, nil)
+		w.writeMarks(l, target, from, op)
 	})
 }

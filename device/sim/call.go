@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"math/bits"
 	"slices"
 	"strconv"
 
@@ -14,6 +15,7 @@ type function struct {
 	source            *ptx.Function
 	entry             int32
 	slots             []slot
+	lasting           []lastingRegister
 	frameBytes, align int
 	params, results   []argument
 }
@@ -27,17 +29,43 @@ type argument struct {
 
 // A stack is a thread's local memory and the calls that it is in.
 type stack struct {
-	memory []byte // grows as it is touched
-	calls  []call
-	saved  []uint64
+	memory     []byte // grows as it is touched
+	marks      memoryMarks
+	calls      []call
+	saved      []uint64
+	savedMarks []savedMark
 }
 
 type call struct {
 	callee       *function
-	results      []argument
+	results      *[]argument
 	resume       int32
-	frame, stack uint64
+	frame, stack uint32
 	recursive    bool
+}
+
+// callBytes is the size of a call.
+const callBytes = 32
+
+// A savedMark is that of a saved register that has undefined bits.
+type savedMark struct {
+	mark
+	index int // in saved
+}
+
+// A parcel is the bytes of an argument on their way, and their marks.
+type parcel struct {
+	data  []byte
+	marks memoryMarks
+}
+
+func (p *parcel) marked() marked { return marked{&p.marks, nil, 0, len(p.data), fromLocal} }
+
+// resize makes the parcel some defined bytes.
+func (p *parcel) resize(size int) {
+	p.data = slices.Grow(p.data[:0], size)[:size]
+	p.marks.reset(size)
+	p.marked().define()
 }
 
 const (
@@ -48,8 +76,10 @@ const (
 func (w *warp) resetStacks() {
 	for l := 0; w.stacks != nil && l < warpSize; l++ {
 		s := &w.stacks[l]
-		*s = stack{s.memory[:0], s.calls[:0], s.saved[:0]}
+		*s = stack{s.memory[:0], s.marks, s.calls[:0], s.saved[:0], s.savedMarks[:0]}
+		s.marks.reset(0)
 	}
+	w.marks.reset(w.launch.program)
 	entry := w.launch.entry
 	frame := alignUp(localStart, entry.align)
 	w.regs[frameSlot].fill(allLanes, uint64(frame))
@@ -73,6 +103,7 @@ func (w *warp) local(lane int, address uint64, size int) []byte {
 	if had, end := len(s.memory), int(address)+size; end > had {
 		s.memory = slices.Grow(s.memory, end-had)[:end]
 		clear(s.memory[had:])
+		s.marks.grow(end)
 	}
 	return s.memory[address:][:size]
 }
@@ -84,6 +115,9 @@ func (w *warp) reserve(lane int, size uint64, align int) uint64 {
 		w.fail(lane, OutOfBounds, "the stack overflows its %d bytes, %d calls deep", nvidia.StackBytes, len(s.calls))
 	}
 	w.regs[stackSlot][lane] = start + size
+	if used := uint64(len(s.memory)); start < used {
+		s.marks.forget(int(start), int(min(size, used-start)))
+	}
 	return start
 }
 
@@ -181,32 +215,49 @@ func (d *decoder) arguments(operands []ptx.Operand, formals []ptx.SymbolID) (lis
 	return list
 }
 
-// fetch returns the bytes of arguments in a thread's current frame. They last until the next fetch.
-func (w *warp) fetch(lane int, list []argument) [][]byte {
+// frameArgument returns the bytes of an argument in a thread's current frame, and their marks.
+func (w *warp) frameArgument(lane int, a argument) ([]byte, marked) {
+	address := w.regs[frameSlot][lane] + a.offset
+	data := w.local(lane, address, a.size)
+	return data, w.marked(lane, location{data: data, address: localWindow + address})
+}
+
+// fetch returns some arguments of a thread. They last until the next fetch.
+func (w *warp) fetch(lane int, list []argument) []parcel {
 	passed := slices.Grow(w.cluster.passed[:0], len(list))[:len(list)]
 	w.cluster.passed = passed
 	for i, a := range list {
-		passed[i] = slices.Grow(passed[i][:0], a.size)[:a.size]
-		if a.registers == nil {
-			copy(passed[i], w.local(lane, w.regs[frameSlot][lane]+a.offset, a.size))
+		p := &passed[i]
+		if p.resize(a.size); a.registers == nil {
+			data, marks := w.frameArgument(lane, a)
+			copy(p.data, data)
+			w.copyMarks(lane, p.marked(), marks)
 		}
 		for j, r := range a.registers {
-			putBytes(passed[i][8*j:][:8], w.reg(r)[lane])
+			putBytes(p.data[8*j:][:8], w.reg(r)[lane])
+			p.marks.set(8*j, 8, w.markOf(r, lane))
 		}
 	}
 	return passed
 }
 
 // pass is the inverse of fetch.
-func (w *warp) pass(lane int, list []argument, passed [][]byte) {
+func (w *warp) pass(lane int, list []argument, passed []parcel) {
 	for i, a := range list[:min(len(list), len(passed))] {
+		p := &passed[i]
 		if a.registers == nil {
-			copy(w.local(lane, w.regs[frameSlot][lane]+a.offset, a.size), passed[i])
+			data, marks := w.frameArgument(lane, a)
+			w.copyMarks(lane, marks.part(0, copy(data, p.data)), p.marked())
 		}
 		var words [32]byte
-		copy(words[:], passed[i])
+		copy(words[:], p.data)
 		for j, r := range a.registers {
+			var m mark
+			if size := min(len(p.data)-8*j, 8); size > 0 {
+				m = p.marked().part(8*j, 1<<(bits.Len(uint(size))-1)).read(w, lane)
+			}
 			w.reg(r)[lane] = getBytes(words[8*j:][:8])
+			w.setMark(r, lane, m)
 		}
 	}
 }
@@ -222,6 +273,9 @@ func (d *decoder) call(x *ptx.Call) bool {
 	if x.Func.Kind() == ptx.SymbolOperand && d.program.functions[d.homes[x.Func.Symbol()].address] == nil {
 		return d.systemCall(d.module.Symbol(x.Func.Symbol()).Name, args, results)
 	}
+	for _, a := range args {
+		d.conveys(a.registers)
+	}
 	pointer := d.source(x.Func, ptx.U64)
 	return d.emit(func(w *warp, active mask) {
 		w.scatter(active, func(lane int) int32 {
@@ -229,22 +283,36 @@ func (d *decoder) call(x *ptx.Call) bool {
 			if callee == nil || len(callee.params) != len(args) {
 				w.fail(lane, Illegal, "%#x is not the address of a function with %d parameters", w.reg(pointer)[lane], len(args))
 			}
-			w.enter(lane, callee, args, results)
+			w.enter(lane, callee, args, &results)
 			return callee.entry
 		})
+		// A warp that goes deeper than ever keeps its turn, so that endless recursion fills one warp's stacks and not all.
+		if depth := len(w.stackOf(active.first()).calls); depth > w.deepest {
+			w.deepest, w.budget = depth, w.budget+1
+		}
 	})
 }
 
-func (w *warp) enter(lane int, callee *function, args, results []argument) {
+// recursionBytes is about what the simulator keeps for one thread's recursive call.
+func (f *function) recursionBytes() int { return callBytes + 8*len(f.slots) + 2*f.frameBytes }
+
+func (w *warp) enter(lane int, callee *function, args []argument, results *[]argument) {
 	s, passed := w.stackOf(lane), w.fetch(lane, args)
-	c := call{callee: callee, results: results, resume: w.at + 1, frame: w.regs[frameSlot][lane], stack: w.regs[stackSlot][lane]}
+	c := call{callee: callee, results: results, resume: w.at + 1, frame: uint32(w.regs[frameSlot][lane]), stack: uint32(w.regs[stackSlot][lane])}
 	if c.recursive = slices.ContainsFunc(s.calls, func(c call) bool { return c.callee == callee }); c.recursive {
+		if w.cluster.recursion += callee.recursionBytes(); w.cluster.recursion > maxRecursionBytes {
+			w.fail(lane, OutOfBounds, "the stack overflows, %d calls deep: the recursive calls of the cluster's threads take over %d bytes", len(s.calls), maxRecursionBytes)
+		}
 		for _, r := range callee.slots {
+			if m := w.markOf(operand{slot: r}, lane); m.bits != 0 {
+				s.savedMarks = append(s.savedMarks, savedMark{m, len(s.saved)})
+			}
 			s.saved = append(s.saved, w.regs[r][lane])
 		}
 	}
 	s.calls = append(s.calls, c)
 	w.regs[frameSlot][lane] = w.reserve(lane, uint64(callee.frameBytes), callee.align)
+	w.marks.forget(callee, 1<<lane)
 	w.pass(lane, callee.params, passed)
 }
 
@@ -264,10 +332,16 @@ func (w *warp) leave(lane int) int32 {
 		from := len(s.saved) - len(c.callee.slots)
 		for i, r := range c.callee.slots {
 			w.regs[r][lane] = s.saved[from+i]
+			w.define(1<<lane, operand{slot: r})
 		}
+		for n := len(s.savedMarks) - 1; n >= 0 && s.savedMarks[n].index >= from; n-- {
+			w.setMark(operand{slot: c.callee.slots[s.savedMarks[n].index-from]}, lane, s.savedMarks[n].mark)
+			s.savedMarks = s.savedMarks[:n]
+		}
+		w.cluster.recursion -= c.callee.recursionBytes()
 		s.saved = s.saved[:from]
 	}
-	w.regs[frameSlot][lane], w.regs[stackSlot][lane] = c.frame, c.stack
-	w.pass(lane, c.results, passed)
+	w.regs[frameSlot][lane], w.regs[stackSlot][lane] = uint64(c.frame), uint64(c.stack)
+	w.pass(lane, *c.results, passed)
 	return c.resume
 }

@@ -18,7 +18,7 @@ type cluster struct {
 	// These are room for one instruction's work.
 	product
 	reach  reach
-	passed [][]byte
+	passed []parcel
 
 	directories directoryCache
 	ledger      *ledger
@@ -40,6 +40,8 @@ type clusterState struct {
 	inquiries   map[*news]*inquiry
 	unions      [4][3]*news // the latest that unite made, each after its parts
 	fences      *proxyFences
+	suspicion   suspicion
+	recursion   int // bytes that recursive calls hold
 
 	// progress counts events that another thread may be waiting for.
 	progress uint64
@@ -55,6 +57,7 @@ type block struct {
 	warps  []*warp
 	rank   uint32
 	shared []byte
+	marks  memoryMarks
 	shadow shadow
 	tensor *tensorMemory
 	blockState
@@ -122,13 +125,15 @@ func (c *cluster) start(index int64) {
 		b.blockState = blockState{id: c.blockID(index, b.rank), live: len(b.warps)}
 		fillWithPoison(b.shared[:c.sharedBytes])
 		clear(b.shared[c.sharedBytes:])
+		b.marks.reset(len(b.shared))
+		clear(b.marks.bits[c.sharedBytes:])
 		b.shadow.reset(len(b.shared))
 		b.tensor.reset()
 		for i, w := range b.warps {
 			number := int(b.rank)*len(b.warps) + i
 			alive := allLanes >> max((i+1)*warpSize-threads, 0)
 			*w = warp{
-				regs: w.regs, stacks: w.stacks, code: c.code, alive: alive, paths: append(w.paths[:0], path{pc: c.entry.entry, lanes: alive}),
+				regs: w.regs, marks: w.marks, stacks: w.stacks, code: c.code, alive: alive, paths: append(w.paths[:0], path{pc: c.entry.entry, lanes: alive}),
 				launch: c.launch, cluster: c, block: b, index: i, number: uint16(number),
 			}
 			w.agent, w.time = agent(number*warpSize), 1

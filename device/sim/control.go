@@ -80,6 +80,7 @@ func (d *decoder) tryCancel(x *ptx.ClusterlaunchcontrolTryCancel) bool {
 			to, signal := response.shared(w, l, size, size), barrier.mbarrierPlace(w, l)
 			for _, b := range w.cluster.blocks {
 				if x.Multicast || b == to.block {
+					w.marked(l, to.within(b)).define()
 					w.deliver(l, to.within(b), signal.within(b), answer[:], nil, nil)
 				}
 			}

@@ -71,8 +71,10 @@ func (d *decoder) startCopy(x *ptx.CpAsync) bool {
 			if n > size {
 				w.fail(l, Illegal, "the source has %d bytes; it can have at most the copy's %d", n, size)
 			}
+			var source location
 			if n > 0 {
 				p := from.find(w, l, n, size)
+				source = p
 				c.from[l], spans = p.data, append(spans, span{p.address, p.address + uint64(n)})
 				if sources[l] = p.address; n == size {
 					whole |= 1 << l
@@ -82,6 +84,7 @@ func (d *decoder) startCopy(x *ptx.CpAsync) bool {
 				}
 			}
 			p := to.shared(w, l, size, size)
+			w.fillMarks(l, p, source)
 			c.to[l] = uint32(p.address - sharedStart)
 			v.moveTo(l)
 			w.note(&v, &p)

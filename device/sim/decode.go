@@ -50,6 +50,7 @@ type decoder struct {
 	specials   map[ptx.Operand]slot
 	places     map[placesKey]places
 	err        error
+	flowDecoder
 
 	readRegisters map[*ptx.Function][]bool
 
@@ -99,7 +100,7 @@ func (d *decoder) decodeFunction(f *function) {
 	}
 	d.template.guard = noGuard
 	d.ret()
-	f.slots = d.registers.all
+	f.slots, f.lasting = d.registers.all, d.registers.lasting
 }
 
 func (d *decoder) decodeInstruction(in ptx.Inst) {
@@ -114,8 +115,10 @@ func (d *decoder) decodeInstruction(in ptx.Inst) {
 	x := ptx.Lift(f, in)
 	d.checkWgmmaRegisters(x)
 	d.keepInStep()
+	first := len(d.program.code)
 	for _, family := range families {
 		if family(d, x) {
+			d.addFlow(x, first)
 			return
 		}
 	}

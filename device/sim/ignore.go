@@ -14,6 +14,7 @@ func Ignorable() []Fault {
 		MissingFence,
 		MissingProxyFence,
 		Leak,
+		Undefined,
 	}
 }
 

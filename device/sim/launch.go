@@ -138,7 +138,7 @@ func (l *launch) take() (index int64, ok bool) {
 
 // finish records how a cluster ended. The lowest cluster's error wins, whichever came first.
 func (l *launch) finish(c *cluster, err error) {
-	if err == nil && len(c.output) == 0 {
+	if err = c.suspicion.verdict(err); err == nil && len(c.output) == 0 {
 		return
 	}
 	l.mu.Lock()

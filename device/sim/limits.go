@@ -5,7 +5,9 @@ const (
 	maxAllocation    = 1 << 33
 	maxVariableBytes = 1 << 30 // of a module's global variables together
 	maxRegisterBytes = 1 << 30 // of a cluster, at 8 bytes a register
-	maxOutputBytes   = 1 << 24 // that a launch prints
+	// maxRecursionBytes is for all the threads of a cluster, each of which has only nvidia.StackBytes.
+	maxRecursionBytes = 1 << 27
+	maxOutputBytes    = 1 << 24 // that a launch prints
 
 	// residentWarps bounds the warps that run side by side, at about what a large GPU holds.
 	residentWarps = 8192

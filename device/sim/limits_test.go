@@ -81,8 +81,9 @@ func TestEndlessAsynchronousWorkTakesBoundedMemory(t *testing.T) {
 		snippet
 		turns int
 	}{
-		"bulk stores": {snippet{body: `again: cp.async.bulk.global.shared::cta.bulk_group [%out], [%s], 16; cp.async.bulk.commit_group; bra again;`}, 100},
-		"arrivals":    {snippet{body: initBarrier + `again: cp.async.mbarrier.arrive.shared.b64 [%s+16376]; bra again;`}, 100},
+		"bulk stores": {snippet{body: `st.shared.v4.u32 [%s], {%t, %t, %t, %t}; fence.proxy.async;
+			again: cp.async.bulk.global.shared::cta.bulk_group [%out], [%s], 16; cp.async.bulk.commit_group; bra again;`}, 100},
+		"arrivals": {snippet{body: initBarrier + `again: cp.async.mbarrier.arrive.shared.b64 [%s+16376]; bra again;`}, 100},
 		"new barriers": {snippet{body: `again: mbarrier.init.shared.b64 [%s], 1; mbarrier.arrive.expect_tx.shared.b64 _, [%s], 16;
 			cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%s+16], [%in], 16, [%s];
 			wait: mbarrier.try_wait.parity.shared.b64 %p3, [%s], 0; @!%p3 bra wait; mbarrier.inval.shared.b64 [%s]; bra again;`}, 40000},

@@ -16,6 +16,22 @@ type home struct {
 	address uint64
 }
 
+// A variable is a named range of shared addresses.
+type variable struct {
+	name string
+	span
+}
+
+// sharedPlace describes a shared address.
+func (p *program) sharedPlace(address uint64) string {
+	for _, v := range p.sharedVariables {
+		if v.from <= address && address < v.to {
+			return fmt.Sprintf("shared address %#x, byte %d of %s", address, address-v.from, v.name)
+		}
+	}
+	return fmt.Sprintf("shared address %#x", address)
+}
+
 // reach finds the functions and the symbols that a function may use. Callees come before their callers.
 func (d *decoder) reach(f *ptx.Function) {
 	if d.functionOf[f] != nil {
@@ -96,6 +112,7 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 			dynamic, dynamicAlign = append(dynamic, id), max(dynamicAlign, s.Alignment())
 		case space == ptx.Shared:
 			d.homes[id] = home{space, place(&sharedEnd, s)}
+			p.sharedVariables = append(p.sharedVariables, variable{s.Name, span{d.homes[id].address, uint64(sharedEnd)}})
 		case s.Linkage == ptx.Extern || s.Type.Kind() == ptx.OpaqueKind || s.Space == ptx.TexSpace:
 			// Left without a home, it is refused by the instruction that names it.
 		case space == ptx.Const:
@@ -105,6 +122,7 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 			if err != nil {
 				return err
 			}
+			a.written.add(0, s.Size()) // it starts as zeros
 			p.variables, globalBytes = append(p.variables, a), globalBytes+s.Size()
 			d.homes[id] = home{space, a.address}
 		case d.functionOf[s.Owner()] != nil:
@@ -118,6 +136,9 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 	}
 	for _, id := range dynamic {
 		d.homes[id] = home{ptx.Shared, uint64(sharedEnd)}
+	}
+	if len(dynamic) > 0 || p.dynamicBytes > 0 {
+		p.sharedVariables = append(p.sharedVariables, variable{"dynamic shared memory", span{uint64(sharedEnd), uint64(sharedEnd + p.dynamicBytes)}})
 	}
 	p.sharedBytes = sharedEnd - sharedStart + p.dynamicBytes
 	p.tracked = p.sharedBytes > 0

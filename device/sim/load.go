@@ -25,13 +25,14 @@ type program struct {
 	slots     slot
 	specials  []special
 
-	parameters   []parameter
-	paramBytes   int
-	constants    []byte
-	variables    []*allocation
-	sharedBytes  int // static and dynamic
-	dynamicBytes int
-	reserved     bool // it uses the system's part of shared memory too
+	parameters      []parameter
+	paramBytes      int
+	constants       []byte
+	variables       []*allocation
+	sharedVariables []variable // by address
+	sharedBytes     int        // static and dynamic
+	dynamicBytes    int
+	reserved        bool // it uses the system's part of shared memory too
 
 	tracked bool // it has shared or tensor memory, so the order of accesses matters
 	// lockstep says that the lanes of a warp need no barrier between them, as before sm_70.

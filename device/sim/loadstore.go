@@ -56,6 +56,7 @@ func (d *decoder) load(a address, t ptx.Type, results []ptx.Operand, order order
 			if order.strong {
 				r.readFlags(w, order, len(to), size)
 			}
+			r.loadMarks(w, to, size, extend)
 		}
 		if order.strong {
 			w.polls(r.global())
@@ -84,6 +85,7 @@ func (d *decoder) store(a address, t ptx.Type, inputs []ptx.Operand, sem ptx.Sem
 	size, keep, order := bits/8, lowBits(bits), d.accessOrdering(a, sem, scope)
 	total, skipped := size*len(from), skippedBytes(from, size)
 	registers := &stored{from, size}
+	d.conveys(from)
 	return d.emit(func(w *warp, active mask) {
 		v, r := w.orderedVisit(true, order), &w.cluster.reach
 		v.stored = registers
@@ -108,6 +110,7 @@ func (d *decoder) store(a address, t ptx.Type, inputs []ptx.Operand, sem ptx.Sem
 			if order.strong {
 				r.writeFlags(w, order, len(from), size)
 			}
+			r.storeMarks(w, from, size, skipped)
 		}
 		w.cluster.progress++
 	})
@@ -121,6 +124,7 @@ func (d *decoder) clearShared(x *ptx.StBulk) bool {
 		v.repeats = !slices.ContainsFunc(p.data, func(b byte) bool { return b != 0 })
 		w.note(&v, &p)
 		clear(p.data)
+		w.marked(l, p).define()
 		w.cluster.progress++
 	})
 }

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"cmp"
+
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 )
@@ -14,7 +16,13 @@ func (d *decoder) matrixMove(x ptx.Instruction) bool {
 	case *ptx.Movmatrix:
 		from, to := d.source(x.A, ptx.B32), d.dest(x.D)
 		plain, transposed := d.placesOf(layout.Matrix8x8(false), 2, 8), d.placesOf(layout.Matrix8x8(true), 2, 8)
+		d.conveys([]operand{from})
 		return d.aligned(func(w *warp) {
+			if w.spoiled(from) != 0 {
+				var marks matrixMarks
+				marks.take(w, []operand{from}, plain, 2)
+				marks.give(w, []operand{to}, transposed, 2)
+			}
 			var matrix [64]uint16
 			for l, word := range w.reg(from) {
 				matrix[plain[0][l]], matrix[plain[1][l]] = uint16(word), uint16(word>>16)
@@ -70,6 +78,31 @@ type matrixRows [warpSize * chunkBytes]byte
 
 func (m *matrixRows) row(lane int) []byte { return m[lane*chunkBytes:][:chunkBytes] }
 
+// matrixMarks has a mark for each element of matrixRows.
+type matrixMarks [warpSize * chunkBytes]mark
+
+// take reads the marks of registers, whose elements have a size.
+func (m *matrixMarks) take(w *warp, registers []operand, where places, size int) {
+	for value := range where {
+		for l, index := range &where[value] {
+			m[index] = w.markOf(registers[value*size/4], l).field(value*size%4*8, 8*size)
+		}
+	}
+}
+
+// give is the inverse of take.
+func (m *matrixMarks) give(w *warp, registers []operand, where places, size int) {
+	for r, o := range registers {
+		for l := range warpSize {
+			var joined mark
+			for i := range 4 / size {
+				joined = joined.or(m[where[r*4/size+i][l]].shifted(8 * size * i))
+			}
+			w.setMark(o, l, joined)
+		}
+	}
+}
+
 func (d *decoder) loadMatrix(x *ptx.Ldmatrix) bool {
 	a, to := d.address(x.A, x.Space), d.dests(x.D)
 	fragment, size := layout.Matrix8x8(x.Trans), 2
@@ -81,8 +114,10 @@ func (d *decoder) loadMatrix(x *ptx.Ldmatrix) bool {
 	}
 	perRegister, packedBits := 4/size, packedWidth(x.Packing)
 	where := d.placesOf(fragment, perRegister*len(to), chunkBytes/size)
+	d.addressLanes = mask(lowBits(8 * len(to)))
 	return d.aligned(func(w *warp) {
 		var rows matrixRows
+		var marks *matrixMarks
 		v := w.visit(0, false)
 		for l := range 8 * len(to) {
 			p := a.shared(w, l, chunkBytes, chunkBytes)
@@ -92,6 +127,17 @@ func (d *decoder) loadMatrix(x *ptx.Ldmatrix) bool {
 			for i := 0; packedBits != 0 && i < chunkBytes; i++ {
 				rows.row(l)[i] = byte(packedCode(p.data, i, packedBits))
 			}
+			if row := w.marked(l, p); !row.defined() {
+				if marks == nil {
+					marks = new(matrixMarks)
+				}
+				for i := range chunkBytes / size {
+					marks[l*chunkBytes/size+i] = row.packedMark(w, l, i, cmp.Or(packedBits, 8*size))
+				}
+			}
+		}
+		if marks != nil {
+			marks.give(w, to, where, size)
 		}
 		for r, o := range to {
 			register := w.reg(o)
@@ -125,7 +171,14 @@ func (d *decoder) storeMatrix(x *ptx.Stmatrix) bool {
 	}
 	perRegister := 4 / size
 	where := d.placesOf(fragment, perRegister*len(from), chunkBytes/size)
+	d.conveys(from)
+	d.addressLanes = mask(lowBits(8 * len(from)))
 	return d.aligned(func(w *warp) {
+		var marks *matrixMarks
+		if w.spoiled(from...) != 0 {
+			marks = new(matrixMarks)
+			marks.take(w, from, where, size)
+		}
 		var rows matrixRows
 		for value := range where {
 			register := w.reg(from[value/perRegister])
@@ -140,6 +193,11 @@ func (d *decoder) storeMatrix(x *ptx.Stmatrix) bool {
 			v.repeats = string(p.data) == string(rows.row(l))
 			w.note(&v, &p)
 			copy(p.data, rows.row(l))
+			row := w.marked(l, p)
+			row.define()
+			for i := 0; marks != nil && i < chunkBytes/size; i++ {
+				row.part(i*size, size).write(w, l, marks[l*chunkBytes/size+i])
+			}
 		}
 		w.synchronise(allLanes)
 		w.cluster.progress++

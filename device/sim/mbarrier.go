@@ -144,6 +144,7 @@ func (d *decoder) initMbarrier(x *ptx.MbarrierInit) bool {
 		old := p.block.mbarriers[uint32(p.address)]
 		v.repeats = old != nil && !old.invalidated && old.phase == 0 && old.expected == n && old.pending == n
 		w.note(&v, &p)
+		w.marked(l, p).define()
 		if v.repeats {
 			return
 		}

@@ -139,6 +139,7 @@ type warpOp struct {
 
 func (d *decoder) product(shape [3]int, a, b, c, sum fragment, o warpOp) bool {
 	fused := floatingOf(ptx.F64, o.round, false).fused
+	d.conveys(a.registers, b.registers, c.registers)
 	return d.aligned(func(w *warp) {
 		p := w.cluster.shape(shape[0], shape[1], shape[2])
 		if o.metadata != nil {
@@ -158,6 +159,7 @@ func (d *decoder) product(shape [3]int, a, b, c, sum fragment, o warpOp) bool {
 		default:
 			p.multiply(&o.adder)
 		}
+		p.followWarp(w, &a, &b, &c, &sum, o.op != ptx.OpXor)
 		sum.write(w, p.d)
 	})
 }
@@ -200,6 +202,7 @@ func (d *decoder) registerScales(x *ptx.Mma) func(*warp, *product) {
 	count, format := scaleCount(x.Kind, x.ScaleVec), elementNumber(x.SType)
 	scaleA, selectA := d.source(x.ScaleA, ptx.B32), d.sources(x.SelectA, ptx.U16)
 	scaleB, selectB := d.source(x.ScaleB, ptx.B32), d.sources(x.SelectB, ptx.U16)
+	d.conveys([]operand{scaleA, scaleB})
 	return func(w *warp, p *product) {
 		choose := func(selectors []operand, threads uint64) (shift, thread int) {
 			first, id := w.uniform(selectors[0], 16, "the byte selector"), w.uniform(selectors[1], 16, "the thread selector")
@@ -211,10 +214,12 @@ func (d *decoder) registerScales(x *ptx.Mma) func(*warp, *product) {
 		shift, pair := choose(selectA, 2)
 		for row := range p.m {
 			p.scaleRow(0, row, uint32(w.reg(scaleA)[row%8*4+2*pair+row/8])>>shift, count, format)
+			p.markScales(sideA, row, w.markOf(scaleA, row%8*4+2*pair+row/8).field(shift, 32), count)
 		}
 		shift, thread := choose(selectB, 4)
 		for col := range p.n {
 			p.scaleRow(1, col, uint32(w.reg(scaleB)[4*col+thread])>>shift, count, format)
+			p.markScales(sideB, col, w.markOf(scaleB, 4*col+thread).field(shift, 32), count)
 		}
 	}
 }

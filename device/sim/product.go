@@ -22,6 +22,7 @@ type product struct {
 	scales    [2][]int32
 	exponents [2][]int32
 	rows      [2][]factor
+	marks     productMarks
 }
 
 // resized returns a slice whose elements are stale.
@@ -29,7 +30,7 @@ func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // shape sizes the matrices of a dense product, whose elements are then stale.
 func (p *product) shape(m, n, k int) *product {
-	p.m, p.n, p.k, p.depth = m, n, k, k
+	p.m, p.n, p.k, p.depth, p.marks.any = m, n, k, k, false
 	p.a, p.b, p.d = resized(p.a, m*k), resized(p.b, n*k), resized(p.d, m*n)
 	p.picks, p.scales = p.picks[:0], [2][]int32{p.scales[0][:0], p.scales[1][:0]}
 	return p

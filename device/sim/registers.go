@@ -1,6 +1,11 @@
 package sim
 
-import "github.com/gpuisa/gpuisa/isa/ptx"
+import (
+	"maps"
+	"slices"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
 
 // Slots that every program has.
 const (
@@ -20,10 +25,29 @@ type registerMap struct {
 	function *ptx.Function
 	lives    []life
 	free     []slot
-	scratchy []slot // in use by the current instruction
-	all      []slot
+	// Scratch slots are kept apart from registers', so that they never have marks.
+	scratchy   []slot
+	scratchUse int // by the current instruction
+	all        []slot
+	lasting    []lastingRegister
 	// watched marks the registers that may hold an operand of a wgmma. It is nil if there is none.
 	watched []bool
+}
+
+// A lastingRegister is one that is not a temporary, and so may be read before it is written.
+type lastingRegister struct {
+	slot  slot
+	index int32 // in its function
+}
+
+// registerName names the lasting register that has a slot.
+func (p *program) registerName(s slot) string {
+	for _, f := range append(slices.Collect(maps.Values(p.functions)), p.entry) {
+		if i := slices.IndexFunc(f.lasting, func(r lastingRegister) bool { return r.slot == s }); i >= 0 {
+			return string(f.source.AppendRegister([]byte("the register "), int(f.lasting[i].index)))
+		}
+	}
+	return carryOperand.Name
 }
 
 type life struct {
@@ -104,8 +128,9 @@ func (m *registerMap) slotAt(register int) slot {
 		l.slot = m.reused()
 	default:
 		l.slot = m.fresh()
+		m.lasting = append(m.lasting, lastingRegister{l.slot, int32(register)})
 		if m.function.Registers[register].Type == ptx.B128 {
-			m.fresh()
+			m.lasting = append(m.lasting, lastingRegister{m.fresh(), int32(register)})
 		}
 	}
 	return l.slot
@@ -113,13 +138,15 @@ func (m *registerMap) slotAt(register int) slot {
 
 // scratch returns a slot that is good until the end of the current instruction.
 func (m *registerMap) scratch() slot {
-	m.scratchy = append(m.scratchy, m.reused())
-	return m.scratchy[len(m.scratchy)-1]
+	if m.scratchUse++; m.scratchUse > len(m.scratchy) {
+		m.scratchy = append(m.scratchy, m.fresh())
+	}
+	return m.scratchy[m.scratchUse-1]
 }
 
 // retire frees the slots that a statement was the last to use.
 func (m *registerMap) retire(statement int) {
-	m.free, m.scratchy = append(m.free, m.scratchy...), m.scratchy[:0]
+	m.scratchUse = 0
 	eachRegister(m.function, m.function.Body[statement], func(register int, _ ptx.Role) {
 		if l := &m.lives[register]; l.temporary && l.last == statement && l.slot != 0 {
 			m.free, l.temporary = append(m.free, l.slot), false

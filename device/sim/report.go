@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"strings"
@@ -27,6 +28,8 @@ const (
 	Race Fault = "race"
 	// GlobalRace is the kind of Race that is in global memory.
 	GlobalRace Fault = "global race"
+	// Undefined is a value that nothing wrote, where it reaches global memory, an address or a branch.
+	Undefined Fault = "undefined value"
 	// InvalidDescriptor is a bad shared-memory descriptor, instruction descriptor or tensor map.
 	InvalidDescriptor Fault = "invalid descriptor"
 	// Leak is tensor memory that is still allocated when its block exits.
@@ -64,15 +67,17 @@ type Report struct {
 	Seed uint64
 	Site
 	Detail string
-	// Other is the earlier access of a Race, or the work that a MissingWait did not wait for. It may be nil.
+	// Other is the earlier access of a Race, the work that a MissingWait did not wait for, or the first read of an Undefined value. It may be nil.
 	Other *Site
 }
+
+var otherSides = map[Fault]string{Undefined: "it was first read at"}
 
 // Error returns the fault, where it happened, and the detail.
 func (r *Report) Error() string {
 	text := fmt.Sprintf("%s at %v: %s", r.Fault, r.Site, r.Detail)
 	if r.Other != nil {
-		text += fmt.Sprintf("\n\tthe other side is %v", r.Other)
+		text += fmt.Sprintf("\n\t%s %v", cmp.Or(otherSides[r.Fault], "the other side is"), r.Other)
 	}
 	if r.Seed != 0 {
 		text += fmt.Sprintf("\n\tthe seed is %d", r.Seed)

@@ -49,15 +49,20 @@ func (d *decoder) amongMembers(memberMask ptx.Operand, run action) bool {
 }
 
 func (d *decoder) shuffle(mode ptx.Shuffle, result, inRange ptx.Operand) action {
-	in, to, p := d.inputs(), d.dest(result), d.dest(inRange)
+	in, out, p := d.inputs(), d.dest(result), d.dest(inRange)
+	d.conveys(in[:1])
 	return func(w *warp, members mask) {
-		from, b, c, to, p := *w.reg(in[0]), w.reg(in[1]), w.reg(in[2]), w.reg(to), w.reg(p)
+		from, b, c, to, p := *w.reg(in[0]), w.reg(in[1]), w.reg(in[2]), w.reg(out), w.reg(p)
+		var sources [warpSize]uint8
 		for l := range members.lanes() {
 			source, valid := shuffleSource(mode, l, int(b[l]&31), int(c[l]&31), int(c[l]>>8&31))
 			if !valid {
 				source = l
 			}
-			to[l], p[l] = from[source&31], flag(valid)
+			to[l], p[l], sources[l] = from[source&31], flag(valid), uint8(source&31)
+		}
+		if members != allLanes || w.spoiled(in[0]) != 0 {
+			w.shuffleMarks(out, in[0], members, &sources)
 		}
 	}
 }

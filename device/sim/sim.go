@@ -91,6 +91,7 @@ func (g *gpu) allocate(size int) (*allocation, error) {
 	defer g.mu.Unlock()
 	a := &allocation{gpu: g, address: uint64(len(g.regions))<<regionShift + regionMargin}
 	a.data.Store(&data)
+	a.written.init(size)
 	g.regions = append(g.regions, a)
 	return a, nil
 }
@@ -125,6 +126,7 @@ type allocation struct {
 	gpu     *gpu
 	address uint64
 	data    atomic.Pointer[[]byte] // nil once freed
+	written writtenBytes
 }
 
 func (a *allocation) bytes(offset, size int) ([]byte, error) {
@@ -146,7 +148,7 @@ func (a *allocation) Read(dst []byte, offset int) error {
 
 func (a *allocation) Write(src []byte, offset int) error {
 	data, err := a.bytes(offset, len(src))
-	copy(data, src)
+	a.written.add(offset, copy(data, src))
 	return err
 }
 

@@ -54,10 +54,12 @@ type registerMetadata struct {
 }
 
 func (d *decoder) registerMetadata(metadata, selector ptx.Operand, elementBits int, ordered bool) *registerMetadata {
-	return &registerMetadata{
+	m := &registerMetadata{
 		sparsity: sparsityOf(elementBits, ordered), register: d.source(metadata, ptx.B32),
 		where: d.placesOf(layout.SparseMetadata(elementBits), 8, 16), selector: int(selector.Value()),
 	}
+	d.conveys([]operand{m.register}) // only some lanes' bits of it are read
+	return m
 }
 
 // read fills in the picks of a warp's 16 rows.
@@ -73,6 +75,7 @@ func (m *registerMetadata) read(w *warp, picks []uint8) {
 			if chunk < 0 || chunk >= chunks {
 				continue
 			}
+			w.useUndefined(l, w.markOf(m.register, l).field(4*value, 4), "is used as sparsity metadata")
 			if want := m.pick(picks[row*k:], chunk, code); want != "" {
 				w.fail(l, Illegal, badMetadata, row, chunk*m.chunk, (chunk+1)*m.chunk-1, code, want)
 			}

@@ -24,11 +24,12 @@ func (d *decoder) systemCall(name string, args, results []argument) bool {
 	return d.eachLane(func(w *warp, lane int) {
 		var words []uint64
 		for _, passed := range w.fetch(lane, args) {
-			words = append(words, getBytes(append(passed, make([]byte, 8)...)[:8]))
+			words = append(words, getBytes(append(passed.data, make([]byte, 8)...)[:8]))
 		}
-		var result [8]byte
-		putBytes(result[:], run(w, lane, words))
-		w.pass(lane, results, [][]byte{result[:]})
+		var result parcel
+		result.resize(8)
+		putBytes(result.data, run(w, lane, words))
+		w.pass(lane, results, []parcel{result})
 	})
 }
 

@@ -97,7 +97,7 @@ func (d *decoder) copyToTensor(x *ptx.Tcgen05Cp) bool {
 	to, descriptor, packedBits := d.address(x.Dst, 0), d.source(x.SrcDesc, ptx.U64), packedWidth(x.Packing)
 	return d.eachLane(func(w *warp, l int) {
 		lane, column := tensorCell(to.in(w, l))
-		v := w.coreVisit(l)
+		v, by := w.coreVisit(l), issuer{w, l, w.at}
 		for _, b := range w.group(l, x.CTAGroup) {
 			m := w.describe(l, sharedMatrix{rows: rows, k: chunks, perChunk: 1}, "the source", w.reg(descriptor)[l], layout.DecodeTcgen05)
 			m.block, v.writes = b, false
@@ -108,6 +108,7 @@ func (d *decoder) copyToTensor(x *ptx.Tcgen05Cp) bool {
 				for lane := range layout.TensorLanes {
 					m.chunks(rowOf(lane), rowOf(lane)+1, func(address uint32, _, chunk int) {
 						unpackChunk(b.tensor.cells[lane][column+4*chunk:][:4], b.shared[address-sharedStart:][:chunkBytes], packedBits)
+						by.unpackMarks(b.tensor.marked(lane, column+4*chunk, 4), b.marked(address-sharedStart, chunkBytes), packedBits)
 					})
 				}
 			})
@@ -131,6 +132,7 @@ func unpackChunk(cells []uint32, chunk []byte, packedBits int) {
 // A coreProduct is one block's share of a tcgen05.mma: its own rows of A and D, and all of B.
 type coreProduct struct {
 	layout.InstructionDescriptor
+	by         issuer
 	block      *block
 	rows       int
 	a          sharedMatrix // unless A is in tensor memory
@@ -160,7 +162,7 @@ func (d *decoder) coreProduct(x *ptx.Tcgen05Mma) bool {
 			w.fail(l, InvalidDescriptor, "%v", err)
 		}
 		blocks, v := w.group(l, x.CTAGroup), w.coreVisit(l)
-		shared := coreProduct{InstructionDescriptor: id, rows: id.M / len(blocks)}
+		shared := coreProduct{InstructionDescriptor: id, by: issuer{w, l, w.at}, rows: id.M / len(blocks)}
 		shared.keep = math.Ldexp(float64(w.reg(accumulate)[l]&1), -int(x.ScaleD.Value()))
 		shared.dCell.lane, shared.dCell.column = tensorCell(sums.in(w, l))
 		shared.aCell.lane, shared.aCell.column = tensorCell(a.in(w, l))
@@ -266,6 +268,7 @@ func (p *coreProduct) compute(scratch *product) {
 		adder = adder.forBlocks()
 	}
 	work.multiply(&adder)
+	p.follow(work)
 	p.eachRun(work.d, func(lane int, sums []float64) {
 		for i := 0; p.disabled[lane/32]>>(lane%32)&1 == 0 && i < len(sums); i++ {
 			cells[lane][p.dCell.column+i] = format.code(sums[i])

@@ -120,6 +120,7 @@ func (d *decoder) replaceField(x *ptx.TensormapReplace) bool {
 			r.FillsWithNaN = uint8(n)
 		}
 		r.write(p.data)
+		w.marked(l, p).define()
 	})
 }
 
@@ -131,6 +132,7 @@ func (d *decoder) publishMap(x *ptx.TensormapCpFenceproxy) bool {
 		w.note(&read, &source)
 		w.note(&write, &target)
 		copy(target.data, source.data)
+		w.marked(0, target).define()
 		w.synchronise(allLanes)
 		w.proxyFence(allLanes, mapReleased)
 	})

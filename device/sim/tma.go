@@ -193,6 +193,7 @@ func (d *decoder) loadBox(x *ptx.CpAsyncBulkTensor) bool {
 			if b.claim(&v, image); i == 0 {
 				v.copiesFrom(b.spans, x.Multicast)
 			}
+			b.loadMarks(w, l, image)
 		}
 	})
 }
@@ -222,5 +223,6 @@ func (d *decoder) storeBox(operands boxOperands, from address, op ptx.Op) bool {
 			})
 		})
 		b.claim(&v, image)
+		b.storeMarks(w, l, image, reducedBytes(op, reducedType(b.Element)))
 	})
 }

@@ -12,6 +12,7 @@ import (
 // tensorMemory is a block's tensor memory, made by its first tcgen05.alloc.
 type tensorMemory struct {
 	cells        [layout.TensorLanes][layout.TensorColumns]uint32
+	marks        memoryMarks
 	shadow       shadow // with a word for each band of each column
 	allocations  []columns
 	relinquished bool
@@ -184,6 +185,7 @@ func (d *decoder) allocateColumns(x *ptx.Tcgen05Alloc) bool {
 		}
 		first := free.first()
 		free.allocations = append(free.allocations, columns{first, free.count, w.site(w.at, 0)})
+		free.forgetColumns(first, free.count)
 		for lane := range free.cells {
 			for i := range free.count {
 				free.cells[lane][first+i] = poison * 0x01010101
@@ -192,6 +194,7 @@ func (d *decoder) allocateColumns(x *ptx.Tcgen05Alloc) bool {
 		p, v := to.shared(w, 0, 4, 4), w.visit(0, true)
 		w.note(&v, &p)
 		putBytes(p.data, uint64(layout.TensorAddress(0, first)))
+		w.marked(0, p).define()
 		w.synchronise(allLanes)
 	})
 }
@@ -238,6 +241,9 @@ func (d *decoder) moveTensor(registers []operand, at ptx.Operand, shape ptx.Tmem
 	a, fragment := d.address(at, 0), tensorFragment(shape)
 	where, last := d.placesOf(fragment, len(registers), layout.TensorColumns), fragment.At(warpSize-1, len(registers)-1)
 	split, spacing := int(uint16(splitOffset.Value())), 1+int(flag(packed))
+	if stores {
+		d.conveys(registers)
+	}
 	return d.aligned(func(w *warp) {
 		lane, column := tensorCell(w.uniform(a.base, 32, "the address") + a.offset)
 		r := window{lane, last.Row + 1, column, (last.Col + 1) * spacing}
@@ -249,11 +255,15 @@ func (d *decoder) moveTensor(registers []operand, at ptx.Operand, shape ptx.Tmem
 		if r.column += split; split != 0 {
 			w.claimOwnQuarter(r, stores)
 		}
-		cells := &w.block.tensor.cells
+		cells, defined := &w.block.tensor.cells, w.definedWindows(registers, stores, window{lane, r.lanes, column, r.columns}, r)
 		for i, o := range registers {
 			register := w.reg(o)
 			for l, index := range &where[i] {
-				cell := cells[lane+int(index)/layout.TensorColumns][column+int(index)%layout.TensorColumns*spacing+l/16*split:]
+				row, at := lane+int(index)/layout.TensorColumns, column+int(index)%layout.TensorColumns*spacing+l/16*split
+				cell := cells[row][at:]
+				if !defined {
+					w.moveCellMarks(o, l, w.block.tensor.marked(row, at, spacing), stores)
+				}
 				switch {
 				case stores && packed:
 					cell[0], cell[1] = uint32(uint16(register[l])), uint32(register[l])>>16

@@ -74,8 +74,9 @@ type action func(w *warp, active mask)
 // An op is one decoded step. Most instructions make one.
 type op struct {
 	run      action
-	guard    slot // or noGuard
-	invert   mask // all lanes if the guard is negated
+	flow     *flow // of the first op of an instruction that has registers
+	guard    slot  // or noGuard
+	invert   mask  // all lanes if the guard is negated
 	line     uint32
 	meeting  meeting
 	mnemonic string
@@ -118,6 +119,7 @@ type spin struct {
 // first, which brings them together again; lanes that poll let the others go ahead.
 type warp struct {
 	regs    []values
+	marks   registerMarks
 	code    []op
 	pc      int32 // of the next op
 	at      int32 // of the op that is running
@@ -137,6 +139,7 @@ type warp struct {
 	knowledge
 
 	stacks  *[warpSize]stack
+	deepest int // of its calls so far
 	arrival arrival
 	copies  copyQueue
 	bulk    [warpSize]*bulkQueue
@@ -173,11 +176,14 @@ func (w *warp) execute() {
 		w.pc++
 		active := w.running
 		if o.guard != noGuard {
-			if active &= w.regs[o.guard].set() ^ o.invert; active == 0 {
-				continue
-			}
+			active &= w.regs[o.guard].set() ^ o.invert
 		}
-		o.run(w, active)
+		if o.flow != nil {
+			w.follow(o.flow, active)
+		}
+		if active != 0 {
+			o.run(w, active)
+		}
 	}
 }
 

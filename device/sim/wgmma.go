@@ -129,6 +129,7 @@ func (d *decoder) groupProduct(x *ptx.WgmmaMmaAsync, sparse sparseOperands) bool
 		o.metadata = d.registerMetadata(sparse.metadata, sparse.selector, x.AType.Bits(), false)
 	}
 	o.sum.number.saturate, o.pc = x.SatFinite, int32(len(d.program.code))
+	d.conveys(o.sum.registers, o.registers.registers)
 	d.aligned(func(w *warp) { w.joinProduct(o) })
 	return d.emit(func(w *warp, active mask) { w.await(active, w.wgmma.joined) })
 }
@@ -218,6 +219,7 @@ func (g *warpgroup) complete(c *cluster, through uint32) {
 			work.a[i] = -work.a[i]
 		}
 		work.multiply(&p.adder)
+		p.follow(work)
 		for i, w := range p.warps {
 			p.sum.write(w, work.d[i*rowsPerWarp*p.n:])
 		}

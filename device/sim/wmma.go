@@ -62,6 +62,7 @@ func (t *tileMove) each(w *warp, writes bool, move func(data []byte, bit int, re
 			p := element.find(w, l, size, size)
 			v.moveTo(l)
 			w.note(&v, &p)
+			w.moveElementMark(t.registers[value/per], l, w.marked(l, p), bit%8, value%per*width, width, writes)
 			move(p.data, bit%8, &w.reg(t.registers[value/per])[l], value%per*width)
 		}
 	}
@@ -81,6 +82,7 @@ func (d *decoder) storeTile(x *ptx.WmmaStore) bool {
 	t := d.tileMove(d.sources(x.B, x.Type), &ptx.WmmaLoad{
 		Matrix: ptx.MatrixD, Layout: x.Layout, Shape: x.Shape, Space: x.Space, Type: x.Type, A: x.A, Stride: x.Stride,
 	})
+	d.conveys(t.registers)
 	return d.aligned(func(w *warp) {
 		t.each(w, true, func(data []byte, _ int, register *uint64, shift int) { putBytes(data, *register>>shift) })
 		w.cluster.progress++
