@@ -68,7 +68,7 @@ func Accumulator() Fragment {
 }
 
 // OperandA is the layout of A (rows M, columns K) in the registers of mma and wgmma,
-// for elements of the given width. The quad-pair form, m8n8k4 in f16, differs.
+// for elements of the given width. For m8n8k4 in f16, see QuadPairOperand.
 func OperandA(elementBits int) Fragment {
 	log := perRegister(elementBits)
 	return Fragment{
@@ -84,6 +84,24 @@ func OperandB(elementBits int) Fragment {
 		Thread: []Field{rows(2, 1<<log), cols(3, 1)},
 		Value:  []Field{rows(log, 1), rows(rest, 4<<log)},
 	}
+}
+
+// QuadPairOperand is the layout of A, and of B transposed, in mma.m8n8k4 of f16. That makes four
+// products at once, whose matrices are stacked here. A row-major A and a column-major B are kMajor.
+func QuadPairOperand(kMajor bool) Fragment {
+	if kMajor {
+		return Fragment{Thread: []Field{rows(2, 1), rows(2, 8), rows(1, 4)}, Value: []Field{cols(2, 1)}}
+	}
+	return Fragment{Thread: []Field{cols(2, 1), rows(2, 8), rows(1, 4)}, Value: []Field{rows(2, 1)}}
+}
+
+// QuadPairAccumulator is the layout of that instruction's C and D, with the four along the diagonal.
+func QuadPairAccumulator(elementBits int) Fragment {
+	product := Field{2, Coord{8, 8}}
+	if elementBits == 16 {
+		return Fragment{Thread: []Field{rows(2, 1), product, rows(1, 4)}, Value: []Field{cols(3, 1)}}
+	}
+	return Fragment{Thread: []Field{rows(1, 1), cols(1, 2), product, rows(1, 4)}, Value: []Field{cols(1, 1), rows(1, 2), cols(1, 4)}}
 }
 
 // SparseMetadata is the layout of the metadata of sparse mma and wgmma, for elements of A of the given width.

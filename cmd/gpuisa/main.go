@@ -45,6 +45,7 @@ func addCommands(root *cobra.Command) {
 	root.AddCommand(newFmtCommand())
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newDocCommand())
+	root.AddCommand(newLayoutCommand())
 	root.AddCommand(newRecipeCommand())
 	root.AddCommand(newRunCommand())
 }
