@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -57,11 +58,11 @@ func (k Kind) String() string {
 	return kinds[k].name
 }
 
-// InstructionDescriptor gives the shape and types of a dense tcgen05.mma.
+// InstructionDescriptor gives the shape and types of a tcgen05.mma.
 type InstructionDescriptor struct {
-	// Kind and Pair repeat the instruction's .kind and .cta_group::2. They are not encoded.
-	Kind Kind
-	Pair bool
+	// Kind, Pair and WeightStationary repeat the instruction's .kind, .cta_group::2 and .ws. They are not encoded.
+	Kind                   Kind
+	Pair, WeightStationary bool
 
 	M, N             int // of the whole pair, if there is one
 	A, B, D          dtype.Type
@@ -73,18 +74,32 @@ type InstructionDescriptor struct {
 	// say at which byte of their tensor-memory cells the factors for this instruction start.
 	Scale              dtype.Type
 	ScaleIDA, ScaleIDB int
+
+	// Sparse goes with the instruction's .sp. For kinds f16 and tf32, Selector is the column of the metadata past its address.
+	Sparse   bool
+	Selector int
+	// K96 makes a dense FP4 product 96 deep, which only sm_103a can do.
+	K96 bool
+	// MaxShift is 0, 8, 16 or 32: how far later .ws instructions that reuse B will shift its columns.
+	MaxShift int
 }
+
+// K returns the depth of the multiplication. A sparse A stores half of it.
+func (d InstructionDescriptor) K() int {
+	if d.K96 {
+		return 96
+	}
+	return d.Kind.K() << flag(d.Sparse)
+}
+
+var maxShifts = []int{0, 8, 16, 32}
 
 // Validate returns an error if the tensor core has no such multiplication.
 func (d InstructionDescriptor) Validate() error {
 	if int(d.Kind) >= len(kinds) {
 		return fmt.Errorf("instruction descriptor: unknown %v", d.Kind)
 	}
-	err := d.validateTypes()
-	if err == nil {
-		err = d.validateShape()
-	}
-	if err != nil {
+	if err := cmp.Or(d.validateTypes(), d.validateModes(), d.validateShape()); err != nil {
 		return fmt.Errorf("instruction descriptor of kind %v: %w", d.Kind, err)
 	}
 	return nil
@@ -122,6 +137,9 @@ func (d InstructionDescriptor) validateTypes() error {
 		return nil
 	}
 	step := d.Kind.K() / 32
+	if d.K96 {
+		step = 1
+	}
 	for _, id := range [...]int{d.ScaleIDA, d.ScaleIDB} {
 		if id < 0 || id > 3 || id%step != 0 {
 			return fmt.Errorf("a scale-factor id is %d; want a multiple of %d from 0 to 3", id, step)
@@ -130,9 +148,31 @@ func (d InstructionDescriptor) validateTypes() error {
 	return oneOf("the scale factors", d.Scale, kind.scales[:])
 }
 
+func (d InstructionDescriptor) validateModes() error {
+	switch {
+	case d.WeightStationary && (d.Pair || d.Kind.BlockScaled()):
+		return fmt.Errorf("it is weight-stationary; that needs one CTA, and a kind with no scale factors")
+	case !slices.Contains(maxShifts, d.MaxShift) || d.MaxShift != 0 && !d.WeightStationary:
+		return fmt.Errorf("the maximum shift is %d; want 0, or for .ws one of %v", d.MaxShift, maxShifts)
+	case d.K96 && (d.Sparse || d.Kind < KindMXF4):
+		return fmt.Errorf("the shape's K is 96; only dense products of kinds mxf4 and mxf4nvf4 have that")
+	case d.Selector < 0 || d.Selector > 3 || d.Selector != 0 && (!d.Sparse || d.Kind > KindTF32):
+		return fmt.Errorf("the sparsity selector is %d; want 0, or up to 3 for sparse products of kinds f16 and tf32", d.Selector)
+	}
+	return nil
+}
+
 func (d InstructionDescriptor) validateShape() error {
 	ctas := d.CTAs()
 	switch {
+	case d.WeightStationary:
+		widths := []int{64, 128, 256}[:3-flag(d.Sparse)]
+		if !slices.Contains([]int{32, 64, 128}, d.M) || !slices.Contains(widths, d.N) {
+			return fmt.Errorf("the shape's M is %d and its N %d; .ws wants 32, 64 or 128, and one of %v", d.M, d.N, widths)
+		}
+		return nil
+	case d.Kind.BlockScaled() && d.Pair && (d.Sparse || d.K96) && d.M != 256:
+		return fmt.Errorf("the shape's M is %d; want 256", d.M)
 	case d.Kind.BlockScaled() && !d.Pair && d.M != 128:
 		return fmt.Errorf("the shape's M is %d; want 128", d.M)
 	case d.M != 64*ctas && d.M != 128*ctas:
@@ -165,17 +205,26 @@ func (d InstructionDescriptor) Encode() (uint32, error) {
 	}
 	kind := &kinds[d.Kind]
 	word := slices.Index(kind.operands[:], d.A)<<7 | slices.Index(kind.operands[:], d.B)<<10 |
-		flag(d.NegateA)<<13 | flag(d.NegateB)<<14 | int(d.MajorA)<<15 | int(d.MajorB)<<16 | d.N>>3<<17 | d.M>>4<<24
+		flag(d.NegateA)<<13 | flag(d.NegateB)<<14 | int(d.MajorA)<<15 | int(d.MajorB)<<16 | d.N>>3<<17 | d.M>>4<<24 |
+		d.Selector | flag(d.Sparse)<<2
 	if d.Kind.BlockScaled() {
-		return uint32(word | d.ScaleIDB<<4 | slices.Index(kind.scales[:], d.Scale)<<23 | d.ScaleIDA<<29), nil
+		return uint32(word|d.ScaleIDB<<4|slices.Index(kind.scales[:], d.Scale)<<23|d.ScaleIDA<<29) | uint32(flag(d.K96))<<31, nil
 	}
-	return uint32(word | flag(d.Saturate)<<3 | slices.Index(kind.results[:], d.D)<<4), nil
+	return uint32(word|flag(d.Saturate)<<3|slices.Index(kind.results[:], d.D)<<4) | uint32(slices.Index(maxShifts, d.MaxShift))<<30, nil
 }
 
-// DecodeInstruction is the inverse of InstructionDescriptor.Encode. It refuses the bits that
-// only sparse and weight-stationary instructions use, and sm_103a's K of 96.
+// DecodeInstruction is the inverse of InstructionDescriptor.Encode.
 func DecodeInstruction(kind Kind, pair bool, word uint32) (InstructionDescriptor, error) {
-	d := InstructionDescriptor{Kind: kind, Pair: pair}
+	return InstructionDescriptor{Kind: kind, Pair: pair}.decode(word)
+}
+
+// DecodeWeightStationary is DecodeInstruction for tcgen05.mma.ws.
+func DecodeWeightStationary(kind Kind, word uint32) (InstructionDescriptor, error) {
+	return InstructionDescriptor{Kind: kind, WeightStationary: true}.decode(word)
+}
+
+func (d InstructionDescriptor) decode(word uint32) (InstructionDescriptor, error) {
+	kind := d.Kind
 	if int(kind) >= len(kinds) {
 		return d, d.Validate()
 	}
@@ -185,14 +234,16 @@ func DecodeInstruction(kind Kind, pair bool, word uint32) (InstructionDescriptor
 	d.NegateA, d.NegateB = field(13, 1) != 0, field(14, 1) != 0
 	d.MajorA, d.MajorB = Major(field(15, 1)), Major(field(16, 1))
 	d.N, d.M = field(17, 6)<<3, field(24, 5)<<4
+	d.Selector, d.Sparse = field(0, 2), field(2, 1) != 0
 	if kind.BlockScaled() {
+		d.K96 = field(31, 1) != 0
 		d.D, d.Scale, d.ScaleIDA, d.ScaleIDB = dtype.F32, formats.scales[field(23, 1)], field(29, 2), field(4, 2)
 	} else {
-		d.D, d.Saturate = formats.results[field(4, 2)], field(3, 1) != 0
+		d.D, d.Saturate, d.MaxShift = formats.results[field(4, 2)], field(3, 1) != 0, maxShifts[field(30, 2)]
 	}
 	again, err := d.Encode()
 	if err == nil && again != word {
-		err = fmt.Errorf("instruction descriptor of kind %v: bits %#x are set, which a dense multiplication does not use; want 0", kind, again^word)
+		err = fmt.Errorf("instruction descriptor of kind %v: bits %#x are set, which are reserved; want 0", kind, again^word)
 	}
 	return d, err
 }

@@ -119,19 +119,23 @@ func TestBadDescriptorsAreNamed(t *testing.T) {
 		return err
 	}
 	for want, err := range map[string]error{
-		"start address is 8":    layout.SharedDescriptor{Start: 8}.Validate(),
-		"reserved bits":         fail(layout.DecodeWgmma(1 << 55)),
-		"bits 46 to 48 hold 0":  fail(layout.DecodeTcgen05(0)),
-		"swizzle mode is 3":     fail(layout.DecodeTcgen05(3<<61 | 1<<46)),
-		"M is 64; want 128 or":  instruction(layout.KindF16, true, 0x4400490),
-		"N is 0":                instruction(layout.KindF16, false, 0x8000490),
-		"type of A is none":     instruction(layout.KindTF32, false, 0x8400490),
-		"bits 0x4 are set":      instruction(layout.KindF16, false, 0x8400494),
-		"scale-factor id is 1":  instruction(layout.KindMXF4, false, 0x8C00490),
-		"of the scale factors":  instruction(layout.KindMXF4, false, 0x8400480),
-		"f32 results for bf16":  instruction(layout.KindF16, false, 0x8400480),
-		"unknown Kind(9)":       instruction(9, false, 0),
-		"narrower than 8 bits ": instruction(layout.KindMXF4, false, 0x8C08480),
+		"start address is 8":     layout.SharedDescriptor{Start: 8}.Validate(),
+		"reserved bits":          fail(layout.DecodeWgmma(1 << 55)),
+		"bits 46 to 48 hold 0":   fail(layout.DecodeTcgen05(0)),
+		"swizzle mode is 3":      fail(layout.DecodeTcgen05(3<<61 | 1<<46)),
+		"M is 64; want 128 or":   instruction(layout.KindF16, true, 0x4400490),
+		"N is 0":                 instruction(layout.KindF16, false, 0x8000490),
+		"type of A is none":      instruction(layout.KindTF32, false, 0x8400490),
+		"bits 0x40 are set":      instruction(layout.KindF16, false, 0x84004D0),
+		"selector is 1":          instruction(layout.KindF16, false, 0x8400491),
+		"maximum shift is 8":     instruction(layout.KindF16, false, 0x48400490),
+		"K is 96":                instruction(layout.KindMXF8F6F4, false, 0x88C00000),
+		"a leading address with": fail(layout.DecodeTcgen05(1<<52 | 1<<46)),
+		"scale-factor id is 1":   instruction(layout.KindMXF4, false, 0x8C00490),
+		"of the scale factors":   instruction(layout.KindMXF4, false, 0x8400480),
+		"f32 results for bf16":   instruction(layout.KindF16, false, 0x8400480),
+		"unknown Kind(9)":        instruction(9, false, 0),
+		"narrower than 8 bits ":  instruction(layout.KindMXF4, false, 0x8C08480),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -28,6 +28,9 @@ type SharedDescriptor struct {
 	// BaseOffset is the 128-byte row, 0 to 7, at which the swizzle's pattern begins.
 	// It is 0 for a tile at a multiple of Swizzle.Alignment.
 	BaseOffset uint8
+	// LeadingIsAddress makes Leading the address at which a K-major row goes on once it reaches
+	// a multiple of 128 bytes. sm_103a has it, for rows of 48 bytes and Swizzle128B.
+	LeadingIsAddress bool
 }
 
 // KMajorTile describes a tile whose rows each hold s.Bytes() bytes of K and follow
@@ -54,6 +57,9 @@ func (d SharedDescriptor) Address(major Major, line, offset uint32) uint32 {
 	if major == MNMajor && d.Swizzle == SwizzleNone {
 		nextLines, nextBytes = nextBytes, nextLines
 	}
+	if past := d.Start%width + offset; d.LeadingIsAddress && past >= width {
+		d.Start, offset = d.Leading, past-width
+	}
 	// Both sizes are powers of two.
 	inLines, inBytes := line&(lines-1), offset&(width-1)
 	address := d.Start + inLines*width + inBytes +
@@ -68,6 +74,7 @@ const (
 	modeShift    = 61
 	// tcgen05Version fills bits 46 to 48 of every tcgen05 descriptor.
 	tcgen05Version = 1 << 46
+	addressMode    = 1 << 52
 	noMode         = Swizzle(0xFF)
 )
 
@@ -89,6 +96,8 @@ func (d SharedDescriptor) Validate() error {
 		return fmt.Errorf("shared-memory descriptor: base offset is %d; want 0 to 7", d.BaseOffset)
 	case d.BaseOffset != 0 && d.Swizzle == SwizzleNone:
 		return fmt.Errorf("shared-memory descriptor: base offset is %d with no swizzle; want 0", d.BaseOffset)
+	case d.LeadingIsAddress && (d.Swizzle != Swizzle128B || d.BaseOffset != 0):
+		return fmt.Errorf("shared-memory descriptor: a leading address with swizzle %v and base offset %d; want 128B and 0", d.Swizzle, d.BaseOffset)
 	}
 	return nil
 }
@@ -99,13 +108,16 @@ func (d SharedDescriptor) encode(fixed uint64) (uint64, error) {
 	}
 	mode := slices.Index(modes[:], d.Swizzle)
 	return fixed | uint64(d.Start>>4) | uint64(d.Leading>>4)<<16 | uint64(d.Stride>>4)<<32 |
-		uint64(d.BaseOffset)<<49 | uint64(mode)<<modeShift, nil
+		uint64(d.BaseOffset)<<49 | uint64(flag(d.LeadingIsAddress))*addressMode | uint64(mode)<<modeShift, nil
 }
 
 // Wgmma encodes d as an operand of wgmma.mma_async.
 func (d SharedDescriptor) Wgmma() (uint64, error) {
 	if d.Swizzle == Swizzle128BAtom32B {
 		return 0, fmt.Errorf("shared-memory descriptor: wgmma has no swizzle %v; want none, 32B, 64B or 128B", d.Swizzle)
+	}
+	if d.LeadingIsAddress {
+		return 0, fmt.Errorf("shared-memory descriptor: wgmma has no leading address; want an offset")
 	}
 	return d.encode(0)
 }
@@ -119,12 +131,11 @@ func DecodeWgmma(word uint64) (SharedDescriptor, error) {
 }
 
 // DecodeTcgen05 is the inverse of SharedDescriptor.Tcgen05.
-// It refuses bit 52, sm_103a's absolute leading address.
 func DecodeTcgen05(word uint64) (SharedDescriptor, error) {
 	if version := word >> 46 & 7; version != 1 {
 		return SharedDescriptor{}, fmt.Errorf("shared-memory descriptor %#016x: bits 46 to 48 hold %d; tcgen05 wants 1", word, version)
 	}
-	return decodeShared(word, commonFields|tcgen05Version|7<<modeShift)
+	return decodeShared(word, commonFields|tcgen05Version|addressMode|7<<modeShift)
 }
 
 func decodeShared(word, known uint64) (SharedDescriptor, error) {
@@ -137,6 +148,8 @@ func decodeShared(word, known uint64) (SharedDescriptor, error) {
 		Stride:     uint32(word>>32&0x3FFF) << 4,
 		BaseOffset: uint8(word >> 49 & 7),
 		Swizzle:    modes[word>>modeShift],
+
+		LeadingIsAddress: word&addressMode != 0,
 	}
 	if d.Swizzle == noMode {
 		return SharedDescriptor{}, fmt.Errorf("shared-memory descriptor %#016x: swizzle mode is %d; want 0, 1, 2, 4 or 6", word, word>>modeShift)

@@ -20,13 +20,28 @@ func SplitTensorAddress(address uint32) (lane, column int) {
 func (d InstructionDescriptor) AccumulatorCell(row, col int) (cta, lane, column int) {
 	perCTA := d.M / d.CTAs()
 	cta, row = row/perCTA, row%perCTA
-	switch half := d.N / 2; {
-	case perCTA == TensorLanes:
-		return cta, row, col
-	case d.Pair: // the right half of the columns lies below the left
-		return cta, row + col/half*64, col % half
+	if width := d.N / d.Runs(); perCTA*d.Runs() == TensorLanes {
+		return cta, row + col/width*perCTA, col % width
 	}
 	return cta, row/16*32 + row%16, col // each warp's quarter is half used
+}
+
+// Runs returns into how many runs of columns a row of D is cut, each lying below the one before so that all lanes are used.
+// Each run has its own copy of what else is in tensor memory: A, its metadata and the scale factors.
+func (d InstructionDescriptor) Runs() int {
+	if d.WeightStationary || d.Pair && !d.Sparse {
+		return TensorLanes * d.CTAs() / d.M
+	}
+	return 1
+}
+
+// MetadataCell returns where the code of a chunk of a row of a sparse A lies, given the lane of that row's
+// sums: in which lane, how many columns past the instruction's address, and from which bit.
+func (d InstructionDescriptor) MetadataCell(rowLane, chunk int) (lane, column, bit int) {
+	if d.Kind > KindTF32 {
+		return rowLane, chunk / 8, chunk % 8 * 4
+	}
+	return rowLane&^8 + chunk/4*8, d.Selector, rowLane&8*2 + chunk%4*4
 }
 
 // ScaleCell returns the cell, past the instruction's address for them, that holds the scale
