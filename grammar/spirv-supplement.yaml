@@ -74,6 +74,7 @@ traits:
     OpPtrAccessChain, OpPtrCastToGeneric, OpQuantizeToF16, OpSConvert, OpSDiv, OpSGreaterThan, OpSGreaterThanEqual,
     OpSLessThan, OpSLessThanEqual, OpSMod, OpSNegate, OpSRem, OpSelect, OpShiftLeftLogical, OpShiftRightArithmetic,
     OpShiftRightLogical, OpUConvert, OpUDiv, OpUGreaterThan, OpUGreaterThanEqual, OpULessThan, OpULessThanEqual, OpUMod,
+    OpUntypedAccessChainKHR, OpUntypedInBoundsAccessChainKHR, OpUntypedInBoundsPtrAccessChainKHR, OpUntypedPtrAccessChainKHR,
     OpVectorShuffle]
 
 # Go names for an instruction's last operand, where the grammar's name makes a poor one.
@@ -150,7 +151,7 @@ nonSemantic:
 
 # Extended instruction sets, by the middle of their file's name.
 #   import    what OpExtInstImport names
-#   prefix    other revisions of the set start with this
+#   prefix    in place of that, what comes before the grammar's version, or else its revision; other revisions start with it too
 #   anywhere  its instructions may stand outside functions, as all non-semantic ones may
 #   numbered  Khronos's assembly text has numbers for its instructions, not names
 sets:
@@ -158,13 +159,13 @@ sets:
   arm.motion-engine.100: {package: motionengine, import: Arm.MotionEngine.100}
   debuginfo: {package: debuginfo, import: DebugInfo, anywhere: true}
   glsl.std.450: {package: glsl, import: GLSL.std.450}
-  nonsemantic.clspvreflection: {package: clspvreflection, import: NonSemantic.ClspvReflection.7, prefix: NonSemantic.ClspvReflection.}
+  nonsemantic.clspvreflection: {package: clspvreflection, prefix: NonSemantic.ClspvReflection.}
   nonsemantic.debugbreak: {package: debugbreak, import: NonSemantic.DebugBreak, numbered: true}
-  nonsemantic.debugprintf: {package: debugprintf, import: NonSemantic.DebugPrintf, numbered: true}
+  nonsemantic.debugprintf: {package: debugprintf, import: NonSemantic.DebugPrintf}
   nonsemantic.graph.debuginfo: {package: graphdebuginfo, prefix: NonSemantic.Graph.DebugInfo.}
-  nonsemantic.shader.debuginfo: {package: shaderdebuginfo, import: NonSemantic.Shader.DebugInfo.101, prefix: NonSemantic.Shader.DebugInfo.}
+  nonsemantic.shader.debuginfo: {package: shaderdebuginfo, prefix: NonSemantic.Shader.DebugInfo.}
   nonsemantic.shader.debuginfo.100: {package: shaderdebuginfo100, import: NonSemantic.Shader.DebugInfo.100}
-  nonsemantic.vkspreflection: {package: vkspreflection, import: NonSemantic.VkspReflection.4, prefix: NonSemantic.VkspReflection.}
+  nonsemantic.vkspreflection: {package: vkspreflection, prefix: NonSemantic.VkspReflection.}
   opencl.debuginfo.100: {package: opencldebuginfo, import: OpenCL.DebugInfo.100, anywhere: true}
   opencl.std.100: {package: opencl, import: OpenCL.std}
   spv-amd-gcn-shader: {package: amdgcn, import: SPV_AMD_gcn_shader}

@@ -1,8 +1,8 @@
 .PHONY: update-spirv install-check cross
 
-# make update-spirv FROM=path/to/SPIRV-Headers
+# make update-spirv FROM=path/to/SPIRV-Headers [TOOLS=2026.4]
 update-spirv:
-	@tools/update-spirv.sh "$(patsubst ~/%,$(HOME)/%,$(FROM))"
+	@tools/update-spirv.sh "$(patsubst ~/%,$(HOME)/%,$(FROM))" "$(TOOLS)"
 
 # Installs the commands and uses the packages as a stranger would, from a module zip and from a git URL.
 install-check:

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Copies a release of the Khronos grammars into grammar/, regenerates isa/ and prints the review.
-# Usage: tools/update-spirv.sh DIR, where DIR is SPIRV-Headers or its unified1 folder.
+# Usage: tools/update-spirv.sh DIR [TOOLS], where DIR is SPIRV-Headers or its unified1 folder,
+# and TOOLS the version of spirv-tools that is to judge it.
 set -euo pipefail
 
 from=${1:-}
@@ -24,6 +25,10 @@ cp -R grammar "$work/old"
 for file in "$from"/spirv.core.grammar.json "$from"/extinst.*.grammar.json "$from"/../spir-v.xml "$from"/spir-v.xml; do
   if [ -f "$file" ]; then cp "$file" grammar/; fi
 done
-# The registry of tools, spir-v.xml, lies above the folder that the first run read.
-"$work/isagen"
+# The registry of tools, spir-v.xml, lies above the folder that the first run read; and overlays follow the grammar too.
+go generate ./tools
+if [ -n "${2:-}" ]; then
+  sed "s/spirv-tools=[^ ]*/spirv-tools=$2/" tools/install.sh > "$work/install.sh"
+  cat "$work/install.sh" > tools/install.sh
+fi
 "$work/isagen" review "$work/old" grammar

@@ -5,7 +5,6 @@ import (
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/isa/spirv/spvinspect"
-	"github.com/gpuisa/gpuisa/minifloat"
 )
 
 // U32 returns an unsigned 32-bit constant.
@@ -40,8 +39,8 @@ func (b *Builder) Truth(v bool) spirv.ID {
 func (b *Builder) Null(typ spirv.ID) spirv.ID { return spirv.OpConstantNull{Type: typ}.Emit(b) }
 
 // Constant returns a number as a constant of any integer or float type, or a vector or a cooperative
-// matrix that is filled with it. A float is rounded to nearest, and must not overflow. An integer must be whole, fit its
-// type and lie within ±2⁵³; OpConstant takes larger ones.
+// matrix that is filled with it. A float is rounded to nearest, and must not overflow; an E8M0 must be a power of two.
+// An integer must be whole, fit its type and lie within ±2⁵³; OpConstant takes larger ones.
 func (b *Builder) Constant(typ spirv.ID, v float64) spirv.ID {
 	d := *b.declarationOf(typ)
 	var literal spirv.Number
@@ -63,31 +62,13 @@ func (b *Builder) Constant(typ spirv.ID, v float64) spirv.ID {
 		literal = spirv.Float64(v)
 	default:
 		number, _ := b.walker.NumberType(typ)
-		format := formatOf(number.Width, number.Encoding)
-		if format == 0 {
-			return b.failf("Constant: the encoding of %s is not known; emit OpConstant with its bits", b.typeName(typ))
+		bits, err := spvinspect.Scalar{NumberType: number}.Bits(v)
+		if err != nil {
+			return b.failf("Constant: %v", err)
 		}
-		if !holds(format, v) {
-			return b.failf("Constant: %v is not a value of the type %s, whose largest is %v", v, b.typeName(typ), format.Max())
-		}
-		literal = spirv.Uint32(format.FromFloat64(v))
+		literal = spirv.Uint32(bits)
 	}
 	return spirv.OpConstant{Type: typ, Value: literal}.Emit(b)
-}
-
-// formatOf returns 0 for a float that package minifloat does not have.
-func formatOf(width uint32, encoding spirv.Optional[uint32]) minifloat.Format {
-	format, _ := spvinspect.Scalar{NumberType: spirv.NumberType{Width: width, Float: true, Encoding: encoding}}.Format()
-	return format
-}
-
-// holds reports whether a number is a value of a format, once it is rounded.
-func holds(format minifloat.Format, v float64) bool {
-	rounded := float64(format.Float32(format.FromFloat64(v)))
-	if math.IsNaN(v) || math.IsInf(v, 0) {
-		return rounded == v || math.IsNaN(rounded) && math.IsNaN(v)
-	}
-	return math.Abs(rounded) <= float64(format.Max())
 }
 
 // integerLiteral checks that a number fits an integer type.

@@ -94,6 +94,7 @@ var oldestFor = [...]struct {
 	{"SPV_KHR_cooperative_matrix", spirv.Version1_3},
 	{"SPV_QCOM_cooperative_matrix_conversion", spirv.Version1_3},
 	{"SPV_KHR_workgroup_memory_explicit_layout", spirv.Version1_4},
+	{"SPV_KHR_opacity_micromap", spirv.Version1_4},
 	{"SPV_EXT_mesh_shader", spirv.Version1_4},
 	{"SPV_NV_shader_invocation_reorder", spirv.Version1_4},
 	{"SPV_EXT_shader_invocation_reorder", spirv.Version1_4},

@@ -12,6 +12,7 @@ const (
 	holdsFloat16
 	holdsFloat8
 	holdsBFloat16
+	holdsFloatUnder8
 	holds32Bits
 	holds64Bits
 
@@ -21,6 +22,8 @@ const (
 
 func scalarsOf(number spirv.NumberType) scalars {
 	switch encoded := number.Encoding.Present; {
+	case number.Width < 8 && encoded:
+		return holdsFloatUnder8
 	case number.Width == 8 && encoded:
 		return holdsFloat8
 	case number.Width == 8:
@@ -37,7 +40,12 @@ func scalarsOf(number spirv.NumberType) scalars {
 	return holds32Bits
 }
 
-func (n scalars) isEncodedFloat() bool { return n&(holdsFloat8|holdsBFloat16) != 0 }
+func isMicroscaling(number spirv.NumberType) bool {
+	encoding := spirv.FPEncoding(number.Encoding.Value)
+	return number.Encoding.Present && (number.Width < 8 || encoding == spirv.FPEncodingFloat8UnsignedE8M0EXT || encoding == spirv.FPEncodingMXInt8EXT)
+}
+
+func (n scalars) isEncodedFloat() bool { return n&(holdsFloatUnder8|holdsFloat8|holdsBFloat16) != 0 }
 
 // largestScalar returns the logarithm of its size in bytes. What holds no number is taken for a pointer.
 func (n scalars) largestScalar() int {

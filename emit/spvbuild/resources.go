@@ -4,6 +4,9 @@ import "github.com/gpuisa/gpuisa/isa/spirv"
 
 // Global returns a pointer to a new variable outside functions.
 func (b *Builder) Global(class spirv.StorageClass, typ spirv.ID) spirv.ID {
+	if b.declarationOf(typ).scalars&holdsFloatUnder8 != 0 && class != spirv.StorageClassPrivate {
+		return b.failf("the storage class %v cannot hold %s; keep FP6 and FP4 in integers, and read them with OpBitcastExtractEXT", class, b.typeName(typ))
+	}
 	return spirv.OpVariable{Type: b.Pointer(class, typ), StorageClass: class}.Emit(b)
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
+	"github.com/gpuisa/gpuisa/isa/spirv/spvinspect"
 )
 
 // A class is what arithmetic treats a type's components as.
@@ -25,6 +26,8 @@ type shape struct {
 	class   class
 	width   uint8
 	scalars scalars
+	// microscaling is set for the floats of SPV_EXT_ocp_microscaling_types.
+	microscaling bool
 	// element is the component, column, element or pointee.
 	element spirv.ID
 	// count is the number of components, columns or elements if it is fixed, or a pointer's storage class.
@@ -41,7 +44,7 @@ func (b *Builder) shapeOf(in spirv.Raw) (s shape) {
 		s.class = classBool
 	case spirv.OpcodeTypeInt, spirv.OpcodeTypeFloat:
 		number, _ := b.walker.NumberType(spirv.ID(in[1]))
-		s = shape{class: classUnsigned, width: uint8(min(number.Width, 255)), scalars: scalarsOf(number)}
+		s = shape{class: classUnsigned, width: uint8(min(number.Width, 255)), scalars: scalarsOf(number), microscaling: isMicroscaling(number)}
 		if number.Float {
 			s.class = classFloat
 		} else if number.Signed {
@@ -151,13 +154,14 @@ func (b *Builder) requireWidth(what string, width, least uint32) {
 	}
 }
 
-// EncodedFloat returns the bf16 type or one of the FP8 types.
+// EncodedFloat returns the type of bf16, FP8, FP6, FP4, E8M0 or MXInt8. These are for storing and converting, not for arithmetic.
+// No buffer can hold FP6 or FP4: OpBitcastExtractEXT takes them out of integers.
 func (b *Builder) EncodedFloat(encoding spirv.FPEncoding) spirv.ID {
-	format := formatOf(0, spirv.Some(uint32(encoding)))
-	if format == 0 {
+	scalar, known := spvinspect.EncodedFloat(encoding)
+	if !known {
 		return b.failf("the width of the encoding %v is not known; emit OpTypeFloat", encoding)
 	}
-	return spirv.OpTypeFloat{Width: uint32(format.Bits()), FloatingPointEncoding: spirv.Some(encoding)}.Emit(b)
+	return spirv.OpTypeFloat{Width: scalar.Width, FloatingPointEncoding: spirv.Some(encoding)}.Emit(b)
 }
 
 // Vector returns the type of 2, 3, 4, 8 or 16 scalars. For a count of 1 it returns the scalar type.

@@ -207,6 +207,11 @@ func (f *Function) Convert(to, x spirv.ID) spirv.ID {
 		return f.failf("Convert: it cannot make %s from %s", f.describe(to), f.describe(x))
 	case from == to:
 		return x
+	case target.microscaling && f.env.dialect() == shader:
+		return f.failf("Convert: Vulkan converts from %s, but not to it", f.describe(to))
+	case source.microscaling && target.class != classFloat, source.scalars.isEncodedFloat() && target.class == classBool:
+		// A float32 holds each of these exactly, and Vulkan allows no more direct way.
+		return f.Convert(to, f.Convert(f.Float(32), x))
 	case source.class == classBool:
 		return f.Select(x, f.Constant(to, 1), f.Constant(to, 0))
 	case target.class == classBool:

@@ -89,7 +89,9 @@ func (m *Model) Generate(importRoot string) ([]source.Output, error) {
 	for _, name := range []string{"operand_kinds", "new_struct", "table_instructions", "table_kinds", "table_sets", "table_header"} {
 		p.write(name, name, p)
 	}
-	outputs, err := p.outputs, p.err
+	all := &printer{Package: "ext", Import: importRoot + "/spirv", model: m, folder: "spirv/ext"}
+	all.write("all", "allSets", all)
+	outputs, err := append(p.outputs, all.outputs...), cmp.Or(p.err, all.err)
 	for _, set := range m.Sets {
 		p := m.setPrinter(set, importRoot+"/spirv")
 		p.write(set.Package, "set", p)

@@ -81,6 +81,13 @@ func (m *Model) loadSet(name string, file source.File) error {
 	}
 	l := m.newLoader(file, set.Grammar)
 	root := l.root()
+	if set.Prefix != "" && set.ImportName == "" {
+		version, ok := root.members["version"]
+		if !ok {
+			version = l.required(root, "revision")
+		}
+		set.ImportName = fmt.Sprint(set.Prefix, l.number(version, 32))
+	}
 	taken := slices.ContainsFunc(m.Sets, func(other *Set) bool { return other.Package == set.Package })
 	if taken || !isPackageName(set.Package) {
 		l.failf(root.at, "%q cannot be this set's package; name one for %q under sets in %s", set.Package, name, supplementFile)

@@ -1342,39 +1342,39 @@ func (i OpCooperativeMatrixMulAddKHR) Emit(to Sink) ID {
 	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixMulAddKHR Type Result A B C", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }
 
-// OpcodeCooperativeMatrixReduceNV is the opcode of [OpCooperativeMatrixReduceNV].
-const OpcodeCooperativeMatrixReduceNV Opcode = 5366
+// OpcodeBFloat16MulAddQCOM is the opcode of [OpBFloat16MulAddQCOM].
+const OpcodeBFloat16MulAddQCOM Opcode = 4505
 
-// OpCooperativeMatrixReduceNV is the instruction of opcode 5366.
-// It needs capability CooperativeMatrixReductionsNV; is in no core version.
-type OpCooperativeMatrixReduceNV struct {
-	Type        ID
-	Result      ID // 0 lets Emit choose
-	Matrix      ID
-	Reduce      CooperativeMatrixReduce
-	CombineFunc ID
+// OpBFloat16MulAddQCOM is the instruction of opcode 4505.
+// It needs capability BFloat16MulAddQCOM; is in no core version.
+type OpBFloat16MulAddQCOM struct {
+	Type     ID
+	Result   ID // 0 lets Emit choose
+	Operand1 ID
+	Operand2 ID
+	Operand3 ID
 }
 
-// Opcode returns [OpcodeCooperativeMatrixReduceNV].
-func (*OpCooperativeMatrixReduceNV) Opcode() Opcode { return OpcodeCooperativeMatrixReduceNV }
+// Opcode returns [OpcodeBFloat16MulAddQCOM].
+func (*OpBFloat16MulAddQCOM) Opcode() Opcode { return OpcodeBFloat16MulAddQCOM }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i *OpCooperativeMatrixReduceNV) Append(dst []uint32) ([]uint32, error) {
-	return appendFlat(dst, 6<<16|uint32(OpcodeCooperativeMatrixReduceNV), unsafe.Pointer(i))
+func (i *OpBFloat16MulAddQCOM) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeBFloat16MulAddQCOM), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
-func (i *OpCooperativeMatrixReduceNV) Decode(in Raw) error {
-	return decodeFlat(in, 6<<16|uint32(OpcodeCooperativeMatrixReduceNV), unsafe.Pointer(i), "OpCooperativeMatrixReduceNV")
+func (i *OpBFloat16MulAddQCOM) Decode(in Raw) error {
+	return decodeFlat(in, 6<<16|uint32(OpcodeBFloat16MulAddQCOM), unsafe.Pointer(i), "OpBFloat16MulAddQCOM")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
-func (i OpCooperativeMatrixReduceNV) Emit(to Sink) ID {
-	return emitFlat(to, 6<<16|uint32(OpcodeCooperativeMatrixReduceNV), unsafe.Pointer(&i), Form{Fields: "OpCooperativeMatrixReduceNV Type Result Matrix Reduce CombineFunc", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+func (i OpBFloat16MulAddQCOM) Emit(to Sink) ID {
+	return emitFlat(to, 6<<16|uint32(OpcodeBFloat16MulAddQCOM), unsafe.Pointer(&i), Form{Fields: "OpBFloat16MulAddQCOM Type Result Operand1 Operand2 Operand3", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
 }

@@ -137,72 +137,84 @@ func (i OpMemoryNamedBarrier) Emit(to Sink) {
 	emitFlat(to, 4<<16|uint32(OpcodeMemoryNamedBarrier), unsafe.Pointer(&i), Form{Fields: "OpMemoryNamedBarrier NamedBarrier Memory Semantics", Section: SectionFunction, IDs: 0b1110})
 }
 
-// OpcodeControlBarrierArriveINTEL is the opcode of [OpControlBarrierArriveINTEL].
-const OpcodeControlBarrierArriveINTEL Opcode = 6142
+// OpcodeControlBarrierArriveEXT is the opcode of [OpControlBarrierArriveEXT].
+const OpcodeControlBarrierArriveEXT Opcode = 6142
 
-// OpControlBarrierArriveINTEL is the instruction of opcode 6142.
-// It needs capability SplitBarrierINTEL; is in no core version.
-type OpControlBarrierArriveINTEL struct {
+// OpcodeControlBarrierArriveINTEL is another name for [OpcodeControlBarrierArriveEXT].
+const OpcodeControlBarrierArriveINTEL = OpcodeControlBarrierArriveEXT
+
+// OpControlBarrierArriveINTEL is another name for [OpControlBarrierArriveEXT].
+type OpControlBarrierArriveINTEL = OpControlBarrierArriveEXT
+
+// OpControlBarrierArriveEXT is the instruction of opcode 6142.
+// It needs capability SplitBarrierEXT; is in no core version.
+type OpControlBarrierArriveEXT struct {
 	Execution ID
 	Memory    ID
 	Semantics ID
 }
 
-// Opcode returns [OpcodeControlBarrierArriveINTEL].
-func (*OpControlBarrierArriveINTEL) Opcode() Opcode { return OpcodeControlBarrierArriveINTEL }
+// Opcode returns [OpcodeControlBarrierArriveEXT].
+func (*OpControlBarrierArriveEXT) Opcode() Opcode { return OpcodeControlBarrierArriveEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i *OpControlBarrierArriveINTEL) Append(dst []uint32) ([]uint32, error) {
-	return appendFlat(dst, 4<<16|uint32(OpcodeControlBarrierArriveINTEL), unsafe.Pointer(i))
+func (i *OpControlBarrierArriveEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeControlBarrierArriveEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
-func (i *OpControlBarrierArriveINTEL) Decode(in Raw) error {
-	return decodeFlat(in, 4<<16|uint32(OpcodeControlBarrierArriveINTEL), unsafe.Pointer(i), "OpControlBarrierArriveINTEL")
+func (i *OpControlBarrierArriveEXT) Decode(in Raw) error {
+	return decodeFlat(in, 4<<16|uint32(OpcodeControlBarrierArriveEXT), unsafe.Pointer(i), "OpControlBarrierArriveEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
-func (i OpControlBarrierArriveINTEL) Emit(to Sink) {
-	emitFlat(to, 4<<16|uint32(OpcodeControlBarrierArriveINTEL), unsafe.Pointer(&i), Form{Fields: "OpControlBarrierArriveINTEL Execution Memory Semantics", Section: SectionFunction, IDs: 0b1110})
+func (i OpControlBarrierArriveEXT) Emit(to Sink) {
+	emitFlat(to, 4<<16|uint32(OpcodeControlBarrierArriveEXT), unsafe.Pointer(&i), Form{Fields: "OpControlBarrierArriveEXT Execution Memory Semantics", Section: SectionFunction, IDs: 0b1110})
 }
 
-// OpcodeControlBarrierWaitINTEL is the opcode of [OpControlBarrierWaitINTEL].
-const OpcodeControlBarrierWaitINTEL Opcode = 6143
+// OpcodeControlBarrierWaitEXT is the opcode of [OpControlBarrierWaitEXT].
+const OpcodeControlBarrierWaitEXT Opcode = 6143
 
-// OpControlBarrierWaitINTEL is the instruction of opcode 6143.
-// It needs capability SplitBarrierINTEL; is in no core version.
-type OpControlBarrierWaitINTEL struct {
+// OpcodeControlBarrierWaitINTEL is another name for [OpcodeControlBarrierWaitEXT].
+const OpcodeControlBarrierWaitINTEL = OpcodeControlBarrierWaitEXT
+
+// OpControlBarrierWaitINTEL is another name for [OpControlBarrierWaitEXT].
+type OpControlBarrierWaitINTEL = OpControlBarrierWaitEXT
+
+// OpControlBarrierWaitEXT is the instruction of opcode 6143.
+// It needs capability SplitBarrierEXT; is in no core version.
+type OpControlBarrierWaitEXT struct {
 	Execution ID
 	Memory    ID
 	Semantics ID
 }
 
-// Opcode returns [OpcodeControlBarrierWaitINTEL].
-func (*OpControlBarrierWaitINTEL) Opcode() Opcode { return OpcodeControlBarrierWaitINTEL }
+// Opcode returns [OpcodeControlBarrierWaitEXT].
+func (*OpControlBarrierWaitEXT) Opcode() Opcode { return OpcodeControlBarrierWaitEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i *OpControlBarrierWaitINTEL) Append(dst []uint32) ([]uint32, error) {
-	return appendFlat(dst, 4<<16|uint32(OpcodeControlBarrierWaitINTEL), unsafe.Pointer(i))
+func (i *OpControlBarrierWaitEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeControlBarrierWaitEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
-func (i *OpControlBarrierWaitINTEL) Decode(in Raw) error {
-	return decodeFlat(in, 4<<16|uint32(OpcodeControlBarrierWaitINTEL), unsafe.Pointer(i), "OpControlBarrierWaitINTEL")
+func (i *OpControlBarrierWaitEXT) Decode(in Raw) error {
+	return decodeFlat(in, 4<<16|uint32(OpcodeControlBarrierWaitEXT), unsafe.Pointer(i), "OpControlBarrierWaitEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
-func (i OpControlBarrierWaitINTEL) Emit(to Sink) {
-	emitFlat(to, 4<<16|uint32(OpcodeControlBarrierWaitINTEL), unsafe.Pointer(&i), Form{Fields: "OpControlBarrierWaitINTEL Execution Memory Semantics", Section: SectionFunction, IDs: 0b1110})
+func (i OpControlBarrierWaitEXT) Emit(to Sink) {
+	emitFlat(to, 4<<16|uint32(OpcodeControlBarrierWaitEXT), unsafe.Pointer(&i), Form{Fields: "OpControlBarrierWaitEXT Execution Memory Semantics", Section: SectionFunction, IDs: 0b1110})
 }

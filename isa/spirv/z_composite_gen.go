@@ -493,8 +493,6 @@ const OpcodeCompositeConstructContinuedINTEL Opcode = 6096
 // OpCompositeConstructContinuedINTEL is the instruction of opcode 6096.
 // It needs capability LongCompositesINTEL; is in no core version.
 type OpCompositeConstructContinuedINTEL struct {
-	Type         ID
-	Result       ID // 0 lets Emit choose
 	Constituents []ID
 }
 
@@ -507,7 +505,7 @@ func (*OpCompositeConstructContinuedINTEL) Opcode() Opcode {
 //
 //go:noinline
 func (i *OpCompositeConstructContinuedINTEL) Append(dst []uint32) ([]uint32, error) {
-	e := Encoder{Words: append(dst, uint32(OpcodeCompositeConstructContinuedINTEL), uint32(i.Type), uint32(i.Result))}
+	e := Encoder{Words: append(dst, uint32(OpcodeCompositeConstructContinuedINTEL))}
 	e.IDs("Constituents", i.Constituents)
 	return e.End("OpCompositeConstructContinuedINTEL", len(dst))
 }
@@ -516,22 +514,22 @@ func (i *OpCompositeConstructContinuedINTEL) Append(dst []uint32) ([]uint32, err
 //
 //go:noinline
 func (i *OpCompositeConstructContinuedINTEL) Decode(in Raw) error {
-	if len(in) < 3 || !in.Is(OpcodeCompositeConstructContinuedINTEL) {
+	if len(in) < 1 || !in.Is(OpcodeCompositeConstructContinuedINTEL) {
 		return in.Mismatch("OpCompositeConstructContinuedINTEL")
 	}
-	*i = OpCompositeConstructContinuedINTEL{Type: ID(in[1]), Result: ID(in[2])}
-	d := Decoder{Words: in[3:]}
+	*i = OpCompositeConstructContinuedINTEL{}
+	d := Decoder{Words: in[1:]}
 	i.Constituents = d.IDs()
 	return d.End("OpCompositeConstructContinuedINTEL")
 }
 
-// Emit adds the instruction to a stream or a builder, and returns its result.
+// Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
-func (i OpCompositeConstructContinuedINTEL) Emit(to Sink) ID {
+func (i OpCompositeConstructContinuedINTEL) Emit(to Sink) {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCompositeConstructContinuedINTEL Type Result", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b10})
+	s.Put(words, err, Form{Fields: "OpCompositeConstructContinuedINTEL", Section: SectionFunction})
 }
 
 // OpcodeConditionalCopyObjectINTEL is the opcode of [OpConditionalCopyObjectINTEL].

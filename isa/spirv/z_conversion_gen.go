@@ -541,6 +541,42 @@ func (i OpBitcast) Emit(to Sink) ID {
 	return emitFlat(to, 4<<16|uint32(OpcodeBitcast), unsafe.Pointer(&i), Form{Fields: "OpBitcast Type Result Operand", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b1010})
 }
 
+// OpcodeBitcastExtractEXT is the opcode of [OpBitcastExtractEXT].
+const OpcodeBitcastExtractEXT Opcode = 4195
+
+// OpBitcastExtractEXT is the instruction of opcode 4195.
+// It needs capability BitcastExtractEXT; is in no core version.
+type OpBitcastExtractEXT struct {
+	Type   ID
+	Result ID // 0 lets Emit choose
+	Base   ID
+	Offset ID
+}
+
+// Opcode returns [OpcodeBitcastExtractEXT].
+func (*OpBitcastExtractEXT) Opcode() Opcode { return OpcodeBitcastExtractEXT }
+
+// Append adds the encoded instruction to dst.
+//
+//go:noinline
+func (i *OpBitcastExtractEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeBitcastExtractEXT), unsafe.Pointer(i))
+}
+
+// Decode fills i from an encoded instruction.
+//
+//go:noinline
+func (i *OpBitcastExtractEXT) Decode(in Raw) error {
+	return decodeFlat(in, 5<<16|uint32(OpcodeBitcastExtractEXT), unsafe.Pointer(i), "OpBitcastExtractEXT")
+}
+
+// Emit adds the instruction to a stream or a builder, and returns its result.
+//
+//go:noinline
+func (i OpBitcastExtractEXT) Emit(to Sink) ID {
+	return emitFlat(to, 5<<16|uint32(OpcodeBitcastExtractEXT), unsafe.Pointer(&i), Form{Fields: "OpBitcastExtractEXT Type Result Base Offset", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+}
+
 // OpcodeBitCastArrayQCOM is the opcode of [OpBitCastArrayQCOM].
 const OpcodeBitCastArrayQCOM Opcode = 4497
 
@@ -576,39 +612,45 @@ func (i OpBitCastArrayQCOM) Emit(to Sink) ID {
 	return emitFlat(to, 4<<16|uint32(OpcodeBitCastArrayQCOM), unsafe.Pointer(&i), Form{Fields: "OpBitCastArrayQCOM Type Result SourceArray", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
-// OpcodeCooperativeMatrixConvertNV is the opcode of [OpCooperativeMatrixConvertNV].
-const OpcodeCooperativeMatrixConvertNV Opcode = 5293
+// OpcodeCooperativeMatrixConvertUseEXT is the opcode of [OpCooperativeMatrixConvertUseEXT].
+const OpcodeCooperativeMatrixConvertUseEXT Opcode = 5293
 
-// OpCooperativeMatrixConvertNV is the instruction of opcode 5293.
-// It needs capability CooperativeMatrixConversionsNV; is in no core version.
-type OpCooperativeMatrixConvertNV struct {
+// OpcodeCooperativeMatrixConvertNV is another name for [OpcodeCooperativeMatrixConvertUseEXT].
+const OpcodeCooperativeMatrixConvertNV = OpcodeCooperativeMatrixConvertUseEXT
+
+// OpCooperativeMatrixConvertNV is another name for [OpCooperativeMatrixConvertUseEXT].
+type OpCooperativeMatrixConvertNV = OpCooperativeMatrixConvertUseEXT
+
+// OpCooperativeMatrixConvertUseEXT is the instruction of opcode 5293.
+// It needs capability CooperativeMatrixConversionsEXT or CooperativeMatrixConversionsNV; is in no core version.
+type OpCooperativeMatrixConvertUseEXT struct {
 	Type   ID
 	Result ID // 0 lets Emit choose
 	Matrix ID
 }
 
-// Opcode returns [OpcodeCooperativeMatrixConvertNV].
-func (*OpCooperativeMatrixConvertNV) Opcode() Opcode { return OpcodeCooperativeMatrixConvertNV }
+// Opcode returns [OpcodeCooperativeMatrixConvertUseEXT].
+func (*OpCooperativeMatrixConvertUseEXT) Opcode() Opcode { return OpcodeCooperativeMatrixConvertUseEXT }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i *OpCooperativeMatrixConvertNV) Append(dst []uint32) ([]uint32, error) {
-	return appendFlat(dst, 4<<16|uint32(OpcodeCooperativeMatrixConvertNV), unsafe.Pointer(i))
+func (i *OpCooperativeMatrixConvertUseEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 4<<16|uint32(OpcodeCooperativeMatrixConvertUseEXT), unsafe.Pointer(i))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
-func (i *OpCooperativeMatrixConvertNV) Decode(in Raw) error {
-	return decodeFlat(in, 4<<16|uint32(OpcodeCooperativeMatrixConvertNV), unsafe.Pointer(i), "OpCooperativeMatrixConvertNV")
+func (i *OpCooperativeMatrixConvertUseEXT) Decode(in Raw) error {
+	return decodeFlat(in, 4<<16|uint32(OpcodeCooperativeMatrixConvertUseEXT), unsafe.Pointer(i), "OpCooperativeMatrixConvertUseEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
-func (i OpCooperativeMatrixConvertNV) Emit(to Sink) ID {
-	return emitFlat(to, 4<<16|uint32(OpcodeCooperativeMatrixConvertNV), unsafe.Pointer(&i), Form{Fields: "OpCooperativeMatrixConvertNV Type Result Matrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
+func (i OpCooperativeMatrixConvertUseEXT) Emit(to Sink) ID {
+	return emitFlat(to, 4<<16|uint32(OpcodeCooperativeMatrixConvertUseEXT), unsafe.Pointer(&i), Form{Fields: "OpCooperativeMatrixConvertUseEXT Type Result Matrix", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
 // OpcodeCooperativeMatrixTransposeNV is the opcode of [OpCooperativeMatrixTransposeNV].

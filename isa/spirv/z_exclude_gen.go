@@ -7160,8 +7160,8 @@ type OpReadPipeBlockingINTEL = OpReadPipeBlockingALTERA
 // OpReadPipeBlockingALTERA is the instruction of opcode 5946.
 // It needs capability BlockingPipesALTERA; is in no core version.
 type OpReadPipeBlockingALTERA struct {
-	Type            ID
-	Result          ID // 0 lets Emit choose
+	Pipe            ID
+	Pointer         ID
 	PacketSize      ID
 	PacketAlignment ID
 }
@@ -7183,11 +7183,11 @@ func (i *OpReadPipeBlockingALTERA) Decode(in Raw) error {
 	return decodeFlat(in, 5<<16|uint32(OpcodeReadPipeBlockingALTERA), unsafe.Pointer(i), "OpReadPipeBlockingALTERA")
 }
 
-// Emit adds the instruction to a stream or a builder, and returns its result.
+// Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
-func (i OpReadPipeBlockingALTERA) Emit(to Sink) ID {
-	return emitFlat(to, 5<<16|uint32(OpcodeReadPipeBlockingALTERA), unsafe.Pointer(&i), Form{Fields: "OpReadPipeBlockingALTERA Type Result PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+func (i OpReadPipeBlockingALTERA) Emit(to Sink) {
+	emitFlat(to, 5<<16|uint32(OpcodeReadPipeBlockingALTERA), unsafe.Pointer(&i), Form{Fields: "OpReadPipeBlockingALTERA Pipe Pointer PacketSize PacketAlignment", Section: SectionFunction, IDs: 0b11110})
 }
 
 // OpcodeWritePipeBlockingALTERA is the opcode of [OpWritePipeBlockingALTERA].
@@ -7202,8 +7202,8 @@ type OpWritePipeBlockingINTEL = OpWritePipeBlockingALTERA
 // OpWritePipeBlockingALTERA is the instruction of opcode 5947.
 // It needs capability BlockingPipesALTERA; is in no core version.
 type OpWritePipeBlockingALTERA struct {
-	Type            ID
-	Result          ID // 0 lets Emit choose
+	Pipe            ID
+	Pointer         ID
 	PacketSize      ID
 	PacketAlignment ID
 }
@@ -7225,11 +7225,11 @@ func (i *OpWritePipeBlockingALTERA) Decode(in Raw) error {
 	return decodeFlat(in, 5<<16|uint32(OpcodeWritePipeBlockingALTERA), unsafe.Pointer(i), "OpWritePipeBlockingALTERA")
 }
 
-// Emit adds the instruction to a stream or a builder, and returns its result.
+// Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
-func (i OpWritePipeBlockingALTERA) Emit(to Sink) ID {
-	return emitFlat(to, 5<<16|uint32(OpcodeWritePipeBlockingALTERA), unsafe.Pointer(&i), Form{Fields: "OpWritePipeBlockingALTERA Type Result PacketSize PacketAlignment", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+func (i OpWritePipeBlockingALTERA) Emit(to Sink) {
+	emitFlat(to, 5<<16|uint32(OpcodeWritePipeBlockingALTERA), unsafe.Pointer(&i), Form{Fields: "OpWritePipeBlockingALTERA Pipe Pointer PacketSize PacketAlignment", Section: SectionFunction, IDs: 0b11110})
 }
 
 // OpcodeFPGARegALTERA is the opcode of [OpFPGARegALTERA].

@@ -139,12 +139,61 @@ func (i OpFunctionCall) Emit(to Sink) ID {
 	return s.Put(words, err, Form{Fields: "OpFunctionCall Type Result Function", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
-// OpcodeCooperativeMatrixPerElementOpNV is the opcode of [OpCooperativeMatrixPerElementOpNV].
-const OpcodeCooperativeMatrixPerElementOpNV Opcode = 5369
+// OpcodeCooperativeMatrixReduceEXT is the opcode of [OpCooperativeMatrixReduceEXT].
+const OpcodeCooperativeMatrixReduceEXT Opcode = 5366
 
-// OpCooperativeMatrixPerElementOpNV is the instruction of opcode 5369.
-// It needs capability CooperativeMatrixPerElementOperationsNV; is in no core version.
-type OpCooperativeMatrixPerElementOpNV struct {
+// OpcodeCooperativeMatrixReduceNV is another name for [OpcodeCooperativeMatrixReduceEXT].
+const OpcodeCooperativeMatrixReduceNV = OpcodeCooperativeMatrixReduceEXT
+
+// OpCooperativeMatrixReduceNV is another name for [OpCooperativeMatrixReduceEXT].
+type OpCooperativeMatrixReduceNV = OpCooperativeMatrixReduceEXT
+
+// OpCooperativeMatrixReduceEXT is the instruction of opcode 5366.
+// It needs capability CooperativeMatrixReductionsEXT; is in no core version.
+type OpCooperativeMatrixReduceEXT struct {
+	Type        ID
+	Result      ID // 0 lets Emit choose
+	Matrix      ID
+	Reduce      CooperativeMatrixReduce
+	CombineFunc ID
+}
+
+// Opcode returns [OpcodeCooperativeMatrixReduceEXT].
+func (*OpCooperativeMatrixReduceEXT) Opcode() Opcode { return OpcodeCooperativeMatrixReduceEXT }
+
+// Append adds the encoded instruction to dst.
+//
+//go:noinline
+func (i *OpCooperativeMatrixReduceEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 6<<16|uint32(OpcodeCooperativeMatrixReduceEXT), unsafe.Pointer(i))
+}
+
+// Decode fills i from an encoded instruction.
+//
+//go:noinline
+func (i *OpCooperativeMatrixReduceEXT) Decode(in Raw) error {
+	return decodeFlat(in, 6<<16|uint32(OpcodeCooperativeMatrixReduceEXT), unsafe.Pointer(i), "OpCooperativeMatrixReduceEXT")
+}
+
+// Emit adds the instruction to a stream or a builder, and returns its result.
+//
+//go:noinline
+func (i OpCooperativeMatrixReduceEXT) Emit(to Sink) ID {
+	return emitFlat(to, 6<<16|uint32(OpcodeCooperativeMatrixReduceEXT), unsafe.Pointer(&i), Form{Fields: "OpCooperativeMatrixReduceEXT Type Result Matrix Reduce CombineFunc", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b101010})
+}
+
+// OpcodeCooperativeMatrixPerElementOpEXT is the opcode of [OpCooperativeMatrixPerElementOpEXT].
+const OpcodeCooperativeMatrixPerElementOpEXT Opcode = 5369
+
+// OpcodeCooperativeMatrixPerElementOpNV is another name for [OpcodeCooperativeMatrixPerElementOpEXT].
+const OpcodeCooperativeMatrixPerElementOpNV = OpcodeCooperativeMatrixPerElementOpEXT
+
+// OpCooperativeMatrixPerElementOpNV is another name for [OpCooperativeMatrixPerElementOpEXT].
+type OpCooperativeMatrixPerElementOpNV = OpCooperativeMatrixPerElementOpEXT
+
+// OpCooperativeMatrixPerElementOpEXT is the instruction of opcode 5369.
+// It needs capability CooperativeMatrixPerElementOperationsEXT; is in no core version.
+type OpCooperativeMatrixPerElementOpEXT struct {
 	Type     ID
 	Result   ID // 0 lets Emit choose
 	Matrix   ID
@@ -152,38 +201,38 @@ type OpCooperativeMatrixPerElementOpNV struct {
 	Operands []ID
 }
 
-// Opcode returns [OpcodeCooperativeMatrixPerElementOpNV].
-func (*OpCooperativeMatrixPerElementOpNV) Opcode() Opcode {
-	return OpcodeCooperativeMatrixPerElementOpNV
+// Opcode returns [OpcodeCooperativeMatrixPerElementOpEXT].
+func (*OpCooperativeMatrixPerElementOpEXT) Opcode() Opcode {
+	return OpcodeCooperativeMatrixPerElementOpEXT
 }
 
 // Append adds the encoded instruction to dst.
 //
 //go:noinline
-func (i *OpCooperativeMatrixPerElementOpNV) Append(dst []uint32) ([]uint32, error) {
-	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeMatrixPerElementOpNV), uint32(i.Type), uint32(i.Result), uint32(i.Matrix), uint32(i.Func))}
+func (i *OpCooperativeMatrixPerElementOpEXT) Append(dst []uint32) ([]uint32, error) {
+	e := Encoder{Words: append(dst, uint32(OpcodeCooperativeMatrixPerElementOpEXT), uint32(i.Type), uint32(i.Result), uint32(i.Matrix), uint32(i.Func))}
 	e.IDs("Operands", i.Operands)
-	return e.End("OpCooperativeMatrixPerElementOpNV", len(dst))
+	return e.End("OpCooperativeMatrixPerElementOpEXT", len(dst))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
-func (i *OpCooperativeMatrixPerElementOpNV) Decode(in Raw) error {
-	if len(in) < 5 || !in.Is(OpcodeCooperativeMatrixPerElementOpNV) {
-		return in.Mismatch("OpCooperativeMatrixPerElementOpNV")
+func (i *OpCooperativeMatrixPerElementOpEXT) Decode(in Raw) error {
+	if len(in) < 5 || !in.Is(OpcodeCooperativeMatrixPerElementOpEXT) {
+		return in.Mismatch("OpCooperativeMatrixPerElementOpEXT")
 	}
-	*i = OpCooperativeMatrixPerElementOpNV{Type: ID(in[1]), Result: ID(in[2]), Matrix: ID(in[3]), Func: ID(in[4])}
+	*i = OpCooperativeMatrixPerElementOpEXT{Type: ID(in[1]), Result: ID(in[2]), Matrix: ID(in[3]), Func: ID(in[4])}
 	d := Decoder{Words: in[5:]}
 	i.Operands = d.IDs()
-	return d.End("OpCooperativeMatrixPerElementOpNV")
+	return d.End("OpCooperativeMatrixPerElementOpEXT")
 }
 
 // Emit adds the instruction to a stream or a builder, and returns its result.
 //
 //go:noinline
-func (i OpCooperativeMatrixPerElementOpNV) Emit(to Sink) ID {
+func (i OpCooperativeMatrixPerElementOpEXT) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixPerElementOpNV Type Result Matrix Func", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpCooperativeMatrixPerElementOpEXT Type Result Matrix Func", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
 }

@@ -2091,6 +2091,60 @@ func (i OpImageBlockMatchGatherSADQCOM) Emit(to Sink) ID {
 	return emitFlat(to, 8<<16|uint32(OpcodeImageBlockMatchGatherSADQCOM), unsafe.Pointer(&i), Form{Fields: "OpImageBlockMatchGatherSADQCOM Type Result TargetSampledImage TargetCoordinates ReferenceSampledImage ReferenceCoordinates BlockSize", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11111010})
 }
 
+// OpcodeImageGatherQCOM is the opcode of [OpImageGatherQCOM].
+const OpcodeImageGatherQCOM Opcode = 4545
+
+// OpImageGatherQCOM is the instruction of opcode 4545.
+// It needs capability ImageGatherLinearQCOM or ImageGatherExtendedModesQCOM; is in no core version.
+type OpImageGatherQCOM struct {
+	Type          ID
+	Result        ID // 0 lets Emit choose
+	SampledImage  ID
+	Coordinate    ID
+	Component     ID
+	Mode          ID
+	ImageOperands ImageOperandsArgs // optional
+}
+
+// Opcode returns [OpcodeImageGatherQCOM].
+func (*OpImageGatherQCOM) Opcode() Opcode { return OpcodeImageGatherQCOM }
+
+// Append adds the encoded instruction to dst.
+//
+//go:noinline
+func (i *OpImageGatherQCOM) Append(dst []uint32) ([]uint32, error) {
+	e := Encoder{Words: append(dst, uint32(OpcodeImageGatherQCOM), uint32(i.Type), uint32(i.Result), uint32(i.SampledImage), uint32(i.Coordinate), uint32(i.Component), uint32(i.Mode))}
+	if i.ImageOperands.Mask != 0 || i.ImageOperands.Present || i.ImageOperands.Bits() != 0 {
+		i.ImageOperands.To(&e, "ImageOperands")
+	}
+	return e.End("OpImageGatherQCOM", len(dst))
+}
+
+// Decode fills i from an encoded instruction.
+//
+//go:noinline
+func (i *OpImageGatherQCOM) Decode(in Raw) error {
+	if len(in) < 7 || !in.Is(OpcodeImageGatherQCOM) {
+		return in.Mismatch("OpImageGatherQCOM")
+	}
+	*i = OpImageGatherQCOM{Type: ID(in[1]), Result: ID(in[2]), SampledImage: ID(in[3]), Coordinate: ID(in[4]), Component: ID(in[5]), Mode: ID(in[6])}
+	d := Decoder{Words: in[7:]}
+	if d.More() {
+		i.ImageOperands = ImageOperandsArgs{}.From(&d)
+		i.ImageOperands.Present = i.ImageOperands.Mask == 0
+	}
+	return d.End("OpImageGatherQCOM")
+}
+
+// Emit adds the instruction to a stream or a builder, and returns its result.
+//
+//go:noinline
+func (i OpImageGatherQCOM) Emit(to Sink) ID {
+	s := to.Stream()
+	words, err := i.Append(s.Words)
+	return s.Put(words, err, Form{Fields: "OpImageGatherQCOM Type Result SampledImage Coordinate Component Mode", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1111010})
+}
+
 // OpcodeImageSampleFootprintNV is the opcode of [OpImageSampleFootprintNV].
 const OpcodeImageSampleFootprintNV Opcode = 5283
 

@@ -767,7 +767,7 @@ func (i *OpUntypedAccessChainKHR) Decode(in Raw) error {
 func (i OpUntypedAccessChainKHR) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUntypedAccessChainKHR Type Result BaseType Base", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpUntypedAccessChainKHR Type Result BaseType Base", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeUntypedInBoundsAccessChainKHR is the opcode of [OpUntypedInBoundsAccessChainKHR].
@@ -814,7 +814,7 @@ func (i *OpUntypedInBoundsAccessChainKHR) Decode(in Raw) error {
 func (i OpUntypedInBoundsAccessChainKHR) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUntypedInBoundsAccessChainKHR Type Result BaseType Base", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+	return s.Put(words, err, Form{Fields: "OpUntypedInBoundsAccessChainKHR Type Result BaseType Base", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b11010})
 }
 
 // OpcodeUntypedPtrAccessChainKHR is the opcode of [OpUntypedPtrAccessChainKHR].
@@ -862,7 +862,7 @@ func (i *OpUntypedPtrAccessChainKHR) Decode(in Raw) error {
 func (i OpUntypedPtrAccessChainKHR) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUntypedPtrAccessChainKHR Type Result BaseType Base Element", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return s.Put(words, err, Form{Fields: "OpUntypedPtrAccessChainKHR Type Result BaseType Base Element", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b111010})
 }
 
 // OpcodeUntypedInBoundsPtrAccessChainKHR is the opcode of [OpUntypedInBoundsPtrAccessChainKHR].
@@ -912,7 +912,7 @@ func (i *OpUntypedInBoundsPtrAccessChainKHR) Decode(in Raw) error {
 func (i OpUntypedInBoundsPtrAccessChainKHR) Emit(to Sink) ID {
 	s := to.Stream()
 	words, err := i.Append(s.Words)
-	return s.Put(words, err, Form{Fields: "OpUntypedInBoundsPtrAccessChainKHR Type Result BaseType Base Element", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+	return s.Put(words, err, Form{Fields: "OpUntypedInBoundsPtrAccessChainKHR Type Result BaseType Base Element", Section: SectionFunction, Traits: HasType | HasResult | Specializable, IDs: 0b111010})
 }
 
 // OpcodeUntypedArrayLengthKHR is the opcode of [OpUntypedArrayLengthKHR].
@@ -1599,6 +1599,110 @@ func (i *OpUntypedVariableLengthArrayINTEL) Decode(in Raw) error {
 //go:noinline
 func (i OpUntypedVariableLengthArrayINTEL) Emit(to Sink) ID {
 	return emitFlat(to, 5<<16|uint32(OpcodeUntypedVariableLengthArrayINTEL), unsafe.Pointer(&i), Form{Fields: "OpUntypedVariableLengthArrayINTEL Type Result ElementType Length", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+}
+
+// OpcodePredicatedLoadINTEL is the opcode of [OpPredicatedLoadINTEL].
+const OpcodePredicatedLoadINTEL Opcode = 6258
+
+// OpPredicatedLoadINTEL is the instruction of opcode 6258.
+// It needs capability PredicatedIOINTEL; is in no core version.
+type OpPredicatedLoadINTEL struct {
+	Type         ID
+	Result       ID // 0 lets Emit choose
+	Pointer      ID
+	Predicate    ID
+	DefaultValue ID
+	MemoryAccess MemoryAccessArgs // optional
+}
+
+// Opcode returns [OpcodePredicatedLoadINTEL].
+func (*OpPredicatedLoadINTEL) Opcode() Opcode { return OpcodePredicatedLoadINTEL }
+
+// Append adds the encoded instruction to dst.
+//
+//go:noinline
+func (i *OpPredicatedLoadINTEL) Append(dst []uint32) ([]uint32, error) {
+	e := Encoder{Words: append(dst, uint32(OpcodePredicatedLoadINTEL), uint32(i.Type), uint32(i.Result), uint32(i.Pointer), uint32(i.Predicate), uint32(i.DefaultValue))}
+	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+		i.MemoryAccess.To(&e, "MemoryAccess")
+	}
+	return e.End("OpPredicatedLoadINTEL", len(dst))
+}
+
+// Decode fills i from an encoded instruction.
+//
+//go:noinline
+func (i *OpPredicatedLoadINTEL) Decode(in Raw) error {
+	if len(in) < 6 || !in.Is(OpcodePredicatedLoadINTEL) {
+		return in.Mismatch("OpPredicatedLoadINTEL")
+	}
+	*i = OpPredicatedLoadINTEL{Type: ID(in[1]), Result: ID(in[2]), Pointer: ID(in[3]), Predicate: ID(in[4]), DefaultValue: ID(in[5])}
+	d := Decoder{Words: in[6:]}
+	if d.More() {
+		i.MemoryAccess = MemoryAccessArgs{}.From(&d)
+		i.MemoryAccess.Present = i.MemoryAccess.Mask == 0
+	}
+	return d.End("OpPredicatedLoadINTEL")
+}
+
+// Emit adds the instruction to a stream or a builder, and returns its result.
+//
+//go:noinline
+func (i OpPredicatedLoadINTEL) Emit(to Sink) ID {
+	s := to.Stream()
+	words, err := i.Append(s.Words)
+	return s.Put(words, err, Form{Fields: "OpPredicatedLoadINTEL Type Result Pointer Predicate DefaultValue", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b111010})
+}
+
+// OpcodePredicatedStoreINTEL is the opcode of [OpPredicatedStoreINTEL].
+const OpcodePredicatedStoreINTEL Opcode = 6259
+
+// OpPredicatedStoreINTEL is the instruction of opcode 6259.
+// It needs capability PredicatedIOINTEL; is in no core version.
+type OpPredicatedStoreINTEL struct {
+	Pointer      ID
+	Object       ID
+	Predicate    ID
+	MemoryAccess MemoryAccessArgs // optional
+}
+
+// Opcode returns [OpcodePredicatedStoreINTEL].
+func (*OpPredicatedStoreINTEL) Opcode() Opcode { return OpcodePredicatedStoreINTEL }
+
+// Append adds the encoded instruction to dst.
+//
+//go:noinline
+func (i *OpPredicatedStoreINTEL) Append(dst []uint32) ([]uint32, error) {
+	e := Encoder{Words: append(dst, uint32(OpcodePredicatedStoreINTEL), uint32(i.Pointer), uint32(i.Object), uint32(i.Predicate))}
+	if i.MemoryAccess.Mask != 0 || i.MemoryAccess.Present || i.MemoryAccess.Bits() != 0 {
+		i.MemoryAccess.To(&e, "MemoryAccess")
+	}
+	return e.End("OpPredicatedStoreINTEL", len(dst))
+}
+
+// Decode fills i from an encoded instruction.
+//
+//go:noinline
+func (i *OpPredicatedStoreINTEL) Decode(in Raw) error {
+	if len(in) < 4 || !in.Is(OpcodePredicatedStoreINTEL) {
+		return in.Mismatch("OpPredicatedStoreINTEL")
+	}
+	*i = OpPredicatedStoreINTEL{Pointer: ID(in[1]), Object: ID(in[2]), Predicate: ID(in[3])}
+	d := Decoder{Words: in[4:]}
+	if d.More() {
+		i.MemoryAccess = MemoryAccessArgs{}.From(&d)
+		i.MemoryAccess.Present = i.MemoryAccess.Mask == 0
+	}
+	return d.End("OpPredicatedStoreINTEL")
+}
+
+// Emit adds the instruction to a stream or a builder.
+//
+//go:noinline
+func (i OpPredicatedStoreINTEL) Emit(to Sink) {
+	s := to.Stream()
+	words, err := i.Append(s.Words)
+	s.Put(words, err, Form{Fields: "OpPredicatedStoreINTEL Pointer Object Predicate", Section: SectionFunction, IDs: 0b1110})
 }
 
 // OpcodeMaskedGatherINTEL is the opcode of [OpMaskedGatherINTEL].

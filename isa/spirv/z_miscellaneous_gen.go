@@ -202,6 +202,44 @@ func (i OpFreezeKHR) Emit(to Sink) ID {
 	return emitFlat(to, 4<<16|uint32(OpcodeFreezeKHR), unsafe.Pointer(&i), Form{Fields: "OpFreezeKHR Type Result Value", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b1010})
 }
 
+// OpcodeCooperativeMatrixGetCoordinateEXT is the opcode of [OpCooperativeMatrixGetCoordinateEXT].
+const OpcodeCooperativeMatrixGetCoordinateEXT Opcode = 5363
+
+// OpCooperativeMatrixGetCoordinateEXT is the instruction of opcode 5363.
+// It needs capability CooperativeMatrixGetCoordinateEXT; is in no core version.
+type OpCooperativeMatrixGetCoordinateEXT struct {
+	Type   ID
+	Result ID // 0 lets Emit choose
+	Matrix ID
+	Index  ID
+}
+
+// Opcode returns [OpcodeCooperativeMatrixGetCoordinateEXT].
+func (*OpCooperativeMatrixGetCoordinateEXT) Opcode() Opcode {
+	return OpcodeCooperativeMatrixGetCoordinateEXT
+}
+
+// Append adds the encoded instruction to dst.
+//
+//go:noinline
+func (i *OpCooperativeMatrixGetCoordinateEXT) Append(dst []uint32) ([]uint32, error) {
+	return appendFlat(dst, 5<<16|uint32(OpcodeCooperativeMatrixGetCoordinateEXT), unsafe.Pointer(i))
+}
+
+// Decode fills i from an encoded instruction.
+//
+//go:noinline
+func (i *OpCooperativeMatrixGetCoordinateEXT) Decode(in Raw) error {
+	return decodeFlat(in, 5<<16|uint32(OpcodeCooperativeMatrixGetCoordinateEXT), unsafe.Pointer(i), "OpCooperativeMatrixGetCoordinateEXT")
+}
+
+// Emit adds the instruction to a stream or a builder, and returns its result.
+//
+//go:noinline
+func (i OpCooperativeMatrixGetCoordinateEXT) Emit(to Sink) ID {
+	return emitFlat(to, 5<<16|uint32(OpcodeCooperativeMatrixGetCoordinateEXT), unsafe.Pointer(&i), Form{Fields: "OpCooperativeMatrixGetCoordinateEXT Type Result Matrix Index", Section: SectionFunction, Traits: HasType | HasResult, IDs: 0b11010})
+}
+
 // OpcodeAssumeTrueKHR is the opcode of [OpAssumeTrueKHR].
 const OpcodeAssumeTrueKHR Opcode = 5630
 

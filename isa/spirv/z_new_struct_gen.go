@@ -721,6 +721,8 @@ func New(op Opcode) Decodable {
 		return new(OpGraphEndARM)
 	case OpcodeTypeGraphARM:
 		return new(OpTypeGraphARM)
+	case OpcodeBitcastExtractEXT:
+		return new(OpBitcastExtractEXT)
 	case OpcodeTerminateInvocation:
 		return new(OpTerminateInvocation)
 	case OpcodeTypeUntypedPointerKHR:
@@ -829,12 +831,16 @@ func New(op Opcode) Decodable {
 		return new(OpImageBlockMatchGatherSSDQCOM)
 	case OpcodeImageBlockMatchGatherSADQCOM:
 		return new(OpImageBlockMatchGatherSADQCOM)
+	case OpcodeBFloat16MulAddQCOM:
+		return new(OpBFloat16MulAddQCOM)
 	case OpcodeCompositeConstructCoopMatQCOM:
 		return new(OpCompositeConstructCoopMatQCOM)
 	case OpcodeCompositeExtractCoopMatQCOM:
 		return new(OpCompositeExtractCoopMatQCOM)
 	case OpcodeExtractSubArrayQCOM:
 		return new(OpExtractSubArrayQCOM)
+	case OpcodeImageGatherQCOM:
+		return new(OpImageGatherQCOM)
 	case OpcodeGroupIAddNonUniformAMD:
 		return new(OpGroupIAddNonUniformAMD)
 	case OpcodeGroupFAddNonUniformAMD:
@@ -975,8 +981,8 @@ func New(op Opcode) Decodable {
 		return new(OpCooperativeVectorReduceSumAccumulateNV)
 	case OpcodeCooperativeVectorMatrixMulAddNV:
 		return new(OpCooperativeVectorMatrixMulAddNV)
-	case OpcodeCooperativeMatrixConvertNV:
-		return new(OpCooperativeMatrixConvertNV)
+	case OpcodeCooperativeMatrixConvertUseEXT:
+		return new(OpCooperativeMatrixConvertUseEXT)
 	case OpcodeEmitMeshTasksEXT:
 		return new(OpEmitMeshTasksEXT)
 	case OpcodeSetMeshOutputsEXT:
@@ -1097,18 +1103,20 @@ func New(op Opcode) Decodable {
 		return new(OpCooperativeMatrixMulAddNV)
 	case OpcodeCooperativeMatrixLengthNV:
 		return new(OpCooperativeMatrixLengthNV)
+	case OpcodeCooperativeMatrixGetCoordinateEXT:
+		return new(OpCooperativeMatrixGetCoordinateEXT)
 	case OpcodeBeginInvocationInterlockEXT:
 		return new(OpBeginInvocationInterlockEXT)
 	case OpcodeEndInvocationInterlockEXT:
 		return new(OpEndInvocationInterlockEXT)
-	case OpcodeCooperativeMatrixReduceNV:
-		return new(OpCooperativeMatrixReduceNV)
+	case OpcodeCooperativeMatrixReduceEXT:
+		return new(OpCooperativeMatrixReduceEXT)
 	case OpcodeCooperativeMatrixLoadTensorNV:
 		return new(OpCooperativeMatrixLoadTensorNV)
 	case OpcodeCooperativeMatrixStoreTensorNV:
 		return new(OpCooperativeMatrixStoreTensorNV)
-	case OpcodeCooperativeMatrixPerElementOpNV:
-		return new(OpCooperativeMatrixPerElementOpNV)
+	case OpcodeCooperativeMatrixPerElementOpEXT:
+		return new(OpCooperativeMatrixPerElementOpEXT)
 	case OpcodeTypeTensorLayoutNV:
 		return new(OpTypeTensorLayoutNV)
 	case OpcodeTypeTensorViewNV:
@@ -1665,10 +1673,10 @@ func New(op Opcode) Decodable {
 		return new(OpConvertFToBF16INTEL)
 	case OpcodeConvertBF16ToFINTEL:
 		return new(OpConvertBF16ToFINTEL)
-	case OpcodeControlBarrierArriveINTEL:
-		return new(OpControlBarrierArriveINTEL)
-	case OpcodeControlBarrierWaitINTEL:
-		return new(OpControlBarrierWaitINTEL)
+	case OpcodeControlBarrierArriveEXT:
+		return new(OpControlBarrierArriveEXT)
+	case OpcodeControlBarrierWaitEXT:
+		return new(OpControlBarrierWaitEXT)
 	case OpcodeArithmeticFenceEXT:
 		return new(OpArithmeticFenceEXT)
 	case OpcodeTaskSequenceCreateALTERA:
@@ -1713,6 +1721,10 @@ func New(op Opcode) Decodable {
 		return new(OpSpecConstantCapabilitiesINTEL)
 	case OpcodeConditionalCopyObjectINTEL:
 		return new(OpConditionalCopyObjectINTEL)
+	case OpcodePredicatedLoadINTEL:
+		return new(OpPredicatedLoadINTEL)
+	case OpcodePredicatedStoreINTEL:
+		return new(OpPredicatedStoreINTEL)
 	case OpcodeGroupIMulKHR:
 		return new(OpGroupIMulKHR)
 	case OpcodeGroupFMulKHR:

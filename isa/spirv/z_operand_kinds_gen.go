@@ -392,6 +392,9 @@ const LoopControlMaxReinvocationDelayALTERA LoopControl = 0x2000000
 // LoopControlMaxReinvocationDelayINTEL is another name for [LoopControlMaxReinvocationDelayALTERA].
 const LoopControlMaxReinvocationDelayINTEL = LoopControlMaxReinvocationDelayALTERA
 
+// LoopControlMultipleWaitQueuesQCOM is in every version.
+const LoopControlMultipleWaitQueuesQCOM LoopControl = 0x10000000
+
 // LoopControlArgs is a [LoopControl] with the parameters of its bits.
 // A parameter that is not 0 sets its bit, whether or not Mask has it.
 type LoopControlArgs struct {
@@ -441,6 +444,9 @@ type LoopControlArgs struct {
 
 	// MaxReinvocationDelayALTERA is a parameter of [LoopControlMaxReinvocationDelayALTERA].
 	MaxReinvocationDelayALTERA uint32
+
+	// MultipleWaitQueuesQCOM is a parameter of [LoopControlMultipleWaitQueuesQCOM].
+	MultipleWaitQueuesQCOM uint32
 
 	// Present writes an optional operand even if no bit is set.
 	Present bool
@@ -497,6 +503,9 @@ func (a *LoopControlArgs) Bits() LoopControl {
 	if a.MaxReinvocationDelayALTERA != 0 {
 		mask |= LoopControlMaxReinvocationDelayALTERA
 	}
+	if a.MultipleWaitQueuesQCOM != 0 {
+		mask |= LoopControlMultipleWaitQueuesQCOM
+	}
 	return mask
 }
 
@@ -549,8 +558,11 @@ func (a *LoopControlArgs) To(e *Encoder, field string) {
 	if mask&LoopControlMaxReinvocationDelayALTERA != 0 {
 		e.Word(a.MaxReinvocationDelayALTERA)
 	}
+	if mask&LoopControlMultipleWaitQueuesQCOM != 0 {
+		e.Word(a.MultipleWaitQueuesQCOM)
+	}
 	if len(a.Extra) > 0 {
-		e.Extra(field, uint32(mask&^0x3ff01ff), uint32(mask&0x37f01f8), a.Extra)
+		e.Extra(field, uint32(mask&^0x13ff01ff), uint32(mask&0x137f01f8), a.Extra)
 	}
 }
 
@@ -602,7 +614,10 @@ func (LoopControlArgs) From(d *Decoder) (a LoopControlArgs) {
 	if a.Mask&LoopControlMaxReinvocationDelayALTERA != 0 {
 		a.MaxReinvocationDelayALTERA = d.Word()
 	}
-	a.Extra = d.Extra(uint32(a.Mask&^0x3ff01ff), uint32(a.Mask&0x37f01f8))
+	if a.Mask&LoopControlMultipleWaitQueuesQCOM != 0 {
+		a.MultipleWaitQueuesQCOM = d.Word()
+	}
+	a.Extra = d.Extra(uint32(a.Mask&^0x13ff01ff), uint32(a.Mask&0x137f01f8))
 	return a
 }
 
@@ -886,8 +901,11 @@ const RayFlagsSkipBuiltinPrimitivesNV = RayFlagsSkipTrianglesKHR
 // RayFlagsSkipAABBsKHR needs capability RayTraversalPrimitiveCullingKHR; is in no core version.
 const RayFlagsSkipAABBsKHR RayFlags = 0x200
 
-// RayFlagsForceOpacityMicromap2StateEXT needs capability RayTracingOpacityMicromapEXT; is in no core version.
-const RayFlagsForceOpacityMicromap2StateEXT RayFlags = 0x400
+// RayFlagsForceOpacityMicromap2StateKHR needs capability RayTracingOpacityMicromapKHR; is in no core version.
+const RayFlagsForceOpacityMicromap2StateKHR RayFlags = 0x400
+
+// RayFlagsForceOpacityMicromap2StateEXT is another name for [RayFlagsForceOpacityMicromap2StateKHR].
+const RayFlagsForceOpacityMicromap2StateEXT = RayFlagsForceOpacityMicromap2StateKHR
 
 // FragmentShadingRate is a mask, whose bits combine with |.
 type FragmentShadingRate uint32
@@ -969,6 +987,12 @@ const SourceLanguageZig SourceLanguage = 12
 
 // SourceLanguageRust is in every version.
 const SourceLanguageRust SourceLanguage = 13
+
+// SourceLanguagePred is in every version.
+const SourceLanguagePred SourceLanguage = 14
+
+// SourceLanguageApilaJai is in every version.
+const SourceLanguageApilaJai SourceLanguage = 15
 
 // ExecutionModel is an enum.
 type ExecutionModel uint32
@@ -1323,6 +1347,12 @@ func ExecutionModeTileShadingRateQCOMWith(xRate uint32, yRate uint32, zRate uint
 	return ExecutionModeTileShadingRateQCOM.With(xRate, yRate, zRate)
 }
 
+// ExecutionModeSubgroupSizeHalfQCOM needs capability SubgroupSizeQCOM; is in no core version.
+const ExecutionModeSubgroupSizeHalfQCOM ExecutionMode = 4507
+
+// ExecutionModeSubgroupSizeFullQCOM needs capability SubgroupSizeQCOM; is in no core version.
+const ExecutionModeSubgroupSizeFullQCOM ExecutionMode = 4508
+
 // ExecutionModeEarlyAndLateFragmentTestsAMD needs capability Shader; needs SPV_AMD_shader_early_and_late_fragment_tests.
 const ExecutionModeEarlyAndLateFragmentTestsAMD ExecutionMode = 5017
 
@@ -1554,6 +1584,14 @@ func ExecutionModeFPFastMathDefaultWith(targetType ID, fastMathMode ID) Executio
 	return ExecutionModeFPFastMathDefault.With(uint32(targetType), uint32(fastMathMode))
 }
 
+// ExecutionModeOpacityMicromapIdKHR needs capability RayTracingOpacityMicromapExecutionModeKHR; is in no core version.
+const ExecutionModeOpacityMicromapIdKHR ExecutionMode = 6031
+
+// ExecutionModeOpacityMicromapIdKHRWith returns [ExecutionModeOpacityMicromapIdKHR] with its parameters.
+func ExecutionModeOpacityMicromapIdKHRWith(enable ID) ExecutionModeArgs {
+	return ExecutionModeOpacityMicromapIdKHR.With(uint32(enable))
+}
+
 // ExecutionModeStreamingInterfaceINTEL needs capability FPGAKernelAttributesINTEL; is in no core version.
 const ExecutionModeStreamingInterfaceINTEL ExecutionMode = 6154
 
@@ -1715,6 +1753,10 @@ func (v ExecutionMode) parameterWords() (words int, exact bool) {
 		return 0, true
 	case ExecutionModeTileShadingRateQCOM:
 		return 3, true
+	case ExecutionModeSubgroupSizeHalfQCOM:
+		return 0, true
+	case ExecutionModeSubgroupSizeFullQCOM:
+		return 0, true
 	case ExecutionModeEarlyAndLateFragmentTestsAMD:
 		return 0, true
 	case ExecutionModeStencilRefReplacingEXT:
@@ -1799,6 +1841,8 @@ func (v ExecutionMode) parameterWords() (words int, exact bool) {
 		return 0, true
 	case ExecutionModeFPFastMathDefault:
 		return 2, true
+	case ExecutionModeOpacityMicromapIdKHR:
+		return 1, true
 	case ExecutionModeStreamingInterfaceINTEL:
 		return 1, true
 	case ExecutionModeRegisterMapInterfaceINTEL:
@@ -2401,6 +2445,9 @@ const LinkageTypeImport LinkageType = 1
 // LinkageTypeLinkOnceODR needs capability Linkage; needs SPV_KHR_linkonce_odr.
 const LinkageTypeLinkOnceODR LinkageType = 2
 
+// LinkageTypeWeakAMD needs capability WeakLinkageAMD; is in no core version.
+const LinkageTypeWeakAMD LinkageType = 3
+
 // AccessQualifier is an enum.
 type AccessQualifier uint32
 
@@ -2912,6 +2959,9 @@ const DecorationBoundSamplerNV Decoration = 5400
 
 // DecorationBoundImageNV needs capability BindlessTextureNV; is in no core version.
 const DecorationBoundImageNV Decoration = 5401
+
+// DecorationCooperativeMatrixTransposeEXT needs capability CooperativeMatrixConversionsEXT; is in no core version.
+const DecorationCooperativeMatrixTransposeEXT Decoration = 5440
 
 // DecorationSIMTCallINTEL needs capability VectorComputeINTEL; is in no core version.
 const DecorationSIMTCallINTEL Decoration = 5599
@@ -3633,6 +3683,14 @@ func DecorationCacheControlStoreINTELWith(cacheLevel uint32, cacheControl StoreC
 	return DecorationCacheControlStoreINTEL.With(cacheLevel, uint32(cacheControl))
 }
 
+// DecorationIntrinsicSAMSUNG needs capability IntrinsicSAMSUNG; is in no core version.
+const DecorationIntrinsicSAMSUNG Decoration = 7040
+
+// DecorationIntrinsicSAMSUNGWith returns [DecorationIntrinsicSAMSUNG] with its parameters.
+func DecorationIntrinsicSAMSUNGWith(intrinsicID uint32) DecorationArgs {
+	return DecorationIntrinsicSAMSUNG.With(intrinsicID)
+}
+
 // DecorationArgs is a [Decoration] with its parameters. Each enumerant that has
 // some has a function, named after it and ending in With, that takes them by type.
 type DecorationArgs struct {
@@ -3814,6 +3872,8 @@ func (v Decoration) parameterWords() (words int, exact bool) {
 		return 0, true
 	case DecorationBoundImageNV:
 		return 0, true
+	case DecorationCooperativeMatrixTransposeEXT:
+		return 0, true
 	case DecorationSIMTCallINTEL:
 		return 1, true
 	case DecorationReferencedIndirectlyINTEL:
@@ -3946,6 +4006,8 @@ func (v Decoration) parameterWords() (words int, exact bool) {
 		return 2, true
 	case DecorationCacheControlStoreINTEL:
 		return 2, true
+	case DecorationIntrinsicSAMSUNG:
+		return 1, true
 	}
 	return 0, false
 }
@@ -4752,6 +4814,21 @@ const CapabilityFloat8EXT Capability = 4212
 // CapabilityFloat8CooperativeMatrixEXT implies Float8EXT and CooperativeMatrixKHR; needs SPV_EXT_float8.
 const CapabilityFloat8CooperativeMatrixEXT Capability = 4213
 
+// CapabilityFloat6EXT needs SPV_EXT_ocp_microscaling_types.
+const CapabilityFloat6EXT Capability = 4228
+
+// CapabilityFloat4EXT needs SPV_EXT_ocp_microscaling_types.
+const CapabilityFloat4EXT Capability = 4229
+
+// CapabilityFloat8UnsignedE8M0EXT needs SPV_EXT_ocp_microscaling_types.
+const CapabilityFloat8UnsignedE8M0EXT Capability = 4230
+
+// CapabilityMXInt8EXT needs SPV_EXT_ocp_microscaling_types.
+const CapabilityMXInt8EXT Capability = 4231
+
+// CapabilityBitcastExtractEXT needs SPV_EXT_ocp_microscaling_types.
+const CapabilityBitcastExtractEXT Capability = 4232
+
 // CapabilityFragmentShadingRateKHR implies Shader; needs SPV_KHR_fragment_shading_rate.
 const CapabilityFragmentShadingRateKHR Capability = 4422
 
@@ -4866,6 +4943,21 @@ const CapabilityCooperativeMatrixConversionQCOM Capability = 4496
 // CapabilityTextureBlockMatch2QCOM needs SPV_QCOM_image_processing2.
 const CapabilityTextureBlockMatch2QCOM Capability = 4498
 
+// CapabilityBFloat16MulAddQCOM needs SPV_QCOM_bfloat16_muladd.
+const CapabilityBFloat16MulAddQCOM Capability = 4504
+
+// CapabilitySubgroupSizeQCOM needs SPV_QCOM_subgroup_size.
+const CapabilitySubgroupSizeQCOM Capability = 4506
+
+// CapabilityMultipleWaitQueuesQCOM needs SPV_QCOM_multiple_wait_queues.
+const CapabilityMultipleWaitQueuesQCOM Capability = 4539
+
+// CapabilityImageGatherLinearQCOM needs SPV_QCOM_image_processing3.
+const CapabilityImageGatherLinearQCOM Capability = 4543
+
+// CapabilityImageGatherExtendedModesQCOM needs SPV_QCOM_image_processing3.
+const CapabilityImageGatherExtendedModesQCOM Capability = 4544
+
 // CapabilityFloat16ImageAMD implies Shader; needs SPV_AMD_gpu_shader_half_float_fetch.
 const CapabilityFloat16ImageAMD Capability = 5008
 
@@ -4881,7 +4973,7 @@ const CapabilityStencilExportEXT Capability = 5013
 // CapabilityImageReadWriteLodAMD implies Shader; needs SPV_AMD_shader_image_load_store_lod.
 const CapabilityImageReadWriteLodAMD Capability = 5015
 
-// CapabilityInt64ImageEXT implies Shader; needs SPV_EXT_shader_image_int64.
+// CapabilityInt64ImageEXT implies Int64; needs SPV_EXT_shader_image_int64.
 const CapabilityInt64ImageEXT Capability = 5016
 
 // CapabilityShaderClockKHR needs SPV_KHR_shader_clock.
@@ -4919,6 +5011,9 @@ const CapabilityConstantDataKHR Capability = 5146
 
 // CapabilityPoisonFreezeKHR needs SPV_KHR_poison_freeze; is provisional.
 const CapabilityPoisonFreezeKHR Capability = 5156
+
+// CapabilityWeakLinkageAMD implies Linkage; needs SPV_AMD_weak_linkage.
+const CapabilityWeakLinkageAMD Capability = 5181
 
 // CapabilitySampleMaskOverrideCoverageNV implies SampleRateShading; needs SPV_NV_sample_mask_override_coverage.
 const CapabilitySampleMaskOverrideCoverageNV Capability = 5249
@@ -5109,8 +5204,11 @@ const CapabilityDemoteToHelperInvocationEXT = CapabilityDemoteToHelperInvocation
 // CapabilityDisplacementMicromapNV implies Shader; needs SPV_NV_displacement_micromap.
 const CapabilityDisplacementMicromapNV Capability = 5380
 
-// CapabilityRayTracingOpacityMicromapEXT implies Shader; needs SPV_EXT_opacity_micromap.
-const CapabilityRayTracingOpacityMicromapEXT Capability = 5381
+// CapabilityRayTracingOpacityMicromapKHR implies Shader; needs SPV_KHR_opacity_micromap or SPV_EXT_opacity_micromap.
+const CapabilityRayTracingOpacityMicromapKHR Capability = 5381
+
+// CapabilityRayTracingOpacityMicromapEXT is another name for [CapabilityRayTracingOpacityMicromapKHR].
+const CapabilityRayTracingOpacityMicromapEXT = CapabilityRayTracingOpacityMicromapKHR
 
 // CapabilityShaderInvocationReorderNV implies RayTracingKHR; needs SPV_NV_shader_invocation_reorder.
 const CapabilityShaderInvocationReorderNV Capability = 5383
@@ -5151,14 +5249,23 @@ const CapabilityLongVectorEXT Capability = 5425
 // CapabilityShader64BitIndexingEXT needs SPV_EXT_shader_64bit_indexing.
 const CapabilityShader64BitIndexingEXT Capability = 5426
 
-// CapabilityCooperativeMatrixReductionsNV needs SPV_NV_cooperative_matrix2.
-const CapabilityCooperativeMatrixReductionsNV Capability = 5430
+// CapabilityCooperativeMatrixConversionsEXT needs SPV_EXT_cooperative_matrix_maintenance1.
+const CapabilityCooperativeMatrixConversionsEXT Capability = 5429
+
+// CapabilityCooperativeMatrixReductionsEXT needs SPV_EXT_cooperative_matrix_maintenance1 or SPV_NV_cooperative_matrix2.
+const CapabilityCooperativeMatrixReductionsEXT Capability = 5430
+
+// CapabilityCooperativeMatrixReductionsNV is another name for [CapabilityCooperativeMatrixReductionsEXT].
+const CapabilityCooperativeMatrixReductionsNV = CapabilityCooperativeMatrixReductionsEXT
 
 // CapabilityCooperativeMatrixConversionsNV needs SPV_NV_cooperative_matrix2.
 const CapabilityCooperativeMatrixConversionsNV Capability = 5431
 
-// CapabilityCooperativeMatrixPerElementOperationsNV needs SPV_NV_cooperative_matrix2.
-const CapabilityCooperativeMatrixPerElementOperationsNV Capability = 5432
+// CapabilityCooperativeMatrixPerElementOperationsEXT needs SPV_EXT_cooperative_matrix_maintenance1 or SPV_NV_cooperative_matrix2.
+const CapabilityCooperativeMatrixPerElementOperationsEXT Capability = 5432
+
+// CapabilityCooperativeMatrixPerElementOperationsNV is another name for [CapabilityCooperativeMatrixPerElementOperationsEXT].
+const CapabilityCooperativeMatrixPerElementOperationsNV = CapabilityCooperativeMatrixPerElementOperationsEXT
 
 // CapabilityCooperativeMatrixTensorAddressingNV needs SPV_NV_cooperative_matrix2.
 const CapabilityCooperativeMatrixTensorAddressingNV Capability = 5433
@@ -5172,8 +5279,14 @@ const CapabilityCooperativeVectorTrainingNV Capability = 5435
 // CapabilityRayTracingClusterAccelerationStructureNV implies RayTracingKHR; needs SPV_NV_cluster_acceleration_structure.
 const CapabilityRayTracingClusterAccelerationStructureNV Capability = 5437
 
+// CapabilityCooperativeMatrixGetCoordinateEXT needs SPV_EXT_cooperative_matrix_maintenance1.
+const CapabilityCooperativeMatrixGetCoordinateEXT Capability = 5438
+
 // CapabilityTensorAddressingNV needs SPV_NV_tensor_addressing.
 const CapabilityTensorAddressingNV Capability = 5439
+
+// CapabilityCooperativeMatrixDecodeVectorNV implies CooperativeMatrixBlockLoadsNV; needs SPV_NV_cooperative_matrix_decode_vector.
+const CapabilityCooperativeMatrixDecodeVectorNV Capability = 5447
 
 // CapabilitySubgroupShuffleINTEL needs SPV_INTEL_subgroups.
 const CapabilitySubgroupShuffleINTEL Capability = 5568
@@ -5394,6 +5507,9 @@ const CapabilityFloatControls2 Capability = 6029
 // CapabilityFMAKHR needs SPV_KHR_fma.
 const CapabilityFMAKHR Capability = 6030
 
+// CapabilityRayTracingOpacityMicromapExecutionModeKHR implies Shader; needs SPV_KHR_opacity_micromap.
+const CapabilityRayTracingOpacityMicromapExecutionModeKHR Capability = 6032
+
 // CapabilityAtomicFloat32AddEXT needs SPV_EXT_shader_atomic_float_add.
 const CapabilityAtomicFloat32AddEXT Capability = 6033
 
@@ -5418,8 +5534,11 @@ const CapabilityDebugInfoModuleINTEL Capability = 6114
 // CapabilityBFloat16ConversionINTEL needs SPV_INTEL_bfloat16_conversion.
 const CapabilityBFloat16ConversionINTEL Capability = 6115
 
-// CapabilitySplitBarrierINTEL needs SPV_INTEL_split_barrier.
-const CapabilitySplitBarrierINTEL Capability = 6141
+// CapabilitySplitBarrierEXT needs SPV_EXT_split_barrier or SPV_INTEL_split_barrier.
+const CapabilitySplitBarrierEXT Capability = 6141
+
+// CapabilitySplitBarrierINTEL is another name for [CapabilitySplitBarrierEXT].
+const CapabilitySplitBarrierINTEL = CapabilitySplitBarrierEXT
 
 // CapabilityArithmeticFenceEXT needs SPV_EXT_arithmetic_fence.
 const CapabilityArithmeticFenceEXT Capability = 6144
@@ -5490,6 +5609,12 @@ const CapabilitySpecConditionalINTEL Capability = 6245
 // CapabilityFunctionVariantsINTEL implies SpecConditionalINTEL; needs SPV_INTEL_function_variants; is provisional.
 const CapabilityFunctionVariantsINTEL Capability = 6246
 
+// CapabilityPredicatedIOINTEL needs SPV_INTEL_predicated_io.
+const CapabilityPredicatedIOINTEL Capability = 6257
+
+// CapabilityRoundedDivideSqrtINTEL needs SPV_INTEL_rounded_divide_sqrt.
+const CapabilityRoundedDivideSqrtINTEL Capability = 6265
+
 // CapabilityGroupUniformArithmeticKHR needs SPV_KHR_uniform_group_instructions.
 const CapabilityGroupUniformArithmeticKHR Capability = 6400
 
@@ -5519,6 +5644,9 @@ const CapabilityDotProductBFloat16AccVALVE Capability = 6914
 
 // CapabilityDotProductFloat8AccFloat32VALVE implies Float8EXT; needs SPV_VALVE_mixed_float_dot_product.
 const CapabilityDotProductFloat8AccFloat32VALVE Capability = 6915
+
+// CapabilityIntrinsicSAMSUNG needs SPV_SAMSUNG_intrinsic.
+const CapabilityIntrinsicSAMSUNG Capability = 7041
 
 // RayQueryIntersection is an enum.
 type RayQueryIntersection uint32
@@ -5691,6 +5819,9 @@ const TensorAddressingOperandsTensorView TensorAddressingOperands = 0x1
 // TensorAddressingOperandsDecodeFunc needs capability CooperativeMatrixBlockLoadsNV; is in no core version.
 const TensorAddressingOperandsDecodeFunc TensorAddressingOperands = 0x2
 
+// TensorAddressingOperandsDecodeVectorFunc needs capability CooperativeMatrixDecodeVectorNV; is in no core version.
+const TensorAddressingOperandsDecodeVectorFunc TensorAddressingOperands = 0x4
+
 // TensorAddressingOperandsArgs is a [TensorAddressingOperands] with the parameters of its bits.
 // A parameter that is not 0 sets its bit, whether or not Mask has it.
 type TensorAddressingOperandsArgs struct {
@@ -5701,6 +5832,9 @@ type TensorAddressingOperandsArgs struct {
 
 	// DecodeFunc is a parameter of [TensorAddressingOperandsDecodeFunc].
 	DecodeFunc ID
+
+	// DecodeVectorFunc is a parameter of [TensorAddressingOperandsDecodeVectorFunc].
+	DecodeVectorFunc ID
 
 	// Present writes an optional operand even if no bit is set.
 	Present bool
@@ -5718,6 +5852,9 @@ func (a *TensorAddressingOperandsArgs) Bits() TensorAddressingOperands {
 	if a.DecodeFunc != 0 {
 		mask |= TensorAddressingOperandsDecodeFunc
 	}
+	if a.DecodeVectorFunc != 0 {
+		mask |= TensorAddressingOperandsDecodeVectorFunc
+	}
 	return mask
 }
 
@@ -5731,8 +5868,11 @@ func (a *TensorAddressingOperandsArgs) To(e *Encoder, field string) {
 	if mask&TensorAddressingOperandsDecodeFunc != 0 {
 		e.ID("DecodeFunc", a.DecodeFunc)
 	}
+	if mask&TensorAddressingOperandsDecodeVectorFunc != 0 {
+		e.ID("DecodeVectorFunc", a.DecodeVectorFunc)
+	}
 	if len(a.Extra) > 0 {
-		e.Extra(field, uint32(mask&^0x3), uint32(mask&0x3), a.Extra)
+		e.Extra(field, uint32(mask&^0x7), uint32(mask&0x7), a.Extra)
 	}
 }
 
@@ -5745,7 +5885,10 @@ func (TensorAddressingOperandsArgs) From(d *Decoder) (a TensorAddressingOperands
 	if a.Mask&TensorAddressingOperandsDecodeFunc != 0 {
 		a.DecodeFunc = d.ID()
 	}
-	a.Extra = d.Extra(uint32(a.Mask&^0x3), uint32(a.Mask&0x3))
+	if a.Mask&TensorAddressingOperandsDecodeVectorFunc != 0 {
+		a.DecodeVectorFunc = d.ID()
+	}
+	a.Extra = d.Extra(uint32(a.Mask&^0x7), uint32(a.Mask&0x7))
 	return a
 }
 
@@ -5887,6 +6030,21 @@ const FPEncodingFloat8E4M3EXT FPEncoding = 4214
 // FPEncodingFloat8E5M2EXT needs capability Float8EXT; is in no core version.
 const FPEncodingFloat8E5M2EXT FPEncoding = 4215
 
+// FPEncodingFloat6E2M3EXT needs capability Float6EXT; is in no core version.
+const FPEncodingFloat6E2M3EXT FPEncoding = 4223
+
+// FPEncodingFloat6E3M2EXT needs capability Float6EXT; is in no core version.
+const FPEncodingFloat6E3M2EXT FPEncoding = 4224
+
+// FPEncodingFloat4E2M1EXT needs capability Float4EXT; is in no core version.
+const FPEncodingFloat4E2M1EXT FPEncoding = 4225
+
+// FPEncodingFloat8UnsignedE8M0EXT needs capability Float8UnsignedE8M0EXT; is in no core version.
+const FPEncodingFloat8UnsignedE8M0EXT FPEncoding = 4226
+
+// FPEncodingMXInt8EXT needs capability MXInt8EXT; is in no core version.
+const FPEncodingMXInt8EXT FPEncoding = 4227
+
 // CooperativeVectorMatrixLayout is an enum.
 type CooperativeVectorMatrixLayout uint32
 
@@ -5957,6 +6115,24 @@ const ComponentTypeFloatE4M3NV ComponentType = 1000491002
 
 // ComponentTypeFloatE5M2NV is in no core version.
 const ComponentTypeFloatE5M2NV ComponentType = 1000491003
+
+// GatherModes is an enum.
+type GatherModes uint32
+
+// String returns the grammar's name for v.
+func (v GatherModes) String() string { return kindGatherModes.Format(uint32(v)) }
+
+// GatherModesGather4x1QCOM is in no core version.
+const GatherModesGather4x1QCOM GatherModes = 0
+
+// GatherModesGatherDQCOM is in no core version.
+const GatherModesGatherDQCOM GatherModes = 1
+
+// GatherModesGatherH2QCOM is in no core version.
+const GatherModesGatherH2QCOM GatherModes = 2
+
+// GatherModesGatherV2QCOM is in no core version.
+const GatherModesGatherV2QCOM GatherModes = 3
 
 // PairIdRefLiteralInteger is a pair of operands.
 type PairIdRefLiteralInteger = Pair[ID, uint32]

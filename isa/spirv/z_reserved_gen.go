@@ -2451,6 +2451,7 @@ type OpHitObjectRecordFromQueryEXT struct {
 	RayQuery            ID
 	SBTRecordIndex      ID
 	HitObjectAttributes ID
+	HitKind             ID // optional
 }
 
 // Opcode returns [OpcodeHitObjectRecordFromQueryEXT].
@@ -2460,21 +2461,35 @@ func (*OpHitObjectRecordFromQueryEXT) Opcode() Opcode { return OpcodeHitObjectRe
 //
 //go:noinline
 func (i *OpHitObjectRecordFromQueryEXT) Append(dst []uint32) ([]uint32, error) {
-	return appendFlat(dst, 5<<16|uint32(OpcodeHitObjectRecordFromQueryEXT), unsafe.Pointer(i))
+	e := Encoder{Words: append(dst, uint32(OpcodeHitObjectRecordFromQueryEXT), uint32(i.HitObject), uint32(i.RayQuery), uint32(i.SBTRecordIndex), uint32(i.HitObjectAttributes))}
+	if i.HitKind != 0 {
+		e.ID("HitKind", i.HitKind)
+	}
+	return e.End("OpHitObjectRecordFromQueryEXT", len(dst))
 }
 
 // Decode fills i from an encoded instruction.
 //
 //go:noinline
 func (i *OpHitObjectRecordFromQueryEXT) Decode(in Raw) error {
-	return decodeFlat(in, 5<<16|uint32(OpcodeHitObjectRecordFromQueryEXT), unsafe.Pointer(i), "OpHitObjectRecordFromQueryEXT")
+	if len(in) < 5 || !in.Is(OpcodeHitObjectRecordFromQueryEXT) {
+		return in.Mismatch("OpHitObjectRecordFromQueryEXT")
+	}
+	*i = OpHitObjectRecordFromQueryEXT{HitObject: ID(in[1]), RayQuery: ID(in[2]), SBTRecordIndex: ID(in[3]), HitObjectAttributes: ID(in[4])}
+	d := Decoder{Words: in[5:]}
+	if d.More() {
+		i.HitKind = d.ID()
+	}
+	return d.End("OpHitObjectRecordFromQueryEXT")
 }
 
 // Emit adds the instruction to a stream or a builder.
 //
 //go:noinline
 func (i OpHitObjectRecordFromQueryEXT) Emit(to Sink) {
-	emitFlat(to, 5<<16|uint32(OpcodeHitObjectRecordFromQueryEXT), unsafe.Pointer(&i), Form{Fields: "OpHitObjectRecordFromQueryEXT HitObject RayQuery SBTRecordIndex HitObjectAttributes", Section: SectionFunction, IDs: 0b11110})
+	s := to.Stream()
+	words, err := i.Append(s.Words)
+	s.Put(words, err, Form{Fields: "OpHitObjectRecordFromQueryEXT HitObject RayQuery SBTRecordIndex HitObjectAttributes", Section: SectionFunction, IDs: 0b11110})
 }
 
 // OpcodeHitObjectRecordMissEXT is the opcode of [OpHitObjectRecordMissEXT].

@@ -3,4 +3,4 @@
 package spirv
 
 // GrammarRevision names the SPIR-V grammar that this package was generated from.
-const GrammarRevision = "SPIR-V 1.6 revision 4"
+const GrammarRevision = "SPIR-V 1.6 revision 7"

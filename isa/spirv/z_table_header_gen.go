@@ -45,7 +45,7 @@ func GeneratorName(number uint16) (vendor, tool string, ok bool) {
 	case 15:
 		return "Google", "rspirv", true
 	case 16:
-		return "X-LEGEND", "Mesa-IR/SPIR-V Translator", true
+		return "X-LEGEND", "Mesa3D GLSL-IR/SPIR-V Translator", true
 	case 17:
 		return "Khronos", "SPIR-V Tools Linker", true
 	case 18:
@@ -112,6 +112,10 @@ func GeneratorName(number uint16) (vendor, tool string, ok bool) {
 		return "Goopax", "", true
 	case 49:
 		return "Icyllis Milica", "Arc3D Shader Compiler", true
+	case 50:
+		return "Isochron", "Pred", true
+	case 51:
+		return "apilatosba", "Apila Jai Compiler", true
 	}
 	return "", "", false
 }

@@ -59,6 +59,7 @@ var kinds = []*Kind{
 	&kindFPEncoding,
 	&kindCooperativeVectorMatrixLayout,
 	&kindComponentType,
+	&kindGatherModes,
 	&kindIdResultType,
 	&kindIdResult,
 	&kindIdMemorySemantics,
@@ -135,6 +136,7 @@ var kindLoopControl = Kind{Name: "LoopControl", Class: ClassMask, Enumerants: []
 	{Name: "NoFusionALTERA", Aliases: []string{"NoFusionINTEL"}, Value: 0x800000, Needs: Needs{Capabilities: []Capability{CapabilityFPGALoopControlsALTERA}, Since: VersionNone}},
 	{Name: "LoopCountALTERA", Aliases: []string{"LoopCountINTEL"}, Value: 0x1000000, Parameters: []OperandInfo{{Kind: &kindLiteralInteger}}, Needs: Needs{Capabilities: []Capability{CapabilityFPGALoopControlsALTERA}, Since: VersionNone}},
 	{Name: "MaxReinvocationDelayALTERA", Aliases: []string{"MaxReinvocationDelayINTEL"}, Value: 0x2000000, Parameters: []OperandInfo{{Kind: &kindLiteralInteger}}, Needs: Needs{Capabilities: []Capability{CapabilityFPGALoopControlsALTERA}, Since: VersionNone}},
+	{Name: "MultipleWaitQueuesQCOM", Value: 0x10000000, Parameters: []OperandInfo{{Kind: &kindLiteralInteger}}},
 }}
 
 var kindFunctionControl = Kind{Name: "FunctionControl", Class: ClassMask, Enumerants: []EnumerantInfo{
@@ -193,7 +195,7 @@ var kindRayFlags = Kind{Name: "RayFlags", Class: ClassMask, Enumerants: []Enumer
 	{Name: "CullNoOpaqueKHR", Value: 0x80, Needs: Needs{Capabilities: []Capability{CapabilityRayQueryKHR, CapabilityRayTracingKHR}, Since: VersionNone}},
 	{Name: "SkipTrianglesKHR", Aliases: []string{"SkipBuiltinPrimitivesNV"}, Value: 0x100, Needs: Needs{Capabilities: []Capability{CapabilityRayTraversalPrimitiveCullingKHR}, Since: VersionNone}},
 	{Name: "SkipAABBsKHR", Value: 0x200, Needs: Needs{Capabilities: []Capability{CapabilityRayTraversalPrimitiveCullingKHR}, Since: VersionNone}},
-	{Name: "ForceOpacityMicromap2StateEXT", Value: 0x400, Needs: Needs{Capabilities: []Capability{CapabilityRayTracingOpacityMicromapEXT}, Since: VersionNone}},
+	{Name: "ForceOpacityMicromap2StateKHR", Aliases: []string{"ForceOpacityMicromap2StateEXT"}, Value: 0x400, Needs: Needs{Capabilities: []Capability{CapabilityRayTracingOpacityMicromapKHR}, Since: VersionNone}},
 }}
 
 var kindFragmentShadingRate = Kind{Name: "FragmentShadingRate", Class: ClassMask, Enumerants: []EnumerantInfo{
@@ -224,6 +226,8 @@ var kindSourceLanguage = Kind{Name: "SourceLanguage", Class: ClassEnum, Enumeran
 	{Name: "Slang", Value: 11},
 	{Name: "Zig", Value: 12},
 	{Name: "Rust", Value: 13},
+	{Name: "Pred", Value: 14},
+	{Name: "ApilaJai", Value: 15},
 }}
 
 var kindExecutionModel = Kind{Name: "ExecutionModel", Class: ClassEnum, Enumerants: []EnumerantInfo{
@@ -311,6 +315,8 @@ var kindExecutionMode = Kind{Name: "ExecutionMode", Class: ClassEnum, Enumerants
 	{Name: "RoundingModeRTZ", Value: 4463, Parameters: []OperandInfo{{Kind: &kindLiteralInteger, Name: "Target Width"}}, Needs: Needs{Capabilities: []Capability{CapabilityRoundingModeRTZ}, Extensions: []string{"SPV_KHR_float_controls"}, Since: 0x10400}},
 	{Name: "NonCoherentTileAttachmentReadQCOM", Value: 4489, Needs: Needs{Capabilities: []Capability{CapabilityTileShadingQCOM}, Since: VersionNone}},
 	{Name: "TileShadingRateQCOM", Value: 4490, Parameters: []OperandInfo{{Kind: &kindLiteralInteger, Name: "x rate"}, {Kind: &kindLiteralInteger, Name: "y rate"}, {Kind: &kindLiteralInteger, Name: "z rate"}}, Needs: Needs{Capabilities: []Capability{CapabilityTileShadingQCOM}, Since: VersionNone}},
+	{Name: "SubgroupSizeHalfQCOM", Value: 4507, Needs: Needs{Capabilities: []Capability{CapabilitySubgroupSizeQCOM}, Since: VersionNone}},
+	{Name: "SubgroupSizeFullQCOM", Value: 4508, Needs: Needs{Capabilities: []Capability{CapabilitySubgroupSizeQCOM}, Since: VersionNone}},
 	{Name: "EarlyAndLateFragmentTestsAMD", Value: 5017, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_AMD_shader_early_and_late_fragment_tests"}, Since: VersionNone}},
 	{Name: "StencilRefReplacingEXT", Value: 5027, Needs: Needs{Capabilities: []Capability{CapabilityStencilExportEXT}, Extensions: []string{"SPV_EXT_shader_stencil_export"}, Since: VersionNone}},
 	{Name: "CoalescingAMDX", Value: 5069, Needs: Needs{Capabilities: []Capability{CapabilityShaderEnqueueAMDX}, Since: VersionNone, Provisional: true}},
@@ -353,6 +359,7 @@ var kindExecutionMode = Kind{Name: "ExecutionMode", Class: ClassEnum, Enumerants
 	{Name: "SchedulerTargetFmaxMhzINTEL", Value: 5903, Parameters: []OperandInfo{{Kind: &kindLiteralInteger, Name: "target_fmax"}}, Needs: Needs{Capabilities: []Capability{CapabilityFPGAKernelAttributesINTEL}, Since: VersionNone}},
 	{Name: "MaximallyReconvergesKHR", Value: 6023, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_KHR_maximal_reconvergence"}, Since: VersionNone}},
 	{Name: "FPFastMathDefault", Value: 6028, Parameters: []OperandInfo{{Kind: &kindIdRef, Name: "Target Type"}, {Kind: &kindIdRef, Name: "Fast-Math Mode"}}, Needs: Needs{Capabilities: []Capability{CapabilityFloatControls2}, Since: VersionNone}},
+	{Name: "OpacityMicromapIdKHR", Value: 6031, Parameters: []OperandInfo{{Kind: &kindIdRef, Name: "Enable"}}, Needs: Needs{Capabilities: []Capability{CapabilityRayTracingOpacityMicromapExecutionModeKHR}, Since: VersionNone}},
 	{Name: "StreamingInterfaceINTEL", Value: 6154, Parameters: []OperandInfo{{Kind: &kindLiteralInteger, Name: "StallFreeReturn"}}, Needs: Needs{Capabilities: []Capability{CapabilityFPGAKernelAttributesINTEL}, Since: VersionNone}},
 	{Name: "RegisterMapInterfaceINTEL", Value: 6160, Parameters: []OperandInfo{{Kind: &kindLiteralInteger, Name: "WaitForDoneWrite"}}, Needs: Needs{Capabilities: []Capability{CapabilityFPGAKernelAttributesv2INTEL}, Since: VersionNone}},
 	{Name: "NamedBarrierCountINTEL", Value: 6417, Parameters: []OperandInfo{{Kind: &kindLiteralInteger, Name: "Barrier Count"}}, Needs: Needs{Capabilities: []Capability{CapabilityVectorComputeINTEL}, Since: VersionNone}},
@@ -553,6 +560,7 @@ var kindLinkageType = Kind{Name: "LinkageType", Class: ClassEnum, Enumerants: []
 	{Name: "Export", Value: 0, Needs: Needs{Capabilities: []Capability{CapabilityLinkage}}},
 	{Name: "Import", Value: 1, Needs: Needs{Capabilities: []Capability{CapabilityLinkage}}},
 	{Name: "LinkOnceODR", Value: 2, Needs: Needs{Capabilities: []Capability{CapabilityLinkage}, Extensions: []string{"SPV_KHR_linkonce_odr"}, Since: VersionNone}},
+	{Name: "WeakAMD", Value: 3, Needs: Needs{Capabilities: []Capability{CapabilityWeakLinkageAMD}, Since: VersionNone}},
 }}
 
 var kindAccessQualifier = Kind{Name: "AccessQualifier", Class: ClassEnum, Enumerants: []EnumerantInfo{
@@ -665,6 +673,7 @@ var kindDecoration = Kind{Name: "Decoration", Class: ClassEnum, Enumerants: []En
 	{Name: "BindlessImageNV", Value: 5399, Needs: Needs{Capabilities: []Capability{CapabilityBindlessTextureNV}, Since: VersionNone}},
 	{Name: "BoundSamplerNV", Value: 5400, Needs: Needs{Capabilities: []Capability{CapabilityBindlessTextureNV}, Since: VersionNone}},
 	{Name: "BoundImageNV", Value: 5401, Needs: Needs{Capabilities: []Capability{CapabilityBindlessTextureNV}, Since: VersionNone}},
+	{Name: "CooperativeMatrixTransposeEXT", Value: 5440, Needs: Needs{Capabilities: []Capability{CapabilityCooperativeMatrixConversionsEXT}, Since: VersionNone}},
 	{Name: "SIMTCallINTEL", Value: 5599, Parameters: []OperandInfo{{Kind: &kindLiteralInteger, Name: "N"}}, Needs: Needs{Capabilities: []Capability{CapabilityVectorComputeINTEL}, Since: VersionNone}},
 	{Name: "ReferencedIndirectlyINTEL", Value: 5602, Needs: Needs{Capabilities: []Capability{CapabilityIndirectReferencesINTEL}, Extensions: []string{"SPV_INTEL_function_pointers"}, Since: VersionNone}},
 	{Name: "ClobberINTEL", Value: 5607, Parameters: []OperandInfo{{Kind: &kindLiteralString, Name: "Register"}}, Needs: Needs{Capabilities: []Capability{CapabilityAsmINTEL}, Since: VersionNone}},
@@ -731,6 +740,7 @@ var kindDecoration = Kind{Name: "Decoration", Class: ClassEnum, Enumerants: []En
 	{Name: "ConditionalINTEL", Value: 6247, Parameters: []OperandInfo{{Kind: &kindIdRef, Name: "Condition"}}, Needs: Needs{Capabilities: []Capability{CapabilitySpecConditionalINTEL}, Since: VersionNone, Provisional: true}},
 	{Name: "CacheControlLoadINTEL", Value: 6442, Parameters: []OperandInfo{{Kind: &kindLiteralInteger, Name: "Cache Level"}, {Kind: &kindLoadCacheControl, Name: "Cache Control"}}, Needs: Needs{Capabilities: []Capability{CapabilityCacheControlsINTEL}, Since: VersionNone}},
 	{Name: "CacheControlStoreINTEL", Value: 6443, Parameters: []OperandInfo{{Kind: &kindLiteralInteger, Name: "Cache Level"}, {Kind: &kindStoreCacheControl, Name: "Cache Control"}}, Needs: Needs{Capabilities: []Capability{CapabilityCacheControlsINTEL}, Since: VersionNone}},
+	{Name: "IntrinsicSAMSUNG", Value: 7040, Parameters: []OperandInfo{{Kind: &kindLiteralInteger, Name: "Intrinsic ID"}}, Needs: Needs{Capabilities: []Capability{CapabilityIntrinsicSAMSUNG}, Since: VersionNone}},
 }}
 
 var kindBuiltIn = Kind{Name: "BuiltIn", Class: ClassEnum, Enumerants: []EnumerantInfo{
@@ -972,6 +982,11 @@ var kindCapability = Kind{Name: "Capability", Class: ClassEnum, Enumerants: []En
 	{Name: "CooperativeMatrixLayoutsARM", Value: 4201, Needs: Needs{Extensions: []string{"SPV_ARM_cooperative_matrix_layouts"}, Since: VersionNone}},
 	{Name: "Float8EXT", Value: 4212, Needs: Needs{Extensions: []string{"SPV_EXT_float8"}, Since: VersionNone}},
 	{Name: "Float8CooperativeMatrixEXT", Value: 4213, Needs: Needs{Capabilities: []Capability{CapabilityFloat8EXT, CapabilityCooperativeMatrixKHR}, Extensions: []string{"SPV_EXT_float8"}, Since: VersionNone}},
+	{Name: "Float6EXT", Value: 4228, Needs: Needs{Extensions: []string{"SPV_EXT_ocp_microscaling_types"}, Since: VersionNone}},
+	{Name: "Float4EXT", Value: 4229, Needs: Needs{Extensions: []string{"SPV_EXT_ocp_microscaling_types"}, Since: VersionNone}},
+	{Name: "Float8UnsignedE8M0EXT", Value: 4230, Needs: Needs{Extensions: []string{"SPV_EXT_ocp_microscaling_types"}, Since: VersionNone}},
+	{Name: "MXInt8EXT", Value: 4231, Needs: Needs{Extensions: []string{"SPV_EXT_ocp_microscaling_types"}, Since: VersionNone}},
+	{Name: "BitcastExtractEXT", Value: 4232, Needs: Needs{Extensions: []string{"SPV_EXT_ocp_microscaling_types"}, Since: VersionNone}},
 	{Name: "FragmentShadingRateKHR", Value: 4422, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_KHR_fragment_shading_rate"}, Since: VersionNone}},
 	{Name: "SubgroupBallotKHR", Value: 4423, Needs: Needs{Extensions: []string{"SPV_KHR_shader_ballot"}, Since: VersionNone}},
 	{Name: "DrawParameters", Value: 4427, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_KHR_shader_draw_parameters"}, Since: 0x10300}},
@@ -1008,12 +1023,17 @@ var kindCapability = Kind{Name: "Capability", Class: ClassEnum, Enumerants: []En
 	{Name: "TileShadingQCOM", Value: 4495, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_QCOM_tile_shading"}, Since: VersionNone}},
 	{Name: "CooperativeMatrixConversionQCOM", Value: 4496, Needs: Needs{Capabilities: []Capability{CapabilityCooperativeMatrixKHR}, Extensions: []string{"SPV_QCOM_cooperative_matrix_conversion"}, Since: VersionNone}},
 	{Name: "TextureBlockMatch2QCOM", Value: 4498, Needs: Needs{Extensions: []string{"SPV_QCOM_image_processing2"}, Since: VersionNone}},
+	{Name: "BFloat16MulAddQCOM", Value: 4504, Needs: Needs{Extensions: []string{"SPV_QCOM_bfloat16_muladd"}, Since: VersionNone}},
+	{Name: "SubgroupSizeQCOM", Value: 4506, Needs: Needs{Extensions: []string{"SPV_QCOM_subgroup_size"}, Since: VersionNone}},
+	{Name: "MultipleWaitQueuesQCOM", Value: 4539, Needs: Needs{Extensions: []string{"SPV_QCOM_multiple_wait_queues"}, Since: VersionNone}},
+	{Name: "ImageGatherLinearQCOM", Value: 4543, Needs: Needs{Extensions: []string{"SPV_QCOM_image_processing3"}, Since: VersionNone}},
+	{Name: "ImageGatherExtendedModesQCOM", Value: 4544, Needs: Needs{Extensions: []string{"SPV_QCOM_image_processing3"}, Since: VersionNone}},
 	{Name: "Float16ImageAMD", Value: 5008, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_AMD_gpu_shader_half_float_fetch"}, Since: VersionNone}},
 	{Name: "ImageGatherBiasLodAMD", Value: 5009, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_AMD_texture_gather_bias_lod"}, Since: VersionNone}},
 	{Name: "FragmentMaskAMD", Value: 5010, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_AMD_shader_fragment_mask"}, Since: VersionNone}},
 	{Name: "StencilExportEXT", Value: 5013, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_EXT_shader_stencil_export"}, Since: VersionNone}},
 	{Name: "ImageReadWriteLodAMD", Value: 5015, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_AMD_shader_image_load_store_lod"}, Since: VersionNone}},
-	{Name: "Int64ImageEXT", Value: 5016, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_EXT_shader_image_int64"}, Since: VersionNone}},
+	{Name: "Int64ImageEXT", Value: 5016, Needs: Needs{Capabilities: []Capability{CapabilityInt64}, Extensions: []string{"SPV_EXT_shader_image_int64"}, Since: VersionNone}},
 	{Name: "ShaderClockKHR", Value: 5055, Needs: Needs{Extensions: []string{"SPV_KHR_shader_clock"}, Since: VersionNone}},
 	{Name: "ShaderEnqueueAMDX", Value: 5067, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_AMDX_shader_enqueue"}, Since: VersionNone, Provisional: true}},
 	{Name: "QuadControlKHR", Value: 5087, Needs: Needs{Extensions: []string{"SPV_KHR_quad_control"}, Since: VersionNone}},
@@ -1026,6 +1046,7 @@ var kindCapability = Kind{Name: "Capability", Class: ClassEnum, Enumerants: []En
 	{Name: "DescriptorHeapEXT", Value: 5128, Needs: Needs{Capabilities: []Capability{CapabilityUntypedPointersKHR}, Extensions: []string{"SPV_EXT_descriptor_heap"}, Since: VersionNone}},
 	{Name: "ConstantDataKHR", Value: 5146, Needs: Needs{Extensions: []string{"SPV_KHR_constant_data"}, Since: VersionNone}},
 	{Name: "PoisonFreezeKHR", Value: 5156, Needs: Needs{Extensions: []string{"SPV_KHR_poison_freeze"}, Since: VersionNone, Provisional: true}},
+	{Name: "WeakLinkageAMD", Value: 5181, Needs: Needs{Capabilities: []Capability{CapabilityLinkage}, Extensions: []string{"SPV_AMD_weak_linkage"}, Since: VersionNone}},
 	{Name: "SampleMaskOverrideCoverageNV", Value: 5249, Needs: Needs{Capabilities: []Capability{CapabilitySampleRateShading}, Extensions: []string{"SPV_NV_sample_mask_override_coverage"}, Since: VersionNone}},
 	{Name: "GeometryShaderPassthroughNV", Value: 5251, Needs: Needs{Capabilities: []Capability{CapabilityGeometry}, Extensions: []string{"SPV_NV_geometry_shader_passthrough"}, Since: VersionNone}},
 	{Name: "ShaderViewportIndexLayerEXT", Aliases: []string{"ShaderViewportIndexLayerNV"}, Value: 5254, Needs: Needs{Capabilities: []Capability{CapabilityMultiViewport}, Extensions: []string{"SPV_EXT_shader_viewport_index_layer", "SPV_NV_viewport_array2"}, Since: VersionNone}},
@@ -1067,7 +1088,7 @@ var kindCapability = Kind{Name: "Capability", Class: ClassEnum, Enumerants: []En
 	{Name: "FragmentShaderPixelInterlockEXT", Value: 5378, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_EXT_fragment_shader_interlock"}, Since: VersionNone}},
 	{Name: "DemoteToHelperInvocation", Aliases: []string{"DemoteToHelperInvocationEXT"}, Value: 5379, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_EXT_demote_to_helper_invocation"}, Since: 0x10600}},
 	{Name: "DisplacementMicromapNV", Value: 5380, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_NV_displacement_micromap"}, Since: VersionNone}},
-	{Name: "RayTracingOpacityMicromapEXT", Value: 5381, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_EXT_opacity_micromap"}, Since: VersionNone}},
+	{Name: "RayTracingOpacityMicromapKHR", Aliases: []string{"RayTracingOpacityMicromapEXT"}, Value: 5381, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_KHR_opacity_micromap", "SPV_EXT_opacity_micromap"}, Since: VersionNone}},
 	{Name: "ShaderInvocationReorderNV", Value: 5383, Needs: Needs{Capabilities: []Capability{CapabilityRayTracingKHR}, Extensions: []string{"SPV_NV_shader_invocation_reorder"}, Since: VersionNone}},
 	{Name: "ShaderInvocationReorderEXT", Value: 5388, Needs: Needs{Capabilities: []Capability{CapabilityRayTracingKHR}, Extensions: []string{"SPV_EXT_shader_invocation_reorder"}, Since: VersionNone}},
 	{Name: "BindlessTextureNV", Value: 5390, Needs: Needs{Extensions: []string{"SPV_NV_bindless_texture"}, Since: VersionNone}},
@@ -1081,14 +1102,17 @@ var kindCapability = Kind{Name: "Capability", Class: ClassEnum, Enumerants: []En
 	{Name: "PushConstantBanksNV", Value: 5423, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_NV_push_constant_bank"}, Since: VersionNone}},
 	{Name: "LongVectorEXT", Value: 5425, Needs: Needs{Extensions: []string{"SPV_EXT_long_vector"}, Since: VersionNone}},
 	{Name: "Shader64BitIndexingEXT", Value: 5426, Needs: Needs{Extensions: []string{"SPV_EXT_shader_64bit_indexing"}, Since: VersionNone}},
-	{Name: "CooperativeMatrixReductionsNV", Value: 5430, Needs: Needs{Extensions: []string{"SPV_NV_cooperative_matrix2"}, Since: VersionNone}},
+	{Name: "CooperativeMatrixConversionsEXT", Value: 5429, Needs: Needs{Extensions: []string{"SPV_EXT_cooperative_matrix_maintenance1"}, Since: VersionNone}},
+	{Name: "CooperativeMatrixReductionsEXT", Aliases: []string{"CooperativeMatrixReductionsNV"}, Value: 5430, Needs: Needs{Extensions: []string{"SPV_EXT_cooperative_matrix_maintenance1", "SPV_NV_cooperative_matrix2"}, Since: VersionNone}},
 	{Name: "CooperativeMatrixConversionsNV", Value: 5431, Needs: Needs{Extensions: []string{"SPV_NV_cooperative_matrix2"}, Since: VersionNone}},
-	{Name: "CooperativeMatrixPerElementOperationsNV", Value: 5432, Needs: Needs{Extensions: []string{"SPV_NV_cooperative_matrix2"}, Since: VersionNone}},
+	{Name: "CooperativeMatrixPerElementOperationsEXT", Aliases: []string{"CooperativeMatrixPerElementOperationsNV"}, Value: 5432, Needs: Needs{Extensions: []string{"SPV_EXT_cooperative_matrix_maintenance1", "SPV_NV_cooperative_matrix2"}, Since: VersionNone}},
 	{Name: "CooperativeMatrixTensorAddressingNV", Value: 5433, Needs: Needs{Extensions: []string{"SPV_NV_cooperative_matrix2"}, Since: VersionNone}},
 	{Name: "CooperativeMatrixBlockLoadsNV", Value: 5434, Needs: Needs{Extensions: []string{"SPV_NV_cooperative_matrix2"}, Since: VersionNone}},
 	{Name: "CooperativeVectorTrainingNV", Value: 5435, Needs: Needs{Extensions: []string{"SPV_NV_cooperative_vector"}, Since: VersionNone}},
 	{Name: "RayTracingClusterAccelerationStructureNV", Value: 5437, Needs: Needs{Capabilities: []Capability{CapabilityRayTracingKHR}, Extensions: []string{"SPV_NV_cluster_acceleration_structure"}, Since: VersionNone}},
+	{Name: "CooperativeMatrixGetCoordinateEXT", Value: 5438, Needs: Needs{Extensions: []string{"SPV_EXT_cooperative_matrix_maintenance1"}, Since: VersionNone}},
 	{Name: "TensorAddressingNV", Value: 5439, Needs: Needs{Extensions: []string{"SPV_NV_tensor_addressing"}, Since: VersionNone}},
+	{Name: "CooperativeMatrixDecodeVectorNV", Value: 5447, Needs: Needs{Capabilities: []Capability{CapabilityCooperativeMatrixBlockLoadsNV}, Extensions: []string{"SPV_NV_cooperative_matrix_decode_vector"}, Since: VersionNone}},
 	{Name: "SubgroupShuffleINTEL", Value: 5568, Needs: Needs{Extensions: []string{"SPV_INTEL_subgroups"}, Since: VersionNone}},
 	{Name: "SubgroupBufferBlockIOINTEL", Value: 5569, Needs: Needs{Extensions: []string{"SPV_INTEL_subgroups"}, Since: VersionNone}},
 	{Name: "SubgroupImageBlockIOINTEL", Value: 5570, Needs: Needs{Extensions: []string{"SPV_INTEL_subgroups"}, Since: VersionNone}},
@@ -1142,6 +1166,7 @@ var kindCapability = Kind{Name: "Capability", Class: ClassEnum, Enumerants: []En
 	{Name: "GroupNonUniformRotateKHR", Value: 6026, Needs: Needs{Capabilities: []Capability{CapabilityGroupNonUniform}, Extensions: []string{"SPV_KHR_subgroup_rotate"}, Since: VersionNone}},
 	{Name: "FloatControls2", Value: 6029, Needs: Needs{Extensions: []string{"SPV_KHR_float_controls2"}, Since: VersionNone}},
 	{Name: "FMAKHR", Value: 6030, Needs: Needs{Extensions: []string{"SPV_KHR_fma"}, Since: VersionNone}},
+	{Name: "RayTracingOpacityMicromapExecutionModeKHR", Value: 6032, Needs: Needs{Capabilities: []Capability{CapabilityShader}, Extensions: []string{"SPV_KHR_opacity_micromap"}, Since: VersionNone}},
 	{Name: "AtomicFloat32AddEXT", Value: 6033, Needs: Needs{Extensions: []string{"SPV_EXT_shader_atomic_float_add"}, Since: VersionNone}},
 	{Name: "AtomicFloat64AddEXT", Value: 6034, Needs: Needs{Extensions: []string{"SPV_EXT_shader_atomic_float_add"}, Since: VersionNone}},
 	{Name: "LongCompositesINTEL", Value: 6089, Needs: Needs{Extensions: []string{"SPV_INTEL_long_composites"}, Since: VersionNone}},
@@ -1149,7 +1174,7 @@ var kindCapability = Kind{Name: "Capability", Class: ClassEnum, Enumerants: []En
 	{Name: "AtomicFloat16AddEXT", Value: 6095, Needs: Needs{Extensions: []string{"SPV_EXT_shader_atomic_float16_add"}, Since: VersionNone}},
 	{Name: "DebugInfoModuleINTEL", Value: 6114, Needs: Needs{Extensions: []string{"SPV_INTEL_debug_module"}, Since: VersionNone}},
 	{Name: "BFloat16ConversionINTEL", Value: 6115, Needs: Needs{Extensions: []string{"SPV_INTEL_bfloat16_conversion"}, Since: VersionNone}},
-	{Name: "SplitBarrierINTEL", Value: 6141, Needs: Needs{Extensions: []string{"SPV_INTEL_split_barrier"}, Since: VersionNone}},
+	{Name: "SplitBarrierEXT", Aliases: []string{"SplitBarrierINTEL"}, Value: 6141, Needs: Needs{Extensions: []string{"SPV_EXT_split_barrier", "SPV_INTEL_split_barrier"}, Since: VersionNone}},
 	{Name: "ArithmeticFenceEXT", Value: 6144, Needs: Needs{Extensions: []string{"SPV_EXT_arithmetic_fence"}, Since: VersionNone}},
 	{Name: "FPGAClusterAttributesV2ALTERA", Aliases: []string{"FPGAClusterAttributesV2INTEL"}, Value: 6150, Needs: Needs{Capabilities: []Capability{CapabilityFPGAClusterAttributesALTERA}, Extensions: []string{"SPV_ALTERA_fpga_cluster_attributes", "SPV_INTEL_fpga_cluster_attributes"}, Since: VersionNone}},
 	{Name: "FPGAKernelAttributesv2INTEL", Value: 6161, Needs: Needs{Capabilities: []Capability{CapabilityFPGAKernelAttributesINTEL}, Extensions: []string{"SPV_INTEL_kernel_attributes"}, Since: VersionNone}},
@@ -1168,6 +1193,8 @@ var kindCapability = Kind{Name: "Capability", Class: ClassEnum, Enumerants: []En
 	{Name: "UntypedVariableLengthArrayINTEL", Value: 6243, Needs: Needs{Capabilities: []Capability{CapabilityVariableLengthArrayINTEL, CapabilityUntypedPointersKHR}, Extensions: []string{"SPV_INTEL_variable_length_array"}, Since: VersionNone}},
 	{Name: "SpecConditionalINTEL", Value: 6245, Needs: Needs{Extensions: []string{"SPV_INTEL_function_variants"}, Since: VersionNone, Provisional: true}},
 	{Name: "FunctionVariantsINTEL", Value: 6246, Needs: Needs{Capabilities: []Capability{CapabilitySpecConditionalINTEL}, Extensions: []string{"SPV_INTEL_function_variants"}, Since: VersionNone, Provisional: true}},
+	{Name: "PredicatedIOINTEL", Value: 6257, Needs: Needs{Extensions: []string{"SPV_INTEL_predicated_io"}, Since: VersionNone}},
+	{Name: "RoundedDivideSqrtINTEL", Value: 6265, Needs: Needs{Extensions: []string{"SPV_INTEL_rounded_divide_sqrt"}, Since: VersionNone}},
 	{Name: "GroupUniformArithmeticKHR", Value: 6400, Needs: Needs{Extensions: []string{"SPV_KHR_uniform_group_instructions"}, Since: VersionNone}},
 	{Name: "TensorFloat32RoundingINTEL", Value: 6425, Needs: Needs{Extensions: []string{"SPV_INTEL_tensor_float32_conversion"}, Since: VersionNone}},
 	{Name: "MaskedGatherScatterINTEL", Value: 6427, Needs: Needs{Extensions: []string{"SPV_INTEL_masked_gather_scatter"}, Since: VersionNone}},
@@ -1178,6 +1205,7 @@ var kindCapability = Kind{Name: "Capability", Class: ClassEnum, Enumerants: []En
 	{Name: "DotProductFloat16AccFloat16VALVE", Value: 6913, Needs: Needs{Capabilities: []Capability{CapabilityFloat16}, Extensions: []string{"SPV_VALVE_mixed_float_dot_product"}, Since: VersionNone}},
 	{Name: "DotProductBFloat16AccVALVE", Value: 6914, Needs: Needs{Capabilities: []Capability{CapabilityBFloat16TypeKHR}, Extensions: []string{"SPV_VALVE_mixed_float_dot_product"}, Since: VersionNone}},
 	{Name: "DotProductFloat8AccFloat32VALVE", Value: 6915, Needs: Needs{Capabilities: []Capability{CapabilityFloat8EXT}, Extensions: []string{"SPV_VALVE_mixed_float_dot_product"}, Since: VersionNone}},
+	{Name: "IntrinsicSAMSUNG", Value: 7041, Needs: Needs{Extensions: []string{"SPV_SAMSUNG_intrinsic"}, Since: VersionNone}},
 }}
 
 var kindRayQueryIntersection = Kind{Name: "RayQueryIntersection", Class: ClassEnum, Enumerants: []EnumerantInfo{
@@ -1240,6 +1268,7 @@ var kindTensorAddressingOperands = Kind{Name: "TensorAddressingOperands", Class:
 	{Name: "None", Value: 0x0, Needs: Needs{Since: VersionNone}},
 	{Name: "TensorView", Value: 0x1, Parameters: []OperandInfo{{Kind: &kindIdRef}}, Needs: Needs{Capabilities: []Capability{CapabilityCooperativeMatrixTensorAddressingNV}, Since: VersionNone}},
 	{Name: "DecodeFunc", Value: 0x2, Parameters: []OperandInfo{{Kind: &kindIdRef}}, Needs: Needs{Capabilities: []Capability{CapabilityCooperativeMatrixBlockLoadsNV}, Since: VersionNone}},
+	{Name: "DecodeVectorFunc", Value: 0x4, Parameters: []OperandInfo{{Kind: &kindIdRef}}, Needs: Needs{Capabilities: []Capability{CapabilityCooperativeMatrixDecodeVectorNV}, Since: VersionNone}},
 }}
 
 var kindInitializationModeQualifier = Kind{Name: "InitializationModeQualifier", Class: ClassEnum, Enumerants: []EnumerantInfo{
@@ -1288,6 +1317,11 @@ var kindFPEncoding = Kind{Name: "FPEncoding", Class: ClassEnum, Enumerants: []En
 	{Name: "BFloat16KHR", Value: 0, Needs: Needs{Capabilities: []Capability{CapabilityBFloat16TypeKHR}, Since: VersionNone}},
 	{Name: "Float8E4M3EXT", Value: 4214, Needs: Needs{Capabilities: []Capability{CapabilityFloat8EXT}, Since: VersionNone}},
 	{Name: "Float8E5M2EXT", Value: 4215, Needs: Needs{Capabilities: []Capability{CapabilityFloat8EXT}, Since: VersionNone}},
+	{Name: "Float6E2M3EXT", Value: 4223, Needs: Needs{Capabilities: []Capability{CapabilityFloat6EXT}, Since: VersionNone}},
+	{Name: "Float6E3M2EXT", Value: 4224, Needs: Needs{Capabilities: []Capability{CapabilityFloat6EXT}, Since: VersionNone}},
+	{Name: "Float4E2M1EXT", Value: 4225, Needs: Needs{Capabilities: []Capability{CapabilityFloat4EXT}, Since: VersionNone}},
+	{Name: "Float8UnsignedE8M0EXT", Value: 4226, Needs: Needs{Capabilities: []Capability{CapabilityFloat8UnsignedE8M0EXT}, Since: VersionNone}},
+	{Name: "MXInt8EXT", Value: 4227, Needs: Needs{Capabilities: []Capability{CapabilityMXInt8EXT}, Since: VersionNone}},
 }}
 
 var kindCooperativeVectorMatrixLayout = Kind{Name: "CooperativeVectorMatrixLayout", Class: ClassEnum, Enumerants: []EnumerantInfo{
@@ -1313,6 +1347,13 @@ var kindComponentType = Kind{Name: "ComponentType", Class: ClassEnum, Enumerants
 	{Name: "UnsignedInt8PackedNV", Value: 1000491001, Needs: Needs{Since: VersionNone}},
 	{Name: "FloatE4M3NV", Value: 1000491002, Needs: Needs{Since: VersionNone}},
 	{Name: "FloatE5M2NV", Value: 1000491003, Needs: Needs{Since: VersionNone}},
+}}
+
+var kindGatherModes = Kind{Name: "GatherModes", Class: ClassEnum, Enumerants: []EnumerantInfo{
+	{Name: "Gather4x1QCOM", Value: 0, Needs: Needs{Since: VersionNone}},
+	{Name: "GatherDQCOM", Value: 1, Needs: Needs{Since: VersionNone}},
+	{Name: "GatherH2QCOM", Value: 2, Needs: Needs{Since: VersionNone}},
+	{Name: "GatherV2QCOM", Value: 3, Needs: Needs{Since: VersionNone}},
 }}
 
 var kindIdResultType = Kind{Name: "IdResultType", Class: ClassResultType}

@@ -3,12 +3,14 @@
 package spirv
 
 var sets = []*ExtSet{
+	&set_armml,
 	&set_motionengine,
 	&set_debuginfo,
 	&set_glsl,
 	&set_clspvreflection,
 	&set_debugbreak,
 	&set_debugprintf,
+	&set_graphdebuginfo,
 	&set_shaderdebuginfo100,
 	&set_shaderdebuginfo,
 	&set_vkspreflection,
@@ -22,6 +24,10 @@ var sets = []*ExtSet{
 }
 
 var otherNonSemantic = ExtSet{Prefix: "NonSemantic.", NonSemantic: true, Numbered: true, Needs: Needs{Extensions: []string{"SPV_KHR_non_semantic_info"}, Since: 0x10600}}
+
+var set_armml = ExtSet{Package: "armml", ImportName: "Arm.ExperimentalMLOperations.1", Prefix: "Arm.ExperimentalMLOperations.", instructions: instructionTable{rows: []*InstructionInfo{
+	0x0000: {Name: "CALL", Opcode: 0, Section: SectionFunction, Operands: []OperandInfo{{Kind: &kindLiteralInteger, Name: "Opcode"}, {Kind: &kindIdRef, Name: "Parameters", Quantifier: Repeated}}},
+}}}
 
 var set_motionengine = ExtSet{Package: "motionengine", ImportName: "Arm.MotionEngine.100", instructions: instructionTable{rows: []*InstructionInfo{
 	0x0000: {Name: "MIN_SAD", Opcode: 0, Section: SectionFunction, Operands: []OperandInfo{{Kind: &kindIdRef, Name: "kernel_sizes"}, {Kind: &kindIdRef, Name: "search_window_sizes"}, {Kind: &kindIdRef, Name: "input_strides"}, {Kind: &kindIdRef, Name: "window_strides"}, {Kind: &kindIdRef, Name: "window_offsets"}, {Kind: &kindIdRef, Name: "padding"}, {Kind: &kindIdRef, Name: "search_pattern"}, {Kind: &kindIdRef, Name: "input0"}, {Kind: &kindIdRef, Name: "input1"}}},
@@ -266,8 +272,14 @@ var set_debugbreak = ExtSet{Package: "debugbreak", ImportName: "NonSemantic.Debu
 	0x0001: {Name: "DebugBreak", Opcode: 1, Section: SectionAnywhere},
 }}}
 
-var set_debugprintf = ExtSet{Package: "debugprintf", ImportName: "NonSemantic.DebugPrintf", NonSemantic: true, Numbered: true, Needs: Needs{Extensions: []string{"SPV_KHR_non_semantic_info"}, Since: 0x10600}, instructions: instructionTable{rows: []*InstructionInfo{
+var set_debugprintf = ExtSet{Package: "debugprintf", ImportName: "NonSemantic.DebugPrintf", NonSemantic: true, Needs: Needs{Extensions: []string{"SPV_KHR_non_semantic_info"}, Since: 0x10600}, instructions: instructionTable{rows: []*InstructionInfo{
 	0x0001: {Name: "DebugPrintf", Opcode: 1, Section: SectionAnywhere, Operands: []OperandInfo{{Kind: &kindIdRef, Name: "Format"}, {Kind: &kindIdRef, Quantifier: Repeated}}},
+}}}
+
+var set_graphdebuginfo = ExtSet{Package: "graphdebuginfo", ImportName: "NonSemantic.Graph.DebugInfo.1", Prefix: "NonSemantic.Graph.DebugInfo.", NonSemantic: true, Needs: Needs{Extensions: []string{"SPV_KHR_non_semantic_info"}, Since: 0x10600}, instructions: instructionTable{rows: []*InstructionInfo{
+	0x0001: {Name: "DebugGraph", Opcode: 1, Section: SectionAnywhere, Operands: []OperandInfo{{Kind: &kindIdRef, Name: "Graph"}, {Kind: &kindIdRef, Name: "Name"}}},
+	0x0002: {Name: "DebugOperation", Opcode: 2, Section: SectionAnywhere, Operands: []OperandInfo{{Kind: &kindIdRef, Name: "DebugGraph"}, {Kind: &kindIdRef, Name: "Name"}, {Kind: &kindIdRef, Name: "Instructions", Quantifier: Repeated}}},
+	0x0003: {Name: "DebugTensor", Opcode: 3, Section: SectionAnywhere, Operands: []OperandInfo{{Kind: &kindIdRef, Name: "Tensor"}, {Kind: &kindIdRef, Name: "Name"}, {Kind: &kindIdRef, Name: "Index", Quantifier: AtMostOnce}}},
 }}}
 
 var set_shaderdebuginfo100 = ExtSet{Package: "shaderdebuginfo100", ImportName: "NonSemantic.Shader.DebugInfo.100", NonSemantic: true, Needs: Needs{Extensions: []string{"SPV_KHR_non_semantic_info"}, Since: 0x10600}, Kinds: []*Kind{

@@ -96,7 +96,8 @@ func TestUpdateSPIRV(t *testing.T) {
 	mustContain(t, failing(t, 2, dir, "env", append(update, "FROM="+filepath.Join(faulty, "grammar"))...), "spirv.core.grammar.json:", "Unheard")
 	mustBeClean(t, dir)
 
-	report := testfiles.Run(t, dir, "env", append(update, "FROM="+testtool.File(t, "headers-1.4.341.0", "."))...)
+	report := testfiles.Run(t, dir, "env", append(update, "FROM="+testtool.File(t, "headers-1.4.341.0", "."), "TOOLS=2026.1")...)
+	mustContain(t, testfiles.Read(t, filepath.Join(dir, "tools"))["install.sh"], " spirv-tools=2026.1 ")
 	mustContain(t, report, "### Removed")
 	mustContain(t, testfiles.Run(t, dir, "git", "status", "--porcelain"), core, "grammar/spir-v.xml", "isa/spirv/z_")
 	testfiles.Run(t, dir, isagen, "--check")

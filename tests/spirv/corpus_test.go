@@ -10,20 +10,13 @@ import (
 
 	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/spirv"
+	"github.com/gpuisa/gpuisa/isa/spirv/ext"
 )
-
-func allStructs() []spirv.Structs {
-	var all []spirv.Structs
-	for _, structs := range extStructs {
-		all = append(all, structs)
-	}
-	return all
-}
 
 // roundTrip decodes a module to structs, checks that they encode to the same bytes, and counts those left raw.
 func roundTrip(t *testing.T, name string, data []byte) (raw int) {
 	t.Helper()
-	module, err := spirv.Decode(data, allStructs()...)
+	module, err := spirv.Decode(data, ext.Structs()...)
 	if err != nil {
 		if validates(t, data) {
 			t.Errorf("%s: %v", name, err)

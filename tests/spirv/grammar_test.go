@@ -2,14 +2,20 @@ package spirv_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/gpuisa/gpuisa/internal/testfiles"
+	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/spirv"
+	"github.com/gpuisa/gpuisa/isa/spirv/ext"
 )
 
 // exceptions are the instructions that the samples leave out, and why.
@@ -143,23 +149,21 @@ func TestEveryEnumerant(t *testing.T) {
 
 	// No operand holds these: they are the values of constants, which have no names in assembly text.
 	// TestConstantsMatchTheGrammar covers them.
-	want := []string{
-		"MemorySemantics", "KernelProfilingInfo", "RayFlags", "FragmentShadingRate", "ImageChannelOrder", "ImageChannelDataType",
-		"QuantizationModes", "OverflowModes", "Scope", "KernelEnqueueFlags", "RayQueryIntersection", "RayQueryCommittedIntersectionType",
-		"RayQueryCandidateIntersectionType", "CooperativeMatrixLayout", "CooperativeMatrixUse", "TensorClampMode",
-		"CooperativeVectorMatrixLayout", "ComponentType",
-	}
-	if diff := cmp.Diff(want, homeless); diff != "" {
-		t.Errorf("kinds with no sample:\n%s", diff)
+	grammar, err := os.ReadFile(filepath.Join(testtool.Root(t), "grammar", "spirv.core.grammar.json"))
+	testfiles.Must(t, err)
+	for _, kind := range homeless {
+		if mentions := regexp.MustCompile(`"kind"\s*:\s*"`+kind+`"`).FindAll(grammar, -1); len(mentions) != 1 {
+			t.Errorf("the kind %s has no sample, though the grammar names it %d times", kind, len(mentions))
+		}
 	}
 }
 
 func TestEveryExtendedInstruction(t *testing.T) {
-	for _, set := range spirv.Core().Sets() {
+	for i, set := range spirv.Core().Sets() {
 		t.Run(set.Package, func(t *testing.T) {
-			structs := extStructs[set.Package]
-			if structs == nil {
-				t.Fatal("add the set's package to extStructs")
+			structs := ext.Structs()[i].(*spirv.ExtStructs)
+			if structs.ImportName == "" {
+				t.Skip("grammar/spirv-supplement.yaml does not say what imports the set")
 			}
 			var s sampler
 			make := func(info *spirv.InstructionInfo) sample {

@@ -9,31 +9,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/spirv"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/amdballot"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/amdgcn"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/amdminmax"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/amdvertex"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/clspvreflection"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/debugbreak"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/debuginfo"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/debugprintf"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/glsl"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/motionengine"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/opencl"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/opencldebuginfo"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/shaderdebuginfo"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/shaderdebuginfo100"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/tosa"
-	"github.com/gpuisa/gpuisa/isa/spirv/ext/vkspreflection"
 )
-
-var extStructs = map[string]*spirv.ExtStructs{
-	"amdballot": &amdballot.Structs, "amdgcn": &amdgcn.Structs, "amdminmax": &amdminmax.Structs, "amdvertex": &amdvertex.Structs,
-	"clspvreflection": &clspvreflection.Structs, "debugbreak": &debugbreak.Structs, "debuginfo": &debuginfo.Structs,
-	"debugprintf": &debugprintf.Structs, "glsl": &glsl.Structs, "motionengine": &motionengine.Structs, "opencl": &opencl.Structs,
-	"opencldebuginfo": &opencldebuginfo.Structs, "shaderdebuginfo": &shaderdebuginfo.Structs,
-	"shaderdebuginfo100": &shaderdebuginfo100.Structs, "tosa": &tosa.Structs, "vkspreflection": &vkspreflection.Structs,
-}
 
 // assembleFile returns what spirv-as makes of a file, or its report.
 func assembleFile(t testing.TB, path, env string) (module []byte, report string, err error) {

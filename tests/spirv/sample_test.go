@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
+	"github.com/gpuisa/gpuisa/isa/spirv/spvinspect"
 )
 
 // The ids that samples can rely on.
@@ -67,10 +68,8 @@ func (s *sampler) make(value spirv.Decodable, name string, info *spirv.Instructi
 	case *spirv.OpSwitch:
 		in.Selector, s.tokens[0] = selector, fmt.Sprintf("%%%d", selector)
 	case *spirv.OpTypeFloat:
-		in.Width = 8
-		if in.FloatingPointEncoding.Value == spirv.FPEncodingBFloat16KHR {
-			in.Width = 16
-		}
+		scalar, _ := spvinspect.EncodedFloat(in.FloatingPointEncoding.Value)
+		in.Width = scalar.Width
 		s.tokens[0] = fmt.Sprint(in.Width)
 	}
 	return sample{value, s.result + name + " " + strings.Join(s.tokens, " "), s.kinds}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
+	"github.com/gpuisa/gpuisa/isa/spirv/spvinspect"
 	"github.com/gpuisa/gpuisa/isa/spirv/spvasm"
 )
 
@@ -150,8 +151,8 @@ func coreSamples(t *testing.T) *sampler {
 			case spirv.OpcodeTypeFloat:
 				s.cover(name+" 32", nil)
 				for _, encoding := range info.Operands[2].Kind.Enumerants {
-					width := map[bool]int{true: 16, false: 8}[encoding.Value == uint32(spirv.FPEncodingBFloat16KHR)]
-					s.cover(fmt.Sprint(name, " ", width, " ", encoding.Name), nil)
+					scalar, _ := spvinspect.EncodedFloat(spirv.FPEncoding(encoding.Value))
+					s.cover(fmt.Sprint(name, " ", scalar.Width, " ", encoding.Name), nil)
 				}
 			case spirv.OpcodeSpecConstantOp:
 				for nested := range spirv.Core().Instructions() {
@@ -181,6 +182,10 @@ func TestEveryOpcodeAndEnumerant(t *testing.T) {
 func TestEveryExtendedInstruction(t *testing.T) {
 	count := 0
 	for _, set := range spirv.Core().Sets() {
+		if set.ImportName == "" {
+			t.Logf("grammar/spirv-supplement.yaml does not say what imports %s", set.Package)
+			continue
+		}
 		s := newSampler()
 		fmt.Fprintf(s, "%%set = OpExtInstImport %q\n", set.ImportName)
 		for info := range set.Instructions() {

@@ -20,6 +20,8 @@ type floatFormat struct {
 	exponent, fraction int    // in bits
 	digits             int    // of a decimal literal in a listing; 0 if all are hexadecimal
 	narrow             minifloat.Format
+	noInfinity         bool
+	exact              *exactFormat // for a type that is not a sign, an exponent and a fraction
 }
 
 var (
@@ -27,21 +29,30 @@ var (
 	formatF32  = floatFormat{name: "float", exponent: 8, fraction: 23, digits: 9}
 	formatF64  = floatFormat{name: "double", exponent: 11, fraction: 52, digits: 17}
 	formatBF16 = floatFormat{name: "bfloat16", exponent: 8, fraction: 7, narrow: minifloat.BF16}
-	formatE4M3 = floatFormat{name: "fp8e4m3", exponent: 4, fraction: 3, narrow: minifloat.E4M3}
+	formatE4M3 = floatFormat{name: "fp8e4m3", exponent: 4, fraction: 3, narrow: minifloat.E4M3, noInfinity: true}
 	formatE5M2 = floatFormat{name: "fp8e5m2", exponent: 5, fraction: 2, narrow: minifloat.E5M2}
+	formatE2M3 = floatFormat{name: "fp6e2m3", exponent: 2, fraction: 3, narrow: minifloat.E2M3, noInfinity: true}
+	formatE3M2 = floatFormat{name: "fp6e3m2", exponent: 3, fraction: 2, narrow: minifloat.E3M2, noInfinity: true}
+	formatE2M1 = floatFormat{name: "fp4e2m1", exponent: 2, fraction: 1, narrow: minifloat.E2M1, noInfinity: true}
 )
+
+var encodedFormats = map[spirv.FPEncoding]*floatFormat{
+	spirv.FPEncodingBFloat16KHR:           &formatBF16,
+	spirv.FPEncodingFloat8E4M3EXT:         &formatE4M3,
+	spirv.FPEncodingFloat8E5M2EXT:         &formatE5M2,
+	spirv.FPEncodingFloat6E2M3EXT:         &formatE2M3,
+	spirv.FPEncodingFloat6E3M2EXT:         &formatE3M2,
+	spirv.FPEncodingFloat4E2M1EXT:         &formatE2M1,
+	spirv.FPEncodingFloat8UnsignedE8M0EXT: {name: "fp8e8m0", exact: &exactE8M0},
+	spirv.FPEncodingMXInt8EXT:             {name: "mxint8", exact: &exactMXInt8},
+}
 
 // floatFormatOf returns nil for an integer, and for a width or an encoding that has no literals.
 func floatFormatOf(t spirv.NumberType) *floatFormat {
-	encoded := t.Encoding.Present
 	switch encoding := spirv.FPEncoding(t.Encoding.Value); {
 	case !t.Float:
-	case encoded && encoding == spirv.FPEncodingBFloat16KHR:
-		return &formatBF16
-	case encoded && encoding == spirv.FPEncodingFloat8E4M3EXT:
-		return &formatE4M3
-	case encoded && encoding == spirv.FPEncodingFloat8E5M2EXT:
-		return &formatE5M2
+	case t.Encoding.Present && encodedFormats[encoding] != nil:
+		return encodedFormats[encoding]
 	case t.Width == 16:
 		return &formatF16
 	case t.Width == 32:
@@ -52,12 +63,21 @@ func floatFormatOf(t spirv.NumberType) *floatFormat {
 	return nil
 }
 
-func (f *floatFormat) width() int       { return 1 + f.exponent + f.fraction }
+func (f *floatFormat) width() int {
+	if f.exact != nil {
+		return 8
+	}
+	return 1 + f.exponent + f.fraction
+}
+
 func (f *floatFormat) topExponent() int { return 1<<f.exponent - 1 }
 func (f *floatFormat) bias() int        { return f.topExponent() / 2 }
 func (f *floatFormat) signBit() uint64  { return 1 << (f.width() - 1) }
 
 func (f *floatFormat) append(out []byte, code uint64) []byte {
+	if f.exact != nil {
+		return f.exact.append(out, uint8(code))
+	}
 	if code&f.signBit() != 0 {
 		out = append(out, '-')
 	}
@@ -92,10 +112,13 @@ func (f *floatFormat) append(out []byte, code uint64) []byte {
 	return strconv.AppendInt(out, int64(exponent-f.bias()), 10)
 }
 
-// maxNarrowLiteral bounds the exact arithmetic that rounds a decimal f16, bf16 or FP8 literal.
+// maxNarrowLiteral bounds the exact arithmetic that rounds a decimal literal of under 32 bits.
 const maxNarrowLiteral = 1000
 
 func (f *floatFormat) parse(token string) (code uint64, err error) {
+	if f.exact != nil {
+		return f.exact.parse(token, f.name)
+	}
 	magnitude, negative := cutSign(token)
 	if digits, isHex := cutHexPrefix(magnitude); isHex {
 		code, err = f.parseHex(digits)
@@ -105,16 +128,20 @@ func (f *floatFormat) parse(token string) (code uint64, err error) {
 		code, err = f.parseDecimal(magnitude)
 	}
 	switch {
-	case errors.Is(err, strconv.ErrRange) && f == &formatE4M3:
+	case errors.Is(err, strconv.ErrRange) && f.noInfinity:
 		return 0, fmt.Errorf("%s is too large for the type %s, which ends at %v", quoted(token), f.name, f.narrow.Max())
 	case errors.Is(err, strconv.ErrRange):
 		return 0, fmt.Errorf("%s is too large for the type %s, whose infinity is written 0x1p+%d", quoted(token), f.name, f.bias()+1)
 	case err != nil:
-		return 0, fmt.Errorf("expected a float, such as 1.5, 2e-3 or 0x1.8p+0, but found %s", quoted(token))
+		return 0, notAFloat(token)
 	case negative:
 		code |= f.signBit()
 	}
 	return code, nil
+}
+
+func notAFloat(token string) error {
+	return fmt.Errorf("expected a float, such as 1.5, 2e-3 or 0x1.8p+0, but found %s", quoted(token))
 }
 
 func (f *floatFormat) parseDecimal(text string) (uint64, error) {
@@ -132,7 +159,7 @@ func (f *floatFormat) parseDecimal(text string) (uint64, error) {
 
 	// The range is that of spirv-as, which goes by way of a float32 and truncates.
 	single := float32(value)
-	if f == &formatE4M3 && single > f.narrow.Max() || f != &formatE4M3 && float64(single) >= math.Ldexp(2, f.bias()) {
+	if f.noInfinity && single > f.narrow.Max() || !f.noInfinity && float64(single) >= math.Ldexp(2, f.bias()) {
 		return 0, strconv.ErrRange
 	}
 	round := func(x float64) uint64 { return uint64(f.narrow.Round(x, minifloat.NearestEven|minifloat.Saturate)) }
@@ -181,7 +208,7 @@ func (f *floatFormat) parseHex(text string) (uint64, error) {
 		return mantissa >> (int64(64-f.fraction) - exponent), nil
 	case exponent <= int64(f.topExponent()):
 		return uint64(exponent)<<f.fraction | mantissa<<1>>(64-f.fraction), nil
-	case f == &formatE4M3: // it has no infinity
+	case f.noInfinity:
 		return 0, strconv.ErrRange
 	}
 	return uint64(f.topExponent()) << f.fraction, nil

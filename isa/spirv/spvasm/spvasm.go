@@ -1,8 +1,8 @@
 // Package spvasm converts SPIR-V modules to and from the text of Khronos's
 // spirv-as and spirv-dis.
 //
-// It gives the same bytes as version 2026.2 of those programs, except that decimal
-// f16, bf16 and FP8 literals round to nearest, where spirv-as truncates them, that
+// It gives the same bytes as those programs, except that decimal
+// literals of narrow floats round to nearest, where spirv-as truncates them, that
 // the strings of a big-endian module read properly, and that no operand is left out.
 // docs/spirv-text.md lists the rarer differences.
 package spvasm

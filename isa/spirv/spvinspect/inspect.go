@@ -42,34 +42,6 @@ func (x *Index) mismatch(id spirv.ID, want string) error {
 	return fmt.Errorf("%%%d is not defined, but should be %s", id, want)
 }
 
-// Scalar is an integer or float type.
-type Scalar struct{ spirv.NumberType }
-
-// String returns the type's short name, such as u8, i32, f32 or bf16.
-func (s Scalar) String() string {
-	switch format, known := s.Format(); {
-	case known && s.Encoding.Present:
-		return format.String()
-	case s.Float:
-		return fmt.Sprint("f", s.Width)
-	case s.Signed:
-		return fmt.Sprint("i", s.Width)
-	}
-	return fmt.Sprint("u", s.Width)
-}
-
-// Format returns the format of a float of up to 32 bits, if it is known.
-func (s Scalar) Format() (format minifloat.Format, known bool) {
-	if s.Encoding.Present {
-		format, known = map[spirv.FPEncoding]minifloat.Format{
-			spirv.FPEncodingBFloat16KHR: minifloat.BF16, spirv.FPEncodingFloat8E4M3EXT: minifloat.E4M3, spirv.FPEncodingFloat8E5M2EXT: minifloat.E5M2,
-		}[spirv.FPEncoding(s.Encoding.Value)]
-	} else if s.Float {
-		format, known = map[uint32]minifloat.Format{16: minifloat.F16, 32: minifloat.F32}[s.Width]
-	}
-	return format, known
-}
-
 // Scalar returns the integer or float type that an id stands for.
 func (x *Index) Scalar(id spirv.ID) (Scalar, error) {
 	switch in := x.definitions[id].(type) {
@@ -103,6 +75,8 @@ func (x *Index) Number(id spirv.ID) (float64, error) {
 		return 0, err
 	case known:
 		return float64(format.Float32(uint32(bits))), nil
+	case scalar.isMXInt8():
+		return minifloat.MXInt8Value(uint8(bits)), nil
 	case scalar.Float && (scalar.Width != 64 || scalar.Encoding.Present):
 		return 0, fmt.Errorf("%%%d is a float of %d bits in an unknown encoding", id, scalar.Width)
 	case scalar.Float:
