@@ -72,12 +72,15 @@ type Kernel struct {
 	// It may be zero when the code fixes it.
 	Block Dim3
 	// Cluster is the number of blocks in a PTX cluster. It is zero when
-	// there are no clusters or the code fixes their shape.
+	// there are no clusters, and may be when the code fixes their shape.
 	Cluster Dim3
 	// SharedBytes is the dynamic shared memory of each block of a PTX kernel.
 	SharedBytes int
 	// SubgroupSize is the size that a Vulkan kernel requires, or 0 for the device's choice.
 	SubgroupSize int
+	// Origins has, for each instruction of PTX code in order, the program counter of the Go call that emitted it, or 0.
+	// The builder fills it for the simulator's reports. It means nothing to another process, and may be nil.
+	Origins []uintptr `json:"-"`
 }
 
 // Format tells PTX from SPIR-V by the latter's magic number.

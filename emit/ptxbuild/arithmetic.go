@@ -16,7 +16,7 @@ func (f *Function) apply(op operation, operands ...ptx.Operand) ptx.Operand {
 	for i, o := range operands {
 		x[i] = f.as(t, o)
 	}
-	d := f.Reg(t)
+	d := f.result(t)
 	if t.Kind() != ptx.FloatKind || isNativeFloat(t) {
 		op(f, t, d, x[0], x[1], x[2])
 	} else if !f.s.Try(func() { op(f, t, d, x[0], x[1], x[2]) }) {
@@ -30,7 +30,7 @@ func (f *Function) apply(op operation, operands ...ptx.Operand) ptx.Operand {
 func (f *Function) applyInF32(op operation, t ptx.Type, operands []ptx.Operand) ptx.Operand {
 	lanes := make([][]ptx.Operand, t.Lanes())
 	for _, o := range operands {
-		for i, lane := range f.Unpack(o) {
+		for i, lane := range f.lanesOf(o) {
 			lanes[i] = append(lanes[i], f.Convert(ptx.F32, lane))
 		}
 	}
@@ -51,16 +51,21 @@ func rounding(t ptx.Type) ptx.Round {
 
 // Add returns a + b. Integers wrap. As in Go, ptxas may fuse a floating-point sum with a product.
 func (f *Function) Add(a, b ptx.Operand) ptx.Operand {
-	return f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
+	sum := f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
 		ptx.Add{Type: t, D: d, A: a, B: b}.Emit(f.s)
 	}, a, b)
+	return f.combined(sum, a, b)
 }
 
 // Sub returns a - b.
 func (f *Function) Sub(a, b ptx.Operand) ptx.Operand {
-	return f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
+	difference := f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
 		ptx.Sub{Type: t, D: d, A: a, B: b}.Emit(f.s)
 	}, a, b)
+	if f.addressKind(b) != 0 {
+		return difference
+	}
+	return f.moved(difference, a)
 }
 
 // Mul returns a × b, for integers its low half.
@@ -77,13 +82,14 @@ func (f *Function) Mul(a, b ptx.Operand) ptx.Operand {
 // Mad returns a × b + c: mad.lo for integers, and fma, which rounds once, for floating point.
 // Where the target has no fma for a narrow type, the result is rounded to f32 first.
 func (f *Function) Mad(a, b, c ptx.Operand) ptx.Operand {
-	return f.apply(func(f *Function, t ptx.Type, d, a, b, c ptx.Operand) {
+	sum := f.apply(func(f *Function, t ptx.Type, d, a, b, c ptx.Operand) {
 		if t.Kind() == ptx.FloatKind {
 			ptx.Fma{Round: ptx.RoundRN, Type: t, D: d, A: a, B: b, C: c}.Emit(f.s)
 		} else {
 			ptx.Mad{Mode: ptx.ModeLo, Type: t, D: d, A: a, B: b, C: c}.Emit(f.s)
 		}
 	}, a, b, c)
+	return f.moved(sum, c)
 }
 
 // MulHi returns the high half of the integer product a × b.
@@ -112,7 +118,7 @@ func (f *Function) MadWide(a, b, c ptx.Operand) ptx.Operand {
 	t, d := f.widened(a, b)
 	f.commonType(d, c)
 	ptx.Mad{Mode: ptx.ModeWide, Type: t, D: d, A: f.as(t, a), B: f.as(t, b), C: f.as(d.Type(), c)}.Emit(f.s)
-	return d
+	return f.moved(d, c)
 }
 
 func (f *Function) widened(a, b ptx.Operand) (ptx.Type, ptx.Operand) {
@@ -120,13 +126,13 @@ func (f *Function) widened(a, b ptx.Operand) (ptx.Type, ptx.Operand) {
 	if !isInteger(t) || t.Wide() == 0 {
 		return t, f.fail("a wide product needs 16- or 32-bit integers, not ." + t.String())
 	}
-	return t, f.Reg(t.Wide())
+	return t, f.result(t.Wide())
 }
 
 // Div returns a / b: toward zero for integers, and correctly rounded for floating point.
 // A 32-bit integer is divided by a positive literal with shifts and a product, which ptxas does not do by itself.
 func (f *Function) Div(a, b ptx.Operand) ptx.Operand {
-	if divisor, ok := literalDivisor(a, b); ok {
+	if divisor, ok := f.literalDivisor(a, b); ok {
 		return f.quotient(a, divisor)
 	}
 	return f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
@@ -136,7 +142,7 @@ func (f *Function) Div(a, b ptx.Operand) ptx.Operand {
 
 // Rem returns the remainder of the integer division a / b.
 func (f *Function) Rem(a, b ptx.Operand) ptx.Operand {
-	if divisor, ok := literalDivisor(a, b); ok {
+	if divisor, ok := f.literalDivisor(a, b); ok {
 		return f.remainder(a, divisor)
 	}
 	return f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
@@ -267,7 +273,7 @@ func (f *Function) Dot2(bytes ptx.Mode, a, b, c ptx.Operand) ptx.Operand {
 func (f *Function) dotTypes(a, b ptx.Operand) (aType, bType ptx.Type, d ptx.Operand) {
 	aType, bType = ptx.TypeOf(f.commonType(a).Kind(), 32), ptx.TypeOf(f.commonType(b).Kind(), 32)
 	if aType == ptx.U32 && bType == ptx.U32 {
-		return aType, bType, f.Reg(ptx.U32)
+		return aType, bType, f.result(ptx.U32)
 	}
-	return aType, bType, f.Reg(ptx.S32)
+	return aType, bType, f.result(ptx.S32)
 }

@@ -7,6 +7,12 @@ import (
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
+// formal is a parameter of a device function.
+type formal struct {
+	t       ptx.Type
+	pointer bool // to global memory
+}
+
 // parameter returns the variable in which a function passes a t. Only a kernel's may be under 32 bits.
 // One of 128 bits is an array, moved in halves, because ptxas 13.2 can crash on a call with a whole one.
 func parameter(name string, t ptx.Type, ofKernel bool) ptx.Symbol {
@@ -24,7 +30,7 @@ func (f *Function) loadParameter(t ptx.Type, name ptx.Operand) ptx.Operand {
 	if t.Bits() < 128 {
 		return f.Load(ptx.Param, t, name)
 	}
-	d := f.Reg(t)
+	d := f.result(t)
 	ptx.Mov{Type: ptx.B128, D: d, AVec: f.LoadVector(ptx.Param, ptx.B64, 2, name)}.Emit(f.s)
 	return d
 }
@@ -34,7 +40,7 @@ func (f *Function) storeParameter(name, value ptx.Operand) {
 		f.Store(ptx.Param, name, value)
 		return
 	}
-	halves := f.Regs(ptx.B64, 2)
+	halves := f.results(ptx.B64, 2)
 	ptx.Mov{Type: ptx.B128, DVec: halves, A: value}.Emit(f.s)
 	f.Store(ptx.Param, name, halves...)
 }
@@ -52,13 +58,16 @@ func (f *Function) Call(callee *Function, args ...ptx.Operand) ptx.Operand {
 	if callee == nil || callee.module != f.module || callee.s.Function().Kernel {
 		return f.fail("Call needs a device function of the same module")
 	}
-	if len(args) != len(callee.paramTypes) {
-		return f.fail(fmt.Sprintf("%s takes %d arguments, not %d", callee.s.Function().Name, len(callee.paramTypes), len(args)))
+	if len(args) != len(callee.formals) {
+		return f.fail(fmt.Sprintf("%s takes %d arguments, not %d", callee.s.Function().Name, len(callee.formals), len(args)))
 	}
 	callee.called = true
 	passed := make([]ptx.Operand, len(args))
-	for i, t := range callee.paramTypes {
-		passed[i] = f.passed(t, args[i])
+	for i, formal := range callee.formals {
+		if formal.pointer {
+			f.requireSpace("argument "+strconv.Itoa(i+1), args[i], ptx.Global)
+		}
+		passed[i] = f.passed(formal.t, args[i])
 	}
 	return f.call(callee.s.Name(), callee.resultType, passed...)
 }
@@ -95,7 +104,8 @@ func (f *Function) freshName(prefix string) string {
 	return prefix + strconv.Itoa(f.names)
 }
 
-// Return leaves the kernel or function, with one value if it has a result. The end of the code returns by itself.
+// Return leaves the kernel or function, with one value if it has a result; every path through such a function must then
+// have a Return, or trap or exit. Without a result, the end of the code returns by itself.
 func (f *Function) Return(result ...ptx.Operand) {
 	switch name := f.s.Function().Name; {
 	case f.resultType == 0 && len(result) > 0:
@@ -104,8 +114,7 @@ func (f *Function) Return(result ...ptx.Operand) {
 		f.fail(fmt.Sprintf("%s returns one .%v, so Return takes one value", name, f.resultType))
 	case f.resultType != 0:
 		f.unguarded()
-		f.storeParameter(f.result, f.passed(f.resultType, result[0]))
+		f.storeParameter(f.returned, f.passed(f.resultType, result[0]))
 	}
-	f.returns = true
 	ptx.Ret{}.Emit(f.s)
 }

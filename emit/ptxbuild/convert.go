@@ -16,7 +16,7 @@ import (
 //   - Packed types convert lane by lane, to a type with as many lanes.
 func (f *Function) Convert(to ptx.Type, x ptx.Operand) ptx.Operand {
 	if x.Kind() == ptx.IntOperand {
-		return f.Var(to, x)
+		return f.convertLiteral(to, x)
 	}
 	x = f.register(x)
 	switch from := x.Type(); {
@@ -31,7 +31,7 @@ func (f *Function) Convert(to ptx.Type, x ptx.Operand) ptx.Operand {
 	case from == ptx.Pred:
 		return f.Select(x, f.Var(to, ptx.Imm(1)), ptx.Imm(0))
 	case isInteger(from) && isInteger(to):
-		return f.cvt(0, to, x)
+		return f.moved(f.cvt(0, to, x), x)
 	case !isInteger(from) && !isNativeFloat(from):
 		return f.fromF32(to, f.widenToF32(x))
 	case isInteger(to) || isNativeFloat(to) || to == ptx.F16:
@@ -40,12 +40,26 @@ func (f *Function) Convert(to ptx.Type, x ptx.Operand) ptx.Operand {
 	return f.fromF32(to, f.roundToOdd(x))
 }
 
+func (f *Function) convertLiteral(to ptx.Type, integer ptx.Operand) ptx.Operand {
+	switch {
+	case to == ptx.Pred:
+		integer = integer.Not().Not()
+	case isInteger(to):
+		integer = truncated(to, integer)
+	case to.Kind() == ptx.FloatKind:
+		d := f.result(to)
+		f.move(d, f.encode(to, integer))
+		return d
+	}
+	return f.Var(to, integer)
+}
+
 func isNumeric(t ptx.Type) bool {
 	return t == ptx.Pred || t == ptx.F64 || formats[t] != 0 || isInteger(t) && t.Bits() >= 8
 }
 
 func (f *Function) cvt(round ptx.Round, to ptx.Type, x ptx.Operand) ptx.Operand {
-	d := f.Reg(to)
+	d := f.result(to)
 	ptx.Cvt{Round: round, DType: to, AType: x.Type(), D: d, A: x}.Emit(f.s)
 	return d
 }
@@ -80,13 +94,13 @@ func (f *Function) roundToOdd(x ptx.Operand) ptx.Operand {
 	if from == ptx.F32 {
 		return x
 	}
-	truncated := f.cvt(ptx.RoundRZ, ptx.F32, x)
+	chopped := f.cvt(ptx.RoundRZ, ptx.F32, x)
 	if from.Bits() <= 16 {
-		return truncated
+		return chopped
 	}
-	inexact := f.Compare(ptx.CmpNE, f.convertNative(from, truncated), x)
+	inexact := f.Compare(ptx.CmpNE, f.convertNative(from, chopped), x)
 	sticky := f.Select(inexact, f.Var(ptx.U32, ptx.Imm(1)), ptx.Imm(0))
-	return f.Bitcast(ptx.F32, f.Or(f.Bitcast(ptx.U32, truncated), sticky))
+	return f.Bitcast(ptx.F32, f.Or(f.Bitcast(ptx.U32, chopped), sticky))
 }
 
 // pairOf returns the type that packs two t, or 0.
@@ -137,7 +151,7 @@ func (f *Function) widenToF32(x ptx.Operand) (d ptx.Operand) {
 
 func (f *Function) convertLanes(to ptx.Type, x ptx.Operand) (d ptx.Operand) {
 	if to.Kind() == ptx.FloatKind && to != ptx.UE8M0x2 && f.s.Try(func() {
-		d = f.Reg(to)
+		d = f.result(to)
 		ptx.Cvt{Round: ptx.RoundRN, SatFinite: to.Lane().Bits() <= 8, DType: to, AType: x.Type(), D: d, A: x}.Emit(f.s)
 	}) {
 		return d
@@ -147,7 +161,7 @@ func (f *Function) convertLanes(to ptx.Type, x ptx.Operand) (d ptx.Operand) {
 
 // cvtPair rounds two f32 into one register.
 func (f *Function) cvtPair(to ptx.Type, low, high ptx.Operand) ptx.Operand {
-	d := f.Reg(to)
+	d := f.result(to)
 	ptx.Cvt{Round: ptx.RoundRN, SatFinite: to.Lane().Bits() <= 8, DType: to, AType: ptx.F32, D: d, A: high, B: low}.Emit(f.s)
 	return d
 }
@@ -178,13 +192,21 @@ func (f *Function) Pack(t ptx.Type, values ...ptx.Operand) (d ptx.Operand) {
 		}
 		return f.fromCode(t, all)
 	}
-	d = f.Reg(t)
+	d = f.result(t)
 	ptx.Mov{Type: bitsType(t), D: d, AVec: lanes}.Emit(f.s)
 	return d
 }
 
 // Unpack returns the lanes of a packed register, from its lowest bits up.
 func (f *Function) Unpack(x ptx.Operand) []ptx.Operand {
+	if x.IsRegister() && x.Type().Lanes() == 1 {
+		x = f.Var(x.Type(), x)
+	}
+	return f.lanesOf(x)
+}
+
+// lanesOf is Unpack, but a register with one lane is not copied.
+func (f *Function) lanesOf(x ptx.Operand) []ptx.Operand {
 	x = f.register(x)
 	t := x.Type()
 	lanes := make([]ptx.Operand, t.Lanes())
@@ -199,7 +221,7 @@ func (f *Function) Unpack(x ptx.Operand) []ptx.Operand {
 			lanes[i] = f.fromCode(t.Lane(), f.ExtractBits(all, ptx.Imm(i*width), ptx.Imm(width)))
 		}
 	default:
-		lanes = f.Regs(t.Lane(), len(lanes))
+		lanes = f.results(t.Lane(), len(lanes))
 		ptx.Mov{Type: bitsType(t), DVec: lanes, A: x}.Emit(f.s)
 	}
 	return lanes
@@ -220,7 +242,7 @@ func (f *Function) code(x ptx.Operand) ptx.Operand {
 	if x.Type() == ptx.F16 {
 		x = f.Bitcast(unsigned, x)
 	}
-	d := f.Reg(ptx.U32)
+	d := f.result(ptx.U32)
 	ptx.Cvt{DType: ptx.U32, AType: unsigned, D: d, A: x}.Emit(f.s)
 	return d
 }

@@ -9,7 +9,10 @@ import (
 
 // literalDivisor returns b if a is a 32-bit integer and b a positive literal of its type.
 // ptxas runs its whole division routine even for such a divisor, a power of two included.
-func literalDivisor(a, b ptx.Operand) (divisor uint32, ok bool) {
+func (f *Function) literalDivisor(a, b ptx.Operand) (divisor uint32, ok bool) {
+	if isInteger(a.Type()) && b == ptx.Imm(0) {
+		f.fail("an integer is divided by the literal 0")
+	}
 	n := b.Value()
 	fits := a.Type() == ptx.U32 && n <= math.MaxUint32 || a.Type() == ptx.S32 && n <= math.MaxInt32
 	return uint32(n), fits && b.Kind() == ptx.IntOperand && n > 0

@@ -2,8 +2,8 @@ package ptxbuild_test
 
 import (
 	"errors"
-	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,6 +23,7 @@ func newScene(target ptx.Target) scene {
 }
 
 type mistake struct {
+	file string
 	line int
 	want string
 	make func(k scene)
@@ -30,8 +31,8 @@ type mistake struct {
 
 // saying pairs a one-line mistake with a part of its message.
 func saying(want string, make func(k scene)) mistake {
-	_, _, line, _ := runtime.Caller(1)
-	return mistake{line, want, make}
+	_, file, line, _ := runtime.Caller(1)
+	return mistake{file, line, want, make}
 }
 
 func nothing()             {}
@@ -79,7 +80,7 @@ var mistakes = []mistake{
 }
 
 func TestTheFirstErrorNamesItsLineAndYieldsNoCode(t *testing.T) {
-	for _, m := range mistakes {
+	for _, m := range slices.Concat(mistakes, wrongNumbers) {
 		k := newScene(ptx.SM80)
 		m.make(k)
 		if k.Module().PTX().Err() != nil {
@@ -89,7 +90,7 @@ func TestTheFirstErrorNamesItsLineAndYieldsNoCode(t *testing.T) {
 		var placed *ptx.Error
 		if !errors.As(err, &placed) || kernel.Code != nil {
 			t.Errorf("line %d: got the error %v and %d bytes of code", m.line, err, len(kernel.Code))
-		} else if filepath.Base(placed.File) != "errors_test.go" || placed.Line != m.line || !strings.Contains(err.Error(), m.want) {
+		} else if placed.File != m.file || placed.Line != m.line || !strings.Contains(err.Error(), m.want) {
 			t.Errorf("line %d: got %q, want that line and %q", m.line, err, m.want)
 		}
 	}
@@ -98,7 +99,7 @@ func TestTheFirstErrorNamesItsLineAndYieldsNoCode(t *testing.T) {
 // After an error, helpers are handed unset operands.
 func TestEveryMistakeIsHarmlessAfterAnother(t *testing.T) {
 	first := errors.New("first")
-	for _, m := range mistakes {
+	for _, m := range slices.Concat(mistakes, wrongNumbers) {
 		k := scene{Function: ptxbuild.New(ptx.SM80).Kernel("k")}
 		k.Fail(first)
 		m.make(k)

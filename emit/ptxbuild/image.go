@@ -15,7 +15,7 @@ func (f *Function) Sample(t ptx.Type, texture ptx.Operand, coordinates ...ptx.Op
 			kind = ptx.F32
 		}
 	}
-	d := f.Regs(t, 4)
+	d := f.results(t, 4)
 	geometry, at := f.position(kind, coordinates)
 	ptx.Tex{Geom: geometry, Vec: ptx.Vec4, DType: t, CType: kind, D: d, Texture: texture, Coords: at}.Emit(f.s)
 	return d
@@ -24,7 +24,7 @@ func (f *Function) Sample(t ptx.Type, texture ptx.Operand, coordinates ...ptx.Op
 // SurfaceLoad reads a t from a surface at one to three integer coordinates, the first in bytes. It traps out of bounds.
 // The surface is a U64 handle or a .surfref variable.
 func (f *Function) SurfaceLoad(t ptx.Type, surface ptx.Operand, coordinates ...ptx.Operand) ptx.Operand {
-	d := f.Reg(t)
+	d := f.result(t)
 	geometry, at := f.position(ptx.S32, coordinates)
 	ptx.Suld{Geom: geometry, Type: bitsType(t), Bound: ptx.BoundTrap, D: d, Surface: surface, Coords: at}.Emit(f.s)
 	return d

@@ -15,7 +15,9 @@ const dynamicSharedBase = 1024
 // Param adds a parameter and returns a register with its value. Parameters are in the order of these calls.
 func (f *Function) Param(name string, t ptx.Type) ptx.Operand {
 	f.beforeParam(name)
-	f.paramTypes = append(f.paramTypes, t)
+	if !f.s.Function().Kernel {
+		f.formals = append(f.formals, formal{t: t})
+	}
 	return f.loadParameter(t, f.s.DeclareParam(parameter(name, t, f.s.Function().Kernel)))
 }
 
@@ -30,8 +32,10 @@ func (f *Function) Pointer(name string) ptx.Operand {
 	pointer := f.Param(name, ptx.U64)
 	if f.s.Function().Kernel {
 		ptx.Cvta{To: true, Space: ptx.Global, Type: ptx.U64, D: pointer, A: pointer}.Emit(f)
+	} else {
+		f.formals[len(f.formals)-1].pointer = true
 	}
-	return pointer
+	return f.pointing(pointer, kindOf(ptx.Global))
 }
 
 // TensorMap adds a kernel parameter that holds a [device.TensorMap], and returns its generic address.
@@ -43,9 +47,7 @@ func (f *Function) TensorMap(name string) ptx.Operand {
 }
 
 // Block fixes the shape of the kernel's blocks, as one to three extents.
-func (f *Function) Block(extents ...int) {
-	f.launch.Block = f.shape("reqntid", extents, nvidia.BlockThreads)
-}
+func (f *Function) Block(extents ...int) { f.shape("reqntid", extents, nvidia.BlockThreads) }
 
 // MaxThreads bounds the threads in a block, and leaves its shape to the launch. A kernel has this or [Function.Block].
 func (f *Function) MaxThreads(threads int) { f.shape("maxntid", []int{threads}, nvidia.BlockThreads) }
@@ -63,12 +65,9 @@ func (f *Function) MaxRegisters(registers int) {
 	f.shape("maxnreg", []int{registers}, nvidia.ThreadRegisters)
 }
 
-func (f *Function) shape(directive string, extents []int, most int) device.Dim3 {
+func (f *Function) shape(directive string, extents []int, most int) {
 	f.kernelOnly("." + directive)
-	var all [3]int
-	copy(all[:], extents)
-	shape := device.Dim3{X: all[0], Y: all[1], Z: all[2]}
-	if len(extents) < 1 || len(extents) > 3 || slices.Min(extents) < 1 || slices.Max(extents) > most || shape.Count() > most {
+	if len(extents) < 1 || len(extents) > 3 || slices.Min(extents) < 1 || slices.Max(extents) > most || dim3(extents).Count() > most {
 		f.fail(fmt.Sprintf(".%s is %v; want one to three positive numbers whose product is at most %d", directive, slices.Clone(extents), most))
 	}
 	for _, earlier := range f.s.Function().Attributes {
@@ -77,7 +76,22 @@ func (f *Function) shape(directive string, extents []int, most int) device.Dim3 
 		}
 	}
 	f.s.Attribute(directive, extents...)
-	return shape
+}
+
+func dim3(extents []int) device.Dim3 {
+	var all [3]int
+	copy(all[:], extents)
+	return device.Dim3{X: all[0], Y: all[1], Z: all[2]}
+}
+
+// fixedShape returns the shape that a directive gives the kernel, or a zero one.
+func (f *Function) fixedShape(directive string) device.Dim3 {
+	for _, a := range f.s.Function().Attributes {
+		if a.Name == directive {
+			return dim3(a.Values)
+		}
+	}
+	return device.Dim3{}
 }
 
 // Shared adds an array to the block's static shared memory, and returns its 32-bit address in the space [ptx.Shared].
@@ -99,8 +113,8 @@ func (f *Function) DynamicShared(bytes, align int) ptx.Operand {
 	if !m.dynamic.IsSet() {
 		m.dynamic = m.ptx.Declare(ptx.Symbol{Name: "$shared", Linkage: ptx.Extern, Space: ptx.Shared, Type: ptx.B8, Align: dynamicSharedBase, Dims: []int{0}})
 	}
-	offset := alignUp(f.launch.SharedBytes, align)
-	f.launch.SharedBytes = offset + bytes
+	offset := alignUp(f.dynamicShared, align)
+	f.dynamicShared = offset + bytes
 	return f.AddressOf(m.dynamic.Offset(int64(offset)))
 }
 
@@ -129,6 +143,7 @@ const (
 )
 
 // GlobalID returns the thread's position in the whole grid along an axis, as a U32.
+// For an axis of more than 2³² threads, use MadWide of the same three special registers.
 func (f *Function) GlobalID(axis Axis) ptx.Operand {
 	switch axis {
 	case X:

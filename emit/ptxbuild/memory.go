@@ -3,6 +3,7 @@ package ptxbuild
 import (
 	"fmt"
 	"math"
+	"math/bits"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -13,37 +14,47 @@ func (f *Function) AddressOf(variable ptx.Operand) ptx.Operand {
 	if variable.Kind() != ptx.SymbolOperand || int(variable.Symbol()) >= m.SymbolCount() {
 		return f.fail("AddressOf needs the name of a variable")
 	}
-	if m.Symbol(variable.Symbol()).Space == ptx.Shared {
+	space := m.Symbol(variable.Symbol()).Space
+	if space == ptx.Shared {
 		t = ptx.U32
 	}
-	d := f.Reg(t)
+	d := f.result(t)
 	ptx.Mov{Type: t, D: d, A: variable}.Emit(f.s)
-	return d
+	return f.pointing(d, kindOf(space))
 }
 
 // Generic returns the generic address of an address in a space.
 func (f *Function) Generic(space ptx.Space, address ptx.Operand) ptx.Operand {
+	f.requireSpace("Generic: the operand", address, space)
 	if address = f.register(address); address.Type().Bits() == 32 {
 		address = f.cvt(0, ptx.U64, f.code(address))
 	}
-	d := f.Reg(ptx.U64)
+	d := f.result(ptx.U64)
 	ptx.Cvta{Space: space, Type: ptx.U64, D: d, A: address}.Emit(f.s)
-	return d
+	return f.pointing(d, kindOf(space)|generic)
 }
 
 // Index returns the address of element i of an array at base, whose elements lie stride bytes apart.
 // With a 64-bit base the product is taken in 64 bits, so that large arrays work with 32-bit indexes.
+// The index is signed or unsigned as its type is.
 func (f *Function) Index(base, i ptx.Operand, stride int) ptx.Operand {
 	if base.Kind() == ptx.SymbolOperand {
 		base = f.AddressOf(base)
 	}
 	base = f.register(base)
+	return f.moved(f.index(base, i, stride), base)
+}
+
+func (f *Function) index(base, i ptx.Operand, stride int) ptx.Operand {
 	t := ptx.U64
 	if base.Type().Bits() == 32 {
 		t = ptx.U32
 	}
-	d := f.Reg(t)
+	d := f.result(t)
 	if i.Kind() == ptx.IntOperand {
+		if high, bytes := bits.Mul64(magnitude(i), magnitude(ptx.Imm(stride))); high != 0 || bytes > math.MaxInt64 {
+			return f.fail(fmt.Sprintf("element %s of %d bytes lies outside all memory", spell(i), stride))
+		}
 		ptx.Add{Type: t, D: d, A: base, B: ptx.Imm(i.Value() * int64(stride))}.Emit(f.s)
 		return d
 	}
@@ -62,14 +73,14 @@ func (f *Function) Index(base, i ptx.Operand, stride int) ptx.Operand {
 
 // Load reads a t from an address in a space, or from a generic address if the space is 0.
 func (f *Function) Load(space ptx.Space, t ptx.Type, address ptx.Operand) ptx.Operand {
-	d := f.Reg(t)
+	d := f.result(t)
 	ptx.Ld{Space: space, Type: memoryType(t), D: d, A: address}.Emit(f.s)
 	return d
 }
 
 // LoadVector reads n consecutive values in one access. The address must be aligned to their total size.
 func (f *Function) LoadVector(space ptx.Space, t ptx.Type, n int, address ptx.Operand) []ptx.Operand {
-	d := f.Regs(t, n)
+	d := f.results(t, n)
 	ptx.Ld{Space: space, Vec: f.vec(n), Type: memoryType(t), DVec: d, A: address}.Emit(f.s)
 	return d
 }
@@ -126,7 +137,7 @@ func (f *Function) atomicType(op ptx.Op, t ptx.Type) (spelled ptx.Type, noFTZ bo
 // Atomic combines value into memory as one step, and returns what was there before. It orders no other access.
 func (f *Function) Atomic(op ptx.Op, space ptx.Space, address, value ptx.Operand) ptx.Operand {
 	value = f.register(value)
-	d := f.Reg(value.Type())
+	d := f.result(value.Type())
 	t, noFTZ := f.atomicType(op, value.Type())
 	ptx.Atom{Space: space, Op: op, Type: t, NoFTZ: noFTZ, D: d, A: address, B: value}.Emit(f.s)
 	return d
@@ -142,7 +153,7 @@ func (f *Function) Reduce(op ptx.Op, space ptx.Space, address, value ptx.Operand
 // CompareAndSwap stores value if memory holds the bits of expected, as one step, and returns what was there before.
 func (f *Function) CompareAndSwap(space ptx.Space, address, expected, value ptx.Operand) ptx.Operand {
 	t := f.commonType(expected, value)
-	d := f.Reg(t)
+	d := f.result(t)
 	ptx.Atom{Space: space, Op: ptx.OpCAS, Type: bitsType(t), D: d, A: address, B: f.bitsOf(t, expected), C: f.bitsOf(t, value)}.Emit(f.s)
 	return d
 }
@@ -164,7 +175,7 @@ func (f *Function) matrices(n int) ptx.Num {
 // LoadMatrices has the warp read n 8×8 matrices of 16-bit elements from shared memory, into one register each (ldmatrix).
 // Lane 8i+r gives the address of row r of matrix i.
 func (f *Function) LoadMatrices(n int, transpose bool, row ptx.Operand) []ptx.Operand {
-	d := f.Regs(ptx.B32, n)
+	d := f.results(ptx.B32, n)
 	ptx.Ldmatrix{Shape: ptx.ShapeM8n8, Num: f.matrices(n), Trans: transpose, Space: ptx.Shared, Type: ptx.B16, D: d, A: row}.Emit(f.s)
 	return d
 }

@@ -8,8 +8,11 @@
 // register. As in Go, two registers of different types do not mix: see [Function.Convert] and
 // [Function.Bitcast].
 //
+// A literal must be a value of its type, a helper's result ends with the branch or loop body that made it,
+// and an address knows its state space.
+//
 // No method returns an error. The first one sticks, with the caller's line, and [Module.Text] or
-// [Function.Build] returns it in place of code.
+// [Function.Build] returns it in place of code. A library of kernel parts calls [Function.Helper].
 package ptxbuild
 
 import (
@@ -17,6 +20,7 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/emit/ptxbuild/internal/origin"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -44,24 +48,66 @@ func (m *Module) Kernel(name string) *Function { return m.add(m.ptx.Kernel(name)
 func (m *Module) Func(name string, result ptx.Type) *Function {
 	f := m.add(m.ptx.Func(name))
 	if result != 0 {
-		f.resultType = result
-		f.result = f.s.DeclareResult(parameter(name+"$result", result, false))
+		f.resultType, f.declared = result, origin.Here()
+		f.returned = f.s.DeclareResult(parameter(name+"$result", result, false))
 	}
 	return f
 }
 
 func (m *Module) add(s *ptx.Stream) *Function {
 	f := &Function{module: m, s: s}
+	f.facts, f.open = f.room.facts[:0], f.room.open[:0]
+	ptx.Internal.Watch(s.Function(), (*watcher)(f))
 	m.functions = append(m.functions, f)
 	return f
 }
 
+// Helper marks the calling function as part of a library: see [Function.Helper].
+func (m *Module) Helper() { m.ptx.Helper() }
+
 // Text returns the module as PTX, or its first error. Building may go on afterwards.
 func (m *Module) Text() ([]byte, error) {
+	defer m.reopen()
+	return m.text()
+}
+
+// text closes each function with a ret, which reopen takes away again.
+func (m *Module) text() ([]byte, error) {
 	for _, f := range m.functions {
-		defer f.end()()
+		f.end()
+	}
+	if err := m.ptx.Check(); err != nil {
+		return nil, err
+	}
+	for _, f := range m.functions {
+		if err := f.checkPaths(); err != nil {
+			return nil, err
+		}
 	}
 	return m.ptx.Text()
+}
+
+func (m *Module) reopen() {
+	for _, f := range m.functions {
+		f.s.Function().Body = f.s.Function().Body[:f.written]
+	}
+}
+
+// origins returns what [device.Kernel] has of that name.
+func (m *Module) origins() []uintptr {
+	count, counters := 0, origin.Counters()
+	for _, f := range m.ptx.Functions {
+		count += len(f.Body)
+	}
+	all := make([]uintptr, 0, count)
+	for _, f := range m.ptx.Functions {
+		for i := range f.Body {
+			if in := &f.Body[i]; in.Kind() == ptx.InstructionStatement {
+				all = append(all, counters[ptx.Internal.Origin(*in)])
+			}
+		}
+	}
+	return all
 }
 
 // Function builds a kernel or a device function.
@@ -69,19 +115,27 @@ type Function struct {
 	module *Module
 	s      *ptx.Stream
 
-	launch       device.Kernel
-	staticShared int
-	names        int // made by freshName
+	staticShared, dynamicShared int
+	names                       int // made by freshName
+	written                     int // the statements before the ret that closes it
 
-	paramTypes []ptx.Type
+	formals    []formal
 	called     bool
-	result     ptx.Operand
+	returned   ptx.Operand // the variable of its result
 	resultType ptx.Type
-	returns    bool // it has a Return
+	declared   uint32 // the origin of one with a result
 
-	depth int // of control flow
-	loop  *loop
-	guard ptx.Operand
+	depth     int // of control flow
+	loop      loop
+	hasLabels bool // of the user's own
+
+	facts []facts  // of each register
+	open  []uint32 // the results of the bodies that are being written
+	// room spares a small kernel two allocations.
+	room struct {
+		facts [40]facts
+		open  [12]uint32
+	}
 }
 
 // Stream makes the function a [ptx.Sink].
@@ -96,23 +150,26 @@ func (f *Function) Target() ptx.Target { return f.module.ptx.Target() }
 // Fail records an error of the caller's own, unless there is one already or err is nil.
 func (f *Function) Fail(err error) { f.s.Fail(err) }
 
+// Helper marks the calling function as part of a library, as testing.T.Helper does. Errors, and the simulator's reports,
+// then name the line that called it. [ptx.HelperPackage] marks a whole package at once.
+func (f *Function) Helper() { f.s.Helper() }
+
 // fail returns an unset operand, which later helpers pass over in silence.
 func (f *Function) fail(message string) ptx.Operand {
 	f.s.Fail(errors.New(message))
 	return ptx.Operand{}
 }
 
-// end closes the function with a ret, and returns what takes that away again.
-func (f *Function) end() (reopen func()) {
+func (f *Function) end() {
 	function := f.s.Function()
-	open := len(function.Body)
-	if f.result.IsSet() && !f.returns {
-		f.fail(fmt.Sprintf("function %s has a result, but no Return", function.Name))
+	if f.depth > 0 {
+		f.fail(function.Name + " is still inside a branch or loop; take the module's code after that")
 	}
-	if open == 0 || !isReturn(function, function.Body[open-1]) {
+	if f.written = len(function.Body); f.written == 0 || !isReturn(function, function.Body[f.written-1]) {
+		guard := f.s.SetGuard(ptx.Operand{})
 		ptx.Ret{}.Emit(f)
+		f.s.SetGuard(guard)
 	}
-	return func() { function.Body = function.Body[:open] }
 }
 
 func isReturn(f *ptx.Function, in ptx.Inst) bool {
@@ -122,13 +179,15 @@ func isReturn(f *ptx.Function, in ptx.Inst) bool {
 // Build returns the whole module's code with this kernel's name, block, cluster and dynamic shared memory, ready for a device.
 func (f *Function) Build() (device.Kernel, error) {
 	f.kernelOnly("Build")
-	code, err := f.module.Text()
+	defer f.module.reopen()
+	code, err := f.module.text()
 	if err != nil {
 		return device.Kernel{}, err
 	}
-	kernel := f.launch
-	kernel.Code, kernel.Name = code, f.s.Function().Name
-	return kernel, nil
+	return device.Kernel{
+		Code: code, Name: f.s.Function().Name, Block: f.fixedShape("reqntid"), Cluster: f.fixedShape("reqnctapercluster"),
+		SharedBytes: f.dynamicShared, Origins: f.module.origins(),
+	}, nil
 }
 
 func (f *Function) kernelOnly(what string) {

@@ -50,10 +50,10 @@ func (f *Function) encodeSmall(to ptx.Type, x ptx.Operand) ptx.Operand {
 	format := formats[to]
 	mantissa, bias := fieldsOf(format)
 	signBit := to.Bits() - 1
-	magnitude := f.Min(f.Abs(x), ptx.ImmF32(format.Max()))
-	normal := f.Sub(f.dropBits(f.code(magnitude), f32Mantissa-mantissa), ptx.Imm((f32Bias-bias)<<mantissa))
-	subnormal := f.cvt(ptx.RoundRNI, ptx.U32, f.Mul(magnitude, powerOfTwo(bias-1+mantissa)))
-	code := f.Select(f.Compare(ptx.CmpLT, magnitude, powerOfTwo(1-bias)), subnormal, normal)
+	absolute := f.Min(f.Abs(x), ptx.ImmF32(format.Max()))
+	normal := f.Sub(f.dropBits(f.code(absolute), f32Mantissa-mantissa), ptx.Imm((f32Bias-bias)<<mantissa))
+	subnormal := f.cvt(ptx.RoundRNI, ptx.U32, f.Mul(absolute, powerOfTwo(bias-1+mantissa)))
+	code := f.Select(f.Compare(ptx.CmpLT, absolute, powerOfTwo(1-bias)), subnormal, normal)
 	code = f.InsertBits(code, f.Shr(f.code(x), ptx.Imm(31)), ptx.Imm(signBit), ptx.Imm(1))
 	return f.fromCode(to, f.Select(f.isNaN(x), ptx.Imm(1<<signBit-1), code))
 }
@@ -65,10 +65,10 @@ func (f *Function) decodeSmall(x ptx.Operand) ptx.Operand {
 	mantissa, bias := fieldsOf(format)
 	signBit := from.Bits() - 1
 	code := f.code(x)
-	magnitude := f.And(code, ptx.Imm(1<<signBit-1))
-	fields := f.Shl(magnitude, ptx.Imm(f32Mantissa-mantissa))
+	absolute := f.And(code, ptx.Imm(1<<signBit-1))
+	fields := f.Shl(absolute, ptx.Imm(f32Mantissa-mantissa))
 	finite := f.code(f.Mul(f.Bitcast(ptx.F32, fields), powerOfTwo(f32Bias-bias)))
-	special := f.Compare(ptx.CmpGT, magnitude, ptx.Imm(format.FromFloat32(format.Max())))
+	special := f.Compare(ptx.CmpGT, absolute, ptx.Imm(format.FromFloat32(format.Max())))
 	value := f.Select(special, f.Or(fields, ptx.Imm(f32Infinity)), finite)
 	return f.Bitcast(ptx.F32, f.InsertBits(value, f.Shr(code, ptx.Imm(signBit)), ptx.Imm(31), ptx.Imm(1)))
 }
@@ -81,9 +81,9 @@ const (
 
 // encodeExponent rounds a magnitude up to a power of two.
 func (f *Function) encodeExponent(x ptx.Operand) ptx.Operand {
-	magnitude := f.And(f.code(x), ptx.Imm(f32NaN))
-	code := f.Min(f.Shr(f.Add(magnitude, ptx.Imm(1<<f32Mantissa-1)), ptx.Imm(f32Mantissa)), ptx.Imm(nanExponent-1))
-	code = f.Select(f.Compare(ptx.CmpLE, magnitude, ptx.Imm(smallestExponent)), ptx.Imm(0), code)
+	absolute := f.And(f.code(x), ptx.Imm(f32NaN))
+	code := f.Min(f.Shr(f.Add(absolute, ptx.Imm(1<<f32Mantissa-1)), ptx.Imm(f32Mantissa)), ptx.Imm(nanExponent-1))
+	code = f.Select(f.Compare(ptx.CmpLE, absolute, ptx.Imm(smallestExponent)), ptx.Imm(0), code)
 	return f.fromCode(ptx.UE8M0, f.Select(f.isNaN(x), ptx.Imm(nanExponent), code))
 }
 

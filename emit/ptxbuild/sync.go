@@ -3,6 +3,7 @@ package ptxbuild
 import (
 	"fmt"
 
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -11,6 +12,9 @@ func (f *Function) SyncBlock() { ptx.Bar{Action: ptx.ActionSync, Barrier: ptx.Im
 
 // SyncThreads is like [Function.SyncBlock] for some warps of the block: so many threads meet at a barrier numbered from 1 to 15.
 func (f *Function) SyncThreads(barrier ptx.Operand, threads int) {
+	if threads < 1 || threads > nvidia.BlockThreads || threads%warpSize != 0 {
+		f.fail(fmt.Sprintf("%d threads meet at a barrier; want whole warps of %d, up to %d", threads, warpSize, nvidia.BlockThreads))
+	}
 	ptx.Bar{Action: ptx.ActionSync, Barrier: f.as(ptx.U32, barrier), Threads: ptx.Imm(threads)}.Emit(f.s)
 }
 
@@ -22,9 +26,10 @@ func (f *Function) SyncCluster() {
 
 // Peer returns the address, in the space [ptx.SharedCluster], of the same shared memory in another block of the cluster.
 func (f *Function) Peer(address, rank ptx.Operand) ptx.Operand {
-	d := f.Reg(ptx.U32)
+	f.requireSpace("Peer: the operand", address, ptx.SharedCluster)
+	d := f.result(ptx.U32)
 	ptx.Mapa{Space: ptx.SharedCluster, Type: ptx.U32, D: d, A: f.as(ptx.U32, address), B: f.as(ptx.U32, rank)}.Emit(f.s)
-	return d
+	return f.pointing(d, kindOf(ptx.SharedCluster))
 }
 
 // Fence orders this thread's accesses before it and after it, as seen by the threads in a scope.
@@ -40,14 +45,17 @@ func (f *Function) FenceMbarrierInit() {
 	ptx.Fence{Restrict: ptx.RestrictMbarrierInit, Sem: ptx.SemRelease, Scope: ptx.ScopeCluster}.Emit(f.s)
 }
 
+const maxMbarrierCount = 1<<20 - 1
+
 // MbarrierInit makes 8 aligned bytes of shared memory an mbarrier, each of whose phases ends after so many arrivals.
 func (f *Function) MbarrierInit(mbarrier ptx.Operand, arrivals int) {
+	f.requireWithin("the count of arrivals", ptx.Imm(arrivals), 1, maxMbarrierCount)
 	ptx.MbarrierInit{Space: ptx.Shared, Mbar: mbarrier, Count: ptx.Imm(arrivals)}.Emit(f.s)
 }
 
 // MbarrierArrive counts one arrival at an mbarrier of this block.
 func (f *Function) MbarrierArrive(mbarrier ptx.Operand) {
-	ptx.MbarrierArrive{Space: ptx.Shared, State: f.Reg(ptx.B64), Mbar: mbarrier}.Emit(f.s)
+	ptx.MbarrierArrive{Space: ptx.Shared, State: f.result(ptx.B64), Mbar: mbarrier}.Emit(f.s)
 }
 
 // MbarrierArrivePeer counts one arrival at the same mbarrier in another block of the cluster.
@@ -57,13 +65,15 @@ func (f *Function) MbarrierArrivePeer(mbarrier, rank ptx.Operand) {
 
 // MbarrierExpect counts one arrival, and keeps the phase open until bulk copies have delivered so many more bytes.
 func (f *Function) MbarrierExpect(mbarrier, bytes ptx.Operand) {
+	f.requireWithin("the count of bytes", bytes, 0, maxMbarrierCount)
 	ptx.MbarrierArrive{ExpectTx: true, Space: ptx.Shared, State: ptx.Blank, Mbar: mbarrier, TxCount: f.as(ptx.U32, bytes)}.Emit(f.s)
 }
 
 // MbarrierWait waits until the mbarrier's phase of the given parity has ended. Its first phase has parity 0.
 func (f *Function) MbarrierWait(mbarrier, parity ptx.Operand) {
+	f.requireWithin("the parity", parity, 0, 1)
 	parity = f.as(ptx.U32, parity)
-	done, retry := f.Reg(ptx.Pred), f.ownLabel()
+	done, retry := f.result(ptx.Pred), f.ownLabel()
 	f.s.Place(retry)
 	if !f.s.Try(func() {
 		ptx.MbarrierTryWait{Parity: true, Space: ptx.Shared, Done: done, Mbar: mbarrier, Phase: parity}.Emit(f.s)
@@ -76,6 +86,7 @@ func (f *Function) MbarrierWait(mbarrier, parity ptx.Operand) {
 // CopyAsync starts to copy 4, 8 or 16 aligned bytes from global to shared memory (cp.async).
 // If valid is set, only so many bytes are read, and zeros fill the rest.
 func (f *Function) CopyAsync(shared, global ptx.Operand, bytes int, valid ptx.Operand) {
+	f.requireWithin("the count of valid bytes", valid, 0, int64(bytes))
 	cache := ptx.CacheCA
 	if bytes == 16 {
 		cache = ptx.CacheCG // the only size that can bypass L1

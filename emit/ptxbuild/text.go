@@ -79,7 +79,13 @@ func (f *Function) promote(verb string, arg ptx.Operand) ptx.Operand {
 	wantsInteger := letter != "" && strings.Contains("diuxXocp", letter)
 	wantsWide := strings.Contains(verb, "l") || letter == "p"
 	if arg.Kind() == ptx.IntOperand {
-		arg = f.Var(map[bool]ptx.Type{false: ptx.S32, true: ptx.S64}[wantsWide], arg)
+		t := map[bool]ptx.Type{false: ptx.U32, true: ptx.U64}[wantsWide]
+		if letter == "d" || letter == "i" {
+			t = ptx.TypeOf(ptx.SignedKind, t.Bits())
+		} else if letter != "u" {
+			arg = mask(t, arg)
+		}
+		arg = f.Var(t, arg)
 	}
 	arg = f.register(arg)
 	switch t := arg.Type(); {

@@ -10,7 +10,12 @@ func allLanes() ptx.Operand { return ptx.Imm(uint32(1<<warpSize - 1)) }
 // below or above ([ptx.ShuffleUp], [ptx.ShuffleDown]), or of this lane's number xor lane ([ptx.ShuffleBfly]).
 // A lane with no such partner keeps its own. All 32 lanes must take part.
 func (f *Function) Shuffle(mode ptx.Shuffle, x, lane ptx.Operand) ptx.Operand {
-	x, lane = f.register(x), f.as(ptx.U32, lane)
+	f.requireWithin("the lane", lane, 0, warpSize-1)
+	x = f.register(x)
+	return f.moved(f.shuffle(mode, x, f.as(ptx.U32, lane)), x)
+}
+
+func (f *Function) shuffle(mode ptx.Shuffle, x, lane ptx.Operand) ptx.Operand {
 	t := x.Type()
 	switch bits := t.Register().Bits(); {
 	case t == ptx.Pred:
@@ -18,7 +23,7 @@ func (f *Function) Shuffle(mode ptx.Shuffle, x, lane ptx.Operand) ptx.Operand {
 	case bits < 32:
 		return f.fromCode(t, f.Shuffle(mode, f.code(x), lane))
 	case bits > 32:
-		words, d := f.Regs(ptx.B32, bits/32), f.Reg(t)
+		words, d := f.results(ptx.B32, bits/32), f.result(t)
 		ptx.Mov{Type: bitsType(t), DVec: words, A: x}.Emit(f.s)
 		for i, word := range words {
 			words[i] = f.Shuffle(mode, word, lane)
@@ -30,7 +35,7 @@ func (f *Function) Shuffle(mode ptx.Shuffle, x, lane ptx.Operand) ptx.Operand {
 	if mode == ptx.ShuffleUp {
 		lastLane = 0
 	}
-	d := f.Reg(t)
+	d := f.result(t)
 	ptx.ShflSync{Mode: mode, D: d, A: x, B: lane, C: ptx.Imm(lastLane), MemberMask: allLanes()}.Emit(f.s)
 	return d
 }
@@ -45,7 +50,7 @@ func (f *Function) WarpReduce(op ptx.Op, x ptx.Operand) ptx.Operand {
 	if combine == nil {
 		return f.fail("a warp reduces by add, min, max, and, or or xor, not ." + op.String())
 	}
-	d := f.Reg(x.Type())
+	d := f.result(x.Type())
 	if f.s.Try(func() {
 		t, _ := f.atomicType(op, x.Type())
 		ptx.ReduxSync{Op: op, Type: t, D: d, A: x, MemberMask: allLanes()}.Emit(f.s)
@@ -65,14 +70,14 @@ func (f *Function) Vote(mode ptx.VoteMode, p ptx.Operand) ptx.Operand {
 	if mode == ptx.VoteModeBallot {
 		t = ptx.U32
 	}
-	d := f.Reg(t)
+	d := f.result(t)
 	ptx.VoteSync{Mode: mode, Type: bitsType(t), D: d, A: p, MemberMask: allLanes()}.Emit(f.s)
 	return d
 }
 
 // Elect returns a predicate that holds in one lane of the warp, the same each time. All 32 lanes must take part.
 func (f *Function) Elect() ptx.Operand {
-	p := f.Reg(ptx.Pred)
+	p := f.result(ptx.Pred)
 	if f.s.Try(func() { ptx.ElectSync{D: ptx.Blank, P: p, MemberMask: allLanes()}.Emit(f.s) }) {
 		return p
 	}

@@ -302,7 +302,7 @@ func quoteLines(report string, text []byte) string {
 }
 
 func TestTrialsCallEveryHelper(t *testing.T) {
-	tried := strings.Fields("Build Fail Module Schedule Stream Target")
+	tried := strings.Fields("Build Fail Helper Module Schedule Stream Target")
 	for _, trial := range trials() {
 		tried = append(tried, strings.Fields(trial.helpers)...)
 	}

@@ -2,7 +2,7 @@
 // between warps, a [Schedule] that deals tiles to persistent blocks, and an [Epilogue] that
 // writes accumulators to global memory.
 //
-// Each writes its code into a [ptxbuild.Function], which also takes its errors.
+// Each writes its code into a [ptxbuild.Function], which also takes its errors; they name the caller's line.
 // They are for kernels whose blocks, clusters and grid extend along x alone.
 package parts
 
@@ -10,6 +10,8 @@ import (
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
+
+func init() { ptx.HelperPackage() }
 
 const warpSize = 32
 

@@ -6,6 +6,8 @@ import (
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
+func init() { ptx.HelperPackage() }
+
 // Inline reads statements into a function that is being built, and checks them like any others.
 //
 // In the text, %0, %1 and so on stand for the operands, and the variables and functions of the module go by their names.
