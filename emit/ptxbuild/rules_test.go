@@ -117,7 +117,7 @@ var wrongNumbers = []mistake{
 	saying(noReturn, func(k scene) { f := k.function(); ptx.Ret{}.Emit(f.When(f.p)); f.give() }),
 
 	saying("of another module", func(k scene) { k.Neg(newScene(ptx.SM80).x) }),
-	saying("of another module", func(k scene) { k.shared(); k.AddressOf(newScene(ptx.SM80).Module().Data(ptx.Const, "c", 1, []byte{1})) }),
+	saying("from another module", func(k scene) { k.shared(); k.AddressOf(newScene(ptx.SM80).Module().Data(ptx.Const, "c", 1, []byte{1})) }),
 
 	saying("in the space .global; want one in .shared", func(k scene) { k.Store(ptx.Shared, k.address, k.x) }),
 	saying("in the space .global", func(k scene) { k.Load(ptx.Local, ptx.F32, k.Index(k.address, k.u, 4).Offset(8)) }),
