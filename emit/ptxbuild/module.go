@@ -33,6 +33,7 @@ type Module struct {
 	vprintf   ptx.Operand
 	dynamic   ptx.Operand // the start of dynamic shared memory
 	formats   map[string]ptx.Operand
+	origins   origin.Log
 }
 
 // New returns an empty module for a target. Its version is the lowest that its code needs.
@@ -56,7 +57,7 @@ func (m *Module) Func(name string, result ptx.Type) *Function {
 
 func (m *Module) add(s *ptx.Stream) *Function {
 	f := &Function{module: m, s: s}
-	f.facts, f.open = f.room.facts[:0], f.room.open[:0]
+	f.facts, f.open = f.room.facts[:], f.room.open[:0]
 	ptx.Internal.Watch(s.Function(), (*watcher)(f))
 	m.functions = append(m.functions, f)
 	return f
@@ -91,23 +92,6 @@ func (m *Module) reopen() {
 	for _, f := range m.functions {
 		f.s.Function().Body = f.s.Function().Body[:f.written]
 	}
-}
-
-// origins returns what [device.Kernel] has of that name.
-func (m *Module) origins() []uintptr {
-	count, counters := 0, origin.Counters()
-	for _, f := range m.ptx.Functions {
-		count += len(f.Body)
-	}
-	all := make([]uintptr, 0, count)
-	for _, f := range m.ptx.Functions {
-		for i := range f.Body {
-			if in := &f.Body[i]; in.Kind() == ptx.InstructionStatement {
-				all = append(all, counters[ptx.Internal.Origin(*in)])
-			}
-		}
-	}
-	return all
 }
 
 // Function builds a kernel or a device function.
@@ -186,7 +170,7 @@ func (f *Function) Build() (device.Kernel, error) {
 	}
 	return device.Kernel{
 		Code: code, Name: f.s.Function().Name, Block: f.fixedShape("reqntid"), Cluster: f.fixedShape("reqnctapercluster"),
-		SharedBytes: f.dynamicShared, Origins: f.module.origins(),
+		SharedBytes: f.dynamicShared, Origins: f.module.origins.Counters(f.module.ptx),
 	}, nil
 }
 

@@ -69,7 +69,7 @@ func (f *Function) checkSkippedResults(blocks []ptx.Block) error {
 		for _, in := range code.Body[b.Start:b.End] {
 			for use := range code.Uses(in) {
 				if w := writers[use.Register]; w > 0 && f.factsOf(code.Register(use.Register))&isResult != 0 && !tree.dominates(w-1, number) {
-					return origin.Error(ptx.Internal.Origin(in), fmt.Errorf("%s: a branch passes over the helper that made %s; %s",
+					return origin.Error(f.module.origins.Of(in), fmt.Errorf("%s: a branch passes over the helper that made %s; %s",
 						ptx.Internal.Variant(in).Mnemonic, code.AppendRegister(nil, use.Register), useVar))
 				}
 			}

@@ -31,8 +31,8 @@ func (f *Function) note(o ptx.Operand, which, now facts) {
 		return
 	}
 	i := o.Register()
-	for len(f.facts) <= i {
-		f.facts = append(f.facts, 0)
+	if i >= len(f.facts) {
+		f.facts = append(f.facts, make([]facts, i+1)...)
 	}
 	f.facts[i] = f.facts[i]&^which | now
 }
@@ -81,50 +81,50 @@ func (f *Function) nestedFixing(register ptx.Operand, body func()) {
 // watcher keeps the method that package ptx calls out of a Function's own.
 type watcher Function
 
-func (w *watcher) Watch(in ptx.Inst) (uint32, error) {
+func (w *watcher) Watch(in ptx.Inst, v *ptx.Variant, operands []ptx.Operand) error {
 	f := (*Function)(w)
-	code := f.s.Function()
-	if guard := code.Guard(in); f.factsOf(guard)&hasEnded != 0 {
-		return 0, f.endedError(in, guard)
+	if guard := f.s.Function().Guard(in); f.factsOf(guard)&hasEnded != 0 {
+		return f.endedError(in, guard)
 	}
-	operands := code.Operands(in)
-	for i, o := range operands {
-		if f.factsOf(o)&^isResult != 0 || o.Kind() >= ptx.VectorOperand {
-			return f.watchClosely(in, i)
+	// From the last, since an instruction reads its sources before it writes.
+	for i := len(operands) - 1; i >= 0; i-- {
+		if o := operands[i]; f.factsOf(o)&^isResult != 0 || o.Kind() >= ptx.VectorOperand {
+			if err := f.watchOperand(in, v, i, operands[i:i+1]); err != nil {
+				return err
+			}
 		}
 	}
-	return origin.Here(), nil
+	f.module.origins.Add(in, origin.Here())
+	return nil
 }
 
-// watchClosely checks the operands from the first that has anything to check.
-func (f *Function) watchClosely(in ptx.Inst, first int) (uint32, error) {
-	code, v := f.s.Function(), ptx.Internal.Variant(in)
-	// From the last, since an instruction reads its sources before it writes.
-	for i := len(v.Operands) - 1; i >= first; i-- {
-		info := &v.Operands[i]
-		for _, o := range code.Elements(in, i) {
-			if o.Kind() == ptx.IndexedOperand {
-				index, _ := o.Index()
-				o = code.Register(index)
+func (f *Function) watchOperand(in ptx.Inst, v *ptx.Variant, operand int, elements []ptx.Operand) error {
+	switch o := elements[0]; o.Kind() {
+	case ptx.VectorOperand:
+		elements = f.s.Function().Elements(in, operand)
+	case ptx.IndexedOperand:
+		index, _ := o.Index()
+		elements = []ptx.Operand{f.s.Function().Register(index)}
+	}
+	info := &v.Operands[operand]
+	for _, o := range elements {
+		switch known := f.factsOf(o); {
+		case known&^isResult == 0:
+		case known&hasEnded != 0:
+			return f.endedError(in, o)
+		case info.Role == ptx.In:
+			if address := addressKind(known & addressBits); info.Address && !address.suitsInstruction(v, info.Space) {
+				return fmt.Errorf("%s: operand %s %w", v.Mnemonic, info.Name, address.mismatch(info.Space))
 			}
-			switch known := f.factsOf(o); {
-			case known&^isResult == 0:
-			case known&hasEnded != 0:
-				return 0, f.endedError(in, o)
-			case info.Role == ptx.In:
-				if address := addressKind(known & addressBits); info.Address && !address.suitsInstruction(v, info.Space) {
-					return 0, fmt.Errorf("%s: operand %s %w", v.Mnemonic, info.Name, address.mismatch(info.Space))
-				}
-			case known&isFixed != 0 && o.Type() == ptx.Pred:
-				return 0, fmt.Errorf("%s writes the predicate of a Guarded inside its body; guard by a copy from Var", v.Mnemonic)
-			case known&isFixed != 0:
-				return 0, fmt.Errorf("%s writes the counter of a For inside its body; use While with a Var", v.Mnemonic)
-			default:
-				f.note(o, addressBits, 0)
-			}
+		case known&isFixed != 0 && o.Type() == ptx.Pred:
+			return fmt.Errorf("%s writes the predicate of a Guarded inside its body; guard by a copy from Var", v.Mnemonic)
+		case known&isFixed != 0:
+			return fmt.Errorf("%s writes the counter of a For inside its body; use While with a Var", v.Mnemonic)
+		default:
+			f.note(o, addressBits, 0)
 		}
 	}
-	return origin.Here(), nil
+	return nil
 }
 
 func (f *Function) endedError(in ptx.Inst, register ptx.Operand) error {

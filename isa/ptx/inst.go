@@ -9,8 +9,6 @@ type Inst struct {
 	guard uint32 // 0, or twice the register's index plus 2, plus 1 if negated
 	index uint32 // of the first operand, a symbol, a function or a text
 	Line  uint32 // in the parsed text, or 0
-
-	origin uint32 // what the function's watcher gave it
 }
 
 // StatementKind says what an [Inst] is.

@@ -60,8 +60,8 @@ func (internal) Places() (module, body, kernelParams, params, results place) {
 // Watch has a builder see each instruction that is added to a function.
 func (internal) Watch(f *Function, w watcher) { f.watcher = w }
 
-// Origin returns what the watcher gave an instruction, or 0.
-func (internal) Origin(in Inst) uint32 { return in.origin }
+// Key returns a number that stays with an instruction, and is above those of the module's earlier ones.
+func (internal) Key(in Inst) uint32 { return in.index }
 
 // Variant returns the shared variant of an instruction, which must not be changed.
 func (internal) Variant(in Inst) *Variant { return in.variant() }

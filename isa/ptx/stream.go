@@ -18,9 +18,9 @@ type Stream struct {
 	outer    *Stream // of one from When: its guard holds too
 }
 
-// A watcher is a builder that has rules of its own. It sees each instruction that has passed ours, and gives it an origin.
+// A watcher is a builder that has rules of its own. It sees each instruction that has passed ours.
 type watcher interface {
-	Watch(in Inst) (origin uint32, err error)
+	Watch(in Inst, v *Variant, operands []Operand) error
 }
 
 // Stream returns s, which makes it a [Sink].
@@ -96,10 +96,10 @@ func (s *Stream) commit(v *Variant, operands []Operand, guard, line uint32) erro
 			return err
 		}
 	}
-	in := Inst{id: v.id, guard: guard, index: s.function.module.operands.keep(len(operands)), Line: line}
+	// Even one with no operands takes a place, which so tells it from all others.
+	in := Inst{id: v.id, guard: guard, index: s.function.module.operands.keep(max(len(operands), 1)), Line: line}
 	if w := s.function.watcher; w != nil {
-		var err error
-		if in.origin, err = w.Watch(in); err != nil {
+		if err := w.Watch(in, v, operands); err != nil {
 			return err
 		}
 	}

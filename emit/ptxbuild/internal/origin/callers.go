@@ -15,8 +15,12 @@ func Here() uint32 {
 	for skip := 2; ; skip += len(stack) {
 		n := runtime.Callers(skip, stack[:])
 		for _, pc := range stack[:n] {
-			if origin := at(pc, helpers); origin != 0 {
-				return origin
+			c := cached(pc, helpers)
+			if c == nil {
+				c = find(pc, helpers)
+			}
+			if c.origin != 0 {
+				return c.origin
 			}
 		}
 		if n < len(stack) {

@@ -20,8 +20,13 @@ func framePointer() unsafe.Pointer
 func Here() uint32 {
 	helpers := ptx.Internal.HelpersMarked()
 	for frame := framePointer(); ; frame = *(*unsafe.Pointer)(frame) {
-		if origin := at(*(*uintptr)(unsafe.Add(frame, 8)), helpers); origin != 0 {
-			return origin
+		pc := *(*uintptr)(unsafe.Add(frame, 8))
+		c := cached(pc, helpers)
+		if c == nil {
+			c = find(pc, helpers)
+		}
+		if c.origin != 0 {
+			return c.origin
 		}
 	}
 }

@@ -28,17 +28,17 @@ var recent [1 << recentBits]atomic.Pointer[call]
 
 const recentBits = 12
 
-// at returns the origin of a return address.
-func at(pc uintptr, helpers uint32) uint32 {
+// cached returns what is known of a return address, or nil.
+func cached(pc uintptr, helpers uint32) *call {
 	if c := recent[slotOf(pc)].Load(); c != nil && c.pc == pc && c.helpers == helpers {
-		return c.origin
+		return c
 	}
-	return find(pc, helpers)
+	return nil
 }
 
 func slotOf(pc uintptr) uint32 { return uint32(pc) * 0x9e3779b9 >> (32 - recentBits) }
 
-func find(pc uintptr, helpers uint32) uint32 {
+func find(pc uintptr, helpers uint32) *call {
 	known.Lock()
 	defer known.Unlock()
 	c := known.calls[pc]
@@ -58,7 +58,7 @@ func find(pc uintptr, helpers uint32) uint32 {
 		known.calls[pc] = c
 	}
 	recent[slotOf(pc)].Store(c)
-	return c.origin
+	return c
 }
 
 // usersCall returns the innermost of the calls that were inlined into one return address and is not a helper's, or 0.
@@ -74,8 +74,8 @@ func usersCall(pc uintptr) uintptr {
 	return 0
 }
 
-// Counters returns the program counter of each origin so far, as [runtime.Callers] would give it. They must not be changed.
-func Counters() []uintptr {
+// counters returns the program counter of each origin so far, as [runtime.Callers] would give it. They must not be changed.
+func counters() []uintptr {
 	known.Lock()
 	defer known.Unlock()
 	return known.origins
@@ -83,6 +83,6 @@ func Counters() []uintptr {
 
 // Error places an error at an origin.
 func Error(origin uint32, err error) error {
-	frame, _ := runtime.CallersFrames([]uintptr{Counters()[origin]}).Next()
+	frame, _ := runtime.CallersFrames([]uintptr{counters()[origin]}).Next()
 	return &ptx.Error{File: frame.File, Line: frame.Line, Err: err}
 }
