@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
@@ -112,11 +113,12 @@ func disassembleSPIRV(options spvasm.DisassembleOptions) call {
 
 // simulate loads and runs a kernel on a new simulator, with a buffer of zeros for each of its pointers.
 func simulate(threads, pointers, words int, scalars ...device.Arg) call {
+	zeros := sync.OnceValue(func() []uint32 { return make([]uint32, words) })
 	return on(func(text []byte) error {
 		d := sim.Config{}.Open()
 		var args []device.Arg
 		for range pointers {
-			args = append(args, must(d.Alloc(4*words)))
+			args = append(args, must(device.Upload(d, zeros())))
 		}
 		block := min(threads, workload.BlockThreads)
 		kernel := device.Kernel{Code: text, Block: device.Dim3{X: block}}
