@@ -72,7 +72,7 @@ func adderOf(gpu int, a, b, sum minifloat.Format) adder {
 
 // forBlocks returns the adder of the kinds mxf4 and mxf4nvf4.
 func (r adder) forBlocks() adder {
-	r.terms, r.bits, r.route = 64, 35, byBlocks
+	r.terms, r.bits, r.route = 96, 35, byBlocks
 	return r
 }
 

@@ -69,8 +69,12 @@ func TestWgmma(t *testing.T) {
 		wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%v, %r5, %r6, %r7}, {%r1, %r1, %r1, %r1}, %d0, 1, -1, 1, 0;
 		wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%v, %r5, %r6, %r7}, %d0, %d0, 1, 1, -1, 0, 0;
 		wgmma.commit_group.sync.aligned; mov.b32 %r8, %v; /* in flight */ wgmma.wait_group.sync.aligned 0; mov.b32 %v, %r8;`}
+	// Every warp loads A, and the first overwrites its source once the product is complete.
+	reused := chain.edited("source of a register operand reused", "wgmma.fence", "ld.shared.b32 %r1, [%s+4000]; wgmma.fence", "", "")
+	reused.body += "@%p0 st.shared.b32 [%s+4000], 0;"
 	checkSnippets(t, []snippet{
-		chain,
+		chain, reused,
+		reused.edited("read again", "/* in flight */", "ld.shared.b32 %r9, [%s+4000];", sim.Race, "no barrier"),
 		chain.edited("no proxy fence", "fence.proxy.async;", "", sim.MissingFence, "fence.proxy.async"),
 		chain.edited("sum read", "/* in flight */", "add.f32 %r9, %r5, %r5;", sim.MissingWait, "uses an accumulator"),
 		chain.edited("copy of a sum read", "/* in flight */", "add.f32 %r9, %r8, %r8;", sim.MissingWait, "uses an accumulator"),
@@ -83,24 +87,26 @@ func TestWgmma(t *testing.T) {
 	})
 }
 
-func TestTensorMemory(t *testing.T) {
-	const (
-		allocate = `setp.lt.u32 %p1, %t, 32; @%p1 tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%s+16368], 64;` + initBarrier + `
+// These give a kernel of 128 threads 64 columns of tensor memory at %r20, of which %r21 is a warp's own quarter, and end by loading %v from there.
+const (
+	allocateTensor = `setp.lt.u32 %p1, %t, 32; @%p1 tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%s+16368], 64;` + initBarrier + `
 			ld.shared.u32 %r20, [%s+16368]; shr.u32 %r21, %t, 5; mad.lo.u32 %r21, %r21, 0x200000, %r20;`
-		finish = `@%p0 tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%r22];` + waitBarrier + `
+	finishTensor = `@%p0 tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%r22];` + waitBarrier + `
 			tcgen05.ld.sync.aligned.32x32b.x1.b32 {%v}, [%r21]; bar.sync 1; @%p1 tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r20, 64;`
-		prepare = allocate + ones + `or.b64 %d0, %d0, 0x400000000000; add.u32 %r22, %s, 16376;`
-	)
-	copied := snippet{name: "cp then mma", target: "sm_100a", threads: 128, want: always(float(20)), body: prepare + `
+	prepareTensor = allocateTensor + ones + `or.b64 %d0, %d0, 0x400000000000; add.u32 %r22, %s, 16376;`
+)
+
+func TestTensorMemory(t *testing.T) {
+	copied := snippet{name: "cp then mma", target: "sm_100a", threads: 128, want: always(float(20)), body: prepareTensor + `
 		@%p0 tcgen05.cp.cta_group::1.128x256b [%r20+32], %d0;
 		@%p0 tcgen05.mma.cta_group::1.kind::f16 [%r20], [%r20+32], %d0, 0x8020010, 0;
-		@%p0 tcgen05.mma.cta_group::1.kind::f16 [%r20], %d0, %d0, 0x8020010, 1, 2;` + finish}
+		@%p0 tcgen05.mma.cta_group::1.kind::f16 [%r20], %d0, %d0, 0x8020010, 1, 2;` + finishTensor}
 	// A's elements have a byte each; elements 2 and 18 are 1 and the rest 0. B's are packed in bytes 0x00, 0x3c and so on,
 	// so by the manual's order those two are 0xc, which is -2.
-	nibbles := snippet{name: "FP4 keeps its first element in the low nibble", target: "sm_100a", threads: 128, want: always(float(-2 * 2)), body: prepare + `
+	nibbles := snippet{name: "FP4 keeps its first element in the low nibble", target: "sm_100a", threads: 128, want: always(float(-2 * 2)), body: prepareTensor + `
 		mov.b32 %r4, 0; tcgen05.st.sync.aligned.32x32b.x8.b32 [%r21+32], {%r4, %r4, %r4, %r4, %r4, %r4, %r4, %r4};
 		mov.b32 %r3, 0x080000; tcgen05.st.sync.aligned.32x32b.x2.b32 [%r21+32], {%r3, %r4}; tcgen05.st.sync.aligned.32x32b.x1.b32 [%r21+36], {%r3};
-		tcgen05.wait::st.sync.aligned; bar.sync 2; @%p0 tcgen05.mma.cta_group::1.kind::f8f6f4 [%r20], [%r20+32], %d0, 0x8021690, 0;` + finish}
+		tcgen05.wait::st.sync.aligned; bar.sync 2; @%p0 tcgen05.mma.cta_group::1.kind::f8f6f4 [%r20], [%r20+32], %d0, 0x8021690, 0;` + finishTensor}
 	checkSnippets(t, []snippet{
 		copied, nibbles,
 		copied.edited("lanes count modulo 128", "{%v}, [%r21]", "{%v}, [%r21+0x800000]", "", ""),

@@ -116,8 +116,8 @@ func (d *decoder) warpProduct(x *ptx.Mma, sparse sparseOperands) bool {
 	if x.Shape == ptx.ShapeM8n8k4 && x.AType == ptx.F16 {
 		// Four separate products, here the blocks on the diagonal of one.
 		m, n = 4*m, 4*n
-		a.where, b.where = quadPairOperand(x.ALayout == ptx.LayoutRow), quadPairOperand(x.BLayout == ptx.LayoutCol)
-		c.where, sum.where = quadPairSums(x.CType), quadPairSums(x.DType)
+		a, b = d.spread(a, layout.QuadPairOperand(x.ALayout == ptx.LayoutRow), k), d.spread(b, layout.QuadPairOperand(x.BLayout == ptx.LayoutCol), k)
+		c, sum = d.spread(c, layout.QuadPairAccumulator(c.width()), n), d.spread(sum, layout.QuadPairAccumulator(sum.width()), n)
 	} else {
 		a, b = d.spread(a, layout.OperandA(a.width()), k), d.spread(b, layout.OperandB(b.width()).Transposed(), depth)
 		c, sum = d.spread(c, layout.Accumulator(), n), d.spread(sum, layout.Accumulator(), n)
@@ -164,28 +164,6 @@ func (d *decoder) product(shape [3]int, a, b, c, sum fragment, o warpOp) bool {
 	})
 }
 
-// quadPairRow returns a lane's row in the stack of four 8-row matrices of mma.m8n8k4, given its place among four.
-func quadPairRow(lane, place int) int { return lane/4%4*8 + lane/16*4 + place }
-
-func quadPairOperand(kMajor bool) places {
-	return tabulate(4, func(lane, value int) int {
-		if kMajor {
-			return quadPairRow(lane, lane%4)*4 + value
-		}
-		return quadPairRow(lane, value)*4 + lane%4
-	})
-}
-
-func quadPairSums(t ptx.Type) places {
-	return tabulate(8, func(lane, value int) int {
-		place, col := lane%4, value
-		if t == ptx.F32 {
-			place, col = lane&1+value&2, value&5+lane&2
-		}
-		return quadPairRow(lane, place)*32 + lane/4%4*8 + col
-	})
-}
-
 // scaleCount returns how many factors scale each row in one instruction.
 func scaleCount(kind ptx.Kind, vec ptx.ScaleVec) int {
 	switch {
@@ -213,12 +191,12 @@ func (d *decoder) registerScales(x *ptx.Mma) func(*warp, *product) {
 		}
 		shift, pair := choose(selectA, 2)
 		for row := range p.m {
-			p.scaleRow(0, row, uint32(w.reg(scaleA)[row%8*4+2*pair+row/8])>>shift, count, format)
+			p.scaleRow(0, row, w.reg(scaleA)[row%8*4+2*pair+row/8]>>shift, count, format)
 			p.markScales(sideA, row, w.markOf(scaleA, row%8*4+2*pair+row/8).field(shift, 32), count)
 		}
 		shift, thread := choose(selectB, 4)
 		for col := range p.n {
-			p.scaleRow(1, col, uint32(w.reg(scaleB)[4*col+thread])>>shift, count, format)
+			p.scaleRow(1, col, w.reg(scaleB)[4*col+thread]>>shift, count, format)
 			p.markScales(sideB, col, w.markOf(scaleB, 4*col+thread).field(shift, 32), count)
 		}
 	}

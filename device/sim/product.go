@@ -52,10 +52,10 @@ func (p *product) side(i int) (values []float64, width int) {
 }
 
 // scaleRow multiplies the blocks of a row of one side by the factors in the low bytes of a word. Rows must come in order.
-func (p *product) scaleRow(side, row int, factors uint32, count int, format number) {
+func (p *product) scaleRow(side, row int, factors uint64, count int, format number) {
 	values, width := p.side(side)
 	for block := range slices.Chunk(values[row*width:][:width], width/count) {
-		scale := format.value(factors)
+		scale := format.value(uint32(factors))
 		for i := range block {
 			block[i] *= scale
 		}
@@ -225,6 +225,31 @@ func (n *number) code(x float64) uint32 {
 	return uint32(int64(x))
 }
 
+// decode is value for the cells of a row of sums, times a factor. It and encode are quick for f32.
+//
+//go:norace
+func (n *number) decode(sums []float64, cells []uint32, factor float64) {
+	sums = sums[:len(cells)]
+	for i, code := range cells {
+		if n.float == minifloat.F32 {
+			sums[i] = factor * float64(math.Float32frombits(code))
+		} else {
+			sums[i] = factor * n.value(code)
+		}
+	}
+}
+
+//go:norace
+func (n *number) encode(cells []uint32, sums []float64) {
+	for i, x := range sums[:len(cells)] {
+		if n.float == minifloat.F32 && !math.IsNaN(x) {
+			cells[i] = math.Float32bits(float32(x))
+		} else {
+			cells[i] = n.code(x)
+		}
+	}
+}
+
 // contained returns an element that has a byte to itself, where FP4 lies in bits 2 to 5.
 func (n *number) contained(code uint32) float64 {
 	if n.float == minifloat.E2M1 {
@@ -257,6 +282,7 @@ type sharedMatrix struct {
 	major    layout.Major
 	number   number
 	rows, k  int
+	first    int // the row of the descriptor's matrix at which this one starts
 	perChunk int // elements; the rest of a chunk is padding
 	negated  bool
 }
@@ -266,14 +292,14 @@ func (m *sharedMatrix) chunks(from, to int, visit func(address uint32, row, k in
 	if m.major == layout.KMajor {
 		for row := from; row < to; row++ {
 			for i := range m.k / m.perChunk {
-				visit(m.Address(m.major, uint32(row), uint32(i*chunkBytes)), row, i*m.perChunk)
+				visit(m.Address(m.major, uint32(m.first+row), uint32(i*chunkBytes)), row, i*m.perChunk)
 			}
 		}
 		return
 	}
 	for k := range m.k {
 		for i := from / m.perChunk; i < to/m.perChunk; i++ {
-			visit(m.Address(m.major, uint32(k), uint32(i*chunkBytes)), i*m.perChunk, k)
+			visit(m.Address(m.major, uint32(k), uint32((m.first/m.perChunk+i)*chunkBytes)), i*m.perChunk, k)
 		}
 	}
 }

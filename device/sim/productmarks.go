@@ -187,63 +187,46 @@ func (p *groupProduct) follow(work *product) {
 	}
 }
 
-// follow moves the marks of a tcgen05.mma.
-func (p *coreProduct) follow(work *product) {
-	t, w, a, b := p.block.tensor, p.by.w, numberOf(p.A), numberOf(p.B)
-	p.by.act(func() {
-		if p.a.block != nil {
-			work.markShared(sideA, 0, &p.a, w, p.by.lane)
-		} else {
-			p.markTensorA(work, &a)
+// follow moves the marks of a run of a tcgen05.mma. Those of the scale factors and the metadata have been read with their values.
+func (p *coreRun) follow(work *product) {
+	w, a, b := p.by.w, numberOf(p.A), numberOf(p.B)
+	sums := func(row int) marked { return p.block.tensor.marked(p.dCell.lane+p.laneOf(row), p.dCell.column, work.n) }
+	if p.a.block != nil {
+		work.markShared(sideA, 0, &p.a, w, p.by.lane)
+	} else {
+		p.markTensorA(work, &a)
+	}
+	for i := range p.pieces {
+		work.markShared(sideB, i*p.pieces[i].rows*work.depth, &p.pieces[i], w, p.by.lane)
+	}
+	for col := 0; work.marks.any && col < work.n; col++ {
+		if p.zeroes(col) {
+			clear(work.marks.elements[sideB][col*work.depth:][:work.depth])
 		}
-		for i := range p.CTAs() {
-			work.markShared(sideB, i*p.b[i].rows*work.depth, &p.b[i], w, p.by.lane)
-		}
-		p.eachRunOfMarks(work, func(run marked, _, start int) {
-			if p.keep == 0 || run.defined() {
-				return
-			}
-			for i := range p.dCell.columns {
-				work.spoil().elements[sideD][start+i] = run.part(i*cellBytes, cellBytes).read(w, p.by.lane).only(lowBits(p.D.Bits()))
-			}
-		})
-		for row := 0; p.scaleCount != 0 && row < work.m; row++ {
-			_, lane, _ := p.AccumulatorCell(row, 0)
-			_, column := layout.ScaleCell(row)
-			work.markScales(sideA, row, t.marked(lane, p.scales[0].column+column, 1).read(w, p.by.lane).field(8*p.ScaleIDA, 32), p.scaleCount)
-		}
-		for col := 0; p.scaleCount != 0 && col < work.n; col++ {
-			_, first, index := p.AccumulatorCell(0, col)
-			lane, column := layout.ScaleCell(index)
-			for quarter := first; quarter < first+p.rows; quarter += warpSize {
-				work.markScales(sideB, col, t.marked(quarter+lane, p.scales[1].column+column, 1).read(w, p.by.lane).field(8*p.ScaleIDB, 32), p.scaleCount)
+	}
+	for row := range work.m {
+		if old := sums(row); p.keep != 0 && !old.defined() {
+			for i := range work.n {
+				work.spoil().elements[sideD][row*work.n+i] = old.part(i*cellBytes, cellBytes).read(w, p.by.lane).only(lowBits(p.D.Bits()))
 			}
 		}
-	})
+	}
 	work.markSums([2]bool{a.alwaysFinite(), b.alwaysFinite()})
-	p.eachRunOfMarks(work, func(run marked, lane, start int) {
-		if p.disabled[lane/32]>>(lane%32)&1 != 0 {
-			return
+	for row := range work.m {
+		if !p.writes(row) {
+			continue
 		}
-		run.define()
-		for i := 0; work.marks.any && i < p.dCell.columns; i++ {
-			run.part(i*cellBytes, cellBytes).write(w, p.by.lane, work.marks.elements[sideD][start+i])
+		sums(row).define()
+		for i := 0; work.marks.any && i < work.n; i++ {
+			sums(row).part(i*cellBytes, cellBytes).write(w, p.by.lane, work.marks.elements[sideD][row*work.n+i])
 		}
-	})
+	}
 }
 
-// eachRunOfMarks visits the marks of the runs of D, with the lane of each and the index in D of its first element.
-func (p *coreProduct) eachRunOfMarks(work *product, visit func(run marked, lane, start int)) {
-	p.eachRun(work.d, func(lane int, sums []float64) {
-		visit(p.block.tensor.marked(lane, p.dCell.column, len(sums)), lane, cap(work.d)-cap(sums))
-	})
-}
-
-func (p *coreProduct) markTensorA(work *product, format *number) {
+func (p *coreRun) markTensorA(work *product, format *number) {
 	width := 8 * cellBytes * p.aCell.columns / work.k
 	for row := range p.rows {
-		_, lane, _ := p.AccumulatorCell(row, 0)
-		cells := p.block.tensor.marked(p.aCell.lane+lane, p.aCell.column, p.aCell.columns)
+		cells := p.block.tensor.marked(p.aCell.lane+p.laneOf(row), p.aCell.column, p.aCell.columns)
 		if cells.defined() {
 			continue
 		}

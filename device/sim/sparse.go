@@ -22,28 +22,29 @@ func sparsityOf(elementBits int, ordered bool) sparsity {
 	return sparsity{4, ordered}
 }
 
-// pick notes which elements of B's depth the stored elements of a chunk meet. It returns what is wrong with the code, if anything.
-func (s sparsity) pick(row []uint8, chunk int, code uint32) (want string) {
-	first, second, stored := int(code&3), int(code>>2&3), s.chunk/2
+// use notes, in a row's picks, which elements of B's depth the stored elements of a chunk meet. It reports a code that has no meaning.
+func (s sparsity) use(w *warp, lane int, picks []uint8, row, chunk int, code uint32, undefined mark) {
+	w.useUndefined(lane, undefined, "is used as sparsity metadata")
+	first, second, stored, want := int(code&3), int(code>>2), s.chunk/2, ""
+	switch {
+	case s.chunk == 2 && code != 0b0100 && code != 0b1110:
+		want = "tf32 has only 0b0100 and 0b1110"
+	case first == second:
+		want = "its two indices must differ"
+	case s.ordered && first > second:
+		want = "its low index must be the lesser"
+	}
+	if want != "" {
+		w.fail(lane, Illegal, "the sparsity metadata of row %d, columns %d to %d, is 0b%04b; %s", row, chunk*s.chunk, (chunk+1)*s.chunk-1, code, want)
+	}
 	for i := range stored {
 		quarter := first
 		if 2*i >= stored {
 			quarter = second
 		}
-		row[chunk*stored+i] = uint8(chunk*s.chunk + quarter*s.chunk/4 + i%max(stored/2, 1))
+		picks[chunk*stored+i] = uint8(chunk*s.chunk + quarter*s.chunk/4 + i%max(stored/2, 1))
 	}
-	switch {
-	case s.chunk == 2 && code&15 != 0b0100 && code&15 != 0b1110:
-		return "tf32 has only 0b0100 and 0b1110"
-	case first == second:
-		return "its two indices must differ"
-	case s.ordered && first > second:
-		return "its low index must be the lesser"
-	}
-	return ""
 }
-
-const badMetadata = "the sparsity metadata of row %d, columns %d to %d, is 0b%04b; %s"
 
 // registerMetadata is the metadata of a sparse mma or wgmma.
 type registerMetadata struct {
@@ -72,12 +73,8 @@ func (m *registerMetadata) read(w *warp, picks []uint8) {
 	for value := range m.where {
 		for l, index := range &m.where[value] {
 			row, chunk, code := int(index)/16, int(index)%16-m.selector*chunks, uint32(words[l]>>(4*value)&15)
-			if chunk < 0 || chunk >= chunks {
-				continue
-			}
-			w.useUndefined(l, w.markOf(m.register, l).field(4*value, 4), "is used as sparsity metadata")
-			if want := m.pick(picks[row*k:], chunk, code); want != "" {
-				w.fail(l, Illegal, badMetadata, row, chunk*m.chunk, (chunk+1)*m.chunk-1, code, want)
+			if chunk >= 0 && chunk < chunks {
+				m.use(w, l, picks[row*k:], row, chunk, code, w.markOf(m.register, l).field(4*value, 4))
 			}
 		}
 	}

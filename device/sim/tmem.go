@@ -128,10 +128,8 @@ func (d *decoder) tensorMemory(x ptx.Instruction) bool {
 	case *ptx.Tcgen05RelinquishAllocPermit:
 		return d.aligned(func(w *warp) { w.block.tensorMemory().relinquished = true })
 	case *ptx.Tcgen05Ld:
-		if x.Red {
-			return d.refuse("")
-		}
-		return d.moveTensor(d.dests(x.D), x.A, x.Shape, x.SplitOffset, x.Pack, false)
+		d.moveTensor(d.dests(x.D), x.A, x.Shape, x.SplitOffset, x.Pack, false)
+		return !x.Red || d.reduceLoaded(x)
 	case *ptx.Tcgen05St:
 		return d.moveTensor(d.sources(x.B, ptx.B32), x.A, x.Shape, x.SplitOffset, x.Unpack, true)
 	case *ptx.Tcgen05Wait:
@@ -276,6 +274,23 @@ func (d *decoder) moveTensor(registers []operand, at ptx.Operand, shape ptx.Tmem
 				}
 			}
 		}
+	})
+}
+
+// reduceLoaded gives each thread the least or the greatest of what tcgen05.ld.red has loaded for it.
+func (d *decoder) reduceLoaded(x *ptx.Tcgen05Ld) bool {
+	loaded, result := d.dests(x.D), d.dest(x.Reduced)
+	combine := floatOperation(extreme{op: x.Op, nan: x.NaN, abs: x.Abs}, floatingOf(ptx.F32, 0, false))
+	if x.Type != ptx.F32 {
+		combine = integerOperation(x.Op, x.Type)
+	}
+	return d.eachLane(func(w *warp, l int) {
+		value, undefined := w.reg(loaded[0])[l], mark{}
+		for _, o := range loaded {
+			value, undefined = combine(value, w.reg(o)[l], 0), undefined.or(w.markOf(o, l).only(lowBits(32)))
+		}
+		w.reg(result)[l] = value
+		w.setMark(result, l, undefined.spread(lowBits(32)))
 	})
 }
 

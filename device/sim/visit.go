@@ -86,6 +86,9 @@ func (v *visit) unordered(a *access) mask {
 	if rest != 0 && a.unit&v.unit == byTensorCore {
 		rest = v.by.unseen(v.lane, &access{agent: a.agent + issuedAgent, lanes: 1, time: a.time})
 	}
+	if rest != 0 && !a.writes && a.unit == byThread && v.by.knowsConsumed(v.lane, a) {
+		rest = 0
+	}
 	for _, w := range v.with {
 		rest |= w.unseen(0, a)
 	}

@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
@@ -57,6 +59,18 @@ type wgmmaState struct {
 	joined *groupProduct
 	busy   []inFlight // by slot
 	fence  fenceState
+	fed    []feeding // the latest products that took A or metadata from registers
+}
+
+// A feeding is a product, and the warp's time when it joined.
+type feeding struct{ time, product uint32 }
+
+// knowsConsumed reports whether a thread knows that a product is complete which a warp fed from registers after a load.
+// The load must then be complete too, and CUTLASS releases a buffer from another warp on that ground.
+func (w *warp) knowsConsumed(lane uint8, load *access) bool {
+	reader := w.cluster.warps[load.warp]
+	i, _ := slices.BinarySearchFunc(reader.wgmma.fed, load.time, func(f feeding, time uint32) int { return cmp.Compare(f.time, time) })
+	return i < len(reader.wgmma.fed) && w.unseen(lane, &access{agent: reader.warpgroup().agent, lanes: 1, time: reader.wgmma.fed[i].product}) == 0
 }
 
 // inFlight says which product last used a register.
@@ -154,6 +168,10 @@ func (w *warp) joinProduct(o *wgmmaOp) {
 	s.issued++
 	s.joined = p
 	w.occupyRegisters(o)
+	if o.metadata != nil || len(o.registers.registers) > 0 {
+		s.fed = append(s.fed[max(len(s.fed)-queueDepth, 0):], feeding{w.time, s.issued})
+		w.time++
+	}
 	place := w.index % warpgroupWarps
 	p.warps[place], p.accumulates[place] = w, w.uniform(o.accumulate, 1, "scale-d") != 0
 	if o.metadata != nil {

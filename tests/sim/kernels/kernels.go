@@ -30,6 +30,7 @@ type Kernel struct {
 
 	// Computes names the function, such as gemm or softmax, that the result is compared with.
 	Computes             string
+	Window               Window
 	Grid, Block, Cluster [3]int
 	Shared               int
 	Tensors              []Tensor

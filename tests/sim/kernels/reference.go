@@ -48,7 +48,8 @@ func (k Kernel) reference() (rows [][]float64, tolerance float64) {
 	x := k.rows("X")
 	switch k.Computes {
 	case "gemm":
-		return product(scaled(k.rows("A"), k.rows("SFA")), scaled(k.rows("B"), k.rows("SFB"))), 0
+		a := k.Window.unroll(expanded(k.rows("A"), k.rows("E")))
+		return product(scaled(a, k.rows("SFA")), scaled(k.rows("B"), k.rows("SFB"))), 0
 	case "attention":
 		scores := product(k.rows("Q"), k.rows("K"))
 		depth := float64(k.tensor("Q").Cols)
@@ -83,6 +84,65 @@ func scaled(m, scales [][]float64) [][]float64 {
 		}
 	}
 	return m
+}
+
+// expanded puts the zeros back into a sparse matrix, if there are codes. A code names two of a chunk's four quarters.
+func expanded(m, codes [][]float64) [][]float64 {
+	for i, row := range codes {
+		stored, dense := len(m[i])/len(row), make([]float64, 2*len(m[i]))
+		for j, v := range m[i] {
+			quarter := int(row[j/stored]) >> (j % stored * 2 / stored * 2) & 3
+			dense[j/stored*2*stored+quarter*stored/2+j%max(stored/2, 1)] = v
+		}
+		m[i] = dense
+	}
+	return m
+}
+
+// A Window makes a product a convolution, in which A has a row for each pixel of some images. Its lists start with the outermost dimension.
+type Window struct{ Image, Filter, Pad, Stride, Dilation []int }
+
+// unroll returns a row for each place of the window, with all the pixels under it.
+func (w Window) unroll(pixels [][]float64) (rows [][]float64) {
+	if w.Image == nil {
+		return pixels
+	}
+	places, area := make([]int, len(w.Image)), 1
+	for i, size := range w.Image {
+		places[i], area = (size+2*w.Pad[i]-w.Dilation[i]*(w.Filter[i]-1)-1)/w.Stride[i]+1, area*size
+	}
+	for image := range len(pixels) / area {
+		for _, place := range points(places) {
+			var row []float64
+			for _, tap := range points(w.Filter) {
+				index, inside := image, true
+				for i, size := range w.Image {
+					at := place[i]*w.Stride[i] - w.Pad[i] + tap[i]*w.Dilation[i]
+					index, inside = index*size+at, inside && at >= 0 && at < size
+				}
+				if inside {
+					row = append(row, pixels[index]...)
+				} else {
+					row = append(row, make([]float64, len(pixels[0]))...)
+				}
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// points lists the points of a box, the last coordinate changing fastest.
+func points(sizes []int) (all [][]int) {
+	if len(sizes) == 0 {
+		return [][]int{nil}
+	}
+	for first := range sizes[0] {
+		for _, rest := range points(sizes[1:]) {
+			all = append(all, append([]int{first}, rest...))
+		}
+	}
+	return all
 }
 
 // product returns a times the transpose of b.

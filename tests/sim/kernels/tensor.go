@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math/rand/v2"
+	"slices"
+	"strings"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/minifloat"
@@ -12,10 +14,13 @@ import (
 
 // A Tensor is a matrix in global memory.
 type Tensor struct {
+	// Type is a PTX type, or 2of4 or 1of2 for the codes of a sparse matrix.
 	Name, Type string
 	Rows, Cols int
 	// Order is row, col, or scale for the tiles that block-scaled kernels read.
 	Order string
+	// Steps, if it is set, is the order: how far each bit of a row's number moves an element, and then each bit of a column's.
+	Steps [][]int
 	// Role is in, out, or zero for memory that the kernel needs cleared.
 	Role string
 }
@@ -33,8 +38,13 @@ func (t Tensor) format() minifloat.Format {
 // so are sums of their products in f32, whatever the order.
 func (t Tensor) values() []float32 {
 	choices := []float32{-3, -2, -1, 0, 1, 2, 3}
-	if t.Order == "scale" {
+	switch {
+	case strings.HasPrefix(t.Name, "SF"):
 		choices = []float32{0.5, 1, 2, 4}
+	case t.Type == "2of4":
+		choices = []float32{0b0100, 0b1000, 0b1001, 0b1100, 0b1101, 0b1110}
+	case t.Type == "1of2":
+		choices = []float32{0b0100, 0b1110}
 	}
 	random := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(t.Name))), 1))
 	values := make([]float32, t.Rows*t.Cols)
@@ -45,7 +55,15 @@ func (t Tensor) values() []float32 {
 }
 
 // index returns an element's place in memory. It does not call package layout, which is under test.
-func (t Tensor) index(row, col int) int {
+func (t Tensor) index(row, col int) (index int) {
+	if t.Steps != nil {
+		for axis, at := range [...]int{row, col} {
+			for bit, step := range t.Steps[axis] {
+				index += at >> bit & 1 * step
+			}
+		}
+		return index
+	}
 	switch t.Order {
 	case "col":
 		return col*t.Rows + row
@@ -64,6 +82,10 @@ func (t Tensor) encode() []byte {
 	}
 	var data []byte
 	switch t.Type {
+	case "s4", "2of4", "1of2":
+		for pair := range slices.Chunk(convert[int8](stored), 2) {
+			data = append(data, byte(pair[0]&15|pair[1]<<4))
+		}
 	case "s8":
 		data = device.Bytes(convert[int8](stored))
 	case "s32":
