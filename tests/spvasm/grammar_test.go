@@ -236,3 +236,17 @@ func TestMutations(t *testing.T) {
 		t.Errorf("only %d texts were accepted", accepted)
 	}
 }
+
+// The grammar does not say what OpSpecConstantOp may name, so spirv-as is asked about all that the supplement leaves out.
+func TestNoOtherInstructionIsSpecializable(t *testing.T) {
+	for info := range spirv.Core().Instructions() {
+		classes := []string{"Arithmetic", "Bit", "Composite", "Conversion", "Memory", "Relational_and_Logical"}
+		if info.Traits&spirv.Specializable != 0 || info.Traits&spirv.HasType == 0 || !slices.Contains(classes, info.Class) {
+			continue
+		}
+		_, err := khronos(t, "spirv-as", []byte("%1 = OpSpecConstantOp %2 "+info.Name[len("Op"):]))
+		if err == nil || !strings.Contains(err.Error(), "Invalid OpSpecConstantOp opcode") {
+			t.Errorf("%s may belong under Specializable in the supplement: spirv-as says %v", info.Name, err)
+		}
+	}
+}
