@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
-	"github.com/gpuisa/gpuisa/isa/spirv/spvinspect"
 	"github.com/gpuisa/gpuisa/isa/spirv/spvasm"
+	"github.com/gpuisa/gpuisa/isa/spirv/spvinspect"
 )
 
 // sampler writes instructions from the tables, and prefers the enumerants that it has not yet written.
