@@ -122,7 +122,7 @@ func (d *decoder) decodeInstruction(in ptx.Inst) {
 			return
 		}
 	}
-	d.refuse("")
+	d.refuse(featureOf(d.template.mnemonic))
 }
 
 // keepInStep orders an access to shared or global memory after all those of its warp, on a target whose lanes run in lockstep.

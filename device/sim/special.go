@@ -46,7 +46,7 @@ func (d *decoder) special(o ptx.Operand) operand {
 	if _, ok := d.specials[o]; !ok {
 		set := d.specialSetter(o)
 		if set == nil {
-			d.refuse("of " + o.Special())
+			d.refuse("of " + o.Special() + " " + featureOf(o.Special()))
 			return d.constant(0)
 		}
 		d.specials[o] = d.program.slots

@@ -204,7 +204,9 @@ func TestEveryFormRunsOrIsRefusedByName(t *testing.T) {
 				}
 				switch err := survive(t, s.text(t)); {
 				case errors.Is(err, device.ErrUnsupported) && strings.Contains(err.Error(), "does not model "+v.Mnemonic):
-					refused[opcode]++
+					if refused[opcode]++; strings.HasSuffix(err.Error(), v.Mnemonic) && !strings.Contains(v.Mnemonic, "im2col") {
+						t.Errorf("%v; it must also say what the feature is", err)
+					}
 				case err != nil && !errors.As(err, new(*sim.Report)) && !errors.Is(err, context.DeadlineExceeded):
 					t.Errorf("%s: %v", v.Mnemonic, err)
 				}
