@@ -155,7 +155,7 @@ func (r *adder) add(sum float64, a, b *factor) float64 {
 	for from := 0; from < len(a.values); from += r.terms {
 		to := min(from+r.terms, len(a.values))
 		u, v := a.values[from:to], b.values[from:to]
-		top := exponent(sum, r.least[2])
+		top := exponent(sum, r.least[sideD])
 		if top < a.top+b.top {
 			top = greatest(top, a.exponents[from:to], b.exponents[from:to])
 		}
@@ -251,32 +251,35 @@ type bitRange struct{ low, high int }
 //go:norace
 func bitRangeOf(values []float64) (s bitRange, ok bool) {
 	const anchor = 0x1p26
-	var seen, lost uint64
+	seen := math.Float64bits(anchor)
 	for _, x := range values {
 		size := math.Abs(x)
 		fixed := size + anchor
-		seen |= math.Float64bits(fixed) ^ math.Float64bits(anchor)
-		lost |= math.Float64bits(fixed - anchor - size)
+		if seen |= math.Float64bits(fixed); fixed-anchor != size {
+			return s, false
+		}
 	}
-	return bitRange{bits.TrailingZeros64(seen) - 26, bits.Len64(seen) - 27}, lost == 0 && seen>>52 == 0
+	seen ^= math.Float64bits(anchor)
+	return bitRange{bits.TrailingZeros64(seen) - 26, bits.Len64(seen) - 27}, seen>>52 == 0
 }
 
-// losesNothing reports whether every term and every partial sum of a product surely fits in the bits that the adder keeps.
-func (r *adder) losesNothing(p *product) bool {
-	if r.terms == 0 {
-		return true
+// losesNothing reports whether every term and every partial sum of a dense product surely fits in the
+// bits that the adder keeps. If so, the products are multiples of 2^unit.
+func (r *adder) losesNothing(p *product) (unit int, exact bool) {
+	if len(p.picks) > 0 || r.terms == 0 {
+		return 0, len(p.picks) == 0
 	}
 	a, ok := bitRangeOf(p.a)
 	if !ok {
-		return false
+		return 0, false
 	}
 	b, ok := bitRangeOf(p.b)
-	kept, low := min(r.bits, r.sumBits), a.low+b.low
-	high := max(a.high, r.least[0]+p.topScale(0)) + max(b.high, r.least[1]+p.topScale(1)) + 1 + bits.Len(uint(p.k-1))
-	if !ok || high-low > kept {
-		return false
+	kept, unit := min(r.bits, r.sumBits), a.low+b.low
+	high := max(a.high, r.least[sideA]+p.topScale(sideA)) + max(b.high, r.least[sideB]+p.topScale(sideB)) + 1 + bits.Len(uint(p.k-1))
+	if !ok || high-unit > kept {
+		return 0, false
 	}
 	sums, ok := bitRangeOf(p.d)
-	high = max(high, sums.high, r.least[2]) + 1
-	return ok && high-min(low, sums.low) <= kept && (!r.half || high < 16)
+	high = max(high, sums.high, r.least[sideD]) + 1
+	return unit, ok && high-min(unit, sums.low) <= kept && (!r.half || high < 16)
 }

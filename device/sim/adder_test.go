@@ -17,7 +17,7 @@ func TestTheExactShortcutChangesNoBit(t *testing.T) {
 		in := rapid.SampledFrom([]minifloat.Format{minifloat.F16, minifloat.BF16, minifloat.E4M3, minifloat.E5M2}).Draw(t, "in")
 		sum := rapid.SampledFrom([]minifloat.Format{minifloat.F32, minifloat.F32, minifloat.F16}).Draw(t, "sum")
 		r := adderOf(rapid.SampledFrom([]int{70, 89, 90, 100}).Draw(t, "gpu"), in, in, sum)
-		p := new(product).shape(2, 4, 256/in.Bits())
+		p := new(product).shape(4, 4, 256/in.Bits())
 		for range 30 {
 			fill := func(values []float64, f minifloat.Format, width int) {
 				most, scale := 1<<rapid.IntRange(0, width).Draw(t, "width")-1, rapid.IntRange(-10, 6).Draw(t, "scale")
@@ -29,12 +29,13 @@ func TestTheExactShortcutChangesNoBit(t *testing.T) {
 			fill(p.a, in, 6)
 			fill(p.b, in, 6)
 			fill(p.d, sum, 24)
-			if !r.losesNothing(p) {
+			unit, exact := r.losesNothing(p)
+			if !exact {
 				continue
 			}
 			taken++
 			before, a, b := slices.Clone(p.d), p.factors(0, &r), p.factors(1, &r)
-			p.multiplyExactly()
+			p.multiplyExactly(unit)
 			for i, got := range p.d {
 				if want := r.add(before[i], &a[i/p.n], &b[i%p.n]); math.Float64bits(got) != math.Float64bits(want) {
 					t.Fatalf("%v + %v · %v is %v by the shortcut, and %v by the adder", before[i], a[i/p.n].values, b[i%p.n].values, got, want)

@@ -191,12 +191,12 @@ func (d *decoder) registerScales(x *ptx.Mma) func(*warp, *product) {
 		}
 		shift, pair := choose(selectA, 2)
 		for row := range p.m {
-			p.scaleRow(0, row, w.reg(scaleA)[row%8*4+2*pair+row/8]>>shift, count, format)
+			p.scaleRow(sideA, row, w.reg(scaleA)[row%8*4+2*pair+row/8]>>shift, count, format)
 			p.markScales(sideA, row, w.markOf(scaleA, row%8*4+2*pair+row/8).field(shift, 32), count)
 		}
 		shift, thread := choose(selectB, 4)
 		for col := range p.n {
-			p.scaleRow(1, col, w.reg(scaleB)[4*col+thread]>>shift, count, format)
+			p.scaleRow(sideB, col, w.reg(scaleB)[4*col+thread]>>shift, count, format)
 			p.markScales(sideB, col, w.markOf(scaleB, 4*col+thread).field(shift, 32), count)
 		}
 	}

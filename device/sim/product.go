@@ -20,6 +20,7 @@ type product struct {
 	picks   []uint8   // if a is sparse, the column of b that each of its elements meets
 	// scales has the exponents of the scale factors of a and of b, row by row, if there are any.
 	scales    [2][]int32
+	paired    []float64
 	exponents [2][]int32
 	rows      [2][]factor
 	marks     productMarks
@@ -45,7 +46,7 @@ func (p *product) sparse() []uint8 {
 
 // side returns a or b, and the length of its rows.
 func (p *product) side(i int) (values []float64, width int) {
-	if i == 0 {
+	if i == sideA {
 		return p.a, p.k
 	}
 	return p.b, p.depth
@@ -75,11 +76,11 @@ func (p *product) topScale(side int) int {
 //
 //go:norace
 func (p *product) multiply(r *adder) {
-	if len(p.picks) == 0 && r.losesNothing(p) {
-		p.multiplyExactly()
+	if unit, exact := r.losesNothing(p); exact {
+		p.multiplyExactly(unit)
 		return
 	}
-	a, b := p.factors(0, r), p.factors(1, r)
+	a, b := p.factors(sideA, r), p.factors(sideB, r)
 	for i := range a {
 		if len(p.picks) > 0 {
 			p.multiplySparse(r, i, &a[i], b)
@@ -127,19 +128,31 @@ func (p *product) factors(side int, r *adder) []factor {
 	return rows
 }
 
-// multiplyExactly works on 2×4 elements of d at a time, which fills the registers. Every shape divides so.
+// multiplyExactly is multiply where no bit is lost, and every product is a multiple of 2^unit. Their sums then have
+// at most 24 bits, so one float64 holds two: each row of a's first half carries one of the second half, 27 bits higher.
+// It works on 2×4 such pairs at a time, which fills the registers. Every shape divides so.
 //
 //go:norace
-func (p *product) multiplyExactly() {
-	n, k := p.n, p.k
-	for i := 0; i < p.m; i += 2 {
-		a0, a1 := p.a[i*k:][:k], p.a[(i+1)*k:][:k]
+func (p *product) multiplyExactly(unit int) {
+	const gap = 1 << 27
+	n, k, rounder := p.n, p.k, 0x3p51*gap*powerOfTwo(unit)
+	p.paired = resized(p.paired, len(p.a)/2)
+	for i, upper := range p.a[len(p.paired):] {
+		p.paired[i] = p.a[i] + upper*gap
+	}
+	add := func(at int, sums [4]float64) {
+		first, second := (*[4]float64)(p.d[at:]), (*[4]float64)(p.d[at+len(p.d)/2:])
+		for i, sum := range sums {
+			upper := sum + rounder - rounder
+			first[i], second[i] = first[i]+(sum-upper), second[i]+upper/gap
+		}
+	}
+	for i := 0; i < p.m/2; i += 2 {
+		a0, a1 := p.paired[i*k:][:k], p.paired[(i+1)*k:][:k]
 		for j := 0; j < n; j += 4 {
 			b := p.b[j*k:]
 			b0, b1, b2, b3 := b[:k], b[k:][:k], b[2*k:][:k], b[3*k:][:k]
-			d0, d1 := (*[4]float64)(p.d[i*n+j:]), (*[4]float64)(p.d[(i+1)*n+j:])
-			// Adding 0 makes -0 positive, as every sum of zero is.
-			s00, s01, s02, s03, s10, s11, s12, s13 := d0[0]+0, d0[1]+0, d0[2]+0, d0[3]+0, d1[0]+0, d1[1]+0, d1[2]+0, d1[3]+0
+			var s00, s01, s02, s03, s10, s11, s12, s13 float64
 			for x, u := range a0 {
 				v := a1[x]
 				s00, s10 = s00+u*b0[x], s10+v*b0[x]
@@ -147,12 +160,13 @@ func (p *product) multiplyExactly() {
 				s02, s12 = s02+u*b2[x], s12+v*b2[x]
 				s03, s13 = s03+u*b3[x], s13+v*b3[x]
 			}
-			*d0, *d1 = [4]float64{s00, s01, s02, s03}, [4]float64{s10, s11, s12, s13}
+			add(i*n+j, [4]float64{s00, s01, s02, s03})
+			add((i+1)*n+j, [4]float64{s10, s11, s12, s13})
 		}
 	}
 }
 
-// each is multiplyExactly with another step than adding a product, taken along k in order.
+// each is multiply with another step than adding a product, taken along k in order.
 func (p *product) each(step func(a, b, sum float64) float64) {
 	for i := range p.d {
 		for x := range p.k {
