@@ -9,8 +9,8 @@ import (
 // Alignment is the least alignment, in bytes, of the memory that Alloc returns.
 const Alignment = 256
 
-// Memory is one allocation, as a device implements it. Buffer checks bounds
-// before it calls Read and Write, so users go through Buffer.
+// Memory is one allocation. Two buffers can overlap only if theirs are equal.
+// Package driver implements it, and users go through Buffer.
 type Memory interface {
 	Read(dst []byte, offset int) error
 	Write(src []byte, offset int) error
@@ -37,7 +37,7 @@ func (b Buffer) Slice(offset, size int) Buffer {
 	return Buffer{b.Memory, b.Offset + offset, size}
 }
 
-// Read fills dst from the start of b.
+// Read fills dst from the start of b. It does not wait for any stream.
 func (b Buffer) Read(dst []byte) error {
 	if err := b.holds(len(dst)); err != nil || len(dst) == 0 {
 		return err
@@ -45,7 +45,7 @@ func (b Buffer) Read(dst []byte) error {
 	return b.Memory.Read(dst, b.Offset)
 }
 
-// Write copies src to the start of b.
+// Write copies src to the start of b. It does not wait for any stream.
 func (b Buffer) Write(src []byte) error {
 	if err := b.holds(len(src)); err != nil || len(src) == 0 {
 		return err
@@ -63,7 +63,8 @@ func (b Buffer) holds(n int) error {
 	return b.Validate()
 }
 
-// Free releases the whole allocation that b is a part of. Freeing Null does nothing.
+// Free ends the whole allocation that b is a part of. It does not wait: the memory is
+// released once the work that is queued has run. Freeing Null does nothing.
 func (b Buffer) Free() error {
 	if b.IsNull() {
 		return nil
@@ -87,6 +88,19 @@ type Number interface {
 // Bytes returns the memory of a slice of numbers, without copying it.
 func Bytes[T Number](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*sizeOf[T]())
+}
+
+// View returns bytes as the whole numbers that they hold, without copying them. It is the inverse of Bytes,
+// for pinned memory. It panics unless the bytes are aligned for T.
+func View[T Number](data []byte) []T {
+	start := unsafe.Pointer(unsafe.SliceData(data))
+	if len(data) < sizeOf[T]() {
+		return nil
+	}
+	if uintptr(start)%unsafe.Alignof(T(0)) != 0 {
+		panic(fmt.Sprintf("device: bytes at %p are not aligned for %T", start, T(0)))
+	}
+	return unsafe.Slice((*T)(start), len(data)/sizeOf[T]())
 }
 
 func sizeOf[T Number]() int { return int(unsafe.Sizeof(T(0))) }

@@ -1,8 +1,6 @@
 package device_test
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -104,37 +102,25 @@ func TestKernelAndLaunchRules(t *testing.T) {
 	}
 	for want, launch := range map[string]device.Launch{
 		"":                       {Args: []device.Arg{device.Null, device.U32(0)}},
-		"the grid is 1x65536x1":  {Grid: device.Dim3{Y: 1 << 16}},
 		"argument 1: it is nil":  {Args: []device.Arg{nil}},
 		"pass the value":         {Args: []device.Arg{(*device.TensorMap)(nil)}},
+		"pass the argument":      {Args: []device.Arg{struct{ device.Buffer }{}}},
 		"argument 2: the scalar": {Args: []device.Arg{device.Null, device.Scalar{}}},
+		"argument 1: the scalar": {Args: []device.Arg{device.Value[int8]()}},
 		"outside a struct of 8":  {Args: []device.Arg{device.Struct{Size: 8, Fields: []device.Field{{Offset: 4, Value: device.Null}}}}},
 		"offset 0: it is nil":    {Args: []device.Arg{device.Struct{Size: 8, Fields: []device.Field{{}}}}},
 	} {
+		launch.Grid.X = 1
 		wantError(t, launch.Validate(), want)
 	}
-}
-
-type fixedEncoder struct{}
-
-func (fixedEncoder) Address(b device.Buffer) (uint64, error) { return 0x0100 + uint64(b.Offset), nil }
-func (fixedEncoder) EncodeTensorMap([]byte, device.TensorMap) error {
-	return errors.New("no tensor maps")
-}
-
-func TestEncode(t *testing.T) {
-	arg := device.Struct{Size: 24, Fields: []device.Field{
-		{Offset: 0, Value: device.Value[int16](-2)},
-		{Offset: 4, Value: device.F32(1)},
-		{Offset: 8, Value: buffer(16).Slice(3, 1)},
-		{Offset: 16, Value: device.Null},
-	}}
-	got := bytes.Repeat([]byte{9}, device.SizeOf(arg))
-	wantError(t, device.Encode(got, arg, fixedEncoder{}), "")
-	if want := []byte{0xfe, 0xff, 0, 0, 0, 0, 0x80, 0x3f, 3, 1, 23: 0}; !bytes.Equal(got, want) {
-		t.Errorf("got % x, want % x", got, want)
+	for grid, want := range map[device.Dim3]string{
+		{X: 5}: "", {X: 5, Y: 2}: "", device.Grid(5, 1, 2): "", {X: 1, Y: 1 << 16}: "the grid is 1x65536x1", {X: -1}: "the grid is -1x1x1",
+		{}: "empty", {Y: 2}: "empty", {X: 5, Z: 2}: "empty",
+	} {
+		wantError(t, device.Launch{Grid: grid}.Validate(), want)
 	}
-	wantError(t, device.Encode(make([]byte, 128), device.Struct{Size: 128, Fields: []device.Field{{Value: device.TensorMap{}}}}, fixedEncoder{}), "no tensor maps")
+	wantError(t, device.Launch{Grid: device.Grid(5, 0, 1)}.Validate(), "empty")
+	wantError(t, device.Launch{Grid: device.Grid(5, 1, 0)}.Validate(), "empty")
 }
 
 func TestBufferBounds(t *testing.T) {

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -28,17 +29,22 @@ func (f Format) String() string {
 	return "PTX"
 }
 
-// Dim3 is the extent of a grid, a block or a cluster. A zero stands for 1.
+// Dim3 is the extent of a grid, a block or a cluster. A zero stands for 1,
+// but a grid may leave out only Z, or Y and Z: any other zero makes it empty, which is refused.
 type Dim3 struct{ X, Y, Z int }
+
+// Grid returns a grid whose extents are all meant. If any is 0 it is empty, where
+// Dim3{X: tiles, Y: batch} would take a batch of 0 for 1.
+func Grid(x, y, z int) Dim3 {
+	if y == 0 || z == 0 {
+		return Dim3{}
+	}
+	return Dim3{x, y, z}
+}
 
 // Filled returns d with 1 for each zero.
 func (d Dim3) Filled() Dim3 {
-	for _, n := range []*int{&d.X, &d.Y, &d.Z} {
-		if *n == 0 {
-			*n = 1
-		}
-	}
-	return d
+	return Dim3{cmp.Or(d.X, 1), cmp.Or(d.Y, 1), cmp.Or(d.Z, 1)}
 }
 
 // Count returns the product of the three extents.
@@ -145,10 +151,19 @@ type Launch struct {
 	// the buffers go to its bindings, in order of set and binding, and the scalars
 	// to the numbers of its push constants; further buffers go there as addresses.
 	Args []Arg
+	// Dependent lets a PTX kernel start before the one ahead of it in the stream has ended. It must then
+	// execute griddepcontrol.wait before it touches what earlier kernels use. A device that cannot overlap them ignores it.
+	Dependent bool
+	// Cooperative makes all the blocks of a PTX kernel run at once, so that they may wait for one another.
+	// The grid must fit in ProgramInfo.ResidentClusters.
+	Cooperative bool
 }
 
 // Validate checks what does not depend on the kernel. Every device's Launch calls it.
 func (l Launch) Validate() error {
+	if g := l.Grid; g.X == 0 || g.Y == 0 && g.Z != 0 {
+		return fmt.Errorf("the grid is empty: its X, Y and Z are %d, %d and %d; one block is Dim3{X: 1}, and an empty problem needs no launch", g.X, g.Y, g.Z)
+	}
 	if err := l.Grid.Within("grid", Dim3{math.MaxInt32, math.MaxUint16, math.MaxUint16}); err != nil {
 		return err
 	}

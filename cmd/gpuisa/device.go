@@ -42,7 +42,7 @@ func openDevice(named string, suitable []string, options devices.Options) (d dev
 			break
 		}
 	}
-	if errors.Is(err, devices.ErrName) {
+	if errors.Is(err, device.ErrName) {
 		return nil, cli.Usagef("%v", err)
 	}
 	return d, err

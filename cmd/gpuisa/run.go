@@ -155,7 +155,7 @@ func (f *runFlags) launch(cmd *cobra.Command, d device.Device, name string, args
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	launch := device.Launch{Grid: f.grid}
+	launch := device.Launch{Grid: f.grid.Filled()}
 	if launch.Args, err = args.upload(d); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/cli"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
@@ -24,7 +25,7 @@ import (
 // An argument is one ARG of gpuisa run.
 type argument struct {
 	text  string
-	class argumentClass
+	class driver.Class
 	// value is that of numbers or bytes, of which each element has width bytes.
 	value device.Scalar
 	width int
@@ -35,46 +36,37 @@ type argument struct {
 
 type arguments []argument
 
-// An argumentClass is what an argument is, or a set of those that a parameter takes.
-type argumentClass uint8
-
-const (
-	integerClass argumentClass = 1 << iota
-	floatClass
-	bitsClass
-	pointerClass
-	mapClass
-)
-
-// size returns the bytes that the argument takes as a parameter.
-func (a argument) size() int {
+// shape returns what decides which parameters take the argument.
+func (a argument) shape() driver.Shape {
 	switch a.class {
-	case pointerClass:
-		return device.SizeOf(device.Null)
-	case mapClass:
-		return device.TensorMapBytes
+	case driver.Pointer:
+		return driver.ShapeOf(device.Null)
+	case driver.TensorMap:
+		return driver.ShapeOf(a.tensorMap)
+	case driver.Bits:
+		return driver.ShapeOf(a.value)
 	}
-	return len(a.value)
+	return driver.Shape{Class: a.class, Size: len(a.value), Width: a.width}
 }
 
 // A numberType is a kind of ARG such as u32.
 type numberType struct {
-	class argumentClass
+	class driver.Class
 	bits  int
 	parse func(text string, bits int) (uint64, error)
 }
 
 var numberTypes = func() map[string]numberType {
 	types := map[string]numberType{
-		"f16": {floatClass, 16, floatParser(minifloat.F16)}, "bf16": {floatClass, 16, floatParser(minifloat.BF16)},
-		"f32": {floatClass, 32, floatParser(minifloat.F32)}, "f64": {floatClass, 64, floatParser(0)},
+		"f16": {driver.Float, 16, floatParser(minifloat.F16)}, "bf16": {driver.Float, 16, floatParser(minifloat.BF16)},
+		"f32": {driver.Float, 32, floatParser(minifloat.F32)}, "f64": {driver.Float, 64, floatParser(0)},
 	}
 	for bits := 8; bits <= 64; bits *= 2 {
 		width := strconv.Itoa(bits)
-		types["u"+width] = numberType{integerClass, bits, parseUnsigned}
-		types["s"+width] = numberType{integerClass, bits, parseSigned}
+		types["u"+width] = numberType{driver.Integer, bits, parseUnsigned}
+		types["s"+width] = numberType{driver.Integer, bits, parseSigned}
 		types["i"+width] = types["s"+width]
-		types["b"+width] = numberType{bitsClass, bits, parseUnsigned}
+		types["b"+width] = numberType{driver.Bits, bits, parseUnsigned}
 	}
 	return types
 }()
@@ -153,17 +145,17 @@ func (a *argument) parse() (err error) {
 	}
 	switch {
 	case a.text == "null":
-		a.class = pointerClass
+		a.class = driver.Pointer
 	case kind == "bytes":
-		a.class, a.width = bitsClass, 1
+		a.class, a.width = driver.Bits, 1
 		if a.value, err = hex.DecodeString(rest); err != nil || rest == "" {
 			return errors.New("write two hexadecimal digits for each byte, as in bytes:01ff")
 		}
 	case kind == "map":
-		a.class = mapClass
+		a.class = driver.TensorMap
 		return a.parseTensorMap(rest)
 	default:
-		a.class = pointerClass
+		a.class = driver.Pointer
 		a.file, err = parseBuffer(a.text)
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/internal/atomicfile"
 	"github.com/gpuisa/gpuisa/internal/cli"
 )
@@ -118,9 +119,9 @@ func (args arguments) upload(d device.Device) (values []device.Arg, err error) {
 			a.file.buffer = buffer
 		}
 		switch a.class {
-		case pointerClass:
+		case driver.Pointer:
 			values = append(values, buffer)
-		case mapClass:
+		case driver.TensorMap:
 			a.tensorMap.Buffer = buffer
 			values = append(values, a.tensorMap)
 		default:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,8 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/internal/cli"
 	"github.com/gpuisa/gpuisa/internal/devices"
+	"github.com/gpuisa/gpuisa/internal/ptxentry"
 	"github.com/gpuisa/gpuisa/internal/shader"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/isa/ptx/parser"
@@ -26,24 +29,15 @@ func readCode(cmd *cobra.Command, path string, options spvasm.AssembleOptions) (
 		return "", nil, err
 	case len(in.Data) == 0:
 		return "", nil, fmt.Errorf("%s: this file is empty; expected PTX or SPIR-V", in.Name)
-	case spirv.IsBinary(in.Data):
+	case spirv.IsBinary(in.Data), ptxentry.IsCubin(in.Data):
 	case in.IsBinary():
-		return "", nil, fmt.Errorf("%s: this file is neither UTF-8 text nor a SPIR-V module; a cubin cannot be run, but its PTX can", in.Name)
+		return "", nil, fmt.Errorf("%s: this file is neither UTF-8 text nor a SPIR-V module nor a cubin", in.Name)
 	case !isPTX(in):
 		if in.Data, err = spvasm.Assemble(in.Data, options); err != nil {
 			return "", nil, inSPIRVFile(in.Name, err)
 		}
 	}
 	return in.Name, in.Data, nil
-}
-
-func ptxKernels(m *ptx.Module) (kernels []*ptx.Function, names []string) {
-	for _, f := range m.Functions {
-		if f.Kernel && !f.Bodiless {
-			kernels, names = append(kernels, f), append(names, f.Name)
-		}
-	}
-	return kernels, names
 }
 
 // completeKernels offers the entry points of FILE.
@@ -56,48 +50,48 @@ func completeKernels(cmd *cobra.Command, args []string, _ string) (names []strin
 				names = append(names, entry.Name)
 			}
 		} else if m, err := parser.Parse(name, code); err == nil {
-			_, names = ptxKernels(m)
+			_, names = ptxentry.Kernels(m)
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// A parameter is a place for one argument.
-type parameter struct {
-	description string
-	size        int // or 0 for any
-	takes       argumentClass
-	example     string
-}
-
-func (p parameter) accepts(a argument) bool {
-	return p.takes&a.class != 0 && (p.size == 0 || p.size == a.size())
-}
-
-// numberParameter describes a parameter that takes a class of numbers. Raw bits will always do.
-func numberParameter(description string, class argumentClass, size int) parameter {
-	p := parameter{description, size, class | bitsClass, fmt.Sprintf("%d bytes, as bytes:HEX or a list of numbers", size)}
+// example says what to write for a parameter.
+func example(p driver.Parameter) string {
+	const buffer = "in:PATH, out:PATH:BYTES"
+	text, numbers := fmt.Sprintf("%d bytes, as bytes:HEX or a list of numbers", p.Size), p.Class&(driver.Integer|driver.Float)
 	switch {
-	case class == floatClass && size == 0:
-		p.example = "a list of floats"
-	case class == integerClass && size == 0:
-		p.example = "a list of integers"
-	case size == 0:
-		p.example = "bytes:HEX or a list of numbers"
-	case class == floatClass && slices.Contains([]int{2, 4, 8}, size):
-		p.example = fmt.Sprintf("f%d:1.5", 8*size)
-	case slices.Contains([]int{1, 2, 4, 8}, size):
-		p.example = fmt.Sprintf("u%d:7", 8*size)
+	case p.Class == driver.Pointer:
+		return buffer + " or null"
+	case p == (shader.Parameter{Kind: shader.Local}).Takes():
+		return "the bytes to point to, such as u32:1024"
+	case numbers == driver.Float && p.Size == 0:
+		text = "a list of floats"
+	case numbers == driver.Integer && p.Size == 0:
+		text = "a list of integers"
+	case p.Size == 0:
+		text = "bytes:HEX or a list of numbers"
+	case numbers == driver.Float && p.Size > p.Width:
+		text = fmt.Sprintf("a list of %d floats, as f%d:1.5,…", p.Size/p.Width, 8*p.Width)
+	case numbers == driver.Float && slices.Contains([]int{2, 4, 8}, p.Size):
+		text = fmt.Sprintf("f%d:1.5", 8*p.Size)
+	case slices.Contains([]int{1, 2, 4, 8}, p.Size):
+		text = fmt.Sprintf("u%d:7", 8*p.Size)
 	}
-	return p
+	switch {
+	case p.Class&driver.Pointer != 0:
+		return buffer + " or " + text
+	case p.Class&driver.TensorMap != 0:
+		return "a tensor map, or " + text
+	}
+	return text
 }
 
-const bufferExample = "in:PATH, out:PATH:BYTES"
-
-// checkArguments compares the arguments with the kernel's parameters. The devices check only sizes,
-// and would take the bits of u32:2 for a float.
+// checkArguments applies the devices' rules before any file is read, and in the command's own words.
 func (f *runFlags) checkArguments(cmd *cobra.Command, name string, args arguments) (err error) {
 	switch devices.Default(f.kernel) {
+	case "cuda":
+		return nil // Only the driver can read a cubin's parameters.
 	case "opencl":
 		err = checkOpenCLArguments(f.kernel, args)
 	case "vulkan":
@@ -118,76 +112,38 @@ func (f *runFlags) checkArguments(cmd *cobra.Command, name string, args argument
 	return nil
 }
 
-func match(kernel string, parameters []parameter, args arguments) error {
+func match(kernel string, parameters []driver.Parameter, args arguments) error {
 	if len(args) != len(parameters) {
 		text := fmt.Sprintf("%s has %d parameters, and was given %d arguments", kernel, len(parameters), len(args))
 		for i, p := range parameters {
-			text += fmt.Sprintf("\n\t%d: %s takes %s", i+1, p.description, p.example)
+			text += fmt.Sprintf("\n\t%d: %s takes %s", i+1, p.Name, example(p))
 		}
 		return errors.New(text)
 	}
 	for i, p := range parameters {
-		if !p.accepts(args[i]) {
+		if !p.Accepts(args[i].shape()) {
 			return mismatch(i, args[i], p)
 		}
 	}
 	return nil
 }
 
-func mismatch(i int, a argument, p parameter) error {
-	return fmt.Errorf("argument %d is %s, but %s takes %s", i+1, a.text, p.description, p.example)
+func mismatch(i int, a argument, p driver.Parameter) error {
+	return fmt.Errorf("argument %d is %s, but %s takes %s", i+1, a.text, p.Name, example(p))
 }
 
 func (f *runFlags) checkPTXArguments(cmd *cobra.Command, m *ptx.Module, args arguments) error {
-	kernels, names := ptxKernels(m)
-	i, err := f.kernel.Entry(names)
+	entry, err := ptxentry.Find(m, f.kernel)
 	if err != nil {
 		return err
 	}
-	var parameters []parameter
-	for _, id := range kernels[i].Params {
-		parameters = append(parameters, ptxParameter(m.Symbol(id)))
-	}
-	if err := match(names[i], parameters, args); err != nil {
+	if err := match(entry.Name, ptxentry.Parameters(m, entry), args); err != nil {
 		return err
 	}
-	if f.kernel.Block == (device.Dim3{}) && !slices.ContainsFunc(kernels[i].Attributes, func(a ptx.Attribute) bool { return a.Name == "reqntid" }) {
-		fmt.Fprintf(cmd.ErrOrStderr(), "note: %s has no .reqntid and there is no --block, so each block has one thread\n", names[i])
+	if cmp.Or(f.kernel.Block, ptxentry.Shape(entry, "reqntid")) == (device.Dim3{}) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "note: %s has no .reqntid and there is no --block, so each block has one thread\n", entry.Name)
 	}
 	return nil
-}
-
-func ptxParameter(s *ptx.Symbol) parameter {
-	description := fmt.Sprintf(".%v %s", s.Type, s.Name)
-	for _, n := range s.Dims {
-		description += fmt.Sprintf("[%d]", n)
-	}
-	class := integerClass | floatClass
-	switch kind := s.Type.Kind(); {
-	case kind == ptx.FloatKind:
-		class = floatClass
-	case kind != ptx.BitsKind && (s.Type.Bits() > 8 || len(s.Dims) == 0): // an array of bytes is a struct of anything
-		class = integerClass
-	}
-	p := numberParameter(description, class, s.Size())
-	switch {
-	case class == floatClass:
-	case p.size == device.SizeOf(device.Null):
-		p.takes, p.example = p.takes|pointerClass, bufferExample+" or "+p.example
-	case p.size == device.TensorMapBytes:
-		p.takes, p.example = p.takes|mapClass, "a tensor map, or "+p.example
-	}
-	return p
-}
-
-func spirvNumber(what string, number shader.Number, size int) parameter {
-	switch number {
-	case shader.Integer:
-		return numberParameter("an integer "+what, integerClass, size)
-	case shader.Float:
-		return numberParameter("a float "+what, floatClass, size)
-	}
-	return numberParameter("a "+what, integerClass|floatClass, size)
 }
 
 func checkOpenCLArguments(k device.Kernel, args arguments) error {
@@ -199,16 +155,9 @@ func checkOpenCLArguments(k device.Kernel, args arguments) error {
 	if err != nil {
 		return err
 	}
-	parameters := make([]parameter, len(declared))
+	parameters := make([]driver.Parameter, len(declared))
 	for i, p := range declared {
-		switch p.Kind {
-		case shader.Global:
-			parameters[i] = parameter{"a global pointer", 0, pointerClass, bufferExample + " or null"}
-		case shader.Local:
-			parameters[i] = parameter{"a local pointer", 0, integerClass, "the bytes to point to, such as u32:1024"}
-		default:
-			parameters[i] = spirvNumber("parameter", p.Number, p.Size)
-		}
+		parameters[i] = p.Takes()
 	}
 	return match(m.Entry.Name, parameters, args)
 }
@@ -233,13 +182,14 @@ func checkPushConstants(k device.Kernel, args arguments) error {
 		unbound += int(b.Count)
 	}
 	for i, a := range args {
-		if a.class == pointerClass && unbound > 0 {
+		if a.class == driver.Pointer && unbound > 0 {
 			unbound--
 			continue
 		}
-		for left := a.size(); left > 0 && len(slots) > 0; left, slots = left-slots[0].Size, slots[1:] {
-			p := spirvNumber(fmt.Sprintf("push constant at offset %d", slots[0].Offset), slots[0].Number, slots[0].Size)
-			if a.class&(integerClass|floatClass) != 0 && (p.takes&a.class == 0 || a.width != p.size) {
+		part := a.shape()
+		for left := part.Size; left > 0 && len(slots) > 0; left, slots = left-slots[0].Size, slots[1:] {
+			p := slots[0].Takes()
+			if part.Size = p.Size; a.class&(driver.Integer|driver.Float) != 0 && !p.Accepts(part) {
 				return mismatch(i, a, p)
 			}
 		}

@@ -168,7 +168,7 @@ func (b *bench) checkTiming(ctx context.Context) (_ result, err error) {
 	for i, turns := range []uint32{1 << 10, 1 << 16} {
 		times[i], err = recipe.Measure(func(runs int) (time.Duration, error) {
 			start := time.Now()
-			mean, err := program.Time(ctx, device.Launch{Args: []device.Arg{device.Null, device.U32(turns)}}, runs)
+			mean, err := program.Time(ctx, device.Launch{Grid: device.Dim3{X: 1}, Args: []device.Arg{device.Null, device.U32(turns)}}, runs)
 			if wall := time.Since(start); mean*time.Duration(runs) > wall+wall/10 {
 				return 0, fmt.Errorf("%d runs took %v each by the device's clock, and %v in all by the host's", runs, mean, wall)
 			}
@@ -190,7 +190,7 @@ func (b *bench) checkTrap(ctx context.Context) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if err = program.Launch(ctx, device.Launch{Args: []device.Arg{device.Null}}); err == nil {
+	if err = program.Launch(ctx, device.Launch{Grid: device.Dim3{X: 1}, Args: []device.Arg{device.Null}}); err == nil {
 		return result{}, errors.New("a kernel that traps gave no error")
 	}
 	return says("reported as: %v", err)

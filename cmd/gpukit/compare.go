@@ -41,7 +41,7 @@ func (t trial) run(ctx context.Context, d device.Device) (words []uint32, err er
 	if t.args != nil {
 		args = t.args(in, out)
 	}
-	if err := device.Run(ctx, d, t.kernel, device.Dim3{X: t.blocks}, args...); err != nil {
+	if err := device.Run(ctx, d, t.kernel, device.Dim3{X: max(t.blocks, 1)}, args...); err != nil {
 		return nil, err
 	}
 	return device.Download[uint32](out)

@@ -236,5 +236,7 @@ func (b *bench) copyPeer(ctx context.Context, p recipe.Problem) peer {
 	if !isCUDA {
 		return peer{}
 	}
-	return peer{"the driver's copy", func(runs int) (time.Duration, error) { return gpu.TimeCopy(ctx, p.D, p.A, runs) }}
+	return peer{"the driver's copy", func(runs int) (time.Duration, error) {
+		return device.TimeGraph(ctx, gpu, runs, func(s device.Stream, _ int) { s.Copy(p.D, p.A) })
+	}}
 }

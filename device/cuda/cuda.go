@@ -1,4 +1,4 @@
-// Package cuda runs PTX on an NVIDIA GPU through the driver API, without cgo and
+// Package cuda runs PTX and cubins on an NVIDIA GPU through the driver API, without cgo and
 // without the CUDA toolkit. It needs a driver for CUDA 12.4 or later (550 on Linux).
 package cuda
 
@@ -7,10 +7,14 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/cu"
-	"github.com/gpuisa/gpuisa/device/internal/thread"
 	"github.com/gpuisa/gpuisa/internal/ffi"
 )
+
+func init() {
+	device.Register(device.Driver{Name: "cuda", Rank: 3, Open: func(index int) (device.Device, error) { return Open(Options{Index: index}) }})
+}
 
 // Options choose a GPU. The zero value is the first GPU of the system's driver.
 type Options struct {
@@ -21,19 +25,26 @@ type Options struct {
 	Library string
 }
 
-// A Device is one GPU. It uses the GPU's primary context, as the CUDA runtime and cuBLAS do.
+// A Device is one GPU. It uses the GPU's primary context, as the CUDA runtime and cuBLAS do,
+// and its own methods trade pointers and streams with such libraries.
 type Device struct {
-	api         *cu.API
-	thread      *thread.Thread
-	info        device.Info
-	hasClusters bool
-
-	ordinal    int32
-	context    uintptr
-	start, end uintptr // events
+	device.Device
+	front *driver.Device
+	gpu   *gpu
 }
 
-var _ device.Device = (*Device)(nil)
+// A gpu implements driver.Backend.
+type gpu struct {
+	*primary
+	info                        device.Info
+	version                     int32 // of CUDA, as 13010 for 13.1
+	hasClusters, hasCooperative bool
+	// hasDependent says that a kernel can start before the one ahead of it ends.
+	hasDependent bool
+
+	events  events
+	janitor janitor
+}
 
 // Open opens a GPU. With no driver or no GPU, the error wraps device.ErrUnavailable.
 func Open(options Options) (*Device, error) {
@@ -41,54 +52,29 @@ func Open(options Options) (*Device, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cuda: %w: no NVIDIA driver: %w", device.ErrUnavailable, err)
 	}
-	api, err := ffi.Bind[cu.API](library)
-	if err != nil {
-		return nil, fmt.Errorf("cuda: %w: the driver must support CUDA 12.4: %w", device.ErrUnavailable, err)
+	g := new(gpu)
+	if g.primary, err = retain(library, options.Index); err != nil {
+		return nil, fmt.Errorf("cuda: %w: %w", device.ErrUnavailable, err)
 	}
-	d := &Device{api: api, thread: thread.Start()}
-	if err := d.thread.Do(func() error { return d.open(options.Index) }); err != nil {
-		return nil, errors.Join(fmt.Errorf("cuda: %w: %w", device.ErrUnavailable, err), d.Close())
+	if err := g.describe(); err != nil {
+		return nil, errors.Join(fmt.Errorf("cuda: %w: %w", device.ErrUnavailable, err), g.Close())
 	}
-	return d, nil
+	front := driver.New(g)
+	return &Device{front, front, g}, nil
 }
 
-func (d *Device) open(index int) error {
-	var count int32
-	if err := d.check("cuInit", d.api.CuInit(0)); err != nil {
-		return err
-	}
-	if err := d.check("cuDeviceGetCount", d.api.CuDeviceGetCount(&count)); err != nil {
-		return err
-	}
-	if index < 0 || index >= int(count) {
-		return fmt.Errorf("there is no GPU %d; the driver has %d, counted from 0", index, count)
-	}
-	if err := d.check("cuDeviceGet", d.api.CuDeviceGet(&d.ordinal, int32(index))); err != nil {
-		return err
-	}
-	if err := d.check("cuDevicePrimaryCtxRetain", d.api.CuDevicePrimaryCtxRetain(&d.context, d.ordinal)); err != nil {
-		return err
-	}
-	if err := d.check("cuCtxSetCurrent", d.api.CuCtxSetCurrent(d.context)); err != nil {
-		return err
-	}
-	return errors.Join(
-		d.check("cuEventCreate", d.api.CuEventCreate(&d.start, 0)),
-		d.check("cuEventCreate", d.api.CuEventCreate(&d.end, 0)),
-		d.describe(),
-	)
-}
-
-func (d *Device) describe() error {
+func (g *gpu) describe() error {
 	name := make([]byte, 256)
-	err := d.check("cuDeviceGetName", d.api.CuDeviceGetName(name, int32(len(name)), d.ordinal))
+	err := errors.Join(
+		g.check("cuDeviceGetName", g.api.CuDeviceGetName(name, int32(len(name)), g.ordinal)),
+		g.check("cuDriverGetVersion", g.api.CuDriverGetVersion(&g.version)))
 	attribute := func(which int32) int {
 		var value int32
-		err = errors.Join(err, d.check("cuDeviceGetAttribute", d.api.CuDeviceGetAttribute(&value, which, d.ordinal)))
+		err = errors.Join(err, g.check("cuDeviceGetAttribute", g.api.CuDeviceGetAttribute(&value, which, g.ordinal)))
 		return int(value)
 	}
 	major, warp := attribute(cu.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR), attribute(cu.CU_DEVICE_ATTRIBUTE_WARP_SIZE)
-	d.info = device.Info{
+	g.info = device.Info{
 		Driver:          "cuda",
 		Name:            ffi.GoString(name),
 		Format:          device.PTX,
@@ -99,43 +85,18 @@ func (d *Device) describe() error {
 		SubgroupSize:    warp,
 		SubgroupSizes:   []int{warp},
 	}
-	d.hasClusters = attribute(cu.CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0
-	// From Hopper on, every GPU has a target with the features of that GPU alone.
+	g.hasClusters = attribute(cu.CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0
+	g.hasCooperative = attribute(cu.CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0
+	// From Hopper on, every GPU has dependent launch, and a target with the features of that GPU alone.
 	if major >= 9 {
-		d.info.Target += "a"
+		g.info.Target += "a"
+		g.hasDependent = true
 	}
 	return err
 }
 
-// Info implements device.Device.
-func (d *Device) Info() device.Info { return d.info }
+func (g *gpu) Info() device.Info { return g.info }
 
-// Close implements device.Device.
-func (d *Device) Close() error {
-	return d.thread.Close(func() error {
-		if d.context == 0 {
-			return nil
-		}
-		var err error
-		for _, event := range []uintptr{d.start, d.end} {
-			if event != 0 {
-				err = errors.Join(err, d.check("cuEventDestroy", d.api.CuEventDestroy(event)))
-			}
-		}
-		return errors.Join(err,
-			d.check("cuCtxSetCurrent", d.api.CuCtxSetCurrent(0)),
-			d.check("cuDevicePrimaryCtxRelease", d.api.CuDevicePrimaryCtxRelease(d.ordinal)))
-	})
-}
-
-// check turns a result into an error in the driver's own words.
-func (d *Device) check(what string, result cu.Result) error {
-	if result == cu.CUDA_SUCCESS {
-		return nil
-	}
-	var name, text *byte
-	if d.api.CuGetErrorName(result, &name) != cu.CUDA_SUCCESS || d.api.CuGetErrorString(result, &text) != cu.CUDA_SUCCESS {
-		return fmt.Errorf("%s: CUDA error %d", what, result)
-	}
-	return fmt.Errorf("%s: %s (%s)", what, ffi.GoStringAt(text), ffi.GoStringAt(name))
+func (g *gpu) Close() error {
+	return errors.Join(g.janitor.wait(), g.destroyEvents(), g.check("cuDevicePrimaryCtxRelease", g.api.CuDevicePrimaryCtxRelease(g.ordinal)))
 }

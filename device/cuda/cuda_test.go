@@ -110,7 +110,7 @@ func testTiming(t *testing.T, d *cuda.Device) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	launch := device.Launch{Args: []device.Arg{device.Null, device.U32(0), noMap}}
+	launch := device.Launch{Grid: device.Dim3{X: 1}, Args: []device.Arg{device.Null, device.U32(0), noMap}}
 	if got, err := program.Time(t.Context(), launch, 5); err != nil || got != 2*time.Millisecond {
 		t.Errorf("a launch takes %v, %v; want 2ms", got, err)
 	}
@@ -118,7 +118,7 @@ func testTiming(t *testing.T, d *cuda.Device) {
 	wantError(t, err, "at least 1")
 
 	src, dst := devicetest.Upload(t, d, []float32{1, 2, 3}), devicetest.Output[float32](t, d, 3)
-	if got, err := d.TimeCopy(t.Context(), dst, src, 4); err != nil || got != 3*time.Millisecond {
+	if got, err := device.TimeGraph(t.Context(), d, 4, func(s device.Stream, _ int) { s.Copy(dst, src) }); err != nil || got != 3*time.Millisecond {
 		t.Errorf("a copy takes %v, %v; want 3ms", got, err)
 	}
 	if got := devicetest.Download[float32](t, dst); !slices.Equal(got, []float32{1, 2, 3}) {
@@ -131,7 +131,7 @@ func testGoroutines(t *testing.T, d *cuda.Device) {
 	for i := range 32 {
 		group.Go(func() {
 			out, err := d.Alloc(256)
-			err = errors.Join(err, device.Run(t.Context(), d, kernel("describe"), device.Dim3{}, out, device.U32(uint32(i)), noMap))
+			err = errors.Join(err, device.Run(t.Context(), d, kernel("describe"), device.Dim3{X: 1}, out, device.U32(uint32(i)), noMap))
 			text, errRead := device.Download[byte](out)
 			if err := errors.Join(err, errRead); err != nil || !strings.HasSuffix(ffi.GoString(text), fmt.Sprintf("value %d map", i)) {
 				t.Errorf("goroutine %d: %q, %v", i, ffi.GoString(text), err)
@@ -153,8 +153,8 @@ func testErrors(t *testing.T, d *cuda.Device) {
 	wantError(t, run(kernel("a", "b")), "name one of a, b")
 	wantError(t, run(named), `no kernel "c"; it has a, b`)
 	wantError(t, run(clustered), "a multiple of the cluster")
-	wantError(t, run(kernel("a"), device.Null), "a takes 3 arguments, not 1")
-	wantError(t, run(kernel("a"), device.Null, device.U64(0), noMap), "argument 2 has 8 bytes; a takes 4")
+	wantError(t, run(kernel("a"), device.Null), "a takes 3 arguments, and was given 1")
+	wantError(t, run(kernel("a"), device.Null, device.U64(0), noMap), "argument 2 has 8 bytes; .u32 value takes 4")
 	wantError(t, run(kernel("a"), device.Null, device.U32(0), device.TensorMap{}), "argument 3: tensor map")
 	_, err := d.Alloc(1 << 40)
 	wantError(t, err, "CUDA_ERROR_OUT_OF_MEMORY")
@@ -164,7 +164,7 @@ func testErrors(t *testing.T, d *cuda.Device) {
 func testCancel(t *testing.T, d *cuda.Device) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	if err := device.Run(ctx, d, kernel("slow"), device.Dim3{}, device.Null, device.U32(500), noMap); !errors.Is(err, context.DeadlineExceeded) {
+	if err := device.Run(ctx, d, kernel("slow"), device.Dim3{X: 1}, device.Null, device.U32(500), noMap); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v, want the context's error", err)
 	}
 }
@@ -175,7 +175,7 @@ func testLifetimes(t *testing.T, d *cuda.Device) {
 		t.Fatal(err)
 	}
 	wantError(t, device.Buffer{Memory: kept.Memory, Size: 1}.Write([]byte{1}), "outside an allocation of 0")
-	errs := []error{freed.Free(), freed.Write([]byte{1}), device.Run(t.Context(), d, kernel("a"), device.Dim3{}, freed, device.U32(0), noMap)}
+	errs := []error{freed.Free(), freed.Write([]byte{1}), device.Run(t.Context(), d, kernel("a"), device.Dim3{X: 1}, freed, device.U32(0), noMap)}
 	if err := d.Close(); err != nil {
 		t.Fatal(err)
 	}

@@ -1,72 +1,111 @@
 package cuda
 
 import (
-	"fmt"
+	"cmp"
+	"sync"
 	"unsafe"
 
-	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/device/internal/thread"
-	"github.com/gpuisa/gpuisa/internal/nvidia"
+	"github.com/gpuisa/gpuisa/device/driver"
+	"github.com/gpuisa/gpuisa/device/internal/cu"
 )
 
-type allocation struct {
-	*Device
+type memory struct {
+	gpu     *gpu // nil for another library's
 	address uint64
 }
 
-// Alloc implements device.Device.
-func (d *Device) Alloc(size int) (device.Buffer, error) {
-	return d.thread.Alloc(size, func(size int) (thread.Allocation, error) {
-		a := &allocation{Device: d}
-		return a, d.check("cuMemAlloc", d.api.CuMemAlloc(&a.address, uintptr(size)))
+func addressIn(s driver.Span) uint64 { return s.Memory.(*memory).address + uint64(s.Offset) }
+
+func (g *gpu) Alloc(size int) (driver.Memory, error) {
+	m := &memory{gpu: g}
+	return m, g.allocate("cuMemAlloc", func() cu.Result { return g.api.CuMemAlloc(&m.address, uintptr(size)) })
+}
+
+func (m *memory) Free() error {
+	if g := m.gpu; g != nil {
+		g.release("cuMemFree", func() cu.Result { return g.api.CuMemFree(m.address) })
+	}
+	return nil
+}
+
+type hostMemory struct {
+	gpu   *gpu
+	start *byte
+	size  int
+}
+
+func startOf(s driver.Span) *byte { return &s.Memory.(*hostMemory).Bytes()[s.Offset] }
+
+func (g *gpu) AllocHost(size int) (driver.HostMemory, error) {
+	m := &hostMemory{gpu: g, size: size}
+	return m, g.allocate("cuMemHostAlloc", func() cu.Result { return g.api.CuMemHostAlloc(&m.start, uintptr(size), 0) })
+}
+
+func (m *hostMemory) Bytes() []byte { return unsafe.Slice(m.start, m.size) }
+
+func (m *hostMemory) Free() error {
+	m.gpu.release("cuMemFreeHost", func() cu.Result { return m.gpu.api.CuMemFreeHost(m.start) })
+	return nil
+}
+
+// allocate asks again if the janitor may have made room.
+func (g *gpu) allocate(what string, alloc func() cu.Result) error {
+	return g.do(what, func() cu.Result {
+		result := alloc()
+		if result == cu.CUDA_ERROR_OUT_OF_MEMORY {
+			_ = g.janitor.wait() // Close returns its error.
+			result = alloc()
+		}
+		return result
 	})
 }
 
-func (a *allocation) Read(dst []byte, offset int) error {
-	return a.check("cuMemcpyDtoH", a.api.CuMemcpyDtoH(dst, a.address+uint64(offset), uintptr(len(dst))))
+func (g *gpu) release(what string, free func() cu.Result) {
+	g.janitor.add(func() error { return g.do(what, free) })
 }
 
-func (a *allocation) Write(src []byte, offset int) error {
-	return a.check("cuMemcpyHtoD", a.api.CuMemcpyHtoD(a.address+uint64(offset), src, uintptr(len(src))))
+// A janitor frees memory and unloads modules in the background, one after another.
+// The driver may make those calls wait for all the GPU's work, even work that has nothing to do with them.
+type janitor struct {
+	mu     sync.Mutex
+	chores []func() error
+	idle   chan struct{} // closed when it has run out of chores; nil while it has none
+	err    error
 }
 
-func (a *allocation) Free() error { return a.check("cuMemFree", a.api.CuMemFree(a.address)) }
-
-// encoder implements device.Encoder on the device's thread.
-type encoder struct{ *Device }
-
-func (e encoder) Address(b device.Buffer) (uint64, error) {
-	a, err := thread.Resolve[*allocation](e.thread, b)
-	if err != nil {
-		return 0, err
+func (j *janitor) add(chore func() error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.chores = append(j.chores, chore); j.idle == nil {
+		j.idle = make(chan struct{})
+		go j.work()
 	}
-	return a.address + uint64(b.Offset), nil
 }
 
-func (e encoder) EncodeTensorMap(dst []byte, m device.TensorMap) error {
-	address, err := e.Address(m.Buffer)
-	if err != nil {
-		return err
+func (j *janitor) work() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for len(j.chores) > 0 {
+		chore := j.chores[0]
+		j.chores = j.chores[1:]
+		j.mu.Unlock()
+		err := chore()
+		j.mu.Lock()
+		j.err = cmp.Or(j.err, err)
 	}
-	// Whole arrays, since the driver refuses null strides even where it reads none.
-	var dims, strides [5]uint64
-	var box, steps [5]uint32
-	for i := range m.Dims {
-		dims[i], box[i], steps[i] = uint64(m.Dims[i]), uint32(m.Box[i]), uint32(m.ElementStride(i))
-	}
-	for i, stride := range m.Strides {
-		strides[i] = uint64(stride)
-	}
-	encoded := alignedBytes(device.TensorMapBytes)
-	result := e.api.CuTensorMapEncodeTiled(unsafe.Pointer(&encoded[0]), int32(nvidia.MapTypeOf(m.Element, m.FlushDenormals, m.Padded)), uint32(len(m.Dims)), address,
-		dims[:], strides[:], box[:], steps[:], int32(m.Interleave), int32(m.Swizzle), int32(m.L2Promotion), int32(m.Fill))
-	copy(dst, encoded)
-	return e.check(fmt.Sprintf("encoding a tensor map of %v on %s", m.Element, e.info.Target), result)
+	close(j.idle)
+	j.chores, j.idle = nil, nil
 }
 
-// alignedBytes returns memory that is aligned for any parameter, of which a tensor map asks the most.
-func alignedBytes(size int) []byte {
-	const align = device.TensorMapBytes
-	b := make([]byte, size+align)
-	return b[-uintptr(unsafe.Pointer(&b[0]))%align:][:size]
+// wait returns when the chores so far are done, with the first error of any.
+func (j *janitor) wait() error {
+	j.mu.Lock()
+	idle := j.idle
+	j.mu.Unlock()
+	if idle != nil {
+		<-idle
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.err
 }

@@ -1,54 +1,66 @@
 package cuda
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
-	"strings"
-	"time"
-	"unsafe"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/cu"
-	"github.com/gpuisa/gpuisa/device/internal/thread"
 	"github.com/gpuisa/gpuisa/internal/ffi"
-	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/internal/ptxentry"
 	"github.com/gpuisa/gpuisa/isa/ptx/parser"
 )
 
 type program struct {
-	*Device
+	gpu              *gpu
 	kernel           device.Kernel
+	info             device.ProgramInfo
 	module, function uintptr
-	parameterSizes   []int
+
+	parameters []driver.Parameter
+	// offsets place the parameters in a call's memory, which has paramBytes.
+	offsets    []int
+	paramBytes int
 }
 
-// Load implements device.Device. When the driver's JIT refuses the PTX, the error holds its log.
-func (d *Device) Load(k device.Kernel) (device.Program, error) {
-	return d.thread.Load(k, d.info, func(k device.Kernel) (thread.Compiled, error) {
-		p := &program{Device: d, kernel: k}
+// Load compiles PTX, or takes a cubin as it is. When the driver's JIT refuses the PTX, the error holds its log.
+func (g *gpu) Load(k device.Kernel) (driver.Program, error) {
+	p := &program{gpu: g, kernel: k}
+	err := g.within(func() error {
 		if err := p.compile(); err != nil {
-			return nil, err
+			return err
 		}
-		for _, step := range []func() error{p.findKernel, p.findShape, p.findParameters, p.raiseLimits} {
+		for _, step := range []func() error{p.findKernel, p.findParameters, p.readDeclaration, p.raiseLimits, p.describe, p.countResident} {
 			if err := step(); err != nil {
-				return nil, errors.Join(err, p.Close())
+				return errors.Join(err, p.Close())
 			}
 		}
-		return p, nil
+		return nil
 	})
+	p.kernel.Code = nil
+	return p, err
 }
 
 func (p *program) compile() error {
+	what, image := "compiling PTX", bytes.TrimPrefix(p.kernel.Code, []byte("\ufeff"))
+	if ptxentry.IsCubin(image) {
+		if what = "loading the cubin"; !wholeCubin(image) {
+			return errors.New("the cubin is cut short or damaged")
+		}
+	}
 	log := make([]byte, 64<<10)
 	// The log's address travels as a number, which alone would neither keep it nor hold it still.
 	var pinner runtime.Pinner
 	pinner.Pin(&log[0])
 	defer pinner.Unpin()
 	options := []int32{cu.CU_JIT_ERROR_LOG_BUFFER, cu.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES}
-	values := []uintptr{uintptr(unsafe.Pointer(&log[0])), uintptr(len(log))}
-	text := strings.TrimPrefix(string(p.kernel.Code), "\ufeff")
-	err := p.check("compiling PTX", p.api.CuModuleLoadDataEx(&p.module, ffi.CString(text), uint32(len(options)), options, values))
+	values := []uintptr{addressOf(&log[0]), uintptr(len(log))}
+	err := p.gpu.check(what, p.gpu.api.CuModuleLoadDataEx(&p.module, ffi.CString(string(image)), uint32(len(options)), options, values))
 	if report := ffi.GoString(log); err != nil && report != "" {
 		return fmt.Errorf("%w\n%s", err, report)
 	}
@@ -56,19 +68,20 @@ func (p *program) compile() error {
 }
 
 func (p *program) findKernel() error {
+	g := p.gpu
 	var count uint32
-	if err := p.check("cuModuleGetFunctionCount", p.api.CuModuleGetFunctionCount(&count, p.module)); err != nil {
+	if err := g.check("cuModuleGetFunctionCount", g.api.CuModuleGetFunctionCount(&count, p.module)); err != nil {
 		return err
 	}
 	functions, names := make([]uintptr, count), make([]string, count)
 	if count > 0 {
-		if err := p.check("cuModuleEnumerateFunctions", p.api.CuModuleEnumerateFunctions(functions, count, p.module)); err != nil {
+		if err := g.check("cuModuleEnumerateFunctions", g.api.CuModuleEnumerateFunctions(functions, count, p.module)); err != nil {
 			return err
 		}
 	}
 	for i, function := range functions {
 		var name *byte
-		if err := p.check("cuFuncGetName", p.api.CuFuncGetName(&name, function)); err != nil {
+		if err := g.check("cuFuncGetName", g.api.CuFuncGetName(&name, function)); err != nil {
 			return err
 		}
 		names[i] = ffi.GoStringAt(name)
@@ -79,113 +92,123 @@ func (p *program) findKernel() error {
 	}
 	p.kernel.Name = names[i]
 	// Unlike enumerating, asking by name finishes a lazy load.
-	return p.check("cuModuleGetFunction", p.api.CuModuleGetFunction(&p.function, p.module, names[i]))
+	return g.check("cuModuleGetFunction", g.api.CuModuleGetFunction(&p.function, p.module, names[i]))
 }
 
-// findShape takes the block from the kernel's .reqntid, which the driver demands but does not tell.
-// Only then is the text parsed, so a kernel with a Block may use PTX that is newer than our table.
-func (p *program) findShape() error {
-	if p.kernel.Block != (device.Dim3{}) {
+// findParameters lets arguments be checked: the driver would read past short ones.
+func (p *program) findParameters() error {
+	for {
+		var offset, size uintptr
+		result := p.gpu.api.CuFuncGetParamInfo(p.function, uintptr(len(p.parameters)), &offset, &size)
+		if result == cu.CUDA_ERROR_INVALID_VALUE {
+			return nil
+		}
+		if err := p.gpu.check("cuFuncGetParamInfo", result); err != nil {
+			return err
+		}
+		p.parameters = append(p.parameters, ptxentry.Untyped(p.kernel.Name, int(size)))
+		p.offsets, p.paramBytes = append(p.offsets, int(offset)), max(p.paramBytes, int(offset+size))
+	}
+}
+
+// readDeclaration takes from the text what the driver does not tell: the parameters' types, and the block of a .reqntid.
+// A cubin, or PTX that is newer than our table, goes without.
+func (p *program) readDeclaration() error {
+	hasBlock := p.kernel.Block != device.Dim3{}
+	if ptxentry.IsCubin(p.kernel.Code) {
+		if !hasBlock {
+			return errors.New("set the kernel's Block, since it cannot be read from a cubin")
+		}
 		return nil
 	}
 	m, err := parser.Parse(p.kernel.Name, p.kernel.Code)
 	if err != nil {
-		return fmt.Errorf("set the kernel's Block, since it cannot be read from the PTX: %w", err)
+		if !hasBlock {
+			return fmt.Errorf("set the kernel's Block, since it cannot be read from the PTX: %w", err)
+		}
+		return nil
 	}
-	for _, in := range m.Body {
-		if in.Kind() != ptx.FunctionStatement || m.FunctionOf(in).Name != p.kernel.Name {
-			continue
-		}
-		for _, attribute := range m.FunctionOf(in).Attributes {
-			if attribute.Name == "reqntid" {
-				var extent [3]int
-				copy(extent[:], attribute.Values)
-				p.kernel.Block = device.Dim3{X: extent[0], Y: extent[1], Z: extent[2]}
-			}
-		}
+	entry, err := ptxentry.Find(m, p.kernel)
+	if err != nil {
+		return err
 	}
-	return nil
-}
-
-// findParameters lets Run check arguments: the driver would read past short ones.
-func (p *program) findParameters() error {
-	for {
-		var offset, size uintptr
-		result := p.api.CuFuncGetParamInfo(p.function, uintptr(len(p.parameterSizes)), &offset, &size)
-		if result == cu.CUDA_ERROR_INVALID_VALUE {
-			return nil
-		}
-		if err := p.check("cuFuncGetParamInfo", result); err != nil {
-			return err
-		}
-		p.parameterSizes = append(p.parameterSizes, int(size))
+	if typed := ptxentry.Parameters(m, entry); slices.EqualFunc(typed, p.parameters, func(a, b driver.Parameter) bool { return a.Size == b.Size }) {
+		p.parameters = typed
 	}
+	p.kernel.Block, err = ptxentry.Settle("block", p.kernel.Block, ptxentry.Shape(entry, "reqntid"), "reqntid")
+	return err
 }
 
 func (p *program) raiseLimits() error {
-	if bytes := p.kernel.SharedBytes; bytes > 0 {
-		what := fmt.Sprintf("asking for %d bytes of dynamic shared memory, which with the static must fit in %d", bytes, p.info.SharedBytes)
-		if err := p.check(what, p.api.CuFuncSetAttribute(p.function, cu.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, int32(bytes))); err != nil {
+	g := p.gpu
+	if size := p.kernel.SharedBytes; size > 0 {
+		what := fmt.Sprintf("asking for %d bytes of dynamic shared memory, which with the static must fit in %d", size, g.info.SharedBytes)
+		if err := g.check(what, g.api.CuFuncSetAttribute(p.function, cu.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, int32(size))); err != nil {
 			return err
 		}
 	}
 	// Clusters of more than 8 blocks must be allowed, and the code may fix such a shape without our knowing.
-	if p.hasClusters {
-		return p.check("allowing large clusters", p.api.CuFuncSetAttribute(p.function, cu.CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1))
+	if g.hasClusters {
+		return g.check("allowing large clusters", g.api.CuFuncSetAttribute(p.function, cu.CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1))
 	}
+	if p.kernel.Cluster.Count() > 1 {
+		return fmt.Errorf("%w: %v has no clusters", device.ErrUnsupported, g.info)
+	}
+	p.kernel.Cluster = device.Dim3{}
 	return nil
 }
 
-func (p *program) Close() error { return p.check("cuModuleUnload", p.api.CuModuleUnload(p.module)) }
-
-func (p *program) Run(launch device.Launch, runs int) (time.Duration, error) {
-	config, err := p.configure(launch.Grid.Filled())
-	if err != nil {
-		return 0, err
+func (p *program) describe() (err error) {
+	attribute := func(which int32) int {
+		var value int32
+		err = cmp.Or(err, p.gpu.check("cuFuncGetAttribute", p.gpu.api.CuFuncGetAttribute(&value, which, p.function)))
+		return int(value)
 	}
-	parameters, err := p.encode(launch.Args)
-	if err != nil {
-		return 0, err
+	p.info = device.ProgramInfo{
+		Name: p.kernel.Name, Block: p.kernel.Block.Filled(),
+		Registers:   attribute(cu.CU_FUNC_ATTRIBUTE_NUM_REGS),
+		SpillBytes:  attribute(cu.CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+		SharedBytes: attribute(cu.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) + p.kernel.SharedBytes,
 	}
-	what := fmt.Sprintf("launching %s on %v blocks of %v threads", p.kernel.Name, launch.Grid, p.kernel.Block)
-	return p.measure(runs, func() error { return p.check(what, p.api.CuLaunchKernelEx(config, p.function, parameters, 0)) })
+	var fixed device.Dim3
+	if p.gpu.hasClusters {
+		fixed = device.Dim3{
+			X: attribute(cu.CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH), Y: attribute(cu.CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT), Z: attribute(cu.CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH),
+		}
+	}
+	threads := attribute(cu.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+	if err != nil {
+		return err
+	}
+	if p.info.Block.Count() > threads {
+		return fmt.Errorf("%w: a block of %v; %s, with %d registers a thread, can have %d threads", device.ErrUnsupported, p.info.Block, p.info.Name, p.info.Registers, threads)
+	}
+	p.info.Cluster, err = ptxentry.Settle("cluster", p.kernel.Cluster, fixed, "reqnctapercluster")
+	return err
 }
 
-func (p *program) configure(grid device.Dim3) (*cu.CUlaunchConfig, error) {
-	block, cluster := p.kernel.Block.Filled(), p.kernel.Cluster.Filled()
-	config := &cu.CUlaunchConfig{
-		GridDimX: uint32(grid.X), GridDimY: uint32(grid.Y), GridDimZ: uint32(grid.Z),
-		BlockDimX: uint32(block.X), BlockDimY: uint32(block.Y), BlockDimZ: uint32(block.Z),
-		SharedMemBytes: uint32(p.kernel.SharedBytes),
+func (p *program) countResident() error {
+	g := p.gpu
+	var count int32
+	if p.info.Cluster.Count() == 1 {
+		result := g.api.CuOccupancyMaxActiveBlocksPerMultiprocessor(&count, p.function, int32(p.info.Block.Count()), uintptr(p.kernel.SharedBytes))
+		p.info.ResidentClusters = int(count) * g.info.Multiprocessors
+		return g.check("counting resident blocks", result)
 	}
-	if p.kernel.Cluster == (device.Dim3{}) {
-		return config, nil
-	}
-	if grid.X%cluster.X != 0 || grid.Y%cluster.Y != 0 || grid.Z%cluster.Z != 0 {
-		return nil, fmt.Errorf("the grid is %v; it must be a multiple of the cluster, %v", grid, cluster)
-	}
-	config.NumAttrs, config.Attrs = 1, &cu.CUlaunchAttribute{
-		Id:    cu.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-		Value: [16]uint32{uint32(cluster.X), uint32(cluster.Y), uint32(cluster.Z)},
-	}
-	return config, nil
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	c := p.newCall(p.info.Cluster.Filled())
+	c.pin(&pinner)
+	result := g.api.CuOccupancyMaxActiveClusters(&count, p.function, &c.config)
+	p.info.ResidentClusters = int(count)
+	return g.check(fmt.Sprintf("counting resident clusters of %v", p.info.Cluster), result)
 }
 
-func (p *program) encode(args []device.Arg) ([]*byte, error) {
-	if len(args) != len(p.parameterSizes) {
-		return nil, fmt.Errorf("%s takes %d arguments, not %d", p.kernel.Name, len(p.parameterSizes), len(args))
-	}
-	parameters := make([]*byte, len(args))
-	for i, arg := range args {
-		size := device.SizeOf(arg)
-		if size != p.parameterSizes[i] {
-			return nil, fmt.Errorf("argument %d has %d bytes; %s takes %d there", i+1, size, p.kernel.Name, p.parameterSizes[i])
-		}
-		encoded := alignedBytes(size)
-		if err := device.Encode(encoded, arg, encoder{p.Device}); err != nil {
-			return nil, fmt.Errorf("argument %d: %w", i+1, err)
-		}
-		parameters[i] = &encoded[0]
-	}
-	return parameters, nil
+func (p *program) Info() device.ProgramInfo { return p.info }
+
+func (p *program) Parameters() ([]driver.Parameter, bool) { return p.parameters, true }
+
+func (p *program) Close() error {
+	p.gpu.release("cuModuleUnload", func() cu.Result { return p.gpu.api.CuModuleUnload(p.module) })
+	return nil
 }

@@ -74,7 +74,7 @@ func (o *offer) admitDPAS(m *shader.Module) error {
 }
 
 // softwareDPAS returns dpas.cl, compiled for linking.
-func (d *Device) softwareDPAS() (uintptr, error) {
+func (d *gpu) softwareDPAS() (uintptr, error) {
 	if d.dpas != 0 {
 		return d.dpas, nil
 	}

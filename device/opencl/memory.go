@@ -4,24 +4,19 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/cl"
-	"github.com/gpuisa/gpuisa/device/internal/thread"
 )
 
 type allocation struct {
-	*Device
+	*gpu
 	buffer uintptr
 	size   int
 }
 
-// Alloc implements device.Device.
-func (d *Device) Alloc(size int) (device.Buffer, error) {
-	return d.thread.Alloc(size, func(size int) (thread.Allocation, error) {
-		return d.allocate(size)
-	})
-}
-
-func (d *Device) allocate(size int) (*allocation, error) {
+func (d *gpu) Alloc(size int) (driver.Memory, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	// A driver takes the memory only when it is first used, and would then fail some launch.
 	if left := d.memoryBytes - d.taken; size > left {
 		return nil, fmt.Errorf("out of memory: %d of the device's %d bytes are left", left, d.memoryBytes)
@@ -36,7 +31,9 @@ func (d *Device) allocate(size int) (*allocation, error) {
 }
 
 // placeholder returns what an empty slice points to: OpenCL has no empty buffer, and a null pointer means something else.
-func (d *Device) placeholder() (uintptr, error) {
+func (d *gpu) placeholder() (uintptr, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	var result cl.Result
 	if d.empty == 0 {
 		d.empty = d.api.ClCreateBuffer(d.context, cl.CL_MEM_READ_WRITE, device.Alignment, 0, &result)
@@ -44,15 +41,22 @@ func (d *Device) placeholder() (uintptr, error) {
 	return d.empty, check("creating a buffer", result)
 }
 
-func (a *allocation) Read(dst []byte, offset int) error {
-	return check("reading a buffer", a.api.ClEnqueueReadBuffer(a.queue, a.buffer, cl.CL_TRUE, uintptr(offset), uintptr(len(dst)), dst, 0, 0, 0))
+// hostMemory is Go's own, which serves while every copy waits.
+type hostMemory struct{ data []byte }
+
+func (d *gpu) AllocHost(size int) (driver.HostMemory, error) {
+	if size > d.memoryBytes {
+		return nil, fmt.Errorf("out of memory: the device has %d bytes", d.memoryBytes)
+	}
+	return &hostMemory{device.Bytes(make([]uint64, size/8+1))}, nil
 }
 
-func (a *allocation) Write(src []byte, offset int) error {
-	return check("writing a buffer", a.api.ClEnqueueWriteBuffer(a.queue, a.buffer, cl.CL_TRUE, uintptr(offset), uintptr(len(src)), src, 0, 0, 0))
-}
+func (m *hostMemory) Bytes() []byte { return m.data }
+func (m *hostMemory) Free() error   { return nil }
 
 func (a *allocation) Free() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	a.taken -= a.size
 	return release(a.api.ClReleaseMemObject, a.buffer)
 }

@@ -11,12 +11,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/cl"
 	"github.com/gpuisa/gpuisa/device/internal/thread"
 	"github.com/gpuisa/gpuisa/internal/ffi"
 )
+
+func init() {
+	device.Register(device.Driver{Name: "opencl", Rank: 1, Open: func(index int) (device.Device, error) { return Open(Options{Index: index}) }})
+}
 
 // Options choose a device. The zero value is the first GPU that takes SPIR-V, or failing that a CPU.
 type Options struct {
@@ -32,12 +38,17 @@ type Options struct {
 }
 
 // A Device is one OpenCL device, with one queue.
-type Device struct {
-	api    *cl.API
-	thread *thread.Thread
+type Device struct{ device.Device }
+
+// A gpu implements driver.Backend.
+type gpu struct {
+	api *cl.API
+	thread.Thread
 	offer
 
 	id, context, queue uintptr
+	// loading guards dpas, and mu what follows it.
+	loading, mu sync.Mutex
 	// dpas is the software DPAS, compiled when first needed.
 	dpas uintptr
 	// empty stands in for empty slices, and is made when first needed.
@@ -45,8 +56,6 @@ type Device struct {
 	// taken is the size of all buffers.
 	taken int
 }
-
-var _ device.Device = (*Device)(nil)
 
 // Open opens a device. With no loader or no device, the error wraps device.ErrUnavailable.
 func Open(options Options) (*Device, error) {
@@ -68,14 +77,15 @@ func loadLibrary(path string) (*cl.API, error) {
 }
 
 func open(api *cl.API, options Options) (*Device, error) {
-	d := &Device{api: api, thread: thread.Start()}
-	if err := d.thread.Do(func() error { return d.start(options) }); err != nil {
+	d := &gpu{api: api}
+	d.Commands = commands{d}
+	if err := d.start(options); err != nil {
 		return nil, errors.Join(fmt.Errorf("opencl: %w: %w", device.ErrUnavailable, err), d.Close())
 	}
-	return d, nil
+	return &Device{driver.New(d)}, nil
 }
 
-func (d *Device) start(options Options) error {
+func (d *gpu) start(options Options) error {
 	usable := d.devices()
 	if options.Index < 0 || options.Index >= len(usable) {
 		return fmt.Errorf("there is no device %d; the loader has %d that take SPIR-V, counted from 0", options.Index, len(usable))
@@ -92,7 +102,7 @@ func (d *Device) start(options Options) error {
 }
 
 // devices returns those that take SPIR-V, GPUs first. A platform that fails has none.
-func (d *Device) devices() (usable []uintptr) {
+func (d *gpu) devices() (usable []uintptr) {
 	platforms := list(d.api.ClGetPlatformIDs)
 	for _, platform := range platforms {
 		usable = append(usable, list(func(room uint32, ids []uintptr, count *uint32) cl.Result {
@@ -147,15 +157,12 @@ func littleEndian(b []byte) int {
 	return int(binary.LittleEndian.Uint64(word[:]))
 }
 
-// Info implements device.Device. Only Intel's drivers tell their subgroup sizes.
-func (d *Device) Info() device.Info { return d.info }
+// Info has subgroup sizes only from Intel's drivers.
+func (d *gpu) Info() device.Info { return d.info }
 
-// Close implements device.Device.
-func (d *Device) Close() error {
-	return d.thread.Close(func() error {
-		return errors.Join(release(d.api.ClReleaseProgram, d.dpas), release(d.api.ClReleaseMemObject, d.empty),
-			release(d.api.ClReleaseCommandQueue, d.queue), release(d.api.ClReleaseContext, d.context))
-	})
+func (d *gpu) Close() error {
+	return errors.Join(release(d.api.ClReleaseProgram, d.dpas), release(d.api.ClReleaseMemObject, d.empty),
+		release(d.api.ClReleaseCommandQueue, d.queue), release(d.api.ClReleaseContext, d.context))
 }
 
 // release releases those of the handles that were made.

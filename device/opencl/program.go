@@ -6,19 +6,18 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 	"unsafe"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/cl"
-	"github.com/gpuisa/gpuisa/device/internal/thread"
 	"github.com/gpuisa/gpuisa/internal/ffi"
 	"github.com/gpuisa/gpuisa/internal/shader"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
 type program struct {
-	*Device
+	*gpu
 	name       string
 	block      device.Dim3
 	parameters []shader.Parameter
@@ -28,22 +27,22 @@ type program struct {
 	module, linked, kernel uintptr
 }
 
-// Load implements device.Device. When the driver's compiler refuses the module, the error holds its log.
-func (d *Device) Load(k device.Kernel) (device.Program, error) {
-	return d.thread.Load(k, d.info, func(k device.Kernel) (thread.Compiled, error) {
-		m, err := shader.Read(k, spirv.ExecutionModelKernel)
-		if err != nil {
-			return nil, err
-		}
-		p := &program{Device: d, name: m.Entry.Name}
-		if err := p.inspect(m, k); err != nil {
-			return nil, err
-		}
-		if err := p.build(m); err != nil {
-			return nil, errors.Join(err, p.Close())
-		}
-		return p, nil
-	})
+// Load compiles a module. When the driver's compiler refuses the module, the error holds its log.
+func (d *gpu) Load(k device.Kernel) (driver.Program, error) {
+	d.loading.Lock()
+	defer d.loading.Unlock()
+	m, err := shader.Read(k, spirv.ExecutionModelKernel)
+	if err != nil {
+		return nil, err
+	}
+	p := &program{gpu: d, name: m.Entry.Name}
+	if err := p.inspect(m, k); err != nil {
+		return nil, err
+	}
+	if err := p.build(m); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
 }
 
 func (p *program) inspect(m *shader.Module, k device.Kernel) (err error) {
@@ -95,7 +94,7 @@ func (p *program) linkDPAS() error {
 }
 
 // built returns the error of a step of the compiler, with the program's log.
-func (d *Device) built(what string, program uintptr, result cl.Result) error {
+func (d *gpu) built(what string, program uintptr, result cl.Result) error {
 	err := check(what, result)
 	if err == nil || program == 0 {
 		return err
@@ -109,59 +108,68 @@ func (p *program) Close() error {
 	return errors.Join(release(p.api.ClReleaseKernel, p.kernel), release(p.api.ClReleaseProgram, p.linked, p.module))
 }
 
-func (p *program) Run(launch device.Launch, runs int) (elapsed time.Duration, err error) {
-	if len(launch.Args) != len(p.parameters) {
-		return 0, fmt.Errorf("%s takes %d arguments, not %d", p.name, len(p.parameters), len(launch.Args))
+func (p *program) Info() device.ProgramInfo {
+	return device.ProgramInfo{Name: p.name, Block: p.block, SharedBytes: p.localBytes}
+}
+
+func (p *program) Parameters() ([]driver.Parameter, bool) {
+	parameters := make([]driver.Parameter, len(p.parameters))
+	for i, parameter := range p.parameters {
+		parameters[i] = parameter.Takes()
 	}
-	parts, local := map[device.Buffer]uintptr{}, p.localBytes
-	defer func() {
-		err = errors.Join(err, release(p.api.ClReleaseMemObject, slices.Collect(maps.Values(parts))...))
-	}()
+	return parameters, true
+}
+
+type call struct {
+	program *program
+	grid    device.Dim3
+	// values are the bytes of each argument, or nil for a local pointer, of which sizes tells.
+	values [][]byte
+	sizes  []int
+	// parts are the sub-buffers that it had to make.
+	parts map[device.Buffer]uintptr
+}
+
+func (c *call) Kernel() string { return c.program.name }
+
+func (c *call) Close() error {
+	return release(c.program.api.ClReleaseMemObject, slices.Collect(maps.Values(c.parts))...)
+}
+
+func (p *program) Bind(launch device.Launch) (driver.Call, error) {
+	c, local := &call{program: p, grid: launch.Grid, parts: map[device.Buffer]uintptr{}}, p.localBytes
 	for i, arg := range launch.Args {
-		if err := p.setArgument(i, arg, parts); err != nil {
-			return 0, fmt.Errorf("argument %d of %s: %w", i+1, p.name, err)
+		value, size, err := p.encode(i, arg, c.parts)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("argument %d of %s: %w", i+1, p.name, err), c.Close())
 		}
-		if p.parameters[i].Kind == shader.Local {
-			local += littleEndian(arg.(device.Scalar))
+		if c.values, c.sizes = append(c.values, value), append(c.sizes, size); value == nil {
+			local += size
 		}
 	}
 	if local > p.info.SharedBytes {
-		return 0, fmt.Errorf("%s would have %d bytes of local memory; %v has %d", p.name, local, p.info, p.info.SharedBytes)
+		return nil, errors.Join(fmt.Errorf("%s would have %d bytes of local memory; %v has %d", p.name, local, p.info, p.info.SharedBytes), c.Close())
 	}
-	return p.enqueue(launch.Grid.Filled(), runs)
+	return c, nil
 }
 
-// setArgument leaves in parts any sub-buffer that it had to make.
-func (p *program) setArgument(i int, arg device.Arg, parts map[device.Buffer]uintptr) error {
-	set := func(size int, value unsafe.Pointer) error {
-		return check("passing it", p.api.ClSetKernelArg(p.kernel, uint32(i), uintptr(size), value))
-	}
-	scalar, isScalar := arg.(device.Scalar)
-	switch parameter := p.parameters[i]; parameter.Kind {
+// encode leaves in parts any sub-buffer that it had to make.
+func (p *program) encode(i int, arg device.Arg, parts map[device.Buffer]uintptr) (value []byte, size int, err error) {
+	scalar := driver.ScalarOf(arg)
+	switch p.parameters[i].Kind {
 	case shader.Global:
-		buffer, ok := arg.(device.Buffer)
-		if !ok {
-			return errors.New("it must be a buffer")
-		}
-		handle, err := p.handle(buffer, parts)
-		if err != nil {
-			return err
-		}
-		return set(int(unsafe.Sizeof(handle)), unsafe.Pointer(&handle))
+		handle, err := p.handle(arg.(device.Buffer), parts)
+		return device.U64(uint64(handle)), int(unsafe.Sizeof(handle)), err
 	case shader.Local:
 		if size := littleEndian(scalar); size >= 1 && size <= p.info.SharedBytes {
-			return set(size, nil)
+			return nil, size, nil
 		}
-		return fmt.Errorf("it must be the size of the local memory to point to, from 1 to %d", p.info.SharedBytes)
-	default:
-		if !isScalar {
-			return errors.New("it must be a scalar")
-		}
-		if parameter.Size != 0 && len(scalar) != parameter.Size {
-			return fmt.Errorf("it has %d bytes, and must have %d", len(scalar), parameter.Size)
-		}
-		return set(len(scalar), unsafe.Pointer(&scalar[0]))
+		return nil, 0, fmt.Errorf("it must be the size of the local memory to point to, from 1 to %d", p.info.SharedBytes)
 	}
+	if scalar == nil {
+		return nil, 0, errors.New("it must be a scalar")
+	}
+	return slices.Clone(scalar), len(scalar), nil
 }
 
 // handle returns the memory object for a buffer. OpenCL has no offsets, only sub-buffers.
@@ -169,10 +177,8 @@ func (p *program) handle(b device.Buffer, parts map[device.Buffer]uintptr) (uint
 	if b.IsNull() {
 		return 0, nil
 	}
-	a, err := thread.Resolve[*allocation](p.thread, b)
+	a := driver.SpanOf(b).Memory.(*allocation)
 	switch {
-	case err != nil:
-		return 0, err
 	case b.Size == 0:
 		return p.placeholder()
 	case b.Size == a.size:
@@ -185,23 +191,4 @@ func (p *program) handle(b device.Buffer, parts map[device.Buffer]uintptr) (uint
 	var result cl.Result
 	parts[b] = p.api.ClCreateSubBuffer(a.buffer, 0, cl.CL_BUFFER_CREATE_TYPE_REGION, []uintptr{uintptr(b.Offset), uintptr(b.Size)}, &result)
 	return parts[b], check("creating a sub-buffer", result)
-}
-
-func (p *program) enqueue(grid device.Dim3, runs int) (elapsed time.Duration, err error) {
-	local := []uintptr{uintptr(p.block.X), uintptr(p.block.Y), uintptr(p.block.Z)}
-	global := []uintptr{local[0] * uintptr(grid.X), local[1] * uintptr(grid.Y), local[2] * uintptr(grid.Z)}
-	events := make([]uintptr, runs)
-	defer func() { err = errors.Join(err, release(p.api.ClReleaseEvent, events...)) }()
-	for i := 0; i < runs && err == nil; i++ {
-		err = check("launching "+p.name, p.api.ClEnqueueNDRangeKernel(p.queue, p.kernel, 3, 0, global, local, 0, 0, &events[i]))
-	}
-	if err := cmp.Or(err, check("running "+p.name, p.api.ClFinish(p.queue))); err != nil {
-		return 0, err
-	}
-	// An event has times only if its kernel ran to the end.
-	var start, end uint64
-	err = cmp.Or(
-		check("running "+p.name, p.api.ClGetEventProfilingInfo(events[0], cl.CL_PROFILING_COMMAND_START, 8, &start, 0)),
-		check("running "+p.name, p.api.ClGetEventProfilingInfo(events[runs-1], cl.CL_PROFILING_COMMAND_END, 8, &end, 0)))
-	return time.Duration(end - start), err
 }

@@ -159,7 +159,7 @@ func (w *warp) storeChosenMarks(lane int, to, from location, chosen uint16, redu
 
 // eachMarked visits the marks of each chunk of a box's image, and of the part of the tensor that it holds, which may be empty.
 func (b *box) eachMarked(w *warp, lane int, image location, visit func(chunk, inside marked)) {
-	a := b.Buffer.Memory.(*allocation)
+	a := b.Buffer.Memory.(mapped).of
 	next, last, start := 0, -1, 0
 	b.chunks(w, lane, image, func(offset uint32, row, at int) {
 		if row != last && len(b.rows[row]) > 0 {

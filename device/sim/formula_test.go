@@ -34,7 +34,7 @@ var commonStatements = []string{
 }
 
 func launchTurns(t testing.TB, p device.Program, turns int) {
-	if err := p.Launch(t.Context(), device.Launch{Args: []device.Arg{device.U32(uint32(turns))}}); err != nil {
+	if err := p.Launch(t.Context(), device.Launch{Grid: device.Dim3{X: 1}, Args: []device.Arg{device.U32(uint32(turns))}}); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -70,7 +70,7 @@ func (s snippet) launch(ctx context.Context, t *testing.T) ([]int32, error) {
 		tensorMap = s.tensorMap(in, out)
 	}
 	kernel := device.Kernel{Code: []byte(s.text()), Block: device.Dim3{X: s.threads}, Cluster: device.Dim3{X: s.cluster}}
-	err := device.Run(ctx, d, kernel, device.Dim3{X: max(s.blocks, s.cluster)}, in, out, tensorMap)
+	err := device.Run(ctx, d, kernel, device.Dim3{X: max(s.blocks, s.cluster, 1)}, in, out, tensorMap)
 	return devicetest.Download[int32](t, out), err
 }
 

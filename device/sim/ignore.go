@@ -10,6 +10,7 @@ func Ignorable() []Fault {
 	return []Fault{
 		Race,
 		GlobalRace,
+		StreamRace,
 		MissingWait,
 		MissingFence,
 		MissingProxyFence,
@@ -21,7 +22,7 @@ func Ignorable() []Fault {
 // broad returns the fault of which this one is a narrower kind, or else the fault itself.
 func (f Fault) broad() Fault {
 	switch f {
-	case GlobalRace:
+	case GlobalRace, StreamRace:
 		return Race
 	case MissingProxyFence:
 		return MissingFence
@@ -39,10 +40,11 @@ func (c *Config) checkIgnored() error {
 }
 
 // ignores reports whether the user has switched off a kind of report.
-func (p *program) ignores(f Fault) bool {
-	ignored := p.gpu.config.Ignore
-	return slices.Contains(ignored, f) || slices.Contains(ignored, f.broad())
+func (c *Config) ignores(f Fault) bool {
+	return slices.Contains(c.Ignore, f) || slices.Contains(c.Ignore, f.broad())
 }
+
+func (p *program) ignores(f Fault) bool { return p.gpu.config.ignores(f) }
 
 // raise stops the launch with a report, unless its kind is switched off. Its callers must be able to go on.
 func (p *program) raise(r *Report) {

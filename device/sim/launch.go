@@ -3,7 +3,6 @@ package sim
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -51,18 +50,15 @@ type printed struct {
 	text    []byte
 }
 
-func (p *program) Launch(ctx context.Context, config device.Launch) error {
-	l, err := p.prepare(ctx, config)
-	if err != nil {
-		return err
+// run runs a call, and returns what it touched if that is wanted.
+func (c *binding) run(ctx context.Context, wantsFootprint bool) (touched footprint, err error) {
+	p := c.program
+	l := &launch{program: p, ctx: ctx, grid: c.grid, params: c.params, regions: p.gpu.memory()}
+	l.clusters = int64(l.grid.Count() / p.cluster.Count())
+	l.checksGlobal = !p.ignores(GlobalRace)
+	if l.run(); wantsFootprint {
+		touched = l.footprint()
 	}
-	select {
-	case p.gpu.busy <- struct{}{}:
-		defer func() { <-p.gpu.busy }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	l.run()
 	if r, ok := errors.AsType[*Report](l.err); ok {
 		r.Fault, r.Kind, r.Seed = r.Fault.broad(), r.Fault, p.gpu.config.Seed
 	}
@@ -71,41 +67,11 @@ func (p *program) Launch(ctx context.Context, config device.Launch) error {
 		// What clusters after a failed one print depends on timing.
 		if out.cluster <= l.failed.Load() {
 			if _, err := p.gpu.config.Output.Write(out.text); err != nil {
-				return errors.Join(l.err, err)
+				return touched, errors.Join(l.err, err)
 			}
 		}
 	}
-	return l.err
-}
-
-func (p *program) prepare(ctx context.Context, config device.Launch) (*launch, error) {
-	if p.closed.Load() || p.gpu.closed.Load() {
-		return nil, fmt.Errorf("the program is %w", device.ErrClosed)
-	}
-	if err := config.Validate(); err != nil {
-		return nil, err
-	}
-	l := &launch{program: p, ctx: ctx, grid: config.Grid.Filled(), regions: p.gpu.memory()}
-	// Compilers read a little past a last parameter that is narrow, and ignore what they get.
-	l.params = make([]byte, alignUp(p.paramBytes, 4))
-	if g, c := l.grid, p.cluster; g.X%c.X != 0 || g.Y%c.Y != 0 || g.Z%c.Z != 0 {
-		return nil, fmt.Errorf("the grid is %v; it must be a multiple of the cluster, %v", g, c)
-	}
-	if len(config.Args) != len(p.parameters) {
-		return nil, fmt.Errorf("%s takes %d arguments, and was given %d", p.name, len(p.parameters), len(config.Args))
-	}
-	for i, arg := range config.Args {
-		param := p.parameters[i]
-		if size := device.SizeOf(arg); size != param.size {
-			return nil, fmt.Errorf("argument %d has %d bytes; parameter %s takes %d", i+1, size, param.name, param.size)
-		}
-		if err := device.Encode(l.params[param.offset:][:param.size], arg, p.gpu); err != nil {
-			return nil, fmt.Errorf("argument %d: %w", i+1, err)
-		}
-	}
-	l.clusters = int64(l.grid.Count() / p.cluster.Count())
-	l.checksGlobal = !p.ignores(GlobalRace)
-	return l, nil
+	return touched, l.err
 }
 
 // run runs the grid, and again if the outcome may have depended on timing or on an access that was forgotten.

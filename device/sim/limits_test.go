@@ -33,7 +33,7 @@ func TestAddressSize(t *testing.T) {
 		ld.param.u64 d, [p]; ld.param.u8 r, [n+1]; ld.param.u8 r, [n]; st.global.u32 [d], r; }`
 	d := sim.Config{}.Open()
 	out := devicetest.Output[uint32](t, d, 1)
-	devicetest.Run(t, d, device.Kernel{Code: []byte(".version 9.0\n.target sm_80\n" + kernel)}, device.Dim3{}, out, device.Scalar{7})
+	devicetest.Run(t, d, device.Kernel{Code: []byte(".version 9.0\n.target sm_80\n" + kernel)}, device.Dim3{X: 1}, out, device.Scalar{7})
 	if got := devicetest.Download[uint32](t, out)[0]; got != 7 {
 		t.Errorf("with no .address_size got %d, want 7", got)
 	}
@@ -49,7 +49,7 @@ func TestEndlessPrintingStops(t *testing.T) {
 			st.param.b64 [f], %d0; st.param.b64 [a], %in; call (n), vprintf, (f, a); } bra again;`}.text()
 	d := sim.Config{Output: io.Discard}.Open()
 	buffer := devicetest.Upload(t, d, []int32{'x'})
-	err := device.Run(t.Context(), d, device.Kernel{Code: []byte(code)}, device.Dim3{}, buffer, buffer, device.Struct{Size: device.TensorMapBytes})
+	err := device.Run(t.Context(), d, device.Kernel{Code: []byte(code)}, device.Dim3{X: 1}, buffer, buffer, device.Struct{Size: device.TensorMapBytes})
 	if !errors.Is(err, sim.Illegal) || !strings.Contains(err.Error(), "printed more than") {
 		t.Fatalf("got %v", err)
 	}

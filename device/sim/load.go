@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/driver"
+	"github.com/gpuisa/gpuisa/internal/ptxentry"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/isa/ptx/parser"
 )
@@ -17,7 +18,7 @@ type program struct {
 	name           string
 	block, cluster device.Dim3
 	clustered      bool // the launch or the code names a cluster shape
-	closed         atomic.Bool
+	target         ptx.Target
 
 	code      []op
 	entry     *function
@@ -26,6 +27,7 @@ type program struct {
 	specials  []special
 
 	parameters      []parameter
+	takes           []driver.Parameter
 	paramBytes      int
 	constants       []byte
 	variables       []*allocation
@@ -49,12 +51,12 @@ type parameter struct {
 	offset, size int
 }
 
-func (g *gpu) Load(k device.Kernel) (device.Program, error) {
-	if g.closed.Load() {
-		return nil, errDeviceClosed
-	}
-	if err := cmp.Or(g.config.checkIgnored(), k.Validate(g.Info())); err != nil {
+func (g *gpu) Load(k device.Kernel) (driver.Program, error) {
+	if err := g.config.checkIgnored(); err != nil {
 		return nil, err
+	}
+	if ptxentry.IsCubin(k.Code) {
+		return nil, fmt.Errorf("%w: the simulator cannot run a cubin, but it can run its PTX", device.ErrUnsupported)
 	}
 	m, err := parser.Parse("PTX", k.Code)
 	if err != nil {
@@ -72,11 +74,12 @@ func (g *gpu) load(m *ptx.Module, k device.Kernel) (_ *program, err error) {
 	if m.AddressSize == 32 {
 		return nil, fmt.Errorf("%w: the module has .address_size 32; the simulator needs 64", device.ErrUnsupported)
 	}
-	entry, err := findKernel(m, k)
+	entry, err := ptxentry.Find(m, k)
 	if err != nil {
 		return nil, err
 	}
 	p := &program{gpu: g, name: entry.Name, dynamicBytes: k.SharedBytes, functions: map[uint64]*function{}, slots: firstFreeSlot}
+	p.target, p.takes = m.Target(), ptxentry.Parameters(m, entry)
 	p.lockstep = !m.Target().Has(ptx.SM70)
 	defer func() {
 		if err != nil {
@@ -101,48 +104,19 @@ func (p *program) registerBytes() int64 {
 	return int64(p.slots) * int64(p.warpsPerBlock()*p.cluster.Count()) * warpSize * 8
 }
 
-func findKernel(m *ptx.Module, k device.Kernel) (*ptx.Function, error) {
-	var kernels []*ptx.Function
-	var names []string
-	for _, in := range m.Body {
-		if in.Kind() == ptx.FunctionStatement && m.FunctionOf(in).Kernel {
-			kernels = append(kernels, m.FunctionOf(in))
-			names = append(names, m.FunctionOf(in).Name)
-		}
-	}
-	i, err := k.Entry(names)
-	if err != nil {
-		return nil, err
-	}
-	return kernels[i], nil
-}
-
 // chooseShape settles the block and the cluster between the caller and the kernel's directives.
 func (p *program) chooseShape(entry *ptx.Function, k device.Kernel) error {
-	directives := map[string]device.Dim3{}
-	for _, a := range entry.Attributes {
-		var v [3]int
-		copy(v[:], a.Values)
-		directives[a.Name] = device.Dim3{X: v[0], Y: v[1], Z: v[2]}.Filled()
-	}
-	choose := func(what string, given device.Dim3, directive string) (device.Dim3, error) {
-		fixed, ok := directives[directive]
-		if ok && given != (device.Dim3{}) && given.Filled() != fixed {
-			return given, fmt.Errorf("the %s is %v; its .%s demands %v", what, given, directive, fixed)
-		}
-		return cmp.Or(fixed, given), nil
-	}
 	var blockErr, clusterErr error
-	k.Block, blockErr = choose("block", k.Block, "reqntid")
-	k.Cluster, clusterErr = choose("cluster", k.Cluster, "reqnctapercluster")
+	k.Block, blockErr = ptxentry.Settle("block", k.Block, ptxentry.Shape(entry, "reqntid"), "reqntid")
+	k.Cluster, clusterErr = ptxentry.Settle("cluster", k.Cluster, ptxentry.Shape(entry, "reqnctapercluster"), "reqnctapercluster")
 	if err := cmp.Or(blockErr, clusterErr, k.Validate(p.gpu.Info())); err != nil {
 		return err
 	}
 	p.block, p.cluster, p.clustered = k.Block.Filled(), k.Cluster.Filled(), k.Cluster != device.Dim3{}
-	if most, ok := directives["maxntid"]; ok && p.block.Count() > most.Count() {
+	if most := ptxentry.Shape(entry, "maxntid"); most.X > 0 && p.block.Count() > most.Count() {
 		return fmt.Errorf("the block is %v; its .maxntid allows %d threads", p.block, most.Count())
 	}
-	if most, ok := directives["maxclusterrank"]; ok && p.cluster.Count() > most.X {
+	if most := ptxentry.Shape(entry, "maxclusterrank"); most.X > 0 && p.cluster.Count() > most.X {
 		return fmt.Errorf("the cluster is %v; its .maxclusterrank allows %d blocks", p.cluster, most.X)
 	}
 	return nil

@@ -29,7 +29,7 @@ func printed(t *testing.T, format string, words ...uint64) (text string, taken i
 	var output strings.Builder
 	d := sim.Config{Output: &output}.Open()
 	result := devicetest.Output[int32](t, d, 1)
-	err = device.Run(t.Context(), d, device.Kernel{Code: []byte(printKernel)}, device.Dim3{}, devicetest.Upload(t, d, []byte(format+"\x00")),
+	err = device.Run(t.Context(), d, device.Kernel{Code: []byte(printKernel)}, device.Dim3{X: 1}, devicetest.Upload(t, d, []byte(format+"\x00")),
 		devicetest.Upload(t, d, append([]uint64{0}, words...)), devicetest.Upload(t, d, []byte("word\x00")), result)
 	return output.String(), devicetest.Download[int32](t, result)[0], err
 }

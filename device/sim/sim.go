@@ -8,19 +8,27 @@ package sim
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
+
+func init() {
+	device.Register(device.Driver{Name: "sim", Open: func(index int) (device.Device, error) {
+		if index != 0 {
+			return nil, fmt.Errorf("sim: %w: there is no simulator %d; its name is just sim", device.ErrUnavailable, index)
+		}
+		return Open()
+	}})
+}
 
 // Config chooses what the simulated GPU looks like. The zero Config is the one that Open uses.
 type Config struct {
@@ -50,13 +58,14 @@ func (c Config) Open() device.Device {
 	if c.Output == nil {
 		c.Output = os.Stdout
 	}
-	return &gpu{config: c, busy: make(chan struct{}, 1), regions: make([]*allocation, firstAllocation)}
+	return driver.New(&gpu{config: c, busy: make(chan struct{}, 1), regions: make([]*allocation, firstAllocation)})
 }
 
+// A gpu implements driver.Backend and driver.Simulator.
 type gpu struct {
-	config Config
-	busy   chan struct{} // holds a token while a kernel runs
-	closed atomic.Bool
+	config   Config
+	busy     chan struct{} // holds a token while a kernel or a copy runs
+	schedule schedule
 
 	mu      sync.Mutex
 	regions []*allocation // by address>>regionShift; it only grows, so a launch reads its own copy unlocked
@@ -69,22 +78,11 @@ func (g *gpu) Info() device.Info {
 	}
 }
 
-var errDeviceClosed = fmt.Errorf("the simulator is %w", device.ErrClosed)
-
-func (g *gpu) Alloc(size int) (device.Buffer, error) {
-	a, err := g.allocate(size)
-	if err != nil {
-		return device.Null, err
-	}
-	return device.Buffer{Memory: a, Size: size}, nil
-}
+func (g *gpu) Alloc(size int) (driver.Memory, error) { return g.allocate(size) }
 
 func (g *gpu) allocate(size int) (*allocation, error) {
-	switch {
-	case g.closed.Load():
-		return nil, errDeviceClosed
-	case size < 0 || int64(size) > maxAllocation:
-		return nil, fmt.Errorf("cannot allocate %d bytes; the simulator allows 0 to %d at a time", size, int64(maxAllocation))
+	if size < 0 || int64(size) > maxAllocation {
+		return nil, fmt.Errorf("out of memory: the simulator allows 0 to %d bytes at a time", int64(maxAllocation))
 	}
 	data := make([]byte, size)
 	g.mu.Lock()
@@ -102,23 +100,7 @@ func (g *gpu) memory() []*allocation {
 	return g.regions
 }
 
-func (g *gpu) Close() error {
-	g.closed.Store(true)
-	for _, a := range g.memory()[firstAllocation:] {
-		a.data.Store(nil)
-	}
-	return nil
-}
-
-// Address implements device.Encoder.
-func (g *gpu) Address(b device.Buffer) (uint64, error) {
-	a, ok := b.Memory.(*allocation)
-	if !ok || a.gpu != g {
-		return 0, fmt.Errorf("the buffer belongs to another device")
-	}
-	_, err := a.bytes(b.Offset, b.Size)
-	return a.address + uint64(b.Offset), err
-}
+func (g *gpu) Close() error { return nil }
 
 // An allocation is a buffer, or a variable of a module. Each has a region of the
 // address space to itself, so that no stray access lands in another.
@@ -129,52 +111,12 @@ type allocation struct {
 	written writtenBytes
 }
 
-func (a *allocation) bytes(offset, size int) ([]byte, error) {
-	data := a.data.Load()
-	if data == nil {
-		return nil, fmt.Errorf("the buffer is %w", device.ErrClosed)
-	}
-	if offset < 0 || size > len(*data)-offset {
-		return nil, fmt.Errorf("%d bytes at offset %d lie outside an allocation of %d", size, offset, len(*data))
-	}
-	return (*data)[offset:][:size], nil
-}
-
-func (a *allocation) Read(dst []byte, offset int) error {
-	data, err := a.bytes(offset, len(dst))
-	copy(dst, data)
-	return err
-}
-
-func (a *allocation) Write(src []byte, offset int) error {
-	data, err := a.bytes(offset, len(src))
-	a.written.add(offset, copy(data, src))
-	return err
-}
-
 func (a *allocation) Free() error {
-	if a.data.Swap(nil) == nil {
-		return fmt.Errorf("the buffer is %w", device.ErrClosed)
-	}
+	a.data.Store(nil)
 	return nil
 }
 
-// Time returns the time that the simulation takes, which says nothing about a GPU.
-func (p *program) Time(ctx context.Context, l device.Launch, runs int) (time.Duration, error) {
-	if runs < 1 {
-		return 0, fmt.Errorf("cannot time %d runs; give at least 1", runs)
-	}
-	start := time.Now()
-	for range runs {
-		if err := p.Launch(ctx, l); err != nil {
-			return 0, err
-		}
-	}
-	return time.Since(start) / time.Duration(runs), nil
-}
-
 func (p *program) Close() error {
-	p.closed.Store(true)
 	for _, a := range p.variables {
 		a.data.Store(nil)
 	}

@@ -38,12 +38,11 @@ func mapTypeOfReplace(code uint8) uint8 {
 func (r *mapRecord) read(data []byte)  { _, _ = binary.Decode(data, binary.LittleEndian, r) }
 func (r *mapRecord) write(data []byte) { _, _ = binary.Encode(data, binary.LittleEndian, r) }
 
-// EncodeTensorMap implements device.Encoder.
-func (g *gpu) EncodeTensorMap(dst []byte, m device.TensorMap) error {
+// EncodeTensorMap implements driver.Encoder.
+func (*binding) EncodeTensorMap(dst []byte, address uint64, m device.TensorMap) error {
 	if m.Interleave != device.InterleaveNone {
 		return fmt.Errorf("%w: the simulator does not model interleaved tensor maps", device.ErrUnsupported)
 	}
-	address, err := g.Address(m.Buffer)
 	r := mapRecord{
 		Address: address, LastDim: uint32(len(m.Dims) - 1), Element: uint8(nvidia.MapTypeOf(m.Element, m.FlushDenormals, m.Padded)), FillsWithNaN: uint8(m.Fill),
 		Swizzle: uint8(min(m.Swizzle, layout.Swizzle128B)), Atomicity: uint8(flag(m.Swizzle == layout.Swizzle128BAtom32B)),
@@ -56,7 +55,13 @@ func (g *gpu) EncodeTensorMap(dst []byte, m device.TensorMap) error {
 	}
 	clear(dst)
 	r.write(dst)
-	return err
+	return nil
+}
+
+// mapped is the memory of a decoded map, which only leads to its allocation.
+type mapped struct {
+	device.Memory
+	of *allocation
 }
 
 // decode returns the map that a record stands for, checked by the driver's rules.
@@ -67,7 +72,7 @@ func (r *mapRecord) decode(regions []*allocation) (m device.TensorMap, err error
 	}
 	kind := nvidia.MapTypes[r.Element]
 	m = device.TensorMap{
-		Buffer:  device.Buffer{Memory: regions[region], Offset: int(r.Address - regions[region].address)},
+		Buffer:  device.Buffer{Memory: mapped{of: regions[region]}, Offset: int(r.Address - regions[region].address)},
 		Element: kind.Element, FlushDenormals: kind.FlushDenormals, Padded: kind.Padded,
 		Swizzle: layout.Swizzle(r.Swizzle), Fill: device.Fill(r.FillsWithNaN),
 	}

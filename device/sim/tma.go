@@ -108,7 +108,7 @@ func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 	}
 	first, end := max(corner[0], 0), min(corner[0]+b.Box[0], b.Dims[0])
 	b.rows, b.skip = make([][]byte, count), (first-corner[0])*bits/8
-	start := b.Buffer.Memory.(*allocation).address + uint64(b.Buffer.Offset+first*bits/8)
+	start := b.Buffer.Memory.(mapped).of.address + uint64(b.Buffer.Offset+first*bits/8)
 	for row := range b.rows {
 		address, inside := start, first < end
 		for i, rest := 1, row; i < len(b.Dims); i, rest = i+1, rest/counts[i] {

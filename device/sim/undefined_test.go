@@ -205,7 +205,7 @@ func onFresh(t *testing.T, d device.Device, fresh device.Buffer, bodies ...strin
 	out := devicetest.Output[uint32](t, d, bufferWords)
 	for _, body := range bodies {
 		kernel := device.Kernel{Code: []byte(snippet{body: body}.text()), Block: device.Dim3{X: 32}}
-		if err := device.Run(t.Context(), d, kernel, device.Dim3{}, fresh, out, wordRows(fresh, 32, 8)); err != nil {
+		if err := device.Run(t.Context(), d, kernel, device.Dim3{X: 1}, fresh, out, wordRows(fresh, 32, 8)); err != nil {
 			return err
 		}
 	}

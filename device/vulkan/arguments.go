@@ -3,19 +3,32 @@ package vulkan
 import (
 	"errors"
 	"fmt"
-	"runtime"
 
 	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/device/internal/thread"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
 	"github.com/gpuisa/gpuisa/internal/shader"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
-// bind gives the first buffers to the bindings, and returns the push constants that the other arguments make.
-func (p *program) bind(args []device.Arg) ([]byte, error) {
-	var pins runtime.Pinner
-	defer pins.Unpin()
+type call struct {
+	program *program
+	grid    device.Dim3
+	writes  []vk.VkWriteDescriptorSet
+	push    []byte
+}
+
+func (c *call) Kernel() string { return c.program.name }
+
+// Parameters has none to give: buffers and numbers may come in any order, and one argument may fill several push constants.
+func (p *program) Parameters() ([]driver.Parameter, bool) { return nil, false }
+
+// Bind gives the first buffers to the bindings, and makes push constants of the other arguments.
+func (p *program) Bind(launch device.Launch) (driver.Call, error) {
+	if err := launch.Grid.Within("grid", extent(p.limits.MaxComputeWorkGroupCount)); err != nil {
+		return nil, err
+	}
+	args := launch.Args
 	var writes []vk.VkWriteDescriptorSet
 	push, slots := make([]byte, p.pushBytes), p.slots
 	bindings, element := p.bindings, uint32(0)
@@ -24,7 +37,6 @@ func (p *program) bind(args []device.Arg) ([]byte, error) {
 		if buffer, ok := arg.(device.Buffer); ok && len(bindings) > 0 {
 			var write vk.VkWriteDescriptorSet
 			write, err = p.describe(bindings[0], element, buffer)
-			pins.Pin(write.PBufferInfo)
 			writes = append(writes, write)
 			if element++; element == bindings[0].Count {
 				bindings, element = bindings[1:], 0
@@ -39,10 +51,7 @@ func (p *program) bind(args []device.Arg) ([]byte, error) {
 	if len(bindings) > 0 || len(slots) > 0 {
 		return nil, fmt.Errorf("%d arguments are too few; %s", len(args), p.usage())
 	}
-	if len(writes) > 0 {
-		p.api.VkUpdateDescriptorSets(p.handle, uint32(len(writes)), writes, 0, 0)
-	}
-	return push, nil
+	return &call{p, launch.Grid, writes, push}, nil
 }
 
 func (p *program) usage() string {
@@ -57,15 +66,11 @@ func (p *program) usage() string {
 }
 
 func (p *program) describe(b shader.Binding, element uint32, buffer device.Buffer) (vk.VkWriteDescriptorSet, error) {
-	var a *allocation
-	var info vk.VkDescriptorBufferInfo
-	var err error
+	var span driver.Span
 	if !buffer.IsNull() {
-		a, err = thread.Resolve[*allocation](p.thread, buffer)
+		span = driver.SpanOf(buffer)
 	}
-	if err == nil {
-		info, err = p.window(b, a, buffer.Offset, buffer.Size)
-	}
+	info, err := p.window(b, span)
 	return vk.VkWriteDescriptorSet{
 		SType: vk.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, DstSet: p.sets[b.Set], DstBinding: b.Binding, DstArrayElement: element,
 		DescriptorCount: 1, DescriptorType: p.kind(b).descriptor, PBufferInfo: &info,
@@ -77,37 +82,38 @@ func (p *program) fill(push []byte, slots []shader.Slot, arg device.Arg) ([]shad
 	if len(slots) == 0 {
 		return nil, errors.New("there is no place left for it")
 	}
-	if _, isBuffer := arg.(device.Buffer); isBuffer && slots[0].Size != device.SizeOf(arg) {
+	if _, isBuffer := arg.(device.Buffer); isBuffer && slots[0].Size != arg.ParameterBytes() {
 		return nil, errors.New("there is no binding left for this buffer")
 	}
-	data := make([]byte, device.SizeOf(arg))
-	if err := device.Encode(data, arg, encoder{p.Device}); err != nil {
+	data := make([]byte, arg.ParameterBytes())
+	if err := driver.Encode(data, arg, encoder{p.gpu}); err != nil {
 		return nil, err
 	}
 	for ; len(data) > 0; slots = slots[1:] {
 		if len(slots) == 0 || len(data) < slots[0].Size {
-			return nil, fmt.Errorf("its %d bytes do not make whole push constants", device.SizeOf(arg))
+			return nil, fmt.Errorf("its %d bytes do not make whole push constants", arg.ParameterBytes())
+		}
+		part := driver.ShapeOf(arg)
+		part.Size = slots[0].Size
+		if err := slots[0].Takes().Check(part); err != nil {
+			return nil, fmt.Errorf("it %w", err)
 		}
 		data = data[copy(push[slots[0].Offset:][:slots[0].Size], data):]
 	}
 	return slots, nil
 }
 
-// encoder implements device.Encoder on the device's thread, for buffers that a shader reaches by address.
-type encoder struct{ *Device }
+// encoder implements driver.Encoder for buffers that a shader reaches by address.
+type encoder struct{ *gpu }
 
-func (e encoder) Address(b device.Buffer) (uint64, error) {
+func (e encoder) Address(s driver.Span) (uint64, error) {
 	if !e.capabilities[spirv.CapabilityPhysicalStorageBufferAddresses] {
 		return 0, errors.New("the device's buffers have no addresses")
 	}
-	a, err := thread.Resolve[*allocation](e.thread, b)
-	if err != nil {
-		return 0, err
-	}
-	info := &vk.VkBufferDeviceAddressInfo{SType: vk.VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, Buffer: a.buffer}
-	return e.api.VkGetBufferDeviceAddress(e.handle, info) + uint64(b.Offset), nil
+	info := &vk.VkBufferDeviceAddressInfo{SType: vk.VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, Buffer: s.Memory.(*allocation).buffer}
+	return e.api.VkGetBufferDeviceAddress(e.handle, info) + uint64(s.Offset), nil
 }
 
-func (encoder) EncodeTensorMap([]byte, device.TensorMap) error {
+func (encoder) EncodeTensorMap([]byte, uint64, device.TensorMap) error {
 	return errors.New("only PTX kernels take tensor maps")
 }

@@ -3,16 +3,12 @@ package vulkan
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/device/internal/thread"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
-
-// Copies go through host memory of this size, since a GPU's fastest memory cannot be mapped.
-const stagingBytes = 4 << 20
 
 const wordBytes = 4
 
@@ -20,7 +16,7 @@ const wordBytes = 4
 const widestNumber = 8
 
 type allocation struct {
-	*Device
+	*gpu
 	buffer uintptr
 	// size is what was asked for, without padding.
 	size int
@@ -29,15 +25,18 @@ type allocation struct {
 	undo   undo
 }
 
-// Alloc implements device.Device.
-func (d *Device) Alloc(size int) (device.Buffer, error) {
-	return d.thread.Alloc(size, func(size int) (thread.Allocation, error) {
-		return d.allocate(size, 0, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
-	})
+func (d *gpu) Alloc(size int) (driver.Memory, error) {
+	return d.allocate(size, 0, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
 }
 
-func (d *Device) allocate(size int, required, preferred uint32) (*allocation, error) {
-	a := &allocation{Device: d, size: size}
+func (d *gpu) AllocHost(size int) (driver.HostMemory, error) {
+	return d.allocate(size, vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT|vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
+}
+
+func (a *allocation) Bytes() []byte { return a.mapped }
+
+func (d *gpu) allocate(size int, required, preferred uint32) (*allocation, error) {
+	a := &allocation{gpu: d, size: size}
 	if uint64(size)+widestNumber > d.longestBuffer {
 		return nil, fmt.Errorf("out of memory: a buffer on this device has at most %d bytes", d.longestBuffer)
 	}
@@ -61,16 +60,22 @@ func (a *allocation) create(required, preferred uint32) (err error) {
 	// The buffer must go before its memory, which is added to the list after it.
 	var handle undo
 	defer func() { a.undo = append(a.undo, handle...) }()
-	if a.buffer, err = create(a.Device, &handle, a.api.VkCreateBuffer, a.api.VkDestroyBuffer, buffer); err != nil {
+	if a.buffer, err = create(a.gpu, &handle, a.api.VkCreateBuffer, a.api.VkDestroyBuffer, buffer); err != nil {
 		return err
 	}
 	var needs vk.VkMemoryRequirements
 	a.api.VkGetBufferMemoryRequirements(a.handle, a.buffer, &needs)
+	a.mu.Lock()
 	room, err := a.reserve(needs, required, preferred)
+	a.mu.Unlock()
 	if err != nil {
 		return err
 	}
-	a.undo.add(func() { a.unreserve(room) })
+	a.undo.add(func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.unreserve(room)
+	})
 	if room.block.mapped != nil {
 		a.mapped = room.block.mapped[room.start:][:a.size]
 	}
@@ -79,46 +84,10 @@ func (a *allocation) create(required, preferred uint32) (err error) {
 
 func (a *allocation) Free() error { return a.undo.run() }
 
-func (a *allocation) Read(dst []byte, offset int) error {
-	return a.staged(dst, offset, func(staging *allocation, part []byte, at uint64) error {
-		err := a.copy(staging, a, vk.VkBufferCopy{SrcOffset: at, Size: uint64(len(part))})
-		copy(part, staging.mapped)
-		return err
-	})
-}
-
-func (a *allocation) Write(src []byte, offset int) error {
-	return a.staged(src, offset, func(staging *allocation, part []byte, at uint64) error {
-		copy(staging.mapped, part)
-		return a.copy(a, staging, vk.VkBufferCopy{DstOffset: at, Size: uint64(len(part))})
-	})
-}
-
-func (d *Device) copy(dst, src *allocation, region vk.VkBufferCopy) error {
-	return d.submit(func() { d.api.VkCmdCopyBuffer(d.commands, src.buffer, dst.buffer, 1, &region) })
-}
-
-// staged calls move for each part of data that the staging buffer can hold.
-func (d *Device) staged(data []byte, offset int, move func(staging *allocation, part []byte, at uint64) error) error {
-	if d.staging == nil {
-		a, err := d.allocate(stagingBytes, vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT|vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
-		if err != nil {
-			return err
-		}
-		d.undo.add(func() { _ = a.Free() })
-		d.staging = a
-	}
-	for part := range slices.Chunk(data, stagingBytes) {
-		if err := move(d.staging, part, uint64(offset)); err != nil {
-			return err
-		}
-		offset += len(part)
-	}
-	return nil
-}
-
 // placeholder returns the buffer that is bound where there is none, on a device that has no empty binding.
-func (d *Device) placeholder() (*allocation, error) {
+func (d *gpu) placeholder() (*allocation, error) {
+	d.placing.Lock()
+	defer d.placing.Unlock()
 	if d.null == nil {
 		a, err := d.allocate(device.Alignment, 0, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
 		if err != nil {

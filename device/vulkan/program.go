@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"time"
 	"unsafe"
 
 	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/device/internal/thread"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
 	"github.com/gpuisa/gpuisa/internal/ffi"
 	"github.com/gpuisa/gpuisa/internal/shader"
@@ -18,7 +17,9 @@ import (
 )
 
 type program struct {
-	*Device
+	*gpu
+	name     string
+	block    device.Dim3
 	bindings []shader.Binding
 	slots    []shader.Slot
 	// buffers counts the descriptors of all bindings, and pushBytes the room that the slots take.
@@ -29,28 +30,26 @@ type program struct {
 	undo             undo
 }
 
-// Load implements device.Device.
-func (d *Device) Load(k device.Kernel) (device.Program, error) {
-	return d.thread.Load(k, d.info, func(k device.Kernel) (thread.Compiled, error) {
-		m, err := shader.Read(k, spirv.ExecutionModelGLCompute)
-		if err != nil {
-			return nil, err
-		}
-		p := &program{Device: d}
-		var pins runtime.Pinner
-		defer pins.Unpin()
-		stage, err := p.inspect(m, k, &pins)
-		if err != nil {
-			return nil, err
-		}
-		if err = p.createLayout(&pins); err == nil {
-			err = p.createPipeline(m, stage, &pins)
-		}
-		if err != nil {
-			return nil, errors.Join(err, p.Close())
-		}
-		return p, nil
-	})
+// Load compiles a shader.
+func (d *gpu) Load(k device.Kernel) (driver.Program, error) {
+	m, err := shader.Read(k, spirv.ExecutionModelGLCompute)
+	if err != nil {
+		return nil, err
+	}
+	p := &program{gpu: d, name: m.Entry.Name}
+	var pins runtime.Pinner
+	defer pins.Unpin()
+	stage, err := p.inspect(m, k, &pins)
+	if err != nil {
+		return nil, err
+	}
+	if err = p.createLayout(&pins); err == nil {
+		err = p.createPipeline(m, stage, &pins)
+	}
+	if err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
 }
 
 // inspect learns the shader's arguments and refuses what the device cannot do, all without the driver.
@@ -59,6 +58,7 @@ func (p *program) inspect(m *shader.Module, k device.Kernel, pins *runtime.Pinne
 	if err != nil {
 		return nil, err
 	}
+	p.block = block
 	if err := p.admit(m, block); err != nil {
 		return nil, err
 	}
@@ -141,20 +141,20 @@ func (p *program) createLayout(pins *runtime.Pinner) (err error) {
 	}
 	layouts := make([]uintptr, len(sets))
 	for i, set := range sets {
-		if layouts[i], err = create(p.Device, &p.undo, p.api.VkCreateDescriptorSetLayout, p.api.VkDestroyDescriptorSetLayout, &vk.VkDescriptorSetLayoutCreateInfo{
+		if layouts[i], err = create(p.gpu, &p.undo, p.api.VkCreateDescriptorSetLayout, p.api.VkDestroyDescriptorSetLayout, &vk.VkDescriptorSetLayoutCreateInfo{
 			SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, BindingCount: uint32(len(set)), PBindings: pinAll(pins, set),
 		}); err != nil {
 			return err
 		}
 	}
-	if p.layout, err = create(p.Device, &p.undo, p.api.VkCreatePipelineLayout, p.api.VkDestroyPipelineLayout, &vk.VkPipelineLayoutCreateInfo{
+	if p.layout, err = create(p.gpu, &p.undo, p.api.VkCreatePipelineLayout, p.api.VkDestroyPipelineLayout, &vk.VkPipelineLayoutCreateInfo{
 		SType: vk.VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, SetLayoutCount: uint32(len(layouts)), PSetLayouts: pinAll(pins, layouts),
 		PushConstantRangeCount: uint32(min(p.pushBytes, 1)),
 		PPushConstantRanges:    pin(pins, &vk.VkPushConstantRange{StageFlags: vk.VK_SHADER_STAGE_COMPUTE_BIT, Size: uint32(p.pushBytes)}),
 	}); err != nil || len(sets) == 0 {
 		return err
 	}
-	pool, err := create(p.Device, &p.undo, p.api.VkCreateDescriptorPool, p.api.VkDestroyDescriptorPool, &vk.VkDescriptorPoolCreateInfo{
+	pool, err := create(p.gpu, &p.undo, p.api.VkCreateDescriptorPool, p.api.VkDestroyDescriptorPool, &vk.VkDescriptorPoolCreateInfo{
 		SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, MaxSets: uint32(len(sets)), PoolSizeCount: uint32(len(sizes)), PPoolSizes: pinAll(pins, sizes),
 	})
 	if err != nil {
@@ -167,7 +167,7 @@ func (p *program) createLayout(pins *runtime.Pinner) (err error) {
 }
 
 func (p *program) createPipeline(m *shader.Module, stage *vk.VkPipelineShaderStageCreateInfo, pins *runtime.Pinner) (err error) {
-	if stage.Module, err = create(p.Device, &p.undo, p.api.VkCreateShaderModule, p.api.VkDestroyShaderModule, &vk.VkShaderModuleCreateInfo{
+	if stage.Module, err = create(p.gpu, &p.undo, p.api.VkCreateShaderModule, p.api.VkDestroyShaderModule, &vk.VkShaderModuleCreateInfo{
 		SType: vk.VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, CodeSize: uintptr(4 * len(m.Words)), PCode: pinAll(pins, m.Words),
 	}); err != nil {
 		return err
@@ -182,35 +182,4 @@ func (p *program) createPipeline(m *shader.Module, stage *vk.VkPipelineShaderSta
 
 func (p *program) Close() error { return p.undo.run() }
 
-func (p *program) Run(launch device.Launch, runs int) (time.Duration, error) {
-	grid := launch.Grid.Filled()
-	if err := grid.Within("grid", extent(p.limits.MaxComputeWorkGroupCount)); err != nil {
-		return 0, err
-	}
-	push, err := p.bind(launch.Args)
-	if err != nil {
-		return 0, err
-	}
-	api, commands := p.api, p.commands
-	if err := p.submit(func() {
-		api.VkCmdBindPipeline(commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, p.pipeline)
-		if len(p.sets) > 0 {
-			api.VkCmdBindDescriptorSets(commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, p.layout, 0, uint32(len(p.sets)), p.sets, 0, 0)
-		}
-		if len(push) > 0 {
-			api.VkCmdPushConstants(commands, p.layout, vk.VK_SHADER_STAGE_COMPUTE_BIT, 0, uint32(len(push)), push)
-		}
-		api.VkCmdResetQueryPool(commands, p.queries, 0, 2)
-		api.VkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, p.queries, 0)
-		for range runs {
-			p.barrier()
-			api.VkCmdDispatch(commands, uint32(grid.X), uint32(grid.Y), uint32(grid.Z))
-		}
-		api.VkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, p.queries, 1)
-	}); err != nil {
-		return 0, err
-	}
-	stamps := make([]uint64, 2)
-	err = check("reading timestamps", api.VkGetQueryPoolResults(p.handle, p.queries, 0, 2, 16, stamps, 8, vk.VK_QUERY_RESULT_64_BIT|vk.VK_QUERY_RESULT_WAIT_BIT))
-	return time.Duration(float64((stamps[1]-stamps[0])&p.timestampMask) * float64(p.limits.TimestampPeriod)), err
-}
+func (p *program) Info() device.ProgramInfo { return device.ProgramInfo{Name: p.name, Block: p.block} }

@@ -10,11 +10,17 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/thread"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
 )
+
+func init() {
+	device.Register(device.Driver{Name: "vulkan", Rank: 2, Open: func(index int) (device.Device, error) { return Open(Options{Index: index}) }})
+}
 
 // Options choose a device. The zero value is the best GPU that the system's loader finds.
 type Options struct {
@@ -26,21 +32,22 @@ type Options struct {
 }
 
 // A Device is one Vulkan device, with one compute queue.
-type Device struct {
-	api    *vk.API
-	thread *thread.Thread
+type Device struct{ device.Device }
+
+// A gpu implements driver.Backend.
+type gpu struct {
+	api *vk.API
+	thread.Thread
 	offer
 
 	instance, physical, handle uintptr
-	queue, commands, queries   uintptr
-	timestampMask              uint64
-	heaps                      heaps
-	// staging carries copies, and null stands in for device.Null. Both are made when first needed.
-	staging, null *allocation
-	undo          undo
+	queue, commands            uintptr
+	// mu guards the heaps, and placing null, which stands in for device.Null and is made when first needed.
+	mu, placing sync.Mutex
+	heaps       heaps
+	null        *allocation
+	undo        undo
 }
-
-var _ device.Device = (*Device)(nil)
 
 // Open opens a device. With no loader or no device, the error wraps device.ErrUnavailable.
 func Open(options Options) (*Device, error) {
@@ -52,23 +59,22 @@ func Open(options Options) (*Device, error) {
 }
 
 func open(l library, options Options) (*Device, error) {
-	d := &Device{thread: thread.Start()}
-	err := d.thread.Do(func() error {
-		if err := d.createInstance(l); err != nil {
-			return err
-		}
-		if err := d.choose(options.Index); err != nil {
-			return err
-		}
-		return d.createDevice()
-	})
+	d := new(gpu)
+	d.Commands = commands{d}
+	err := d.createInstance(l)
+	if err == nil {
+		err = d.choose(options.Index)
+	}
+	if err == nil {
+		err = d.createDevice()
+	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("vulkan: %w: %w", device.ErrUnavailable, err), d.Close())
 	}
-	return d, nil
+	return &Device{driver.New(d)}, nil
 }
 
-func (d *Device) createDevice() error {
+func (d *gpu) createDevice() error {
 	families, _ := enumerate(vk.VkQueueFamilyProperties{}, func(count *uint32, list []vk.VkQueueFamilyProperties) vk.Result {
 		d.api.VkGetPhysicalDeviceQueueFamilyProperties(d.physical, count, list)
 		return 0
@@ -79,7 +85,6 @@ func (d *Device) createDevice() error {
 	if family < 0 {
 		return fmt.Errorf("%s has no compute queue with timestamps", d.info.Name)
 	}
-	d.timestampMask = 1<<families[family].TimestampValidBits - 1
 
 	var pins runtime.Pinner
 	defer pins.Unpin()
@@ -105,24 +110,18 @@ func (d *Device) createDevice() error {
 	if err != nil {
 		return err
 	}
-	if d.queries, err = create(d, &d.undo, d.api.VkCreateQueryPool, d.api.VkDestroyQueryPool, &vk.VkQueryPoolCreateInfo{
-		SType: vk.VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, QueryType: vk.VK_QUERY_TYPE_TIMESTAMP, QueryCount: 2,
-	}); err != nil {
-		return err
-	}
 	return check("allocating a command buffer", d.api.VkAllocateCommandBuffers(d.handle, &vk.VkCommandBufferAllocateInfo{
 		SType: vk.VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, CommandPool: pool, CommandBufferCount: 1,
 	}, &d.commands))
 }
 
-// Info implements device.Device. Vulkan does not tell the number of multiprocessors.
-func (d *Device) Info() device.Info { return d.info }
+// Info lacks what Vulkan does not tell: the number of multiprocessors.
+func (d *gpu) Info() device.Info { return d.info }
 
-// Close implements device.Device.
-func (d *Device) Close() error { return d.thread.Close(d.undo.run) }
+func (d *gpu) Close() error { return d.undo.run() }
 
 // submit records commands, runs them and waits.
-func (d *Device) submit(record func()) error {
+func (d *gpu) submit(record func()) error {
 	begin := &vk.VkCommandBufferBeginInfo{SType: vk.VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO}
 	if err := check("recording commands", d.api.VkBeginCommandBuffer(d.commands, begin)); err != nil {
 		return err
@@ -142,7 +141,7 @@ func (d *Device) submit(record func()) error {
 }
 
 // barrier shows all that was written to every later command, and to the host.
-func (d *Device) barrier() {
+func (d *gpu) barrier() {
 	d.api.VkCmdPipelineBarrier(d.commands, vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT|vk.VK_PIPELINE_STAGE_HOST_BIT, 0,
 		1, &vk.VkMemoryBarrier{
 			SType:         vk.VK_STRUCTURE_TYPE_MEMORY_BARRIER,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
 	"github.com/gpuisa/gpuisa/internal/shader"
 )
@@ -28,14 +29,16 @@ func (o *offer) kind(b shader.Binding) bufferKind {
 }
 
 // window returns what to bind so that a shader finds the exact length of a slice, and reaches nothing
-// beyond it: there loads give zeros, and stores are dropped. The allocation is nil for a null buffer.
-func (d *Device) window(b shader.Binding, a *allocation, offset, size int) (vk.VkDescriptorBufferInfo, error) {
+// beyond it: there loads give zeros, and stores are dropped. The span is zero for a null buffer.
+func (d *gpu) window(b shader.Binding, s driver.Span) (vk.VkDescriptorBufferInfo, error) {
+	a, _ := s.Memory.(*allocation)
+	offset, size := s.Offset, s.Size
 	if a == nil || size == 0 {
 		return d.emptyWindow(b)
 	}
 	kind, measured := d.kind(b), len(b.Measured) > 0
 	// What follows the last byte of an allocation is its own padding.
-	padded := offset+size == a.size
+	padded := s.Last
 	rounded := roundUp(size, kind.grain)
 	var err error
 	switch {
@@ -55,7 +58,7 @@ func (d *Device) window(b shader.Binding, a *allocation, offset, size int) (vk.V
 	return vk.VkDescriptorBufferInfo{Buffer: a.buffer, Offset: uint64(offset), Range: uint64(size)}, err
 }
 
-func (d *Device) emptyWindow(b shader.Binding) (vk.VkDescriptorBufferInfo, error) {
+func (d *gpu) emptyWindow(b shader.Binding) (vk.VkDescriptorBufferInfo, error) {
 	if d.features["nullDescriptor"] {
 		return vk.VkDescriptorBufferInfo{Range: wholeBuffer}, nil
 	}

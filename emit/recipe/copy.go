@@ -56,7 +56,7 @@ func checkCount(count, limit int) error {
 // Run loads the kernel and copies count elements.
 func (c *Copy) Run(ctx context.Context, d device.Device, dst, src device.Buffer, count int) error {
 	launch, err := c.Launch(dst, src, count, d.Info())
-	if err != nil {
+	if err != nil || count == 0 {
 		return err
 	}
 	return device.Run(ctx, d, c.Kernel, launch.Grid, launch.Args...)

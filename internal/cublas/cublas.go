@@ -2,6 +2,7 @@
 package cublas
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,9 +77,10 @@ func (l *Library) Close() error {
 	}))
 }
 
+// do calls f with the GPU's context current. It has a stream of its own, since an error sticks.
 func (l *Library) do(f func() error) error {
-	_, err := l.gpu.TimeCalls(context.Background(), 1, f)
-	return err
+	s := l.gpu.NewStream()
+	return errors.Join(l.gpu.Enqueue(s, func(uintptr) error { return f() }), s.Sync(context.Background()), s.Close())
 }
 
 func (l *Library) check(what string, status api.Status) error {
@@ -109,10 +111,10 @@ type call struct {
 	m, n, k, in, out int32
 	alpha, beta      float32
 	a, b, d          uint64
+	workspace        uint64
 }
 
-// Time runs a GEMM the given number of times, accumulating in f32, and returns the mean time of one.
-// The first run of a shape also loads its kernel, so warm up before measuring.
+// Time replays a graph of so many runs of a GEMM, accumulating in f32, and returns the mean time of one.
 func (l *Library) Time(ctx context.Context, g GEMM, runs int) (time.Duration, error) {
 	in, okIn := dataTypes[g.In]
 	out, okOut := dataTypes[g.Out]
@@ -125,16 +127,32 @@ func (l *Library) Time(ctx context.Context, g GEMM, runs int) (time.Duration, er
 	a, errA := l.gpu.Address(g.A)
 	b, errB := l.gpu.Address(g.B)
 	d, errD := l.gpu.Address(g.D)
-	if err := errors.Join(errA, errB, errD); err != nil {
+	workspace, errWorkspace := l.gpu.Address(l.workspace)
+	if err := errors.Join(errA, errB, errD, errWorkspace); err != nil {
 		return 0, err
 	}
-	c := &call{m: int32(g.M), n: int32(g.N), k: int32(g.K), in: in, out: out, alpha: g.Alpha, a: a, b: b, d: d}
+	c := &call{m: int32(g.M), n: int32(g.N), k: int32(g.K), in: in, out: out, alpha: g.Alpha, a: a, b: b, d: d, workspace: workspace}
 	if g.In.Bits() == 8 {
 		return l.timeLt(ctx, c, runs)
 	}
-	return l.gpu.TimeCalls(ctx, runs, func() error {
-		return l.check("cublasGemmEx", l.blas.CublasGemmEx(l.handle, api.CUBLAS_OP_T, api.CUBLAS_OP_N, c.n, c.m, c.k,
-			&c.alpha, c.b, c.in, c.k, c.a, c.in, c.k, &c.beta, c.d, c.out, c.n, api.CUBLAS_COMPUTE_32F, api.CUBLAS_GEMM_DEFAULT))
+	return l.time(ctx, runs, func(stream uintptr) error {
+		// Choosing a stream forgets the workspace, and without ours cuBLAS would allocate one inside the graph.
+		return cmp.Or(
+			l.check("cublasSetStream", l.blas.CublasSetStream(l.handle, stream)),
+			l.check("cublasSetWorkspace", l.blas.CublasSetWorkspace(l.handle, c.workspace, workspaceBytes)),
+			l.check("cublasGemmEx", l.blas.CublasGemmEx(l.handle, api.CUBLAS_OP_T, api.CUBLAS_OP_N, c.n, c.m, c.k,
+				&c.alpha, c.b, c.in, c.k, c.a, c.in, c.k, &c.beta, c.d, c.out, c.n, api.CUBLAS_COMPUTE_32F, api.CUBLAS_GEMM_DEFAULT)))
+	})
+}
+
+func (l *Library) time(ctx context.Context, runs int, product func(stream uintptr) error) (time.Duration, error) {
+	// The first run of a shape loads its kernel, which a capture may forbid.
+	warm := l.gpu.NewStream()
+	if err := errors.Join(l.gpu.Enqueue(warm, product), warm.Sync(ctx), warm.Close()); err != nil {
+		return 0, err
+	}
+	return device.TimeGraph(ctx, l.gpu, runs, func(s device.Stream, _ int) {
+		_ = l.gpu.Enqueue(s, product) // The stream is the GPU's own.
 	})
 }
 
@@ -146,18 +164,14 @@ type plan struct {
 
 // timeLt leaves fast accumulation off, since our FP8 recipes also keep their sums accurate.
 func (l *Library) timeLt(ctx context.Context, c *call, runs int) (elapsed time.Duration, err error) {
-	workspace, err := l.gpu.Address(l.workspace)
-	if err != nil {
-		return 0, err
-	}
 	var p plan
 	defer func() { err = errors.Join(err, l.do(func() error { return l.destroy(&p) })) }()
 	if err := l.do(func() error { return l.describe(&p, c) }); err != nil {
 		return 0, err
 	}
-	return l.gpu.TimeCalls(ctx, runs, func() error {
+	return l.time(ctx, runs, func(stream uintptr) error {
 		return l.check("cublasLtMatmul", l.lt.CublasLtMatmul(l.ltHandle, p.desc, &c.alpha, c.b, p.b, c.a, p.a,
-			&c.beta, c.d, p.d, c.d, p.d, &p.best.Algo, workspace, workspaceBytes, 0))
+			&c.beta, c.d, p.d, c.d, p.d, &p.best.Algo, c.workspace, workspaceBytes, stream))
 	})
 }
 

@@ -21,8 +21,8 @@ func TestOpen(t *testing.T) {
 			t.Errorf("%s: got %v, %v", name, d, err)
 		}
 	}
-	for _, name := range []string{"", "metal", "cuda:", "cuda:-1", "sim:1"} {
-		if _, err := Open(name, Options{}); !errors.Is(err, ErrName) {
+	for _, name := range []string{"metal", "cuda:", "cuda:-1", "sim:x"} {
+		if _, err := Open(name, Options{}); !errors.Is(err, device.ErrName) {
 			t.Errorf("%q: got %v", name, err)
 		}
 	}

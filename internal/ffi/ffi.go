@@ -56,7 +56,7 @@ func Bind[T any](l Library) (*T, error) {
 func BindFrom[T any](lookup func(name string) uintptr) (*T, error) {
 	api := new(T)
 	for field, value := range reflect.ValueOf(api).Elem().Fields() {
-		name := CName(field.Name) + field.Tag.Get("suffix")
+		name := symbolName(field)
 		switch address := lookup(name); {
 		case address != 0:
 			purego.RegisterFunc(value.Addr().Interface(), address)
@@ -66,6 +66,18 @@ func BindFrom[T any](lookup func(name string) uintptr) (*T, error) {
 	}
 	return api, nil
 }
+
+// Address returns where one field of a binding leads, for a caller that cannot afford the field's reflection.
+func Address[T, F any](l Library, api *T, function *F) uintptr {
+	for field, value := range reflect.ValueOf(api).Elem().Fields() {
+		if value.Addr().UnsafePointer() == unsafe.Pointer(function) {
+			return symbol(l.handle, symbolName(field))
+		}
+	}
+	return 0
+}
+
+func symbolName(field reflect.StructField) string { return CName(field.Name) + field.Tag.Get("suffix") }
 
 // CName returns the C name of an exported field.
 func CName(field string) string { return strings.ToLower(field[:1]) + field[1:] }

@@ -126,7 +126,7 @@ func runRandom(t *testing.T, k function) []uint32 {
 	}
 	gpu := sim.Config{}.Open()
 	memory := devicetest.Upload(t, gpu, words)
-	devicetest.Run(t, gpu, kernel, device.Dim3{}, memory)
+	devicetest.Run(t, gpu, kernel, device.Dim3{X: 1}, memory)
 	return devicetest.Download[uint32](t, memory)
 }
 

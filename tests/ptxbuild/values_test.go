@@ -370,7 +370,7 @@ func TestPrintf(t *testing.T) {
 		t.Fatal(err)
 	}
 	var printed bytes.Buffer
-	devicetest.Run(t, sim.Config{Output: &printed}.Open(), kernel, device.Dim3{})
+	devicetest.Run(t, sim.Config{Output: &printed}.Open(), kernel, device.Dim3{X: 1})
 	const line = "größe \"%d\": -3 1.50 1099511627776 100%%\n"
 	if want := fmt.Sprintf(line+line, 0, 1); printed.String() != want {
 		t.Errorf("printed %q, want %q", &printed, want)

@@ -171,7 +171,7 @@ func TestRandomControlFlow(t *testing.T) {
 			inputs[i] = p.Uint32()
 		}
 		data := devicetest.Upload(t, d, inputs)
-		devicetest.Run(t, d, device.Kernel{Code: finish(t, b, env)}, device.Dim3{}, data)
+		devicetest.Run(t, d, device.Kernel{Code: finish(t, b, env)}, device.Dim3{X: 1}, data)
 		for i, got := range devicetest.Download[uint32](t, data) {
 			want := inputs[i]
 			if program[0].run(&want) != returns {

@@ -36,7 +36,7 @@ func TestMatrixInitializer(t *testing.T) {
 	}
 	d := drivers.Lavapipe(t)
 	result := devicetest.Output[float32](t, d, 65)
-	devicetest.Run(t, d, device.Kernel{Code: module}, device.Dim3{}, result)
+	devicetest.Run(t, d, device.Kernel{Code: module}, device.Dim3{X: 1}, result)
 	if got := devicetest.Download[float32](t, result); !slices.Equal(got[:64], slices.Repeat([]float32{1.5}, 64)) || !math.IsNaN(float64(got[64])) {
 		t.Errorf("got %v, want 64 times 1.5", got)
 	}
@@ -59,7 +59,7 @@ func checkValues(t *testing.T, build func(f fn, env spvbuild.Environment, expect
 	f.Return()
 	d := drivers.Lavapipe(t)
 	result := devicetest.Output[float64](t, d, len(wanted))
-	devicetest.Run(t, d, device.Kernel{Code: finish(t, f.Builder, spvbuild.Vulkan1_3)}, device.Dim3{}, result)
+	devicetest.Run(t, d, device.Kernel{Code: finish(t, f.Builder, spvbuild.Vulkan1_3)}, device.Dim3{X: 1}, result)
 	for i, got := range devicetest.Download[float64](t, result) {
 		if got != wanted[i] {
 			t.Errorf("value %d is %v, want %v", i, got, wanted[i])
@@ -146,7 +146,7 @@ func TestStructsThroughWorkgroupMemory(t *testing.T) {
 	}
 	d := drivers.Lavapipe(t)
 	data := devicetest.Upload(t, d, in)
-	devicetest.Run(t, d, device.Kernel{Code: finish(t, b, spvbuild.Vulkan1_3)}, device.Dim3{}, data)
+	devicetest.Run(t, d, device.Kernel{Code: finish(t, b, spvbuild.Vulkan1_3)}, device.Dim3{X: 1}, data)
 	if got := devicetest.Download[uint32](t, data); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -75,6 +75,6 @@ func (c testCase) run(t *testing.T, code []byte) ([]byte, error) {
 	case twoParameters.Match(code):
 		args = append(args, out)
 	}
-	err := device.Run(ctx, d, kernel, device.Dim3{}, args...)
+	err := device.Run(ctx, d, kernel, device.Dim3{X: 1}, args...)
 	return devicetest.Download[byte](t, out), err
 }

@@ -81,6 +81,8 @@ type API struct {
 	ClCreateSubBuffer    func(buffer uintptr, flags uint64, kind uint32, offsetAndSize []uintptr, result *Result) uintptr
 	ClReleaseMemObject   func(buffer uintptr) Result
 	ClEnqueueReadBuffer  func(queue, buffer uintptr, blocking uint32, offset, size uintptr, dst []byte, waits uint32, list, event uintptr) Result
+	ClEnqueueCopyBuffer  func(queue, src, dst, srcOffset, dstOffset, size uintptr, waits uint32, list, event uintptr) Result
+	ClEnqueueFillBuffer  func(queue, buffer uintptr, pattern *uint32, patternSize, offset, size uintptr, waits uint32, list, event uintptr) Result
 	ClEnqueueWriteBuffer func(queue, buffer uintptr, blocking uint32, offset, size uintptr, src []byte, waits uint32, list, event uintptr) Result
 
 	ClCreateProgramWithIL     func(context uintptr, words []uint32, size uintptr, result *Result) uintptr

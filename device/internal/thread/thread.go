@@ -1,127 +1,123 @@
-// Package thread gives a driver one OS thread to itself. That keeps CUDA's per-thread
-// context in place, serialises calls as Vulkan and OpenCL kernels demand,
-// and lets a caller stop waiting for a kernel that a driver cannot stop.
+// Package thread makes queues of commands that wait for their work, by running them all in order on one goroutine.
 package thread
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"runtime"
+	"sync"
+	"time"
 
-	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/driver"
 )
 
-// A Thread runs functions one at a time, and owns the resources of one device.
+// A Thread runs the work of all a device's queues, in the order that it came.
 type Thread struct {
-	jobs    chan func()
-	stopped chan struct{}
+	// Commands each return when their work is done.
+	Commands driver.Commands
 
-	// Only the thread touches these.
-	held    map[*Resource]bool
-	closing bool
+	mu      sync.Mutex
+	jobs    []func()
+	running bool
 }
 
-// Start returns a new thread.
-func Start() *Thread {
-	t := &Thread{jobs: make(chan func()), stopped: make(chan struct{}), held: map[*Resource]bool{}}
-	go func() {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		defer close(t.stopped)
-		for !t.closing {
-			(<-t.jobs)()
+func (t *Thread) add(job func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.jobs = append(t.jobs, job); !t.running {
+		t.running = true
+		go t.run()
+	}
+}
+
+func (t *Thread) run() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for len(t.jobs) > 0 {
+		job := t.jobs[0]
+		t.jobs = t.jobs[1:]
+		t.mu.Unlock()
+		job()
+		t.mu.Lock()
+	}
+	t.jobs, t.running = nil, false
+}
+
+// NewQueue implements driver.Backend.
+func (t *Thread) NewQueue(string) (driver.Queue, error) { return &queue{thread: t}, nil }
+
+type queue struct {
+	thread *Thread
+	err    error // only the thread touches it
+}
+
+func (q *queue) add(work func(driver.Commands) error) error {
+	q.thread.add(func() {
+		if q.err == nil {
+			q.err = work(q.thread.Commands)
 		}
-	}()
-	return t
-}
-
-// Call runs f on the thread and returns its results. When ctx ends first, f is left to finish alone.
-func Call[T any](ctx context.Context, t *Thread, f func() (T, error)) (T, error) {
-	var value, none T
-	if err := ctx.Err(); err != nil {
-		return none, err
-	}
-	done := make(chan error, 1)
-	job := func() {
-		var err error
-		value, err = f()
-		done <- err
-	}
-	select {
-	case t.jobs <- job:
-	case <-t.stopped:
-		return none, fmt.Errorf("the device is %w", device.ErrClosed)
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
-}
-
-// Do runs f on the thread and waits for it.
-func (t *Thread) Do(f func() error) error {
-	_, err := Call(context.Background(), t, func() (struct{}, error) { return struct{}{}, f() })
-	return err
-}
-
-// Close releases every resource, runs last, and ends the thread.
-func (t *Thread) Close(last func() error) error {
-	return t.Do(func() error {
-		t.closing = true
-		var errs []error
-		for r := range t.held {
-			errs = append(errs, r.release())
-		}
-		return errors.Join(append(errs, last())...)
 	})
-}
-
-// A Resource is memory or a program that is released once: by its user, or when the thread closes.
-type Resource struct {
-	thread  *Thread
-	what    string
-	release func() error
-}
-
-// Hold registers a resource. It must be called on the thread.
-func (t *Thread) Hold(what string, release func() error) *Resource {
-	r := &Resource{t, what, release}
-	t.held[r] = true
-	return r
-}
-
-// Holds returns an error unless r is live and belongs to t. It must be called on the thread.
-func (t *Thread) Holds(r *Resource) error {
-	if r.thread != t {
-		return errForeign
-	}
-	if !t.held[r] {
-		return fmt.Errorf("the %s is %w", r.what, device.ErrClosed)
-	}
 	return nil
 }
 
-var errForeign = errors.New("the buffer belongs to another device")
-
-// Do runs f on the resource's thread, if the resource is live.
-func (r *Resource) Do(f func() error) error {
-	return r.thread.Do(func() error {
-		if err := r.thread.Holds(r); err != nil {
-			return err
-		}
-		return f()
-	})
+func (q *queue) Launch(call driver.Call) error {
+	return q.add(func(c driver.Commands) error { return c.Launch(call) })
 }
 
-// Release releases the resource.
-func (r *Resource) Release() error {
-	return r.Do(func() error {
-		delete(r.thread.held, r)
-		return r.release()
-	})
+func (q *queue) Copy(dst, src driver.Span) error {
+	return q.add(func(c driver.Commands) error { return c.Copy(dst, src) })
 }
+
+func (q *queue) Upload(dst, src driver.Span) error {
+	return q.add(func(c driver.Commands) error { return c.Upload(dst, src) })
+}
+
+func (q *queue) Download(dst, src driver.Span) error {
+	return q.add(func(c driver.Commands) error { return c.Download(dst, src) })
+}
+
+func (q *queue) Fill(dst driver.Span, word uint32) error {
+	return q.add(func(c driver.Commands) error { return c.Fill(dst, word) })
+}
+
+func (q *queue) Wait(m driver.Mark) error {
+	return q.add(func(driver.Commands) error { return m.(*mark).err })
+}
+
+func (q *queue) Close() error { return nil }
+
+type mark struct {
+	done chan struct{}
+	time time.Duration
+	err  error
+}
+
+var epoch = time.Now()
+
+func (q *queue) Mark(bool) (driver.Mark, error) {
+	m := &mark{done: make(chan struct{})}
+	q.thread.add(func() {
+		m.time, m.err = time.Since(epoch), q.err
+		close(m.done)
+	})
+	return m, nil
+}
+
+func (m *mark) Done() (bool, error) {
+	select {
+	case <-m.done:
+		return true, m.err
+	default:
+		return false, nil
+	}
+}
+
+func (m *mark) Wait(ctx context.Context) error {
+	select {
+	case <-m.done:
+		return m.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (m *mark) Time() (time.Duration, error) { return m.time, nil }
+func (m *mark) Close() error                 { return nil }

@@ -485,6 +485,7 @@ type API struct {
 	VkEndCommandBuffer       func(commands uintptr) Result
 
 	VkCmdCopyBuffer         func(commands, src, dst uintptr, count uint32, region *VkBufferCopy)
+	VkCmdFillBuffer         func(commands, buffer uintptr, offset, size uint64, word uint32)
 	VkCmdBindPipeline       func(commands uintptr, point uint32, pipeline uintptr)
 	VkCmdBindDescriptorSets func(commands uintptr, point uint32, layout uintptr, first, count uint32, sets []uintptr, offsetCount uint32, offsets uintptr)
 	VkCmdPushConstants      func(commands, layout uintptr, stages, offset, size uint32, values []byte)

@@ -37,8 +37,10 @@ type CublasLtMatmulHeuristicResult_t struct {
 
 // API is the functions of cuBLAS. Matrices are addresses on the GPU.
 type API struct {
-	CublasCreate          func(handle *uintptr) Status `suffix:"_v2"`
-	CublasDestroy         func(handle uintptr) Status  `suffix:"_v2"`
+	CublasCreate          func(handle *uintptr) Status                                `suffix:"_v2"`
+	CublasDestroy         func(handle uintptr) Status                                 `suffix:"_v2"`
+	CublasSetStream       func(handle, stream uintptr) Status                         `suffix:"_v2"`
+	CublasSetWorkspace    func(handle uintptr, workspace uint64, size uintptr) Status `suffix:"_v2"`
 	CublasGetStatusString func(Status) string
 	CublasGemmEx          func(handle uintptr, opA, opB, m, n, k int32, alpha *float32,
 		a uint64, aType, lda int32, b uint64, bType, ldb int32, beta *float32,

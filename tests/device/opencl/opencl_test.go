@@ -48,11 +48,11 @@ func TestOpenCLArguments(t *testing.T) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
-	judge.WantError(t, run(out, in), "scale takes 4 arguments, not 2")
-	judge.WantError(t, run(out, device.U64(8), factor, local), "argument 2 of scale: it must be a buffer")
-	judge.WantError(t, run(out, in, in, local), "argument 3 of scale: it must be a scalar")
-	judge.WantError(t, run(out, in, device.F64(1), local), "it has 8 bytes, and must have 4")
-	judge.WantError(t, run(out, in, factor, in), "the size of the local memory")
+	judge.WantError(t, run(out, in), "scale takes 4 arguments, and was given 2")
+	judge.WantError(t, run(out, device.U64(8), factor, local), "argument 2 is an integer; a global pointer takes a buffer")
+	judge.WantError(t, run(out, in, in, local), "argument 3 has 8 bytes")
+	judge.WantError(t, run(out, in, device.F64(1), local), "a float parameter takes 4")
+	judge.WantError(t, run(out, in, factor, in), "a local pointer takes an integer")
 	judge.WantError(t, run(whole.Slice(4, 16), in, factor, local), "starts at offset 4")
 }
 
@@ -153,7 +153,7 @@ func checkTiles(t *testing.T, d device.Device, kernel device.Kernel, in dtype.Ty
 		}
 	}
 	result, buffer := c, devicetest.Upload(t, d, c.Data)
-	devicetest.Run(t, d, kernel, device.Dim3{}, devicetest.Upload(t, d, spread), devicetest.Upload(t, d, b.Data), buffer)
+	devicetest.Run(t, d, kernel, device.Dim3{X: 1}, devicetest.Upload(t, d, spread), devicetest.Upload(t, d, b.Data), buffer)
 	result.Data = devicetest.Download[byte](t, buffer)
 	for thread := range 2 * lanes {
 		for row := range rows {

@@ -84,7 +84,7 @@ void main() {
 }`)
 	k.Block, k.SubgroupSize = device.Dim3{X: 24}, 8
 	sums := devicetest.Upload(t, d, []float32{-1, 0, 0})
-	devicetest.Run(t, d, k, device.Dim3{Y: 2}, sums.Slice(4, 8), device.Value[uint16](0x3800), device.Value[int8](-3), device.U64(2))
+	devicetest.Run(t, d, k, device.Dim3{X: 1, Y: 2}, sums.Slice(4, 8), device.Value[uint16](0x3800), device.Value[int8](-3), device.U64(2))
 	if got, want := devicetest.Download[float32](t, sums), []float32{-1, -3 * 48, 8}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -116,11 +116,11 @@ func TestCooperativeMatrices(t *testing.T) {
 		t.Fatalf("%#v", info)
 	}
 	out := devicetest.Output[float32](t, d, 64)
-	devicetest.Run(t, d, matrixProduct(t, 8, 8, "float16_t", "float"), device.Dim3{}, out)
+	devicetest.Run(t, d, matrixProduct(t, 8, 8, "float16_t", "float"), device.Dim3{X: 1}, out)
 	if got := devicetest.Download[float32](t, out); !slices.Equal(got, slices.Repeat([]float32{49}, 64)) {
 		t.Errorf("f16: got %v", got)
 	}
-	devicetest.Run(t, d, matrixProduct(t, 8, 8, "int8_t", "int"), device.Dim3{}, out)
+	devicetest.Run(t, d, matrixProduct(t, 8, 8, "int8_t", "int"), device.Dim3{X: 1}, out)
 	if got := devicetest.Download[int32](t, out); !slices.Equal(got, slices.Repeat([]int32{49}, 64)) {
 		t.Errorf("i8: got %v", got)
 	}
@@ -158,10 +158,10 @@ func TestVulkanRefusals(t *testing.T) {
 	judge.WantRefusal(t, d, judge.Assemble(t, judge.ReadFile(t, "../opencl/testdata/scale.spvasm")), "no GLCompute entry point")
 
 	k := judge.GLSL(t, "vulkan1.3", "layout(local_size_x = 4) in; void main() {}")
-	devicetest.Run(t, d, k, device.Dim3{})
+	devicetest.Run(t, d, k, device.Dim3{X: 1})
 	judge.WantError(t, device.Run(t.Context(), d, k, device.Dim3{X: 1 << 30}), "the grid is 1073741824x1x1")
 	k.Block = device.Dim3{X: 8}
-	judge.WantError(t, device.Run(t.Context(), d, k, device.Dim3{}), "the module fixes it at 4x1x1")
+	judge.WantError(t, device.Run(t.Context(), d, k, device.Dim3{X: 1}), "the module fixes it at 4x1x1")
 	k.Code = k.Code[:len(k.Code)-4]
-	judge.WantError(t, device.Run(t.Context(), d, k, device.Dim3{}), "the module is not valid")
+	judge.WantError(t, device.Run(t.Context(), d, k, device.Dim3{X: 1}), "the module is not valid")
 }
