@@ -96,6 +96,12 @@ type Queue interface {
 	Close() error
 }
 
+// A Stopwatch is a queue that times launches more closely than two marks can, since each of those starts the queue.
+type Stopwatch interface {
+	// StartClock makes the Time of the next timed mark that of the commands from here to there.
+	StartClock() error
+}
+
 // A Mark is a point in a queue. Once it is done, so is every mark that was ordered before it, in any queue.
 type Mark interface {
 	// Done reports whether the queue has passed the point. An error says that the work failed, and is over.

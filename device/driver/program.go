@@ -195,7 +195,7 @@ func (p *program) Time(ctx context.Context, l device.Launch, runs int) (time.Dur
 	var start, end device.Event
 	queued := 0
 	if err := p.device.directly(ctx, func(s *stream) {
-		for start = s.Record(); queued < runs && ctx.Err() == nil; queued++ {
+		for start = s.startClock(); queued < runs && ctx.Err() == nil; queued++ {
 			s.submit(command{kind: launch, binding: b})
 		}
 		end = s.Record()
@@ -207,6 +207,16 @@ func (p *program) Time(ctx context.Context, l device.Launch, runs int) (time.Dur
 	}
 	elapsed, err := end.Since(ctx, start)
 	return elapsed / time.Duration(runs), err
+}
+
+// startClock returns the event from which to time what is queued next.
+func (s *stream) startClock() device.Event {
+	watch, ok := s.queue.(Stopwatch)
+	if !ok {
+		return s.Record()
+	}
+	s.submit(command{kind: native, native: func(Commands) error { return watch.StartClock() }})
+	return &mark{stream: s, over: true}
 }
 
 // A call implements device.Call. A change gives it a new binding, and queued work keeps the old.

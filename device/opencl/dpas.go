@@ -73,8 +73,8 @@ func (o *offer) admitDPAS(m *shader.Module) error {
 	return nil
 }
 
-// softwareDPAS returns dpas.cl, compiled for linking.
-func (d *gpu) softwareDPAS() (uintptr, error) {
+// softwareDPAS returns dpas.cl, compiled for linking. The caller holds d.linking.
+func (d *backend) softwareDPAS() (uintptr, error) {
 	if d.dpas != 0 {
 		return d.dpas, nil
 	}

@@ -136,7 +136,7 @@ func TestTheSoftwareDPASIsPinned(t *testing.T) {
 func TestAtomicsAreForEachOperationAndKindOfMemory(t *testing.T) {
 	d := altered(t, opencl.Options{}, answers{
 		cl.CL_DEVICE_EXTENSIONS:                        []byte("cl_ext_float_atomics cl_khr_int64_base_atomics\x00"),
-		cl.CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: device.Value[uint64](cl.CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT),
+		cl.CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: device.Bytes([]uint64{cl.CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT}),
 	}.give)
 	float := func(pointer string) device.Kernel {
 		return source{"1.2", "OpCapability AtomicFloat32AddEXT\n" + `OpExtension "SPV_EXT_shader_atomic_float_add"`, "", "OpTypeFloat 32",
@@ -157,11 +157,11 @@ func TestAtomicsAreForEachOperationAndKindOfMemory(t *testing.T) {
 func TestEachExtentOfABlockHasItsLimit(t *testing.T) {
 	k := store("1.2").assemble(t)
 	k.Block = device.Dim3{Z: 65}
-	judge.WantRefusal(t, altered(t, opencl.Options{}, answers{cl.CL_DEVICE_MAX_WORK_ITEM_SIZES: device.Value[uint64](1024, 1024, 64)}.give), k, "1024x1024x64")
+	judge.WantRefusal(t, altered(t, opencl.Options{}, answers{cl.CL_DEVICE_MAX_WORK_ITEM_SIZES: device.Bytes([]uint64{1024, 1024, 64})}.give), k, "1024x1024x64")
 }
 
 func TestMemoryKeepsToTheDevicesSize(t *testing.T) {
-	d := altered(t, opencl.Options{}, answers{cl.CL_DEVICE_GLOBAL_MEM_SIZE: device.Value[uint64](1 << 20)}.give)
+	d := altered(t, opencl.Options{}, answers{cl.CL_DEVICE_GLOBAL_MEM_SIZE: device.Bytes([]uint64{1 << 20})}.give)
 	first, err := d.Alloc(3 << 18)
 	if err != nil {
 		t.Fatal(err)

@@ -16,13 +16,8 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/cl"
-	"github.com/gpuisa/gpuisa/device/internal/thread"
 	"github.com/gpuisa/gpuisa/internal/ffi"
 )
-
-func init() {
-	device.Register(device.Driver{Name: "opencl", Rank: 1, Open: func(index int) (device.Device, error) { return Open(Options{Index: index}) }})
-}
 
 // Options choose a device. The zero value is the first GPU that takes SPIR-V, or failing that a CPU.
 type Options struct {
@@ -37,24 +32,31 @@ type Options struct {
 	SoftwareDPAS bool
 }
 
-// A Device is one OpenCL device, with one queue.
+// A Device is one OpenCL device, with a queue for each stream. Only Intel's drivers tell its Info their subgroup sizes.
 type Device struct{ device.Device }
 
-// A gpu implements driver.Backend.
-type gpu struct {
+// A backend implements driver.Backend.
+type backend struct {
 	api *cl.API
-	thread.Thread
 	offer
 
-	id, context, queue uintptr
-	// loading guards dpas, and mu what follows it.
-	loading, mu sync.Mutex
-	// dpas is the software DPAS, compiled when first needed.
-	dpas uintptr
+	id, context uintptr
+	// mapper is the queue that maps host memory. It never has a kernel to wait for.
+	mapper uintptr
+
+	mu sync.Mutex
 	// empty stands in for empty slices, and is made when first needed.
 	empty uintptr
 	// taken is the size of all buffers.
 	taken int
+
+	// linking guards dpas, the software DPAS, which is compiled when first needed.
+	linking sync.Mutex
+	dpas    uintptr
+}
+
+func init() {
+	device.Register(device.Driver{Name: "opencl", Rank: 1, Open: func(index int) (device.Device, error) { return Open(Options{Index: index}) }})
 }
 
 // Open opens a device. With no loader or no device, the error wraps device.ErrUnavailable.
@@ -73,19 +75,18 @@ func loadLibrary(path string) (*cl.API, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ffi.Bind[cl.API](library)
+	return cl.Bind(library)
 }
 
 func open(api *cl.API, options Options) (*Device, error) {
-	d := &gpu{api: api}
-	d.Commands = commands{d}
+	d := &backend{api: api}
 	if err := d.start(options); err != nil {
 		return nil, errors.Join(fmt.Errorf("opencl: %w: %w", device.ErrUnavailable, err), d.Close())
 	}
 	return &Device{driver.New(d)}, nil
 }
 
-func (d *gpu) start(options Options) error {
+func (d *backend) start(options Options) (err error) {
 	usable := d.devices()
 	if options.Index < 0 || options.Index >= len(usable) {
 		return fmt.Errorf("there is no device %d; the loader has %d that take SPIR-V, counted from 0", options.Index, len(usable))
@@ -97,12 +98,12 @@ func (d *gpu) start(options Options) error {
 	if d.context = d.api.ClCreateContext(0, 1, &d.id, 0, 0, &result); result != 0 {
 		return check("creating a context", result)
 	}
-	d.queue = d.api.ClCreateCommandQueueWithProperties(d.context, d.id, []uint64{cl.CL_QUEUE_PROPERTIES, cl.CL_QUEUE_PROFILING_ENABLE, 0}, &result)
-	return check("creating a queue", result)
+	d.mapper, err = d.newQueue()
+	return err
 }
 
 // devices returns those that take SPIR-V, GPUs first. A platform that fails has none.
-func (d *gpu) devices() (usable []uintptr) {
+func (d *backend) devices() (usable []uintptr) {
 	platforms := list(d.api.ClGetPlatformIDs)
 	for _, platform := range platforms {
 		usable = append(usable, list(func(room uint32, ids []uintptr, count *uint32) cl.Result {
@@ -157,12 +158,14 @@ func littleEndian(b []byte) int {
 	return int(binary.LittleEndian.Uint64(word[:]))
 }
 
-// Info has subgroup sizes only from Intel's drivers.
-func (d *gpu) Info() device.Info { return d.info }
+func (d *backend) Info() device.Info { return d.info }
 
-func (d *gpu) Close() error {
+func (d *backend) Close() error {
+	if d.mapper != 0 {
+		d.api.ClFinish(d.mapper)
+	}
 	return errors.Join(release(d.api.ClReleaseProgram, d.dpas), release(d.api.ClReleaseMemObject, d.empty),
-		release(d.api.ClReleaseCommandQueue, d.queue), release(d.api.ClReleaseContext, d.context))
+		release(d.api.ClReleaseCommandQueue, d.mapper), release(d.api.ClReleaseContext, d.context))
 }
 
 // release releases those of the handles that were made.

@@ -43,7 +43,7 @@ func (u *undo) run() error {
 }
 
 // create makes an object of the device, and adds its destruction to u.
-func create[Info any](d *gpu, u *undo, construct func(uintptr, *Info, uintptr, *uintptr) vk.Result, destroy func(_, _, _ uintptr), info *Info) (uintptr, error) {
+func create[Info any](d *backend, u *undo, construct func(uintptr, *Info, uintptr, *uintptr) vk.Result, destroy func(_, _, _ uintptr), info *Info) (uintptr, error) {
 	var handle uintptr
 	if result := construct(d.handle, info, 0, &handle); result < 0 {
 		return 0, check(fmt.Sprintf("the driver refused a %T", *info), result)

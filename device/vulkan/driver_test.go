@@ -24,12 +24,12 @@ import (
 func altered(t *testing.T, changes ...func(*vk.API)) *vulkan.Device {
 	t.Helper()
 	drivers.UseLavapipe(t)
-	return openAltered(t, changes...)
+	return openAltered(t, vulkan.Options{}, changes...)
 }
 
-func openAltered(t *testing.T, changes ...func(*vk.API)) *vulkan.Device {
+func openAltered(t *testing.T, options vulkan.Options, changes ...func(*vk.API)) *vulkan.Device {
 	t.Helper()
-	d, err := vulkan.OpenAltered(func(api *vk.LoaderAPI) { ffitest.CheckPins(t, api) }, func(api *vk.API) {
+	d, err := vulkan.OpenAltered(options, func(api *vk.LoaderAPI) { ffitest.CheckPins(t, api) }, func(api *vk.API) {
 		for _, change := range changes {
 			change(api)
 		}
@@ -84,6 +84,27 @@ func withLimits(change func(*vk.VkPhysicalDeviceLimits)) func(*vk.API) {
 	return withProperties(vk.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, func(p *vk.VkPhysicalDeviceProperties2) { change(&p.Properties.Limits) })
 }
 
+// withExtension adds one that lavapipe lacks to what is offered. It notes what is enabled, and takes that one out again.
+func withExtension(extension string, enabled *[]string) func(*vk.API) {
+	return func(api *vk.API) {
+		list, create := api.VkEnumerateDeviceExtensionProperties, api.VkCreateDevice
+		api.VkEnumerateDeviceExtensionProperties = func(physical, layer uintptr, count *uint32, extensions []vk.VkExtensionProperties) vk.Result {
+			result := list(physical, layer, count, extensions)
+			if *count++; extensions != nil {
+				copy(extensions[*count-1].ExtensionName[:], extension)
+			}
+			return result
+		}
+		api.VkCreateDevice = func(physical uintptr, info *vk.VkDeviceCreateInfo, allocator uintptr, device *uintptr) vk.Result {
+			info.EnabledExtensionCount = uint32(len(slices.DeleteFunc(unsafe.Slice(info.PpEnabledExtensionNames, info.EnabledExtensionCount), func(name *byte) bool {
+				*enabled = append(*enabled, ffi.GoStringAt(name))
+				return ffi.GoStringAt(name) == extension
+			})))
+			return create(physical, info, allocator, device)
+		}
+	}
+}
+
 func TestTheLayersAreHeard(t *testing.T) {
 	d := altered(t, func(api *vk.API) {
 		create := api.VkCreateBuffer
@@ -103,24 +124,7 @@ func TestPortabilityDriver(t *testing.T) {
 	manifest := strings.Replace(judge.ReadFile(t, os.Getenv("VK_DRIVER_FILES")), `"api_version"`, `"is_portability_driver": true, "api_version"`, 1)
 	t.Setenv("VK_DRIVER_FILES", testtool.WriteTemp(t, "portable.json", []byte(manifest)))
 	var enabled []string
-	d := openAltered(t, func(api *vk.API) {
-		// Lavapipe lacks the subset, so it is added to what is offered, and taken from what is enabled.
-		list, create := api.VkEnumerateDeviceExtensionProperties, api.VkCreateDevice
-		api.VkEnumerateDeviceExtensionProperties = func(physical, layer uintptr, count *uint32, extensions []vk.VkExtensionProperties) vk.Result {
-			result := list(physical, layer, count, extensions)
-			if *count++; extensions != nil {
-				copy(extensions[*count-1].ExtensionName[:], "VK_KHR_portability_subset")
-			}
-			return result
-		}
-		api.VkCreateDevice = func(physical uintptr, info *vk.VkDeviceCreateInfo, allocator uintptr, device *uintptr) vk.Result {
-			info.EnabledExtensionCount = uint32(len(slices.DeleteFunc(unsafe.Slice(info.PpEnabledExtensionNames, info.EnabledExtensionCount), func(name *byte) bool {
-				enabled = append(enabled, strings.Clone(ffi.GoStringAt(name)))
-				return ffi.GoStringAt(name) == "VK_KHR_portability_subset"
-			})))
-			return create(physical, info, allocator, device)
-		}
-	})
+	d := openAltered(t, vulkan.Options{}, withExtension("VK_KHR_portability_subset", &enabled))
 	if !slices.Contains(enabled, "VK_KHR_portability_subset") {
 		t.Errorf("enabled only %v", enabled)
 	}

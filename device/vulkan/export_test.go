@@ -3,7 +3,7 @@ package vulkan
 import "github.com/gpuisa/gpuisa/device/internal/vk"
 
 // OpenAltered opens the first device through functions that a test has wrapped, to watch them or to play another driver.
-func OpenAltered(alterLoader func(*vk.LoaderAPI), alter func(*vk.API)) (*Device, error) {
+func OpenAltered(options Options, alterLoader func(*vk.LoaderAPI), alter func(*vk.API)) (*Device, error) {
 	l, err := loadLibrary("")
 	if err != nil {
 		return nil, err
@@ -15,5 +15,5 @@ func OpenAltered(alterLoader func(*vk.LoaderAPI), alter func(*vk.API)) (*Device,
 			alter(api)
 		}
 		return api, err
-	}}, Options{})
+	}}, options)
 }

@@ -42,7 +42,7 @@ type room struct {
 }
 
 // reserve finds room in memory that has the required flags, and the preferred ones if any memory has.
-func (d *gpu) reserve(needs vk.VkMemoryRequirements, required, preferred uint32) (room, error) {
+func (d *backend) reserve(needs vk.VkMemoryRequirements, required, preferred uint32) (room, error) {
 	h := &d.heaps
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -85,7 +85,7 @@ func (h *heaps) suitable(allowed, flags uint32) (kinds []uint32) {
 }
 
 // grow adds a block of at least size bytes, of the first kind that has room. A driver need not check its own limits.
-func (d *gpu) grow(kinds []uint32, size int, host bool) (_ *block, first error) {
+func (d *backend) grow(kinds []uint32, size int, host bool) (_ *block, first error) {
 	h := &d.heaps
 	if most := int(d.limits.MaxMemoryAllocationCount); len(h.blocks) >= most {
 		return nil, fmt.Errorf("out of memory: the device allows %d blocks of memory, and all are in use", most)
@@ -116,7 +116,7 @@ func (d *gpu) grow(kinds []uint32, size int, host bool) (_ *block, first error) 
 	return nil, first
 }
 
-func (d *gpu) allocateBlock(b *block) error {
+func (d *backend) allocateBlock(b *block) error {
 	var pins runtime.Pinner
 	defer pins.Unpin()
 	info := &vk.VkMemoryAllocateInfo{SType: vk.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, AllocationSize: uint64(b.size), MemoryTypeIndex: b.kind}
@@ -136,7 +136,7 @@ func (d *gpu) allocateBlock(b *block) error {
 }
 
 // unreserve gives room back. One unused block is kept, so that a loop which allocates and frees does not reach the driver.
-func (d *gpu) unreserve(r room) {
+func (d *backend) unreserve(r room) {
 	d.heaps.mu.Lock()
 	defer d.heaps.mu.Unlock()
 	if r.block.give(r.span); r.block.unused() {
@@ -149,9 +149,9 @@ func (d *gpu) unreserve(r room) {
 	}
 }
 
-func (d *gpu) freeHeaps() { d.dropBlocks(func(*block) bool { return true }) }
+func (d *backend) freeHeaps() { d.dropBlocks(func(*block) bool { return true }) }
 
-func (d *gpu) dropBlocks(drop func(*block) bool) {
+func (d *backend) dropBlocks(drop func(*block) bool) {
 	h := &d.heaps
 	h.blocks = slices.DeleteFunc(h.blocks, func(b *block) bool {
 		if !drop(b) {

@@ -32,7 +32,7 @@ func loadLibrary(path string) (library, error) {
 	}
 	loader, err := ffi.Bind[vk.LoaderAPI](file)
 	return library{loader, func(instance uintptr) (*vk.API, error) {
-		return ffi.BindFrom[vk.API](func(name string) uintptr { return loader.VkGetInstanceProcAddr(instance, name) })
+		return vk.Bind(func(name string) uintptr { return loader.VkGetInstanceProcAddr(instance, name) })
 	}}, err
 }
 
@@ -48,7 +48,7 @@ func firstThatOpens(names []string, open func(name string) (ffi.Library, error))
 	return ffi.Library{}, first
 }
 
-func (d *gpu) createInstance(l library) error {
+func (d *backend) createInstance(l library) error {
 	offered, err := extensionNames(func(count *uint32, list []vk.VkExtensionProperties) vk.Result {
 		return l.VkEnumerateInstanceExtensionProperties(0, count, list)
 	})
@@ -83,7 +83,7 @@ func extensionNames(list func(count *uint32, entries []vk.VkExtensionProperties)
 	return names, err
 }
 
-func (d *gpu) choose(index int) error {
+func (d *backend) choose(index int) error {
 	all, err := enumerate(uintptr(0), func(count *uint32, list []uintptr) vk.Result {
 		return d.api.VkEnumeratePhysicalDevices(d.instance, count, list)
 	})

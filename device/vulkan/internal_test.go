@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -25,6 +26,22 @@ func TestAMacFallsBackOnMoltenVK(t *testing.T) {
 	}
 	if err := only(""); err == nil || err.Error() != "libvulkan.1.dylib" {
 		t.Errorf("with no library: %v", err)
+	}
+}
+
+func TestTimeRunsOnWhenTheCounterWraps(t *testing.T) {
+	for _, bits := range []uint32{36, 64} {
+		clock, start, first := timer{bits: bits, period: 2}, time.Now(), uint64(1<<bits-5)
+		for _, elapsed := range []time.Duration{0, 20, -20, 3 * time.Minute, 100 * time.Hour} {
+			ticks := (first + uint64(elapsed/2)) & (1<<bits - 1)
+			// A mark is made somewhat before the device reaches it.
+			if got := clock.at(ticks, start.Add(elapsed-min(elapsed/2, time.Second))); got != elapsed {
+				t.Errorf("%d bits: got %v, want %v", bits, got, elapsed)
+			}
+		}
+		if got := clock.between(first, 5); got != 20 {
+			t.Errorf("%d bits: 10 ticks take %v", bits, got)
+		}
 	}
 }
 

@@ -16,7 +16,9 @@ import (
 
 // An offer is what a device can do for a compute shader. All of it is enabled.
 type offer struct {
-	info          device.Info
+	info device.Info
+	// identity changes with the driver's compiler.
+	identity      string
 	limits        vk.VkPhysicalDeviceLimits
 	longestBuffer uint64
 	// longestAllocation is the most that one vkAllocateMemory can give.
@@ -63,7 +65,7 @@ func (o *offer) queryExtensions(api *vk.API, physical uintptr) error {
 	})
 	o.extensions = map[string]bool{}
 	for _, name := range all {
-		if name == vk.PortabilitySubset ||
+		if name == vk.PortabilitySubset || name == vk.CalibratedTimestamps ||
 			slices.ContainsFunc(vk.FeatureSets, func(set vk.FeatureSet) bool { return set.Extension == name }) ||
 			slices.ContainsFunc(vk.Extensions, func(e struct{ SPIRV, Vulkan string }) bool { return e.Vulkan == name }) {
 			o.extensions[name] = true
@@ -91,6 +93,7 @@ func (o *offer) queryProperties(api *vk.API, physical uintptr) {
 	api.VkGetPhysicalDeviceProperties2(physical, all)
 
 	o.limits, o.subgroupControl, o.floats = all.Properties.Limits, *control, *floats
+	o.identity = fmt.Sprint(all.Properties.VendorID, all.Properties.DeviceID, all.Properties.DriverVersion, all.Properties.PipelineCacheUUID)
 	o.longestBuffer, o.longestAllocation = buffers.MaxBufferSize, allocations.MaxMemoryAllocationSize
 	o.storageGrain, o.uniformGrain = int(max(robust.RobustStorageBufferAccessSizeAlignment, 1)), int(max(robust.RobustUniformBufferAccessSizeAlignment, 1))
 	o.info = device.Info{

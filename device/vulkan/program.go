@@ -16,29 +16,29 @@ import (
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
+const statisticsFeature = "pipelineExecutableInfo"
+
 type program struct {
-	*gpu
-	name     string
-	block    device.Dim3
+	*backend
+	about    device.ProgramInfo
 	bindings []shader.Binding
-	slots    []shader.Slot
+	slots    []slot
 	// buffers counts the descriptors of all bindings, and pushBytes the room that the slots take.
 	buffers, pushBytes int
 
 	layout, pipeline uintptr
-	sets             []uintptr
+	descriptors      descriptors
 	undo             undo
 }
 
-// Load compiles a shader.
-func (d *gpu) Load(k device.Kernel) (driver.Program, error) {
+func (d *backend) Load(k device.Kernel) (driver.Program, error) {
 	m, err := shader.Read(k, spirv.ExecutionModelGLCompute)
 	if err != nil {
 		return nil, err
 	}
-	p := &program{gpu: d, name: m.Entry.Name}
 	var pins runtime.Pinner
 	defer pins.Unpin()
+	p := &program{backend: d}
 	stage, err := p.inspect(m, k, &pins)
 	if err != nil {
 		return nil, err
@@ -49,6 +49,7 @@ func (d *gpu) Load(k device.Kernel) (driver.Program, error) {
 	if err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
+	p.readStatistics()
 	return p, nil
 }
 
@@ -58,18 +59,19 @@ func (p *program) inspect(m *shader.Module, k device.Kernel, pins *runtime.Pinne
 	if err != nil {
 		return nil, err
 	}
-	p.block = block
 	if err := p.admit(m, block); err != nil {
 		return nil, err
 	}
 	if p.bindings, err = m.Bindings(); err != nil {
 		return nil, err
 	}
-	if p.slots, err = m.PushConstants(int(p.limits.MaxPushConstantsSize)); err != nil {
+	p.about = device.ProgramInfo{Name: m.Entry.Name, Block: block, SharedBytes: m.WorkgroupBytes()}
+	slots, err := m.PushConstants(int(p.limits.MaxPushConstantsSize))
+	if err != nil {
 		return nil, err
 	}
-	for _, slot := range p.slots {
-		p.pushBytes = max(p.pushBytes, roundUp(slot.Offset+slot.Size, wordBytes))
+	for _, s := range slots {
+		p.slots, p.pushBytes = append(p.slots, slot{s, s.Takes()}), max(p.pushBytes, roundUp(s.Offset+s.Size, wordBytes))
 	}
 	used := map[bool]int{}
 	for _, b := range p.bindings {
@@ -126,54 +128,20 @@ func (p *program) requireSubgroups(stage *vk.VkPipelineShaderStageCreateInfo, m 
 	return nil
 }
 
-// createLayout makes the pipeline's layout, and one descriptor set for each set number up to the highest.
-func (p *program) createLayout(pins *runtime.Pinner) (err error) {
-	var sets [][]vk.VkDescriptorSetLayoutBinding
-	var sizes []vk.VkDescriptorPoolSize
-	for _, b := range p.bindings {
-		for len(sets) <= int(b.Set) {
-			sets = append(sets, nil)
-		}
-		sets[b.Set] = append(sets[b.Set], vk.VkDescriptorSetLayoutBinding{
-			Binding: b.Binding, DescriptorType: p.kind(b).descriptor, DescriptorCount: b.Count, StageFlags: vk.VK_SHADER_STAGE_COMPUTE_BIT,
-		})
-		sizes = append(sizes, vk.VkDescriptorPoolSize{Type: p.kind(b).descriptor, DescriptorCount: b.Count})
-	}
-	layouts := make([]uintptr, len(sets))
-	for i, set := range sets {
-		if layouts[i], err = create(p.gpu, &p.undo, p.api.VkCreateDescriptorSetLayout, p.api.VkDestroyDescriptorSetLayout, &vk.VkDescriptorSetLayoutCreateInfo{
-			SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, BindingCount: uint32(len(set)), PBindings: pinAll(pins, set),
-		}); err != nil {
-			return err
-		}
-	}
-	if p.layout, err = create(p.gpu, &p.undo, p.api.VkCreatePipelineLayout, p.api.VkDestroyPipelineLayout, &vk.VkPipelineLayoutCreateInfo{
-		SType: vk.VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, SetLayoutCount: uint32(len(layouts)), PSetLayouts: pinAll(pins, layouts),
-		PushConstantRangeCount: uint32(min(p.pushBytes, 1)),
-		PPushConstantRanges:    pin(pins, &vk.VkPushConstantRange{StageFlags: vk.VK_SHADER_STAGE_COMPUTE_BIT, Size: uint32(p.pushBytes)}),
-	}); err != nil || len(sets) == 0 {
-		return err
-	}
-	pool, err := create(p.gpu, &p.undo, p.api.VkCreateDescriptorPool, p.api.VkDestroyDescriptorPool, &vk.VkDescriptorPoolCreateInfo{
-		SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, MaxSets: uint32(len(sets)), PoolSizeCount: uint32(len(sizes)), PPoolSizes: pinAll(pins, sizes),
-	})
-	if err != nil {
-		return err
-	}
-	p.sets = make([]uintptr, len(sets))
-	return check("allocating descriptor sets", p.api.VkAllocateDescriptorSets(p.handle, &vk.VkDescriptorSetAllocateInfo{
-		SType: vk.VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, DescriptorPool: pool, DescriptorSetCount: uint32(len(sets)), PSetLayouts: pinAll(pins, layouts),
-	}, p.sets))
-}
-
 func (p *program) createPipeline(m *shader.Module, stage *vk.VkPipelineShaderStageCreateInfo, pins *runtime.Pinner) (err error) {
-	if stage.Module, err = create(p.gpu, &p.undo, p.api.VkCreateShaderModule, p.api.VkDestroyShaderModule, &vk.VkShaderModuleCreateInfo{
+	// The pipeline needs its module only while it is compiled.
+	var module undo
+	defer func() { _ = module.run() }()
+	if stage.Module, err = create(p.backend, &module, p.api.VkCreateShaderModule, p.api.VkDestroyShaderModule, &vk.VkShaderModuleCreateInfo{
 		SType: vk.VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, CodeSize: uintptr(4 * len(m.Words)), PCode: pinAll(pins, m.Words),
 	}); err != nil {
 		return err
 	}
 	info := &vk.VkComputePipelineCreateInfo{SType: vk.VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, Stage: *stage, Layout: p.layout}
-	if err := check("compiling "+m.Entry.Name, p.api.VkCreateComputePipelines(p.handle, 0, 1, info, 0, &p.pipeline)); err != nil {
+	if p.features[statisticsFeature] {
+		info.Flags = vk.VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR
+	}
+	if err := check("compiling "+m.Entry.Name, p.api.VkCreateComputePipelines(p.handle, p.cache.handle, 1, info, 0, &p.pipeline)); err != nil {
 		return fmt.Errorf("%w; spirv-val may say why", err)
 	}
 	p.undo.add(func() { p.api.VkDestroyPipeline(p.handle, p.pipeline, 0) })
@@ -182,4 +150,4 @@ func (p *program) createPipeline(m *shader.Module, stage *vk.VkPipelineShaderSta
 
 func (p *program) Close() error { return p.undo.run() }
 
-func (p *program) Info() device.ProgramInfo { return device.ProgramInfo{Name: p.name, Block: p.block} }
+func (p *program) Info() device.ProgramInfo { return p.about }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
 	"github.com/gpuisa/gpuisa/internal/shader"
@@ -29,16 +30,16 @@ func (o *offer) kind(b shader.Binding) bufferKind {
 }
 
 // window returns what to bind so that a shader finds the exact length of a slice, and reaches nothing
-// beyond it: there loads give zeros, and stores are dropped. The span is zero for a null buffer.
-func (d *gpu) window(b shader.Binding, s driver.Span) (vk.VkDescriptorBufferInfo, error) {
-	a, _ := s.Memory.(*allocation)
-	offset, size := s.Offset, s.Size
-	if a == nil || size == 0 {
+// beyond it: there loads give zeros, and stores are dropped. What it has to create, it adds to u.
+func (d *backend) window(b shader.Binding, buffer device.Buffer, u *undo) (vk.VkDescriptorBufferInfo, error) {
+	if buffer.IsNull() || buffer.Size == 0 {
 		return d.emptyWindow(b)
 	}
+	span := driver.SpanOf(buffer)
+	a, offset, size := span.Memory.(*allocation), span.Offset, span.Size
 	kind, measured := d.kind(b), len(b.Measured) > 0
 	// What follows the last byte of an allocation is its own padding.
-	padded := s.Last
+	padded := span.Last
 	rounded := roundUp(size, kind.grain)
 	var err error
 	switch {
@@ -55,10 +56,26 @@ func (d *gpu) window(b shader.Binding, s driver.Span) (vk.VkDescriptorBufferInfo
 	if uint64(offset)%kind.align != 0 || size > int(kind.longest) {
 		err = fmt.Errorf("the buffer is %d bytes at offset %d, but the device binds at most %d, at a multiple of %d", size, offset, kind.longest, kind.align)
 	}
+	if err == nil && !d.features["robustBufferAccess2"] && buffer.Size < a.size {
+		return a.view(offset, size, u)
+	}
 	return vk.VkDescriptorBufferInfo{Buffer: a.buffer, Offset: uint64(offset), Range: uint64(size)}, err
 }
 
-func (d *gpu) emptyWindow(b shader.Binding) (vk.VkDescriptorBufferInfo, error) {
+// view makes a slice a buffer of its own, for a device that keeps a shader within a buffer but not within a binding.
+func (a *allocation) view(offset, size int, u *undo) (vk.VkDescriptorBufferInfo, error) {
+	buffer, needs, err := a.newBuffer(u, size)
+	switch {
+	case err != nil:
+	case uint64(offset)%needs.Alignment != 0:
+		err = fmt.Errorf("the slice is at offset %d, and %v can bound one only at a multiple of %d", offset, a.info, needs.Alignment)
+	default:
+		err = a.bindMemory(buffer, offset)
+	}
+	return vk.VkDescriptorBufferInfo{Buffer: buffer, Range: uint64(size)}, err
+}
+
+func (d *backend) emptyWindow(b shader.Binding) (vk.VkDescriptorBufferInfo, error) {
 	if d.features["nullDescriptor"] {
 		return vk.VkDescriptorBufferInfo{Range: wholeBuffer}, nil
 	}

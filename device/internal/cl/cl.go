@@ -55,17 +55,25 @@ const (
 	CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT           = 1 << 17
 	CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT       = 1 << 18
 
-	CL_QUEUE_PROPERTIES          = 0x1093
-	CL_QUEUE_PROFILING_ENABLE    = 1 << 1
-	CL_MEM_READ_WRITE            = 1
-	CL_BUFFER_CREATE_TYPE_REGION = 0x1220
-	CL_PROGRAM_BUILD_LOG         = 0x1183
-	CL_PROFILING_COMMAND_START   = 0x1282
-	CL_PROFILING_COMMAND_END     = 0x1283
-	CL_TRUE                      = 1
+	CL_QUEUE_PROPERTIES               = 0x1093
+	CL_QUEUE_PROFILING_ENABLE         = 1 << 1
+	CL_MEM_READ_WRITE                 = 1
+	CL_MEM_ALLOC_HOST_PTR             = 1 << 4
+	CL_MAP_READ                       = 1
+	CL_MAP_WRITE                      = 2
+	CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11d3
+	CL_COMPLETE                       = 0
+	CL_KERNEL_WORK_GROUP_SIZE         = 0x11b0
+	CL_KERNEL_SPILL_MEM_SIZE_INTEL    = 0x4109
+	CL_BUFFER_CREATE_TYPE_REGION      = 0x1220
+	CL_PROGRAM_BUILD_LOG              = 0x1183
+	CL_PROFILING_COMMAND_START        = 0x1282
+	CL_PROFILING_COMMAND_END          = 0x1283
+	CL_FALSE                          = 0
+	CL_TRUE                           = 1
 )
 
-// API is the functions of an ICD loader for OpenCL 2.1 or later. No callback or wait list is ever given.
+// API is the functions of an ICD loader for OpenCL 2.1 or later. No callback is ever given.
 type API struct {
 	ClGetPlatformIDs func(room uint32, platforms []uintptr, count *uint32) Result
 	ClGetDeviceIDs   func(platform uintptr, kind uint64, room uint32, devices []uintptr, count *uint32) Result
@@ -75,15 +83,19 @@ type API struct {
 	ClReleaseContext                   func(context uintptr) Result
 	ClCreateCommandQueueWithProperties func(context, device uintptr, properties []uint64, result *Result) uintptr
 	ClReleaseCommandQueue              func(queue uintptr) Result
+	ClFlush                            func(queue uintptr) Result
 	ClFinish                           func(queue uintptr) Result
 
 	ClCreateBuffer       func(context uintptr, flags uint64, size, host uintptr, result *Result) uintptr
 	ClCreateSubBuffer    func(buffer uintptr, flags uint64, kind uint32, offsetAndSize []uintptr, result *Result) uintptr
 	ClReleaseMemObject   func(buffer uintptr) Result
-	ClEnqueueReadBuffer  func(queue, buffer uintptr, blocking uint32, offset, size uintptr, dst []byte, waits uint32, list, event uintptr) Result
-	ClEnqueueCopyBuffer  func(queue, src, dst, srcOffset, dstOffset, size uintptr, waits uint32, list, event uintptr) Result
-	ClEnqueueFillBuffer  func(queue, buffer uintptr, pattern *uint32, patternSize, offset, size uintptr, waits uint32, list, event uintptr) Result
-	ClEnqueueWriteBuffer func(queue, buffer uintptr, blocking uint32, offset, size uintptr, src []byte, waits uint32, list, event uintptr) Result
+	ClEnqueueReadBuffer  func(queue, buffer uintptr, blocking uint32, offset, size uintptr, dst []byte, waits uint32, list uintptr, event *uintptr) Result
+	ClEnqueueWriteBuffer func(queue, buffer uintptr, blocking uint32, offset, size uintptr, src []byte, waits uint32, list uintptr, event *uintptr) Result
+	ClEnqueueCopyBuffer  func(queue, src, dst, srcOffset, dstOffset, size uintptr, waits uint32, list uintptr, event *uintptr) Result
+	ClEnqueueFillBuffer  func(queue, buffer uintptr, pattern *uint32, patternSize, offset, size uintptr, waits uint32, list uintptr, event *uintptr) Result
+
+	ClEnqueueMapBuffer      func(queue, buffer uintptr, blocking uint32, flags uint64, offset, size uintptr, waits uint32, list, event uintptr, result *Result) *byte
+	ClEnqueueUnmapMemObject func(queue, buffer uintptr, mapped []byte, waits uint32, list, event uintptr) Result
 
 	ClCreateProgramWithIL     func(context uintptr, words []uint32, size uintptr, result *Result) uintptr
 	ClCreateProgramWithSource func(context uintptr, count uint32, source **byte, lengths uintptr, result *Result) uintptr
@@ -93,10 +105,16 @@ type API struct {
 	ClGetProgramBuildInfo     func(program, device uintptr, query uint32, room uintptr, value []byte, size *uintptr) Result
 	ClReleaseProgram          func(program uintptr) Result
 
-	ClCreateKernel          func(program uintptr, name string, result *Result) uintptr
-	ClReleaseKernel         func(kernel uintptr) Result
-	ClSetKernelArg          func(kernel uintptr, index uint32, size uintptr, value unsafe.Pointer) Result
-	ClEnqueueNDRangeKernel  func(queue, kernel uintptr, dimensions uint32, offset uintptr, global, local []uintptr, waits uint32, list uintptr, event *uintptr) Result
-	ClGetEventProfilingInfo func(event uintptr, query uint32, room uintptr, nanoseconds *uint64, size uintptr) Result
-	ClReleaseEvent          func(event uintptr) Result
+	ClCreateKernel           func(program uintptr, name string, result *Result) uintptr
+	ClReleaseKernel          func(kernel uintptr) Result
+	ClSetKernelArg           func(kernel uintptr, index uint32, size uintptr, value unsafe.Pointer) Result
+	ClEnqueueNDRangeKernel   func(queue, kernel uintptr, dimensions uint32, offset uintptr, global, local []uintptr, waits uint32, list uintptr, event *uintptr) Result
+	ClGetKernelWorkGroupInfo func(kernel, device uintptr, query uint32, room uintptr, value []byte, size *uintptr) Result
+
+	ClEnqueueMarkerWithWaitList  func(queue uintptr, waits uint32, list uintptr, event *uintptr) Result
+	ClEnqueueBarrierWithWaitList func(queue uintptr, waits uint32, list, event *uintptr) Result
+	ClWaitForEvents              func(count uint32, events *uintptr) Result
+	ClGetEventInfo               func(event uintptr, query uint32, room uintptr, status *Result, size uintptr) Result
+	ClGetEventProfilingInfo      func(event uintptr, query uint32, room uintptr, nanoseconds *uint64, size uintptr) Result
+	ClReleaseEvent               func(event uintptr) Result
 }

@@ -37,6 +37,8 @@ const (
 	PortabilityEnumeration = "VK_KHR_portability_enumeration"
 	// PortabilitySubset must be enabled on a device that has it. Nothing that it leaves out touches compute on buffers.
 	PortabilitySubset = "VK_KHR_portability_subset"
+	// CalibratedTimestamps puts all of a device's queues on one clock.
+	CalibratedTimestamps = "VK_EXT_calibrated_timestamps"
 	// Robustness bounds each access by its binding.
 	Robustness = "VK_EXT_robustness2"
 )
@@ -71,6 +73,7 @@ var FeatureSets = []FeatureSet{
 		{"scalarBlockLayout", 31, nil},
 		{"uniformBufferStandardLayout", 33, nil},
 		{"shaderSubgroupExtendedTypes", 34, nil},
+		{"timelineSemaphore", 37, nil},
 		{"bufferDeviceAddress", 38, capabilities{spirv.CapabilityPhysicalStorageBufferAddresses}},
 		{"vulkanMemoryModel", 41, capabilities{spirv.CapabilityVulkanMemoryModel}},
 		{"vulkanMemoryModelDeviceScope", 42, capabilities{spirv.CapabilityVulkanMemoryModelDeviceScope}},
@@ -79,6 +82,7 @@ var FeatureSets = []FeatureSet{
 	{"VkPhysicalDeviceVulkan13Features", 53, "", []Feature{
 		{"subgroupSizeControl", 7, nil},
 		{"computeFullSubgroups", 8, nil},
+		{"synchronization2", 9, nil},
 		{"shaderZeroInitializeWorkgroupMemory", 11, nil},
 		{"shaderIntegerDotProduct", 13, capabilities{spirv.CapabilityDotProductInputAll, spirv.CapabilityDotProductInput4x8Bit, spirv.CapabilityDotProductInput4x8BitPacked, spirv.CapabilityDotProduct}},
 		{"maintenance4", 14, nil},
@@ -90,6 +94,9 @@ var FeatureSets = []FeatureSet{
 	{"VkPhysicalDeviceRobustness2FeaturesKHR", 1000286000, Robustness, []Feature{
 		{"robustBufferAccess2", 0, nil},
 		{"nullDescriptor", 2, nil},
+	}},
+	{"VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR", 1000269000, "VK_KHR_pipeline_executable_properties", []Feature{
+		{"pipelineExecutableInfo", 0, nil},
 	}},
 	{"VkPhysicalDeviceShaderFloat8FeaturesEXT", 1000567000, "VK_EXT_shader_float8", []Feature{
 		{"shaderFloat8", 0, capabilities{spirv.CapabilityFloat8EXT}},

@@ -9,6 +9,7 @@ type Result int32
 
 // Results.
 const (
+	VK_TIMEOUT                    Result = 2
 	VK_ERROR_OUT_OF_HOST_MEMORY   Result = -1
 	VK_ERROR_OUT_OF_DEVICE_MEMORY Result = -2
 	VK_ERROR_DEVICE_LOST          Result = -4
@@ -24,7 +25,6 @@ const (
 	VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO                                     = 1
 	VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO                                 = 2
 	VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO                                       = 3
-	VK_STRUCTURE_TYPE_SUBMIT_INFO                                              = 4
 	VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO                                     = 5
 	VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO                                   = 11
 	VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO                                       = 12
@@ -40,6 +40,17 @@ const (
 	VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO                             = 40
 	VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO                                = 42
 	VK_STRUCTURE_TYPE_MEMORY_BARRIER                                           = 46
+	VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO                                    = 9
+	VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO                               = 17
+	VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO                               = 1000207002
+	VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO                                      = 1000207004
+	VK_STRUCTURE_TYPE_SUBMIT_INFO_2                                            = 1000314004
+	VK_STRUCTURE_TYPE_SEMAPHORE_SUBMIT_INFO                                    = 1000314005
+	VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO                               = 1000314006
+	VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR                                        = 1000269001
+	VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_PROPERTIES_KHR                       = 1000269002
+	VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR                             = 1000269003
+	VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR                        = 1000269004
 	VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO                               = 1000060000
 	VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO                               = 1000244001
 	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2                             = 1000059001
@@ -76,12 +87,18 @@ const (
 	VK_SHADER_STAGE_COMPUTE_BIT                                = 0x20
 	VK_PIPELINE_BIND_POINT_COMPUTE                             = 1
 	VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT = 0x2
+	VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR              = 0x40
+	VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT                       = 0x800
+	VK_PIPELINE_STAGE_TRANSFER_BIT                             = 0x1000
 	VK_PIPELINE_STAGE_HOST_BIT                                 = 0x4000
 	VK_PIPELINE_STAGE_ALL_COMMANDS_BIT                         = 0x10000
 	VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT                       = 0x2000
 	VK_ACCESS_MEMORY_READ_BIT                                  = 0x8000
 	VK_ACCESS_MEMORY_WRITE_BIT                                 = 0x10000
 	VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT            = 0x2
+	VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT                = 0x1
+	VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT               = 0x4
+	VK_SEMAPHORE_TYPE_TIMELINE                                 = 1
 	VK_QUERY_TYPE_TIMESTAMP                                    = 2
 	VK_QUERY_RESULT_64_BIT                                     = 0x1
 	VK_QUERY_RESULT_WAIT_BIT                                   = 0x2
@@ -143,13 +160,12 @@ type VkPhysicalDeviceLimits struct {
 
 // VkPhysicalDeviceProperties says what a device is.
 type VkPhysicalDeviceProperties struct {
-	ApiVersion uint32
-	_          [3]uint32
-	DeviceType uint32
-	DeviceName [256]byte
-	_          [16]byte
-	Limits     VkPhysicalDeviceLimits
-	_          [5]uint32
+	ApiVersion, DriverVersion, VendorID, DeviceID uint32
+	DeviceType                                    uint32
+	DeviceName                                    [256]byte
+	PipelineCacheUUID                             [16]byte
+	Limits                                        VkPhysicalDeviceLimits
+	_                                             [5]uint32
 }
 
 // VkPhysicalDeviceMemoryProperties lists a device's kinds of memory.
@@ -414,16 +430,78 @@ type (
 		PNext                                            unsafe.Pointer
 		Flags, QueryType, QueryCount, PipelineStatistics uint32
 	}
-	VkSubmitInfo struct {
-		SType                int32
-		PNext                unsafe.Pointer
-		WaitSemaphoreCount   uint32
-		PWaitSemaphores      *uintptr
-		PWaitDstStageMask    *uint32
-		CommandBufferCount   uint32
-		PCommandBuffers      *uintptr
-		SignalSemaphoreCount uint32
-		PSignalSemaphores    *uintptr
+	VkSubmitInfo2 struct {
+		SType                         int32
+		PNext                         unsafe.Pointer
+		Flags, WaitSemaphoreInfoCount uint32
+		PWaitSemaphoreInfos           *VkSemaphoreSubmitInfo
+		CommandBufferInfoCount        uint32
+		PCommandBufferInfos           *VkCommandBufferSubmitInfo
+		SignalSemaphoreInfoCount      uint32
+		PSignalSemaphoreInfos         *VkSemaphoreSubmitInfo
+	}
+	VkSemaphoreSubmitInfo struct {
+		SType            int32
+		PNext            unsafe.Pointer
+		Semaphore        uintptr
+		Value, StageMask uint64
+		DeviceIndex      uint32
+	}
+	VkCommandBufferSubmitInfo struct {
+		SType         int32
+		PNext         unsafe.Pointer
+		CommandBuffer uintptr
+		DeviceMask    uint32
+	}
+	VkSemaphoreCreateInfo struct {
+		SType int32
+		PNext unsafe.Pointer
+		Flags uint32
+	}
+	VkSemaphoreTypeCreateInfo struct {
+		SType         int32
+		PNext         unsafe.Pointer
+		SemaphoreType uint32
+		InitialValue  uint64
+	}
+	VkSemaphoreWaitInfo struct {
+		SType                 int32
+		PNext                 unsafe.Pointer
+		Flags, SemaphoreCount uint32
+		PSemaphores           *uintptr
+		PValues               *uint64
+	}
+	VkPipelineCacheCreateInfo struct {
+		SType           int32
+		PNext           unsafe.Pointer
+		Flags           uint32
+		InitialDataSize uintptr
+		PInitialData    unsafe.Pointer
+	}
+	VkPipelineInfoKHR struct {
+		SType    int32
+		PNext    unsafe.Pointer
+		Pipeline uintptr
+	}
+	VkPipelineExecutableInfoKHR struct {
+		SType           int32
+		PNext           unsafe.Pointer
+		Pipeline        uintptr
+		ExecutableIndex uint32
+	}
+	VkPipelineExecutablePropertiesKHR struct {
+		SType             int32
+		PNext             unsafe.Pointer
+		Stages            uint32
+		Name, Description [256]byte
+		SubgroupSize      uint32
+	}
+	VkPipelineExecutableStatisticKHR struct {
+		SType             int32
+		PNext             unsafe.Pointer
+		Name, Description [256]byte
+		Format            uint32
+		Value             uint64
 	}
 )
 
@@ -450,8 +528,19 @@ type API struct {
 	VkCreateDevice   func(physical uintptr, info *VkDeviceCreateInfo, allocator uintptr, device *uintptr) Result
 	VkDestroyDevice  func(device, allocator uintptr)
 	VkGetDeviceQueue func(device uintptr, family, index uint32, queue *uintptr)
-	VkQueueSubmit    func(queue uintptr, count uint32, info *VkSubmitInfo, fence uintptr) Result
-	VkQueueWaitIdle  func(queue uintptr) Result
+	VkQueueSubmit2   func(queue uintptr, count uint32, info *VkSubmitInfo2, fence uintptr) Result
+
+	VkCreateSemaphore          func(device uintptr, info *VkSemaphoreCreateInfo, allocator uintptr, semaphore *uintptr) Result
+	VkDestroySemaphore         func(device, semaphore, allocator uintptr)
+	VkGetSemaphoreCounterValue func(device, semaphore uintptr, value *uint64) Result
+	VkWaitSemaphores           func(device uintptr, info *VkSemaphoreWaitInfo, nanoseconds uint64) Result
+
+	VkCreatePipelineCache  func(device uintptr, info *VkPipelineCacheCreateInfo, allocator uintptr, cache *uintptr) Result
+	VkDestroyPipelineCache func(device, cache, allocator uintptr)
+	VkGetPipelineCacheData func(device, cache uintptr, size *uintptr, data []byte) Result
+
+	VkGetPipelineExecutablePropertiesKHR func(device uintptr, info *VkPipelineInfoKHR, count *uint32, list []VkPipelineExecutablePropertiesKHR) Result          `optional:"true"`
+	VkGetPipelineExecutableStatisticsKHR func(device uintptr, info *VkPipelineExecutableInfoKHR, count *uint32, list []VkPipelineExecutableStatisticKHR) Result `optional:"true"`
 
 	VkCreateBuffer                func(device uintptr, info *VkBufferCreateInfo, allocator uintptr, buffer *uintptr) Result
 	VkDestroyBuffer               func(device, buffer, allocator uintptr)
@@ -481,11 +570,12 @@ type API struct {
 	VkCreateCommandPool      func(device uintptr, info *VkCommandPoolCreateInfo, allocator uintptr, pool *uintptr) Result
 	VkDestroyCommandPool     func(device, pool, allocator uintptr)
 	VkAllocateCommandBuffers func(device uintptr, info *VkCommandBufferAllocateInfo, commands *uintptr) Result
+	VkFreeCommandBuffers     func(device, pool uintptr, count uint32, commands *uintptr)
 	VkBeginCommandBuffer     func(commands uintptr, info *VkCommandBufferBeginInfo) Result
 	VkEndCommandBuffer       func(commands uintptr) Result
 
 	VkCmdCopyBuffer         func(commands, src, dst uintptr, count uint32, region *VkBufferCopy)
-	VkCmdFillBuffer         func(commands, buffer uintptr, offset, size uint64, word uint32)
+	VkCmdFillBuffer         func(commands, dst uintptr, offset, size uint64, word uint32)
 	VkCmdBindPipeline       func(commands uintptr, point uint32, pipeline uintptr)
 	VkCmdBindDescriptorSets func(commands uintptr, point uint32, layout uintptr, first, count uint32, sets []uintptr, offsetCount uint32, offsets uintptr)
 	VkCmdPushConstants      func(commands, layout uintptr, stages, offset, size uint32, values []byte)
