@@ -176,6 +176,10 @@ func (b *bench) measureRow(r row) (ours cost, inputBytes int64, peers []*side) {
 	if r.peerCommand != "" {
 		peers = append(peers, b.commandSide(r.peerCommand))
 	}
+	if r.peerRow != "" {
+		other := b.protocolSide(must(os.Executable()), r.peerRow, input)
+		other.name, peers = r.peerRow, append(peers, other)
+	}
 	b.measure([]*side{us}, peers)
 	slices.SortFunc(peers, func(a, b *side) int { return cmp.Compare(a.time, b.time) })
 	return us.cost, must(os.Stat(input)).Size(), peers

@@ -25,6 +25,7 @@ type row struct {
 	job
 	peerWorkload string        // what outside peers call this work
 	peerCommand  string        // a vendor's tool that does it
+	peerRow      string        // another row that does it
 	speedUp      float64       // the target against the fastest peer
 	limit        time.Duration // the target in time
 	slow         bool          // too slow for the quick test
@@ -52,6 +53,11 @@ func (r row) besideTool(peerCommand string, speedUp float64) row {
 	return r
 }
 
+func (r row) besideRow(other row, speedUp float64) row {
+	r.peerRow, r.speedUp = other.name, speedUp
+	return r
+}
+
 func (r row) under(limit time.Duration) row {
 	r.limit = limit
 	return r
@@ -63,7 +69,7 @@ func (r row) slowly() row {
 }
 
 func rows() []row {
-	all := slices.Concat(spirvRows(), ptxRows(), recipeRows(), simulatorRows(), hostRows(), toolRows())
+	all := slices.Concat(spirvRows(), ptxRows(), recipeRows(), simulatorRows(), vulkanRows(), hostRows(), toolRows())
 	for path := range strings.FieldsSeq(os.Getenv("GPUISA_BENCH_FILES")) {
 		if filepath.Ext(path) == ".ptx" {
 			all = append(all, readPTXRows(filepath.Base(path), file(path), withoutTargets)...)
