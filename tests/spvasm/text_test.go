@@ -257,3 +257,20 @@ func TestWhatSpirvDisLoses(t *testing.T) {
 		}
 	}
 }
+
+func TestLongNames(t *testing.T) {
+	for _, digits := range []string{"", `OpName %other "3" OpName %later "4"`} {
+		var text strings.Builder
+		for i, length := range []int{255, 256, 257, 300, 256} {
+			fmt.Fprintf(&text, "OpName %%%d %q OpName %%%[1]d \"second\"\n", i+1, strings.Repeat("x", length))
+			if i == 2 {
+				fmt.Fprintln(&text, digits)
+			}
+		}
+		text.WriteString("%t0 = OpTypeBool %3 = OpTypeVoid\n")
+		for i := range 50 {
+			fmt.Fprintf(&text, "%%t%d = OpTypePointer Function %%t%d\n", i+1, i)
+		}
+		mustAgree(t, "long names", text.String())
+	}
+}

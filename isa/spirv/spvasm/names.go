@@ -40,12 +40,9 @@ func (n *names) append(out []byte, id spirv.ID) []byte {
 	return appendDecimal(out, uint32(id))
 }
 
-// The names of nested types contain each other, so a few of them could fill any
-// memory. Once a module's names are this long together, other ids keep their numbers.
-const (
-	nameBytes        = 4 << 20
-	nameBytesPerWord = 16
-)
+// maxName is spirv-dis's limit on a friendly name, above which an id keeps its number.
+// The names of nested types contain each other, so without it a few of them could fill any memory.
+const maxName = 256
 
 // namer gives ids the friendly names of spirv-dis: the first suggestion for an
 // id wins, and a name that another id has gets _0, _1 and so on.
@@ -56,7 +53,6 @@ type namer struct {
 	suffixes  map[string]uint32 // for each name that was wanted twice, the first suffix that may be free
 	hasDigits bool              // some name in the list is a number
 	storage   strings.Builder
-	budget    int64
 	scratch   []byte
 }
 
@@ -67,7 +63,6 @@ func friendlyNames(grammar *spirv.Grammar, words []uint32, ids int) names {
 	n := namer{
 		names:  names{of: spirv.NewIDTable[nameIndex](ids), list: make([]string, 0, count)},
 		walker: spirv.NewWalker(grammar, ids), taken: make(map[string]struct{}, count), suffixes: map[string]uint32{},
-		budget: nameBytes + nameBytesPerWord*int64(len(words)),
 	}
 	for {
 		in, rest, err := spirv.Cut(words)
@@ -109,13 +104,13 @@ func (n *namer) visit(info *spirv.InstructionInfo, in spirv.Raw) {
 		return
 	}
 	var name []byte
-	if maySuggest(info) && n.budget > 0 {
+	if maySuggest(info) {
 		name = n.suggest(n.scratch[:0], in)
 	}
 	switch {
-	case len(name) > 0:
+	case len(name) > 0 && len(name) <= maxName:
 		n.save(id, name)
-	case info.Traits&spirv.HasResult == 0:
+	case len(name) == 0 && info.Traits&spirv.HasResult == 0:
 	case n.hasDigits:
 		n.save(id, appendDecimal(n.scratch[:0], uint32(id)))
 	default:
@@ -142,7 +137,6 @@ func (n *namer) save(id spirv.ID, name []byte) {
 	}
 	n.of.Set(id, firstName+nameIndex(len(n.list)))
 	n.list, n.scratch = append(n.list, stored), name
-	n.budget -= int64(len(name))
 }
 
 // claim keeps a name, and reports whether it was free. That takes one visit to the map, not two.
