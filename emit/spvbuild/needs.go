@@ -191,6 +191,8 @@ func ruleFor(info *spirv.InstructionInfo) rule {
 		return (*Builder).noteImageAccess
 	case spirv.OpcodeImageGather, spirv.OpcodeImageSparseGather:
 		return (*Builder).noteGather
+	case spirv.OpcodeImageGatherQCOM:
+		return (*Builder).noteGatherMode
 	case spirv.OpcodeCooperativeMatrixLoadKHR, spirv.OpcodeCooperativeMatrixStoreKHR:
 		return (*Builder).noteMatrixLayout
 	case spirv.OpcodeSDot, spirv.OpcodeUDot, spirv.OpcodeSUDot, spirv.OpcodeSDotAccSat, spirv.OpcodeUDotAccSat, spirv.OpcodeSUDotAccSat:
@@ -199,8 +201,11 @@ func ruleFor(info *spirv.InstructionInfo) rule {
 		spirv.OpcodeGroupNonUniformBroadcast, spirv.OpcodeGroupNonUniformQuadBroadcast:
 		return (*Builder).noteLaterUse
 	}
-	if info.Class == "Atomic" {
+	switch info.Class {
+	case "Atomic":
 		return (*Builder).noteAtomic
+	case "Derivative":
+		return (*Builder).noteDerivative
 	}
 	return nil
 }
@@ -338,6 +343,20 @@ func (b *Builder) imageOperands(in spirv.Raw) spirv.ImageOperands {
 func (b *Builder) noteGather(in spirv.Raw) {
 	if b.imageOperands(in)&(spirv.ImageOperandsBias|spirv.ImageOperandsLod) != 0 {
 		b.need(spirv.CapabilityImageGatherBiasLodAMD)
+	}
+}
+
+func (b *Builder) noteGatherMode(in spirv.Raw) {
+	if mode, ok := b.constantValue(spirv.ID(in[6])); ok && spirv.GatherModes(mode) == spirv.GatherModesGather4x1QCOM {
+		b.need(spirv.CapabilityImageGatherLinearQCOM)
+	} else if ok {
+		b.need(spirv.CapabilityImageGatherExtendedModesQCOM)
+	}
+}
+
+func (b *Builder) noteDerivative(in spirv.Raw) {
+	if b.declarationOf(spirv.ID(in[1])).scalars == holdsFloat16 {
+		b.needExtension("SPV_AMD_gpu_shader_half_float")
 	}
 }
 

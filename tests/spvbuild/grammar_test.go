@@ -79,3 +79,19 @@ func TestEveryExtensionGetsItsVersion(t *testing.T) {
 		t.Run(fmt.Sprint(version), func(t *testing.T) { finish(t, with(byVersion[version]...), spvbuild.Universal) })
 	}
 }
+
+func TestNeedsOfGatherModesAndHalfDerivatives(t *testing.T) {
+	f := spvbuild.New(spvbuild.Vulkan1_3).EntryPoint(spirv.ExecutionModelFragment, "main")
+	f.Mode(spirv.ExecutionModeOriginUpperLeft.With())
+	f32 := f.Float(32)
+	image := spirv.OpTypeSampledImage{ImageType: spirv.OpTypeImage{SampledType: f32, Dim: spirv.Dim2D, Sampled: 1}.Emit(f)}.Emit(f)
+	texture := f.Decorate(f.Global(spirv.StorageClassUniformConstant, image), spirv.DecorationDescriptorSetWith(0), spirv.DecorationBindingWith(0))
+	for _, mode := range []spirv.GatherModes{spirv.GatherModesGather4x1QCOM, spirv.GatherModesGatherV2QCOM} {
+		spirv.OpImageGatherQCOM{
+			Type: f.Vector(f32, 4), SampledImage: f.Load(texture), Coordinate: f.Null(f.Vector(f32, 2)), Component: f.U32(0), Mode: f.U32(uint32(mode)),
+		}.Emit(f)
+	}
+	spirv.OpDPdx{Type: f.Float(16), P: f.Constant(f.Float(16), 1)}.Emit(f)
+	f.Return()
+	finish(t, f.Builder, spvbuild.Vulkan1_3)
+}
