@@ -42,6 +42,7 @@ func ExampleTensorMap() {
 
 func TestTensorMapRules(t *testing.T) {
 	type M = device.TensorMap
+	corners := func(lower, upper int) *device.Im2col { return &device.Im2col{Lower: []int{lower}, Upper: []int{upper}} }
 	for _, c := range []struct {
 		change func(*M)
 		want   string
@@ -75,6 +76,12 @@ func TestTensorMapRules(t *testing.T) {
 		{func(m *M) { m.Element, m.Dims[0] = dtype.E2M1, 255 }, "even"},
 		{func(m *M) { m.Element, m.Padded = dtype.E2M1, true }, "a multiple of 128, and 128"},
 		{func(m *M) { m.Element = dtype.E2M3 }, "6 must"},
+		{func(m *M) { m.Box, m.Im2col = []int{64, 1024}, corners(0, -9) }, ""},
+		{func(m *M) { m.Im2col = corners(0, 0) }, "1 to 256 channels"},
+		{func(m *M) { m.Box, m.Im2col = m.Box[:2], &device.Im2col{} }, "each must have 1 numbers"},
+		{func(m *M) { m.Box, m.Im2col = m.Box[:2], corners(1, -9) }, "no place for a filter"},
+		{func(m *M) { m.Box, m.Im2col = m.Box[:2], corners(-32769, 0) }, "from -32768 to 32767"},
+		{func(m *M) { m.Box, m.Swizzle, m.Im2col = m.Box[:2], 0, corners(0, 0); m.Im2col.Mode = device.Im2colW }, "needs 64B or more"},
 		{func(m *M) { m.FlushDenormals = true }, "only f32 and tf32 are flushed"},
 	} {
 		m := M{

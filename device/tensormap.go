@@ -12,7 +12,7 @@ import (
 // TensorMapBytes is the size of an encoded tensor map. Its alignment is 64.
 const TensorMapBytes = 128
 
-// A TensorMap describes a tensor in global memory, and the box of it that one tiled
+// A TensorMap describes a tensor in global memory, and the box of it that one
 // TMA copy moves. Every list starts with the innermost dimension.
 type TensorMap struct {
 	// Buffer holds the tensor.
@@ -38,6 +38,8 @@ type TensorMap struct {
 	L2Promotion L2Promotion
 	// Fill is what a load gives for elements outside the tensor.
 	Fill Fill
+	// Im2col, if it is set, makes the map one for the im2col copies in place of the tiled ones.
+	Im2col *Im2col
 }
 
 // Interleave is the size of the channel groups in layouts such as NC/8HWC8.
@@ -79,8 +81,8 @@ func (m TensorMap) ElementStride(i int) int {
 	return m.ElementStrides[i]
 }
 
-// Validate applies the rules of the driver's cuTensorMapEncodeTiled,
-// which itself says only "invalid value".
+// Validate applies the rules of the driver's cuTensorMapEncodeTiled and its kin,
+// which themselves say only "invalid value".
 func (m TensorMap) Validate() error {
 	for _, check := range []func() error{m.Buffer.Validate, m.checkKinds, m.checkExtents, m.checkAlignment, m.checkBoxRow} {
 		if err := check(); err != nil {
@@ -121,7 +123,7 @@ func (m TensorMap) checkExtents() error {
 		return fmt.Errorf("it has %d dimensions; an interleaved one must have 3 to 5", rank)
 	case len(m.Strides) != rank-1:
 		return fmt.Errorf("it has %d strides; %d dimensions need %d, as the innermost has none", len(m.Strides), rank, rank-1)
-	case len(m.Box) != rank:
+	case len(m.Box) != rank && m.Im2col == nil:
 		return fmt.Errorf("its box has %d dimensions; it must have the tensor's %d", len(m.Box), rank)
 	case m.ElementStrides != nil && len(m.ElementStrides) != rank:
 		return fmt.Errorf("it has %d element strides; it must have %d or none", len(m.ElementStrides), rank)
@@ -130,11 +132,14 @@ func (m TensorMap) checkExtents() error {
 		switch step := m.ElementStride(i); {
 		case dim < 1 || int64(dim) > 1<<32:
 			return fmt.Errorf("dimension %d is %d; it must be 1 to 2^32", i, dim)
-		case m.Box[i] < 1 || m.Box[i] > 256:
+		case m.Im2col == nil && (m.Box[i] < 1 || m.Box[i] > 256):
 			return fmt.Errorf("box dimension %d is %d; it must be 1 to 256", i, m.Box[i])
 		case step < 1 || step > 8:
 			return fmt.Errorf("element stride %d is %d; it must be 1 to 8", i, step)
 		}
+	}
+	if m.Im2col != nil {
+		return m.checkIm2col()
 	}
 	return nil
 }

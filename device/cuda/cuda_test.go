@@ -95,8 +95,16 @@ func testLaunch(t *testing.T, d *cuda.Device) {
 		Element: dtype.BF16, Dims: []int{100, 7}, Strides: []int{208}, Box: []int{32, 8}, ElementStrides: []int{1, 2},
 		Swizzle: layout.Swizzle64B, L2Promotion: device.L2Promotion256B, Fill: device.FillNaN,
 	}
-	const want = "grid 8,4,6 block 32,2,1 cluster 4,2,2 shared 204800 value 5 map here type 9 modes 0,2,3,1 [100 0 32 1] [7 208 8 2]"
-	for _, arg := range []device.Arg{tensor, device.Struct{Size: 128, Fields: []device.Field{{Value: tensor}}}} {
+	images := tensor
+	images.Dims, images.Strides, images.ElementStrides = []int{32, 9, 7, 2}, []int{64, 576, 4032}, []int{1, 2, 3, 1}
+	wide := images
+	images.Im2col = &device.Im2col{Lower: []int{-1, -2}, Upper: []int{-3, 4}}
+	wide.Im2col = &device.Im2col{Mode: device.Im2colW128, Lower: []int{-5}, Upper: []int{6}}
+	const tiled, im2col = "[100 0 32 1] [7 208 8 2]", "[32 0 32 1] [9 64 8 2] [7 576 0 3] [2 4032 0 1] "
+	args := []device.Arg{tensor, device.Struct{Size: 128, Fields: []device.Field{{Value: tensor}}}, images, wide}
+	for i, arg := range args {
+		want := "grid 8,4,6 block 32,2,1 cluster 4,2,2 shared 204800 value 5 map here type 9 modes 0,2,3,1 " +
+			[]string{tiled, tiled, im2col + "-2 to 4", im2col + "-5 to 6 w128"}[i]
 		out := devicetest.Output[byte](t, d, 512).Slice(100, 300)
 		devicetest.Run(t, d, k, device.Dim3{X: 8, Y: 4, Z: 6}, out, device.U32(5), arg)
 		if got := ffi.GoString(devicetest.Download[byte](t, out)); got != want {

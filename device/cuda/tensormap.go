@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"unsafe"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/driver"
@@ -48,19 +49,20 @@ func (e *encoder) EncodeTensorMap(dst []byte, address uint64, m device.TensorMap
 		e.pinner.Pin(e)
 	}
 	for i := range m.Dims {
-		e.dims[i], e.box[i], e.steps[i] = uint64(m.Dims[i]), uint32(m.Box[i]), uint32(m.ElementStride(i))
+		e.dims[i], e.steps[i] = uint64(m.Dims[i]), uint32(m.ElementStride(i))
+	}
+	for i, size := range m.Box {
+		e.box[i] = uint32(size)
 	}
 	for i, stride := range m.Strides {
 		e.strides[i] = uint64(stride)
 	}
 	encoded := e.room[-addressOf(&e.room)%device.TensorMapBytes:][:device.TensorMapBytes]
 	clear(encoded)
-	e.args = [...]uintptr{
-		addressOf(&encoded[0]), uintptr(nvidia.MapTypeOf(m.Element, m.FlushDenormals, m.Padded)), uintptr(len(m.Dims)), uintptr(address),
-		addressOf(&e.dims), addressOf(&e.strides), addressOf(&e.box), addressOf(&e.steps),
-		uintptr(m.Interleave), uintptr(m.Swizzle), uintptr(m.L2Promotion), uintptr(m.Fill),
+	if m.Im2col != nil && m.Im2col.Mode != device.Im2colAll && g.api.CuTensorMapEncodeIm2colWide == nil {
+		return fmt.Errorf("%w: a tensor map for im2col along the width needs a driver for CUDA 12.8", device.ErrUnsupported)
 	}
-	if result := invoke(g.hot.encodeMap, e.args[:]); result != cu.CUDA_SUCCESS {
+	if result := e.call(unsafe.Pointer(&encoded[0]), address, &m); result != cu.CUDA_SUCCESS {
 		return g.check(fmt.Sprintf("encoding a tensor map of %v on %s", m.Element, g.info.Target), result)
 	}
 	if g.version <= lastMisjudgingDriver && isSmall(&m) {
@@ -68,6 +70,29 @@ func (e *encoder) EncodeTensorMap(dst []byte, address uint64, m device.TensorMap
 	}
 	copy(dst, encoded)
 	return nil
+}
+
+// call has the driver encode a map whose lists are in the encoder.
+func (e *encoder) call(to unsafe.Pointer, address uint64, m *device.TensorMap) cu.Result {
+	kind, rank, api := int32(nvidia.MapTypeOf(m.Element, m.FlushDenormals, m.Padded)), uint32(len(m.Dims)), e.gpu.api
+	if m.Im2col == nil {
+		e.args = [...]uintptr{
+			uintptr(to), uintptr(kind), uintptr(rank), uintptr(address),
+			addressOf(&e.dims), addressOf(&e.strides), addressOf(&e.box), addressOf(&e.steps),
+			uintptr(m.Interleave), uintptr(m.Swizzle), uintptr(m.L2Promotion), uintptr(m.Fill),
+		}
+		return invoke(e.gpu.hot.encodeMap, e.args[:])
+	}
+	var lower, upper []int32
+	for i := range m.Im2col.Lower {
+		lower, upper = append(lower, int32(m.Im2col.Lower[i])), append(upper, int32(m.Im2col.Upper[i]))
+	}
+	if m.Im2col.Mode == device.Im2colAll {
+		return api.CuTensorMapEncodeIm2col(to, kind, rank, address, e.dims[:], e.strides[:], lower, upper, e.box[0], e.box[1], e.steps[:],
+			int32(m.Interleave), int32(m.Swizzle), int32(m.L2Promotion), int32(m.Fill))
+	}
+	return api.CuTensorMapEncodeIm2colWide(to, kind, rank, address, e.dims[:], e.strides[:], lower[0], upper[0], e.box[0], e.box[1], e.steps[:],
+		int32(m.Interleave), int32(m.Im2col.Mode-device.Im2colW), int32(m.Swizzle), int32(m.L2Promotion), int32(m.Fill))
 }
 
 // A bit of a tensor map tells Blackwell that the tensor spans 128 KiB or more. Drivers up to CUDA 13.1 also set it for

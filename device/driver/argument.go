@@ -166,6 +166,9 @@ func snapshot(arg device.Arg) device.Arg {
 		return arg
 	case device.TensorMap:
 		a.Dims, a.Strides, a.Box, a.ElementStrides = slices.Clone(a.Dims), slices.Clone(a.Strides), slices.Clone(a.Box), slices.Clone(a.ElementStrides)
+		if c := a.Im2col; c != nil {
+			a.Im2col = &device.Im2col{Mode: c.Mode, Lower: slices.Clone(c.Lower), Upper: slices.Clone(c.Upper)}
+		}
 		return a
 	case device.Struct:
 		a.Fields = slices.Clone(a.Fields)

@@ -181,7 +181,13 @@ func (b *box) loadMarks(w *warp, lane int, image location) {
 // storeMarks follows a TMA store. What lies outside the tensor is dropped, and so may be undefined.
 func (b *box) storeMarks(w *warp, lane int, image location, reduced int) {
 	b.eachMarked(w, lane, image, func(chunk, inside marked) {
-		if inside.size > 0 {
+		switch {
+		case inside.size == 0:
+		case b.Padded:
+			for i := range chunkBytes {
+				inside.part(i*3/4, 1).write(w, lane, chunk.part(i, 1).read(w, lane).only(63))
+			}
+		default:
 			w.moveMarks(lane, inside, chunk, reduced)
 		}
 	})

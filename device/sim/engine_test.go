@@ -174,7 +174,7 @@ func TestBadLaunchesAreExplained(t *testing.T) {
 		`has no kernel "c"`:                  run("c", 0),
 		".reqntid demands 64x1x1":            run("a", 32),
 		"takes 1 arguments, and was given 0": run("a", 0),
-		"has 4 bytes; .u64 p takes 8":   run("a", 0, device.U32(1)),
+		"has 4 bytes; .u64 p takes 8":        run("a", 0, device.U32(1)),
 		"already closed or freed":            run("a", 0, freed),
 		"another device":                     run("a", 0, foreign),
 		"multiple of the cluster, 2x1x1":     run("b", 0),

@@ -24,6 +24,8 @@ type mapRecord struct {
 	Dims, Box, Steps                          [maxRank]uint32
 	LastDim                                   uint32 // the rank less one
 	Element, Swizzle, Atomicity, FillsWithNaN uint8
+	// Im2col is 0, or one more than the mode. The box then has two numbers, and after them the corners, the lower in a word's low half.
+	Im2col uint8
 }
 
 // mapTypeOfReplace turns an element type of tensormap.replace into the driver's, which has f32.ftz two places later.
@@ -48,7 +50,16 @@ func (*binding) EncodeTensorMap(dst []byte, address uint64, m device.TensorMap) 
 		Swizzle: uint8(min(m.Swizzle, layout.Swizzle128B)), Atomicity: uint8(flag(m.Swizzle == layout.Swizzle128BAtom32B)),
 	}
 	for i := range m.Dims {
-		r.Dims[i], r.Box[i], r.Steps[i] = uint32(m.Dims[i]), uint32(m.Box[i]), uint32(m.ElementStride(i))
+		r.Dims[i], r.Steps[i] = uint32(m.Dims[i]), uint32(m.ElementStride(i))
+	}
+	for i, size := range m.Box {
+		r.Box[i] = uint32(size)
+	}
+	if c := m.Im2col; c != nil {
+		r.Im2col = 1 + uint8(c.Mode)
+		for i, lower := range c.Lower {
+			r.Box[2+i] = uint32(uint16(lower)) | uint32(c.Upper[i])<<16
+		}
 	}
 	for i, stride := range m.Strides {
 		r.Strides[i] = uint64(stride)
@@ -86,15 +97,26 @@ func (r *mapRecord) decode(regions []*allocation) (m device.TensorMap, err error
 			m.Strides = append(m.Strides, int(r.Strides[i-1]))
 		}
 	}
+	if r.Im2col != 0 && len(m.Box) > 2 {
+		c := &device.Im2col{Mode: device.Im2colMode(r.Im2col - 1)}
+		for i, corners := range m.Box[2:] {
+			if i == 0 || c.Mode == device.Im2colAll {
+				c.Lower, c.Upper = append(c.Lower, int(int16(corners))), append(c.Upper, int(int16(corners>>16)))
+			}
+		}
+		m.Box, m.Im2col = m.Box[:2], c
+	}
 	return m, m.Validate()
 }
 
 func (d *decoder) replaceField(x *ptx.TensormapReplace) bool {
 	switch n := x.Value.Value(); {
 	case x.Field == ptx.MapFieldInterleaveLayout && n != 0:
-		return d.refuse("with an interleaved layout")
-	case x.Field == ptx.MapFieldSwizzleMode && n > int64(layout.Swizzle128B), x.Field == ptx.MapFieldSwizzleAtomicity && n > 1:
-		return d.refuse("with this swizzle")
+		return d.refuse("with an interleaved layout, such as NC/8HWC8")
+	case x.Field == ptx.MapFieldSwizzleMode && n > int64(layout.Swizzle128B):
+		return d.refuse("with the swizzle of 96 bytes")
+	case x.Field == ptx.MapFieldSwizzleAtomicity && n > 1:
+		return d.refuse("with a swizzle that moves 64 bytes at a time, or flips 8")
 	}
 	a, value, axis := d.address(x.A, x.Space), d.source(x.Value, x.Type), x.Ord.Value()
 	return d.eachLane(func(w *warp, l int) {

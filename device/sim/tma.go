@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
@@ -32,14 +33,13 @@ type boxOperands struct {
 	tensorMap address
 	coords    []operand
 	fourRows  bool // the coordinates are a column and four rows
+	mode      ptx.LoadMode
+	offsets   []operand // of an im2col load
 }
 
 func (d *decoder) boxOperands(tensorMap ptx.Operand, coords []ptx.Operand, mode ptx.LoadMode) boxOperands {
 	fourRows := mode == ptx.LoadModeGather4 || mode == ptx.LoadModeScatter4
-	if mode != 0 && mode != ptx.LoadModeTile && !fourRows {
-		d.refuse("")
-	}
-	return boxOperands{d.address(tensorMap, 0), d.sources(coords, ptx.S32), fourRows}
+	return boxOperands{tensorMap: d.address(tensorMap, 0), coords: d.sources(coords, ptx.S32), fourRows: fourRows, mode: mode}
 }
 
 // A box is what one TMA copy moves: rows along the innermost dimension, which follow one another in shared memory.
@@ -64,9 +64,13 @@ func (w *warp) tensorMapAt(lane int, o *boxOperands) device.TensorMap {
 		w.note(&v, &p)
 	}
 	m, err := r.decode(w.launch.regions)
-	switch {
+	switch mode, unrolls := im2colModes[o.mode]; {
 	case err != nil:
 		w.fail(lane, InvalidDescriptor, "%v", err)
+	case m.Im2col == nil && unrolls:
+		w.fail(lane, InvalidDescriptor, "the tensor map is for tiled copies; set its Im2col")
+	case m.Im2col != nil && (!unrolls || mode != m.Im2col.Mode):
+		w.fail(lane, InvalidDescriptor, "the tensor map is for %s copies", [...]string{"im2col", "im2col::w", "im2col::w::128"}[m.Im2col.Mode])
 	case o.fourRows && (len(m.Dims) != 2 || m.Box[1] != 1):
 		w.fail(lane, InvalidDescriptor, "the tensor map's box is %v; four-row copies need two dimensions and a box of one row", m.Box)
 	case !o.fourRows && len(m.Dims) != len(o.coords):
@@ -78,7 +82,7 @@ func (w *warp) tensorMapAt(lane int, o *boxOperands) device.TensorMap {
 func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 	b := &box{TensorMap: w.tensorMapAt(lane, o), perChunk: chunkBytes}
 	bits := b.Element.Bits()
-	var corner [maxRank]int
+	var corner point
 	for i, c := range o.coords {
 		if corner[i] = int(int32(w.reg(c)[lane])); corner[i] < 0 && stores {
 			w.fail(lane, Illegal, "coordinate %d is %d; those of a store cannot be negative", i, corner[i])
@@ -88,15 +92,19 @@ func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 		w.fail(lane, Misaligned, "the box starts %g bytes into a row; that must be a multiple of %d", float64(corner[0]*bits)/8, chunkBytes)
 	}
 	if b.Padded {
-		if stores {
-			w.fail(lane, InvalidDescriptor, "the simulator does not model stores of padded %v", b.Element)
+		if stores && bits == 4 {
+			w.fail(lane, InvalidDescriptor, "the tensor map has padded %v, which TMA can only load", b.Element)
 		}
 		b.perChunk = chunkBytes * bits / 8
 	}
 	b.width = b.Box[0] * bits / 8
 	b.pitch = max(b.width/b.perChunk*chunkBytes, b.Swizzle.Bytes())
 	counts, count := [maxRank]int{1: 4}, 4
-	if !o.fourRows {
+	var pixels []point
+	if b.Im2col != nil {
+		pixels = w.pixels(lane, &b.TensorMap, corner, o, stores)
+		count = len(pixels)
+	} else if !o.fourRows {
 		count = 1
 		for i := 1; i < len(b.Dims); i++ {
 			counts[i] = (b.Box[i] + b.ElementStrides[i] - 1) / b.ElementStrides[i]
@@ -111,10 +119,15 @@ func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 	start := b.Buffer.Memory.(mapped).of.address + uint64(b.Buffer.Offset+first*bits/8)
 	for row := range b.rows {
 		address, inside := start, first < end
-		for i, rest := 1, row; i < len(b.Dims); i, rest = i+1, rest/counts[i] {
-			at := corner[i] + rest%counts[i]*b.ElementStrides[i]
-			if o.fourRows {
+		for i, rest := 1, row; i < len(b.Dims); i++ {
+			var at int
+			switch {
+			case pixels != nil:
+				at = pixels[row][i]
+			case o.fourRows:
 				at = corner[1+row]
+			default:
+				at, rest = corner[i]+rest%counts[i]*b.ElementStrides[i], rest/counts[i]
 			}
 			address, inside = address+uint64(at)*uint64(b.Strides[i-1]), inside && at >= 0 && at < b.Dims[i]
 		}
@@ -174,6 +187,7 @@ func (b *box) load(w *warp, lane int, image location) {
 func (d *decoder) loadBox(x *ptx.CpAsyncBulkTensor) bool {
 	operands, ranks := d.boxOperands(x.TensorMap, x.Coords, x.Mode), d.source(x.CtaMask, ptx.B16)
 	to, barrier := d.address(x.Dst, x.DstSpace), d.address(x.Mbar, x.DstSpace)
+	operands.offsets = d.sources(x.Im2col, ptx.U16)
 	paired := x.CTAGroup == ptx.CTAGroup2
 	barrier.cluster = barrier.cluster || paired
 	return d.eachLane(func(w *warp, l int) {
@@ -198,6 +212,15 @@ func (d *decoder) loadBox(x *ptx.CpAsyncBulkTensor) bool {
 	})
 }
 
+// packSixes returns the low six bits of each byte of a chunk, end to end.
+func packSixes(chunk []byte) []byte {
+	packed := make([]byte, 0, chunkBytes)
+	for four := range slices.Chunk(chunk, 4) {
+		packed = append(packed, four[0]&63|four[1]<<6, four[1]&63>>2|four[2]<<4, four[2]&63>>4|four[3]<<2)
+	}
+	return packed
+}
+
 // reducedType returns the type in which a tensor is reduced, or 0 if it cannot be.
 func reducedType(e dtype.Type) ptx.Type {
 	if e.IsInteger() && e.Bits() >= 32 || e == dtype.F16 || e == dtype.BF16 || e == dtype.F32 {
@@ -219,7 +242,11 @@ func (d *decoder) storeBox(operands boxOperands, from address, op ptx.Op) bool {
 		source := image.block.shared[image.address-sharedStart:]
 		v := w.storeLater(l, b.spans, source[:min(len(source), len(b.rows)*b.pitch)], op != 0, func() {
 			b.chunks(w, l, image, func(offset uint32, row, at int) {
-				combine.apply(b.inside(row, at), image.block.shared[offset:][:chunkBytes])
+				chunk := image.block.shared[offset:][:chunkBytes]
+				if b.Padded {
+					chunk = packSixes(chunk)
+				}
+				combine.apply(b.inside(row, at), chunk)
 			})
 		})
 		b.claim(&v, image)

@@ -204,7 +204,7 @@ func TestEveryFormRunsOrIsRefusedByName(t *testing.T) {
 				}
 				switch err := survive(t, s.text(t)); {
 				case errors.Is(err, device.ErrUnsupported) && strings.Contains(err.Error(), "does not model "+v.Mnemonic):
-					if refused[opcode]++; strings.HasSuffix(err.Error(), v.Mnemonic) && !strings.Contains(v.Mnemonic, "im2col") {
+					if refused[opcode]++; strings.HasSuffix(err.Error(), v.Mnemonic) {
 						t.Errorf("%v; it must also say what the feature is", err)
 					}
 				case err != nil && !errors.As(err, new(*sim.Report)) && !errors.Is(err, context.DeadlineExceeded):

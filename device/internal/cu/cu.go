@@ -125,6 +125,11 @@ type API struct {
 
 	CuTensorMapEncodeTiled func(tensorMap unsafe.Pointer, dataType int32, rank uint32, address uint64,
 		dims, strides []uint64, box, elementStrides []uint32, interleave, swizzle, l2Promotion, fill int32) Result
+	CuTensorMapEncodeIm2col func(tensorMap unsafe.Pointer, dataType int32, rank uint32, address uint64, dims, strides []uint64,
+		lower, upper []int32, channels, pixels uint32, elementStrides []uint32, interleave, swizzle, l2Promotion, fill int32) Result
+	// This one came with CUDA 12.8.
+	CuTensorMapEncodeIm2colWide func(tensorMap unsafe.Pointer, dataType int32, rank uint32, address uint64, dims, strides []uint64,
+		lower, upper int32, channels, pixels uint32, elementStrides []uint32, interleave, mode, swizzle, l2Promotion, fill int32) Result `optional:"true"`
 
 	CuStreamCreate    func(stream *uintptr, flags uint32) Result
 	CuStreamDestroy   func(stream uintptr) Result `suffix:"_v2"`

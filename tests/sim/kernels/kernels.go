@@ -51,10 +51,12 @@ type Field struct {
 	Map    *Map
 }
 
-// A Map holds arguments of cuTensorMapEncodeTiled.
+// A Map holds arguments of cuTensorMapEncodeTiled or cuTensorMapEncodeIm2col.
 type Map struct {
 	Type               int
 	Dims, Strides, Box []int
+	ElementStrides     []int
+	Im2col             *device.Im2col
 	Swizzle            layout.Swizzle
 }
 
@@ -128,7 +130,7 @@ func (p Param) arg(buffers map[string]device.Buffer) (device.Arg, error) {
 			kind := nvidia.MapTypes[m.Type]
 			value = device.TensorMap{
 				Buffer: buffers[f.Tensor], Element: kind.Element, FlushDenormals: kind.FlushDenormals, Padded: kind.Padded,
-				Dims: m.Dims, Strides: m.Strides, Box: m.Box, Swizzle: m.Swizzle,
+				Dims: m.Dims, Strides: m.Strides, Box: m.Box, ElementStrides: m.ElementStrides, Swizzle: m.Swizzle, Im2col: m.Im2col,
 			}
 		} else if f.Tensor == "" {
 			data, err := hex.DecodeString(f.Bytes)

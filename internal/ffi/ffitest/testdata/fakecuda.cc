@@ -313,6 +313,25 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuui
   for (unsigned i = 0; i < rank; i++) out += sprintf(out, " [%lu %lu %u %u]", dims[i], i ? strides[i - 1] : 0, box[i], steps[i]);
   OK;
 }
+CUresult cuTensorMapEncodeIm2col(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address, const cuuint64_t *dims,
+                                 const cuuint64_t *strides, const int *lower, const int *upper, cuuint32_t channels, cuuint32_t pixels,
+                                 const cuuint32_t *steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+  cuuint32_t box[5] = {channels, pixels};
+  CUresult result = cuTensorMapEncodeTiled(map, type, rank, address, dims, strides, box, steps, interleave, swizzle, promotion, fill);
+  char *text = (char *)map + 16;
+  sprintf(text + strlen(text), " %d to %d", lower[rank - 3], upper[rank - 3]);
+  return result;
+}
+CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address, const cuuint64_t *dims,
+                                     const cuuint64_t *strides, int lower, int upper, cuuint32_t channels, cuuint32_t pixels,
+                                     const cuuint32_t *steps, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode,
+                                     CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+  int lowers[] = {lower, lower, lower}, uppers[] = {upper, upper, upper};
+  CUresult result = cuTensorMapEncodeIm2col(map, type, rank, address, dims, strides, lowers, uppers, channels, pixels, steps, interleave, swizzle, promotion, fill);
+  strcat((char *)map + 16, mode == CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128 ? " w128" : " w");
+  return result;
+}
 
 // Launches.
 
