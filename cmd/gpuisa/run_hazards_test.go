@@ -68,7 +68,7 @@ func TestRunIgnoresAndSeeds(t *testing.T) {
 	}{
 		{"no-proxy-fence.ptx", "--ignore missing-proxy-fence out:o:16", 0, ""},
 		{"no-proxy-fence.ptx", "--ignore race,missing-fence out:o:16", 0, ""},
-		{"no-proxy-fence.ptx", "--ignore race out:o:16", 1, "--ignore missing-proxy-fence"},
+		{"no-proxy-fence.ptx", "--ignore race out:o:16", 1, "missing fence at"},
 		{"global-increment.ptx", "--ignore global-race --block 64 out:o:4", 0, ""},
 		{"global-increment.ptx", "--seed 77 --grid 2 out:o:4", 1, "the seed is 77"},
 		{"empty.ptx", "--ignore deadlock", 2, `"deadlock" is not a kind of report that can be ignored`},

@@ -185,9 +185,12 @@ func hasRace(events []event) bool {
 	}
 	for x, a := range events {
 		for y := x + 1; y < n; y++ {
-			ordered := base[x][y]
+			// What an access itself acquires does not count: it could as well have come first.
+			before := func(z int) bool { return events[y-1].thread == events[y].thread && (z == y-1 || base[z][y-1]) }
+			ordered := before(x)
 			for z := x + 1; z < y; z++ {
-				ordered = ordered || observed[x][z] && events[z].reads && base[z][y]
+				// One word is coherent, so a read is after all the earlier writes there, and not only the one that it finds.
+				ordered = ordered || a.writes && events[z].reads && events[z].word == a.word && morallyStrong(a, events[z]) && before(z)
 			}
 			if b := events[y]; a.word != "" && a.word == b.word && (a.writes || b.writes) && !ordered && !morallyStrong(a, b) {
 				return true

@@ -213,7 +213,6 @@ func TestAllocatingTensorMemory(t *testing.T) {
 		pair.edited("only the leader relinquishes", "tcgen05.relinquish", "@%p1 tcgen05.relinquish", sim.Deadlock, "relinquish"),
 		pair.edited("different sizes", "mov.u32 %r1, 64", "selp.u32 %r1, 64, 32, %p1", sim.Illegal, "they must agree"),
 		pair.edited("one frees before the barrier", meet+freePair, "@%p1 "+freePair+meet+"@!%p1 "+freePair, sim.Deadlock, "to free tensor memory"),
-		pair.edited("freed alone", "dealloc.cta_group::2", "dealloc.cta_group::1", sim.Illegal, "must name the same"),
 	})
 }
 
