@@ -2,13 +2,15 @@ package sim
 
 import (
 	"hash/crc32"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
 // A bulkQueue holds a thread's bulk stores, which complete by groups.
 type bulkQueue struct {
-	agent agent // of their reads of shared memory; the next is that of their writes
+	// agent is that of lane 0's reads of shared memory. The other lanes' follow, and then their writes.
+	agent agent
 	groups
 	writes  groups // as wait_group counts them without .read
 	pending []func()
@@ -35,7 +37,12 @@ func (g *groups) wait(newest int) bool {
 
 func (w *warp) bulkQueue(lane int) *bulkQueue {
 	if w.bulk[lane] == nil {
-		w.bulk[lane] = &bulkQueue{agent: w.cluster.newAgents(2)}
+		w.bulk[lane] = new(bulkQueue)
+		if i := slices.IndexFunc(w.bulk[:], func(q *bulkQueue) bool { return q != nil && q.agent != 0 }); i >= 0 {
+			w.bulk[lane].agent = w.bulk[i].agent
+		} else {
+			w.bulk[lane].agent = w.cluster.newAgents(2 * warpSize)
+		}
 	}
 	return w.bulk[lane]
 }
@@ -44,7 +51,8 @@ func (w *warp) bulkQueue(lane int) *bulkQueue {
 func (w *warp) storeLater(lane int, spans []span, source []byte, reduces bool, store func()) visit {
 	q, use := w.bulkQueue(lane), w.useGlobal(lane, byBulk, true, spans)
 	q.issued++
-	writes := w.asyncVisit(lane, true, byBulk, q.agent+1, q.issued)
+	writes := w.asyncVisit(lane, true, byBulk, q.agent+warpSize, q.issued)
+	writes.moveTo(lane)
 	if writes.strong = reduces; len(spans) > 0 {
 		sum := crc32.Update(uint32(spans[0].from), crc32.IEEETable, source)
 		writes.contents = uint16(sum ^ sum>>16)
@@ -56,7 +64,9 @@ func (w *warp) storeLater(lane int, spans []span, source []byte, reduces bool, s
 		w.cluster.progress++
 	})
 	q.complete(queueDepth)
-	return w.asyncVisit(lane, false, byBulk, q.agent, q.issued)
+	reads := w.asyncVisit(lane, false, byBulk, q.agent, q.issued)
+	reads.moveTo(lane)
+	return reads
 }
 
 // complete does all but the newest stores.
@@ -95,10 +105,10 @@ func (d *decoder) bulkCopy(x ptx.Instruction) bool {
 			q := w.bulk[l]
 			if q != nil && q.wait(int(x.N.Value())) {
 				q.complete(int(q.issued - q.waited))
-				w.observe(1<<l, q.agent, q.waited)
+				w.observe(1<<l, q.agent+agent(l), q.waited)
 			}
 			if q != nil && !x.Read && q.writes.wait(int(x.N.Value())) {
-				w.observe(1<<l, q.agent+1, q.writes.waited)
+				w.observe(1<<l, q.agent+warpSize+agent(l), q.writes.waited)
 			}
 		})
 	case *ptx.StAsync:

@@ -51,8 +51,10 @@ type globalPage struct {
 	stale    int   // how many of them tidy may be able to drop
 	thorough uint16
 	changed  bool
-	before   []byte                  // what the page held when the launch started, if it has changed and was not all zeros
-	room     [pageLines]globalAccess // for accesses, as long as there is one for each line
+	before   []byte // what the page held when the launch started, if it has changed and was not all zeros
+	// unwritten has a bit for each byte that then held no value. It is nil if all did.
+	unwritten *pageBits
+	room      [pageLines]globalAccess // for accesses, as long as there is one for each line
 }
 
 type line struct {
@@ -148,17 +150,57 @@ func (l *launch) pageData(address uint64) []byte {
 	if data == nil {
 		return nil
 	}
-	page := (*data)[(address-a.address)&^(globalPageBytes-1):]
+	page := (*data)[pageOffset(a, address):]
 	return page[:min(len(page), globalPageBytes)]
 }
 
-var zeroPage [globalPageBytes]byte
+type pageBits [globalPageBytes / 64]uint64
+
+var (
+	zeroPage [globalPageBytes]byte
+	// wholePage stands for every page that nothing had written.
+	wholePage = new(pageBits)
+)
+
+func pageOffset(a *allocation, address uint64) int {
+	return int(address-a.address) &^ (globalPageBytes - 1)
+}
 
 // save keeps what a page holds, before its first change.
 func (p *globalPage) save(l *launch, address uint64) {
 	p.changed = true
-	if data := l.pageData(address); !bytes.Equal(data, zeroPage[:len(data)]) {
+	data, a := l.pageData(address), l.regions[address>>regionShift]
+	if !bytes.Equal(data, zeroPage[:len(data)]) {
 		p.before = slices.Clone(data)
+	}
+	offset := pageOffset(a, address)
+	if a.written.has(offset, len(data)) {
+		return
+	}
+	var unwritten pageBits
+	some := uint64(0)
+	for i, bits := 0, a.written.pages[offset/writtenPageBytes].Load(); bits != nil && i < len(unwritten); i++ {
+		word := bits[offset%writtenPageBytes/64+i].Load()
+		unwritten[i], some = ^word, some|word
+	}
+	if p.unwritten = wholePage; some != 0 {
+		p.unwritten = new(unwritten)
+	}
+}
+
+func (p *globalPage) restore(l *launch, address uint64) {
+	data, a := l.pageData(address), l.regions[address>>regionShift]
+	clear(data[copy(data, p.before):])
+	switch offset := pageOffset(a, address); p.unwritten {
+	case nil:
+	case wholePage:
+		a.written.remove(offset, len(data))
+	default:
+		for i := range data {
+			if p.unwritten[i/64]>>(i%64)&1 != 0 {
+				a.written.remove(offset+i, 1)
+			}
+		}
 	}
 }
 
@@ -170,8 +212,7 @@ func (l *launch) undo() (thorough map[uint64]uint16) {
 	}
 	l.memory.eachPage(func(address uint64, p *globalPage) {
 		if p.changed {
-			data := l.pageData(address)
-			clear(data[copy(data, p.before):])
+			p.restore(l, address)
 		}
 		for i := range p.lines {
 			if p.lines[i].contested() {
@@ -231,7 +272,7 @@ func (p *globalPage) link(ln *line, a *globalAccess) {
 // absorb makes an access stand for a later one of the same instruction too, if it can.
 // Strong ones must keep their order, so they merge only if nothing has come between.
 func (a *globalAccess) absorb(b *globalAccess, latest bool) bool {
-	if a.pc != b.pc || a.agent != b.agent || a.time != b.time || a.cluster != b.cluster || a.from == a.to || a.strong && !latest {
+	if a.pc != b.pc || a.agent != b.agent || a.time != b.time || a.cluster != b.cluster || a.contents != b.contents || a.from == a.to || a.strong && !latest {
 		return false
 	}
 	single := func(x *globalAccess) bool { return x.step == 0 || x.lanes.count() == 1 }
