@@ -59,6 +59,7 @@ func (d *decoder) readModifyWrite(x *ptx.Atom) bool {
 			for i, o := range to {
 				w.reg(o)[l] = old[i]
 			}
+			// Its own acquire comes too late for the atomic itself, which in another order would have found nothing.
 			for i := 0; w.launch.listens && i < len(b); i++ {
 				if returns {
 					w.readFlag(1<<l, p.block, p.address+uint64(i*size), order)

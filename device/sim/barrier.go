@@ -11,7 +11,7 @@ const barrierCount = 16
 func (d *decoder) barrier(x ptx.Instruction) bool {
 	switch x := x.(type) {
 	case *ptx.Bar:
-		return d.blockBarrier(&ptx.Barrier{Action: x.Action, Popc: x.Popc, Op: x.Op, Barrier: x.Barrier, Threads: x.Threads, D: x.D, C: x.C})
+		return d.blockBarrier(&ptx.Barrier{Aligned: true, Action: x.Action, Popc: x.Popc, Op: x.Op, Barrier: x.Barrier, Threads: x.Threads, D: x.D, C: x.C})
 	case *ptx.Barrier:
 		return d.blockBarrier(x)
 	case *ptx.BarWarpSync:
@@ -41,6 +41,7 @@ type barrierRound struct {
 	threads, votes  int
 	done            bool
 	block           *block
+	first           barrierSite
 }
 
 func (r *barrierRound) met() bool { return r.done }
@@ -65,23 +66,33 @@ func (r *barrierRound) settle(b *block) {
 
 // An arrival is where a warp stands with the barriers of its block and its cluster.
 type arrival struct {
-	round   *barrierRound
-	votes   mask
-	cluster [warpSize]*clusterRound // that each lane has arrived at, and not yet waited for
+	round     *barrierRound
+	votes     mask
+	first     barrierSite // of the lanes that wait for the rest of the warp
+	registers *registerRequest
+	pair      *pairCall
+	cluster   [warpSize]*clusterRound // that each lane has arrived at, and not yet waited for
 }
 
 func (d *decoder) blockBarrier(x *ptx.Barrier) bool {
 	id, threads := d.source(x.Barrier, ptx.U32), d.source(x.Threads, ptx.U32)
 	vote, result := d.source(x.C, ptx.Pred), d.dest(x.D)
 	reduces := x.Action == ptx.ActionRed
+	aligned := x.Aligned || d.program.lockstep
 	d.template.meeting = blockBarrier
 	d.emit(func(w *warp, active mask) {
 		lane := active.first()
 		if reduces {
 			w.arrival.votes = w.arrival.votes&^active | w.reg(vote).set()&active
 		}
+		here := barrierSite{w, w.at, lane, aligned, reduces}
+		if active != w.alive && w.arrival.first.warp == nil {
+			w.arrival.first = here
+		}
+		here.checkAligned(w.arrival.first, "lanes of its own warp")
 		if active = w.gather(active, allLanes); active != 0 {
-			w.arrive(active, lane, uint32(w.reg(id)[lane]), uint32(w.reg(threads)[lane]))
+			w.arrival.first.warp = nil
+			w.arrive(active, here, uint32(w.reg(id)[lane]), uint32(w.reg(threads)[lane]))
 		}
 	})
 	if x.Action == ptx.ActionArrive {
@@ -104,18 +115,46 @@ func (d *decoder) blockBarrier(x *ptx.Barrier) bool {
 	})
 }
 
-func (w *warp) arrive(active mask, lane int, id, threads uint32) {
+// A barrierSite is an instruction at which a thread has come to a barrier.
+type barrierSite struct {
+	warp             *warp // nil for none
+	pc               int32
+	lane             int
+	aligned, reduces bool
+}
+
+func (s barrierSite) checkAligned(other barrierSite, who string) {
+	if other.warp != nil && other.pc != s.pc && (s.aligned || other.aligned) {
+		s.disagree(other, DivergentBarrier, "it meets %s that are at another instruction; bar.sync and barrier.sync.aligned need them all at one", who)
+	}
+}
+
+func (s barrierSite) disagree(other barrierSite, fault Fault, format string, args ...any) {
+	r := s.warp.report(s.lane, fault, format, args...)
+	r.Other = new(other.warp.site(other.pc, other.lane))
+	s.warp.launch.raise(r)
+}
+
+func (w *warp) arrive(active mask, here barrierSite, id, threads uint32) {
+	lane := here.lane
 	if id >= barrierCount || threads%warpSize != 0 {
 		w.fail(lane, Illegal, "barrier %d for %d threads; want a barrier below %d and a multiple of %d threads", id, threads, barrierCount, warpSize)
 	}
 	b := w.block
 	if b.barriers[id] == nil {
-		b.barriers[id] = &barrierRound{id: int(id), wanted: int(threads / warpSize), block: b}
+		b.barriers[id] = &barrierRound{id: int(id), wanted: int(threads / warpSize), block: b, first: here}
 		b.barriers[id].times = make([]uint32, w.cluster.agents)
 	}
 	r := b.barriers[id]
 	if wanted := int(threads / warpSize); wanted != 0 && r.wanted != 0 && wanted != r.wanted {
 		w.fail(lane, Illegal, "barrier %d is for %d threads here, and for %d in the warps that wait at it", id, threads, r.wanted*warpSize)
+	}
+	// Warps with different roles meet at a barrier with a count from their own code; that is what the count is for.
+	if threads == 0 && r.wanted == 0 {
+		here.checkAligned(r.first, "warps of the block")
+	}
+	if here.reduces != r.first.reduces {
+		here.disagree(r.first, Illegal, "some warps reduce at barrier %d and others do not; all must, or none", id)
 	}
 	w.release(active, &r.tally)
 	r.arrived++

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"math/rand/v2"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
@@ -40,8 +41,12 @@ type clusterState struct {
 	inquiries   map[*news]*inquiry
 	unions      [4][3]*news // the latest that unite made, each after its parts
 	fences      *proxyFences
-	suspicion   suspicion
-	recursion   int // bytes that recursive calls hold
+
+	random    *rand.Rand // nil if there is no seed
+	shuffled  []*warp
+	calm      bool // the last round made no progress
+	suspicion suspicion
+	recursion int // bytes that recursive calls hold
 
 	// progress counts events that another thread may be waiting for.
 	progress uint64
@@ -68,6 +73,8 @@ type blockState struct {
 	live      int // warps
 	barriers  [barrierCount]*barrierRound
 	mbarriers map[uint32]*mbarrier
+	registers registerPool
+	pairCalls []*pairCall // that wait for the other block, in the even block of a pair
 	// acquiredMaps holds, for the address of a tensor map, the writes that the block has acquired for TMA.
 	acquiredMaps map[uint64]*tally
 	warpgroups   [nvidia.BlockThreads / warpgroupThreads]*warpgroup
@@ -110,7 +117,7 @@ func (l *launch) clusterGrid() device.Dim3 {
 
 // blockID returns %ctaid for a block of a cluster.
 func (l *launch) blockID(cluster int64, rank uint32) [3]int {
-	outer, inner := coordinates(int(cluster), l.clusterGrid()), coordinates(int(rank), l.cluster)
+	outer, inner := coordinates(l.placeInGrid(cluster), l.clusterGrid()), coordinates(int(rank), l.cluster)
 	return [3]int{outer[0]*l.cluster.X + inner[0], outer[1]*l.cluster.Y + inner[1], outer[2]*l.cluster.Z + inner[2]}
 }
 
@@ -119,7 +126,7 @@ var nothingKnown = &clock{}
 
 func (c *cluster) start(index int64) {
 	threads := c.block.Count()
-	c.clusterState = clusterState{index: index, live: len(c.warps), agents: agent(len(c.warps) * warpSize)}
+	c.clusterState = clusterState{index: index, live: len(c.warps), agents: agent(len(c.warps) * warpSize), random: c.dice(index)}
 	c.barrier.threads = threads * len(c.blocks)
 	for _, b := range c.blocks {
 		b.blockState = blockState{id: c.blockID(index, b.rank), live: len(b.warps)}
@@ -163,8 +170,9 @@ const (
 	hopeless = 1 << 14
 )
 
-// run gives the warps turns until all have exited. In an ordered launch it also returns, not done, when they wait for other clusters.
-func (c *cluster) run() (done bool, err error) {
+// run gives the warps turns until all have exited. In an ordered launch it also returns, not done, when they wait for
+// other clusters, or if it yields and a seed so chooses.
+func (c *cluster) run(yields bool) (done bool, err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -181,7 +189,7 @@ func (c *cluster) run() (done bool, err error) {
 			return true, errOvertaken
 		}
 		before, watched, busy := c.progress, c.watching, false
-		for _, w := range c.warps {
+		for _, w := range c.nextRound() {
 			if w.alive == 0 {
 				continue
 			}
@@ -191,12 +199,12 @@ func (c *cluster) run() (done bool, err error) {
 			w.turn()
 			busy = busy || w.budget <= 0
 		}
-		if busy || c.progress != before {
+		if c.calm = c.progress == before; busy || !c.calm {
 			c.idle, c.frozen = 0, false
 		} else if c.rest(); c.frozen && c.watching == watched {
 			return true, c.deadlock()
 		}
-		if c.watching >= patience*len(c.warps) {
+		if c.watching >= patience*len(c.warps) || yields && c.live > 0 && c.jostles() && c.random.IntN(2) == 0 {
 			return false, nil
 		}
 	}

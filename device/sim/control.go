@@ -18,7 +18,7 @@ func (d *decoder) control(x ptx.Instruction) bool {
 	case *ptx.Trap, *ptx.Brkpt:
 		return d.emit(func(w *warp, active mask) { w.fail(active.first(), Trap, "the kernel stopped itself") })
 	case *ptx.Setmaxnreg:
-		return d.collective(ptx.Operand{}, func(*warp, mask) {})
+		return d.setRegisters(x)
 	case *ptx.Nanosleep, *ptx.Pmevent, *ptx.Griddepcontrol:
 		// Time is not modelled, and a launch starts only when the one before it has ended.
 		return true

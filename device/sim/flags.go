@@ -49,8 +49,9 @@ func (d *decoder) relaxed(sem ptx.Sem) bool {
 type flagWord struct {
 	wide *news
 	near map[audience]*news
-	// writer is the thread of the last write. Its further stores carry on what it released.
+	// writer is the thread of the last write, and own what that has released here, which its further stores carry on.
 	writer audience
+	own    [scopeCount]*news
 }
 
 // An audience is a cluster, a block or a thread.
@@ -80,6 +81,7 @@ func (w *warp) flagWords(b *block, address uint64) (words *map[uint64]*flagWord,
 // polls notes a strong read, after which the warp may be waiting for another.
 func (w *warp) polls(global bool) {
 	w.polled(nil)
+	w.jostle()
 	if global {
 		w.cluster.watching++
 	}
@@ -144,7 +146,9 @@ func (w *warp) writeFlag(lane int, b *block, address uint64, o ordering, atomic 
 	released := w.known[lane].rumours().fenced
 	if o.releases {
 		n := w.newRelease(lane, w.known[lane].rumours().heard)
-		released = [scopeCount]*news{n, n, n}
+		for s := o.scope; s < scopeCount; s++ {
+			released[s] = n
+		}
 	}
 	word, writer := (*words)[key], audience{w.cluster.index, int(w.agent) + lane}
 	if word == nil {
@@ -156,10 +160,15 @@ func (w *warp) writeFlag(lane int, b *block, address uint64, o ordering, atomic 
 		}
 		(*words)[key] = word
 	}
-	if !atomic && word.writer != writer {
+	for s := range scopeCount {
+		if word.writer == writer && (!o.releases || s < o.scope) {
+			released[s] = union(released[s], word.own[s])
+		}
+	}
+	if !atomic {
 		*word = flagWord{}
 	}
-	word.writer = writer
+	word.writer, word.own = writer, released
 	for s := o.scope; s <= w.launch.narrowest; s++ {
 		if s == gpuScope {
 			word.wide = union(word.wide, released[s])
@@ -172,8 +181,11 @@ func (w *warp) writeFlag(lane int, b *block, address uint64, o ordering, atomic 
 	}
 }
 
-// endRelease sets a warp's later accesses apart from those that it may just have released.
-func (w *warp) endRelease(o ordering) { w.time += uint32(flag(o.releases)) }
+// endRelease follows a strong write, and sets the warp's later accesses apart from those that it may have released.
+func (w *warp) endRelease(o ordering) {
+	w.time += uint32(flag(o.releases))
+	w.jostle()
+}
 
 func (w *warp) newRelease(lane int, heard *news) *news {
 	n := w.cluster.ledger.newItem(heard, nil)

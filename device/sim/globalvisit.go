@@ -215,7 +215,7 @@ func (v *lineVisit) judge(classes classSet, lane int, own piece) (repeated bool)
 			for from := max(a.from, own.from); from < min(a.to, own.to); {
 				p := a.pieceAt(from, own.to)
 				from = p.to
-				if a.strong && v.strong && v.inScope(a) {
+				if a.strong && v.strong && v.inScope(a, &v.globalAccess) {
 					continue
 				}
 				rest := v.unseen(lane, a, p.lanes)
@@ -223,7 +223,9 @@ func (v *lineVisit) judge(classes classSet, lane int, own piece) (repeated bool)
 					if observed < 0 {
 						observed = v.lastObserved(lane, own)
 					}
-					rest *= mask(flag(i > observed))
+					if i <= observed && v.inScope(a, &v.page.accesses[observed-1]) {
+						rest = 0
+					}
 				}
 				if rest != p.lanes && a.writes {
 					v.checkProxy(lane, suspect{a, p})
@@ -277,7 +279,7 @@ func (v *lineVisit) lastObserved(lane int, own piece) (latest int32) {
 	for _, class := range [...]class{strongRead, strongWrite} {
 		for i := v.line.newest[class]; i > latest; i = v.page.accesses[i-1].next {
 			a := &v.page.accesses[i-1]
-			if !a.observes || a.from > own.from || a.to <= own.from || a.scope != gpuScope && v.line.owner == severalOwners {
+			if !a.observes || a.from > own.from || a.to <= own.from {
 				continue
 			}
 			if p := a.pieceAt(own.from, own.to); p.to == own.to && v.unseen(lane, a, p.lanes) != p.lanes {
@@ -288,8 +290,8 @@ func (v *lineVisit) lastObserved(lane int, own piece) (latest int32) {
 	return latest
 }
 
-func (v *lineVisit) inScope(a *globalAccess) bool {
-	return max(a.scope, v.scope) == gpuScope || a.cluster == v.cluster && v.visit.inScope(&a.access)
+func (v *lineVisit) inScope(a, b *globalAccess) bool {
+	return max(a.scope, b.scope) == gpuScope || a.cluster == b.cluster && v.visit.by.cluster.inScope(&a.access, &b.access)
 }
 
 // storesTheSame reports whether a lane of a visit to global memory stores what is there already.

@@ -18,6 +18,7 @@ import (
 // of %out for this thread of the grid. When it ends it stores %v there.
 type snippet struct {
 	name, target, module, body string
+	directives                 string // of the kernel
 	threads, blocks, cluster   int
 	config                     sim.Config
 	// tensorMap makes the parameter whose generic address is %map.
@@ -46,7 +47,7 @@ func (s snippet) text() string {
 .target %s
 .address_size 64
 %s
-.entry k(.param .u64 in, .param .u64 out, .param .align 64 .b8 map[128]) {
+.entry k(.param .u64 in, .param .u64 out, .param .align 64 .b8 map[128]) %s {
 .shared .align 1024 .b8 smem[16384];
 .reg .b32 %%t, %%b, %%s, %%v, %%r<40>; .reg .b64 %%in, %%out, %%mine, %%map, %%d<8>; .reg .pred %%p<4>; .reg .b16 %%h<2>;
 ld.param.u64 %%in, [in]; ld.param.u64 %%out, [out];
@@ -55,7 +56,7 @@ mad.lo.u32 %%v, %%v, %%b, %%t; mad.wide.u32 %%mine, %%v, 4, %%out; mov.u32 %%v, 
 %s
 %s
 }
-`, s.target, s.module, s.body, store)
+`, s.target, s.module, s.directives, s.body, store)
 }
 
 func (s snippet) launch(ctx context.Context, t *testing.T) ([]int32, error) {

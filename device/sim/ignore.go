@@ -14,6 +14,7 @@ func Ignorable() []Fault {
 		MissingWait,
 		MissingFence,
 		MissingProxyFence,
+		DivergentBarrier,
 		Leak,
 		Undefined,
 	}

@@ -21,6 +21,8 @@ type launch struct {
 	clusters int64
 	// checksGlobal says that races on global memory are looked for. Otherwise only the footprint is kept.
 	checksGlobal bool
+	// shuffles is the order that a seed gives each window of clusters, and a last one that is not full.
+	shuffles [2][]int
 
 	attempt
 }
@@ -56,6 +58,7 @@ func (c *binding) run(ctx context.Context, wantsFootprint bool) (touched footpri
 	l := &launch{program: p, ctx: ctx, grid: c.grid, params: c.params, regions: p.gpu.memory()}
 	l.clusters = int64(l.grid.Count() / p.cluster.Count())
 	l.checksGlobal = !p.ignores(GlobalRace)
+	l.shuffleGrid()
 	if l.run(); wantsFootprint {
 		touched = l.footprint()
 	}
@@ -128,7 +131,7 @@ func (l *launch) runOnAllCores() {
 			c := l.newCluster()
 			for index, ok := l.take(); ok; index, ok = l.take() {
 				c.start(index)
-				_, err := c.run()
+				_, err := c.run(false)
 				l.finish(c, err)
 			}
 		})
@@ -136,12 +139,17 @@ func (l *launch) runOnAllCores() {
 	workers.Wait()
 }
 
+// room returns how many clusters can wait for one another.
+func (p *program) room() int {
+	return max(min(residentWarps/(p.warpsPerBlock()*p.cluster.Count()), int(4*maxRegisterBytes/p.registerBytes())), 1)
+}
+
 // runInOrder runs one cluster after another, which makes global atomics repeatable.
 // While those that have started only poll global memory, it starts more.
 func (l *launch) runInOrder() {
 	var resident []*cluster
 	var spare *cluster
-	room := max(min(residentWarps/(l.warpsPerBlock()*l.cluster.Count()), int(4*maxRegisterBytes/l.registerBytes())), 1)
+	room := l.room()
 	for {
 		admitted := false
 		if len(resident) < room {
@@ -160,7 +168,7 @@ func (l *launch) runInOrder() {
 		stuck, waiting := !admitted, resident[:0]
 		for _, c := range resident {
 			before := c.progress
-			done, err := c.run()
+			done, err := c.run(l.ordered && len(resident) <= interleaved)
 			if done {
 				l.finish(c, err)
 				spare = c

@@ -141,7 +141,6 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 		p.sharedVariables = append(p.sharedVariables, variable{"dynamic shared memory", span{uint64(sharedEnd), uint64(sharedEnd + p.dynamicBytes)}})
 	}
 	p.sharedBytes = sharedEnd - sharedStart + p.dynamicBytes
-	p.tracked = p.sharedBytes > 0
 	for _, limit := range []struct {
 		what       string
 		used, most int

@@ -36,14 +36,14 @@ type program struct {
 	dynamicBytes    int
 	reserved        bool // it uses the system's part of shared memory too
 
-	tracked bool // it has shared or tensor memory, so the order of accesses matters
 	// lockstep says that the lanes of a warp need no barrier between them, as before sm_70.
 	lockstep bool
 	ordered  bool // its clusters can see one another, so they run in order
 	// listens says that it uses what some strong read finds, so releases must be followed.
-	listens      bool
-	narrowest    scope // of its strong accesses and fences
-	tensorFences bool  // it has tcgen05.fence, which makes even a .relaxed mbarrier order the tensor core's work
+	listens        bool
+	startRegisters int   // of each thread, if setmaxnreg has an effect
+	narrowest      scope // of its strong accesses and fences
+	tensorFences   bool  // it has tcgen05.fence, which makes even a .relaxed mbarrier order the tensor core's work
 }
 
 type parameter struct {

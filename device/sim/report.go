@@ -30,6 +30,8 @@ const (
 	GlobalRace Fault = "global race"
 	// Undefined is a value that nothing wrote, where it reaches global memory, an address or a branch.
 	Undefined Fault = "undefined value"
+	// DivergentBarrier is threads that meet at an aligned barrier from different instructions.
+	DivergentBarrier Fault = "divergent barrier"
 	// InvalidDescriptor is a bad shared-memory descriptor, instruction descriptor or tensor map.
 	InvalidDescriptor Fault = "invalid descriptor"
 	// Leak is tensor memory that is still allocated when its block exits.

@@ -102,7 +102,9 @@ func warpValue(o ptx.Operand) func(w *warp) int {
 		{[4]ptx.Operand{ptx.NctaidX, ptx.NctaidY, ptx.NctaidZ, ptx.NctaidW},
 			func(w *warp) [3]int { return extents(w.launch.grid) }},
 		{[4]ptx.Operand{ptx.ClusteridX, ptx.ClusteridY, ptx.ClusteridZ, ptx.ClusteridW},
-			func(w *warp) [3]int { return coordinates(int(w.cluster.index), w.launch.clusterGrid()) }},
+			func(w *warp) [3]int {
+				return coordinates(w.launch.placeInGrid(w.cluster.index), w.launch.clusterGrid())
+			}},
 		{[4]ptx.Operand{ptx.NclusteridX, ptx.NclusteridY, ptx.NclusteridZ, ptx.NclusteridW},
 			func(w *warp) [3]int { return extents(w.launch.clusterGrid()) }},
 		{[4]ptx.Operand{ptx.ClusterCtaidX, ptx.ClusterCtaidY, ptx.ClusterCtaidZ, ptx.ClusterCtaidW},

@@ -16,6 +16,7 @@ type tensorMemory struct {
 	shadow       shadow // with a word for each band of each column
 	allocations  []columns
 	relinquished bool
+	latest       columns // that the block allocated
 }
 
 // bandLanes is the least number of lanes that an instruction touches in a column.
@@ -67,7 +68,7 @@ func (b *block) tensorMemory() *tensorMemory {
 func (t *tensorMemory) reset() {
 	if t != nil {
 		t.shadow.reset(layout.TensorLanes / bandLanes * layout.TensorColumns * cellBytes)
-		t.allocations, t.relinquished = nil, false
+		t.allocations, t.relinquished, t.latest = nil, false, columns{}
 	}
 }
 
@@ -126,6 +127,7 @@ func (d *decoder) tensorMemory(x ptx.Instruction) bool {
 	case *ptx.Tcgen05Dealloc:
 		return d.freeColumns(x)
 	case *ptx.Tcgen05RelinquishAllocPermit:
+		d.meetPeer(x.CTAGroup, "relinquish its permit", d.constant(0))
 		return d.aligned(func(w *warp) { w.block.tensorMemory().relinquished = true })
 	case *ptx.Tcgen05Ld:
 		d.moveTensor(d.dests(x.D), x.A, x.Shape, x.SplitOffset, x.Pack, false)
@@ -166,14 +168,21 @@ func (v vacancy) String() string { return fmt.Sprintf("%d free columns of tensor
 
 func (d *decoder) allocateColumns(x *ptx.Tcgen05Alloc) bool {
 	to, count := d.address(x.Dst, x.Space), d.source(x.Columns, ptx.U32)
+	d.meetPeer(x.CTAGroup, "allocate tensor memory", count)
 	d.aligned(func(w *warp) {
-		w.group(0, x.CTAGroup)
-		if n := w.uniform(count, 32, "the number of columns"); n < leastColumns || n > layout.TensorColumns || bits.OnesCount64(n) != 1 {
+		t, n := w.block.tensorMemory(), w.uniform(count, 32, "the number of columns")
+		if n < leastColumns || n > layout.TensorColumns || bits.OnesCount64(n) != 1 {
 			w.fail(0, Illegal, "it asks for %d columns; want a power of two from %d to %d", n, leastColumns, layout.TensorColumns)
 		}
-		if w.block.tensorMemory().relinquished {
+		if t.relinquished {
 			w.fail(0, Illegal, "the block has given up its permit to allocate")
 		}
+		if t.latest.count != 0 && int(n) > t.latest.count {
+			r := w.report(0, Illegal, "it asks for %d columns after %d; no allocation of a block may be larger than an earlier one", n, t.latest.count)
+			r.Other = new(t.latest.site)
+			panic(r)
+		}
+		t.latest = columns{count: int(n), site: w.site(w.at, 0)}
 	})
 	// A block has its multiprocessor to itself, so only its own dealloc can end this wait.
 	return d.emit(func(w *warp, active mask) {
@@ -199,10 +208,11 @@ func (d *decoder) allocateColumns(x *ptx.Tcgen05Alloc) bool {
 
 func (d *decoder) freeColumns(x *ptx.Tcgen05Dealloc) bool {
 	address, count := d.source(x.A, ptx.U32), d.source(x.Columns, ptx.U32)
+	d.meetPeer(x.CTAGroup, "free tensor memory", count)
 	return d.aligned(func(w *warp) {
 		t, first, n := w.block.tensorMemory(), int(w.uniform(address, 32, "the address")), int(w.uniform(count, 32, "the number of columns"))
-		i := slices.IndexFunc(t.allocations, func(a columns) bool { return a.first <= first && first+n <= a.first+a.count })
-		if i < 0 || n == 0 || n%leastColumns != 0 || first%leastColumns != 0 {
+		i := slices.IndexFunc(t.allocations, func(a columns) bool { return a.first == first && a.count == n })
+		if i < 0 {
 			w.fail(0, Illegal, "%d columns at address %#x are not what a tcgen05.alloc gave", n, first)
 		}
 		// Kernels free columns whose loads they have issued and used but never waited for.
@@ -212,9 +222,7 @@ func (d *decoder) freeColumns(x *ptx.Tcgen05Dealloc) bool {
 		for band := range layout.TensorLanes / bandLanes {
 			t.shadow.forget(uint32(band*layout.TensorColumns+first)*cellBytes, uint32(n)*cellBytes)
 		}
-		a := t.allocations[i]
-		rest := []columns{{a.first, first - a.first, a.site}, {first + n, a.first + a.count - first - n, a.site}}
-		t.allocations = slices.Replace(t.allocations, i, i+1, slices.DeleteFunc(rest, func(a columns) bool { return a.count == 0 })...)
+		t.allocations = slices.Delete(t.allocations, i, i+1)
 		w.cluster.progress++
 	})
 }

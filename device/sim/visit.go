@@ -76,7 +76,7 @@ func (w *warp) unseen(lane uint8, a *access) mask {
 
 // unordered returns the lanes of an earlier access that do not happen before the visit.
 func (v *visit) unordered(a *access) mask {
-	if a.agent == v.seen.agent && a.time == v.seen.time && a.lanes == v.seen.lanes || a.strong && v.strong && v.inScope(a) {
+	if a.agent == v.seen.agent && a.time == v.seen.time && a.lanes == v.seen.lanes || a.strong && v.strong && v.by.cluster.inScope(a, &v.access) {
 		return 0
 	}
 	if a.unit&v.excused != 0 || a.agent == v.follows && v.follows != 0 {
@@ -98,9 +98,9 @@ func (v *visit) unordered(a *access) mask {
 	return rest
 }
 
-// inScope reports whether a strong access in the same cluster and the visit are in each other's scope.
-func (v *visit) inScope(a *access) bool {
-	return max(a.scope, v.scope) != blockScope || v.by.cluster.warps[a.warp].block == v.by.block
+// inScope reports whether two strong accesses of the cluster are in each other's scope.
+func (c *cluster) inScope(a, b *access) bool {
+	return max(a.scope, b.scope) != blockScope || c.warps[a.warp].block == c.warps[b.warp].block
 }
 
 // touch checks and records the visit on a range of bytes.

@@ -159,7 +159,7 @@ const turnLength = 512
 
 // turn runs the warp until it ends, blocks, polls in vain or has had its share.
 func (w *warp) turn() {
-	w.budget = turnLength
+	w.budget = w.cluster.turnBudget()
 	for i := range w.paths {
 		w.paths[i].spin.active = false
 	}

@@ -126,7 +126,7 @@ func TestDeletingANeededStatementIsReported(t *testing.T) {
 		{"triton_sm100_tcgen05_e4m3_tma", "tcgen05.dealloc", every, sim.Leak},
 		{"triton_sm100_tcgen05_e4m3_tma", "tcgen05.wait::st", every, sim.MissingWait},
 		{"triton_sm100_tcgen05_e4m3_tma", "mbarrier.try_wait", 4, sim.MissingWait},
-		{"cute_sm100_tcgen05_f16_pair", "mbarrier.try_wait", every, sim.MissingWait},
+		{"cute_sm100_tcgen05_f16_pair", "mbarrier.try_wait", every, sim.Race},
 		{"cute_sm100_tcgen05_f16_pair", "tcgen05.commit", every, sim.Deadlock},
 		{"cute_sm100_tcgen05_f16_pair", "tcgen05.dealloc", every, sim.Leak},
 		{"cutlass_sm100_nvfp4_pair", "tcgen05.wait::ld", every, sim.MissingWait},
