@@ -115,7 +115,7 @@ func TestRunOnTheSimulator(t *testing.T) {
 		{"k.ptx --kernel echo --block 2 null null", 1, ".reqntid demands", nil},
 		{"wrong.ptx", 1, "wrong.ptx:11:", nil},
 		{"empty", 1, "this file is empty", nil},
-		{"cubin", 1, "a cubin cannot be run", nil},
+		{"cubin --device sim", 1, "cannot run a cubin, but it can run its PTX", nil},
 
 		{"", 2, "missing FILE", nil},
 		{scale + "inout:y out:./y:16 f32:2", 2, "two buffers would be written to ./y", nil},

@@ -76,6 +76,11 @@ func (b *writtenBytes) remove(offset, size int) {
 	b.all.Store(false)
 	for end := offset + size; offset < end; {
 		page := &b.pages[offset/writtenPageBytes]
+		if page.Load() == nil || offset%writtenPageBytes == 0 && end >= min(offset+writtenPageBytes, b.size) {
+			page.Store(nil)
+			offset += writtenPageBytes - offset%writtenPageBytes
+			continue
+		}
 		word, bits, n := wordAt(offset, end)
 		if page.Load() == fullPage {
 			own := new(writtenPage)
@@ -84,9 +89,7 @@ func (b *writtenBytes) remove(offset, size int) {
 			}
 			page.Store(own)
 		}
-		if p := page.Load(); p != nil {
-			p[word].And(^bits)
-		}
+		page.Load()[word].And(^bits)
 		offset += n
 	}
 }
