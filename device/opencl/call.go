@@ -3,6 +3,7 @@ package opencl
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/gpuisa/gpuisa/device"
@@ -45,7 +46,7 @@ func (c *call) setArguments(args []device.Arg) error {
 	p := c.program
 	local := p.about.SharedBytes
 	for i, arg := range args {
-		size, value, err := c.encode(p.parameters[i].Kind, arg)
+		size, value, err := c.encode(p.parameters[i], arg)
 		if err == nil {
 			err = check("passing it", p.api.ClSetKernelArg(c.kernel, uint32(i), uintptr(size), value))
 		}
@@ -63,16 +64,21 @@ func (c *call) setArguments(args []device.Arg) error {
 }
 
 // encode returns an argument as clSetKernelArg takes it.
-func (c *call) encode(kind shader.ParameterKind, arg device.Arg) (size int, value unsafe.Pointer, err error) {
+func (c *call) encode(to shader.Parameter, arg device.Arg) (size int, value unsafe.Pointer, err error) {
 	scalar, most := driver.ScalarOf(arg), c.program.info.SharedBytes
 	switch {
-	case kind == shader.Global:
+	case to.Kind == shader.Global:
 		handle, err := c.memoryObject(arg.(device.Buffer))
 		return int(unsafe.Sizeof(handle)), unsafe.Pointer(&handle), err
 	case scalar == nil:
 		return 0, nil, errors.New("it must be a scalar")
-	case kind == shader.ByValue:
-		return len(scalar), unsafe.Pointer(&scalar[0]), nil
+	case to.Kind == shader.ByValue:
+		// A driver need not check a struct's size, and would read on past the argument.
+		if len(scalar) < to.Layout.End || len(scalar) > to.Layout.Size {
+			return 0, nil, fmt.Errorf("it has %d bytes, and must have %d", len(scalar), to.Layout.Size)
+		}
+		padded := append(slices.Clip(scalar), make([]byte, to.Layout.Size-len(scalar))...)
+		return len(padded), unsafe.Pointer(&padded[0]), nil
 	}
 	if size = littleEndian(scalar); size < 1 || size > most {
 		return 0, nil, fmt.Errorf("it must be the size of the local memory to point to, from 1 to %d", most)

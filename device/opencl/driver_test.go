@@ -202,3 +202,50 @@ func TestSlicesAndLocalMemory(t *testing.T) {
 	most := device.U32(uint32(d.Info().SharedBytes))
 	judge.WantError(t, device.Run(t.Context(), d, k, one, whole, whole, most, most), "bytes of local memory")
 }
+
+func TestVectorsAndStructsMustHaveTheirSize(t *testing.T) {
+	d := altered(t, opencl.Options{})
+	program, err := d.Load(judge.Assemble(t, `OpCapability Addresses
+OpCapability Kernel
+OpCapability Int8
+OpMemoryModel Physical64 OpenCL
+OpEntryPoint Kernel %main "sum"
+OpDecorate %pointer FuncParamAttr ByVal
+%void = OpTypeVoid
+%u8 = OpTypeInt 8 0
+%u32 = OpTypeInt 32 0
+%three = OpTypeVector %u32 3
+%struct = OpTypeStruct %u8 %u32 %u8
+%byValue = OpTypePointer Function %struct
+%global = OpTypePointer CrossWorkgroup %u32
+%signature = OpTypeFunction %void %global %three %byValue
+%main = OpFunction %void None %signature
+%out = OpFunctionParameter %global
+%vector = OpFunctionParameter %three
+%pointer = OpFunctionParameter %byValue
+%entry = OpLabel
+%members = OpLoad %struct %pointer
+%byte = OpCompositeExtract %u8 %members 2
+%a = OpUConvert %u32 %byte
+%b = OpCompositeExtract %u32 %vector 2
+%sum = OpIAdd %u32 %a %b
+OpStore %out %sum
+OpReturn
+OpFunctionEnd`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	out := devicetest.Output[uint32](t, d, 1)
+	run := func(vector, members device.Arg) error {
+		return program.Launch(t.Context(), device.Launch{Grid: device.Dim3{X: 1}, Args: []device.Arg{out, vector, members}})
+	}
+	three := device.Value[uint32](1, 2, 30)
+	for _, err := range []error{run(three, device.Scalar{8: 4}), run(device.Value[uint32](1, 2, 30, 0), device.Value[uint32](0, 0, 4))} {
+		if got := devicetest.Download[uint32](t, out)[0]; err != nil || got != 34 {
+			t.Errorf("got %d, %v", got, err)
+		}
+	}
+	judge.WantError(t, run(three, device.Scalar{7: 0}), "argument 3 of sum: it has 8 bytes, and must have 12")
+	judge.WantError(t, run(three, device.Scalar{15: 0}), "it has 16 bytes, and must have 12")
+	judge.WantError(t, run(device.Value[uint64](1, 2), three), "argument 2 has numbers of 8 bytes")
+}

@@ -53,6 +53,8 @@ func describe(q querier, softwareDPAS bool) offer {
 	if len(o.info.SubgroupSizes) > 0 {
 		o.info.SubgroupSize = slices.Min(o.info.SubgroupSizes)
 	}
+	// pocl takes every size, and lists a 0 among them.
+	o.info.SubgroupSizes = slices.DeleteFunc(o.info.SubgroupSizes, func(size int) bool { return size == 0 })
 	add := func(f device.Feature, c spirv.Capability) {
 		if o.capabilities[c] {
 			o.info.Features = append(o.info.Features, f)

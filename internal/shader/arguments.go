@@ -185,6 +185,9 @@ type Parameter struct {
 	Kind   ParameterKind
 	Size   int
 	Number Number
+	// Width is the size of a vector's numbers, and Layout that of anything that is passed by value.
+	Width  int
+	Layout Layout
 }
 
 // Parameters returns an OpenCL kernel's parameters.
@@ -196,17 +199,22 @@ func (m *Module) Parameters() ([]Parameter, error) {
 		}
 	}
 	parameters := make([]Parameter, len(types))
+	layouts := m.layouts()
 	for i, id := range types {
-		parameters[i].Number = m.number(id)
+		parameters[i].Number, parameters[i].Layout = m.number(id), layouts[id]
 		switch t := m.types[id].(type) {
 		case *spirv.OpTypeInt, *spirv.OpTypeFloat:
 			parameters[i].Size = m.sizes[id]
+		case *spirv.OpTypeVector:
+			parameters[i].Width = m.units[id]
 		case *spirv.OpTypePointer:
 			switch t.StorageClass {
 			case spirv.StorageClassCrossWorkgroup, spirv.StorageClassUniformConstant:
 				parameters[i].Kind = Global
 			case spirv.StorageClassWorkgroup:
 				parameters[i].Kind = Local
+			case spirv.StorageClassFunction:
+				parameters[i].Layout = layouts[t.TypeOperand]
 			}
 		case nil:
 			return nil, fmt.Errorf("%w: parameter %d of %s must be a pointer, a number, a vector or a struct", device.ErrUnsupported, i+1, m.Entry.Name)

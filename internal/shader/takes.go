@@ -24,7 +24,9 @@ func (p Parameter) Takes() driver.Parameter {
 	case Local:
 		return driver.Parameter{Name: "a local pointer", Shape: driver.Shape{Class: driver.Integer | driver.Bits}}
 	}
-	return p.Number.takes("parameter", p.Size)
+	takes := p.Number.takes("parameter", p.Size)
+	takes.Width = max(takes.Width, p.Width)
+	return takes
 }
 
 func (n Number) takes(what string, size int) driver.Parameter {
