@@ -19,11 +19,12 @@ import (
 
 // runFlags are the flags of gpuisa run.
 type runFlags struct {
-	kernel    device.Kernel // all but its code
-	grid      device.Dim3
-	device    *string
-	checks    checkFlags
-	assembler func() (spvasm.AssembleOptions, error)
+	kernel      device.Kernel // all but its code
+	grid        device.Dim3
+	device      *string
+	cooperative bool
+	checks      checkFlags
+	assembler   func() (spvasm.AssembleOptions, error)
 }
 
 func newRunCommand() *cobra.Command {
@@ -60,6 +61,7 @@ No file is written unless the kernel runs to its end.`,
 	flags.Var((*extent)(&f.kernel.Block), "block", "the threads of each block (default: what the kernel fixes, or 1)")
 	flags.Var((*extent)(&f.kernel.Cluster), "cluster", "the blocks of each PTX cluster, unless the kernel fixes them")
 	flags.IntVar(&f.kernel.SharedBytes, "shared", 0, "the `BYTES` of dynamic shared memory for each PTX block")
+	flags.BoolVar(&f.cooperative, "cooperative", false, "run all the blocks of a PTX kernel at once, as grid.sync() needs")
 	f.checks.add(cmd)
 	// It comes with --target-env, but a device takes only what the built-in grammar can check.
 	cobra.CheckErr(flags.MarkHidden("overlay"))
@@ -155,7 +157,7 @@ func (f *runFlags) launch(cmd *cobra.Command, d device.Device, name string, args
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	launch := device.Launch{Grid: f.grid.Filled()}
+	launch := device.Launch{Grid: f.grid.Filled(), Cooperative: f.cooperative}
 	if launch.Args, err = args.upload(d); err != nil {
 		return err
 	}

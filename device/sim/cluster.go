@@ -37,14 +37,15 @@ type clusterState struct {
 	global  globalHazards
 	ticks   uint64 // stands in for the clocks
 
-	sharedFlags map[uint64]*flagWord
-	inquiries   map[*news]*inquiry
-	unions      [4][3]*news // the latest that unite made, each after its parts
-	fences      *proxyFences
+	sharedFlags    map[uint64]*flagWord
+	inquiries      map[*news]*inquiry
+	unions         [4][3]*news // the latest that unite made, each after its parts
+	fences         *proxyFences
+	earlierKernels agent // stands for the prerequisites of a dependent launch
 
 	random    *rand.Rand // nil if there is no seed
 	shuffled  []*warp
-	calm      bool // the last round made no progress
+	calm      int // rounds since the last progress
 	suspicion suspicion
 	recursion int // bytes that recursive calls hold
 
@@ -73,6 +74,7 @@ type blockState struct {
 	live      int // warps
 	barriers  [barrierCount]*barrierRound
 	mbarriers map[uint32]*mbarrier
+	signalled bool // it has executed griddepcontrol.launch_dependents
 	registers registerPool
 	pairCalls []*pairCall // that wait for the other block, in the even block of a pair
 	// acquiredMaps holds, for the address of a tensor map, the writes that the block has acquired for TMA.
@@ -199,7 +201,7 @@ func (c *cluster) run(yields bool) (done bool, err error) {
 			w.turn()
 			busy = busy || w.budget <= 0
 		}
-		if c.calm = c.progress == before; busy || !c.calm {
+		if c.calm = (c.calm + 1) * int(flag(c.progress == before)); busy || c.calm == 0 {
 			c.idle, c.frozen = 0, false
 		} else if c.rest(); c.frozen && c.watching == watched {
 			return true, c.deadlock()

@@ -19,8 +19,10 @@ func (d *decoder) control(x ptx.Instruction) bool {
 		return d.emit(func(w *warp, active mask) { w.fail(active.first(), Trap, "the kernel stopped itself") })
 	case *ptx.Setmaxnreg:
 		return d.setRegisters(x)
-	case *ptx.Nanosleep, *ptx.Pmevent, *ptx.Griddepcontrol:
-		// Time is not modelled, and a launch starts only when the one before it has ended.
+	case *ptx.Griddepcontrol:
+		return d.gridDependency(x)
+	case *ptx.Nanosleep, *ptx.Pmevent:
+		// Time is not modelled.
 		return true
 	case *ptx.ClusterlaunchcontrolTryCancel:
 		return d.tryCancel(x)

@@ -13,7 +13,7 @@ type footprint struct{ read, written []span }
 
 // footprint returns what a launch that has ended touched. Its cost grows with the pages of memory among that.
 func (l *launch) footprint() (f footprint) {
-	l.memory.eachPage(func(address uint64, p *globalPage) {
+	l.eachUserPage(func(address uint64, p *globalPage) {
 		for i := range p.lines {
 			line := address + uint64(i)*lineBytes
 			f.read, f.written = p.lines[i].read.appendTo(f.read, line), p.lines[i].written.appendTo(f.written, line)

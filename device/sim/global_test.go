@@ -87,7 +87,7 @@ func TestGlobalMemory(t *testing.T) {
 		constant.edited("and after this one did", "5;", "5; bar.sync 0; ld.global.nc.u32 %v, [%in];", sim.GlobalRace, "non-coherent"),
 		{name: "all store one value", threads: 96, blocks: 40, body: `st.global.u32 [%in+4], 9; ld.global.u32 %v, [%in+4];`, want: always(9)},
 		{name: "one block stores another", threads: 96, blocks: 40, body: `setp.eq.u32 %p1, %b, 33; selp.u32 %r0, 8, 9, %p1; st.global.u32 [%in+4], %r0;`,
-			fault: sim.GlobalRace, says: "block (33,0,0), thread (0,0,0): writes global address 0x6400000004 (byte 4 of in)"},
+			fault: sim.GlobalRace, says: "(byte 4 of in), which another block writes"},
 		{name: "lanes store different values", threads: 32, body: `st.global.u32 [%in], %t;`, fault: sim.GlobalRace, says: "thread (1,0,0)"},
 		{name: "blocks share a word but no byte", threads: 1, blocks: 8, words: 2, want: func(i int) int { return 0x03020100 + i*0x04040404 },
 			body: `mad.wide.u32 %d0, %b, 1, %out; st.global.u8 [%d0], %b;`},

@@ -65,6 +65,9 @@ func (v *visit) touchGlobal(s span, step uint64) {
 			w.checkGlobal(int(v.lane), s, v.writes)
 		}
 	}
+	if w.launch.prerequisites != nil {
+		v.checkEarly(s, step)
+	}
 	origin := s.from - uint64(v.lanes.first())*step
 	for s.from < s.to {
 		end := min(s.to, s.from|(globalPageBytes-1)+1)

@@ -20,6 +20,7 @@ type snippet struct {
 	name, target, module, body string
 	directives                 string // of the kernel
 	threads, blocks, cluster   int
+	cooperative                bool
 	config                     sim.Config
 	// tensorMap makes the parameter whose generic address is %map.
 	tensorMap func(in, out device.Buffer) device.TensorMap
@@ -71,7 +72,10 @@ func (s snippet) launch(ctx context.Context, t *testing.T) ([]int32, error) {
 		tensorMap = s.tensorMap(in, out)
 	}
 	kernel := device.Kernel{Code: []byte(s.text()), Block: device.Dim3{X: s.threads}, Cluster: device.Dim3{X: s.cluster}}
-	err := device.Run(ctx, d, kernel, device.Dim3{X: max(s.blocks, s.cluster, 1)}, in, out, tensorMap)
+	program, err := d.Load(kernel)
+	if err == nil {
+		err = program.Launch(ctx, device.Launch{Grid: device.Dim3{X: max(s.blocks, s.cluster, 1)}, Args: []device.Arg{in, out, tensorMap}, Cooperative: s.cooperative})
+	}
 	return devicetest.Download[int32](t, out), err
 }
 

@@ -14,11 +14,14 @@ import (
 // A launch is one run of a program.
 type launch struct {
 	*program
-	ctx      context.Context
-	grid     device.Dim3
-	params   []byte
-	regions  []*allocation
-	clusters int64
+	ctx         context.Context
+	grid        device.Dim3
+	params      []byte
+	regions     []*allocation
+	clusters    int64
+	cooperative bool
+	// prerequisites are the kernels that may still be running, if the launch is dependent.
+	prerequisites []prerequisite
 	// checksGlobal says that races on global memory are looked for. Otherwise only the footprint is kept.
 	checksGlobal bool
 	// shuffles is the order that a seed gives each window of clusters, and a last one that is not full.
@@ -41,10 +44,12 @@ type attempt struct {
 	sharedLedger ledger
 
 	printedBytes atomic.Int64
+	heldBack     atomic.Bool // a block waited for its prerequisites before it let a dependent launch start
 
-	mu      sync.Mutex
-	err     error
-	printed []printed
+	mu         sync.Mutex
+	err        error
+	printed    []printed
+	handedOver []*news // what fences released before griddepcontrol.launch_dependents
 }
 
 type printed struct {
@@ -52,17 +57,24 @@ type printed struct {
 	text    []byte
 }
 
-// run runs a call, and returns what it touched if that is wanted.
-func (c *binding) run(ctx context.Context, wantsFootprint bool) (touched footprint, err error) {
+// run runs a call that is first in a queue, and returns what it touched if that is wanted.
+func (c *binding) run(ctx context.Context, q *queue) (touched footprint, err error) {
 	p := c.program
 	l := &launch{program: p, ctx: ctx, grid: c.grid, params: c.params, regions: p.gpu.memory()}
 	l.clusters = int64(l.grid.Count() / p.cluster.Count())
 	l.checksGlobal = !p.ignores(GlobalRace)
+	l.cooperative, l.prerequisites, q.prerequisites = c.cooperative, q.prerequisites, nil
 	l.shuffleGrid()
+	l.clearWorkspace()
+	wantsFootprint := p.gpu.hasRivals(q)
 	if l.run(); wantsFootprint {
 		touched = l.footprint()
 	}
+	if q.nextIsDependent() {
+		q.prerequisites = l.forDependent()
+	}
 	if r, ok := errors.AsType[*Report](l.err); ok {
+		l.explainTrap(r)
 		r.Fault, r.Kind, r.Seed = r.Fault.broad(), r.Fault, p.gpu.config.Seed
 	}
 	slices.SortFunc(l.printed, func(a, b printed) int { return int(a.cluster - b.cluster) })
@@ -107,7 +119,10 @@ func (l *launch) take() (index int64, ok bool) {
 
 // finish records how a cluster ended. The lowest cluster's error wins, whichever came first.
 func (l *launch) finish(c *cluster, err error) {
-	if err = c.suspicion.verdict(err); err == nil && len(c.output) == 0 {
+	if !errors.Is(err, crossed{}) {
+		err = c.suspicion.verdict(err)
+	}
+	if err == nil && len(c.output) == 0 {
 		return
 	}
 	l.mu.Lock()
@@ -140,8 +155,11 @@ func (l *launch) runOnAllCores() {
 }
 
 // room returns how many clusters can wait for one another.
-func (p *program) room() int {
-	return max(min(residentWarps/(p.warpsPerBlock()*p.cluster.Count()), int(4*maxRegisterBytes/p.registerBytes())), 1)
+func (l *launch) room() int {
+	if l.cooperative {
+		return int(l.clusters)
+	}
+	return max(min(residentWarps/(l.warpsPerBlock()*l.cluster.Count()), int(4*maxRegisterBytes/l.registerBytes())), 1)
 }
 
 // runInOrder runs one cluster after another, which makes global atomics repeatable.
@@ -152,9 +170,11 @@ func (l *launch) runInOrder() {
 	room := l.room()
 	for {
 		admitted := false
-		if len(resident) < room {
+		// The blocks of a cooperative launch all start at once, which spares the first ones from polling for each of the rest.
+		for more := true; more && len(resident) < room; {
 			var index int64
-			if index, admitted = l.take(); admitted {
+			if index, more = l.take(); more {
+				admitted, more = true, l.cooperative
 				if spare == nil {
 					spare = l.newCluster()
 				}

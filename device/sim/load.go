@@ -41,9 +41,10 @@ type program struct {
 	ordered  bool // its clusters can see one another, so they run in order
 	// listens says that it uses what some strong read finds, so releases must be followed.
 	listens        bool
-	startRegisters int   // of each thread, if setmaxnreg has an effect
-	narrowest      scope // of its strong accesses and fences
-	tensorFences   bool  // it has tcgen05.fence, which makes even a .relaxed mbarrier order the tensor core's work
+	workspace      *allocation // if it asks for that of a cooperative launch
+	startRegisters int         // of each thread, if setmaxnreg has an effect
+	narrowest      scope       // of its strong accesses and fences
+	tensorFences   bool        // it has tcgen05.fence, which makes even a .relaxed mbarrier order the tensor core's work
 }
 
 type parameter struct {

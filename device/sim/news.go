@@ -1,6 +1,9 @@
 package sim
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A news item is what a release made known, or the union of two items. Flags pass them from thread to thread
 // at a fixed cost, whatever the size of the grid. Only a thread that needs to know of an access looks inside.
@@ -85,8 +88,8 @@ type inquiry struct {
 	digests []map[uint32]*clock
 }
 
-func newInquiry(n *news) *inquiry {
-	return &inquiry{queue: []*news{n}, queued: map[*news]bool{n: true}, found: map[uint32]*tally{}}
+func newInquiry(items ...*news) *inquiry {
+	return &inquiry{queue: slices.Clip(items), queued: map[*news]bool{}, found: map[uint32]*tally{}}
 }
 
 // advance reads up to the next release or digest, and reports whether there was one.

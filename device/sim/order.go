@@ -66,8 +66,8 @@ func (c *cluster) nextRound() []*warp {
 }
 
 // jostles reports whether a seed may cut turns short. A short turn looks like work,
-// so it is only done after a round in which something happened; a deadlock is then still found.
-func (c *cluster) jostles() bool { return c.random != nil && !c.calm }
+// so it is only done soon after a round in which something happened; a deadlock is then still found.
+func (c *cluster) jostles() bool { return c.random != nil && c.calm < 4 }
 
 // turnBudget returns the backward jumps that the next turn may take.
 func (c *cluster) turnBudget() int {

@@ -39,6 +39,9 @@ type queue struct {
 	after           map[*queue]uint64
 	running, closed bool
 
+	// prerequisites are those of the next launch. Only the task that is running uses them.
+	prerequisites []prerequisite
+
 	failure  error
 	failedAt uint64
 }
@@ -51,7 +54,8 @@ type task struct {
 	// queuedAt and knownAt are the epochs in which it was queued, and in which the host learnt that it was done, or 0.
 	queuedAt, knownAt uint64
 
-	what string
+	what      string
+	dependent bool // it is a launch that may overlap the kernel before it
 	// run does the work, if there is any, and returns what it touched.
 	run func(context.Context) (footprint, error)
 	// given is the memory that it was handed, and so is likely to touch.
@@ -116,8 +120,8 @@ func (q *queue) add(t *task) *task {
 
 func (q *queue) Launch(bound driver.Call) error {
 	c := bound.(*binding)
-	q.add(&task{what: "kernel " + c.Kernel(), given: c.given, run: func(ctx context.Context) (footprint, error) {
-		touched, err := c.run(ctx, q.gpu.hasRivals(q))
+	q.add(&task{what: "kernel " + c.Kernel(), given: c.given, dependent: c.dependent, run: func(ctx context.Context) (footprint, error) {
+		touched, err := c.run(ctx, q)
 		if err != nil {
 			err = &driver.KernelError{Kernel: c.Kernel(), Err: err}
 		}

@@ -59,6 +59,9 @@ func (d *decoder) special(o ptx.Operand) operand {
 func extents(d device.Dim3) [3]int { return [3]int{d.X, d.Y, d.Z} }
 
 func (d *decoder) specialSetter(o ptx.Operand) func(*warp, *values) {
+	if o == ptx.Envreg1 || o == ptx.Envreg2 {
+		return d.workspaceHalf(o)
+	}
 	if value := warpValue(o); value != nil {
 		return func(w *warp, register *values) { register.fill(allLanes, uint64(value(w))) }
 	}
