@@ -26,7 +26,7 @@ func main() {
 }
 
 // sections lists the sections in the order in which they run: what is quickest and tells most comes first.
-var sections = []string{"device", "kernels", "examples", "recipes", "bench", "instructions", "tune"}
+var sections = []string{"device", "kernels", "examples", "contract", "recipes", "bench", "instructions", "tune"}
 
 // A request is what the worker needs to know of the command line.
 type request struct {
@@ -54,6 +54,7 @@ func newRoot(open opener) *cobra.Command {
   device        the driver's basics: copies, parameters, shared memory, clusters, tensor maps, timing
   kernels       kernels compiled by Triton and nvcc, on the GPU and on the simulator
   examples      the builder's examples, on both
+  contract      what package device promises of streams, events, graphs, memory and closing
   recipes       every recipe against a float64 reference
   bench         every recipe's default config, timed beside cuBLAS or the driver's copy
   instructions  every variant of the arithmetic, conversion, warp and atomic instructions, on both

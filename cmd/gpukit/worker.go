@@ -76,7 +76,9 @@ func (b *bench) checks() (all []check, err error) {
 			return nil, fmt.Errorf("%v is newer than the PTX table: %w", info, err)
 		}
 	}
-	lists := map[string]func() ([]check, error){"device": b.deviceChecks, "recipes": b.recipeChecks, "bench": b.benchChecks, "tune": b.tuneChecks}
+	lists := map[string]func() ([]check, error){
+		"device": b.deviceChecks, "contract": b.contractChecks, "recipes": b.recipeChecks, "bench": b.benchChecks, "tune": b.tuneChecks,
+	}
 	if info.Format == device.PTX {
 		lists["kernels"], lists["examples"], lists["instructions"] = b.kernelChecks, b.exampleChecks, b.instructionChecks
 	}

@@ -69,7 +69,7 @@ func (r row) slowly() row {
 }
 
 func rows() []row {
-	all := slices.Concat(spirvRows(), ptxRows(), recipeRows(), simulatorRows(), vulkanRows(), hostRows(), toolRows())
+	all := slices.Concat(spirvRows(), ptxRows(), recipeRows(), simulatorRows(), cudaRows(), vulkanRows(), hostRows(), toolRows())
 	for path := range strings.FieldsSeq(os.Getenv("GPUISA_BENCH_FILES")) {
 		if filepath.Ext(path) == ".ptx" {
 			all = append(all, readPTXRows(filepath.Base(path), file(path), withoutTargets)...)

@@ -9,10 +9,12 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/internal/ffi"
@@ -39,12 +41,33 @@ func Compile(t testing.TB, args ...string) (string, error) {
 // Each call gives a new library with its own state.
 func FakeCUDA(t testing.TB) string {
 	t.Helper()
+	return testtool.WriteTemp(t, "libfakecuda.so", BuildFakeCUDA(t, "-O0"))
+}
+
+var fakes = struct {
+	sync.Mutex
+	built map[string][]byte
+}{built: map[string][]byte{}}
+
+// BuildFakeCUDA returns the bytes of that library at a level of optimisation, compiled once for the process.
+func BuildFakeCUDA(t testing.TB, optimisation string) []byte {
+	t.Helper()
+	fakes.Lock()
+	defer fakes.Unlock()
+	if code, ok := fakes.built[optimisation]; ok {
+		return code
+	}
 	source := filepath.Join(testtool.Root(t), "internal/ffi/ffitest/testdata/fakecuda.cc")
 	library := filepath.Join(t.TempDir(), "libfakecuda.so")
-	if out, err := Compile(t, "-shared", "-fPIC", "-I", CUDAInclude(t), "-o", library, source); err != nil {
+	if out, err := Compile(t, optimisation, "-shared", "-fPIC", "-I", CUDAInclude(t), "-o", library, source); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	return library
+	code, err := os.ReadFile(library)
+	if err != nil {
+		t.Fatal(err)
+	}
+	fakes.built[optimisation] = code
+	return code
 }
 
 const prelude = `

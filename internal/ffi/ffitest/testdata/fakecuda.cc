@@ -27,7 +27,7 @@
 #include <vector>
 
 struct CUctx_st { int retained, pushes; CUresult fault; double clock; } primary;
-struct CUfunc_st { std::string name; CUmodule module; std::vector<size_t> sizes; int maxShared = 48 << 10, largeClusters = 0, cluster = 0; };
+struct CUfunc_st { std::string name; CUmodule module; std::vector<size_t> sizes; int maxShared = 48 << 10, largeClusters = 0, cluster = 0; bool isEmpty = false; };
 struct CUmod_st { std::deque<CUfunc_st> functions; };
 struct Point { CUstream stream; bool asked, reached; double time; };
 struct Work {
@@ -39,7 +39,7 @@ struct Work {
 };
 struct CUgraphNode_st { Work work; CUfunction function; CUlaunchAttributeValue cluster; std::string flags; size_t index; };
 struct CUgraph_st { std::deque<CUgraphNode_st> nodes; };
-struct CUgraphExec_st { CUgraph from; std::shared_ptr<std::vector<Work>> works; };
+struct CUgraphExec_st { CUgraph from; std::vector<Work> works; };
 struct CUstream_st { std::deque<Work> queue; double busyUntil; CUgraph capture; CUgraphNode last; bool invalidated; } defaultStream;
 struct CUevent_st { bool timed; std::shared_ptr<Point> point; };
 struct Range { size_t size; bool host; };
@@ -254,7 +254,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
   for (char name[32]; (text = strstr(text, ".entry ")) && sscanf(text += 7, "%31[a-z]", name);) {
     CUfunc_st f = {name, m, {8, 4, 128}};
     if (f.name == "step") f.sizes = {8, 8, 4, 4, 4};
-    if (f.name == "empty") f.sizes = {8, 4, 128, 128, 128};
+    if (f.name == "empty") f.sizes = {8, 4, 128, 128, 128}, f.isEmpty = true;
     if (const char *fixed = strstr(text, ".reqnctapercluster")) f.cluster = atoi(fixed + 18);
     m->functions.push_back(f);
   }
@@ -299,8 +299,8 @@ CUresult cuFuncSetAttribute(CUfunction f, CUfunction_attribute attribute, int va
   OK;
 }
 
-// From its 16th byte a map is a text: what the tensor's first bytes spell, and then the arguments.
-// Like the drivers up to 13.1, it claims a large tensor whatever the size. A map with NaN fill alone is spelled out.
+// A map has the tensor's address and, as from a driver up to 13.1, claims a large tensor whatever the size.
+// One with NaN fill goes on with a text: what the tensor's first bytes spell, and then the arguments.
 CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address, const cuuint64_t *dims,
                                 const cuuint64_t *strides, const cuuint32_t *box, const cuuint32_t *steps, CUtensorMapInterleave interleave,
                                 CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
@@ -363,6 +363,7 @@ CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction f, const CUlaunc
 }
 // kernel copies the arguments, as the driver does.
 static Work kernel(CUfunction f, CUlaunchConfig c, CUlaunchAttributeValue shape, std::string flags, void **params) {
+  if (f->isEmpty) return {};
   char *out = *(char **)params[0];
   if (f->name == "step") {
     unsigned *in = *(unsigned **)params[1], add = *(unsigned *)params[2] + (unsigned)*(float *)params[3], turns = *(unsigned *)params[4];
@@ -399,7 +400,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction f, void **params, 
   CUlaunchAttributeValue shape = {};
   std::string flags;
   if (CUresult refused = readAttributes(c, f, &shape, &flags)) return refused;
-  if (f->sizes.back() == 128 && f->sizes.size() == 5 && !s->capture) OK;
+  if (f->isEmpty && !s->capture) OK;
   Work work = kernel(f, *c, shape, flags, params);
   REQUIRE(allLive(work), INVALID_VALUE);
   if (CUresult refused = submit(s, std::move(work))) return refused;
@@ -436,23 +437,23 @@ CUresult cuStreamEndCapture(CUstream s, CUgraph *graph) {
 CUresult cuGraphInstantiate(CUgraphExec *exec, CUgraph graph, unsigned long long flags) {
   HEALTHY; LIVE(graph);
   REQUIRE(!flags, INVALID_VALUE);
-  *(*exec = make<CUgraphExec_st>()) = {graph, std::make_shared<std::vector<Work>>()};
-  for (auto &node : graph->nodes) (*exec)->works->push_back(node.work);
+  (*exec = make<CUgraphExec_st>())->from = graph;
+  for (auto &node : graph->nodes) (*exec)->works.push_back(node.work);
   OK;
 }
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *p) {
   HEALTHY; LIVE(exec); LIVE(exec->from);
-  REQUIRE(node->index < exec->works->size() && &exec->from->nodes[node->index] == node, INVALID_VALUE);
+  REQUIRE(node->index < exec->works.size() && &exec->from->nodes[node->index] == node, INVALID_VALUE);
   REQUIRE(node->function == p->func && p->kernelParams && !p->extra && p->gridDimX && p->gridDimY && p->gridDimZ, INVALID_VALUE);
   CUlaunchConfig c = {p->gridDimX, p->gridDimY, p->gridDimZ, p->blockDimX, p->blockDimY, p->blockDimZ, p->sharedMemBytes};
-  (*exec->works)[node->index] = kernel(p->func, c, node->cluster, node->flags, p->kernelParams);
+  exec->works[node->index] = kernel(p->func, c, node->cluster, node->flags, p->kernelParams);
   OK;
 }
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream s) {
   HEALTHY; STREAM(s); LIVE(exec);
   REQUIRE(!s->capture, STREAM_CAPTURE_UNSUPPORTED);
-  for (Work &work : *exec->works) REQUIRE(allLive(work), INVALID_VALUE);
-  for (Work &work : *exec->works) submit(s, work);
+  for (Work &work : exec->works) REQUIRE(allLive(work), INVALID_VALUE);
+  for (Work &work : exec->works) if (work.run) submit(s, work);
   OK;
 }
 CUresult cuGraphExecDestroy(CUgraphExec exec) { IN_CONTEXT; LIVE(exec); return unmake(exec); }
