@@ -149,3 +149,40 @@ func TestScaleLayout(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+// The right-hand sides are the manual's formulas for the first of the four products, whose lanes are 0 to 3 and 16 to 19.
+func TestQuadPairs(t *testing.T) {
+	for _, lane := range []int{0, 1, 2, 3, 16, 17, 18, 19} {
+		high := lane / 16 * 4
+		for i := range 8 {
+			got := [...]layout.Coord{
+				layout.QuadPairOperand(true).At(lane, i%4), layout.QuadPairOperand(false).At(lane, i%4),
+				layout.QuadPairAccumulator(16).At(lane, i), layout.QuadPairAccumulator(32).At(lane, i),
+			}
+			want := [...]layout.Coord{
+				{Row: lane%4 + high, Col: i % 4}, {Row: i%4 + high, Col: lane % 4},
+				{Row: lane%4 + high, Col: i}, {Row: lane&1 + i&2 + high, Col: i&4 + lane&2 + i&1},
+			}
+			if got != want {
+				t.Errorf("lane %d, value %d: got %v, want %v", lane, i, got, want)
+			}
+		}
+	}
+}
+
+func TestInstructionDescriptorRoundTrip(t *testing.T) {
+	for _, d := range []layout.InstructionDescriptor{
+		{Kind: layout.KindF16, M: 64, N: 8, A: dtype.F16, B: dtype.F16, D: dtype.F32, Sparse: true, Selector: 3},
+		{Kind: layout.KindI8, WeightStationary: true, M: 32, N: 256, A: dtype.U8, B: dtype.I8, D: dtype.I32, MaxShift: 32},
+		{Kind: layout.KindMXF4, M: 128, N: 16, A: dtype.E2M1, B: dtype.E2M1, D: dtype.F32, Scale: dtype.UE8M0, ScaleIDA: 3, K96: true},
+	} {
+		word, err := d.Encode()
+		got, _ := layout.DecodeInstruction(d.Kind, d.Pair, word)
+		if d.WeightStationary {
+			got, _ = layout.DecodeWeightStationary(d.Kind, word)
+		}
+		if err != nil || got != d {
+			t.Errorf("%+v comes back as %+v, %v", d, got, err)
+		}
+	}
+}
