@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -55,14 +56,20 @@ func (m *Module) Declare(variable Symbol) Operand {
 }
 
 // Name returns the operand that names the function, as a call needs it.
-func (s *Stream) Name() Operand { return s.function.name }
+func (s *Stream) Name() Operand {
+	f := s.function
+	if f.isParsed() {
+		return f.module.find(scopedName{f.Name, moduleScope})
+	}
+	return f.name
+}
 
-// Declare adds a variable at this point of the function, and returns its name.
+// Declare adds a variable at this point of the function, or in a pass at its top, and returns its name.
 func (s *Stream) Declare(variable Symbol) Operand {
 	m := s.function.module
 	name := m.addVariable(s.function, variable, inBody)
 	// What a pass declares goes at the top, outside the braces that its cursor may be in.
-	if statement := m.symbolStatement(DeclarationStatement, name.Symbol()); s.body == &s.function.Body {
+	if statement := m.symbolStatement(DeclarationStatement, name.Symbol()); !s.function.editing && !s.function.isParsed() {
 		s.add(statement)
 	} else {
 		s.function.Preamble = append(s.function.Preamble, statement)
@@ -80,6 +87,8 @@ func (s *Stream) DeclareParam(param Symbol) Operand {
 	place := inParams
 	if s.function.Kernel {
 		place = inKernelParams
+	} else if s.function.isParsed() {
+		s.Fail(fmt.Errorf("parameter %s: the calls of the parsed function %s would not pass it", param.Name, s.function.Name))
 	}
 	name := s.function.module.addVariable(s.function, param, place)
 	s.function.Params = append(s.function.Params, name.Symbol())
@@ -219,11 +228,13 @@ func (m *Module) addNamed(owner *Function, s Symbol) Operand {
 // Find returns the variable or function that was declared by that name in the function or its module, or an unset operand.
 func (s *Stream) Find(name string) Operand {
 	m := s.function.module
+	return cmp.Or(m.find(scopedName{name, int32(s.function.number)}), m.find(scopedName{name, moduleScope}))
+}
+
+func (m *Module) find(name scopedName) Operand {
 	m.indexParsedNames()
-	for _, scope := range [...]int32{int32(s.function.number), moduleScope} {
-		if id, found := m.names.find(scopedName{name, scope}); found {
-			return m.Operand(id)
-		}
+	if id, found := m.names.find(name); found {
+		return m.Operand(id)
 	}
 	return Operand{}
 }

@@ -7,4 +7,10 @@
 //
 // Instructions are stored as [Inst] records, which the parser produces too. A
 // record's [Variant] says what it is and does; Decode and [Lift] turn it back into a struct.
+//
+// The core, beside the generated structs and their modifiers:
+//
+//	Building   [NewModule], [Module], [Stream], [Operand], [Imm], [Symbol], [Stream.Append]
+//	Reading    [Function], [Inst], [Lift], [Function.Blocks], [Function.Uses], [Inst.Effects]
+//	Editing    [Function.Rewrite], [Cursor], [Function.Prepend]
 package ptx

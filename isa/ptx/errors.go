@@ -44,6 +44,7 @@ func (m *Module) Check() error {
 	}
 	for _, f := range m.Functions {
 		m.Fail(f.checkHeader())
+		m.Fail(f.checkDeclaredAlike())
 	}
 	return m.err
 }

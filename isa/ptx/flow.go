@@ -9,7 +9,7 @@ import (
 type Block struct {
 	// Start and End bound it in [Function.Body]. Its labels are part of it.
 	Start, End int
-	// Next holds the numbers of the blocks that may run after it. One that ends the function or the thread has none.
+	// Next holds the numbers of the blocks that may run after it, rising. One that ends the function or the thread has none.
 	Next []int
 }
 

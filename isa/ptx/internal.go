@@ -44,6 +44,11 @@ func (internal) Finish(m *Module) { m.parsed.count = SymbolID(len(m.symbols)) }
 // ReserveSymbols makes room for n more symbols, which spares a parser copying them as they grow.
 func (internal) ReserveSymbols(m *Module, n int) { m.symbols = slices.Grow(m.symbols, n) }
 
+// KeepZeroOffset has an operand of the module's latest instruction print with +0.
+func (internal) KeepZeroOffset(m *Module, in Inst, operand int) {
+	m.zeroOffsets = append(m.zeroOffsets, in.index+uint32(operand))
+}
+
 // Body returns the statements that a stream appends to.
 func (internal) Body(s *Stream) *[]Inst { return s.body }
 

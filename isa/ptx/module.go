@@ -26,8 +26,10 @@ type Module struct {
 	operands operandStore
 	names    nameTable
 	parsed   parsedNames
-	labels   []reservedLabel
-	err      error
+	// zeroOffsets holds, rising, the index of each address that a debug build wrote as [a+0]. ptxas makes other code for [a].
+	zeroOffsets []uint32
+	labels      []reservedLabel
+	err         error
 }
 
 // NewModule returns an empty 64-bit module for a target. Its version is the lowest that its code needs.
@@ -156,6 +158,7 @@ type Function struct {
 
 	stream      Stream // appends to Body
 	watcher     watcher
+	editing     bool // a Rewrite or Prepend is running
 	name        Operand
 	registerTag uint32   // the kind and the owner of its registers' operands
 	firstSymbol SymbolID // the first that was entered after its header began

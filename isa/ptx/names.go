@@ -1,6 +1,9 @@
 package ptx
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // parsedNames keeps what is added to a parsed module from clashing with its own names.
 // The parser has scopes of its own, so the names are indexed only when something is first added.
@@ -8,6 +11,18 @@ type parsedNames struct {
 	count  SymbolID        // how many symbols came from text
 	stems  map[string]bool // every name, without the digits at its end
 	ranges map[string]bool // the stems of declarations such as %r<4>
+}
+
+func (f *Function) isParsed() bool { return f.firstSymbol < f.module.parsed.count }
+
+// checkDeclaredAlike finds a parsed declaration that no longer agrees with its definition, to which a pass has added.
+func (f *Function) checkDeclaredAlike() error {
+	if m := f.module; f.Bodiless && f.Kernel && m.parsed.stems != nil {
+		if name := m.find(scopedName{f.Name, moduleScope}); name.IsSet() && !f.sameSignature(m.symbols[name.index].Function) {
+			return fmt.Errorf("%s is also declared without a body, and that declaration lacks its new parameters", f.Name)
+		}
+	}
+	return nil
 }
 
 func stemOf(name string) string { return strings.TrimRight(name, digits) }

@@ -143,6 +143,10 @@ func (f *Function) appendInstruction(b []byte, names []registerName, in Inst) []
 	}
 	b = append(b, v.Mnemonic...)
 	operands := f.module.operands.at(in.index, len(v.Operands))
+	zeroOffsets := f.module.zeroOffsetsOf(in)
+	if len(zeroOffsets) > 0 {
+		names = nil
+	}
 	for i := 0; ; i++ {
 		if b, i = appendSpelled(b, names, v.digests, operands, i); i == len(operands) {
 			break
@@ -155,7 +159,9 @@ func (f *Function) appendInstruction(b []byte, names []registerName, in Inst) []
 			b = f.appendOperand(b[:len(b)-1], o)
 			b = b[:len(b)-1]
 		case o.Kind() != VectorOperand:
-			b = f.appendOperand(b, o)
+			if b = f.appendOperand(b, o); slices.Contains(zeroOffsets, in.index+uint32(i)) {
+				b = append(b, "+0"...)
+			}
 		case info.inParens:
 			b = f.appendElements(b, o)
 		case f.isWholeRegister(o):

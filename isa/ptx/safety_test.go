@@ -34,7 +34,9 @@ func TestNothingStraysIntoAnotherModule(t *testing.T) {
 	}
 	for name, use := range map[string]func(here, other scene){
 		"register": func(k, o scene) { ptx.Mov{Type: ptx.U64, D: k.x, A: o.x}.Emit(k.Stream) },
-		"element":  func(k, o scene) { ptx.St{Vec: ptx.Vec2, Type: ptx.U64, A: k.x, BVec: []ptx.Operand{k.x, o.x}}.Emit(k.Stream) },
+		"element": func(k, o scene) {
+			ptx.St{Vec: ptx.Vec2, Type: ptx.U64, A: k.x, BVec: []ptx.Operand{k.x, o.x}}.Emit(k.Stream)
+		},
 		"guard":    func(k, o scene) { ptx.Trap{}.Emit(k.When(o.p)) },
 		"label":    func(k, o scene) { ptx.Bra{Target: o.label}.Emit(k.Stream) },
 		"variable": func(k, o scene) { ptx.Mov{Type: ptx.U64, D: k.x, A: o.variable}.Emit(k.Stream) },
@@ -136,8 +138,10 @@ func TestAppendChecksAsEmitDoes(t *testing.T) {
 		"unknown instruction":      func(k *ptx.Stream, _ ptx.Operand) { k.Append("", nil) },
 		".f99 is not allowed":      func(k *ptx.Stream, x ptx.Operand) { k.Append(ptx.OpcodeAdd, []string{"f99"}, x, x, x) },
 		"wrong number":             func(k *ptx.Stream, x ptx.Operand) { k.Append(ptx.OpcodeAdd, []string{"u32"}, x, x) },
-		"an integer of 32 bits":    func(k *ptx.Stream, x ptx.Operand) { k.Append(ptx.OpcodeAdd, []string{"u32"}, x, x, ptx.Imm(int64(1)<<32)) },
-		"needs sm_90a":             func(k *ptx.Stream, _ ptx.Operand) { k.Append(ptx.OpcodeWgmmaFence, []string{"sync", "aligned"}) },
+		"an integer of 32 bits": func(k *ptx.Stream, x ptx.Operand) {
+			k.Append(ptx.OpcodeAdd, []string{"u32"}, x, x, ptx.Imm(int64(1)<<32))
+		},
+		"needs sm_90a": func(k *ptx.Stream, _ ptx.Operand) { k.Append(ptx.OpcodeWgmmaFence, []string{"sync", "aligned"}) },
 	} {
 		k := ptx.NewModule(ptx.SM80).Kernel("k")
 		emit(k, k.Reg(ptx.U32))

@@ -2,6 +2,7 @@ package ptx
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -11,6 +12,20 @@ import (
 // A formatter puts it in the place of one that has been checked.
 func (m *Module) spelled(text string) Operand {
 	return Operand{tag: uint32(IntOperand), index: m.textStatement(TextStatement, text).index + 1}
+}
+
+// zeroOffsetsOf returns those of the module's that are an instruction's.
+func (m *Module) zeroOffsetsOf(in Inst) []uint32 {
+	if m.zeroOffsets == nil {
+		return nil
+	}
+	return m.findZeroOffsets(in)
+}
+
+func (m *Module) findZeroOffsets(in Inst) []uint32 {
+	first, _ := slices.BinarySearch(m.zeroOffsets, in.index)
+	end, _ := slices.BinarySearch(m.zeroOffsets, in.index+uint32(len(in.variant().Operands)))
+	return m.zeroOffsets[first:end]
 }
 
 // isElement reports whether o is written as an array's element.

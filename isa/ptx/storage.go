@@ -38,6 +38,12 @@ func (s *operandStore) keep(n int) uint32 {
 	return uint32(index)
 }
 
+// next returns an index that is above those of all operands so far, and at most that of the next.
+func (s *operandStore) next() uint32 {
+	s.room(1)
+	return s.keep(0)
+}
+
 func (s *operandStore) at(index uint32, n int) []Operand {
 	return s.chunks[index>>chunkBits][index&(1<<chunkBits-1):][:n:n]
 }

@@ -82,6 +82,20 @@ func (p *parser) instructionOrLabel() {
 		p.function.Body[len(p.function.Body)-1] = p.textOf(span{p.start, p.pos})
 	} else if p.layout != nil {
 		p.keepSpellings()
+	} else if p.offsetAt > p.start && p.hasOption("debug") && p.fragment == nil {
+		p.keepZeroOffset()
+	}
+}
+
+// keepZeroOffset keeps the +0 of the instruction just added: in debug builds ptxas makes other code for [%SP+0] than for [%SP].
+func (p *parser) keepZeroOffset() {
+	for i := p.operandCount - 1; i >= 0; i-- {
+		if p.offsets[i] < p.offsetAt {
+			if o := p.operands[i]; o.Value() == 0 && p.array == 0 && (o.IsRegister() || o.Kind() == ptx.SymbolOperand) {
+				ptx.Internal.KeepZeroOffset(p.module, p.function.Body[len(p.function.Body)-1], i)
+			}
+			return
+		}
 	}
 }
 

@@ -1,59 +1,9 @@
-// Package schedule reorders the instructions within each basic block of a PTX function.
-// All that it knows of an instruction comes from the table's operand roles and effects.
 package schedule
 
 import (
 	"container/heap"
 	"slices"
-
-	"github.com/gpuisa/gpuisa/isa/ptx"
 )
-
-// Goal is what a schedule makes small.
-type Goal uint8
-
-// The goals.
-const (
-	Cycles Goal = iota
-	Registers
-)
-
-// Cost is what an order of instructions costs.
-type Cost struct {
-	Cycles    int // for one pass over each block, on a machine that issues in order
-	Registers int // 32-bit registers live at once
-}
-
-// Function reorders a function's body in place. A block keeps its order unless the new one is better for the goal.
-func Function(f *ptx.Function, goal Goal) (moved int, before, after Cost) {
-	blocks := split(f)
-	use := survey(f, blocks)
-	g := newGraph(f, use)
-	var scratch []ptx.Inst
-	for number, b := range blocks {
-		g.build(f.Body[b.start:b.end])
-		order := g.order(goal)
-		old, cost := g.cost(g.original()), g.cost(order)
-		if goal == Cycles && cost.Cycles < old.Cycles || goal == Registers && cost.Registers < old.Registers {
-			moved += displaced(order)
-			scratch = scratch[:0]
-			for _, n := range order {
-				scratch = append(scratch, n.statements...)
-			}
-			copy(f.Body[b.start:], scratch)
-		} else {
-			cost = old
-		}
-		before.add(old, use.outlasting[number])
-		after.add(cost, use.outlasting[number])
-	}
-	return moved, before, after
-}
-
-func (c *Cost) add(block Cost, outlasting int) {
-	c.Cycles += block.Cycles
-	c.Registers = max(c.Registers, block.Registers+outlasting)
-}
 
 // displaced returns the fewest instructions that must move to give the order: all but a longest rising subsequence.
 func displaced(order []*node) int {
@@ -72,15 +22,15 @@ func displaced(order []*node) int {
 //
 // For cycles, a free node waits out the latency to those, and then the one with the longest path above it goes first.
 // For registers, the node freed last goes first, which puts each value just before its use.
-func (g *graph) order(goal Goal) []*node {
+func (g *graph) order(goal Strategy) []*node {
 	waiting := &queue{first: func(a, b *node) bool { return a.due < b.due }}
 	ready := &queue{first: func(a, b *node) bool {
 		switch {
-		case goal == Registers && a.freed != b.freed:
+		case goal == LeastPressure && a.freed != b.freed:
 			return a.freed > b.freed
-		case goal == Registers && a.freed != 0 && a.depth != b.depth:
+		case goal == LeastPressure && a.freed != 0 && a.depth != b.depth:
 			return a.depth < b.depth
-		case goal == Cycles && a.depth != b.depth:
+		case goal == MostParallelism && a.depth != b.depth:
 			return a.depth > b.depth
 		}
 		return a.index > b.index
@@ -102,7 +52,7 @@ func (g *graph) order(goal Goal) []*node {
 		order[len(order)-placed] = n
 		for _, e := range g.edgesOf(n) {
 			from := &g.nodes[e.from]
-			if goal == Cycles {
+			if goal == MostParallelism {
 				from.due = max(from.due, clock+e.latency)
 			}
 			if from.dependents--; from.dependents == 0 {

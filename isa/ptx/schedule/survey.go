@@ -1,37 +1,43 @@
 package schedule
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
-// block is a run of statements that control enters at the top and leaves at the bottom.
-type block struct{ start, end int }
+// block is a run of statements that may change places: a basic block, or a part of one.
+type block struct {
+	start, end int
+	basic      int // the number of the basic block
+}
 
-// split finds the blocks. A comment travels with the instruction after it, a branch is a block
+// split finds the blocks. A comment travels with the instruction after it, a branch or a call is a block
 // of its own, and every other statement stays where it is, between blocks.
-func split(f *ptx.Function) (blocks []block) {
-	open := block{}
-	cut := func(next int) {
-		if open.end > open.start {
-			blocks = append(blocks, open)
+func split(f *ptx.Function, basic []ptx.Block) (blocks []block) {
+	for number, whole := range basic {
+		open := block{whole.Start, whole.Start, number}
+		cut := func(next int) {
+			if open.end > open.start {
+				blocks = append(blocks, open)
+			}
+			open = block{next, next, number}
 		}
-		open = block{next, next}
-	}
-	for i, in := range f.Body {
-		switch v := ptx.Internal.Variant(in); {
-		case v != nil && v.Effects.Control:
-			cut(i)
-			open.end = i + 1
-			cut(i + 1)
-		case v != nil:
-			open.end = i + 1
-		case in.Kind() != ptx.TextStatement || !strings.HasPrefix(f.Module().TextOf(in), "//"):
-			cut(i + 1)
+		for i := whole.Start; i < whole.End; i++ {
+			switch in := f.Body[i]; {
+			case in.Opcode() == ptx.OpcodeCall || i == whole.End-1 && in.Effects().Control:
+				cut(i)
+				open.end = i + 1
+				cut(i + 1)
+			case in.Kind() == ptx.InstructionStatement:
+				open.end = i + 1
+			case in.Kind() != ptx.TextStatement || !strings.HasPrefix(f.Module().TextOf(in), "//"):
+				cut(i + 1)
+			}
 		}
+		cut(whole.End)
 	}
-	cut(len(f.Body))
 	return blocks
 }
 
@@ -41,28 +47,21 @@ type access struct {
 	reads, writes bool
 }
 
-// appendAccesses lists the registers of an instruction, and reports whether it reads a clock or the like.
-func appendAccesses(list []access, f *ptx.Function, in ptx.Inst) (_ []access, volatile bool) {
-	guard := f.Guard(in)
-	if guard.IsSet() {
-		list = append(list, access{int32(guard.Register()), true, false})
+func appendAccesses(list []access, f *ptx.Function, in ptx.Inst) []access {
+	for use := range f.Uses(in) {
+		list = append(list, access{int32(use.Register), use.Reads, use.Writes})
 	}
-	operands := ptx.Internal.Variant(in).Operands
-	for i := range operands {
-		role := operands[i].Role
-		for _, o := range f.Elements(in, i) {
-			switch o.Kind() {
-			case ptx.RegisterOperand:
-				// A guarded write may leave the old value, so it keeps that alive.
-				list = append(list, access{int32(o.Register()), role != ptx.Out || guard.IsSet(), role != ptx.In})
-			case ptx.IndexedOperand:
-				register, _ := o.Index()
-				list = append(list, access{int32(register), true, false})
-			}
-			volatile = volatile || o.Volatile()
+	return list
+}
+
+// readsClock reports whether an instruction reads a special register of which two reads may differ.
+func readsClock(f *ptx.Function, in ptx.Inst) bool {
+	for i, o := range f.Operands(in) {
+		if o.Volatile() || o.Kind() == ptx.VectorOperand && slices.ContainsFunc(f.Elements(in, i), ptx.Operand.Volatile) {
+			return true
 		}
 	}
-	return list, volatile
+	return false
 }
 
 // registerUse is how the whole function uses one register.
@@ -79,30 +78,27 @@ type usage struct {
 	outlasting []int         // for each block, the words of the outlasting registers that may be live in it
 }
 
-func survey(f *ptx.Function, blocks []block) *usage {
+func survey(f *ptx.Function, basic []ptx.Block, blocks []block) *usage {
 	// The first bit stands for the generic space, so that two generic accesses always meet.
 	u := &usage{registers: make([]registerUse, len(f.Registers)), resources: 1}
 	var accesses []access
 	for number, b := range blocks {
 		for _, in := range f.Body[b.start:b.end] {
-			v := ptx.Internal.Variant(in)
-			if v == nil {
-				continue
-			}
-			for _, touched := range []ptx.Resources{v.Effects.Reads, v.Effects.Writes} {
+			effects := in.Effects()
+			for _, touched := range []ptx.Resources{effects.Reads, effects.Writes} {
 				if touched&ptx.AllSpaces == ptx.AllSpaces {
 					touched &^= ptx.AllSpaces
 				}
 				u.resources |= touched
 			}
-			accesses, _ = appendAccesses(accesses[:0], f, in)
-			u.note(accesses, int32(number+1), len(v.Effects.Async) > 0)
+			accesses = appendAccesses(accesses[:0], f, in)
+			u.note(accesses, int32(number+1), len(effects.Async) > 0)
 		}
 	}
 	for i, r := range f.Registers {
 		u.registers[i].words = int32(r.Type.Register().Bits()+30) / 32
 	}
-	u.countOutlasting(outermostLoops(f, blocks))
+	u.countOutlasting(outermostLoops(basic, blocks))
 	return u
 }
 
@@ -120,30 +116,23 @@ func (u *usage) note(accesses []access, block int32, async bool) {
 	}
 }
 
+// span is a range of blocks.
+type span struct{ start, end int }
+
 // outermostLoops returns for each block the range of blocks that backward branches may repeat around it.
-func outermostLoops(f *ptx.Function, blocks []block) []block {
-	follower := map[ptx.SymbolID]int{} // of each label so far, the block after it
-	var loops []block
-	previous := 0
+func outermostLoops(basic []ptx.Block, blocks []block) []span {
+	var loops []span
 	for number, b := range blocks {
-		for _, in := range f.Body[previous:b.start] {
-			if in.Kind() == ptx.LabelStatement {
-				follower[in.Symbol()] = number
-			}
-		}
-		previous = b.end
-		loop := block{number, number + 1}
-		for _, o := range f.Operands(f.Body[b.end-1]) {
-			if head, backward := follower[o.Symbol()]; backward && o.Kind() == ptx.SymbolOperand {
-				loop.start = head
-			}
+		loop := span{number, number + 1}
+		if next := basic[b.basic].Next; b.end == basic[b.basic].End && len(next) > 0 && next[0] <= b.basic {
+			loop.start, _ = slices.BinarySearchFunc(blocks, next[0], func(b block, head int) int { return b.basic - head })
 		}
 		for len(loops) > 0 && loops[len(loops)-1].end > loop.start {
 			loop.start, loops = min(loop.start, loops[len(loops)-1].start), loops[:len(loops)-1]
 		}
 		loops = append(loops, loop)
 	}
-	around := make([]block, 0, len(blocks))
+	around := make([]span, 0, len(blocks))
 	for _, loop := range loops {
 		for range loop.end - loop.start {
 			around = append(around, loop)
@@ -153,7 +142,7 @@ func outermostLoops(f *ptx.Function, blocks []block) []block {
 }
 
 // countOutlasting takes such a register as live from its first use to its last, and throughout any loop around those.
-func (u *usage) countOutlasting(around []block) {
+func (u *usage) countOutlasting(around []span) {
 	u.outlasting = make([]int, len(around)+1)
 	for _, r := range u.registers {
 		if r.outlasts {

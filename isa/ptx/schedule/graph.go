@@ -88,7 +88,7 @@ func (g *graph) build(statements []ptx.Inst) {
 	g.readers = slices.Grow(g.readers[:0], 4*len(statements))
 	start := 0
 	for i, in := range statements {
-		if ptx.Internal.Variant(in) != nil {
+		if in.Kind() == ptx.InstructionStatement {
 			g.add(statements[start : i+1])
 			start = i + 1
 		}
@@ -97,13 +97,13 @@ func (g *graph) build(statements []ptx.Inst) {
 
 func (g *graph) add(statements []ptx.Inst) {
 	in := statements[len(statements)-1]
-	effects := &ptx.Internal.Variant(in).Effects
-	g.nodes = append(g.nodes, node{statements: statements, index: int32(len(g.nodes)), latency: latencyOf(effects)})
+	effects := in.Effects()
+	g.nodes = append(g.nodes, node{statements: statements, index: int32(len(g.nodes)), latency: latencyOf(&effects)})
 	n := &g.nodes[len(g.nodes)-1]
 	n.edges[0], n.accesses[0] = int32(len(g.edges)), int32(len(g.accesses))
 
-	var volatile, holdsAsync bool
-	g.accesses, volatile = appendAccesses(g.accesses, g.f, in)
+	holdsAsync := false
+	g.accesses = appendAccesses(g.accesses, g.f, in)
 	n.accesses[1] = int32(len(g.accesses))
 	// Reads come first: a register that is both read and written is read as its last writer left it.
 	for _, a := range g.accessesOf(n) {
@@ -126,7 +126,7 @@ func (g *graph) add(statements []ptx.Inst) {
 	if effects.Convergent != "" {
 		g.touch(n, others+convergencePlace, true, false)
 	}
-	orders := effects.Orders || volatile || len(effects.Async)+len(effects.Waits) > 0
+	orders := effects.Orders || readsClock(g.f, in) || len(effects.Async)+len(effects.Waits) > 0
 	if orders || holdsAsync || touched != 0 || effects.Convergent != "" {
 		g.touch(n, others+orderPlace, orders, false)
 	}
@@ -175,7 +175,7 @@ func (g *graph) original() []*node {
 }
 
 // cost counts only the registers that live and die within the block.
-func (g *graph) cost(order []*node) (c Cost) {
+func (g *graph) cost(order []*node) (c cost) {
 	for _, a := range g.accesses {
 		g.pending[a.register]++
 	}
@@ -197,8 +197,8 @@ func (g *graph) cost(order []*node) (c Cost) {
 				}
 			}
 		}
-		c.Registers = max(c.Registers, int(live))
+		c.registers = max(c.registers, int(live))
 	}
-	c.Cycles = int(clock)
+	c.cycles = int(clock)
 	return c
 }
