@@ -60,20 +60,7 @@ func mayLoadGlobal(in ptx.Inst) bool {
 
 func countLoads(f *ptx.Function, shared ptx.Operand) error {
 	counter := f.Stream().Reg(ptx.U64)
-	err := f.Prepend(func(s *ptx.Stream) {
-		if !f.Kernel {
-			ptx.Ld{Sem: ptx.SemVolatile, Space: ptx.Global, Type: ptx.U64, D: counter, A: shared}.Emit(s)
-			return
-		}
-		ptx.Ld{Space: ptx.Param, Type: ptx.U64, D: counter, A: s.Param("load_counter", ptx.U64)}.Emit(s)
-		if shared.IsSet() {
-			ptx.St{Sem: ptx.SemVolatile, Space: ptx.Global, Type: ptx.U64, A: shared, B: counter}.Emit(s)
-		}
-	})
-	if err != nil {
-		return err
-	}
-	return f.Rewrite(func(c *ptx.Cursor) {
+	err := f.Rewrite(func(c *ptx.Cursor) {
 		in := c.Inst()
 		if !mayLoadGlobal(in) {
 			return
@@ -83,6 +70,20 @@ func countLoads(f *ptx.Function, shared ptx.Operand) error {
 			s = s.When(isGlobal(s, genericAddress(f, in)))
 		}
 		ptx.Red{Space: ptx.Global, Op: ptx.OpAdd, Type: ptx.U64, A: counter, B: ptx.Imm(1)}.Emit(s)
+	})
+	if err != nil {
+		return err
+	}
+	// This comes second, so that its own load is not counted.
+	return f.Prepend(func(s *ptx.Stream) {
+		if !f.Kernel {
+			ptx.Ld{Sem: ptx.SemVolatile, Space: ptx.Global, Type: ptx.U64, D: counter, A: shared}.Emit(s)
+			return
+		}
+		ptx.Ld{Space: ptx.Param, Type: ptx.U64, D: counter, A: s.Param("load_counter", ptx.U64)}.Emit(s)
+		if shared.IsSet() {
+			ptx.St{Sem: ptx.SemVolatile, Space: ptx.Global, Type: ptx.U64, A: shared, B: counter}.Emit(s)
+		}
 	})
 }
 

@@ -96,7 +96,8 @@ func Read(folder fs.FS) ([]Kernel, error) {
 func dim3(d [3]int) device.Dim3 { return device.Dim3{X: d[0], Y: d[1], Z: d[2]} }
 
 // Run launches the kernel on inputs that are the same every time, and returns the values of its result, row by row.
-func (k Kernel) Run(ctx context.Context, d device.Device) (result []float32, err error) {
+// Extra arguments follow its own.
+func (k Kernel) Run(ctx context.Context, d device.Device, extra ...device.Arg) (result []float32, err error) {
 	buffers := map[string]device.Buffer{}
 	for _, t := range k.Tensors {
 		if buffers[t.Name], err = device.Upload(d, t.encode()); err != nil {
@@ -114,7 +115,7 @@ func (k Kernel) Run(ctx context.Context, d device.Device) (result []float32, err
 	if cluster := dim3(k.Cluster); cluster.Count() > 1 {
 		kernel.Cluster = cluster
 	}
-	if err := device.Run(ctx, d, kernel, dim3(k.Grid), args...); err != nil {
+	if err := device.Run(ctx, d, kernel, dim3(k.Grid), append(args, extra...)...); err != nil {
 		return nil, err
 	}
 	out := k.result()
