@@ -214,7 +214,7 @@ func (m *Module) addNamed(owner *Function, s Symbol) Operand {
 		m.Fail(fmt.Errorf("%q: names that start with %% or %s are kept for registers and labels", s.Name, labelPrefix))
 	case owner == nil && isPredefined(s.Name):
 		m.Fail(errors.New("ptxas defines the name " + s.Name + " for itself; choose another"))
-	case repeated || shadowed || m.parsed.ranges[stemOf(s.Name)] && stemOf(s.Name) != s.Name:
+	case repeated || shadowed || m.parsed.covers(s.Name):
 		m.Fail(fmt.Errorf("the name %q is already in use", s.Name))
 	}
 	name := m.addSymbol(owner, s)

@@ -27,6 +27,11 @@ func (f *Function) checkDeclaredAlike() error {
 
 func stemOf(name string) string { return strings.TrimRight(name, digits) }
 
+// covers reports whether a name has the shape of those that a parsed range declares.
+func (p *parsedNames) covers(name string) bool {
+	return p.ranges != nil && stemOf(name) != name && p.ranges[stemOf(name)]
+}
+
 func (m *Module) indexParsedNames() {
 	p := &m.parsed
 	if p.count == 0 || p.stems != nil {

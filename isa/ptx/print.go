@@ -280,7 +280,22 @@ func appendHex(b []byte, n uint64, digits int) []byte {
 	return b
 }
 
-func appendInt(b []byte, n int) []byte { return strconv.AppendInt(b, int64(n), 10) }
+// appendInt writes a register's number in place, where strconv would copy it from a buffer.
+func appendInt(b []byte, n int) []byte {
+	const most = 7 // digits
+	if n < 0 || n >= 1e7 || cap(b)-len(b) < most {
+		return strconv.AppendInt(b, int64(n), 10)
+	}
+	end := len(b) + 1
+	for limit := 10; n >= limit; limit *= 10 {
+		end++
+	}
+	text := b[:end]
+	for i, rest := end-1, uint32(n); i >= len(b); i, rest = i-1, rest/10 {
+		text[i] = '0' + byte(rest%10)
+	}
+	return text
+}
 
 func appendSeparator(b []byte, i int, beforeFirst string) []byte {
 	if i == 0 {

@@ -121,7 +121,7 @@ func (w *scopeWalk) problemWith(id SymbolID, name string) string {
 	switch {
 	case inBody && depth == 0:
 		return name + " is declared later, or inside other braces"
-	case symbol.owner == nil && symbol.Function != f && f.firstSymbol <= id && id < m.parsed.count && !m.parsed.ranges[stemOf(name)]:
+	case symbol.owner == nil && symbol.Function != f && f.firstSymbol <= id && id < m.parsed.count && !m.parsed.covers(name):
 		return name + " is declared after this function"
 	}
 	stem := stemOf(name)

@@ -2,25 +2,21 @@
 
 package origin
 
-import (
-	"runtime"
-
-	"github.com/gpuisa/gpuisa/isa/ptx"
-)
+import "runtime"
 
 // Here returns the origin of the innermost call that is not a helper's.
 func Here() uint32 {
-	helpers := ptx.Internal.HelpersMarked()
+	refresh()
 	var stack [8]uintptr
 	for skip := 2; ; skip += len(stack) {
 		n := runtime.Callers(skip, stack[:])
 		for _, pc := range stack[:n] {
-			c := cached(pc, helpers)
-			if c == nil {
-				c = find(pc, helpers)
+			origin, found := cached(pc)
+			if !found {
+				origin = find(pc)
 			}
-			if c.origin != 0 {
-				return c.origin
+			if origin != 0 {
+				return origin
 			}
 		}
 		if n < len(stack) {

@@ -2,11 +2,7 @@
 
 package origin
 
-import (
-	"unsafe"
-
-	"github.com/gpuisa/gpuisa/isa/ptx"
-)
+import "unsafe"
 
 // framePointer returns that of its caller. It points to the frame pointer before it, and the return address follows.
 func framePointer() unsafe.Pointer
@@ -18,15 +14,15 @@ func framePointer() unsafe.Pointer
 //
 //go:noinline
 func Here() uint32 {
-	helpers := ptx.Internal.HelpersMarked()
+	refresh()
 	for frame := framePointer(); ; frame = *(*unsafe.Pointer)(frame) {
 		pc := *(*uintptr)(unsafe.Add(frame, 8))
-		c := cached(pc, helpers)
-		if c == nil {
-			c = find(pc, helpers)
+		origin, found := cached(pc)
+		if !found {
+			origin = find(pc)
 		}
-		if c.origin != 0 {
-			return c.origin
+		if origin != 0 {
+			return origin
 		}
 	}
 }

@@ -9,56 +9,66 @@ import (
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
-// A call is a return address, and the origin that it stands for: 0 if it lies wholly in helpers.
-type call struct {
-	pc      uintptr
-	origin  uint32
-	helpers uint32 // how many were marked at the time; a later mark may cover this call
-}
-
 // known grows by at most one entry for each call in the program's code.
 var known = struct {
 	sync.Mutex
-	calls   map[uintptr]*call
-	origins []uintptr // the program counter of each, with none for 0
+	calls   map[uintptr]uint32 // the origin of each return address: 0 if it lies wholly in helpers
+	numbers map[uintptr]uint32 // of each origin, by its program counter
+	origins []uintptr          // and the reverse, with none for 0
+	helpers atomic.Uint32      // how many were marked when calls was last emptied
 }{origins: []uintptr{0}}
 
-// recent is a cache of known.calls that needs no lock.
-var recent [1 << recentBits]atomic.Pointer[call]
+// recent is a cache of known.calls that needs no lock. An entry is the low half of an address, above its origin.
+var recent [1 << recentBits]atomic.Uint64
 
-const recentBits = 12
+const recentBits = 11
 
-// cached returns what is known of a return address, or nil.
-func cached(pc uintptr, helpers uint32) *call {
-	if c := recent[slotOf(pc)].Load(); c != nil && c.pc == pc && c.helpers == helpers {
-		return c
-	}
-	return nil
+func slotOf(pc uintptr) *atomic.Uint64 { return &recent[uint32(pc)*0x9e3779b9>>(32-recentBits)] }
+
+// cached returns the origin of a return address, if the cache has it.
+func cached(pc uintptr) (origin uint32, found bool) {
+	entry := slotOf(pc).Load()
+	return uint32(entry), uint32(entry>>32) == uint32(pc)
 }
 
-func slotOf(pc uintptr) uint32 { return uint32(pc) * 0x9e3779b9 >> (32 - recentBits) }
+// refresh forgets all calls if a helper has been marked since, as that may cover some.
+func refresh() {
+	if known.helpers.Load() != ptx.Internal.HelpersMarked() {
+		forget()
+	}
+}
 
-func find(pc uintptr, helpers uint32) *call {
+func forget() {
 	known.Lock()
 	defer known.Unlock()
-	c := known.calls[pc]
-	if c == nil || c.helpers != helpers {
-		old := c
-		c = &call{pc: pc, helpers: helpers}
-		switch user := usersCall(pc); {
-		case user == 0:
-		case old != nil && known.origins[old.origin] == user:
-			c.origin = old.origin
-		default:
-			c.origin, known.origins = uint32(len(known.origins)), append(known.origins, user)
-		}
-		if known.calls == nil {
-			known.calls = map[uintptr]*call{}
-		}
-		known.calls[pc] = c
+	marked := ptx.Internal.HelpersMarked()
+	for pc := range known.calls {
+		slotOf(pc).Store(0)
 	}
-	recent[slotOf(pc)].Store(c)
-	return c
+	known.calls = map[uintptr]uint32{}
+	known.helpers.Store(marked)
+}
+
+func find(pc uintptr) uint32 {
+	known.Lock()
+	defer known.Unlock()
+	origin, found := known.calls[pc]
+	if !found {
+		origin = numberOf(usersCall(pc))
+		known.calls[pc] = origin
+	}
+	slotOf(pc).Store(uint64(pc)<<32 | uint64(origin))
+	return origin
+}
+
+func numberOf(counter uintptr) uint32 {
+	if counter != 0 && known.numbers[counter] == 0 {
+		if known.numbers == nil {
+			known.numbers = map[uintptr]uint32{}
+		}
+		known.numbers[counter], known.origins = uint32(len(known.origins)), append(known.origins, counter)
+	}
+	return known.numbers[counter]
 }
 
 // usersCall returns the innermost of the calls that were inlined into one return address and is not a helper's, or 0.
