@@ -41,6 +41,12 @@ func (f *Function) applyInF32(op operation, t ptx.Type, operands []ptx.Operand) 
 	return f.Pack(t, results...)
 }
 
+// FlushDenormals makes the function's later F32 arithmetic and comparisons read and write denormals as zero (.ftz), as nvcc's
+// -ftz does. [Function.Exp2], Rcp and their like are then one machine instruction, where they are otherwise four. Conversions stay exact.
+func (f *Function) FlushDenormals() { f.flush = true }
+
+func (f *Function) flushes(t ptx.Type) bool { return f.flush && t == ptx.F32 }
+
 // rounding returns the modifier that floating-point instructions must state.
 func rounding(t ptx.Type) ptx.Round {
 	if t.Kind() == ptx.FloatKind {
@@ -52,7 +58,7 @@ func rounding(t ptx.Type) ptx.Round {
 // Add returns a + b. Integers wrap. As in Go, ptxas may fuse a floating-point sum with a product.
 func (f *Function) Add(a, b ptx.Operand) ptx.Operand {
 	sum := f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
-		ptx.Add{Type: t, D: d, A: a, B: b}.Emit(f.s)
+		ptx.Add{FTZ: f.flushes(t), Type: t, D: d, A: a, B: b}.Emit(f.s)
 	}, a, b)
 	return f.combined(sum, a, b)
 }
@@ -60,7 +66,7 @@ func (f *Function) Add(a, b ptx.Operand) ptx.Operand {
 // Sub returns a - b.
 func (f *Function) Sub(a, b ptx.Operand) ptx.Operand {
 	difference := f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
-		ptx.Sub{Type: t, D: d, A: a, B: b}.Emit(f.s)
+		ptx.Sub{FTZ: f.flushes(t), Type: t, D: d, A: a, B: b}.Emit(f.s)
 	}, a, b)
 	if f.addressKind(b) != 0 {
 		return difference
@@ -71,7 +77,7 @@ func (f *Function) Sub(a, b ptx.Operand) ptx.Operand {
 // Mul returns a × b, for integers its low half.
 func (f *Function) Mul(a, b ptx.Operand) ptx.Operand {
 	return f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
-		x := ptx.Mul{Type: t, D: d, A: a, B: b}
+		x := ptx.Mul{FTZ: f.flushes(t), Type: t, D: d, A: a, B: b}
 		if t.Kind() != ptx.FloatKind {
 			x.Mode = ptx.ModeLo
 		}
@@ -84,7 +90,7 @@ func (f *Function) Mul(a, b ptx.Operand) ptx.Operand {
 func (f *Function) Mad(a, b, c ptx.Operand) ptx.Operand {
 	sum := f.apply(func(f *Function, t ptx.Type, d, a, b, c ptx.Operand) {
 		if t.Kind() == ptx.FloatKind {
-			ptx.Fma{Round: ptx.RoundRN, Type: t, D: d, A: a, B: b, C: c}.Emit(f.s)
+			ptx.Fma{Round: ptx.RoundRN, FTZ: f.flushes(t), Type: t, D: d, A: a, B: b, C: c}.Emit(f.s)
 		} else {
 			ptx.Mad{Mode: ptx.ModeLo, Type: t, D: d, A: a, B: b, C: c}.Emit(f.s)
 		}
@@ -136,7 +142,7 @@ func (f *Function) Div(a, b ptx.Operand) ptx.Operand {
 		return f.quotient(a, divisor)
 	}
 	return f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
-		ptx.Div{Round: rounding(t), Type: t, D: d, A: a, B: b}.Emit(f.s)
+		ptx.Div{Round: rounding(t), FTZ: f.flushes(t), Type: t, D: d, A: a, B: b}.Emit(f.s)
 	}, a, b)
 }
 
@@ -153,14 +159,14 @@ func (f *Function) Rem(a, b ptx.Operand) ptx.Operand {
 // Min returns the lesser of a and b. If only one is NaN, it returns the other.
 func (f *Function) Min(a, b ptx.Operand) ptx.Operand {
 	return f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
-		ptx.Min{Type: t, D: d, A: a, B: b}.Emit(f.s)
+		ptx.Min{FTZ: f.flushes(t), Type: t, D: d, A: a, B: b}.Emit(f.s)
 	}, a, b)
 }
 
 // Max returns the greater of a and b. If only one is NaN, it returns the other.
 func (f *Function) Max(a, b ptx.Operand) ptx.Operand {
 	return f.apply(func(f *Function, t ptx.Type, d, a, b, _ ptx.Operand) {
-		ptx.Max{Type: t, D: d, A: a, B: b}.Emit(f.s)
+		ptx.Max{FTZ: f.flushes(t), Type: t, D: d, A: a, B: b}.Emit(f.s)
 	}, a, b)
 }
 
@@ -170,7 +176,7 @@ func (f *Function) Neg(x ptx.Operand) ptx.Operand {
 		if t.Kind() == ptx.UnsignedKind {
 			ptx.Sub{Type: t, D: d, A: f.as(t, ptx.Imm(0)), B: a}.Emit(f.s)
 		} else {
-			ptx.Neg{Type: t, D: d, A: a}.Emit(f.s)
+			ptx.Neg{FTZ: f.flushes(t), Type: t, D: d, A: a}.Emit(f.s)
 		}
 	}, x)
 }
@@ -178,35 +184,35 @@ func (f *Function) Neg(x ptx.Operand) ptx.Operand {
 // Abs returns the magnitude of a signed or floating-point x.
 func (f *Function) Abs(x ptx.Operand) ptx.Operand {
 	return f.apply(func(f *Function, t ptx.Type, d, a, _, _ ptx.Operand) {
-		ptx.Abs{Type: t, D: d, A: a}.Emit(f.s)
+		ptx.Abs{FTZ: f.flushes(t), Type: t, D: d, A: a}.Emit(f.s)
 	}, x)
 }
 
 // Sqrt returns the correctly rounded square root.
 func (f *Function) Sqrt(x ptx.Operand) ptx.Operand {
 	return f.apply(func(f *Function, t ptx.Type, d, a, _, _ ptx.Operand) {
-		ptx.Sqrt{Round: ptx.RoundRN, Type: t, D: d, A: a}.Emit(f.s)
+		ptx.Sqrt{Round: ptx.RoundRN, FTZ: f.flushes(t), Type: t, D: d, A: a}.Emit(f.s)
 	}, x)
 }
 
 // Rcp returns about 1/x. This and the functions after it are the hardware's fast approximations, for f32 and narrower types.
 func (f *Function) Rcp(x ptx.Operand) ptx.Operand {
 	return f.apply(func(f *Function, t ptx.Type, d, a, _, _ ptx.Operand) {
-		ptx.Rcp{Approx: true, Type: t, D: d, A: a}.Emit(f.s)
+		ptx.Rcp{Approx: true, FTZ: f.flushes(t), Type: t, D: d, A: a}.Emit(f.s)
 	}, x)
 }
 
 // Rsqrt returns about 1/√x.
 func (f *Function) Rsqrt(x ptx.Operand) ptx.Operand {
 	return f.apply(func(f *Function, t ptx.Type, d, a, _, _ ptx.Operand) {
-		ptx.Rsqrt{Type: t, D: d, A: a}.Emit(f.s)
+		ptx.Rsqrt{FTZ: f.flushes(t), Type: t, D: d, A: a}.Emit(f.s)
 	}, x)
 }
 
 // Exp2 returns about 2ˣ.
 func (f *Function) Exp2(x ptx.Operand) ptx.Operand {
 	return f.apply(func(f *Function, t ptx.Type, d, a, _, _ ptx.Operand) {
-		ptx.Ex2{Type: t, D: d, A: a}.Emit(f.s)
+		ptx.Ex2{FTZ: f.flushes(t), Type: t, D: d, A: a}.Emit(f.s)
 	}, x)
 }
 
@@ -230,30 +236,30 @@ func (f *Function) onlyF32(x ptx.Operand, emit func(d, a ptx.Operand)) ptx.Opera
 // Exp returns about eˣ.
 func (f *Function) Exp(x ptx.Operand) ptx.Operand {
 	return f.onlyF32(x, func(d, a ptx.Operand) {
-		ptx.Ex2{Type: ptx.F32, D: d, A: f.Mul(a, ptx.ImmF32(math.Log2E))}.Emit(f.s)
+		ptx.Ex2{FTZ: f.flush, Type: ptx.F32, D: d, A: f.Mul(a, ptx.ImmF32(math.Log2E))}.Emit(f.s)
 	})
 }
 
 // Log2 returns about log₂ x.
 func (f *Function) Log2(x ptx.Operand) ptx.Operand {
-	return f.onlyF32(x, func(d, a ptx.Operand) { ptx.Lg2{D: d, A: a}.Emit(f.s) })
+	return f.onlyF32(x, func(d, a ptx.Operand) { ptx.Lg2{FTZ: f.flush, D: d, A: a}.Emit(f.s) })
 }
 
 // Log returns about ln x.
 func (f *Function) Log(x ptx.Operand) ptx.Operand {
 	return f.onlyF32(x, func(d, a ptx.Operand) {
-		ptx.Mul{Type: ptx.F32, D: d, A: f.Log2(a), B: ptx.ImmF32(math.Ln2)}.Emit(f.s)
+		ptx.Mul{FTZ: f.flush, Type: ptx.F32, D: d, A: f.Log2(a), B: ptx.ImmF32(math.Ln2)}.Emit(f.s)
 	})
 }
 
 // Sin returns about sin x.
 func (f *Function) Sin(x ptx.Operand) ptx.Operand {
-	return f.onlyF32(x, func(d, a ptx.Operand) { ptx.Sin{D: d, A: a}.Emit(f.s) })
+	return f.onlyF32(x, func(d, a ptx.Operand) { ptx.Sin{FTZ: f.flush, D: d, A: a}.Emit(f.s) })
 }
 
 // Cos returns about cos x.
 func (f *Function) Cos(x ptx.Operand) ptx.Operand {
-	return f.onlyF32(x, func(d, a ptx.Operand) { ptx.Cos{D: d, A: a}.Emit(f.s) })
+	return f.onlyF32(x, func(d, a ptx.Operand) { ptx.Cos{FTZ: f.flush, D: d, A: a}.Emit(f.s) })
 }
 
 // Dot4 returns c plus the products of the four bytes of a and b (dp4a). Each operand's type says whether its lanes are signed.

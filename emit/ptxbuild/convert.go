@@ -15,6 +15,11 @@ import (
 //   - A predicate is 0 or 1, and a number is true unless it is 0.
 //   - Packed types convert lane by lane, to a type with as many lanes.
 func (f *Function) Convert(to ptx.Type, x ptx.Operand) ptx.Operand {
+	if f.flush {
+		// The arithmetic that stands in for a missing cvt passes through denormals.
+		f.flush = false
+		defer f.FlushDenormals()
+	}
 	if x.Kind() == ptx.IntOperand {
 		return f.convertLiteral(to, x)
 	}

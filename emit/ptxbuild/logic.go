@@ -130,7 +130,7 @@ func (f *Function) Compare(cmp ptx.Cmp, a, b ptx.Operand) ptx.Operand {
 		t, a, b = ptx.F32, f.Convert(ptx.F32, a), f.Convert(ptx.F32, b)
 	}
 	p := f.result(ptx.Pred)
-	ptx.Setp{Cmp: cmp, Type: t, P: p, A: a, B: b}.Emit(f.s)
+	ptx.Setp{Cmp: cmp, FTZ: f.flushes(t), Type: t, P: p, A: a, B: b}.Emit(f.s)
 	return p
 }
 

@@ -79,22 +79,75 @@ func (f *Function) Load(space ptx.Space, t ptx.Type, address ptx.Operand) ptx.Op
 }
 
 // LoadVector reads n consecutive values in one access. The address must be aligned to their total size.
+// Values of 8 or 16 bits travel packed in words, so that eight BF16 are one load of 16 bytes.
 func (f *Function) LoadVector(space ptx.Space, t ptx.Type, n int, address ptx.Operand) []ptx.Operand {
-	d := f.results(t, n)
-	ptx.Ld{Space: space, Vec: f.vec(n), Type: memoryType(t), DVec: d, A: address}.Emit(f.s)
-	return d
+	return f.loadVector(ptx.Ld{Space: space, A: address}, t, n)
+}
+
+// perWord returns how many of n values share a word on their way to or from memory.
+func perWord(t ptx.Type, n int) int {
+	if bits := t.Register().Bits(); n > 4 && (bits == 8 || bits == 16) && n*bits%32 == 0 {
+		return 32 / bits
+	}
+	return 1
+}
+
+func (f *Function) loadVector(x ptx.Ld, t ptx.Type, n int) []ptx.Operand {
+	if packed := perWord(t, n); packed > 1 {
+		d := f.results(t, n)
+		for i, word := range f.loadVector(x, ptx.B32, n/packed) {
+			ptx.Mov{Type: ptx.B32, DVec: d[i*packed:][:packed], A: word}.Emit(f.s)
+		}
+		return d
+	}
+	x.Vec, x.Type, x.DVec = f.vec(n), memoryType(t), f.results(t, n)
+	x.Emit(f.s)
+	return x.DVec
 }
 
 // Store writes one value, or several of one type in one access, to an address in a space.
 func (f *Function) Store(space ptx.Space, address ptx.Operand, values ...ptx.Operand) {
+	f.store(ptx.St{Space: space, A: address}, values)
+}
+
+func (f *Function) store(x ptx.St, values []ptx.Operand) {
 	t := f.commonType(values...)
-	x := ptx.St{Space: space, Type: memoryType(t), A: address}
-	if len(values) == 1 {
-		x.B = f.as(t, values[0])
-	} else {
-		x.Vec, x.BVec = f.vec(len(values)), f.allAs(t, values)
+	switch packed := perWord(t, len(values)); {
+	case packed > 1:
+		words := f.results(ptx.B32, len(values)/packed)
+		for i, word := range words {
+			lanes := f.allAs(t, values[i*packed:][:packed])
+			for j, lane := range lanes {
+				if !lane.IsRegister() {
+					lanes[j] = f.Var(t, lane)
+				}
+			}
+			ptx.Mov{Type: ptx.B32, D: word, AVec: lanes}.Emit(f.s)
+		}
+		x.Vec, x.Type, x.BVec = f.vec(len(words)), ptx.B32, words
+	case len(values) == 1:
+		x.Type, x.B = memoryType(t), f.as(t, values[0])
+	default:
+		x.Vec, x.Type, x.BVec = f.vec(len(values)), memoryType(t), f.allAs(t, values)
 	}
 	x.Emit(f.s)
+}
+
+// CachePolicy returns a hint that says how soon what an access touches should leave the L2 cache, such as [ptx.L2EvictFirst]. It needs sm_80.
+func (f *Function) CachePolicy(priority ptx.L2) ptx.Operand {
+	d := f.result(ptx.B64)
+	ptx.Createpolicy{Method: ptx.PolicyFractional, L2: priority, D: d}.Emit(f.s)
+	return d
+}
+
+// LoadCached is [Function.LoadVector] from global memory, with a policy from [Function.CachePolicy].
+func (f *Function) LoadCached(policy ptx.Operand, t ptx.Type, n int, address ptx.Operand) []ptx.Operand {
+	return f.loadVector(ptx.Ld{Space: ptx.Global, A: address, CacheHint: true, Policy: policy}, t, n)
+}
+
+// StoreCached is [Function.Store] to global memory, with such a policy.
+func (f *Function) StoreCached(policy, address ptx.Operand, values ...ptx.Operand) {
+	f.store(ptx.St{Space: ptx.Global, A: address, CacheHint: true, Policy: policy}, values)
 }
 
 func (f *Function) allAs(t ptx.Type, values []ptx.Operand) []ptx.Operand {
@@ -117,7 +170,7 @@ func (f *Function) vec(n int) ptx.Vec {
 	case 8:
 		return ptx.Vec8
 	}
-	f.fail(fmt.Sprintf("one access moves 1, 2, 4 or 8 values, not %d", n))
+	f.fail(fmt.Sprintf("one access moves 1, 2, 4 or 8 values, or 16 narrow ones, not %d", n))
 	return 0
 }
 

@@ -109,7 +109,8 @@ type Function struct {
 	resultType ptx.Type
 	declared   uint32 // the origin of one with a result
 
-	depth     int // of control flow
+	flush     bool // of denormals
+	depth     int  // of control flow
 	loop      loop
 	hasLabels bool // of the user's own
 

@@ -12,10 +12,19 @@ func (f *Function) SyncBlock() { ptx.Bar{Action: ptx.ActionSync, Barrier: ptx.Im
 
 // SyncThreads is like [Function.SyncBlock] for some warps of the block: so many threads meet at a barrier numbered from 1 to 15.
 func (f *Function) SyncThreads(barrier ptx.Operand, threads int) {
+	f.namedBarrier(ptx.ActionSync, barrier, threads)
+}
+
+// ArriveThreads counts the warp among those of a [Function.SyncThreads], and goes on without waiting for the others.
+func (f *Function) ArriveThreads(barrier ptx.Operand, threads int) {
+	f.namedBarrier(ptx.ActionArrive, barrier, threads)
+}
+
+func (f *Function) namedBarrier(action ptx.Action, barrier ptx.Operand, threads int) {
 	if threads < 1 || threads > nvidia.BlockThreads || threads%warpSize != 0 {
 		f.fail(fmt.Sprintf("%d threads meet at a barrier; want whole warps of %d, up to %d", threads, warpSize, nvidia.BlockThreads))
 	}
-	ptx.Bar{Action: ptx.ActionSync, Barrier: f.as(ptx.U32, barrier), Threads: ptx.Imm(threads)}.Emit(f.s)
+	ptx.Bar{Action: action, Barrier: f.as(ptx.U32, barrier), Threads: ptx.Imm(threads)}.Emit(f.s)
 }
 
 // SyncCluster waits for all threads of the cluster, and orders their accesses to memory.
@@ -30,6 +39,33 @@ func (f *Function) Peer(address, rank ptx.Operand) ptx.Operand {
 	d := f.result(ptx.U32)
 	ptx.Mapa{Space: ptx.SharedCluster, Type: ptx.U32, D: d, A: f.as(ptx.U32, address), B: f.as(ptx.U32, rank)}.Emit(f.s)
 	return f.pointing(d, kindOf(ptx.SharedCluster))
+}
+
+// StorePeer starts to write 32- or 64-bit values to shared memory in another block of the cluster (st.async), and counts their bytes
+// toward an mbarrier there: see [Function.MbarrierExpect]. Both addresses are this block's own for the same places.
+func (f *Function) StorePeer(address, mbarrier, rank ptx.Operand, values ...ptx.Operand) {
+	t := f.commonType(values...)
+	x := ptx.StAsync{Space: ptx.SharedCluster, Completion: ptx.CompletionMbarrier, Type: memoryType(t), A: f.Peer(address, rank), Mbar: f.Peer(mbarrier, rank)}
+	if len(values) == 1 {
+		x.B = f.as(t, values[0])
+	} else {
+		x.Vec, x.BVec = f.vec(len(values)), f.allAs(t, values)
+	}
+	x.Emit(f.s)
+}
+
+// AdmitNext lets the stream's next kernel start, if its launch is [device.Launch.Dependent], once every block has come here or ended.
+// Before sm_90, where kernels do not overlap, it does nothing.
+func (f *Function) AdmitNext() { f.gridDependency(ptx.ActionLaunchDependents) }
+
+// AwaitPrevious waits until the kernel before has ended, and its writes can be seen. A kernel whose launch is
+// Dependent must come here before it touches memory that the other uses. Before sm_90 it does nothing.
+func (f *Function) AwaitPrevious() { f.gridDependency(ptx.ActionWait) }
+
+func (f *Function) gridDependency(action ptx.Action) {
+	if f.Target().Has(ptx.SM90) {
+		ptx.Griddepcontrol{Action: action}.Emit(f.s)
+	}
 }
 
 // Fence orders this thread's accesses before it and after it, as seen by the threads in a scope.
@@ -103,7 +139,17 @@ func (f *Function) WaitCopies(pending int) { ptx.CpAsyncWaitGroup{N: ptx.Imm(pen
 // LoadTile starts to copy a tensor map's box at the coordinates, innermost first, to shared memory.
 // Its bytes count toward the mbarrier: see [Function.MbarrierExpect].
 func (f *Function) LoadTile(shared, tensorMap, mbarrier ptx.Operand, coordinates ...ptx.Operand) {
+	f.MulticastTile(ptx.Operand{}, shared, tensorMap, mbarrier, coordinates...)
+}
+
+// MulticastTile is [Function.LoadTile] into each block of the cluster whose bit is set in ranks, a U16.
+// Its bytes count at the same mbarrier in each.
+func (f *Function) MulticastTile(ranks, shared, tensorMap, mbarrier ptx.Operand, coordinates ...ptx.Operand) {
+	if isLiteral(ranks) {
+		ranks = f.Var(ptx.U16, ranks)
+	}
 	ptx.CpAsyncBulkTensor{
+		Multicast: ranks.IsSet(), CtaMask: ranks,
 		Dim: f.dim(len(coordinates)), DstSpace: ptx.SharedCluster, SrcSpace: ptx.Global, Completion: ptx.CompletionMbarrier,
 		Dst: shared, TensorMap: tensorMap, Coords: f.allAs(ptx.S32, coordinates), Mbar: mbarrier,
 	}.Emit(f.s)

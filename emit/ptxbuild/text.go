@@ -33,8 +33,9 @@ const maxPrintfArgs = 32
 
 // Printf prints from each thread that reaches it, for debugging. The format is C's, and is checked against the arguments:
 // %d, %u and %x take integers of up to 32 bits and predicates, %lld, %llu, %llx and %p take 64 bits, and %f, %e and %g take any float.
+// A packed register, such as a BF16x2, stands for its lanes, and takes a verb for each.
 func (f *Function) Printf(format string, args ...ptx.Operand) {
-	verbs := printfVerbs(format)
+	verbs, args := printfVerbs(format), f.spread(args)
 	if len(verbs) != len(args) || len(args) > maxPrintfArgs || strings.Contains(format, "\x00") {
 		f.fail(fmt.Sprintf("the format %q has %d verbs for %d arguments; want one each, at most %d, and no NUL", format, len(verbs), len(args), maxPrintfArgs))
 		return
@@ -55,6 +56,18 @@ func (f *Function) Printf(format string, args ...ptx.Operand) {
 		offset += size
 	}
 	f.call(m.vprintf, ptx.S32, f.Generic(ptx.Global, f.AddressOf(m.formats[format])), f.Generic(ptx.Local, buffer))
+}
+
+// spread puts the lanes of each packed register in its place.
+func (f *Function) spread(args []ptx.Operand) (all []ptx.Operand) {
+	for _, arg := range args {
+		if arg.IsRegister() && arg.Type().Lanes() > 1 {
+			all = append(all, f.Unpack(arg)...)
+		} else {
+			all = append(all, arg)
+		}
+	}
+	return all
 }
 
 // printfVerbs returns each verb's size and letter, such as "lld", without its flags, width and precision.

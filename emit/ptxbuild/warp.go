@@ -1,8 +1,11 @@
 package ptxbuild
 
-import "github.com/gpuisa/gpuisa/isa/ptx"
+import (
+	"github.com/gpuisa/gpuisa/internal/nvidia"
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
 
-const warpSize = 32
+const warpSize = nvidia.WarpSize
 
 func allLanes() ptx.Operand { return ptx.Imm(uint32(1<<warpSize - 1)) }
 
@@ -38,29 +41,6 @@ func (f *Function) shuffle(mode ptx.Shuffle, x, lane ptx.Operand) ptx.Operand {
 	d := f.result(t)
 	ptx.ShflSync{Mode: mode, D: d, A: x, B: lane, C: ptx.Imm(lastLane), MemberMask: allLanes()}.Emit(f.s)
 	return d
-}
-
-// WarpReduce gives every lane the sum, minimum, maximum, and, or or xor of x over all 32 lanes.
-// It is one redux where the target has that for the type, and otherwise five shuffles.
-func (f *Function) WarpReduce(op ptx.Op, x ptx.Operand) ptx.Operand {
-	x = f.register(x)
-	combine := map[ptx.Op]func(a, b ptx.Operand) ptx.Operand{
-		ptx.OpAdd: f.Add, ptx.OpMin: f.Min, ptx.OpMax: f.Max, ptx.OpAnd: f.And, ptx.OpOr: f.Or, ptx.OpXor: f.Xor,
-	}[op]
-	if combine == nil {
-		return f.fail("a warp reduces by add, min, max, and, or or xor, not ." + op.String())
-	}
-	d := f.result(x.Type())
-	if f.s.Try(func() {
-		t, _ := f.atomicType(op, x.Type())
-		ptx.ReduxSync{Op: op, Type: t, D: d, A: x, MemberMask: allLanes()}.Emit(f.s)
-	}) {
-		return d
-	}
-	for distance := warpSize / 2; distance > 0; distance /= 2 {
-		x = combine(x, f.Shuffle(ptx.ShuffleBfly, x, ptx.Imm(distance)))
-	}
-	return x
 }
 
 // Vote returns whether a predicate holds in all lanes, in any, or is the same in all; or for [ptx.VoteModeBallot],
