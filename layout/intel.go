@@ -11,6 +11,9 @@ const (
 	PVC                     // Data Center GPU Max
 )
 
+// IntelGPUs returns every family.
+func IntelGPUs() []IntelGPU { return []IntelGPU{DG2, PVC} }
+
 // String returns the family's name as ocloc spells it.
 func (g IntelGPU) String() string {
 	switch g {

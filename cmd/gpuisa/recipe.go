@@ -2,11 +2,9 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -38,20 +36,21 @@ or a count of elements for a copy.
 A kernel that is run, or for which --device is given, is made for that device.
 PTX is verified on the simulator, and timed on a GPU if there is one.
 
-mma, wgmma and tcgen05 choose their tile, stages and cluster by the size of the
-problem. Flags can set any of them.`,
+gemm takes the family that suits --target or --device. A GEMM chooses its tile,
+stages and cluster by the size of the problem. Flags can set any of them.`,
 		Example: `  gpuisa recipe
+  gpuisa recipe gemm --target sm_100a --type e4m3 --verify 200,328,192
   gpuisa recipe dpas --target pvc --type i8 -o gemm.spv
   gpuisa recipe coop-matrix --type e4m3 --verify 200,328,192
   gpuisa recipe block-copy --bench 16777216
   gpuisa recipe wgmma --type bf16 --verify 200,328,192
   gpuisa recipe tcgen05 --type nvfp4 --result bf16 --tile 128,128 -o gemm.ptx`,
-		ValidArgs: distinct(func(e entry) []string { return []string{e.name} }, catalogue),
+		ValidArgs: distinct(recipeNames, recipe.Catalogue()),
 		Args:      cobra.MaximumNArgs(1),
 	}
 	flags := recipeFlags{
-		target:   choiceFlag(cmd, "target", "the GPU to write for (default: the device's, or the first listed)", distinct(entry.targetNames, catalogue)),
-		typ:      choiceFlag(cmd, "type", "the type of the inputs (default: the first listed)", distinct(entry.typeNames, catalogue)),
+		target:   choiceFlag(cmd, "target", "the GPU to write for (default: the device's, or the first listed)", distinct(targetNames, recipe.Catalogue())),
+		typ:      choiceFlag(cmd, "type", "the type of the inputs (default: the first listed)", distinct(typeNames, recipe.Catalogue())),
 		spelling: choiceFlag(cmd, "spelling", "for dpas: opcode, or builtin for older drivers (default: builtin on Intel hardware, else opcode)", dpasSpellings),
 		device:   deviceFlag(cmd),
 		output:   cli.OutputFlag(cmd),
@@ -71,12 +70,20 @@ problem. Flags can set any of them.`,
 	return cmd
 }
 
-func (e entry) targetNames() []string { return e.targets }
-func (e entry) deviceNames() []string { return e.devices }
-func (e entry) typeNames() []string   { return namesOf(e.types) }
+func recipeNames(e recipe.Entry) []string { return []string{e.Name} }
+func targetNames(e recipe.Entry) []string { return e.Targets }
+func deviceNames(e recipe.Entry) []string { return e.Devices }
+func typeNames(e recipe.Entry) []string   { return namesOf(e.Types) }
+
+func namesOf[T fmt.Stringer](values []T) (names []string) {
+	for _, value := range values {
+		names = append(names, value.String())
+	}
+	return names
+}
 
 // distinct returns the names that some entries have, each once.
-func distinct(names func(entry) []string, entries []entry) (all []string) {
+func distinct(names func(recipe.Entry) []string, entries []recipe.Entry) (all []string) {
 	for _, e := range entries {
 		for _, name := range names(e) {
 			if !slices.Contains(all, name) {
@@ -90,81 +97,42 @@ func distinct(names func(entry) []string, entries []entry) (all []string) {
 func listRecipes(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "RECIPE\tTYPES\tDEVICES\tTARGETS")
-	for _, e := range catalogue {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", e.name, strings.Join(e.typeNames(), " "), strings.Join(e.devices, " "), strings.Join(e.targets, " "))
+	for _, e := range recipe.Catalogue() {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", e.Name, strings.Join(typeNames(e), " "), strings.Join(e.Devices, " "), strings.Join(e.Targets, " "))
 	}
 	return table.Flush()
 }
 
 // choose returns the first entry of a recipe that fits the flags.
-func (f recipeFlags) choose(name string) (entry, error) {
-	entries, subject := catalogue, "there is"
+func (f recipeFlags) choose(name string) (recipe.Entry, error) {
+	entries, subject := recipe.Catalogue(), "there is"
 	driver, _, _ := strings.Cut(*f.device, ":")
 	for _, filter := range []struct {
 		what, value string
-		namesOf     func(entry) []string
+		namesOf     func(recipe.Entry) []string
 	}{
-		{"recipe", name, func(e entry) []string { return []string{e.name} }},
-		{"target", *f.target, entry.targetNames},
-		{"device", driver, entry.deviceNames},
-		{"type", *f.typ, entry.typeNames},
+		{"recipe", name, recipeNames},
+		{"target", *f.target, targetNames},
+		{"device", driver, deviceNames},
+		{"type", *f.typ, typeNames},
 	} {
 		choices := distinct(filter.namesOf, entries)
 		switch {
 		case filter.value == "" && filter.what != "recipe":
 			continue
 		case !slices.Contains(choices, filter.value):
-			return entry{}, cli.Usagef("%s no %s %q; choose %s", subject, filter.what, filter.value, oneOf(choices))
+			return recipe.Entry{}, cli.Usagef("%s no %s %q; choose %s", subject, filter.what, filter.value, oneOf(choices))
 		case filter.what == "target":
 			subject = fmt.Sprintf("%s for %s has", name, filter.value)
 		case filter.what == "recipe":
 			subject = name + " has"
 		}
-		entries = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !slices.Contains(filter.namesOf(e), filter.value) })
+		entries = slices.DeleteFunc(slices.Clone(entries), func(e recipe.Entry) bool { return !slices.Contains(filter.namesOf(e), filter.value) })
 	}
 	if *f.spelling != "" && (name != "dpas" || !slices.Contains(dpasSpellings, *f.spelling)) {
-		return entry{}, cli.Usagef("--spelling is for dpas, and is %s", oneOf(dpasSpellings))
+		return recipe.Entry{}, cli.Usagef("--spelling is for dpas, and is %s", oneOf(dpasSpellings))
 	}
 	return entries[0], nil
-}
-
-// prepared is a recipe's kernel, with one way to verify and to time both GEMMs and copies.
-type prepared struct {
-	kernel   device.Kernel
-	describe func(recipe.Size) string
-	verify   func(context.Context, device.Device, recipe.Size) (fmt.Stringer, error)
-	bench    func(context.Context, device.Device, recipe.Size) (fmt.Stringer, error)
-}
-
-func (e entry) build(r request) (prepared, error) {
-	if e.copy != nil {
-		c, err := e.copy(r)
-		if err != nil {
-			return prepared{}, err
-		}
-		return prepared{
-			c.Kernel, func(s recipe.Size) string { return strconv.Itoa(s.M) },
-			func(ctx context.Context, d device.Device, s recipe.Size) (fmt.Stringer, error) {
-				return c.Verify(ctx, d, s.M)
-			},
-			func(ctx context.Context, d device.Device, s recipe.Size) (fmt.Stringer, error) {
-				return c.Bench(ctx, d, s.M)
-			},
-		}, nil
-	}
-	g, err := e.gemm(r)
-	if err != nil {
-		return prepared{}, err
-	}
-	return prepared{
-		g.Kernel, recipe.Size.String,
-		func(ctx context.Context, d device.Device, s recipe.Size) (fmt.Stringer, error) {
-			return g.Verify(ctx, d, s, recipe.VerifyOptions{})
-		},
-		func(ctx context.Context, d device.Device, s recipe.Size) (fmt.Stringer, error) {
-			return g.Bench(ctx, d, s)
-		},
-	}, nil
 }
 
 func (f recipeFlags) run(cmd *cobra.Command, name string) (err error) {
@@ -172,31 +140,39 @@ func (f recipeFlags) run(cmd *cobra.Command, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	verifySize, verifyErr := e.parseSizes(cmd, "verify")
-	benchSize, benchErr := e.parseSizes(cmd, "bench")
-	tuning, tuningErr := f.tuning.parse(cmd, e)
+	verifySizes, verifyErr := parseSizes(cmd, "verify", e)
+	benchSizes, benchErr := parseSizes(cmd, "bench", e)
+	r, tuningErr := f.tuning.parse(cmd, e)
 	if err := cmp.Or(verifyErr, benchErr, tuningErr); err != nil {
 		return err
 	}
-	r := request{typ: e.types[max(slices.Index(e.typeNames(), *f.typ), 0)], size: cmp.Or(benchSize, verifySize), spelling: *f.spelling, tuning: tuning}
+	if r.Sizes = benchSizes; r.Sizes == nil {
+		r.Sizes = verifySizes
+	}
+	r.Target, r.Type = *f.target, e.Types[max(slices.Index(typeNames(e), *f.typ), 0)]
 	runs := *f.verify != "" || *f.bench != ""
 	writes := !runs || cmd.Flags().Changed("output")
 
 	var d device.Device
 	if runs || *f.device != "" {
-		suitable := slices.Clone(e.devices)
+		suitable := slices.Clone(recipe.DevicesOf(cmp.Or(r.Target, e.Targets[0])))
 		if *f.bench != "" {
 			slices.Reverse(suitable) // The simulator is the last choice for a rate.
 		}
-		if d, err = openDevice(*f.device, suitable, devices.Options{SoftwareDPAS: *f.verify != "" && name == "dpas"}); err != nil {
+		if d, err = openDevice(*f.device, suitable, devices.Options{SoftwareDPAS: *f.verify != "" && e.Operation.Name == "gemm"}); err != nil {
 			return err
 		}
 		defer func() { err = cmp.Or(err, d.Close()) }()
-		r.on = d.Info()
+		r.Device = d.Info()
 	}
-	r.target = cmp.Or(*f.target, e.targets[max(slices.Index(e.targets, ownTarget(r.on)), 0)])
-	subject := fmt.Sprintf("%s %s %v", name, r.target, r.typ)
-	made, err := e.build(r)
+	// Every driver for the hardware has the builtin, and only recent ones the opcode.
+	r.Builtin = *f.spelling == "builtin" || *f.spelling == "" && r.Device.Has(device.FeatureDPAS)
+	candidates, err := e.Candidates(r)
+	if err != nil {
+		return fmt.Errorf("%s %s %v: %w", name, cmp.Or(r.Target, r.Device.Target, e.Targets[0]), r.Type, err)
+	}
+	subject := fmt.Sprintf("%s %s %v", name, candidates[0].Target, r.Type)
+	made, err := candidates[0].Build()
 	if err != nil {
 		return fmt.Errorf("%s: %w", subject, err)
 	}
@@ -207,39 +183,36 @@ func (f recipeFlags) run(cmd *cobra.Command, name string) (err error) {
 		reports = cmd.ErrOrStderr()
 	}
 	if d != nil {
-		fmt.Fprintln(reports, "device:", r.on)
+		fmt.Fprintln(reports, "device:", r.Device)
+		fmt.Fprintln(reports, "config:", candidates[0].Config)
 	}
-	if d != nil && e.configs != nil {
-		configs, _ := e.configs(r.gemmConfig()) // It has just been built.
-		fmt.Fprintln(reports, "config:", configs[0])
-	}
-	if r.on.Driver == "sim" && *f.bench != "" {
+	if r.Device.Driver == "sim" && *f.bench != "" {
 		fmt.Fprintln(reports, "note: the simulator's rate says nothing about a GPU's")
 	}
-	if r.on.Has(device.FeatureSoftwareDPAS) {
+	if r.Device.Has(device.FeatureSoftwareDPAS) {
 		fmt.Fprintln(reports, "note: a software DPAS tests the kernel's addressing and loops, not how hardware lays out its lanes")
 	}
-	step := func(what, asked string, size recipe.Size, do func(context.Context, device.Device, recipe.Size) (fmt.Stringer, error)) error {
-		if asked == "" {
+	step := func(what string, sizes []int, do func() (fmt.Stringer, error)) error {
+		if sizes == nil {
 			return nil
 		}
-		label := fmt.Sprintf("%s %s %s", what, subject, made.describe(size))
+		label := fmt.Sprintf("%s %s %s", what, subject, strings.ReplaceAll(strings.Trim(fmt.Sprint(sizes), "[]"), " ", "x"))
 		progress := cli.StartProgress(cmd, label, 0)
-		result, err := do(cmd.Context(), d, size)
+		result, err := do()
 		if progress.Stop(); err != nil {
 			return fmt.Errorf("%s: %w", label, err)
 		}
 		_, err = fmt.Fprintf(reports, "%s: %v\n", label, result)
 		return err
 	}
-	if err := step("verify", *f.verify, verifySize, made.verify); err != nil {
+	if err := step("verify", verifySizes, func() (fmt.Stringer, error) { return made.Verify(cmd.Context(), d, verifySizes) }); err != nil {
 		return err
 	}
-	if err := step("bench", *f.bench, benchSize, made.bench); err != nil || !writes {
+	if err := step("bench", benchSizes, func() (fmt.Stringer, error) { return made.Bench(cmd.Context(), d, benchSizes) }); err != nil || !writes {
 		return err
 	}
-	if made.kernel.Format() == device.SPIRV {
-		return cli.WriteBinary(cmd, *f.output, made.kernel.Code)
+	if made.Kernel.Format() == device.SPIRV {
+		return cli.WriteBinary(cmd, *f.output, made.Kernel.Code)
 	}
-	return cli.Write(cmd, *f.output, made.kernel.Code)
+	return cli.Write(cmd, *f.output, made.Kernel.Code)
 }

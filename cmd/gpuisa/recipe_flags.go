@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,51 +14,52 @@ import (
 	"github.com/gpuisa/gpuisa/internal/cli"
 )
 
-// parseSizes reads M,N,K, or for a copy one count, which it returns as M.
-func (e entry) parseSizes(cmd *cobra.Command, flag string) (recipe.Size, error) {
-	if e.copy != nil {
-		return numberList{"a count of elements, such as 100000", 1, 1, 0}.parse(cmd, flag, e.name)
-	}
-	return numberList{"M,N,K, such as 200,328,192", 3, 3, 1}.parse(cmd, flag, e.name)
+// parseSizes reads the numbers that make a problem of an entry's operation.
+func parseSizes(cmd *cobra.Command, flag string, e recipe.Entry) ([]int, error) {
+	names, sample := e.Operation.Sizes, e.Operation.Samples[0]
+	form := strings.Join(names, ",") + ", such as " + strings.ReplaceAll(strings.Trim(fmt.Sprint(sample), "[]"), " ", ",")
+	return numberList{form, len(names), len(names), 0}.parse(cmd, flag, e.Name)
 }
 
-// A numberList is the form of a flag that takes up to three numbers with commas between them.
+// A numberList is the form of a flag that takes numbers with commas between them.
 type numberList struct {
 	form                   string
 	fewest, most, smallest int
 }
 
-// parse returns the numbers as M, N and K, with 0 for those that are not given.
-func (l numberList) parse(cmd *cobra.Command, flag, name string) (recipe.Size, error) {
-	var n [3]int
-	text := cmd.Flag(flag).Value.String()
-	parts := strings.Split(text, ",")
-	for i := 0; cmd.Flags().Changed(flag) && i < len(parts); i++ {
-		value, err := strconv.ParseInt(strings.TrimSpace(parts[i]), 10, 32)
-		if len(parts) < l.fewest || len(parts) > l.most || err != nil || int(value) < l.smallest {
-			return recipe.Size{}, cli.Usagef("--%s is %q; %s takes %s, from %d and below 2^31", flag, text, name, l.form, l.smallest)
-		}
-		n[i] = int(value)
+// parse returns nil if the flag is not given, and otherwise the most numbers, with 0 for those that are left out.
+func (l numberList) parse(cmd *cobra.Command, flag, name string) ([]int, error) {
+	if !cmd.Flags().Changed(flag) {
+		return nil, nil
 	}
-	return recipe.Size{M: n[0], N: n[1], K: n[2]}, nil
+	numbers, text := make([]int, l.most), cmd.Flag(flag).Value.String()
+	parts := strings.Split(text, ",")
+	for i, part := range parts {
+		value, err := strconv.ParseInt(strings.TrimSpace(part), 10, 32)
+		if len(parts) < l.fewest || len(parts) > l.most || err != nil || int(value) < l.smallest {
+			return nil, cli.Usagef("--%s is %q; %s takes %s, from %d and below 2^31", flag, text, name, l.form, l.smallest)
+		}
+		numbers[i] = int(value)
+	}
+	return numbers, nil
 }
 
-// tuningFlags set what a PTX GEMM would otherwise choose.
+// tuningFlags set what a recipe would otherwise choose.
 type tuningFlags struct{ result *string }
 
-var resultTypes = types{dtype.F32, dtype.F16, dtype.BF16}
+var resultTypes = []dtype.Type{dtype.F32, dtype.F16, dtype.BF16, dtype.I32}
 
 func addTuningFlags(cmd *cobra.Command) tuningFlags {
-	cmd.Flags().String("tile", "", "for a PTX GEMM: each block's tile, as `M,N` or M,N,K")
-	cmd.Flags().String("stages", "", "for a PTX GEMM: the `COUNT` of stages in shared memory")
-	cmd.Flags().String("cluster", "", "for a PTX GEMM: the cluster, as `M,N` tiles")
-	return tuningFlags{choiceFlag(cmd, "result", "for a PTX GEMM: the type of C and D (default: f32)", namesOf(resultTypes))}
+	cmd.Flags().String("tile", "", "each block's tile, as `M,N` or M,N,K")
+	cmd.Flags().String("stages", "", "the `COUNT` of stages in shared memory")
+	cmd.Flags().String("cluster", "", "the cluster, as `M,N` tiles")
+	return tuningFlags{choiceFlag(cmd, "result", "the type of C and D (default: f32, or i32 for integers)", namesOf(resultTypes))}
 }
 
-func (f tuningFlags) parse(cmd *cobra.Command, e entry) (c recipe.GEMMConfig, err error) {
+func (f tuningFlags) parse(cmd *cobra.Command, e recipe.Entry) (c recipe.Request, err error) {
 	for _, flag := range []string{"result", "tile", "stages", "cluster"} {
-		if cmd.Flags().Changed(flag) && e.configs == nil {
-			return c, cli.Usagef("--%s is for mma, wgmma and tcgen05", flag)
+		if cmd.Flags().Changed(flag) && !slices.Contains(e.Operation.Options, flag) {
+			return c, cli.Usagef("%s has no --%s", e.Name, flag)
 		}
 	}
 	if names := namesOf(resultTypes); cmd.Flags().Changed("result") {
@@ -67,9 +69,17 @@ func (f tuningFlags) parse(cmd *cobra.Command, e entry) (c recipe.GEMMConfig, er
 		}
 		c.Out = resultTypes[i]
 	}
-	tile, tileErr := numberList{"M,N or M,N,K, such as 128,256", 2, 3, 1}.parse(cmd, "tile", e.name)
-	stages, stagesErr := numberList{"one number, such as 4", 1, 1, 1}.parse(cmd, "stages", e.name)
-	cluster, clusterErr := numberList{"M,N, such as 2,1", 2, 2, 1}.parse(cmd, "cluster", e.name)
-	c.Tile, c.Stages, c.Cluster = tile, stages.M, recipe.Cluster{M: cluster.M, N: cluster.N}
+	tile, tileErr := numberList{"M,N or M,N,K, such as 128,256", 2, 3, 1}.parse(cmd, "tile", e.Name)
+	stages, stagesErr := numberList{"one number, such as 4", 1, 1, 1}.parse(cmd, "stages", e.Name)
+	cluster, clusterErr := numberList{"M,N, such as 2,1", 2, 2, 1}.parse(cmd, "cluster", e.Name)
+	if tile != nil {
+		c.Tile = recipe.Size{M: tile[0], N: tile[1], K: tile[2]}
+	}
+	if stages != nil {
+		c.Stages = stages[0]
+	}
+	if cluster != nil {
+		c.Cluster = recipe.Cluster{M: cluster[0], N: cluster[1]}
+	}
 	return c, cmp.Or(tileErr, stagesErr, clusterErr)
 }

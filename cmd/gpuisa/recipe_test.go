@@ -4,22 +4,27 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/cli"
 	"github.com/gpuisa/gpuisa/internal/cli/clitest"
 )
 
 func TestRecipeWritesAllThatItLists(t *testing.T) {
 	list := clitest.Run(newRoot(), "", "recipe")
-	for _, e := range catalogue {
-		if !strings.Contains(list.Stdout, e.name) || !strings.Contains(list.Stdout, strings.Join(e.targets, " ")) {
-			t.Errorf("%s is not listed with its targets:\n%s", e.name, list.Stdout)
+	for _, e := range recipe.Catalogue() {
+		if !strings.Contains(list.Stdout, e.Name) || !strings.Contains(list.Stdout, strings.Join(e.Targets, " ")) {
+			t.Errorf("%s is not listed with its targets:\n%s", e.Name, list.Stdout)
 		}
-		for _, target := range e.targets {
-			for _, typ := range e.typeNames() {
-				made := clitest.Run(newRoot(), "", "recipe", e.name, "--target", target, "--type", typ)
+		for _, target := range e.Targets {
+			for _, typ := range typeNames(e) {
+				made := clitest.Run(newRoot(), "", "recipe", e.Name, "--target", target, "--type", typ)
+				// Not every target has every type, but the first of each must work.
+				if strings.Contains(made.Stderr, "unsupported by the device") && (typ != e.Types[0].String() || e.Name == "gemm") {
+					continue
+				}
 				checked := clitest.Run(newRoot(), made.Stdout, "check", "-")
 				if made.Code != cli.ExitOK || checked.Code != cli.ExitOK {
-					t.Errorf("%s %s %s: %s%s", e.name, target, typ, made.Stderr, checked.Stderr)
+					t.Errorf("%s %s %s: %s%s", e.Name, target, typ, made.Stderr, checked.Stderr)
 				}
 			}
 		}
@@ -37,7 +42,7 @@ func TestRecipeSpellings(t *testing.T) {
 
 func TestRecipeUsage(t *testing.T) {
 	for line, want := range map[string]string{
-		"gemm":                              `there is no recipe "gemm"; choose block-copy, dpas`,
+		"gemv":                              `there is no recipe "gemv"; choose block-copy, dpas`,
 		"--type f16":                        "missing NAME",
 		"dpas --target sm_90a":              `dpas has no target "sm_90a"; choose dg2 or pvc`,
 		"dpas --target pvc --type e4m3":     `dpas for pvc has no type "e4m3"; choose bf16, f16 or i8`,
@@ -45,17 +50,17 @@ func TestRecipeUsage(t *testing.T) {
 		"coop-matrix --device vulkan:first": "no such device",
 		"coop-matrix --spelling builtin":    "--spelling is for dpas",
 		"dpas --verify 8,8":                 "dpas takes M,N,K",
-		"dpas --verify 8,0,8":               "dpas takes M,N,K",
+		"dpas --verify 8,-1,8":              "dpas takes M,N,K",
 		"dpas --verify=":                    "dpas takes M,N,K",
 		"dpas --bench 1,1,4294967296":       "below 2^31",
-		"block-copy --verify 1,2,3":         "block-copy takes a count",
+		"block-copy --verify 1,2,3":         "block-copy takes COUNT",
 		"wgmma --target sm_90":              `wgmma has no target "sm_90"; choose sm_90a`,
-		"mma --type e4m3":                   `mma has no type "e4m3"; choose bf16 or f16`,
-		"dpas --tile 8,8":                   "--tile is for mma, wgmma and tcgen05",
+		"mma --type nvfp4":                  `mma has no type "nvfp4"; choose bf16, f16`,
+		"block-copy --tile 8,8":             "block-copy has no --tile",
 		"wgmma --tile 128":                  "wgmma takes M,N or M,N,K",
 		"wgmma --stages 0":                  "wgmma takes one number",
 		"wgmma --cluster 2,1,1":             "wgmma takes M,N, such as 2,1",
-		"wgmma --result i8":                 "choose f32, f16 or bf16",
+		"wgmma --result i8":                 "choose f32, f16, bf16 or i32",
 	} {
 		got := clitest.Run(newRoot(), "", append([]string{"recipe"}, strings.Fields(line)...)...)
 		if got.Code != cli.ExitUsage || !strings.Contains(got.Stderr, want) || got.Stdout != "" {
@@ -68,9 +73,14 @@ func TestPTXRecipesRunOnTheSimulator(t *testing.T) {
 	for line, want := range map[string]string{
 		"wgmma --type bf16 --verify 200,328,192":                                     "verify wgmma sm_90a bf16 200x328x192: 65600 of 65600 elements compared",
 		"wgmma --result bf16 --tile 64,96 --stages 2 --cluster 1,2 --verify 9,9,200": "config: tile 64x96x64, 2 stages, cluster 1x2",
-		"tcgen05 --type mxfp4 --verify 3,5,7":                                        "15 of 15 elements compared",
-		"mma --device sim --bench 8,8,8":                                             "says nothing about a GPU",
-		"block-copy --target sm_90 --verify 1001":                                    "1001 of 1001 elements compared, all exact",
+		"gemm --verify 9,9,9":                            "config: wgmma, tile",
+		"gemm --target sm_89 --type e4m3 --verify 9,9,9": "config: mma, tile",
+		"gemm --type nvfp4 --verify 9,9,9":               "verify gemm sm_100",
+		"wgmma --verify 0,9,9":                           "0 of 0 elements compared",
+		"mma --verify 9,9,0":                             "81 of 81 elements compared",
+		"tcgen05 --type mxfp4 --verify 3,5,7":            "15 of 15 elements compared",
+		"mma --device sim --bench 8,8,8":                 "says nothing about a GPU",
+		"block-copy --target sm_90 --verify 1001":        "1001 of 1001 elements compared, all exact",
 	} {
 		got := clitest.Run(newRoot(), "", append([]string{"recipe"}, strings.Fields(line)...)...)
 		if got.Code != cli.ExitOK || !strings.HasPrefix(got.Stdout, "device: sim") || !strings.Contains(got.Stdout, want) {

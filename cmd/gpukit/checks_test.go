@@ -24,7 +24,7 @@ import (
 
 // sample matches a few checks of each section, and all the quick ones but that of the clock, which a busy machine can fail.
 const sample = `^device/([^t]|tensor|trap)|^examples/|^kernels/.*(softmax|wgmma_e5m2)|^instructions/(red|ex2|shfl.sync)$|` +
-	`^recipes/(wgmma/e4m3-to-bf16|block-copy/i8)|^bench/(mma/bf16|block-copy)|^tune/block-copy/.*sm_80,chunks-of-4096-bytes,2`
+	`^recipes/(wgmma/e4m3-to-bf16|block-copy/i8(-as-sm_80)?/)|^bench/(mma/bf16|block-copy/f32/)|^tune/block-copy/f32/.*chunks-of-4096-bytes,2`
 
 func examples(t *testing.T) string {
 	files := testfiles.Files{}
@@ -108,11 +108,19 @@ func (s spoiling) Load(k device.Kernel) (device.Program, error) {
 type spoiledProgram struct{ device.Program }
 
 func (p spoiledProgram) Launch(ctx context.Context, l device.Launch) error {
+	return p.Program.Launch(ctx, unspoiledLaunch(l))
+}
+
+func (p spoiledProgram) Bind(l device.Launch) (device.Call, error) {
+	return p.Program.Bind(unspoiledLaunch(l))
+}
+
+func unspoiledLaunch(l device.Launch) device.Launch {
 	l.Args = slices.Clone(l.Args)
 	for i, arg := range l.Args {
 		l.Args[i] = unspoiled(arg)
 	}
-	return p.Program.Launch(ctx, l)
+	return l
 }
 
 // unspoiled gives the simulator its own buffers back.
@@ -188,7 +196,7 @@ func TestPeersOnAFakeDriver(t *testing.T) {
 	p := recipe.Problem{Size: cube(16), Alpha: 1, A: buffer(), B: buffer(), D: buffer()}
 	gemm := func(in dtype.Type) peer { return b.gemmPeer(t.Context(), &recipe.GEMM{In: in, Out: dtype.F32}, p) }
 	for want, rival := range map[string]peer{
-		", 3.000x the driver's copy at 333.3 GFLOP/s": b.copyPeer(t.Context(), p),
+		", 3.000x the driver's copy at 333.3 GFLOP/s": b.copyPeer(t.Context(), p.A.Size),
 		", 5.000x cuBLAS at 200 GFLOP/s":              gemm(dtype.BF16),
 		", 5.000x cuBLASLt at 200 GFLOP/s":            gemm(dtype.E4M3),
 		"; no cuBLASLt: unsupported":                  gemm(dtype.NVFP4),

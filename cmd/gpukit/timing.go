@@ -25,22 +25,20 @@ type timing struct {
 
 func cube(n int) recipe.Size { return recipe.Size{M: n, N: n, K: n} }
 
-func (b *bench) timedSizes(s subject) []recipe.Size {
+func (b *bench) timedSizes(s subject) (all [][]int) {
+	shapes := b.Shapes
 	switch {
-	case s.copies() && b.simulated():
-		return []recipe.Size{{M: 1 << 12}}
-	case s.copies():
-		// 1 GiB is far beyond any cache, and 16 MiB is within the L2 of a large GPU.
-		return []recipe.Size{{M: 1 << 28}, {M: 1 << 22}}
-	case len(b.Shapes) > 0:
-		return b.Shapes
-	case b.simulated():
-		return []recipe.Size{cube(128)}
+	case s.Operation.Name != "gemm" && b.simulated():
+		return s.Operation.Samples[len(s.Operation.Samples)-1:]
+	case s.Operation.Name != "gemm" || len(shapes) == 0 && !b.simulated():
+		return s.Operation.Timed
+	case len(shapes) == 0:
+		shapes = []recipe.Size{cube(128)}
 	}
-	return []recipe.Size{
-		cube(4096), cube(8192), cube(2048), cube(1024),
-		{M: 16, N: 8192, K: 8192}, {M: 128, N: 8192, K: 8192}, {M: 8192, N: 128, K: 8192}, {M: 8192, N: 8192, K: 256},
+	for _, shape := range shapes {
+		all = append(all, []int{shape.M, shape.N, shape.K})
 	}
+	return all
 }
 
 func (b *bench) benchChecks() ([]check, error) { return b.timedChecks(true) }
@@ -57,7 +55,7 @@ func (b *bench) timedChecks(defaults bool) (checks []check, _ error) {
 		var rounds [][]check
 		out := s.outputs()[len(s.outputs())-1]
 		for _, size := range b.timedSizes(s) {
-			list, err := s.list(out, size)
+			list, err := b.list(s, out, size)
 			if err != nil {
 				return nil, err
 			}
@@ -65,8 +63,8 @@ func (b *bench) timedChecks(defaults bool) (checks []check, _ error) {
 				if i == len(rounds) {
 					rounds = append(rounds, nil)
 				}
-				m := measurement{Problem: s.problem(out, size), Config: c.config, Default: i == 0}
-				rounds[i] = append(rounds[i], check{Name: m.Problem + "/" + c.slug(), Family: s.recipe, run: func(ctx context.Context) (result, error) {
+				m := measurement{Problem: s.problem(out, size), Config: c.Config, Default: i == 0}
+				rounds[i] = append(rounds[i], check{Name: m.Problem + "/" + slug(c), Family: s.Name, run: func(ctx context.Context) (result, error) {
 					return b.measure(ctx, s, c, size, m)
 				}})
 			}
@@ -90,25 +88,18 @@ func (g smallGPU) Info() device.Info {
 }
 
 // admit verifies a config once, since one that is fast and wrong must not come out best.
-func (b *bench) admit(ctx context.Context, s subject, c candidate) (err error) {
-	if b.subject != s.String() {
+func (b *bench) admit(ctx context.Context, s subject, c recipe.Candidate) (err error) {
+	if name := s.problem(0, nil); b.subject != name {
 		for _, p := range b.problems {
 			err = errors.Join(err, p.Free())
 		}
-		b.subject, b.problems, b.verified = s.String(), map[recipe.Size]recipe.Problem{}, map[string]bool{}
+		b.subject, b.problems, b.verified = name, map[recipe.Size]recipe.Problem{}, map[string]bool{}
 	}
-	if err != nil || b.verified[c.config] {
+	if err != nil || b.verified[c.Config] {
 		return err
 	}
-	size := recipe.Size{M: 328, N: 520, K: 1056}
-	if s.copies() {
-		size.M = 1_000_003
-	}
-	if b.simulated() {
-		size = b.verifiedSizes(s)[0]
-	}
-	_, err = c.verify(ctx, smallGPU{b.gpu}, size)
-	b.verified[c.config] = err == nil
+	_, err = verify(ctx, smallGPU{b.gpu}, c, s.Operation.Samples[0])
+	b.verified[c.Config] = err == nil
 	return err
 }
 
@@ -119,16 +110,22 @@ type peer struct {
 }
 
 // measure times the peer right after each config, because a GPU's clock drifts as it warms.
-func (b *bench) measure(ctx context.Context, s subject, c candidate, size recipe.Size, m measurement) (result, error) {
+func (b *bench) measure(ctx context.Context, s subject, c recipe.Candidate, size []int, m measurement) (result, error) {
 	if err := b.admit(ctx, s, c); err != nil {
 		return result{}, err
 	}
 	b.progress()
-	timeOurs := b.timeGEMM
-	if s.copies() {
-		timeOurs = b.timeCopy
+	built, err := c.Build()
+	if err != nil {
+		return result{}, err
 	}
-	rate, rival, err := timeOurs(ctx, c, size)
+	var rate recipe.Rate
+	var rival peer
+	if built.GEMM != nil {
+		rate, rival, err = b.timeGEMM(ctx, built.GEMM, recipe.Size{M: size[0], N: size[1], K: size[2]})
+	} else if rate, err = built.Bench(ctx, b.gpu, size); rate.Unit == "B" {
+		rival = b.copyPeer(ctx, int(rate.Work/2))
+	}
 	if err != nil {
 		return result{}, err
 	}
@@ -156,11 +153,7 @@ func (rival peer) beside(m measurement) (r result, err error) {
 	return r, nil
 }
 
-func (b *bench) timeGEMM(ctx context.Context, c candidate, size recipe.Size) (recipe.Rate, peer, error) {
-	g, err := c.gemm()
-	if err != nil {
-		return recipe.Rate{}, peer{}, err
-	}
+func (b *bench) timeGEMM(ctx context.Context, g *recipe.GEMM, size recipe.Size) (_ recipe.Rate, _ peer, err error) {
 	p, uploaded := b.problems[size]
 	// The SPIR-V recipes pad and pack by config.
 	if uploaded && b.gpu.Info().Format == device.SPIRV {
@@ -202,41 +195,17 @@ func (b *bench) gemmPeer(ctx context.Context, g *recipe.GEMM, p recipe.Problem) 
 	}}
 }
 
-// timeCopy keeps its source and destination as the A and D of a problem.
-func (b *bench) timeCopy(ctx context.Context, c candidate, size recipe.Size) (_ recipe.Rate, _ peer, err error) {
-	kernel, err := c.copy()
-	if err != nil {
-		return recipe.Rate{}, peer{}, err
-	}
-	p, uploaded := b.problems[size]
-	if !uploaded {
-		if p.A, err = device.Upload(b.gpu, randomBytes(size.M*kernel.ElementBytes)); err == nil {
-			p.D, err = b.gpu.Alloc(p.A.Size)
-		}
-		if err != nil {
-			return recipe.Rate{}, peer{}, err
-		}
-		b.problems[size] = p
-	}
-	launch, err := kernel.Launch(p.D, p.A, size.M, b.gpu.Info())
-	if err != nil {
-		return recipe.Rate{}, peer{}, err
-	}
-	program, err := b.gpu.Load(kernel.Kernel)
-	if err != nil {
-		return recipe.Rate{}, peer{}, err
-	}
-	rate := recipe.Rate{Work: 2 * float64(p.A.Size), Unit: "B"}
-	rate.Time, err = recipe.Measure(func(runs int) (time.Duration, error) { return program.Time(ctx, launch, runs) })
-	return rate, b.copyPeer(ctx, p), errors.Join(err, program.Close())
-}
-
-func (b *bench) copyPeer(ctx context.Context, p recipe.Problem) peer {
-	gpu, isCUDA := b.gpu.(*cuda.Device)
-	if !isCUDA {
+// copyPeer is the driver's copy of so many bytes.
+func (b *bench) copyPeer(ctx context.Context, bytes int) peer {
+	if b.gpu.Info().Driver != "cuda" {
 		return peer{}
 	}
 	return peer{"the driver's copy", func(runs int) (time.Duration, error) {
-		return device.TimeGraph(ctx, gpu, runs, func(s device.Stream, _ int) { s.Copy(p.D, p.A) })
+		both, err := b.gpu.Alloc(2 * bytes)
+		if err != nil {
+			return 0, err
+		}
+		mean, err := device.TimeGraph(ctx, b.gpu, runs, func(s device.Stream, _ int) { s.Copy(both.Slice(bytes, bytes), both.Slice(0, bytes)) })
+		return mean, errors.Join(err, both.Free())
 	}}
 }

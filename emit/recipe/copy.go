@@ -1,49 +1,41 @@
 package recipe
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/recipe/check"
+	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/tensor"
 )
 
-// A Copy is a kernel that copies any number of elements, with what it takes to launch it.
-type Copy struct {
-	Kernel device.Kernel
-	// ElementBytes is the size of what a count counts.
-	ElementBytes int
-	// Align is what the hardware needs each buffer's offset to be a multiple of. A 0 allows any whole element.
-	Align int
-	// Reason ends the error for a buffer that breaks Align.
-	Reason string
-	// Plan gives the grid and the arguments for buffers that keep the rules above. The count may be 0.
-	Plan func(dst, src device.Buffer, count int, on device.Info) (device.Launch, error)
-}
+// A Copy is one kernel that copies any number of elements, with what it takes to launch it. [contract.Copy] has its fields.
+type Copy contract.Copy
 
 // Launch checks the buffers against the kernel's rules, and returns the grid and arguments that copy count elements.
 func (c *Copy) Launch(dst, src device.Buffer, count int, on device.Info) (device.Launch, error) {
-	size, align := count*c.ElementBytes, max(c.Align, c.ElementBytes, 1)
-	if err := cmp.Or(
-		checkCount(count, maxElements),
-		checkBuffer("the source", src, size, align, c.Reason),
-		checkBuffer("the destination", dst, size, align, c.Reason),
-	); err != nil {
+	size := count * c.ElementBytes
+	if err := cmp.Or(checkCount(count, contract.MaxElements), c.checkBuffer("the source", src, size), c.checkBuffer("the destination", dst, size)); err != nil {
 		return device.Launch{}, err
 	}
-	if size > 0 && dst.Memory == src.Memory && max(dst.Offset, src.Offset) < min(dst.Offset, src.Offset)+size {
+	if contract.Packed(dst.Slice(0, size)).Overlaps(contract.Packed(src.Slice(0, size))) {
 		return device.Launch{}, fmt.Errorf("the %d bytes at offsets %d and %d overlap; a copy needs them apart", size, src.Offset, dst.Offset)
 	}
 	return c.Plan(dst, src, count, on)
 }
 
-func checkCopyType(t dtype.Type) error {
-	if t.Bits() < 8 {
-		return fmt.Errorf("a block copy cannot count in %v; choose a type of whole bytes", t)
+func (c *Copy) checkBuffer(name string, b device.Buffer, size int) error {
+	if b.Size < size {
+		return fmt.Errorf("%s has %d bytes, and needs %d", name, b.Size, size)
 	}
-	return nil
+	return contract.CheckOffset(name, b, max(c.Align, c.ElementBytes, 1), c.Reason)
 }
 
 func checkCount(count, limit int) error {
@@ -53,13 +45,18 @@ func checkCount(count, limit int) error {
 	return nil
 }
 
-// Run loads the kernel and copies count elements.
-func (c *Copy) Run(ctx context.Context, d device.Device, dst, src device.Buffer, count int) error {
-	launch, err := c.Launch(dst, src, count, d.Info())
-	if err != nil || count == 0 {
-		return err
+func (c *Copy) plan(plan *contract.Plan, dst, src device.Buffer, count int) {
+	launch, err := c.Launch(dst, src, count, plan.Device)
+	if plan.Fail(err); count > 0 {
+		plan.Launch(&c.Kernel, launch)
 	}
-	return device.Run(ctx, d, c.Kernel, launch.Grid, launch.Args...)
+}
+
+// Run loads the kernel and copies count elements.
+func (c *Copy) Run(ctx context.Context, d device.Device, dst, src device.Buffer, count int) (err error) {
+	r := newRunner(d)
+	defer release(&err, r.Close)
+	return r.run(ctx, func(plan *contract.Plan) { c.plan(plan, dst, src, count) })
 }
 
 // Verify copies count random elements to a poisoned buffer with guard bytes around it, and compares them all.
@@ -68,17 +65,18 @@ func (c *Copy) Verify(ctx context.Context, d device.Device, count int) (report R
 	if err != nil {
 		return Report{}, err
 	}
-	defer release(ctx, &err, src.Free)
-	// No byte of the complement is right by chance.
-	poisoned := make([]byte, len(want))
-	for i, b := range want {
-		poisoned[i] = ^b
-	}
-	got, err := runGuarded(ctx, d, poisoned, func(dst device.Buffer) error { return c.Run(ctx, d, dst, src, count) })
+	defer release(&err, src.Free)
+	outputs, err := check.Run(ctx, d, []tensor.Layout{tensor.Dense(dtype.U8, len(want))}, func(_ device.Stream, outputs []tensor.View) error {
+		return c.Run(ctx, d, outputs[0].Buffer, src, count)
+	})
 	if err != nil {
 		return Report{}, err
 	}
-	if i := firstDifference(got, want); i >= 0 {
+	if got := outputs[0].Data; !bytes.Equal(got, want) {
+		i := 0
+		for got[i] == want[i] {
+			i++
+		}
 		at := i - i%c.ElementBytes
 		return Report{}, fmt.Errorf("%w: element %d of %d has the bytes % x, want % x",
 			ErrWrong, i/c.ElementBytes, count, got[at:][:c.ElementBytes], want[at:][:c.ElementBytes])
@@ -87,11 +85,70 @@ func (c *Copy) Verify(ctx context.Context, d device.Device, count int) (report R
 }
 
 func (c *Copy) randomSource(d device.Device, count int) ([]byte, device.Buffer, error) {
-	if err := checkCount(count, maxRandomElements); err != nil {
+	if err := checkCount(count, check.MaxElements); err != nil {
 		return nil, device.Null, err
 	}
 	data := make([]byte, count*c.ElementBytes)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // It never fails.
+	for i, b := range data {
+		if b == check.Poison {
+			data[i]++ // No byte that is never written is then right by chance.
+		}
+	}
 	src, err := device.Upload(d, data)
 	return data, src, err
+}
+
+// Bench times a copy of count random elements.
+func (c *Copy) Bench(ctx context.Context, d device.Device, count int) (rate Rate, err error) {
+	_, src, err := c.randomSource(d, count)
+	if err != nil {
+		return Rate{}, err
+	}
+	defer release(&err, src.Free)
+	dst, err := d.Alloc(src.Size)
+	if err != nil {
+		return Rate{}, err
+	}
+	defer release(&err, dst.Free)
+	r := newRunner(d)
+	defer release(&err, r.Close)
+	rate = Rate{Work: 2 * float64(src.Size), Unit: "B"}
+	rate.Time, err = r.time(ctx, func(plan *contract.Plan) { c.plan(plan, dst, src, count) })
+	return rate, err
+}
+
+// A DeviceCopy copies on one device, with the family that suits it. It is safe from any goroutine.
+type DeviceCopy struct {
+	*runner
+	// kernel is nil on a device that no family serves.
+	kernel *Copy
+}
+
+// NewCopy returns the copy for a device.
+func NewCopy(d device.Device, c CopyConfig) (*DeviceCopy, error) {
+	c.Device, c.Type = d.Info(), dtype.U8
+	for _, e := range serving(copyOperation, c.Device) {
+		kernel, err := asCopy(e.copy.Build(c))
+		if !errors.Is(err, device.ErrUnsupported) {
+			return &DeviceCopy{newRunner(d), kernel}, err
+		}
+	}
+	return &DeviceCopy{runner: newRunner(d)}, nil
+}
+
+// Enqueue queues a copy of all of src to dst, which has the same type and shape.
+func (c *DeviceCopy) Enqueue(s device.Stream, dst, src tensor.View) error {
+	switch err := cmp.Or(dst.Err(), src.Err()); {
+	case err != nil:
+		return err
+	case dst.Type() != src.Type() || !slices.Equal(dst.Shape(), src.Shape()) || !dst.IsDense() || !src.IsDense():
+		return fmt.Errorf("cannot copy %v to %v; they must be dense, and agree in type and shape", src.Layout, dst.Layout)
+	case dst.Overlaps(src):
+		return errors.New("the source and the destination overlap; a copy needs them apart")
+	case c.kernel == nil || src.Bytes() > contract.MaxElements || (dst.Buffer.Offset|src.Buffer.Offset)%c.kernel.Align != 0:
+		s.Copy(dst.Buffer, src.Buffer)
+		return nil
+	}
+	return c.enqueue(s, func(plan *contract.Plan) { c.kernel.plan(plan, dst.Buffer, src.Buffer, src.Bytes()) })
 }

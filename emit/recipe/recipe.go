@@ -1,12 +1,42 @@
-// Package recipe has whole kernels: block copies and GEMMs, in PTX and in SPIR-V.
+// Package recipe has whole operations, such as GEMMs and copies, for NVIDIA's, Intel's and Vulkan's GPUs.
 //
-// A recipe is a function from a small config to a [GEMM] or a [Copy]: a kernel that knows how
-// to launch itself on any device that can load it. Every GEMM computes D = α·A·Bᵀ + C, where A is
-// M×K, B is N×K, C and D are M×N, all row-major. C is optional, and the sizes and α are
-// given at run time. Both kinds can verify themselves against the host, and time themselves.
+// [NewGEMM] and [NewCopy] choose the kernels for a device, and queue them on a stream. [WGMMA] and its siblings build one
+// kernel of one family, to launch yourself or to write to a file. Every GEMM computes D = α·A·Bᵀ + β·C, and every recipe
+// can verify itself against the host, and time itself. The [Catalogue] lists them all.
+//
+// The kernels are in a package for each hardware family, on the tiles of package parts or on a builder alone.
 package recipe
 
-func ceilDiv(n, d int) int { return (n + d - 1) / d }
+import (
+	"github.com/gpuisa/gpuisa/emit/recipe/check"
+	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/emit/recipe/tune"
+)
 
-// roundUp returns the least multiple of m that is at least n. An m of 0 stands for 1.
-func roundUp(n, m int) int { return ceilDiv(n, max(m, 1)) * max(m, 1) }
+// The families need these types too, so they are declared below this package. Each one's own page has its fields.
+type (
+	// Size is the size of a GEMM or of a tile: A is M×K, B is N×K, and C and D are M×N.
+	Size = contract.Size
+	// Cluster is the shape of a cluster of blocks, in tiles.
+	Cluster = parts.Cluster
+	// GEMMConfig configures any GEMM. Each zero field gets a default.
+	GEMMConfig = contract.GEMMConfig
+	// Form says which operands a GEMM's kernel takes.
+	Form = contract.Form
+	// Product is one GEMM's operands, as views of a device's memory.
+	Product = contract.Product
+	// Problem is one GEMM's operands, as dense buffers.
+	Problem = contract.Problem
+	// Packer puts a matrix in the order that a kernel reads.
+	Packer = contract.Packer
+	// CopyConfig configures any copy. Each zero field gets a default.
+	CopyConfig = contract.CopyConfig
+	// Report is what Verify found in a kernel that passed.
+	Report = check.Report
+	// Rate is how fast a kernel ran.
+	Rate = tune.Rate
+)
+
+// ErrWrong is wrapped by the error of a Verify whose kernel ran, but wrote the wrong thing.
+var ErrWrong = check.ErrWrong

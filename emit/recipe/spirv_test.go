@@ -38,11 +38,11 @@ func TestCoopMatrixFollowsTheDevice(t *testing.T) {
 		threads int
 		grid    device.Dim3
 	}{
-		{recipe.CoopMatrixConfig{}, true, 128, device.Dim3{X: 2, Y: 2}},
-		{recipe.CoopMatrixConfig{Device: offering(half, fp8)}, true, 256, device.Dim3{X: 2, Y: 2}},
-		{recipe.CoopMatrixConfig{Device: offering(half, fp8), Widen: true}, false, 256, device.Dim3{X: 2, Y: 4}},
-		{recipe.CoopMatrixConfig{Device: offering(half, fp8), Type: dtype.E5M2}, false, 256, device.Dim3{X: 2, Y: 4}},
-		{recipe.CoopMatrixConfig{Device: offering(shapeOf(8, 8, 8, dtype.F16, dtype.F32), half)}, false, 256, device.Dim3{X: 2, Y: 4}},
+		{recipe.CoopMatrixConfig{}, true, 128, device.Dim3{X: 4, Y: 1}},
+		{recipe.CoopMatrixConfig{Device: offering(half, fp8)}, true, 256, device.Dim3{X: 4, Y: 1}},
+		{recipe.CoopMatrixConfig{Device: offering(half, fp8), Widen: true}, false, 256, device.Dim3{X: 8, Y: 1}},
+		{recipe.CoopMatrixConfig{Device: offering(half, fp8), Type: dtype.E5M2}, false, 256, device.Dim3{X: 8, Y: 1}},
+		{recipe.CoopMatrixConfig{Device: offering(shapeOf(8, 8, 8, dtype.F16, dtype.F32), half)}, false, 256, device.Dim3{X: 8, Y: 1}},
 	} {
 		g, err := recipe.CoopMatrix(c.config)
 		if err != nil {
@@ -73,22 +73,22 @@ func TestSPIRVRecipesRefuse(t *testing.T) {
 	}
 	launch := func(k int) error {
 		roomy := device.Buffer{Size: 64}
-		_, err := dpas.Launch(recipe.Problem{Size: recipe.Size{M: 1, N: 1, K: k}, A: roomy, B: roomy, D: roomy}, device.Info{})
+		_, err := dpas.Launch(recipe.Problem{Size: recipe.Size{M: 1, N: 1, K: k}, A: roomy, B: roomy, D: device.Buffer{Offset: 64, Size: 64}}, device.Info{})
 		return err
 	}
 	for want, err := range map[string]error{
-		"choose a type of whole bytes":        fp4Copy,
-		"choose DG2 or PVC":                   noGPU,
-		"choose bf16, f16 or i8":              failure(recipe.DPAS(recipe.DPASConfig{Type: dtype.E4M3})),
-		"it supports 16x8":                    failure(recipe.DPAS(recipe.DPASConfig{Tile: recipe.Size{M: 8, N: 16, K: 16}})),
-		"1, 2, 4 or 8 rows":                   failure(recipe.DPAS(recipe.DPASConfig{Tile: recipe.Size{M: 3, N: 8, K: 16}})),
-		"TilesN is -1; it must be 1 to 4":     failure(recipe.DPAS(recipe.DPASConfig{TilesN: -1})),
-		"rows of whole 4-byte words":          launch(3),
-		"takes 256 once it is packed":         launch(2),
-		"choose e4m3, e5m2, f16 or i8":        failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: dtype.MXFP4})),
-		"the tile's M is 0":                   failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Tile: recipe.Size{N: 8, K: 8}})),
-		"it has [8x8x8 i8*i8+i32->i32]":       failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Device: offering(shapeOf(8, 8, 8, dtype.I8, dtype.I32))})),
-		"no cooperative matrices that take i": failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: dtype.I8, Device: offering()})),
+		"choose a type of whole bytes":          fp4Copy,
+		"choose DG2 or PVC":                     noGPU,
+		"choose bf16, f16 or i8":                failure(recipe.DPAS(recipe.DPASConfig{Type: dtype.E4M3})),
+		"it supports 16x8":                      failure(recipe.DPAS(recipe.DPASConfig{Instruction: recipe.Size{M: 8, N: 16, K: 16}})),
+		"1, 2, 4 or 8 rows":                     failure(recipe.DPAS(recipe.DPASConfig{Instruction: recipe.Size{M: 3, N: 8, K: 16}})),
+		"the tile's N must be 16, 32, 48 or 64": failure(recipe.DPAS(recipe.DPASConfig{Tile: recipe.Size{N: -1}})),
+		"rows of whole 4-byte words":            launch(3),
+		"takes 256 once it is packed":           launch(2),
+		"choose e4m3, e5m2, f16 or i8":          failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: dtype.MXFP4})),
+		"the instruction's M is 0":              failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Instruction: recipe.Size{N: 8, K: 8}})),
+		"it has [8x8x8 i8*i8+i32->i32]":         failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Device: offering(shapeOf(8, 8, 8, dtype.I8, dtype.I32))})),
+		"no cooperative matrices that take i":   failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: dtype.I8, Device: offering()})),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -18,9 +18,9 @@ func recipeRows() []row {
 	all := []row{
 		built("block-copy/intel", recipe.IntelBlockCopy, recipe.IntelBlockCopyConfig{}),
 		built("dpas/small", recipe.DPAS, recipe.DPASConfig{}),
-		built("dpas/large", recipe.DPAS, recipe.DPASConfig{TilesM: 4, TilesN: 4}),
+		built("dpas/large", recipe.DPAS, recipe.DPASConfig{Tile: recipe.Size{M: 64, N: 64}}),
 		built("coop-matrix/small", recipe.CoopMatrix, recipe.CoopMatrixConfig{}),
-		built("coop-matrix/large", recipe.CoopMatrix, recipe.CoopMatrixConfig{Widen: true, TilesM: 4, TilesN: 4}),
+		built("coop-matrix/large", recipe.CoopMatrix, recipe.CoopMatrixConfig{Widen: true, Tile: recipe.Size{M: 128, N: 128}}),
 		built("block-copy/ptx", recipe.BlockCopy, recipe.BlockCopyConfig{}),
 		built("mma/small", recipe.MMA, recipe.GEMMConfig{Size: recipe.Size{M: 64, N: 64, K: 64}}),
 		built("mma/large", recipe.MMA, recipe.GEMMConfig{Out: dtype.BF16}),

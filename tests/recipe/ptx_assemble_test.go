@@ -182,6 +182,22 @@ func TestPTXRemoteArrivalsAssembleAsTheManualsDo(t *testing.T) {
 	}
 }
 
+// These are the lengths that the kernels had when they were written out instruction by instruction.
+func TestPTXMainLoopsCostNothingForBeingOnTiles(t *testing.T) {
+	for _, c := range []struct {
+		ptxGEMM
+		config recipe.GEMMConfig
+		most   int
+	}{
+		{mma, recipe.GEMMConfig{Target: ptx.SM80, Out: dtype.BF16}, 246}, {mma, recipe.GEMMConfig{Target: ptx.SM89}, 132},
+		{tcgen05, recipe.GEMMConfig{Target: ptx.SM100a}, 44}, {tcgen05, recipe.GEMMConfig{Target: ptx.SM100a, Type: dtype.NVFP4}, 93},
+	} {
+		if loop := disassemble(t, assemble(t, c.must(t, c.config).Kernel.Code, c.config.Target)).loop(t, "MMA"); len(loop) > c.most {
+			t.Errorf("%s has %d instructions, want at most %d:\n%v", c.name, len(loop), c.most, loop)
+		}
+	}
+}
+
 // The peers have the same tile, 128x256x64 of bf16; make recipe-peers compiles them.
 func TestPTXMainLoopIsNoLongerThanPeers(t *testing.T) {
 	measure := func(name string, code []byte) float64 {

@@ -3,6 +3,7 @@ package recipe_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"testing"
@@ -87,6 +88,29 @@ func TestPTXSmallestProblems(t *testing.T) {
 			if err := verify(t, r.must(t, recipe.GEMMConfig{Type: typ, Size: size, Epilogue: biasReLU}), size, 4, true); err != nil {
 				t.Errorf("%s %v: %v", r.name, typ, err)
 			}
+		}
+	}
+}
+
+func TestAlphaIsOneUnlessGiven(t *testing.T) {
+	g, gpu := mma.must(t, recipe.GEMMConfig{Size: recipe.Size{M: 1, N: 1, K: 1}}), sim.Config{}.Open()
+	three, err := recipe.NewMatrix(dtype.BF16, 1, 1, []float32{3})
+	testfiles.Must(t, err)
+	for _, c := range [][2]float32{{0, 9}, {2, 18}, {float32(math.Copysign(0, -1)), 0}} {
+		if d, err := g.Multiply(t.Context(), gpu, recipe.Operands{Alpha: c[0], A: three, B: three}); err != nil || d.Values()[0] != c[1] {
+			t.Errorf("α of %v: %v, %v", c[0], d.Values(), err)
+		}
+	}
+	if d, err := g.Multiply(t.Context(), gpu, recipe.Operands{A: three.Resized(0, 1), B: three}); err != nil || d.Rows != 0 || d.Columns != 1 {
+		t.Errorf("an empty batch: %+v, %v", d, err)
+	}
+}
+
+func TestFP4NeedsNoNewerDriverThanItsTarget(t *testing.T) {
+	for _, typ := range []dtype.Type{dtype.NVFP4, dtype.MXFP4} {
+		code := tcgen05.must(t, recipe.GEMMConfig{Target: ptx.SM100a, Type: typ}).Kernel.Code
+		if version := regexp.MustCompile(`\.version (\S+)`).FindSubmatch(code)[1]; string(version) > "8.7" {
+			t.Errorf("%v is PTX %s", typ, version)
 		}
 	}
 }

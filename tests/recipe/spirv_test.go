@@ -42,13 +42,13 @@ func TestSPIRVRecipesAreValid(t *testing.T) {
 		for _, typ := range dpasTypes {
 			for _, builtin := range []bool{false, true} {
 				for tile := recipe.DPASTile(gpu, typ); tile.M > 0; tile.M /= 2 {
-					testtool.MustValidate(t, dpasKernel(t, recipe.DPASConfig{GPU: gpu, Type: typ, Builtin: builtin, Tile: tile}).Code, "opencl2.2")
+					testtool.MustValidate(t, dpasKernel(t, recipe.DPASConfig{GPU: gpu, Type: typ, Builtin: builtin, Instruction: tile}).Code, "opencl2.2")
 				}
 			}
 		}
 	}
 	for _, typ := range []dtype.Type{dtype.E4M3, dtype.E5M2, dtype.F16, dtype.I8} {
-		for _, c := range []recipe.CoopMatrixConfig{{}, {Widen: true}, {Tile: recipe.Size{M: 16, N: 8, K: 32}, TilesM: 4, TilesN: 1, SubgroupSize: 64}} {
+		for _, c := range []recipe.CoopMatrixConfig{{}, {Widen: true}, {Instruction: recipe.Size{M: 16, N: 8, K: 32}, Tile: recipe.Size{M: 128, N: 16}, SubgroupSize: 64}} {
 			c.Type = typ
 			g, err := recipe.CoopMatrix(c)
 			testfiles.Must(t, err)
@@ -117,7 +117,7 @@ func (o ocloc) checkDPAS(t *testing.T, builtin bool) {
 				t.Run(fmt.Sprint(gpu, "/", typ, "/", rows), func(t *testing.T) {
 					tile := recipe.DPASTile(gpu, typ)
 					tile.M = rows
-					text := o.assembly(t, gpu, dpasKernel(t, recipe.DPASConfig{GPU: gpu, Type: typ, Tile: tile, Builtin: builtin}))
+					text := o.assembly(t, gpu, dpasKernel(t, recipe.DPASConfig{GPU: gpu, Type: typ, Instruction: tile, Builtin: builtin}))
 					operand := map[dtype.Type]string{dtype.BF16: "bf", dtype.F16: "hf", dtype.I8: "b"}[typ]
 					dpas := regexp.MustCompile(fmt.Sprintf(`dpas\.8x%d \(%d\|M0\).*:%s\s.*:%[3]s\s`, rows, gpu.SubgroupSize(), operand))
 					if count := len(dpas.FindAllString(text, -1)); count < 4 {

@@ -3,10 +3,12 @@ package parts
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 )
@@ -20,45 +22,41 @@ type Function func(k *ptxbuild.Function) Elementwise
 // An element at the edge may be computed more than once, with values that are then dropped.
 type Elementwise func(row, column, value ptx.Operand) ptx.Operand
 
-// StripRows is the height of what a warp stores at once: its share of an mma's or a wgmma's accumulator.
-const StripRows = 16
-
-// chunkBytes is the most that a lane moves at once, and what a swizzle keeps together.
-const chunkBytes = 16
-
-// An Epilogue turns accumulators into D = Function(α·accumulator + C), and writes them in whole rows of 64 or 128 bytes.
+// An Epilogue turns sums into D = Function(α·sum + β·C), and writes them in whole rows of 64 or 128 bytes.
 //
 // Each warp works alone. It cuts its strip into slabs, and lays each out in a swizzled buffer of its own in shared memory.
 // From there TMA stores the slab while the warp goes on; without TMA the lanes store 16 bytes each.
-// What lies outside the matrix is dropped. A row of the matrix must be a multiple of 16 bytes, and the whole below 2³¹ elements.
+// What lies outside the matrix is dropped. A row of the matrix must be a multiple of 16 bytes.
 type Epilogue struct {
-	// Type is that of C and D: F32, F16 or BF16.
+	// Type is that of C and D: F32, F16 or BF16, or S32 for integer sums with no α, β or Function.
 	Type ptx.Type
 	// Columns is a multiple of 32 that divides the width of every strip.
 	Columns int
 	// Buffers is the number of slabs that each warp can have on their way by TMA, which needs sm_90.
 	// With 0, TMA is not used.
 	Buffers int
+	// Outer is the number of axes that D has before its rows, if TMA stores it.
+	Outer int
 	// Function may be nil.
 	Function Function
 }
 
-func (e Epilogue) elementBytes() int { return max(e.Type.Bits()/8, 1) }
-
-func (e Epilogue) swizzle() layout.Swizzle {
-	if e.Columns*e.elementBytes()%layout.Swizzle128B.Bytes() == 0 {
-		return layout.Swizzle128B
+func (e Epilogue) slab() Shape {
+	t, bytes := nvidia.ElementOf(e.Type), layout.Swizzle128B.Bytes()
+	if t.Bytes(e.Columns)%bytes != 0 {
+		bytes = layout.Swizzle64B.Bytes()
 	}
-	return layout.Swizzle64B
+	return Shape{t, StripRows, perBytes(t, bytes)}
 }
 
 // SlabColumns returns the width of a slab.
-func (e Epilogue) SlabColumns() int { return e.swizzle().Bytes() / e.elementBytes() }
-
-func (e Epilogue) slabBytes() int { return StripRows * e.swizzle().Bytes() }
+func (e Epilogue) SlabColumns() int { return e.slab().Columns }
 
 // WarpBytes returns the shared memory that each warp needs.
-func (e Epilogue) WarpBytes() int { return max(e.Buffers, 1) * e.slabBytes() }
+func (e Epilogue) WarpBytes() int { return max(e.Buffers, 1) * e.slab().Bytes() }
+
+// Tensor returns how TMA stores D, which makes its argument from a view.
+func (e Epilogue) Tensor() Tensor { return Tensor{Tile: e.slab(), Rank: 2 + e.Outer, Written: true} }
 
 // Param adds the kernel's parameter for D: a tensor map, or without TMA a pointer.
 func (e Epilogue) Param(k *ptxbuild.Function, name string) ptx.Operand {
@@ -68,19 +66,14 @@ func (e Epilogue) Param(k *ptxbuild.Function, name string) ptx.Operand {
 	return k.TensorMap(name)
 }
 
-// Arg returns the argument for that parameter, given the buffer of an m×n matrix.
+// Arg returns the argument for that parameter, given the buffer of a dense m×n matrix.
 func (e Epilogue) Arg(d device.Buffer, m, n int) device.Arg {
 	if e.Buffers == 0 {
 		return d
 	}
-	element := dtype.U16
-	if e.Type == ptx.F32 {
-		element = dtype.U32
-	}
-	return device.TensorMap{
-		Buffer: d, Element: element, Dims: []int{n, m}, Strides: []int{n * e.elementBytes()},
-		Box: []int{e.SlabColumns(), StripRows}, Swizzle: e.swizzle(),
-	}
+	arg := Tensor{Tile: e.slab()}.Map()
+	arg.Buffer, arg.Dims, arg.Strides = d, []int{n, m}, []int{arg.Element.Bytes(n)}
+	return arg
 }
 
 // Result is the run-time side of an [Epilogue].
@@ -89,10 +82,14 @@ type Result struct {
 	C, D ptx.Operand
 	// M and N are U32s.
 	M, N ptx.Operand
-	// Alpha is an F32. Unset, it is 1.
-	Alpha ptx.Operand
+	// CRowBytes is the distance between C's rows, and DRowBytes that of a D without TMA, as U32s. Unset, the matrix is dense.
+	CRowBytes, DRowBytes ptx.Operand
+	// Alpha and Beta are F32s. Unset, they are 1.
+	Alpha, Beta ptx.Operand
 	// Staging is the shared address, a multiple of 1024, of [Epilogue.WarpBytes] for each warp that stores.
+	// Unset, Begin takes that from dynamic shared memory for so many Warps.
 	Staging ptx.Operand
+	Warps   int
 	// Warp numbers the warps that store from 0: see [Warp].
 	Warp ptx.Operand
 }
@@ -108,10 +105,17 @@ type Writer struct {
 
 // Begin calls the Function, and so stands after the kernel's own parameters and outside control flow.
 func (e Epilogue) Begin(k *ptxbuild.Function, r Result) *Writer {
-	if e.Type != ptx.F32 && e.Type != ptx.F16 && e.Type != ptx.BF16 || e.Columns < 1 || e.Columns%32 != 0 || e.Buffers < 0 {
-		k.Fail(fmt.Errorf("the epilogue has %d columns of .%v and %d buffers; want a multiple of 32 of .f32, .f16 or .bf16, and 0 or more",
+	plain := e.Function == nil && !r.Alpha.IsSet() && !r.Beta.IsSet()
+	if e.Type != ptx.F32 && e.Type != ptx.F16 && e.Type != ptx.BF16 && (e.Type != ptx.S32 || !plain) || e.Columns < 1 || e.Columns%32 != 0 || e.Buffers < 0 {
+		k.Fail(fmt.Errorf("the epilogue has %d columns of .%v and %d buffers; want a multiple of 32 of .f32, .f16, .bf16 or plain .s32, and 0 or more",
 			e.Columns, e.Type, e.Buffers))
 		e = Epilogue{Type: ptx.F32}
+	}
+	if !r.Staging.IsSet() {
+		if r.Warps < 1 {
+			k.Fail(errors.New("the result needs its Staging, or the number of Warps that store"))
+		}
+		r.Staging = k.DynamicShared(r.Warps*e.WarpBytes(), layout.Swizzle128B.Alignment())
 	}
 	w := &Writer{epilogue: e, result: r, k: k, buffers: NewRing(k, e.Buffers)}
 	if e.Function != nil {
@@ -120,207 +124,157 @@ func (e Epilogue) Begin(k *ptxbuild.Function, r Result) *Writer {
 	return w
 }
 
-func (w *Writer) lane() ptx.Operand { return w.k.Rem(ptx.TidX, ptx.Imm(warpSize)) }
-
-func (w *Writer) ifC(body func()) {
-	if c := w.result.C; c.IsSet() {
-		w.k.If(w.k.Compare(ptx.CmpNE, c, ptx.Imm(0)), body)
+func (w *Writer) ifC(body func(c Strided)) {
+	if r := w.result; r.C.IsSet() {
+		w.k.If(w.k.Compare(ptx.CmpNE, r.C, ptx.Imm(0)), func() { body(w.matrix(r.C, r.CRowBytes)) })
 	}
 }
 
-// address returns that of an element of C or D.
-func (w *Writer) address(matrix, row, column ptx.Operand) ptx.Operand {
-	return w.k.Index(matrix, w.k.Mad(row, w.result.N, column), w.epilogue.elementBytes())
+func (w *Writer) matrix(address, rowBytes ptx.Operand) Strided {
+	t := w.epilogue.slab().Type
+	if !rowBytes.IsSet() {
+		rowBytes = w.k.Mul(w.result.N, ptx.Imm(t.Bytes(1)))
+	}
+	return Strided{Type: t, Address: address, Rows: w.result.M, Columns: w.result.N, RowBytes: rowBytes}
 }
 
-// clamp returns first + offset, but at most size - 1.
-func (w *Writer) clamp(first, offset, size ptx.Operand) ptx.Operand {
-	return w.k.Min(w.k.Add(first, offset), w.k.Sub(size, ptx.Imm(1)))
+// clamp returns first + offset, but at most size - less.
+func (w *Writer) clamp(first, offset, size ptx.Operand, less int) ptx.Operand {
+	return w.k.Min(w.k.Add(first, offset), w.k.Sub(size, ptx.Imm(less)))
 }
 
-// Prefetch starts to bring a part of C into the L2 cache, so that Store need not wait for memory. It has 16 or 32 rows.
+// Prefetch starts to bring a part of C into the L2 cache, so that Write need not wait for memory. It has 16 or 32 rows.
 func (w *Writer) Prefetch(row, column ptx.Operand, rows, columns int) {
 	const lineBytes = 128
-	k, size := w.k, w.epilogue.elementBytes()
+	k := w.k
 	if rows != StripRows && rows != warpSize {
 		k.Fail(fmt.Errorf("a warp prefetches %d or %d rows, not %d", StripRows, warpSize, rows))
 		return
 	}
-	w.ifC(func() {
-		lane, line := w.lane(), lineBytes/size
-		mine := w.clamp(row, k.Rem(lane, ptx.Imm(rows)), w.result.M)
+	w.ifC(func(c Strided) {
+		lane, line := k.Rem(ptx.TidX, ptx.Imm(warpSize)), perBytes(c.Type, lineBytes)
+		mine := w.clamp(row, k.Rem(lane, ptx.Imm(rows)), c.Rows, 1)
 		first := k.Mad(k.Div(lane, ptx.Imm(rows)), ptx.Imm(line), column)
 		for at := 0; at < columns; at += line * warpSize / rows {
-			ptx.Prefetch{Space: ptx.Global, Level: ptx.CacheLevelL2, A: w.address(w.result.C, mine, w.clamp(first, ptx.Imm(at), w.result.N))}.Emit(k)
+			ptx.Prefetch{Space: ptx.Global, Level: ptx.CacheLevelL2, A: c.At(k, mine, w.clamp(first, ptx.Imm(at), c.Columns, 1))}.Emit(k)
 		}
 	})
 }
 
-// Store writes a strip whose first element is at a row and a column, both U32s on which the lanes agree.
-// The F32 accumulators are in the order of [layout.Accumulator], four for each 8 columns.
+// PrefetchFor is Prefetch for all that the warp will read when it writes these sums at a row and a column.
+func (w *Writer) PrefetchFor(sums Registers, row, column ptx.Operand) {
+	rows, step := StripRows, sums.team.Rows()
+	if sums.team.warps == 1 && sums.shape.Rows%warpSize == 0 {
+		rows, step = warpSize, warpSize
+	}
+	for top, i := w.warpTop(sums, row), 0; i < sums.shape.Rows; i += step {
+		w.Prefetch(plus(w.k, top, i), column, rows, sums.shape.Columns)
+	}
+}
+
+// warpTop returns the warp's first row of a tile that starts at top.
+func (w *Writer) warpTop(sums Registers, top ptx.Operand) ptx.Operand {
+	return w.k.Mad(w.k.Rem(w.result.Warp, ptx.Imm(sums.team.warps)), ptx.Imm(StripRows), top)
+}
+
+// Store is Write for one warp's strip of F32 accumulators in the order of [layout.Accumulator], four for each 8 columns.
 func (w *Writer) Store(row, column ptx.Operand, accumulators []ptx.Operand) {
-	k, width := w.k, w.epilogue.SlabColumns()
-	perLane := StripRows * width / warpSize
-	if len(accumulators)%perLane != 0 {
-		k.Fail(fmt.Errorf("a strip has %d accumulators; want a multiple of %d, for slabs of %d columns", len(accumulators), perLane, width))
+	if perLane := StripRows * w.epilogue.SlabColumns() / warpSize; len(accumulators)%perLane != 0 {
+		w.k.Fail(fmt.Errorf("a strip has %d accumulators; want a multiple of %d, for slabs of %d columns", len(accumulators), perLane, w.epilogue.SlabColumns()))
 		return
 	}
-	values := make([]ptx.Operand, len(accumulators))
-	for i, sum := range accumulators {
-		if alpha := w.result.Alpha; alpha.IsSet() {
-			values[i] = k.Mul(sum, alpha)
-		} else {
-			values[i] = k.Var(ptx.F32, sum)
+	w.Write(OneWarp(w.k).Holding(Shape{dtype.F32, StripRows, len(accumulators) * warpSize / StripRows}, accumulators), row, column)
+}
+
+// Write writes a tile of sums, and leaves them as they are. Its place is a U32 for each of D's axes,
+// from the outermost, on which the lanes agree.
+func (w *Writer) Write(sums Registers, at ...ptx.Operand) {
+	k, slab := w.k, w.epilogue.slab()
+	if len(at) != 2+w.epilogue.Outer || !isSum(sums.shape.Type) || !sums.laidOutAs(layout.Accumulator()) || !sums.shape.divides(sums.team.Rows(), slab.Columns) {
+		k.Fail(fmt.Errorf("cannot write %v at %d coordinates; want sums that are whole slabs of %v, and %d coordinates", sums.shape, len(at), slab, 2+w.epilogue.Outer))
+		return
+	}
+	outer, top, column := slices.Clip(at[:len(at)-2]), w.warpTop(sums, at[len(at)-2]), at[len(at)-1]
+	for i := range sums.shape.Rows / sums.team.Rows() {
+		row := plus(k, top, i*sums.team.Rows())
+		values := w.combine(sums.Strip(i), row, column)
+		for first := 0; first < sums.shape.Columns; first += slab.Columns {
+			left, part := plus(k, column, first), values.Columns(first, slab.Columns)
+			if w.apply != nil {
+				w.applyFunction(part, row, left)
+			}
+			w.send(part, append(outer, row, left))
 		}
+	}
+}
+
+// combine returns α·strip + β·C. A thread reads only the elements that it will write, so C may be D.
+func (w *Writer) combine(strip Registers, row, column ptx.Operand) Registers {
+	k, r := w.k, w.result
+	values := strip.To(sumType(w.epilogue.slab().Type))
+	if r.Alpha.IsSet() {
+		values.Scale(r.Alpha)
 	}
 	// One branch skips all of C, so that the code without it runs straight through.
-	w.ifC(func() { w.addC(row, column, values) })
-	for i := range len(values) / perLane {
-		left, slab := k.Add(column, ptx.Imm(i*width)), values[i*perLane:][:perLane]
-		if w.apply != nil {
-			w.applyFunction(row, left, slab)
+	w.ifC(func(c Strided) {
+		old := strip.team.Registers(Shape{c.Type, StripRows, strip.shape.Columns}).LoadGlobal(c, row, column).To(values.shape.Type)
+		if r.Beta.IsSet() {
+			values.Zip(old, func(x, c ptx.Operand) ptx.Operand { return k.Mad(c, r.Beta, x) })
+		} else {
+			values.Add(old)
 		}
-		w.storeSlab(row, left, slab)
-	}
-}
-
-// corner returns the place of the lane's first value in a strip. Its next is to the right, and the two after lie 8 rows below.
-func (w *Writer) corner(row, column ptx.Operand) (top, left ptx.Operand) {
-	k, lane := w.k, w.lane()
-	return k.Add(row, k.Div(lane, ptx.Imm(4))), k.Mad(k.Rem(lane, ptx.Imm(4)), ptx.Imm(2), column)
-}
-
-// addC reads only the elements that the lane will write, so C may be D.
-func (w *Writer) addC(row, column ptx.Operand, values []ptx.Operand) {
-	k, r := w.k, w.result
-	top, left := w.corner(row, column)
-	columnsLeft := k.Bitcast(ptx.S32, k.Sub(r.N, left))
-	for first := 0; first < 4; first += 2 {
-		row := k.Add(top, ptx.Imm(layout.Accumulator().At(0, first).Row))
-		from, inside := w.address(r.C, row, left), k.Select(k.Compare(ptx.CmpLT, row, r.M), columnsLeft, ptx.Imm(0))
-		for i := first; i < len(values); i += 4 {
-			at := layout.Accumulator().At(0, i).Col
-			for j, c := range w.loadPair(from.Offset(int64(at*w.epilogue.elementBytes())), k.Compare(ptx.CmpGT, inside, ptx.Imm(at))) {
-				ptx.Add{Type: ptx.F32, D: values[i+j], A: values[i+j], B: c}.Emit(k)
-			}
-		}
-	}
+	})
+	return values
 }
 
 // applyFunction gives a value outside the matrix the place of the nearest one inside.
-func (w *Writer) applyFunction(row, column ptx.Operand, values []ptx.Operand) {
+func (w *Writer) applyFunction(values Registers, row, column ptx.Operand) {
 	k, r := w.k, w.result
-	top, left := w.corner(row, column)
-	rows := [...]ptx.Operand{w.clamp(top, ptx.Imm(0), r.M), w.clamp(top, ptx.Imm(8), r.M)}
-	for i := 0; i < len(values); i += 4 {
-		// N is even, so a pair is inside or outside as a whole.
-		even := k.Min(k.Add(left, ptx.Imm(layout.Accumulator().At(0, i).Col)), k.Sub(r.N, ptx.Imm(2)))
-		columns := [...]ptx.Operand{even, k.Add(even, ptx.Imm(1))}
-		for j := range 4 {
-			if values[i+j] = w.apply(rows[j/2], columns[j%2], values[i+j]); values[i+j].Type() != ptx.F32 {
+	top, left := values.Corner()
+	top, left = k.Add(top, row), k.Add(left, column)
+	rows, columns := map[int]ptx.Operand{}, map[int][2]ptx.Operand{}
+	for _, row := range values.rowsOf().rows {
+		rows[row] = w.clamp(top, ptx.Imm(row), r.M, 1)
+	}
+	values.eachRun(func(at layout.Coord, pair []ptx.Operand) {
+		if _, known := columns[at.Col]; !known {
+			// N is even, so a pair is inside or outside as a whole.
+			even := w.clamp(left, ptx.Imm(at.Col), r.N, 2)
+			columns[at.Col] = [2]ptx.Operand{even, plus(k, even, 1)}
+		}
+		for i, x := range pair {
+			value := w.apply(rows[at.Row], columns[at.Col][i], x)
+			if value.Type() != ptx.F32 {
 				k.Fail(errors.New("the epilogue's function must return an .f32; see Convert and ImmF32"))
 			}
+			k.Assign(x, value)
 		}
-	}
+	})
 }
 
-func (w *Writer) pairType() ptx.Type {
-	if w.epilogue.Type == ptx.F16 {
-		return ptx.F16x2
-	}
-	return ptx.BF16x2
-}
-
-// loadPair returns two elements of C as F32s, or zeros where they are not inside the matrix.
-func (w *Writer) loadPair(address, inside ptx.Operand) []ptx.Operand {
-	k := w.k
-	if w.epilogue.Type == ptx.F32 {
-		pair := []ptx.Operand{k.Var(ptx.F32, ptx.Imm(0)), k.Var(ptx.F32, ptx.Imm(0))}
-		ptx.Ld{Space: ptx.Global, Vec: ptx.Vec2, Type: ptx.F32, DVec: pair, A: address}.Emit(k.When(inside))
-		return pair
-	}
-	packed := k.Var(w.pairType(), ptx.Imm(0))
-	ptx.Ld{Space: ptx.Global, Type: ptx.B32, D: packed, A: address}.Emit(k.When(inside))
-	pair := k.Unpack(packed)
-	for i, half := range pair {
-		pair[i] = k.Convert(ptx.F32, half)
-	}
-	return pair
-}
-
-// Swizzled returns where a byte of a tile lies, counted from the start of the tile. The tile's
-// rows are as wide as the swizzle, and it starts at a multiple of the swizzle's alignment.
-// To step along the row from there, xor the result with the distance, which must share no bit with offset.
-func Swizzled(k *ptxbuild.Function, s layout.Swizzle, row, offset ptx.Operand) ptx.Operand {
-	shift, mask := s.Bits()
-	plain := k.Mad(row, ptx.Imm(s.Bytes()), offset)
-	return k.Xor(plain, k.And(k.Shr(plain, ptx.Imm(shift)), ptx.Imm(mask)))
-}
-
-func (w *Writer) storeSlab(row, column ptx.Operand, values []ptx.Operand) {
-	k, e := w.k, w.epilogue
-	buffer := k.Index(w.result.Staging, w.result.Warp, e.WarpBytes())
+// send rounds a slab and moves it to global memory, by way of one of the warp's buffers.
+func (w *Writer) send(slab Registers, at []ptx.Operand) {
+	k, e, r := w.k, w.epilogue, w.result
+	buffer := SharedAt(k, k.Index(r.Staging, r.Warp, e.WarpBytes()), e.slab(), e.slab().Swizzle(), e.slab().Bytes())
 	if e.Buffers == 0 {
-		w.stage(buffer, values)
+		slab.To(e.slab().Type).Store(buffer)
 		k.SyncWarp()
-		w.copyOut(row, column, buffer)
+		buffer.StoreGlobal(w.matrix(r.D, r.DRowBytes), warpSize, at[len(at)-2], at[len(at)-1])
 		k.SyncWarp()
 		return
 	}
-	buffer = k.Index(buffer, w.buffers.Index, e.slabBytes())
+	buffer = buffer.Stage(w.buffers.Index)
 	w.buffers.Advance()
 	// Only the lane that stored from this buffer has anything to wait for; the others learn of it from that lane.
 	ptx.CpAsyncBulkWaitGroup{Read: true, N: ptx.Imm(e.Buffers - 1)}.Emit(k)
 	k.SyncWarp()
-	w.stage(buffer, values)
+	slab.To(e.slab().Type).Store(buffer)
 	k.FenceAsync()
 	k.SyncWarp()
 	k.If(k.Elect(), func() {
-		k.StoreTile(w.result.D, buffer, column, row)
+		e.Tensor().At(k, r.D).Store(buffer, at...)
 		ptx.CpAsyncBulkCommitGroup{}.Emit(k)
 	})
-}
-
-// stage rounds a slab and writes it to shared memory.
-func (w *Writer) stage(buffer ptx.Operand, values []ptx.Operand) {
-	k, lane, swizzle, size := w.k, w.lane(), w.epilogue.swizzle(), w.epilogue.elementBytes()
-	pack := func(i int) ptx.Operand { return k.Pack(w.pairType(), values[i], values[i+1]) }
-	if size == 2 && w.epilogue.Buffers > 0 {
-		// One stmatrix takes 16 columns. Each lane names a row of 8 of them.
-		mine := k.Add(buffer, Swizzled(k, swizzle, k.Rem(lane, ptx.Imm(StripRows)), k.Mul(k.Div(lane, ptx.Imm(StripRows)), ptx.Imm(chunkBytes))))
-		for i := 0; i < len(values); i += 8 {
-			at := layout.Accumulator().At(0, i)
-			k.StoreMatrices(false, k.Xor(mine, ptx.Imm(at.Col*size)), pack(i), pack(i+2), pack(i+4), pack(i+6))
-		}
-		return
-	}
-	mine := k.Add(buffer, Swizzled(k, swizzle, k.Div(lane, ptx.Imm(4)), k.Mul(k.Rem(lane, ptx.Imm(4)), ptx.Imm(2*size))))
-	for i := 0; i < len(values); i += 2 {
-		at := layout.Accumulator().At(0, i)
-		address := k.Xor(mine, ptx.Imm(at.Col*size)).Offset(int64(at.Row * swizzle.Bytes()))
-		if size == 2 {
-			k.Store(ptx.Shared, address, pack(i))
-		} else {
-			k.Store(ptx.Shared, address, values[i], values[i+1])
-		}
-	}
-}
-
-// copyOut moves a slab from shared to global memory through registers, with neighbouring lanes along a row.
-func (w *Writer) copyOut(row, column, buffer ptx.Operand) {
-	k, r, lane, swizzle, size := w.k, w.result, w.lane(), w.epilogue.swizzle(), w.epilogue.elementBytes()
-	chunks := swizzle.Bytes() / chunkBytes
-	first, chunk := k.Div(lane, ptx.Imm(chunks)), k.Rem(lane, ptx.Imm(chunks))
-	column = k.Mad(chunk, ptx.Imm(chunkBytes/size), column)
-	// A lane past the last column has no rows to write.
-	end := k.Select(k.Compare(ptx.CmpLT, column, r.N), r.M, ptx.Imm(0))
-	for step := 0; step < StripRows; step += warpSize / chunks {
-		inSlab := k.Add(first, ptx.Imm(step))
-		words := k.LoadVector(ptx.Shared, ptx.B32, 4, k.Add(buffer, Swizzled(k, swizzle, inSlab, k.Mul(chunk, ptx.Imm(chunkBytes)))))
-		inMatrix := k.Add(row, inSlab)
-		to := w.address(r.D, inMatrix, column)
-		k.Guarded(k.Compare(ptx.CmpLT, inMatrix, end), func() { k.Store(ptx.Global, to, words...) })
-	}
 }
 
 // Finish waits until TMA has read all that the warp stored, which must come before the block gives up its shared memory.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -47,7 +48,7 @@ const MaxStages = 16
 // StageBytes is the shared memory that a [Pipeline] takes for each stage: two mbarriers.
 const StageBytes = 2 * mbarrierBytes
 
-const mbarrierBytes, maxClusterBlocks = 8, 16
+const mbarrierBytes = 8
 
 // A Pipeline hands a ring of buffers from a producer to its consumers and back. Each stage has
 // two mbarriers, one that ends a phase when the buffer is full and one when it is empty.
@@ -60,8 +61,8 @@ type Pipeline struct {
 
 // NewPipeline takes the barriers from dynamic shared memory, and has thread 0 initialise them. [Start] must follow.
 func NewPipeline(k *ptxbuild.Function, c PipelineConfig) *Pipeline {
-	if c.Stages < 1 || c.Stages > MaxStages || min(c.Fills, c.Releases, c.Feeders) < 0 || c.Feeders > maxClusterBlocks {
-		k.Fail(fmt.Errorf("the pipeline is %+v; it must have 1 to %d stages, at most %d feeders, and no negative count", c, MaxStages, maxClusterBlocks))
+	if c.Stages < 1 || c.Stages > MaxStages || min(c.Fills, c.Releases, c.Feeders) < 0 || c.Feeders > nvidia.ClusterBlocks {
+		k.Fail(fmt.Errorf("the pipeline is %+v; it must have 1 to %d stages, at most %d feeders, and no negative count", c, MaxStages, nvidia.ClusterBlocks))
 		c = PipelineConfig{Stages: 1}
 	}
 	p := &Pipeline{k, c, k.DynamicShared(c.Stages*StageBytes, mbarrierBytes)}

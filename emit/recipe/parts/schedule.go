@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -28,6 +29,30 @@ func (c Cluster) Place(k *ptxbuild.Function) (down, across ptx.Operand) {
 		rank = k.Var(ptx.U32, ptx.Imm(0))
 	}
 	return k.Rem(rank, ptx.Imm(c.Filled().M)), k.Div(rank, ptx.Imm(c.Filled().M))
+}
+
+// Across returns the blocks beside this one and itself, which need the same rows of A, for [Global.Multicast]. It is unset if there are no others.
+func (c Cluster) Across(k *ptxbuild.Function) ptx.Operand {
+	down, _ := c.Place(k)
+	return ranks(k, down, c.Filled().N, c.Filled().M)
+}
+
+// Down is Across for the blocks above and below, which need the same rows of B.
+func (c Cluster) Down(k *ptxbuild.Function) ptx.Operand {
+	_, across := c.Place(k)
+	return ranks(k, k.Mul(across, ptx.Imm(c.Filled().M)), c.Filled().M, 1)
+}
+
+// ranks returns the mask of so many blocks, whose ranks go from first by stride.
+func ranks(k *ptxbuild.Function, first ptx.Operand, blocks, stride int) ptx.Operand {
+	if blocks == 1 {
+		return ptx.Operand{}
+	}
+	mask := 0
+	for i := range min(blocks, nvidia.ClusterBlocks) {
+		mask |= 1 << (i * stride)
+	}
+	return k.Shl(k.Var(ptx.U16, ptx.Imm(mask)), first)
 }
 
 // A Schedule deals the tiles of an M×N matrix to persistent blocks, which stay on their multiprocessors and take one tile

@@ -32,7 +32,7 @@ func build(t *testing.T, d device.Device, c recipe.CoopMatrixConfig) *recipe.GEM
 func TestCoopMatrix(t *testing.T) {
 	d := drivers.Lavapipe(t)
 	for _, config := range []recipe.CoopMatrixConfig{
-		{Type: dtype.E4M3}, {Type: dtype.E5M2}, {Type: dtype.F16}, {Type: dtype.I8}, {Type: dtype.I8, TilesM: 1, TilesN: 3},
+		{Type: dtype.E4M3}, {Type: dtype.E5M2}, {Type: dtype.F16}, {Type: dtype.I8}, {Type: dtype.I8, Tile: recipe.Size{M: 16, N: 48}},
 	} {
 		t.Run(fmt.Sprint(config.Type), func(t *testing.T) {
 			g := build(t, d, config)
@@ -42,6 +42,17 @@ func TestCoopMatrix(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// The first has more tiles than a grid may have workgroups along one axis.
+func TestExtremeShapes(t *testing.T) {
+	d := drivers.Lavapipe(t)
+	g := build(t, d, recipe.CoopMatrixConfig{Type: dtype.F16, Tile: recipe.Size{M: 16, N: 16}})
+	for _, size := range []recipe.Size{{M: 1, N: 1_050_001, K: 1}, {M: 1, N: 1, K: 70_000}} {
+		if _, err := g.Verify(t.Context(), d, size, recipe.VerifyOptions{}); err != nil {
+			t.Error(err)
+		}
 	}
 }
 
@@ -90,7 +101,7 @@ func TestNativeFP8IsRefused(t *testing.T) {
 
 func TestBrokenKernelFails(t *testing.T) {
 	d := drivers.Lavapipe(t)
-	g := build(t, d, recipe.CoopMatrixConfig{Type: dtype.F16, TilesM: 1, TilesN: 1})
+	g := build(t, d, recipe.CoopMatrixConfig{Type: dtype.F16, Tile: recipe.Size{M: 16, N: 16}})
 	m, err := spirv.Decode(g.Kernel.Code)
 	testfiles.Must(t, err)
 	var loads []*spirv.OpCooperativeMatrixLoadKHR
@@ -109,7 +120,7 @@ func TestBrokenKernelFails(t *testing.T) {
 func TestCommandVerifiesAndTimes(t *testing.T) {
 	drivers.UseLavapipe(t)
 	out := testfiles.Run(t, testtool.Root(t), "go", "run", "./cmd/gpuisa", "recipe", "coop-matrix", "--verify", "9,10,11", "--bench", "32,32,32")
-	want := regexp.MustCompile(`^device: vulkan \(llvmpipe.*\nverify coop-matrix vulkan e4m3 9x10x11: 90 of 90 .*\nbench .* 32x32x32: .*FLOP/s.*\n$`)
+	want := regexp.MustCompile(`^device: vulkan \(llvmpipe.*\nconfig: .*\nverify coop-matrix vulkan e4m3 9x10x11: 90 of 90 .*\nbench .* 32x32x32: .*FLOP/s.*\n$`)
 	if !want.MatchString(out) {
 		t.Errorf("got:\n%s", out)
 	}

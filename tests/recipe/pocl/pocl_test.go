@@ -21,7 +21,7 @@ import (
 func TestBlockCopy(t *testing.T) {
 	d := drivers.Pocl(t, opencl.Options{})
 	for _, config := range []recipe.IntelBlockCopyConfig{
-		{GPU: layout.DG2, Type: dtype.F32}, {GPU: layout.DG2, Type: dtype.I8, Blocks: 1}, {GPU: layout.PVC, Type: dtype.BF16},
+		{GPU: layout.DG2, Type: dtype.F32}, {GPU: layout.DG2, Type: dtype.I8, Stages: 1}, {GPU: layout.PVC, Type: dtype.BF16},
 	} {
 		c, err := recipe.IntelBlockCopy(config)
 		testfiles.Must(t, err)
@@ -38,8 +38,8 @@ func TestDPAS(t *testing.T) {
 	configs := []recipe.DPASConfig{
 		{GPU: layout.DG2, Type: dtype.BF16, Builtin: true},
 		{GPU: layout.PVC, Type: dtype.I8, Builtin: true},
-		{GPU: layout.DG2, Type: dtype.I8, Builtin: true, Tile: recipe.Size{M: 1, N: 8, K: 32}, TilesM: 3, TilesN: 1},
-		{GPU: layout.PVC, Type: dtype.F16, Builtin: true, TilesM: 1, TilesN: 3},
+		{GPU: layout.DG2, Type: dtype.I8, Builtin: true, Instruction: recipe.Size{M: 1, N: 8, K: 32}, Tile: recipe.Size{M: 6, N: 16}},
+		{GPU: layout.PVC, Type: dtype.F16, Builtin: true, Tile: recipe.Size{M: 16, N: 96}},
 	}
 	for _, gpu := range []layout.IntelGPU{layout.DG2, layout.PVC} {
 		for _, typ := range []dtype.Type{dtype.BF16, dtype.F16, dtype.I8} {
@@ -47,7 +47,7 @@ func TestDPAS(t *testing.T) {
 		}
 	}
 	for _, config := range configs {
-		t.Run(fmt.Sprint(config), func(t *testing.T) {
+		t.Run(fmt.Sprint(config.GPU, config.Type, config.Builtin), func(t *testing.T) {
 			g, err := recipe.DPAS(config)
 			testfiles.Must(t, err)
 			for _, size := range []recipe.Size{{M: 1, N: 1, K: 1}, {M: 37, N: 45, K: 75}, {M: 32, N: 64, K: 64}} {

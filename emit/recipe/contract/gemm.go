@@ -1,0 +1,179 @@
+package contract
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/layout"
+	"github.com/gpuisa/gpuisa/tensor"
+)
+
+// A GEMMFamily writes GEMMs.
+type GEMMFamily = Family[GEMMConfig, GEMM]
+
+// GEMMConfig configures any GEMM. Each zero field gets a default.
+type GEMMConfig struct {
+	// Target is NVIDIA's GPU to write for, and GPU Intel's. By default it is Device's, or else the family's first.
+	Target ptx.Target
+	GPU    layout.IntelGPU
+	// Device is the one that will run the kernel, if that is known.
+	Device device.Info
+	// Type is that of A and B. Out is that of C and D: by default F32, or I32 for integers.
+	Type, Out dtype.Type
+	// Size is the problem that the defaults are chosen for, and is otherwise a large one. The kernel takes any size.
+	Size Size
+	// Form is the operands that the kernel takes.
+	Form Form
+	// Epilogue is applied to each element of α·A·Bᵀ + β·C by a PTX kernel. The arguments for its parameters are a problem's Extra.
+	Epilogue parts.Function
+
+	// Tile is the M×N part of D that a block computes at a time, and the K that each stage holds.
+	Tile Size
+	// Stages is the number of steps along K that shared memory holds.
+	Stages int
+	// Cluster's blocks share the rows of A and B that they have in common.
+	Cluster parts.Cluster
+
+	// Instruction is the product of one multiply-add of a SPIR-V kernel: by default the largest that the device has for the type.
+	Instruction Size
+	// SubgroupSize is the size that a Vulkan pipeline must be given, as the GEMM's Kernel says too.
+	SubgroupSize int
+	// Widen multiplies FP8 as f16 on Vulkan, as is done anyway for a device that has no FP8 shape.
+	Widen bool
+	// Builtin calls DPAS as an imported OpenCL builtin, for drivers that are older than OpSubgroupMatrixMultiplyAccumulateINTEL.
+	Builtin bool
+}
+
+// String returns a text such as "tile 128x256x64, 4 stages, cluster 2x1", without what the config leaves at zero.
+func (c GEMMConfig) String() string {
+	text := fmt.Sprint("tile ", c.Tile)
+	if c.Stages != 0 {
+		text += fmt.Sprintf(", %d stages", c.Stages)
+	}
+	if c.Cluster != (parts.Cluster{}) {
+		text += fmt.Sprint(", cluster ", c.Cluster)
+	}
+	return text
+}
+
+// A Form says which operands a kernel takes. The zero Form is dense row-major matrices, one of each, with a β of 1.
+type Form struct {
+	// TransposedA has M contiguous, and TransposedB N, where otherwise K is.
+	TransposedA, TransposedB bool
+	// Strided adds the parameters for strides, batches and β.
+	Strided bool
+}
+
+// A GEMM is a kernel that computes D = α·A·Bᵀ + β·C, with what it takes to launch it.
+type GEMM struct {
+	Kernel device.Kernel
+	// In is the type of A and B, and Out that of C and D.
+	In, Out dtype.Type
+	Form    Form
+	// Multiple is what the hardware needs M, N and K to be multiples of. A 0 allows any.
+	Multiple Size
+	// Align is what the hardware needs each operand's offset and strides to be multiples of, in bytes. A 0 allows any whole element.
+	Align int
+	// Reason ends the error for a problem that breaks Multiple or Align: "TMA needs rows of whole 16 bytes".
+	Reason string
+	// PackA, PackB and PackScales put an operand in the order that the kernel reads. Nil keeps it row-major.
+	PackA, PackB, PackScales Packer
+	// Tolerance is the error that Verify allows the sum, as a fraction of the sum of its terms'
+	// magnitudes. A 0 suits an f32 accumulator. Integers must always be exact.
+	Tolerance float64
+
+	// Steps adds the work for a product that keeps the rules above, is not empty, and has its α and β filled in. It is given Kernel's address.
+	Steps func(plan *Plan, kernel *device.Kernel, p Product)
+	// Plan stands in for Steps where a kernel of the zero Form is one launch: it gives the grid and the arguments.
+	Plan func(p Problem, on device.Info) (device.Launch, error)
+}
+
+// A Packer returns a row-major matrix of bytes in another order, padded as it likes.
+type Packer func(data []byte, rows, rowBytes int) []byte
+
+// A Product is one GEMM's operands, as views of a device's memory.
+//
+// Each may have a first axis for a batch. One of A, B and C that lacks it serves the whole batch.
+// An operand that the kernel's Packer has packed is a vector of U8.
+type Product struct {
+	// Alpha multiplies A·Bᵀ, and Beta C. Left out, each is 1; negative zero is a true zero. I32 results have neither.
+	Alpha, Beta float32
+	// A is M×K, B is N×K, and C and D are M×N. C is left out if there is none, and may be D itself. D shares no other memory with the rest.
+	A, B, C, D tensor.View
+	// ScaleA and ScaleB are the scale factors of the types that have any.
+	ScaleA, ScaleB tensor.View
+	// Depth is K where A is packed, and so cannot tell it.
+	Depth int
+	// Extra is the arguments of a user's epilogue, such as a bias.
+	Extra []device.Arg
+}
+
+// IsPacked reports whether an operand is in a kernel's own order.
+func IsPacked(v tensor.View) bool { return v.Rank() == 1 && v.Type() == dtype.U8 }
+
+// Packed returns the view of a buffer that a Packer filled.
+func Packed(b device.Buffer) tensor.View { return tensor.Dense(dtype.U8, b.Size).On(b) }
+
+// Size returns the size of each product of the batch.
+func (p Product) Size() Size {
+	s := Size{p.D.Extent(-2), p.D.Extent(-1), p.A.Extent(-1)}
+	if IsPacked(p.A) {
+		s.K = p.Depth
+	}
+	return s
+}
+
+// Batch returns the number of products.
+func (p Product) Batch() int { return p.D.Extent(-3) }
+
+// A Problem is one GEMM's operands as buffers: dense, and packed as the kernel wants them.
+type Problem struct {
+	Size
+	// Alpha is as in a Product.
+	Alpha float32
+	// C is device.Null when there is none.
+	A, B, C, D device.Buffer
+	// ScaleA and ScaleB are the scale factors of the FP4 types.
+	ScaleA, ScaleB device.Buffer
+	// Extra is the arguments of a user's epilogue, such as a bias.
+	Extra []device.Arg
+}
+
+// Free frees the problem's buffers, but not those in Extra.
+func (p Problem) Free() error {
+	return errors.Join(p.A.Free(), p.B.Free(), p.C.Free(), p.D.Free(), p.ScaleA.Free(), p.ScaleB.Free())
+}
+
+// Batches cuts the batch into parts of at most so many products.
+func (p Product) Batches(most int) iter.Seq[Product] {
+	return func(yield func(Product) bool) {
+		for from := 0; from < p.Batch(); from += most {
+			part := p
+			for _, v := range [...]*tensor.View{&part.A, &part.B, &part.C, &part.D, &part.ScaleA, &part.ScaleB} {
+				if p.Batch() > most && v.Extent(-3) > 1 {
+					*v = v.Slice(-3, from, min(from+most, p.Batch()))
+				}
+			}
+			if !yield(part) {
+				return
+			}
+		}
+	}
+}
+
+// TileScales is the Packer for the order of scale factors that tcgen05, cuBLASLt and CUTLASS read.
+func TileScales(scales []byte, rows, blocks int) []byte {
+	order := layout.ScaleLayout{Rows: rows, Blocks: blocks}
+	packed := make([]byte, order.Bytes())
+	for row := range rows {
+		for block, factor := range scales[row*blocks:][:blocks] {
+			packed[order.Offset(row, block)] = factor
+		}
+	}
+	return packed
+}

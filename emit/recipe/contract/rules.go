@@ -1,0 +1,171 @@
+package contract
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/tensor"
+)
+
+// An operand is one of a product's, by name.
+type operand struct {
+	name string
+	tensor.View
+}
+
+func (p Product) inputs() []operand {
+	return []operand{{"A", p.A}, {"B", p.B}, {"C", p.C}, {"ScaleA", p.ScaleA}, {"ScaleB", p.ScaleB}}
+}
+
+// Validate checks what every GEMM of these types asks of its operands.
+func (p Product) Validate(in, out dtype.Type) error {
+	s := p.Size()
+	err := cmp.Or(
+		p.checkShape(operand{"D", p.D}, out, s.M, s.N), s.Validate(),
+		p.checkShape(operand{"A", p.A}, in, s.M, s.K), p.checkShape(operand{"B", p.B}, in, s.N, s.K),
+	)
+	if p.C.IsSet() {
+		err = cmp.Or(err, p.checkShape(operand{"C", p.C}, out, s.M, s.N))
+	}
+	if in.Scale() != 0 {
+		err = cmp.Or(err, p.checkShape(operand{"ScaleA", p.ScaleA}, in.Scale(), s.M, in.Scales(s.K)), p.checkShape(operand{"ScaleB", p.ScaleB}, in.Scale(), s.N, in.Scales(s.K)))
+	} else if p.ScaleA.IsSet() || p.ScaleB.IsSet() {
+		err = cmp.Or(err, fmt.Errorf("%v has no scale factors; a tensor's own scale goes in α", in))
+	}
+	switch {
+	case err != nil:
+		return err
+	case out.IsInteger() && (orOne(p.Alpha) != 1 || orOne(p.Beta) != 1):
+		return fmt.Errorf("α is %v and β %v, but an integer GEMM has none", p.Alpha, p.Beta)
+	case p.D.Repeats():
+		return fmt.Errorf("the result is %v, so that some of its elements lie in one place", p.D.Layout)
+	}
+	for _, o := range p.inputs() {
+		if o.Overlaps(p.D) && (o.name != "C" || o.View != p.D) {
+			return fmt.Errorf("matrix D overlaps %s; blocks would overwrite what others have yet to read. Only C may share D's memory, and then all of it", o.name)
+		}
+	}
+	return nil
+}
+
+func (p Product) checkShape(o operand, t dtype.Type, rows, columns int) error {
+	switch err := o.Err(); {
+	case err != nil:
+		return fmt.Errorf("%s: %w", o.name, err)
+	case IsPacked(o.View) && o.name != "C" && o.name != "D":
+		return nil
+	case o.Type() != t || o.Rank() < 2 || o.Rank() > 3 || o.Extent(-2) != rows || o.Extent(-1) != columns || o.Extent(-3) != 1 && o.Extent(-3) != p.Batch():
+		return fmt.Errorf("%s is %v; it must be %dx%d of %v, or a batch of %d such", o.name, o.Layout, rows, columns, t, p.Batch())
+	}
+	return nil
+}
+
+// orOne returns 1 for a factor that is left out. Negative zero is not left out.
+func orOne(x float32) float32 {
+	if math.Float32bits(x) == 0 {
+		return 1
+	}
+	return x
+}
+
+// Filled returns the product with 1 for an α or a β that is left out, and without a C that a β of zero drops.
+func (p Product) Filled() Product {
+	if p.Alpha, p.Beta = orOne(p.Alpha), orOne(p.Beta); p.Beta == 0 || !p.C.IsSet() {
+		p.C, p.Beta = tensor.View{}, 1
+	}
+	return p
+}
+
+// Form returns the plainest form that takes the product as it lies.
+func (p Product) Form() Form {
+	turned := func(v tensor.View) bool { return !v.IsContiguous(-1) && v.IsContiguous(-2) }
+	f := Form{TransposedA: turned(p.A), TransposedB: turned(p.B)}
+	f.Strided = p.Batch() > 1 || p.Filled().Beta != 1 ||
+		!stored(p.A, f.TransposedA).IsDense() || !stored(p.B, f.TransposedB).IsDense() || !p.C.IsDense() || !p.D.IsDense()
+	return f
+}
+
+func stored(v tensor.View, transposed bool) tensor.View {
+	if transposed {
+		return v.Transposed()
+	}
+	return v
+}
+
+// Takes returns an error that names the kernel's rule which a valid product breaks, if it breaks any.
+func (g *GEMM) Takes(p Product) error {
+	p = p.Filled()
+	s := p.Size()
+	switch {
+	case s.K == 0:
+		return errors.New("the problem's K is 0; pad it with zeros, as Upload and Multiply do")
+	case !g.Form.Strided && (p.Batch() > 1 || p.Beta != 1):
+		return fmt.Errorf("the batch is %d and β %v; both must be 1, unless the kernel's Form is Strided", p.Batch(), p.Beta)
+	}
+	return cmp.Or(
+		g.checkMultiple("M", s.M, g.Multiple.M), g.checkMultiple("N", s.N, g.Multiple.N), g.checkMultiple("K", s.K, g.Multiple.K),
+		g.Reads("A", p.A, g.Form.TransposedA, g.PackA), g.Reads("B", p.B, g.Form.TransposedB, g.PackB), g.Reads("C", p.C, false, nil), g.Reads("D", p.D, false, nil),
+		g.Reads("ScaleA", p.ScaleA, false, g.PackScales), g.Reads("ScaleB", p.ScaleB, false, g.PackScales),
+	)
+}
+
+func (g *GEMM) checkMultiple(name string, n, multiple int) error {
+	if padded := choice.RoundUp(n, multiple); padded != n {
+		return fmt.Errorf("%s is %d, and must be a multiple of %d%s; pad it to %d with zeros, as Upload and Multiply do", name, n, multiple, because(g.Reason), padded)
+	}
+	return nil
+}
+
+// Reads returns an error unless the kernel can reach an operand as it lies.
+func (g *GEMM) Reads(name string, v tensor.View, transposed bool, pack Packer) error {
+	if !v.IsSet() {
+		return nil
+	}
+	if IsPacked(v) != (pack != nil) {
+		return fmt.Errorf("%s is %v; a kernel that has a Packer for it takes it packed, as Upload gives it, and no other does", name, v.Layout)
+	}
+	align := max(g.Align, v.Type().Bytes(1))
+	if err := CheckOffset(name, v.Buffer, align, g.Reason); err != nil {
+		return err
+	}
+	s := stored(v, transposed)
+	fits := s.IsDense() || g.Form.Strided && s.IsContiguous(-1) && (s.Stride(-2) > 0 || s.Extent(-2) == 1)
+	for axis := -3; axis < -1 && g.Form.Strided; axis++ {
+		fits = fits && (s.Extent(axis) == 1 || s.Stride(axis)*s.Type().Bits()%(8*align) == 0)
+	}
+	if !fits {
+		return fmt.Errorf("%s is %v; a kernel of the form %+v needs it to lie that way, with strides of a multiple of %d bytes%s", name, v.Layout, g.Form, align, because(g.Reason))
+	}
+	return nil
+}
+
+// CheckOffset returns an error, which ends with the reason, unless a buffer starts at a multiple of so many bytes.
+func CheckOffset(name string, b device.Buffer, align int, reason string) error {
+	if b.Offset%align != 0 {
+		return fmt.Errorf("%s starts at offset %d, which must be a multiple of %d bytes%s", name, b.Offset, align, because(reason))
+	}
+	return nil
+}
+
+func because(reason string) string {
+	if reason == "" {
+		return ""
+	}
+	return " (" + reason + ")"
+}
+
+// Add adds the work for a valid product that the kernel Takes.
+func (g *GEMM) Add(plan *Plan, p Product) {
+	if p = p.Filled(); g.Steps != nil {
+		g.Steps(plan, &g.Kernel, p)
+		return
+	}
+	launch, err := g.Plan(Problem{p.Size(), p.Alpha, p.A.Buffer, p.B.Buffer, p.C.Buffer, p.D.Buffer, p.ScaleA.Buffer, p.ScaleB.Buffer, p.Extra}, plan.Device)
+	plan.Fail(err)
+	plan.Launch(&g.Kernel, launch)
+}
