@@ -100,7 +100,7 @@ func (f *Function) loadVector(x ptx.Ld, t ptx.Type, n int) []ptx.Operand {
 		}
 		return d
 	}
-	x.Vec, x.Type, x.DVec = f.vec(n), memoryType(t), f.results(t, n)
+	x.DVec, x.Vec, x.Type = f.results(t, n), f.vec(n), memoryType(t)
 	x.Emit(f.s)
 	return x.DVec
 }
@@ -170,7 +170,7 @@ func (f *Function) vec(n int) ptx.Vec {
 	case 8:
 		return ptx.Vec8
 	}
-	f.fail(fmt.Sprintf("one access moves 1, 2, 4 or 8 values, or 16 narrow ones, not %d", n))
+	f.fail(fmt.Sprintf("one access moves 1, 2, 4 or 8 values, not %d; narrow ones may be 16", n))
 	return 0
 }
 

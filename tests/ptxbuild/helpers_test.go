@@ -142,8 +142,9 @@ func trials() []trial {
 	add("CompareAndSwap", "u16 f16 s32 f32 f64 b128", func(s site) { s.keep(s.CompareAndSwap(ptx.Global, s.global, s.x(), s.x())) })
 	add("Shuffle", anything+" pred", func(s site) { s.keep(s.Shuffle(ptx.ShuffleUp, s.x(), ptx.Imm(1))) })
 	for op, must := range map[ptx.Op]string{ptx.OpAdd: numbers, ptx.OpMax: numbers, ptx.OpXor: integers} {
-		add("WarpReduce", must, func(s site) { s.keep(s.WarpReduce(op, s.x())) })
+		add("WarpReduce LanesReduce", must, func(s site) { s.keep(s.WarpReduce(op, s.x()), s.LanesReduce(op, s.x(), 4)) })
 	}
+	add("FlushDenormals", "u32 f32 f64 f16", func(s site) { s.FlushDenormals(); s.keep(s.Min(s.x(), s.Mul(s.x(), s.x()))) })
 	add("Sample", "f32 f16 s32 u32", func(s site) {
 		texture, f, i := s.of(ptx.U64), s.of(ptx.F32), s.of(ptx.S32)
 		s.keep(slices.Concat(s.Sample(s.t, texture, i), s.Sample(s.t, texture, f, ptx.Imm(1)), s.Sample(s.t, texture, f, f, f))...)
@@ -193,9 +194,24 @@ func trials() []trial {
 		s.keep(s.Vote(ptx.VoteModeAll, s.Elect().Not()), s.Vote(ptx.VoteModeBallot, s.of(ptx.Pred)))
 		s.SyncWarp()
 	})
-	untyped("SyncBlock SyncThreads", func(s site) { s.SyncBlock(); s.SyncThreads(ptx.Imm(1), 64) })
+	untyped("SyncBlock SyncThreads ArriveThreads", func(s site) { s.SyncBlock(); s.SyncThreads(ptx.Imm(1), 64); s.ArriveThreads(ptx.Imm(2), 64) })
+	untyped("AdmitNext AwaitPrevious", func(s site) { s.AdmitNext(); s.AwaitPrevious() })
+	untyped("CachePolicy LoadCached StoreCached", func(s site) {
+		policy := s.CachePolicy(ptx.L2EvictFirst)
+		s.StoreCached(policy, s.global.Offset(64), s.LoadCached(policy, ptx.E4M3, 16, s.global)...)
+	})
+	untyped("StorePeer MulticastTile", func(s site) {
+		s.StorePeer(s.shared, s.shared.Offset(8), ptx.Imm(1), s.of(ptx.F32))
+		if s.Target() == ptx.SM90a {
+			s.MulticastTile(ptx.Imm(3), s.shared, s.TensorMap("map"), s.shared.Offset(8), ptx.Imm(0))
+		}
+	})
 	untyped("Fence", func(s site) { s.Fence(ptx.ScopeGPU) })
-	untyped("Block MinBlocks Shared DynamicShared Pointer", func(s site) { s.Block(32, 2); s.MinBlocks(2); s.keep(s.DynamicShared(100_000, 16)) })
+	untyped("Block BlockReduce MinBlocks Shared DynamicShared Pointer", func(s site) {
+		s.Block(96)
+		s.MinBlocks(2)
+		s.keep(s.DynamicShared(100_000, 16), s.BlockReduce(ptx.OpAdd, s.of(ptx.F16)))
+	})
 	untyped("MaxThreads MaxRegisters", func(s site) { s.MaxThreads(128); s.MaxRegisters(64) })
 	untyped("Cluster SyncCluster Peer MbarrierArrivePeer FenceMbarrierInit FenceAsync", func(s site) {
 		s.Cluster(2)

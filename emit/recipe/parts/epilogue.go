@@ -217,11 +217,16 @@ func (w *Writer) combine(strip Registers, row, column ptx.Operand) Registers {
 	}
 	// One branch skips all of C, so that the code without it runs straight through.
 	w.ifC(func(c Strided) {
-		old := strip.team.Registers(Shape{c.Type, StripRows, strip.shape.Columns}).LoadGlobal(c, row, column).To(values.shape.Type)
-		if r.Beta.IsSet() {
-			values.Zip(old, func(x, c ptx.Operand) ptx.Operand { return k.Mad(c, r.Beta, x) })
-		} else {
-			values.Add(old)
+		// A few columns at a time, so that C never takes many registers.
+		piece := Shape{c.Type, StripRows, w.epilogue.SlabColumns()}
+		for first := 0; first < strip.shape.Columns; first += piece.Columns {
+			old := strip.team.Registers(piece).LoadGlobal(c, row, plus(k, column, first)).To(values.shape.Type)
+			values.Columns(first, piece.Columns).Zip(old, func(x, c ptx.Operand) ptx.Operand {
+				if r.Beta.IsSet() {
+					return k.Mad(c, r.Beta, x)
+				}
+				return k.Add(x, c)
+			})
 		}
 	})
 	return values
