@@ -5,7 +5,10 @@ format: 1
 
 versions: >-
   1.0 1.1 1.2 1.3 1.4 1.5 2.0 2.1 2.2 2.3 3.0 3.1 3.2 4.0 4.1 4.2 4.3 5.0 6.0 6.1 6.2 6.3 6.4 6.5
-  7.0 7.1 7.2 7.3 7.4 7.5 7.6 7.7 7.8 8.0 8.1 8.2 8.3 8.4 8.5 8.6 8.7 8.8 9.0 9.1 9.2
+  7.0 7.1 7.2 7.3 7.4 7.5 7.6 7.7 7.8 8.0 8.1 8.2 8.3 8.4 8.5 8.6 8.7 8.8 9.0 9.1 9.2 9.3 9.4 9.5
+
+# The most bytes that ptxas lets a kernel declare of shared memory and of parameters, and a module of constants.
+limits: {shared: 49152, param: 32764, const: 65536}
 
 targets:
   sm_10: {ptx: 1.0}
@@ -33,25 +36,28 @@ targets:
   sm_88: {ptx: 9.0}
   sm_89: {ptx: 7.8}
   sm_90: {ptx: 7.8}
-  sm_90a: {ptx: 8.0}
+  sm_90a: {ptx: 8.0, limits: {shared: 232448}}
   sm_100: {ptx: 8.6, family: sm_100}
-  sm_100a: {ptx: 8.6, family: sm_100}
+  sm_100a: {ptx: 8.6, family: sm_100, limits: {shared: 232448}}
   sm_100f: {ptx: 8.8, family: sm_100}
   sm_101: {ptx: 8.6, family: sm_110}  # PTX 9.0 renamed sm_101 to sm_110
-  sm_101a: {ptx: 8.6, family: sm_110}
+  sm_101a: {ptx: 8.6, family: sm_110, limits: {shared: 232448}}
   sm_101f: {ptx: 8.8, family: sm_110}
   sm_103: {ptx: 8.8, family: sm_100}
-  sm_103a: {ptx: 8.8, family: sm_100}
+  sm_103a: {ptx: 8.8, family: sm_100, limits: {shared: 232448}}
   sm_103f: {ptx: 8.8, family: sm_100}
   sm_110: {ptx: 9.0, family: sm_110}
-  sm_110a: {ptx: 9.0, family: sm_110}
+  sm_110a: {ptx: 9.0, family: sm_110, limits: {shared: 232448}}
   sm_110f: {ptx: 9.0, family: sm_110}
   sm_120: {ptx: 8.7, family: sm_120}
-  sm_120a: {ptx: 8.7, family: sm_120}
+  sm_120a: {ptx: 8.7, family: sm_120, limits: {shared: 101376}}
   sm_120f: {ptx: 8.8, family: sm_120}
   sm_121: {ptx: 8.8, family: sm_120}
-  sm_121a: {ptx: 8.8, family: sm_120}
+  sm_121a: {ptx: 8.8, family: sm_120, limits: {shared: 101376}}
   sm_121f: {ptx: 8.8, family: sm_120}
+  sm_107: {ptx: 9.4, family: sm_100}
+  sm_107a: {ptx: 9.4, family: sm_100, limits: {shared: 232448}}
+  sm_107f: {ptx: 9.4, family: sm_100}
 
 sets:
   bits: b16 b32 b64
@@ -64,6 +70,8 @@ sets:
   fp8: e4m3 e5m2
   fp8s: e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4
   minifloats: e4m3 e5m2 e3m2 e2m3 e2m1
+  minipairs: e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2
+  miniquads: e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4
   rounds: rn rz rm rp
   introunds: rni rzi rmi rpi
   ordered: eq ne lt le gt ge
@@ -76,6 +84,11 @@ sets:
   from32: b32 u32 s32 b64 u64 s64 b128
   from64: b64 u64 s64 b128
   bulksize: imm(0..1048560/16)
+  mask32: imm(0..4294967295)
+  reports: >-
+    mbarrier::report::disabled mbarrier::report::validity::per_element::ff
+    mbarrier::report::validity::per_16bytes::8 mbarrier::report::validity::per_16bytes::80
+    mbarrier::report::validity::per_16bytes::8000 mbarrier::report::validity::per_16bytes::80000000
   # Targets. Each first appeared in PTX 8.6 or later, so a need for one implies that version.
   tmem: sm_100a or sm_100f or sm_110f or sm_101f
   blackwell: sm_100a or sm_100f or sm_110f or sm_101f or sm_120a or sm_120f
@@ -136,6 +149,9 @@ types:
   texref: {go: TexRef, bits: 64, kind: opaque}
   samplerref: {go: SamplerRef, bits: 64, kind: opaque}
   surfref: {go: SurfRef, bits: 64, kind: opaque}
+  e2m1p4x4: {go: E2M1P4x4, bits: 32, kind: float, lanes: 4, register: b32, takes: b32}
+  ue8m0x4: {go: UE8M0x4, bits: 32, kind: float, lanes: 4, register: b32, takes: b32}
+  ue5m3x2: {go: UE5M3x2, bits: 16, kind: float, lanes: 2, register: b16, takes: b16}
 
 spaces:
   reg: {go: Reg}
@@ -153,10 +169,12 @@ spaces:
 enums:
   Accumulate: acc::f32=F32 acc::f16=F16
   Action: sync arrive red wait launch_dependents inc dec
+  AllocClass: alloc_small=Small alloc_large=Large alloc_same=Same
+  BarrierLayout: layout::v0=V0 layout::v1=V1
   BoolOp: and or xor
   Bound: clamp wrap trap zero
   Cache: ca=CA cg=CG cs=CS lu=LU cv=CV wb=WB wt=WT
-  CacheLevel: L1=L1 L2=L2
+  CacheLevel: L1=L1 L2=L2 L1::32B=L1Sector
   CancelQuery: >-
     is_canceled get_first_ctaid=FirstCTA get_first_ctaid::x=FirstCTAX get_first_ctaid::y=FirstCTAY
     get_first_ctaid::z=FirstCTAZ
@@ -169,16 +187,18 @@ enums:
     collector::b1::fill=B1Fill collector::b1::use=B1Use collector::b1::lastuse=B1LastUse collector::b1::discard=B1Discard
     collector::b2::fill=B2Fill collector::b2::use=B2Use collector::b2::lastuse=B2LastUse collector::b2::discard=B2Discard
     collector::b3::fill=B3Fill collector::b3::use=B3Use collector::b3::lastuse=B3LastUse collector::b3::discard=B3Discard
-  Completion: mbarrier::complete_tx::bytes=Mbarrier bulk_group
+    collector::b::fill=BFill collector::b::use=BUse collector::b::lastuse=BLastUse collector::b::discard=BDiscard
+  Completion: mbarrier::complete_tx::bytes=Mbarrier bulk_group mbarrier::complete_tx::16B=Mbarrier16B
   Channel: r g b a
   CTAGroup: cta_group::1=1 cta_group::2=2
   Dim: 1d=1D 2d=2D 3d=3D 4d=4D 5d=5D
   Direction: l=Left r=Right
   FloatClass: finite infinite number notanumber=NaN normal subnormal
   Geom: 1d=1D 2d=2D 3d=3D a1d=Array1D a2d=Array2D cube acube=ArrayCube 2dms=2DMS a2dms=Array2DMS
+  IndexSize: b2=2 b4=4
   Kind: >-
     kind::f16=F16 kind::tf32=TF32 kind::f8f6f4=F8F6F4 kind::i8=I8
-    kind::mxf8f6f4=MXF8F6F4 kind::mxf4=MXF4 kind::mxf4nvf4=MXF4NVF4
+    kind::mxf8f6f4=MXF8F6F4 kind::mxf4=MXF4 kind::mxf4nvf4=MXF4NVF4 kind::ti16=TI16
   L1: >-
     L1::evict_normal=EvictNormal L1::evict_unchanged=EvictUnchanged L1::evict_first=EvictFirst
     L1::evict_last=EvictLast L1::no_allocate=NoAllocate
@@ -186,7 +206,7 @@ enums:
   Layout: row col
   LoadMode: >-
     tile tile::gather4=Gather4 tile::scatter4=Scatter4
-    im2col=Im2col im2col::w=Im2colW im2col::w::128=Im2colW128 im2col_no_offs=Im2colNoOffs
+    im2col=Im2col im2col::w=Im2colW im2col::w::128=Im2colW128 im2col_no_offs=Im2colNoOffs im2col_no_offs::w=Im2colNoOffsW
   MapField: >-
     global_address rank box_dim global_dim global_stride element_stride
     elemtype=ElemType interleave_layout swizzle_mode swizzle_atomicity fill_mode
@@ -195,15 +215,26 @@ enums:
   Mode: lo hi wide
   Num: x1 x2 x4 x8 x16 x32 x64 x128
   Op: add min max inc dec and or xor cas=CAS exch
+  Override: override::global_dim=Dim override::global_dim_stride=DimStride
   Packing: b6x16_p32=B6x16P32 b4x16_p64=B4x16P64
   Permute: f4e=F4E b4e=B4E rc8=RC8 ecl=ECL ecr=ECR rc16=RC16
+  PhaseType: phase_type::primary=Primary phase_type::conditional=Conditional
   Policy: range fractional cvt
   PrefetchSize: L2::64B=64 L2::128B=128 L2::256B=256
-  Proxy: alias async tensormap::generic=TensormapGeneric async::generic=AsyncGeneric
+  Proxy: >-
+    alias async tensormap::generic=TensormapGeneric async::generic=AsyncGeneric
+    generic::fabric fabric::generic fabric::fabric
   Query: >-
     width height depth channel_data_type channel_order normalized_coords array_size num_mipmap_levels num_samples
     force_unnormalized_coords filter_mode addr_mode_0 addr_mode_1 addr_mode_2 memory_layout
-  Restrict: mbarrier_init sync_restrict::shared::cta=SharedCTA sync_restrict::shared::cluster=SharedCluster
+  Report: >-
+    mbarrier::report::disabled=Disabled mbarrier::report::fabric=Fabric mbarrier::report::validity::per_element::ff=ElementFF
+    mbarrier::report::validity::per_16bytes::8=Chunk8 mbarrier::report::validity::per_16bytes::80=Chunk80
+    mbarrier::report::validity::per_16bytes::8000=Chunk8000 mbarrier::report::validity::per_16bytes::80000000=Chunk80000000
+  Restrict: >-
+    mbarrier_init sync_restrict::shared::cta=SharedCTA sync_restrict::shared::cluster=SharedCluster
+    sync_restrict::shared::cluster::read=SharedClusterRead sync_restrict::shared::read::mma::a=ReadOfA
+    sync_restrict::read=Read sync_restrict::reads=Reads sync_restrict::proxy::async=AsyncProxy op_restrict::fetching=Fetching
   Round: rn=RN rz=RZ rm=RM rp=RP rni=RNI rzi=RZI rmi=RMI rpi=RPI rna=RNA rs=RS
   Scale: shr7 shr15
   ScaleVec: scale_vec::1X=1X scale_vec::2X=2X scale_vec::4X=4X block16 block32
@@ -215,6 +246,8 @@ enums:
     m16n8k4 m16n8k8 m16n8k16 m16n8k32 m16n8k64 m16n8k128 m16n8k256
     m64n{8..256/8}k8 m64n{8..256/8}k16 m64n{8..256/8}k32 m64n{8..256/8}k64 m64n{8..32/8}k256 m64n{48..256/16}k256
   Shuffle: up down bfly idx
+  Sparsity: >-
+    sp::1:2=1Of2 sp::1:4=1Of4 sp::1:8=1Of8 sp::1:16=1Of16 sp::2:4=2Of4 sp::2:8=2Of8 sp::2:16=2Of16 sp::4:8=4Of8 sp::4:16=4Of16
   Surface: b=Bytes p=Samples
   ThreadSync: fence::before_thread_sync=Before fence::after_thread_sync=After
   TmemShape: >-
@@ -238,6 +271,8 @@ slots:
   acc: Accumulate
   action: Action
   addressing: Addressing Surface
+  allocclass: AllocClass
+  barrierlayout: Layout BarrierLayout
   boolop: BoolOp
   bound: Bound
   cachelevel: Level CacheLevel
@@ -246,6 +281,7 @@ slots:
   class: Class FloatClass
   cmp: Cmp
   collector: Collector
+  collectorb: CollectorB Collector
   completion: Completion
   cop: Cache
   ctagroup: CTAGroup
@@ -253,6 +289,7 @@ slots:
   direction: Direction
   field: Field MapField
   geom: Geom
+  indexsize: IndexSize
   kind: Kind
   l1: L1
   l2: L2
@@ -267,11 +304,14 @@ slots:
   mode: Mode
   num: Num
   op: Op
+  override: Override
   packing: Packing
   permute: Mode Permute
+  phasetype: PhaseType
   prefetchsize: PrefetchSize
   proxykind: ProxyKind Proxy
   query: Query
+  report: Report
   restrict: Restrict
   rnd: Round
   scale: Scale
@@ -280,6 +320,7 @@ slots:
   sem: Sem
   shape: Shape
   shuffle: Mode Shuffle
+  sparsity: Sparsity
   threadsync: ThreadSync
   tmemshape: Shape TmemShape
   vec: Vec
@@ -293,6 +334,9 @@ flags: >-
   noComplete=NoComplete noftz=NoFTZ noinc=NoInc oob=OOB pack::16b=Pack parity po=PlusOne popc proxy read red relu sat
   satfinite=SatFinite scaled::n2::ue8m0=Scaled shiftamt=ShiftAmt tensormap to trans uni unified unpack::16b=Unpack
   xorsign=XorSign mbarrier::arrive::one
+  2pi=TwoPi alias cond counted::bytes=Counted decompress::lut::b=DecompressB exclusive fabric multicast::cluster::16b=Multicast16
+  multicast::cluster::32b=Multicast32 multimem override::global_address=OverrideAddress proxy::readonly=ReadOnly pzo=PZO
+  scaled::n1::ue8m0=ScaledByOne spcompress=SpCompress valid_addr
 
 registers:
   tid: {type: u32, also: u16, components: x y z w, doc: The thread's position in its CTA.}
@@ -335,6 +379,10 @@ registers:
   aggr_smem_size: {type: u32, needs: ptx8.1 sm_90, doc: The CTA's bytes of shared memory with the system's part included.}
   dynamic_smem_size: {type: u32, needs: ptx4.1 sm_20, doc: The bytes of shared memory that the launch asked for.}
   current_graph_exec: {type: u64, needs: ptx8.0 sm_50, doc: The handle of the running device graph or else 0.}
+  perctamemoryoffset: {go: PerCTAMemoryOffset, type: u64, needs: ptx9.4 sm_80, directive: minperctamemory, doc: The address of the global memory that is set aside for the CTA.}
+  perctamemorysize: {go: PerCTAMemorySize, type: u32, needs: ptx9.4 sm_80, directive: minperctamemory, doc: The bytes of global memory that are set aside for each CTA.}
+  locality_domain_id: {go: LocalityDomainID, type: u32, needs: ptx9.5 sm_100, volatile: true, doc: The locality domain of the multiprocessor.}
+  locality_domain_supplemental_sm: {go: LocalityDomainSupplementalSM, type: u32, needs: ptx9.5 sm_100, volatile: true, doc: Whether the multiprocessor is one that its locality domain has to spare.}
 
 # A key with "with" is one feature of a directive.
 directives:
@@ -349,6 +397,7 @@ directives:
   entry with a parameter list: {needs: ptx1.4, doc: Lists the parameters before the body.}
   entry with over 256 bytes of parameters: {needs: ptx1.5, doc: Allows up to 4352 bytes.}
   entry with over 4352 bytes of parameters: {needs: ptx8.1 sm_70, doc: Allows up to 32764 bytes.}
+  entry with a hidden parameter: {needs: ptx8.8, doc: Marks with .hidden a parameter that the compiler added.}
   func: {doc: Defines a device function.}
   func with .param parameters: {needs: ptx2.0 sm_20, doc: Passes values in memory.}
   func with an unsized array: {needs: ptx6.0 sm_30, doc: Takes a variable number of arguments.}
@@ -368,6 +417,8 @@ directives:
   reqnctapercluster: {needs: ptx7.8 sm_90, doc: Fixes the CTAs in a cluster.}
   maxclusterrank: {needs: ptx7.8 sm_90, doc: Bounds the CTAs in a cluster.}
   blocksareclusters: {needs: ptx9.0 sm_90, doc: Makes the grid of a launch count clusters.}
+  minperctamemory: {needs: ptx9.4 sm_80, doc: Asks that so many bytes of global memory be set aside for each CTA.}
+  language: {doc: Names the languages that a function was compiled from.}
   pragma: {needs: ptx2.0, doc: Passes a hint to the assembler.}
   section: {needs: ptx2.0, doc: Holds debug data.}
   section with an offset: {needs: ptx3.2, doc: Adds a number to a label.}
@@ -377,6 +428,10 @@ directives:
   file with a time and size: {needs: ptx3.2, doc: Identifies the revision of the file.}
   loc: {doc: Ties the instructions that follow to a place in a source file.}
   loc with inlined_at: {needs: ptx7.2, doc: Also gives the call that was inlined.}
+  loc_intermediate: {needs: ptx9.4, doc: Ties the next instruction to a place in a compiler's intermediate code.}
+  nv_intermediate_source_section: {needs: ptx9.4, doc: Holds the text of a compiler's intermediate code.}
+  metadata_section: {doc: Holds numbered records for tools.}
+  metadata_section with a domain: {needs: ptx9.5 sm_107f, doc: Describes the events of trace.mark.}
   extern: {doc: Declares what another module defines.}
   visible: {doc: Lets other modules use a name.}
   weak: {needs: ptx3.1, doc: Exports a name that another module may override.}
@@ -434,10 +489,25 @@ instructions:
           .atype: f16 bf16
           operands: {a: atype}
           needs: ptx8.6 sm_100
+      - syntax: add{.rnd}.type.atype.btype d, a, b
+        <<: &widened
+          .type.atype.btype: f32x2.f16x2|bf16x2.f32x2
+          operands: &mixedpair {a: atype, b: btype}
+          needs: sm_107f
+      - syntax: add.rz.ftz.type.atype.btype d, a, b
+        <<: &tohalves {.type.atype.btype: f16x2.f32x2.f32x2, operands: *mixedpair, needs: sm_107f}
+      - syntax: add.rz.type.atype.btype d, a, b
+        <<: &tobfloats {.type.atype.btype: bf16x2.f32x2.f32x2, operands: *mixedpair, needs: sm_107f}
+      - syntax: add{.rn}{.satfinite}.type.atype d, a, b
+        <<: &fourbytes
+          .type: e4m3x4 e5m2x4
+          .atype: $miniquads
+          operands: {a: atype}
+          needs: ptx9.4 sm_100a or ptx9.4 sm_103a
     rules:
       - type=u16x2|s16x2 => ptx8.0 sm_90
-      - sat type=u32|u16x2|s16x2 => ptx9.2 sm_120f
-      - &quads type=u8x4|s8x4 => ptx9.2 sm_120f
+      - sat type=u32|u16x2|s16x2 => ptx9.2 sm_120f or sm_107f
+      - &quads type=u8x4|s8x4 => ptx9.2 sm_120f or sm_107f
       - &directed type=f32 rnd=rm|rp => sm_20
       - &pairs type=f32x2 => ptx8.6 sm_100
       - &flushed ftz => ptx1.4
@@ -467,6 +537,14 @@ instructions:
         .type: bf16 bf16x2
       - syntax: sub{.rnd}{.sat}.type.atype d, a, b
         <<: *mixed
+      - syntax: sub{.rnd}.type.atype.btype d, a, b
+        <<: *widened
+      - syntax: sub.rz.ftz.type.atype.btype d, a, b
+        <<: *tohalves
+      - syntax: sub.rz.type.atype.btype d, a, b
+        <<: *tobfloats
+      - syntax: sub{.rn}{.satfinite}.type.atype d, a, b
+        <<: *fourbytes
     rules: [*quads, *directed, *pairs, *flushed, *double, *half, *bfloat]
 
   mul:
@@ -482,13 +560,23 @@ instructions:
       - syntax: mul.wide.type d, a, b
         .type: u16 u32 s16 s32
         operands: {d: out wide(type)}
-      - syntax: mul{.rnd}{.ftz}{.sat}.f32 d, a, b
-      - syntax: mul{.rnd}{.ftz}.f32x2 d, a, b
-      - syntax: mul{.rnd}.f64 d, a, b
+      - syntax: mul{.rnd}{.ftz}{.sat}.type=f32 d, a, b
+      - syntax: mul{.rnd}{.ftz}.type=f32x2 d, a, b
+      - syntax: mul{.rnd}.type=f64 d, a, b
       - syntax: mul{.rn}{.ftz}{.sat}.type d, a, b
         .type: f16 f16x2
       - syntax: mul{.rn}.type d, a, b
         .type: bf16 bf16x2
+      - syntax: mul.ftz.rz.type.atype.btype d, a, b
+        <<: *tohalves
+      - syntax: mul.rz.type.atype.btype d, a, b
+        <<: *tobfloats
+      - syntax: mul.type.atype.btype d, a, b
+        .type.atype.btype: bf16x2.bf16x2.f16x2 f16x2.f16x2.bf16x2
+        operands: *mixedpair
+        needs: sm_107f
+      - syntax: mul{.rn}{.satfinite}.type.atype.btype d, a, b
+        <<: &fourproducts {<<: *fourbytes, .btype: $miniquads, operands: *mixedpair}
     rules: [*directed, *pairs, *flushed, *double, *half, *bfloat]
 
   mad:
@@ -534,6 +622,16 @@ instructions:
         .mode: lo hi
         .type: u32 s32
       - syntax: mad24.hi.sat.s32 d, a, b, c
+
+  clmad:
+    class: arithmetic
+    doc: Multiplies a by b without carries, and adds c in the same way to one half of the product.
+    leading: lo hi
+    needs: ptx9.3 sm_80
+    operands: {d: out u64, a: u64|imm, b: u64|imm, c: u64|imm}
+    forms:
+      - syntax: clmad.mode.u64 d, a, b, c
+        .mode: lo hi
 
   sad:
     class: arithmetic
@@ -600,7 +698,7 @@ instructions:
     rules:
       - *flushed
       - *double
-      - type=s8x4 => ptx9.2 sm_120f
+      - type=s8x4 => ptx9.2 sm_120f or sm_107f
       - type=f16|f16x2 => ptx6.0 sm_53
       - *bfloat80
 
@@ -752,7 +850,7 @@ instructions:
           - fma.rn{.ftz}{.sat}.type d, a, b, c
           - fma.rn{.ftz}.relu.type d, a, b, c
         .type: f16 f16x2
-      - syntax: fma.rn{.relu}.type d, a, b, c
+      - syntax: fma.rnd{.relu}.type d, a, b, c  # The manual has only .rn, but compilers write the others.
         .type: bf16 bf16x2
       - syntax: fma.rn.oob{.relu}.type d, a, b, c
         .type: $halves
@@ -762,6 +860,12 @@ instructions:
         .atype: f16 bf16
         operands: {a: atype, b: atype}
         needs: ptx8.6 sm_100
+      - syntax: fma.rnd.type.atype.btype.ctype d, a, b, c
+        .type.atype.btype.ctype: f32x2.f16x2|bf16x2.f32x2.f32x2
+        operands: {a: atype, b: btype, c: ctype}
+        needs: sm_107f
+      - syntax: fma{.rn}{.satfinite}.type.atype.btype d, a, b, c
+        <<: *fourproducts
     rules: [*pairs, *double, *half, *bfloat80, relu => ptx7.0 sm_80]
 
   testp:
@@ -853,21 +957,25 @@ instructions:
 
   sin:
     class: float
-    doc: Estimates the sine of an angle in radians.
+    doc: Estimates the sine of an angle in radians, or with .2pi in turns.
     operands: &unary32 {d: out f32, a: f32|imm}
     forms:
       - syntax: sin.approx{.ftz}.f32 d, a
         needs: ptx1.4
+      - syntax: sin.approx.ftz.2pi.f32 d, a
+        needs: ptx9.5
       - syntax: sin.f32 d, a
         <<: *impliedapprox
 
   cos:
     class: float
-    doc: Estimates the cosine of an angle in radians.
+    doc: Estimates the cosine of an angle in radians, or with .2pi in turns.
     operands: *unary32
     forms:
       - syntax: cos.approx{.ftz}.f32 d, a
         needs: ptx1.4
+      - syntax: cos.approx.ftz.2pi.f32 d, a
+        needs: ptx9.5
       - syntax: cos.f32 d, a
         <<: *impliedapprox
 
@@ -937,10 +1045,15 @@ instructions:
           - ftz => atype=f16|f16x2
           - dtype=$ints => ptx6.5
           - atype=bf16|bf16x2 => ptx7.8 sm_90
+      - syntax: set.cmp.dtype d, a, b
+        .cmp: $ordered lo ls hi hs
+        .dtype: u8x4 s8x4 u16x2 s16x2
+        operands: {a: dtype|imm, b: dtype|imm}
+        needs: sm_107f
     rules:
       - *flushed
       - atype=$bits => cmp=eq|ne
-      - cmp=lo|ls|hi|hs => atype=u16|u32|u64
+      - cmp=lo|ls|hi|hs => atype=u16|u32|u64 or dtype=u8x4|u16x2
       - cmp=$unordered => atype=f32|f64|$halves
       - atype=f64 => $float64
 
@@ -1281,20 +1394,20 @@ instructions:
         .dtype.atype: bf16.f16 f16|f64.bf16
         needs: ptx7.8 sm_90
       # From f32 to 16 bits and tf32
-      - syntax: cvt.rnd{.relu}{.satfinite}.dtype.atype d, a
+      - syntax: cvt.rnd{.relu}{.satfinite}{.pzo}.dtype.atype d, a
         .rnd: rn rz
         .dtype.atype: f16.f32
         operands: *relaxed
         rules: [relu => ptx7.0 sm_80]
-      - syntax: cvt.rnd{.relu}{.satfinite}.dtype.atype d, a
+      - syntax: cvt.rnd{.relu}{.satfinite}{.pzo}.dtype.atype d, a
         .rnd: rn rz
         .dtype.atype: bf16.f32
-      - syntax: cvt.rnd{.relu}{.satfinite}.dtype.atype d, a, b
+      - syntax: cvt.rnd{.relu}{.satfinite}{.pzo}.dtype.atype d, a, b
         .rnd: rn rz
         .dtype.atype: f16x2.f32
         operands: &relaxedpair {<<: *relaxed, b: atype+|imm}
         needs: ptx7.0 sm_80
-      - syntax: cvt.rnd{.relu}{.satfinite}.dtype.atype d, a, b
+      - syntax: cvt.rnd{.relu}{.satfinite}{.pzo}.dtype.atype d, a, b
         .rnd: rn rz
         .dtype.atype: bf16x2.f32
         needs: ptx7.0 sm_80
@@ -1307,16 +1420,20 @@ instructions:
         .dtype.atype: tf32.f32
         operands: {a: atype|exactimm}
         needs: ptx7.0 sm_80
-      - syntax: cvt.rnd{.satfinite}{.relu}.dtype.atype d, a
+      - syntax: cvt.rnd{.satfinite}{.relu}{.pzo}.dtype.atype d, a
         .rnd: rn rz
         .dtype.atype: tf32.f32
         needs: ptx7.8 sm_90
         rules: [satfinite => ptx8.6 sm_100]
       # To and from 8, 6 and 4 bits
-      - syntax: cvt.rn.satfinite{.relu}.dtype.atype d, a, b
-        .dtype.atype: e4m3x2|e5m2x2|e3m2x2|e2m3x2|e2m1x2.f32
-      - syntax: cvt.rn.satfinite{.relu}.dtype.atype d, a
-        .dtype.atype: e4m3x2|e5m2x2|e3m2x2|e2m3x2|e2m1x2.f16x2|bf16x2
+      - syntax: cvt.rnd.satfinite{.relu}{.pzo}{.scaled::n1::ue8m0}.dtype.atype d, a, b{, scaleFactor}
+        .rnd: rn rz
+        .dtype.atype: $minipairs.f32
+        operands: &onescale {scaleFactor: only(b8) if scaled::n1::ue8m0}
+      - syntax: cvt.rnd.satfinite{.relu}{.pzo}{.scaled::n1::ue8m0}.dtype.atype d, a{, scaleFactor}
+        .rnd: rn rz
+        .dtype.atype: $minipairs.f16x2|bf16x2
+        operands: *onescale
         rules:
           - atype=bf16x2 => ptx9.1
           - atype=bf16x2 => $blackwell
@@ -1325,9 +1442,9 @@ instructions:
         .dtype.atype: e4m3x4|e5m2x4|e3m2x4|e2m3x4|e2m1x4.f32
         operands: {a: "f32|imm[4]"}
       - syntax: cvt.rn{.relu}.dtype.atype d, a
-        .dtype.atype: f16x2.e4m3x2|e5m2x2|e3m2x2|e2m3x2|e2m1x2
+        .dtype.atype: f16x2.$minipairs
       - syntax: cvt.rn{.relu}{.satfinite}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
-        .dtype.atype: bf16x2.e4m3x2|e5m2x2|e3m2x2|e2m3x2|e2m1x2
+        .dtype.atype: bf16x2.$minipairs
         needs: ptx9.2
         rules: [dtype=bf16x2 => $blackwell]
       # Scale factors and fixed point
@@ -1342,15 +1459,27 @@ instructions:
       - syntax: cvt.rn.dtype.atype d, a
         .dtype.atype: bf16x2.ue8m0x2
         needs: $blackwell
-      - syntax: cvt.rn.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a, b{, scaleFactor}
+      - syntax: cvt.rnd.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a, b{, scaleFactor}
+        .rnd: rn rz
         .dtype.atype: s2f6x2.f32
-        needs: &fixedpoint ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
-      - syntax: cvt.rn.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
+        needs: &fixedpoint ptx9.1 sm_100a or ptx9.1 sm_103a or sm_107a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
+      - syntax: cvt.rnd.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
+        .rnd: rn rz
         .dtype.atype: s2f6x2.bf16x2
         needs: *fixedpoint
       - syntax: cvt.rn{.satfinite}{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
         .dtype.atype: bf16x2.s2f6x2
         needs: *fixedpoint
+      - syntax: cvt.rnd{.satfinite}{.scaled::n1::ue8m0}.dtype.atype d, a, b{, scaleFactor}
+        .dtype.atype: ue5m3x2.f32
+        <<: &toscale {.rnd: rn rz rp, operands: *onescale, rules: [scaled::n1::ue8m0 => rnd!=rp]}
+      - syntax: cvt.rnd{.satfinite}{.scaled::n1::ue8m0}.dtype.atype d, a{, scaleFactor}
+        .dtype.atype: ue5m3x2.f16x2|bf16x2
+        <<: *toscale
+      - syntax: cvt.rn.dtype.atype d, a
+        .dtype.atype: f16x2.ue5m3x2
+      - syntax: cvt.rn{.satfinite}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
+        .dtype.atype: bf16x2.ue5m3x2
     rules:
       - *flushed
       - ftz => dtype=f32 or atype=f32
@@ -1360,11 +1489,16 @@ instructions:
       - atype=f64 => $float64
       - dtype=bf16 => ptx7.0 sm_80
       - satfinite dtype=$halves|tf32 => ptx8.1 sm_70
-      - rnd=rs => ptx8.7 sm_100a or ptx8.7 sm_103a
+      - rnd=rs => ptx8.7 sm_100a or ptx8.7 sm_103a or sm_107a
       - dtype=e4m3x2|e5m2x2 => ptx7.8 sm_90 or ptx8.1 sm_89
       - atype=e4m3x2|e5m2x2 => ptx7.8 sm_90 or ptx8.1 sm_89
       - dtype=e3m2x2|e2m3x2|e2m1x2 => $blackwell
       - atype=e3m2x2|e2m3x2|e2m1x2 => $blackwell
+      - dtype=ue5m3x2 => sm_107f
+      - atype=ue5m3x2 => sm_107f
+      - rnd=rz dtype=$minipairs|s2f6x2 => sm_107f
+      - pzo => sm_107f
+      - scaled::n1::ue8m0 => sm_107f
 
   cvt.pack:
     class: convert
@@ -1380,6 +1514,55 @@ instructions:
         .ctype: b32
     rules:
       - dtype=u2|s2|u4|s4 => sm_75
+
+  spcompress:
+    class: convert
+    go: SpCompress
+    doc: Keeps two of each four elements of a vector, chosen as desc says, and gives their positions.
+    ordered: b8 b16 b2 b4
+    needs: sm_107a
+    distinct: true
+    sums: false
+    operands: {compressed: "out b32[num]", dense: "b32[num*2]", desc: b32}
+    .indexsize: b2 b4
+    .num: x1 x2 x4 x8 x16 x32 x64
+    forms:
+      - syntax: &spcompress spcompress.type.indexsize.sp::2:4.num metadata, compressed, dense, desc
+        .type: b8
+        operands: {metadata: "out b32[num*indexsize/8]"}
+      - syntax: *spcompress
+        .type: b16
+        operands: {metadata: "out b32[num*indexsize/16]"}
+
+  spdecompress:
+    class: convert
+    go: SpDecompress
+    doc: Spreads the elements of a compressed vector to the positions that its metadata gives, with zeros between.
+    ordered: b8 b16 b2 b4
+    needs: sm_107a
+    distinct: true
+    operands: {dense: "out b32[num*sparsity*type.bits/32]"}
+    .type: b8 b16
+    .indexsize: b2 b4
+    .num: x1 x2 x4 x8 x16 x32 x64
+    forms:
+      - syntax: &spdecompress spdecompress.type.indexsize.sparsity.num dense, metadata, compressed
+        .sparsity: sp::1:2 sp::1:4 sp::1:8 sp::1:16
+        operands: {metadata: "b32[num*indexsize/32]", compressed: "b32[num*type.bits/32]"}
+      - syntax: *spdecompress
+        .sparsity: sp::2:4 sp::2:8 sp::2:16
+        operands: {metadata: "b32[num*indexsize/16]", compressed: "b32[num*type.bits/16]"}
+      - syntax: *spdecompress
+        .type: b8
+        .sparsity: sp::4:8 sp::4:16
+        operands: {metadata: "b32[num*indexsize/8]", compressed: "b32[num*type.bits/8]"}
+    rules:
+      - indexsize=b2 => sparsity=sp::1:2|sp::1:4|sp::2:4
+      # The result has from 1 to 128 registers.
+      - type=b8 sparsity=sp::1:2 => num!=x1
+      - type=b8 sparsity=sp::1:16|sp::2:16|sp::4:16 => num!=x64
+      - type=b16 sparsity=sp::1:8|sp::2:8 => num!=x64
+      - type=b16 sparsity=sp::1:16|sp::2:16 => num!=x32|x64
 
   cvta:
     class: convert
@@ -1458,6 +1641,11 @@ instructions:
         .sem: relaxed acquire
       - syntax: ld.mmio.relaxed.sys{.global}.type d, [a]
         needs: ptx8.2
+      - syntax: ld.mmio.acquire.sys{.global}.type d, [a]
+        needs: ptx9.3 sm_75
+      - syntax: ld{.global}.type.proxy::readonly d, [a]
+        .type: b8 $bits $allints f32 f64
+        needs: ptx9.4 sm_90
     rules:
       - &generic space=none => ptx2.0 sm_20
       - *sharedcta
@@ -1544,6 +1732,8 @@ instructions:
         .sem: relaxed release
       - syntax: st.mmio.relaxed.sys{.global}.type [a], b
         needs: ptx8.2
+      - syntax: st.mmio.release.sys{.global}.type [a], b
+        needs: ptx9.3 sm_75
       - syntax:  # A store of 256 bits can leave elements out.
           - st{.weak}{.global}{.cop}{.L2::cache_hint}.vec.type [a], b{, policy}
           - st{.weak}{.global}{.l1}{.l2}{.L2::cache_hint}.vec.type [a], b{, policy}
@@ -1630,11 +1820,8 @@ instructions:
       - syntax: atom{.sem}{.scope}{.space}.cas.type d, [a], b, c
         .type: $bits b128
       - syntax: atom{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type d, [a], b{, policy}
-        .type: f16 f16x2
-      - syntax: atom{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type d, [a], b{, policy}
-        .type: bf16 bf16x2
-        operands: {d: out type}  # ptxas crashes on _
-      - syntax: atom{.sem}{.scope}{.global}.add{.L2::cache_hint}.vec.f32 d, [a], b{, policy}
+        .type: $halves f32
+      - syntax: atom{.sem}{.scope}{.global}.add{.noftz}{.L2::cache_hint}.vec.f32 d, [a], b{, policy}
         .vec: v2 v4
         operands: &atomvec {d: "out type|_[vec]", b: "type|imm[vec]"}
       - syntax: atom{.sem}{.scope}{.global}.op.noftz{.L2::cache_hint}.vec.type d, [a], b{, policy}
@@ -1655,6 +1842,7 @@ instructions:
       - &atom64shared type=b64|u64|s64 space=shared => ptx2.0 sm_20
       - &atom64logic type=b64|u64|s64 op=and|or|xor|min|max => ptx3.1 sm_32
       - &atomf32 type=f32 => ptx2.0 sm_20
+      - &unflushed noftz type=f32 => ptx9.4 sm_90
       - &atomf64 type=f64 => ptx5.0 sm_60
       - &atomf16x2 type=f16x2 => ptx6.2 sm_60
       - type=f16|b16 => ptx6.3 sm_70
@@ -1675,8 +1863,8 @@ instructions:
       - syntax: red{.sem}{.scope}{.space}.op{.L2::cache_hint}.type [a], b{, policy}
         .op.type: and|or|xor.b32|b64 add.u32|s32|u64|f32|f64 inc|dec.u32 min|max.u32|s32|u64|s64
       - syntax: red{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type [a], b{, policy}
-        .type: $halves
-      - syntax: red{.sem}{.scope}{.global}.add{.L2::cache_hint}.vec.f32 [a], b{, policy}
+        .type: $halves f32
+      - syntax: red{.sem}{.scope}{.global}.add{.noftz}{.L2::cache_hint}.vec.f32 [a], b{, policy}
         .vec: v2 v4
         operands: &redvec {b: "type|imm[vec]"}
       - syntax: red{.sem}{.scope}{.global}.op.noftz{.L2::cache_hint}.vec.type [a], b{, policy}
@@ -1697,6 +1885,7 @@ instructions:
       - *atom64shared
       - *atom64logic
       - *atomf32
+      - *unflushed
       - *atomf64
       - *atomf16x2
       - type=f16 => ptx6.3 sm_70
@@ -1787,6 +1976,29 @@ instructions:
       - syntax: multimem.red{.sem.scope}{.global}.add.vec.type [a], b
         .vec.type: v2|v4|v8.f16|bf16 v2|v4.f32|f16x2|bf16x2
 
+  multimem.st.async:
+    class: memory
+    doc: Starts a releasing store to every copy behind a multimem address.
+    <<: &multimemasync
+      sums: false
+      needs: ptx9.3 sm_100
+      operands: {a: addr, b: type|exactimm}
+      .scope: gpu sys
+    effects: [writes global, orders]
+    forms:
+      - syntax: multimem.st.async.release.scope{.global}.type [a], b
+        .type: b8 $bits $allints f32 f64
+        operands: {b: type+|exactimm}
+
+  multimem.red.async:
+    class: memory
+    doc: Starts a releasing add to every copy behind a multimem address.
+    <<: *multimemasync
+    effects: [reads global, writes global, orders]
+    forms:
+      - syntax: multimem.red.async.release.scope{.global}.add.type [a], b
+        .type: u32 s32 u64
+
   prefetch:
     class: memory
     doc: Brings the line at an address, or a tensor map, into a cache.
@@ -1805,6 +2017,9 @@ instructions:
       - syntax: prefetch{.const}.tensormap [a]
       - syntax: prefetch.param.tensormap [a]
         operands: {a: addr(param::entry)}
+      - syntax: prefetch{.global}.L1::32B.valid_addr [a]
+        operands: {a: addr|var(global)}
+        needs: ptx9.4 sm_90
     rules: [tensormap => ptx8.0 sm_90]
 
   prefetchu:
@@ -1840,7 +2055,7 @@ instructions:
     sums: false
     leading: range fractional cvt
     needs: ptx7.4 sm_80
-    operands: {d: out u64, a: addr, primarySize: u32|imm, totalSize: u32|imm, fraction: f32|imm, property: u64|imm}
+    operands: {d: out u64, a: addr, primarySize: u32|imm, totalSize: u32|imm, fraction: f32|imm, property: u64|imm, endpoint: u32, offset: u64}
     .l2: L2::evict_last L2::evict_normal L2::evict_first L2::evict_unchanged
     .secondary: L2::evict_first L2::evict_unchanged
     forms:
@@ -1848,6 +2063,8 @@ instructions:
           - createpolicy.range{.global}.l2{.secondary}.b64 d, [a], primarySize, totalSize
           - createpolicy.fractional.l2{.secondary}.b64 d{, fraction}
           - createpolicy.cvt.L2.b64 d, property
+      - syntax: createpolicy.range.fabric.l2{.secondary}.b64 d, [endpoint, offset], primarySize, totalSize
+        needs: ptx9.4 sm_100
 
   stacksave:
     class: memory
@@ -1958,21 +2175,41 @@ instructions:
       ignoreLeft: u32|imm(0..15) if ignore_oob
       ignoreRight: u32|imm(0..15) if ignore_oob
       mbar: addr(shared)
-      ctaMask: u16|imm if multicast::cluster
+      ctaMask: u16|imm(0..65535)
+      ctaMask32: u32|$mask32 if multicast::cluster::32b
       policy: u64|imm if L2::cache_hint
       byteMask: u16|imm if cp_mask
+    .scope: $scopes
+    .report: $reports
     forms:
-      - syntax: cp.async.bulk.dspace.sspace.completion{.L2::cache_hint}{.ignore_oob} [dst], [src], size{, ignoreLeft, ignoreRight}, [mbar]{, policy}
+      - syntax:
+          - cp.async.bulk{.weak}.dspace.sspace.completion{.report}{.L2::cache_hint}{.ignore_oob} [dst], [src], size{, ignoreLeft, ignoreRight}, [mbar]{, policy}
+          - cp.async.bulk.relaxed.scope.dspace.sspace.completion{.report}{.L2::cache_hint}{.ignore_oob}.b128 [dst], [src], size{, ignoreLeft, ignoreRight}, [mbar]{, policy}
         .dspace.sspace.completion: &tocta shared::cta.global.mbarrier::complete_tx::bytes
         needs: ptx8.6
-        rules: [ignore_oob => ptx9.2]
-      - syntax: cp.async.bulk.dspace.sspace.completion{.multicast::cluster}{.L2::cache_hint} [dst], [src], size, [mbar]{, ctaMask}{, policy}
+        rules: [ignore_oob => ptx9.2 report=none|mbarrier::report::disabled]
+      - syntax:
+          - cp.async.bulk{.weak}.dspace.sspace.completion{.report}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}{.L2::cache_hint} [dst], [src], size, [mbar]{, ctaMask}{, ctaMask32}{, policy}
+          - cp.async.bulk.relaxed.scope.dspace.sspace.completion{.report}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}{.L2::cache_hint}.b128 [dst], [src], size, [mbar]{, ctaMask}{, ctaMask32}{, policy}
         .dspace.sspace.completion: &tocluster shared::cluster.global.mbarrier::complete_tx::bytes
-      - syntax: cp.async.bulk.dspace.sspace.completion [dst], [src], size, [mbar]
+      - syntax:
+          - cp.async.bulk{.weak}.dspace.sspace.completion [dst], [src], size, [mbar]
+          - cp.async.bulk.relaxed.scope.dspace.sspace.completion.b128 [dst], [src], size, [mbar]
+        .scope: cta cluster
         .dspace.sspace.completion: &topeer shared::cluster.shared::cta.mbarrier::complete_tx::bytes
-      - syntax: cp.async.bulk.dspace.sspace.completion{.L2::cache_hint}{.cp_mask} [dst], [src], size{, policy}{, byteMask}
+      - syntax:
+          - cp.async.bulk{.weak}.dspace.sspace.completion{.L2::cache_hint}{.cp_mask} [dst], [src], size{, policy}{, byteMask}
+          - cp.async.bulk.relaxed.scope.dspace.sspace.completion{.L2::cache_hint}{.cp_mask}.b128 [dst], [src], size{, policy}{, byteMask}
         .dspace.sspace.completion: &toglobal global.shared::cta.bulk_group
         rules: [cp_mask => ptx8.6 sm_100]
+    rules:
+      - &bulksem sem => ptx9.3
+      - &bulkscope scope => sm_90a or sm_100f or sm_110f or sm_101f
+      - &reported report => sm_107f
+      - &masked ctaMask => multicast::cluster or multicast::cluster::16b
+      - &mask multicast::cluster => ctaMask !multicast::cluster::16b !multicast::cluster::32b
+      - &mask16 multicast::cluster::16b => ctaMask !multicast::cluster::32b ptx9.4
+      - &mask32 multicast::cluster::32b => sm_107f
 
   cp.reduce.async.bulk:
     class: copy
@@ -1980,16 +2217,19 @@ instructions:
     needs: ptx8.0 sm_90
     effects: [reads shared, reads dspace, writes dspace, async bulk]
     operands: {dst: addr(dspace), src: addr(sspace), size: u32|$bulksize, mbar: addr(shared), policy: u64|imm if L2::cache_hint}
+    .scope: $scopes
     forms:
-      - syntax: cp.reduce.async.bulk.dspace.sspace.completion.op.type [dst], [src], size, [mbar]
+      - syntax: cp.reduce.async.bulk{.relaxed.scope}.dspace.sspace.completion.op.type [dst], [src], size, [mbar]
         .dspace.sspace.completion: *topeer
+        .scope: cta cluster
         .op.type: *remoteops
-      - syntax: cp.reduce.async.bulk.dspace.sspace.completion{.L2::cache_hint}.op.type [dst], [src], size{, policy}
+      - syntax: cp.reduce.async.bulk{.relaxed.scope}.dspace.sspace.completion{.L2::cache_hint}.op.type [dst], [src], size{, policy}
         .dspace.sspace.completion: *toglobal
         .op.type: &bulkops add.u32|s32|u64|f32|f64 min|max.u32|s32|u64|s64|f16|bf16 inc|dec.u32 and|or|xor.b32|b64
-      - syntax: cp.reduce.async.bulk.dspace.sspace.completion{.L2::cache_hint}.add.noftz.type [dst], [src], size{, policy}
+      - syntax: cp.reduce.async.bulk{.relaxed.scope}.dspace.sspace.completion{.L2::cache_hint}.add.noftz.type [dst], [src], size{, policy}
         .dspace.sspace.completion: *toglobal
-        .type: f16 bf16
+        .type: f16 bf16 f32
+    rules: &bulkreduce [scope => ptx9.3, noftz type=f32 => ptx9.4]
 
   cp.async.bulk.prefetch:
     class: copy
@@ -1999,6 +2239,17 @@ instructions:
     operands: {src: addr(global), size: u32|$bulksize, policy: u64|imm if L2::cache_hint}
     forms:
       - syntax: cp.async.bulk.prefetch.L2.global{.L2::cache_hint} [src], size{, policy}
+      - syntax: cp.async.bulk.prefetch.L2.global.L2::evict_last [src], size
+        needs: sm_107f
+
+  applypriority.async.bulk:
+    class: copy
+    doc: Starts to set a run of global bytes in the L2 cache back to normal priority.
+    needs: sm_107f
+    effects: [reads global, async bulk]
+    operands: {a: addr, size: u32|$bulksize}
+    forms:
+      - syntax: applypriority.async.bulk{.global}.bulk_group.L2::evict_normal [a], size
 
   multimem.cp.async.bulk:
     class: copy
@@ -2008,8 +2259,13 @@ instructions:
     effects: [reads shared, writes global, async bulk]
     operands: {dst: addr(global), src: addr(shared), size: u32|$bulksize, byteMask: u16|imm if cp_mask}
     forms:
-      - syntax: multimem.cp.async.bulk.global.shared::cta.bulk_group{.cp_mask} [dst], [src], size{, byteMask}
+      - syntax:
+          - multimem.cp.async.bulk{.weak}.global.shared::cta.bulk_group{.cp_mask} [dst], [src], size{, byteMask}
+          - multimem.cp.async.bulk.relaxed.scope.global.shared::cta.bulk_group{.cp_mask}.b128 [dst], [src], size{, byteMask}
+        .scope: $scopes
     rules:
+      - *bulksem
+      - *bulkscope
       - cp_mask => sm_100
 
   multimem.cp.reduce.async.bulk:
@@ -2019,11 +2275,13 @@ instructions:
     needs: ptx9.1 sm_90
     effects: &reduceglobal [reads shared, reads global, writes global, async bulk]
     operands: {dst: addr(global), src: addr(shared), size: u32|$bulksize}
+    .scope: $scopes
     forms:
-      - syntax: multimem.cp.reduce.async.bulk.global.shared::cta.bulk_group.op.type [dst], [src], size
+      - syntax: multimem.cp.reduce.async.bulk{.relaxed.scope}.global.shared::cta.bulk_group.op.type [dst], [src], size
         .op.type: *bulkops
-      - syntax: multimem.cp.reduce.async.bulk.global.shared::cta.bulk_group.add.noftz.type [dst], [src], size
-        .type: f16 bf16
+      - syntax: multimem.cp.reduce.async.bulk{.relaxed.scope}.global.shared::cta.bulk_group.add.noftz.type [dst], [src], size
+        .type: f16 bf16 f32
+    rules: *bulkreduce
 
   cp.async.bulk.tensor:
     class: copy
@@ -2031,38 +2289,63 @@ instructions:
     needs: ptx8.0 sm_90
     effects: [reads sspace, writes dspace, async bulk]
     operands:
+      <<: &tensor
+        <<: &overridden
+          tensorMap: addr|var(global)
+          sizes: only(b8)|only(b16)[dim]
+          strides: b32[dim-1] if override=override::global_dim_stride
+          upperStrides: u16
+          coords: s32|imm[dim]
+        base: u64 if override::global_address
       dst: addr(dspace)
       src: addr(sspace)
-      tensorMap: addr|var(global)
-      coords: s32|imm[dim]
       mbar: addr(shared)
       im2col: u16|imm[dim-2]
-      ctaMask: u16|imm if multicast::cluster
+      ctaMask: u16|imm(0..65535)
+      ctaMask32: u32|$mask32 if multicast::cluster::32b
       policy: u64|imm if L2::cache_hint
-    .dim: 1d 2d 3d 4d 5d
+    .dim: &dims 1d 2d 3d 4d 5d
     .ctagroup: &ctagroups cta_group::1 cta_group::2
+    .report: $reports
     forms:
-      - syntax: cp.async.bulk.tensor.dim.dspace.sspace{.tile}.completion{.multicast::cluster}{.ctagroup}{.L2::cache_hint} [dst], [tensorMap, coords], [mbar]{, ctaMask}{, policy}
+      - syntax: cp.async.bulk.tensor.dim.dspace.sspace{.tile}.completion{.report}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}{.ctagroup}{.L2::cache_hint}{.override::global_address} [dst], [tensorMap{, base}, coords], [mbar]{, ctaMask}{, ctaMask32}{, policy}
         .dspace.sspace.completion: &toshared shared::cta|shared::cluster.global.mbarrier::complete_tx::bytes
-      - syntax: cp.async.bulk.tensor.dim.dspace.sspace.tile::gather4.completion{.multicast::cluster}{.ctagroup}{.L2::cache_hint} [dst], [tensorMap, coords], [mbar]{, ctaMask}{, policy}
+      - syntax: cp.async.bulk.tensor.dim.dspace.sspace{.tile}.completion{.report}{.multicast::cluster::32b}{.ctagroup}{.L2::cache_hint}.override::global_address.override [dst], [tensorMap, base, sizes{, strides, upperStrides}, coords], [mbar]{, ctaMask32}{, policy}
+        .dspace.sspace.completion: *toshared
+        <<: &resized
+          .override.dim: override::global_dim.1d override::global_dim_stride.2d|3d|4d|5d
+          operands: {coords: "s32|imm(0)[dim]"}
+      - syntax: cp.async.bulk.tensor.dim.dspace.sspace.tile::gather4.completion{.report}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}{.ctagroup}{.L2::cache_hint}{.override::global_address} [dst], [tensorMap{, base}, coords], [mbar]{, ctaMask}{, ctaMask32}{, policy}
         .dspace.sspace.completion: *toshared
         <<: &fourrows {.dim: 2d, operands: {coords: "s32|imm[5]"}}
-      - syntax: &im2col cp.async.bulk.tensor.dim.dspace.sspace.loadmode.completion{.multicast::cluster}{.ctagroup}{.L2::cache_hint} [dst], [tensorMap, coords], [mbar], im2col{, ctaMask}{, policy}
+      - syntax: &im2col cp.async.bulk.tensor.dim.dspace.sspace.loadmode.completion{.report}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}{.ctagroup}{.L2::cache_hint}{.override::global_address} [dst], [tensorMap{, base}, coords], [mbar], im2col{, ctaMask}{, ctaMask32}{, policy}
         .dspace.sspace.completion: *toshared
         <<: &columns {.dim: 3d 4d 5d, .loadmode: im2col}
       - syntax: *im2col
         .dspace.sspace.completion: *toshared
         <<: &widecolumns {.dim: 3d 4d 5d, .loadmode: im2col::w im2col::w::128, operands: {im2col: "u16|imm[2]"}}
-      - syntax: cp.async.bulk.tensor.dim.dspace.sspace{.loadmode}.completion{.L2::cache_hint} [tensorMap, coords], [src]{, policy}
+      - syntax: cp.async.bulk.tensor.dim.dspace.sspace{.loadmode}.completion{.L2::cache_hint}{.override::global_address} [tensorMap{, base}, coords], [src]{, policy}
         .dspace.sspace.completion: *toglobal
-        .loadmode: tile im2col_no_offs
-        rules: [&nooffsets loadmode=im2col_no_offs => dim=3d|4d|5d]
-      - syntax: cp.async.bulk.tensor.dim.dspace.sspace.tile::scatter4.completion{.L2::cache_hint} [tensorMap, coords], [src]{, policy}
+        .loadmode: &storemodes tile im2col_no_offs im2col_no_offs::w
+        rules:
+          - &nooffsets loadmode=im2col_no_offs|im2col_no_offs::w => dim=3d|4d|5d
+          - &widenooffsets loadmode=im2col_no_offs::w => sm_107f
+      - syntax: cp.async.bulk.tensor.dim.dspace.sspace{.tile}.completion{.L2::cache_hint}.override::global_address.override [tensorMap, base, sizes{, strides, upperStrides}, coords], [src]{, policy}
+        .dspace.sspace.completion: *toglobal
+        <<: *resized
+      - syntax: cp.async.bulk.tensor.dim.dspace.sspace.tile::scatter4.completion{.L2::cache_hint}{.override::global_address} [tensorMap{, base}, coords], [src]{, policy}
         .dspace.sspace.completion: *toglobal
         <<: *fourrows
     rules:
       - dspace=shared::cta => ptx8.6
-      - multicast::cluster => dspace=shared::cluster
+      - *reported
+      - *masked
+      - *mask
+      - *mask16
+      - *mask32
+      - ctaMask => dspace=shared::cluster
+      - ctaMask32 => dspace=shared::cluster
+      - &rebased override::global_address => sm_107f
       - ctagroup => $tmem
       - loadmode=tile::gather4|im2col::w => ptx8.6 sm_100
       - loadmode=tile::gather4|im2col::w dspace=shared::cluster => $tmem
@@ -2074,31 +2357,56 @@ instructions:
     ordered: global shared::cta
     needs: ptx8.0 sm_90
     effects: *reduceglobal
-    operands: {tensorMap: addr|var(global), coords: "s32|imm[dim]", src: addr(shared), policy: u64|imm if L2::cache_hint}
+    operands: {<<: *tensor, src: addr(shared), policy: u64|imm if L2::cache_hint}
     forms:
-      - syntax: cp.reduce.async.bulk.tensor.dim.global.shared::cta.op{.loadmode}.bulk_group{.L2::cache_hint} [tensorMap, coords], [src]{, policy}
-        .dim: 1d 2d 3d 4d 5d
+      - syntax: cp.reduce.async.bulk.tensor.dim.global.shared::cta.op{.loadmode}.bulk_group{.L2::cache_hint}{.override::global_address} [tensorMap{, base}, coords], [src]{, policy}
+        .dim: *dims
         .op: add min max inc dec and or xor
-        .loadmode: tile im2col_no_offs
-    rules: [*nooffsets]
+        .loadmode: *storemodes
+      - syntax: cp.reduce.async.bulk.tensor.dim.global.shared::cta.op{.tile}.bulk_group{.L2::cache_hint}.override::global_address.override [tensorMap, base, sizes{, strides, upperStrides}, coords], [src]{, policy}
+        .op: add min max inc dec and or xor
+        <<: *resized
+    rules: [*nooffsets, *widenooffsets, *rebased]
 
   cp.async.bulk.prefetch.tensor:
     class: copy
     doc: Starts to bring a tile of a tensor into the L2 cache.
     needs: ptx8.0 sm_90
     effects: [reads global, async bulk]
-    operands: {tensorMap: addr|var(global), coords: "s32|imm[dim]", im2col: "u16|imm[dim-2]", policy: u64|imm if L2::cache_hint}
+    operands: {<<: *tensor, im2col: "u16|imm[dim-2]", policy: u64|imm if L2::cache_hint}
     forms:
-      - syntax: cp.async.bulk.prefetch.tensor.dim.L2.global{.tile}{.L2::cache_hint} [tensorMap, coords]{, policy}
-        .dim: 1d 2d 3d 4d 5d
-      - syntax: cp.async.bulk.prefetch.tensor.dim.L2.global.tile::gather4{.L2::cache_hint} [tensorMap, coords]{, policy}
+      - syntax: cp.async.bulk.prefetch.tensor.dim.L2.global{.tile}{.L2::cache_hint}{.L2::evict_last}{.override::global_address} [tensorMap{, base}, coords]{, policy}
+        .dim: *dims
+      - syntax: cp.async.bulk.prefetch.tensor.dim.L2.global{.tile}{.L2::cache_hint}{.L2::evict_last}.override::global_address.override [tensorMap, base, sizes{, strides, upperStrides}, coords]{, policy}
+        <<: *resized
+      - syntax: cp.async.bulk.prefetch.tensor.dim.L2.global.tile::gather4{.L2::cache_hint}{.L2::evict_last}{.override::global_address} [tensorMap{, base}, coords]{, policy}
         <<: *fourrows
-      - syntax: &prefetchim2col cp.async.bulk.prefetch.tensor.dim.L2.global.loadmode{.L2::cache_hint} [tensorMap, coords], im2col{, policy}
+      - syntax: &prefetchim2col cp.async.bulk.prefetch.tensor.dim.L2.global.loadmode{.L2::cache_hint}{.L2::evict_last}{.override::global_address} [tensorMap{, base}, coords], im2col{, policy}
         <<: *columns
       - syntax: *prefetchim2col
         <<: *widecolumns
     rules:
       - loadmode=tile::gather4|im2col::w|im2col::w::128 => $tmem
+      - l2 => !L2::cache_hint sm_107f
+      - *rebased
+
+  applypriority.async.bulk.tensor:
+    class: copy
+    doc: Starts to set a tile of a tensor in the L2 cache back to normal priority.
+    needs: sm_107f
+    effects: [reads global, async bulk]
+    operands: {<<: *tensor, im2col: "u16|imm[dim-2]"}
+    forms:
+      - syntax: applypriority.async.bulk.tensor.dim{.global}.bulk_group{.tile}.L2::evict_normal{.override::global_address} [tensorMap{, base}, coords]
+        .dim: *dims
+      - syntax: applypriority.async.bulk.tensor.dim{.global}.bulk_group{.tile}.L2::evict_normal.override::global_address.override [tensorMap, base, sizes{, strides, upperStrides}, coords]
+        <<: *resized
+      - syntax: applypriority.async.bulk.tensor.dim{.global}.bulk_group.tile::gather4.L2::evict_normal{.override::global_address} [tensorMap{, base}, coords]
+        <<: *fourrows
+      - syntax: &priorityim2col applypriority.async.bulk.tensor.dim{.global}.bulk_group.loadmode.L2::evict_normal{.override::global_address} [tensorMap{, base}, coords], im2col
+        <<: *columns
+      - syntax: *priorityim2col
+        <<: *widecolumns
 
   cp.async.bulk.commit_group:
     class: copy
@@ -2116,6 +2424,8 @@ instructions:
     operands: {n: int}
     forms:
       - syntax: cp.async.bulk.wait_group{.read} n
+      - syntax: cp.async.bulk.wait_group.sync_restrict::proxy::async n
+        needs: ptx9.5
 
   tensormap.replace:
     class: copy
@@ -2133,9 +2443,25 @@ instructions:
       - {syntax: *replace, .field.type: elemtype.b32, operands: {value: imm(13..15)}, needs: ptx8.7, rules: [field => $blackwell]}
       - {syntax: *replace, .field.type: interleave_layout.b32, operands: {value: imm(0..2)}}
       - {syntax: *replace, .field.type: swizzle_mode.b32, operands: {value: imm(0..3)}}
-      - {syntax: *replace, .field.type: swizzle_mode.b32, operands: {value: imm(4)}, needs: ptx8.8 sm_103a}
+      - {syntax: *replace, .field.type: swizzle_mode.b32, operands: {value: imm(4)}, needs: ptx8.8 sm_103a or sm_107a}
       - {syntax: *replace, .field.type: swizzle_atomicity.b32, operands: {value: imm(0..3)}, needs: $blackwell}
       - {syntax: *replace, .field.type: fill_mode.b32, operands: {value: imm(0..1)}}
+      - syntax: tensormap.replace.tile.field.allocclass{.space}.b1024.type [a], value
+        .field.type: global_address.b64
+        .allocclass: alloc_small alloc_large alloc_same
+        needs: ptx9.5
+
+  tensormap.query.alloc_class_large:
+    class: copy
+    doc: Tells whether a tensor map has the allocation class that .alloc_large sets.
+    needs: ptx9.5 sm_90a or ptx9.5 sm_100f or ptx9.5 sm_110f or ptx9.5 sm_101f or ptx9.5 sm_120f
+    effects: [reads space]
+    operands: {p: out pred, a: addr|only(b64)|only(u64)|only(s64)}
+    forms:
+      - syntax: tensormap.query.alloc_class_large{.space}.b1024 p, [a]
+        .space: global const shared::cta
+      - syntax: tensormap.query.alloc_class_large.param.b1024 p, [a]
+        operands: {a: addr(param::entry)|only(b64)|only(u64)|only(s64)}
 
   tensormap.cp_fenceproxy:
     class: copy
@@ -2147,6 +2473,142 @@ instructions:
     forms:
       - syntax: tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.scope.sync.aligned [dst], [src], size
         .scope: $scopes
+
+  # ---------------------------------------------------------------- Fabric
+
+  fabric.try_get:
+    class: fabric
+    doc: Starts a copy from an endpoint of the fabric to shared memory, which may fail and then says so at the mbarrier.
+    leading: try_get async
+    implied: relaxed
+    needs: ptx9.3 sm_100
+    effects: &fetches [reads global, writes shared, async fabric]
+    operands: &fabric
+      <<: &fabricends {endpoint: u32, offset: u64, mbar: addr(shared), policy: u64|imm if L2::cache_hint}
+      dst: addr(shared)
+      src: addr(shared)
+      size: u32|$bulksize
+      counter: u64 if counted::bytes
+      byteMask: u16|imm if cp_mask
+      memberMask: imm(4294967295,-1) default 4294967295
+    forms:
+      - syntax: fabric.try_get.async.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric{.L2::cache_hint}.relaxed.sys.b128 [dst], [endpoint, offset], size, [mbar]{, policy}
+    rules: [&fabrichint L2::cache_hint => ptx9.4]
+
+  fabric.try_put:
+    class: fabric
+    doc: Starts a copy from shared memory to an endpoint of the fabric.
+    leading: try_put async
+    implied: relaxed
+    needs: ptx9.3 sm_100
+    effects: &sends [reads shared, writes shared, reads global, writes global, async fabric]
+    operands: *fabric
+    forms:
+      - syntax: fabric.try_put.async{.multimem}.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric{.counted::bytes}{.L2::cache_hint}{.cp_mask}.relaxed.sys.b128 [endpoint, offset{, counter}], [src], size, [mbar]{, byteMask}{, policy}
+    rules: [*fabrichint, cp_mask => !counted::bytes]
+
+  fabric.try_red:
+    class: fabric
+    doc: Starts to combine an array in shared memory into one at an endpoint of the fabric.
+    leading: try_red async
+    implied: relaxed
+    needs: ptx9.3 sm_100
+    effects: *sends
+    operands: *fabric
+    forms:
+      - syntax: fabric.try_red.async{.multimem}.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric{.counted::bytes}{.L2::cache_hint}.relaxed.sys.op.type [endpoint, offset{, counter}], [src], size, [mbar]{, policy}
+        .op.type: and|or|xor.b32|b64 min|max.u32|s32|u64|s64|f16|bf16 add.u32|u64|f16|bf16|f32|f64
+    rules: [*fabrichint]
+
+  fabric.try_pullred:
+    class: fabric
+    doc: Starts to combine the arrays behind a multicast endpoint into shared memory.
+    leading: try_pullred async
+    implied: relaxed
+    needs: ptx9.3 sm_100
+    effects: [reads global, writes shared, async fabric, convergent warp]
+    operands: *fabric
+    forms:
+      - syntax: fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.op.type.sync [dst], [endpoint, offset], size, [mbar], memberMask
+        .op.type: and|or|xor.b32|b64 min|max.u32|s32|u64|s64|f16|bf16|$fp8 add.u32|u64|f16|bf16|f32
+        rules: [type=$fp8 => sm_100f or sm_110f or sm_101f or sm_120f]
+      - syntax: fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.add.acc.type.sync [dst], [endpoint, offset], size, [mbar], memberMask
+        .acc.type: acc::f16.$fp8 acc::f32.f16|bf16
+        needs: sm_100f or sm_110f or sm_101f or sm_120f
+
+  fabric.try_atom:
+    class: fabric
+    doc: Starts an indivisible update at an endpoint of the fabric, with the operand and the old value in shared memory.
+    leading: try_atom async
+    needs: ptx9.4 sm_100
+    effects: *sends
+    operands: *fabric
+    forms:
+      - syntax: fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric{.L2::cache_hint}.relaxed.sys.op.type [endpoint, offset], [dst], [src], [mbar]{, policy}
+        .op.type: and|or|xor.b32|b64 exch|cas.b32|b64|b128 min|max.u32|u64|f16x2|bf16x2 add.u32|u64|f16x2|bf16x2|f32|f64
+
+  fabric.try_get.async.tensor:
+    class: fabric
+    doc: Starts a copy of a tile from a tensor at an endpoint of the fabric to shared memory.
+    effects: *fetches
+    <<: &fabrictensor
+      implied: relaxed
+      needs: sm_107f
+      operands: {<<: [{tensorMap: addr|var(none)}, *fabric, *overridden]}
+      .dim: *dims
+    forms:
+      - syntax: fabric.try_get.async.tensor.dim.shared::cta{.tile}.mbarrier::complete_tx::bytes.mbarrier::report::fabric{.L2::cache_hint}.override::global_address.relaxed.sys.b128 [dst], [tensorMap, endpoint, offset, coords], [mbar]{, policy}
+      - syntax: fabric.try_get.async.tensor.dim.shared::cta{.tile}.mbarrier::complete_tx::bytes.mbarrier::report::fabric{.L2::cache_hint}.override::global_address.override.relaxed.sys.b128 [dst], [tensorMap, endpoint, offset, sizes{, strides, upperStrides}, coords], [mbar]{, policy}
+        <<: *resized
+
+  fabric.try_put.async.tensor:
+    class: fabric
+    doc: Starts a copy of a tile from shared memory to a tensor at an endpoint of the fabric.
+    effects: *sends
+    <<: *fabrictensor
+    forms:
+      - syntax: fabric.try_put.async.tensor{.multimem}.dim.shared::cta{.tile}.mbarrier::complete_tx::16B.mbarrier::report::fabric{.counted::bytes}{.L2::cache_hint}.override::global_address.relaxed.sys.b128 [tensorMap, endpoint, offset{, counter}, coords], [src], size, [mbar]{, policy}
+      - syntax: fabric.try_put.async.tensor{.multimem}.dim.shared::cta{.tile}.mbarrier::complete_tx::16B.mbarrier::report::fabric{.counted::bytes}{.L2::cache_hint}.override::global_address.override.relaxed.sys.b128 [tensorMap, endpoint, offset{, counter}, sizes{, strides, upperStrides}, coords], [src], size, [mbar]{, policy}
+        <<: *resized
+
+  fabric.try_red.async.tensor:
+    class: fabric
+    doc: Starts to combine a tile in shared memory into a tensor at an endpoint of the fabric.
+    effects: *sends
+    <<: *fabrictensor
+    forms:
+      - syntax: fabric.try_red.async.tensor{.multimem}.dim.shared::cta{.tile}.mbarrier::complete_tx::16B.mbarrier::report::fabric{.counted::bytes}{.L2::cache_hint}.override::global_address.relaxed.sys.op [tensorMap, endpoint, offset{, counter}, coords], [src], size, [mbar]{, policy}
+        .op: and or xor add min max
+      - syntax: fabric.try_red.async.tensor{.multimem}.dim.shared::cta{.tile}.mbarrier::complete_tx::16B.mbarrier::report::fabric{.counted::bytes}{.L2::cache_hint}.override::global_address.override.relaxed.sys.op [tensorMap, endpoint, offset{, counter}, sizes{, strides, upperStrides}, coords], [src], size, [mbar]{, policy}
+        .op: and or xor add min max
+        <<: *resized
+
+  fabric.submit:
+    class: fabric
+    doc: Sends off the thread's earlier fabric operations, or only those that fetch.
+    needs: ptx9.3 sm_100
+    effects: [waits fabric, orders]
+    forms:
+      - syntax: fabric.submit{.op_restrict::fetching}
+
+  fabric.submit.commit_group:
+    class: fabric
+    doc: Sends off the thread's earlier fabric operations, and closes a group of them.
+    needs: ptx9.5 sm_100
+    effects: [waits fabric, orders]
+    forms:
+      - syntax: fabric.submit.commit_group
+
+  fabric.wait:
+    class: fabric
+    doc: Waits until the fabric operations that were sent off, or all but the newest n groups of them, have read their shared memory.
+    needs: ptx9.3 sm_100
+    effects: [waits fabric, orders]
+    operands: {n: int}
+    forms:
+      - syntax: fabric.wait.sync_restrict::reads
+      - syntax: fabric.wait.sync_restrict::read n
+        needs: ptx9.5
 
   # ---------------------------------------------------------------- Textures and surfaces
 
@@ -2447,6 +2909,20 @@ instructions:
         operands: {a: imm(0..65535)}
         needs: ptx3.0 sm_20
 
+  trace.mark:
+    class: control
+    doc: Records a numbered event for a profiler, with the time and perhaps a value.
+    needs: ptx9.5 sm_107f
+    effects: [orders]
+    operands: {event: imm(0..4095), condition: pred, payload: type|imm, label: eventlabel}
+    forms:
+      - syntax:
+          - trace.mark event{, label}
+          - trace.mark.type event, payload{, label}
+          - trace.mark.cond event, {!}condition{, label}
+          - trace.mark.cond.type event, {!}condition, payload{, label}
+        .type: b32 b64
+
   setmaxnreg:
     class: control
     doc: Raises or lowers the number of registers that each thread of the warpgroup owns.
@@ -2566,8 +3042,11 @@ instructions:
       - syntax: membar.scope
         .scope: cta gl sys
         rules: [scope=sys => ptx2.0 sm_20]
-      - syntax: membar.proxy.alias
+      - syntax: membar.proxy.proxykind=alias
         needs: ptx7.5 sm_60
+      - syntax: membar.proxy.proxykind=async
+        needs: ptx8.0 sm_90
+        tolerated: older releases of ptxas refuse it; use fence.proxy.async
 
   fence:
     class: sync
@@ -2589,7 +3068,7 @@ instructions:
           - fence.proxy.async::generic.acquire.sync_restrict::shared::cluster.cluster
           - fence.proxy.async::generic.release.sync_restrict::shared::cta.cluster
         needs: ptx8.6
-      - syntax: fence.proxy.alias
+      - syntax: fence.proxy.proxykind=alias
         needs: ptx7.5
       - syntax: fence.proxy.async{.space}
         .space: global shared::cta shared::cluster
@@ -2598,6 +3077,18 @@ instructions:
           - fence.proxy.tensormap::generic.release.scope
           - fence.proxy.tensormap::generic.acquire.scope [a], size
         needs: ptx8.3 sm_90
+      - syntax: fence.proxy.proxykind.alias.sem.sys
+        .proxykind: generic::fabric fabric::generic fabric::fabric
+        .sem: acquire release
+        needs: ptx9.3 sm_100
+      - syntax:
+          - fence.proxy.proxykind=alias.sem.sys
+          - fence.proxy.async::generic.release.sync_restrict::shared::cluster::read.scope
+        .sem: acquire release
+        .scope: cta cluster
+        needs: ptx9.4 sm_90
+      - syntax: fence.proxykind=alias.sync_restrict::read.release.sys
+        needs: ptx9.5 sm_90
     rules: [*clusterscope]
 
   mbarrier.init:
@@ -2606,10 +3097,12 @@ instructions:
     needs: ptx7.0 sm_80
     effects: &signal [reads shared, writes shared, orders]
     operands: {mbar: addr|var(shared), count: u32|imm(1..1048575)}
+    .space: shared shared::cta
     forms:
-      - syntax: mbarrier.init{.space}.b64 [mbar], count
-        .space: shared shared::cta
-    rules: [*sharedcta]
+      - syntax: mbarrier.init{.layout::v0}{.space}.b64 [mbar], count
+      - syntax: mbarrier.init.layout::v1{.space}.b64 [mbar], count
+        operands: {count: u32|imm(1..511)}
+    rules: [*sharedcta, &laidout barrierlayout => ptx9.3 sm_90]
 
   mbarrier.inval:
     class: sync
@@ -2628,11 +3121,13 @@ instructions:
     <<: &transaction
       needs: ptx8.0 sm_90
       effects: *signal
-      operands: {mbar: addr|var(shared), txCount: u32|imm}
+      operands: {mbar: addr|var(shared), txCount: u32|imm, ctaMask32: u32|$mask32}
       .scope: cta cluster
       .space: $shareds
     forms:
       - syntax: mbarrier.expect_tx{.relaxed.scope}{.space}.b64 [mbar], txCount
+      - syntax: mbarrier.expect_tx{.relaxed.scope}{.shared::cluster}.multicast::cluster::32b.b64 [mbar], txCount, ctaMask32
+        needs: sm_107f
 
   mbarrier.complete_tx:
     class: sync
@@ -2640,6 +3135,8 @@ instructions:
     <<: *transaction
     forms:
       - syntax: mbarrier.complete_tx{.relaxed.scope}{.space}.b64 [mbar], txCount
+      - syntax: mbarrier.complete_tx{.relaxed.scope}{.shared::cluster}.multicast::cluster::32b.b64 [mbar], txCount, ctaMask32
+        needs: sm_107f
 
   mbarrier.arrive:
     class: sync
@@ -2648,7 +3145,7 @@ instructions:
     <<: &arrival
       needs: ptx7.0 sm_80
       effects: *signal
-      operands: {state: out u64|_ (_ needs ptx7.1), mbar: addr|var(shared), count: u32|imm(1..1048575), txCount: u32|imm}
+      operands: {state: out u64|_ (_ needs ptx7.1), mbar: addr|var(shared), count: u32|imm(1..1048575), txCount: u32|imm, ctaMask32: u32|$mask32}
       .sem: release relaxed
       .scope: cta cluster
       .space: shared shared::cta
@@ -2669,6 +3166,11 @@ instructions:
           - mbarrier.arrive{.sem.scope}.shared::cluster.b64 state, [mbar]{, count}
           - mbarrier.arrive.expect_tx{.sem.scope}.shared::cluster.b64 state, [mbar], txCount
         operands: {state: out _}
+      - syntax:
+          - mbarrier.arrive{.sem.scope}{.shared::cluster}.multicast::cluster::32b.b64 state, [mbar]{, count}, ctaMask32
+          - mbarrier.arrive.expect_tx{.sem.scope}{.shared::cluster}.multicast::cluster::32b.b64 state, [mbar], txCount, ctaMask32
+        operands: {state: out _}
+        needs: sm_107f
 
   mbarrier.arrive_drop:
     class: sync
@@ -2684,19 +3186,29 @@ instructions:
           - mbarrier.arrive_drop{.sem.scope}.shared::cluster.b64 state, [mbar]{, count}
           - mbarrier.arrive_drop.expect_tx{.sem.scope}.shared::cluster.b64 state, [mbar], txCount
         operands: {state: out _}
+      - syntax:
+          - mbarrier.arrive_drop{.sem.scope}{.shared::cluster}.multicast::cluster::32b.b64 state, [mbar]{, count}, ctaMask32
+          - mbarrier.arrive_drop.expect_tx{.sem.scope}{.shared::cluster}.multicast::cluster::32b.b64 state, [mbar], txCount, ctaMask32
+        operands: {state: out _}
+        needs: sm_107f
 
   mbarrier.test_wait:
     class: sync
     doc: Tells at once whether a phase of an mbarrier is over.
     leading: test_wait parity
     needs: ptx7.0 sm_80
-    operands: &phase {done: out pred, mbar: addr|var(shared), state: u64|imm, phase: u32|imm(0..1)}
+    operands: &phase {done: out pred, mbar: addr|var(shared), state: u64|imm, phase: u32|imm(0..1), reported: out pred|_, report: out b8}
     <<: &waiting
       effects: [reads shared, orders]
       .sem: acquire relaxed
       .scope: cta cluster
       .space: shared shared::cta
+      .phasetype: phase_type::primary phase_type::conditional
       rules:
+        - phasetype => ptx9.3 sm_90
+        - phasetype=phase_type::conditional => parity
+        - reported => phasetype=phase_type::primary
+        - report => reported
         - *sharedcta
         - parity => ptx7.1
         - sem => ptx8.0
@@ -2704,8 +3216,8 @@ instructions:
         - scope=cluster => sm_90
     forms:
       - syntax:
-          - mbarrier.test_wait{.sem.scope}{.space}.b64 done, [mbar], state
-          - mbarrier.test_wait.parity{.sem.scope}{.space}.b64 done, [mbar], phase
+          - mbarrier.test_wait{.phasetype}{.sem.scope}{.space}.b64 done{|reported}{, report}, [mbar], state
+          - mbarrier.test_wait.parity{.phasetype}{.sem.scope}{.space}.b64 done{|reported}{, report}, [mbar], phase
 
   mbarrier.try_wait:
     class: sync
@@ -2716,8 +3228,8 @@ instructions:
     <<: *waiting
     forms:
       - syntax:
-          - mbarrier.try_wait{.sem.scope}{.space}.b64 done, [mbar], state{, timeHint}
-          - mbarrier.try_wait.parity{.sem.scope}{.space}.b64 done, [mbar], phase{, timeHint}
+          - mbarrier.try_wait{.phasetype}{.sem.scope}{.space}.b64 done{|reported}{, report}, [mbar], state{, timeHint}
+          - mbarrier.try_wait.parity{.phasetype}{.sem.scope}{.space}.b64 done{|reported}{, report}, [mbar], phase{, timeHint}
 
   mbarrier.pending_count:
     class: sync
@@ -2725,7 +3237,19 @@ instructions:
     needs: ptx7.0 sm_80
     operands: {count: out u32, state: u64|imm}
     forms:
-      - syntax: mbarrier.pending_count.b64 count, state
+      - syntax: mbarrier.pending_count{.layout::v0}.b64 count, state
+    rules: [*laidout]
+
+  mbarrier.check_layout:
+    class: sync
+    doc: Tells whether an mbarrier was set up with a layout.
+    needs: ptx9.3 sm_90
+    effects: [reads shared]
+    operands: {p: out pred, mbar: addr|var(shared)}
+    forms:
+      - syntax: mbarrier.check_layout.barrierlayout{.space}.b64 p, [mbar]
+        .space: shared shared::cta
+        .barrierlayout: layout::v0 layout::v1
 
   # ---------------------------------------------------------------- Across a warp
 
@@ -3145,15 +3669,17 @@ instructions:
     .space: shared shared::cta
     .packing: &packings b6x16_p32 b4x16_p64
     forms:
-      - syntax: ldmatrix.sync.aligned.m8n8.num{.trans}{.space}.b16 d, [a]
-      - syntax: ldmatrix.sync.aligned.m8n16.num{.space}.b8x16.packing d, [a]
+      - syntax: ldmatrix.sync.aligned.m8n8.num{.trans}{.space}.type=b16 d, [a]
+      - syntax: ldmatrix.sync.aligned.m8n16.num{.space}.type=b8x16.packing d, [a]
         needs: $blackwell
       - syntax:
-          - ldmatrix.sync.aligned.m16n16.num.trans{.space}.b8 d, [a]
-          - ldmatrix.sync.aligned.m16n16.num.trans{.space}.b8x16.packing d, [a]
+          - ldmatrix.sync.aligned.m16n16.num.trans{.space}.type=b8 d, [a]
+          - ldmatrix.sync.aligned.m16n16.num.trans{.space}.type=b8x16.packing d, [a]
         .num: x1 x2
         operands: {d: "out b32[num*2]"}
         needs: $blackwell
+      - syntax: ldmatrix.sync.aligned.m8n16.num{.space}.type=s8.stype=s4 d, [a]
+        needs: ptx9.4 sm_90a or ptx9.4 sm_100f or ptx9.4 sm_110f or ptx9.4 sm_101f or ptx9.4 sm_120f
     rules: [*sharedcta]
 
   stmatrix:
@@ -3183,6 +3709,7 @@ instructions:
   wgmma.mma_async:
     class: wgmma
     doc: Starts D = A × B + D across a warpgroup, with B, and perhaps A, in shared memory.
+    implied: aligned
     ordered: and popc
     needs: ptx8.0 sm_90a
     effects: &wgmma [reads shared, async wgmma, convergent warpgroup]
@@ -3228,6 +3755,7 @@ instructions:
   wgmma.mma_async.sp:
     class: wgmma
     doc: Starts D = A × B + D across a warpgroup, with half of A left out as its metadata says.
+    implied: aligned
     leading: mma_async
     needs: ptx8.2 sm_90a
     effects: *wgmma
@@ -3258,6 +3786,7 @@ instructions:
   wgmma.fence:
     class: wgmma
     doc: Orders earlier register accesses before the wgmma.mma_async that follow.
+    implied: aligned
     <<: &wgmmawait
       needs: ptx8.0 sm_90a
       effects: [waits wgmma, convergent warpgroup]
@@ -3267,6 +3796,7 @@ instructions:
   wgmma.commit_group:
     class: wgmma
     doc: Closes a group of wgmma.mma_async.
+    implied: aligned
     <<: *wgmmawait
     forms:
       - syntax: wgmma.commit_group.sync.aligned
@@ -3274,6 +3804,7 @@ instructions:
   wgmma.wait_group:
     class: wgmma
     doc: Waits until at most n of the newest groups of wgmma.mma_async are unfinished.
+    implied: aligned
     needs: ptx8.0 sm_90a
     effects: [waits wgmma, orders, convergent warpgroup]
     operands: {n: imm(0..2147483647)}
@@ -3293,6 +3824,10 @@ instructions:
     operands: {dst: addr, columns: "u32|imm(32,64,128,256,512)"}
     forms:
       - syntax: tcgen05.alloc.ctagroup.sync.aligned{.shared::cta}.b32 [dst], columns
+      - syntax: &exclusive tcgen05.alloc.exclusive.ctagroup.sync.aligned{.shared::cta}.b32 [dst], columns
+        <<: &anycolumns {operands: {columns: u32|imm(32..512/32)}, needs: ptx9.4}
+      - syntax: *exclusive
+        <<: &morecolumns {operands: {columns: "imm(544,576)"}, needs: sm_107f}
 
   tcgen05.dealloc:
     class: tcgen05
@@ -3302,6 +3837,10 @@ instructions:
     operands: {a: u32|imm, columns: "u32|imm(32,64,128,256,512)"}
     forms:
       - syntax: tcgen05.dealloc.ctagroup.sync.aligned.b32 a, columns
+      - syntax: &unexclusive tcgen05.dealloc.exclusive.ctagroup.sync.aligned.b32 a, columns
+        <<: *anycolumns
+      - syntax: *unexclusive
+        <<: *morecolumns
 
   tcgen05.relinquish_alloc_permit:
     class: tcgen05
@@ -3314,7 +3853,8 @@ instructions:
   tcgen05.ld:
     class: tcgen05
     doc: Starts a load from tensor memory into the warp's registers, and with .red also finds each lane's least or greatest value.
-    leading: ld red
+    leading: ld red spcompress
+    ordered: f32 b2
     distinct: true
     needs: $tmem
     effects: [reads tmem, async tcgen05, convergent warp]
@@ -3342,6 +3882,13 @@ instructions:
         rules:
           - abs => type=f32
           - NaN => type=f32
+      - syntax:
+          - tcgen05.ld.spcompress.sync.aligned.32x32b.num.op.sp::2:4{.abs}.f32.b2 metadata, d, [a]
+          - tcgen05.ld.red.spcompress.sync.aligned.32x32b.num.op.sp::2:4{.abs}{.NaN}.f32.b2 metadata, d, reduced, [a]
+        .num: x4 x8 x16 x32 x64 x128
+        .op: min max
+        operands: {metadata: "out b32[num/32]", d: "out b32[num/2]"}
+        needs: sm_107a
 
   tcgen05.st:
     class: tcgen05
@@ -3391,7 +3938,7 @@ instructions:
     class: tcgen05
     doc: Starts to move the rows of a matrix in tensor memory down by one.
     <<: *grouped
-    needs: sm_100a or sm_103a or sm_110a or sm_101a
+    needs: sm_100a or sm_103a or sm_107a or sm_110a or sm_101a
     effects: [reads tmem, writes tmem, async tcgen05]
     operands: {a: taddr}
     forms:
@@ -3409,24 +3956,34 @@ instructions:
       scaleD: imm(0..15)
       scaleA: taddr|only(b32)
       scaleB: taddr|only(b32)
+      table: taddr|only(b32)
     .collector: &collectora collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
+    .collectorb: &collectorb collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
     forms:
       - syntax:
-          - tcgen05.mma.ctagroup.kind{.collector} [d], aDesc, bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}
-          - tcgen05.mma.ctagroup.kind{.ashift}{.collector} [d], [a], bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}
-        .kind: &unscaledkinds kind::f16 kind::tf32 kind::f8f6f4 kind::i8
+          - tcgen05.mma.ctagroup.kind{.collector}{.collectorb} [d], aDesc, bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}
+          - tcgen05.mma.ctagroup.kind{.ashift}{.collector}{.collectorb} [d], [a], bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}
+        .kind: &unscaledkinds kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16
       - syntax:
-          - tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector} [d], aDesc, bDesc, iDesc, [scaleA], [scaleB], {!}enableD
-          - tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector} [d], [a], bDesc, iDesc, [scaleA], [scaleB], {!}enableD
+          - tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector}{.collectorb} [d], aDesc, bDesc, iDesc, [scaleA], [scaleB], {!}enableD
+          - tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector}{.collectorb} [d], [a], bDesc, iDesc, [scaleA], [scaleB], {!}enableD
         <<: &scaledkinds
           .kind: kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4
           .scalevec: scale_vec::1X scale_vec::2X scale_vec::4X block16 block32
+      - syntax:
+          - tcgen05.mma.ctagroup.kind::f8f6f4.decompress::lut::b{.collector}{.collectorb} [d], aDesc, bDesc, [table], iDesc{, disabledLanes}, {!}enableD
+          - tcgen05.mma.ctagroup.kind::f8f6f4.decompress::lut::b{.collector}{.collectorb} [d], [a], bDesc, [table], iDesc{, disabledLanes}, {!}enableD
+          - tcgen05.mma.ctagroup.kind::mxf8f6f4.block_scale.decompress::lut::b{.block32}{.collector}{.collectorb} [d], aDesc, bDesc, [table], iDesc, [scaleA], [scaleB], {!}enableD
+          - tcgen05.mma.ctagroup.kind::mxf8f6f4.block_scale.decompress::lut::b{.block32}{.collector}{.collectorb} [d], [a], bDesc, [table], iDesc, [scaleA], [scaleB], {!}enableD
+        needs: sm_107f
     rules: &tcgen05rules
       - &int8 kind=kind::i8 => sm_100a or sm_110a or sm_101a
+      - &int16 kind=kind::ti16 => sm_107f
+      - collectorb => sm_107f
       - kind=kind::mxf8f6f4 => scalevec=none|scale_vec::1X|block32
       - kind=kind::mxf4 => scalevec=none|scale_vec::2X|block32
       - kind=kind::mxf4nvf4 => scalevec=scale_vec::2X|scale_vec::4X|block16|block32 ptx8.7
-      - scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_103a or sm_110a or sm_101a
+      - scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_103a or sm_107a or sm_110a or sm_101a
       - scalevec=block16|block32 => ptx8.8
       - scaleD => kind=kind::f16|kind::tf32 sm_100f
       - ashift => collector!=collector::a::fill|collector::a::use
@@ -3440,17 +3997,18 @@ instructions:
     effects: *tcgen05mma
     operands: {<<: *tmemoperands, metadata: taddr|only(b32)}
     .collector: *collectora
+    .collectorb: *collectorb
     forms:
       - syntax:
-          - tcgen05.mma.sp.ctagroup.kind{.collector} [d], aDesc, bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}
-          - tcgen05.mma.sp.ctagroup.kind{.ashift}{.collector} [d], [a], bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}
+          - tcgen05.mma.sp.ctagroup.kind{.collector}{.collectorb} [d], aDesc, bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}
+          - tcgen05.mma.sp.ctagroup.kind{.ashift}{.collector}{.collectorb} [d], [a], bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}
         .kind: *unscaledkinds
       - syntax:
-          - tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector} [d], aDesc, bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD
-          - tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector} [d], [a], bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD
+          - tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector}{.collectorb} [d], aDesc, bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD
+          - tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector}{.collectorb} [d], [a], bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD
         <<: *scaledkinds
         rules:
-          - kind=kind::mxf4|kind::mxf4nvf4 => sm_100a or sm_103a or sm_110a or sm_101a
+          - kind=kind::mxf4|kind::mxf4nvf4 => sm_100a or sm_103a or sm_107a or sm_110a or sm_101a
     rules: *tcgen05rules
 
   tcgen05.mma.ws:
@@ -3465,7 +4023,7 @@ instructions:
       .ctagroup: cta_group::1
       .kind: *unscaledkinds
       .collector: collector::b{0..3}::fill collector::b{0..3}::use collector::b{0..3}::lastuse collector::b{0..3}::discard
-      rules: [*int8]
+      rules: [*int8, *int16]
     operands: {<<: *tmemmatrices, zeroColumns: u64|imm}
     forms:
       - syntax:
@@ -3498,9 +4056,10 @@ instructions:
     doc: Arrives at an mbarrier once the thread's earlier multiplications, copies and shifts finish.
     <<: *grouped
     effects: [waits tcgen05, writes shared, orders]
-    operands: {mbar: addr, ctaMask: u16 if multicast::cluster}
+    operands: {mbar: addr, ctaMask: u16|imm(0..65535), ctaMask32: u32|$mask32 if multicast::cluster::32b}
     forms:
-      - syntax: tcgen05.commit.ctagroup.mbarrier::arrive::one{.shared::cluster}{.multicast::cluster}.b64 [mbar]{, ctaMask}
+      - syntax: tcgen05.commit.ctagroup.mbarrier::arrive::one{.sync_restrict::shared::read::mma::a}{.shared::cluster}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}.b64 [mbar]{, ctaMask}{, ctaMask32}
+    rules: [*masked, *mask, *mask16, *mask32, restrict => sm_107f]
 
   # ---------------------------------------------------------------- Video
 

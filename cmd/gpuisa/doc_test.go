@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -16,7 +17,7 @@ func TestDocAnswersForEveryHeadingAndOpcode(t *testing.T) {
 	headings, err := os.ReadFile("testdata/ptx-headings.txt")
 	testfiles.Must(t, err)
 	names := strings.Fields(string(headings))
-	if len(names) != 196 {
+	if len(names) != 217 {
 		t.Fatalf("%d headings", len(names))
 	}
 	for info := range spirv.Core().Instructions() {
@@ -26,6 +27,23 @@ func TestDocAnswersForEveryHeadingAndOpcode(t *testing.T) {
 		text, err := manual.show(name)
 		if err != nil || !strings.HasPrefix(text, name+": ") || !strings.Contains(text, "\nForm") || !strings.Contains(text, " struct") {
 			t.Errorf("%s: %v\n%s", name, err, text)
+		}
+	}
+}
+
+func TestDocGivesTheLineOfAnEntry(t *testing.T) {
+	manual, err := loadManual(nil)
+	testfiles.Must(t, err)
+	table, err := os.ReadFile("../../grammar/ptx-isa.yaml")
+	testfiles.Must(t, err)
+	lines := strings.Split(string(table), "\n")
+	for name, key := range map[string]string{"fabric.wait": "fabric.wait", "ld.global.f32": "ld", "%envreg7": "envreg{0..31}", ".loc": "loc", ".attribute": "attribute with .managed"} {
+		text, err := manual.show(name)
+		testfiles.Must(t, err)
+		var line int
+		_, place, _ := strings.Cut(text, "grammar/ptx-isa.yaml:")
+		if _, err := fmt.Sscan(place, &line); err != nil || !strings.HasPrefix(lines[line-1], "  "+key+":") {
+			t.Errorf("%s: want the line of %s in\n%s", name, key, text)
 		}
 	}
 }

@@ -113,6 +113,10 @@ func (d *decoder) decodeInstruction(in ptx.Inst) {
 		}
 	}
 	x := ptx.Lift(f, in)
+	if tooNew(ptx.Internal.Variant(in), x) {
+		d.refuse("")
+		return
+	}
 	d.checkWgmmaRegisters(x)
 	d.keepInStep()
 	first := len(d.program.code)

@@ -16,8 +16,7 @@ import (
 func TestWhatIsPastALimitIsRefused(t *testing.T) {
 	for want, s := range map[string]snippet{
 		"variables take more than": {module: `.global .b8 a[600000000], b[600000000];`, body: `ld.global.u8 %v, [a]; ld.global.u8 %v, [b];`},
-		"of shared memory":         {body: `.shared .b8 more[220000]; ld.shared.u8 %v, [more];`},
-		"of constants":             {module: `.const .b8 c[70000];`, body: `ld.const.u8 %v, [c];`},
+		"of shared memory":         {module: `.extern .shared .b8 more[220000];`, body: `ld.shared.u8 %v, [more];`},
 		"of local memory":          {body: `.local .b8 l[600000]; ld.local.u8 %v, [l];`},
 		"registers take":           {threads: 1024, cluster: 16, body: strings.Repeat(`{ .reg .b32 x; add.u32 %v, %v, x; }`, 9000)},
 	} {

@@ -47,9 +47,9 @@ func (l *loader) loadInstructions(n *yaml.Node) {
 }
 
 func (l *loader) loadInstruction(e entry) *Instruction {
-	keys := l.record(e.value, slices.Concat([]string{"class", "doc", "go", "aliases", "leading", "ordered", "sums", "distinct", "uniform", "forms"}, sharedKeys)...)
+	keys := l.record(e.value, slices.Concat([]string{"class", "doc", "go", "aliases", "leading", "ordered", "implied", "sums", "distinct", "uniform", "forms"}, sharedKeys)...)
 	d := &draft{keys: keys, lists: l.valueLists(keys), Instruction: &Instruction{
-		Name: e.name, GoName: cmp.Or(l.text(keys.get("go")), camel(e.name)),
+		Name: e.name, Line: e.key.Line, GoName: cmp.Or(l.text(keys.get("go")), camel(e.name)),
 		Class: l.text(l.required(keys, "class")), Doc: l.text(l.required(keys, "doc")),
 	}}
 	if !headingPattern().MatchString(d.Name) || !classPattern().MatchString(d.Class) {
@@ -95,6 +95,12 @@ func (l *loader) loadInstruction(e entry) *Instruction {
 	d.Leading, d.Ordered = l.ownWords(d, keys.get("leading")), l.ownWords(d, keys.get("ordered"))
 	if keys.get("leading") == nil {
 		d.Leading = strings.Split(d.Name, ".")[1:]
+	}
+	d.Implied = l.ownWords(d, keys.get("implied"))
+	for _, word := range d.Implied {
+		if !d.alwaysHas(word) || d.slot(word) != nil || slices.Contains(d.Leading, word) || slices.Contains(d.Ordered, word) {
+			l.failf(keys.get("implied"), ".%s cannot be implied; that takes a fixed word that may stand anywhere", word)
+		}
 	}
 	d.Distinct = l.boolean(keys.get("distinct"))
 	d.NoSums = l.choice(keys.get("sums"), "true", "false") == "false"

@@ -1,6 +1,7 @@
 package ptxgen
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,7 +23,7 @@ func (m *Model) Items() []source.Item {
 		add("version", string(v), v.GoName())
 	}
 	for _, t := range m.Targets {
-		add("target", t.Name, t.GoName(), "needs ptx"+string(t.Since), "family "+t.Family)
+		add("target", t.Name, t.GoName(), "needs ptx"+string(t.Since), "family "+t.Family, fmt.Sprintf("limits %+v", t.Limits))
 	}
 	for _, enum := range m.Enums {
 		for _, value := range enum.Values {

@@ -3,6 +3,7 @@ package ptxgen
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,7 +59,7 @@ func (l *loader) load(root *yaml.Node) {
 	if format := l.required(l.mapping(root), "format"); l.text(format) != formatVersion {
 		l.failf(format, "the table has format %s, but this isagen reads format %s; use a newer isagen", format.Value, formatVersion)
 	}
-	top := l.record(root, "format", "versions", "targets", "sets", "types", "spaces", "enums", "slots", "flags", "registers", "directives", "instructions")
+	top := l.record(root, "format", "versions", "limits", "targets", "sets", "types", "spaces", "enums", "slots", "flags", "registers", "directives", "instructions")
 	for _, e := range l.mapping(top.get("sets")).entries {
 		l.sets[e.name] = l.expanded(e.value, false)
 	}
@@ -66,9 +67,9 @@ func (l *loader) load(root *yaml.Node) {
 		key  string
 		load func(*yaml.Node)
 	}{
-		{"versions", l.loadVersions}, {"targets", l.loadTargets}, {"types", l.loadTypes}, {"spaces", l.loadSpaces},
-		{"enums", l.loadEnums}, {"slots", l.loadSlots}, {"flags", l.loadFlags}, {"registers", l.loadRegisters},
-		{"directives", l.loadDirectives}, {"instructions", l.loadInstructions},
+		{"versions", l.loadVersions}, {"targets", func(n *yaml.Node) { l.loadTargets(n, top.get("limits")) }}, {"types", l.loadTypes}, {"spaces", l.loadSpaces},
+		{"enums", l.loadEnums}, {"slots", l.loadSlots}, {"flags", l.loadFlags}, {"directives", l.loadDirectives},
+		{"registers", l.loadRegisters}, {"instructions", l.loadInstructions},
 	} {
 		if n := l.required(top, section.key); l.err == nil {
 			section.load(n)
@@ -80,7 +81,7 @@ func (l *loader) load(root *yaml.Node) {
 var (
 	versionPattern = pattern(`^[1-9]\d?\.\d\d?$`)
 	targetPattern  = pattern(`^sm_([1-9]\d{1,3})([af]?)$`)
-	wordPattern    = pattern(`^\w+(::\w+)*$`)
+	wordPattern    = pattern(`^\w+(::\w+(:\d+)?)*$`)
 )
 
 func (l *loader) loadVersions(n *yaml.Node) {
@@ -104,17 +105,26 @@ func (l *loader) version(at *yaml.Node, text string) Version {
 	return Version(text)
 }
 
-func (l *loader) loadTargets(n *yaml.Node) {
+// limits returns those that a mapping gives, and for the rest the usual ones.
+func (l *loader) limits(n *yaml.Node, usual Limits) Limits {
+	keys := l.record(n, "shared", "param", "const")
+	bytes := func(key string, usual int) int { return cmp.Or(l.integer(keys.get(key), 1, math.MaxInt32), usual) }
+	return Limits{Shared: bytes("shared", usual.Shared), Param: bytes("param", usual.Param), Const: bytes("const", usual.Const)}
+}
+
+func (l *loader) loadTargets(n, limits *yaml.Node) {
+	usual := l.limits(limits, Limits{})
 	for _, e := range l.mapping(n).entries {
 		found := targetPattern().FindStringSubmatch(e.name)
 		if found == nil || len(l.model.Targets) == maxValues {
 			l.failf(e.key, "want at most %d targets named like sm_90a, not %q", maxValues, e.name)
 			return
 		}
-		keys := l.record(e.value, "ptx", "family")
+		keys := l.record(e.value, "ptx", "family", "limits")
 		t := &Target{Name: e.name, Suffix: found[2], Since: l.version(e.value, l.text(l.required(keys, "ptx")))}
 		t.Number, _ = strconv.Atoi(found[1])
 		t.Family = cmp.Or(l.text(keys.get("family")), "sm_"+found[1])
+		t.Limits = l.limits(keys.get("limits"), usual)
 		l.claim(e.key, t.GoName(), "target "+e.name)
 		l.model.Targets = append(l.model.Targets, t)
 	}
@@ -290,11 +300,14 @@ var registerPattern = pattern(`^%\w+(\.\w+)?$`)
 
 func (l *loader) loadRegisters(n *yaml.Node) {
 	for _, e := range l.mapping(n).entries {
-		keys := l.record(e.value, "type", "doc", "go", "needs", "also", "components", "volatile")
+		keys := l.record(e.value, "type", "doc", "go", "needs", "directive", "also", "components", "volatile")
 		template := Register{
 			Doc: l.text(l.required(keys, "doc")), Type: l.value(e.value, l.types, l.text(l.required(keys, "type"))),
 			Also: l.values(keys.get("also"), l.types), Volatile: l.boolean(keys.get("volatile")),
-			Needs: l.needs(&Instruction{}, keys.get("needs")),
+			Needs: l.needs(&Instruction{}, keys.get("needs")), Line: e.key.Line,
+		}
+		if directive := keys.get("directive"); directive != nil {
+			template.Directive = l.directive(directive, l.text(directive))
 		}
 		names := l.expandRanges(e.key, []string{e.name})
 		goNames := l.expandRanges(e.key, strings.Fields(l.text(keys.get("go"))))
@@ -331,7 +344,14 @@ func (l *loader) loadDirectives(n *yaml.Node) {
 	for _, e := range l.mapping(n).entries {
 		keys := l.record(e.value, "doc", "needs")
 		l.model.Directives = append(l.model.Directives, &Directive{
-			Name: e.name, Doc: l.text(l.required(keys, "doc")), Needs: l.needs(&Instruction{}, keys.get("needs")),
+			Name: e.name, Line: e.key.Line, Doc: l.text(l.required(keys, "doc")), Needs: l.needs(&Instruction{}, keys.get("needs")),
 		})
 	}
+}
+
+func (l *loader) directive(at *yaml.Node, name string) string {
+	if !slices.ContainsFunc(l.model.Directives, func(d *Directive) bool { return d.Name == name }) {
+		l.failf(at, "unknown directive %q; add it under directives", name)
+	}
+	return name
 }

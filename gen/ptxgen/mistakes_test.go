@@ -36,6 +36,10 @@ var mistakes = []struct{ old, new, at, says string }{
 	{"      p: pred", "      q: pred\n      p: pred", "", "no syntax line that this entry applies to has the operand q"},
 
 	// Declarations
+	{"{ptx: 7.0}", "{ptx: 7.0, limits: {local: 1}}", "", `unknown key "local"`},
+	{"{ptx: 7.0}", "{ptx: 7.0, limits: {shared: 48K}}", "", `want a whole number from 1 to`},
+	{"volatile: true", "directive: maxntid", "", `unknown directive "maxntid"`},
+	{"aliases: plus", "implied: ftz", "", ".ftz cannot be implied"},
 	{"7.0 8.0", "8.0 7.0", "", `version "7.0" is malformed or out of order`},
 	{"{ptx: 7.0}", "{ptx: 7.1}", "", `unknown version "7.1"`},
 	{"sm_80:", "ampere:", "", `named like sm_90a, not "ampere"`},

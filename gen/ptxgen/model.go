@@ -35,7 +35,11 @@ type Target struct {
 	Suffix string // "a", "f" or ""
 	Family string
 	Since  Version
+	Limits Limits
 }
+
+// Limits are the most bytes that may be declared in each space, or 0 where the table sets none.
+type Limits struct{ Shared, Param, Const int }
 
 // Enum is a Go type of modifiers.
 type Enum struct {
@@ -79,18 +83,21 @@ type Space struct {
 
 // Register is a special register, or one component of it.
 type Register struct {
-	Name     string // with its %
-	GoName   string
-	Doc      string
-	Type     *Value
-	Also     []*Value
-	Volatile bool
-	Needs    Rule
+	Name      string // with its %
+	GoName    string
+	Doc       string
+	Type      *Value
+	Also      []*Value
+	Volatile  bool
+	Needs     Rule
+	Directive string // that a kernel must have to read it
+	Line      int    // in the table
 }
 
 // Directive is a directive of the language.
 type Directive struct {
 	Name  string // without its dot
+	Line  int    // in the table
 	Doc   string
 	Needs Rule
 }
@@ -98,6 +105,7 @@ type Directive struct {
 // Instruction is one heading of the manual.
 type Instruction struct {
 	Name     string
+	Line     int // in the table
 	GoName   string
 	Aliases  []Alias
 	Class    string
@@ -105,6 +113,7 @@ type Instruction struct {
 	Root     string
 	Leading  []string // the modifiers that cannot change places in text
 	Ordered  []string // the modifiers that keep their order among themselves
+	Implied  []string // the fixed words that text may leave out
 	NoSums   bool     // a source cannot be a register plus a constant
 	Distinct bool     // it cannot write a register twice
 	Slots    []*Slot

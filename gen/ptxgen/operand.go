@@ -18,7 +18,7 @@ var (
 )
 
 // plainKinds are the kinds of operand that take no argument.
-var plainKinds = []string{"imm", "exactimm", "int", "float", "_", "sreg", "taddr", "func", "label", "branchtargets", "calltargets", "prototype", "arg"}
+var plainKinds = []string{"imm", "exactimm", "int", "float", "_", "sreg", "taddr", "func", "label", "branchtargets", "calltargets", "prototype", "eventlabel", "arg"}
 
 // operandSite is where an operand's entry is being applied.
 type operandSite struct {

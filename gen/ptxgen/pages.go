@@ -1,6 +1,7 @@
 package ptxgen
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,10 +15,10 @@ const libraryPath = "github.com/gpuisa/gpuisa/isa/ptx"
 func (m *Model) Pages() []source.Page {
 	var pages []source.Page
 	for _, in := range m.Instructions {
-		pages = append(pages, in.page(in.Forms))
+		pages = append(pages, m.instructionPage(in, in.Forms))
 	}
 	for _, r := range m.Registers {
-		pages = append(pages, r.page())
+		pages = append(pages, m.registerPage(r))
 	}
 	var names []string
 	for _, d := range m.Directives {
@@ -33,14 +34,15 @@ func (m *Model) Pages() []source.Page {
 func (m *Model) directivePage(name string) string {
 	text := "." + name + ": PTX directive\n"
 	var uses [][]string
+	line := 0
 	for _, d := range m.Directives {
 		if use, isUse := strings.CutPrefix(d.Name, name+" "); isUse {
-			uses = append(uses, []string{use, d.Needs.Text, d.Doc})
+			uses, line = append(uses, []string{use, d.Needs.Text, d.Doc}), cmp.Or(line, d.Line)
 		} else if d.Name == name {
-			text += d.Doc + "\n" + needsSection(d.Needs)
+			text, line = text+d.Doc+"\n"+needsSection(d.Needs), d.Line
 		}
 	}
-	return text + source.Section("Uses", source.Columns(uses)...)
+	return text + source.Section("Uses", source.Columns(uses)...) + m.entrySection(line)
 }
 
 // PagesFor returns the instructions that a spelling such as ld.global.f32 comes
@@ -64,9 +66,9 @@ func (m *Model) PagesFor(spelling string) (pages []source.Page) {
 			continue
 		}
 		if least := slices.Min(lacks); least < fewest || pages == nil {
-			pages, fewest = []source.Page{in.page(forms)}, least
+			pages, fewest = []source.Page{m.instructionPage(in, forms)}, least
 		} else if least == fewest {
-			pages = append(pages, in.page(forms))
+			pages = append(pages, m.instructionPage(in, forms))
 		}
 	}
 	return pages
@@ -87,7 +89,12 @@ func (f *Form) lacking(words []string) (count int, ok bool) {
 
 func inGo(name string) []string { return []string{name, "ptx." + name} }
 
-func (in *Instruction) page(forms []*Form) source.Page {
+// entrySection says where a thing is defined, as an editor takes it.
+func (m *Model) entrySection(line int) string {
+	return source.Section("Entry", fmt.Sprintf("%s:%d", m.path, line))
+}
+
+func (m *Model) instructionPage(in *Instruction, forms []*Form) source.Page {
 	page := source.Page{Name: in.Name, Also: inGo(in.GoName)}
 	for _, alias := range in.Aliases {
 		page.Spellings, page.Also = append(page.Spellings, alias.Name), append(page.Also, inGo(alias.GoName)...)
@@ -119,6 +126,7 @@ func (in *Instruction) page(forms []*Form) source.Page {
 			source.Section("Operands", in.operandLines(forms)...) +
 			source.Section("Needs, in every form (A => B: where A holds, so must B)", rules...) +
 			source.Section("Effects", effects...) +
+			m.entrySection(in.Line) +
 			source.GoSection(libraryPath, in.goStruct())
 	}
 	return page
@@ -176,7 +184,7 @@ func (in *Instruction) constants(slot *Slot) (names []string) {
 	return names
 }
 
-func (r *Register) page() source.Page {
+func (m *Model) registerPage(r *Register) source.Page {
 	whole, _, _ := strings.Cut(r.Name, ".")
 	return source.Page{
 		Name: r.Name,
@@ -192,8 +200,11 @@ func (r *Register) page() source.Page {
 			if r.Volatile {
 				doc += " Two reads may differ."
 			}
+			if r.Directive != "" {
+				doc += " A kernel that reads it needs ." + r.Directive + "."
+			}
 			return fmt.Sprintf("%s: PTX special register, read as %s\n%s\n", r.Name, types, doc) +
-				needsSection(r.Needs) + source.GoSection(libraryPath, "var "+r.GoName+" Operand")
+				needsSection(r.Needs) + m.entrySection(r.Line) + source.GoSection(libraryPath, "var "+r.GoName+" Operand")
 		},
 	}
 }

@@ -49,7 +49,7 @@ var acceptsConstants = map[string]string{
 	"var": "acceptsVariable", "func": "acceptsFunction", "label": "acceptsLabel", "branchtargets": "acceptsBranchTargets",
 	"calltargets": "acceptsCallTargets", "prototype": "acceptsPrototype", "arg": "acceptsArgument",
 	"!": "acceptsNot", "-": "acceptsNeg", "noselector": "acceptsNoSelector",
-	"indexed": "acceptsIndexFirst", "exactimm": "acceptsImm | acceptsExact",
+	"eventlabel": "acceptsEventLabel", "indexed": "acceptsIndexFirst", "exactimm": "acceptsImm | acceptsExact",
 }
 
 func acceptsExpr(kinds []string) string {

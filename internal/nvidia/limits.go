@@ -15,10 +15,14 @@ const (
 	Registers       = 64 << 10
 	ThreadRegisters = 255
 
-	StaticSharedBytes = 48 << 10
-	ConstantBytes     = 64 << 10
-	ParamBytes        = 32764
-	StackBytes        = 512 << 10
+	StackBytes = 512 << 10
+)
+
+// What the PTX table lets a kernel declare on every target. Some allow more static shared memory.
+var (
+	StaticSharedBytes = ptx.SM75.Limit(ptx.Shared)
+	ConstantBytes     = ptx.SM75.Limit(ptx.Const)
+	ParamBytes        = ptx.SM75.Limit(ptx.Param)
 )
 
 // Limits is what differs between targets.
@@ -49,6 +53,7 @@ var limits = [...]struct {
 	{89, Limits{99 * kb, kb, 1536, 24, 128}},
 	{90, Limits{227 * kb, kb, 2048, 32, 132}},
 	{100, Limits{227 * kb, kb, 2048, 32, 148}},
+	{107, Limits{227 * kb, kb, 1024, 16, 148}}, // from CCCL's arch_traits, but for the multiprocessors, which are a B200's
 	{110, Limits{227 * kb, kb, 1536, 24, 20}},
 	{120, Limits{99 * kb, kb, 1536, 24, 170}},
 }

@@ -1,7 +1,10 @@
 package testtool
 
 import (
+	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -23,6 +26,22 @@ func MustAssemble(t testing.TB, text []byte, arch string) string {
 		t.Fatalf("ptxas -arch=%s: %v\n%s\n%s", arch, err, report, text)
 	}
 	return cubin
+}
+
+// MustAssembleOnDeployedDrivers fails the test unless ptxas 13.0, which most installed drivers have, accepts the text.
+// Its front end decides, which knows what each version and target allows. With GPUISA_WIDE set it also makes the machine code.
+func MustAssembleOnDeployedDrivers(t testing.TB, text []byte, arch string) {
+	t.Helper()
+	if strings.HasPrefix(arch, "sm_107") {
+		return // No driver that old runs this GPU.
+	}
+	if os.Getenv("GPUISA_WIDE") == "" {
+		arch = strings.Replace(arch, "sm_", "compute_", 1)
+	}
+	ptxas, source := File(t, "cuda-13.0", filepath.Join(wheelRoot, "bin", "ptxas")), WriteTemp(t, "kernel.ptx", text)
+	if report, err := exec.CommandContext(t.Context(), ptxas, "-arch="+arch, "-o", source+".cubin", source).CombinedOutput(); err != nil {
+		t.Fatalf("ptxas 13.0 -arch=%s: %v\n%s", arch, err, report)
+	}
 }
 
 // MustValidate fails the test unless spirv-val accepts the module for an environment such as vulkan1.3.

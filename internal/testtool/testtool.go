@@ -52,7 +52,19 @@ func File(t testing.TB, set, name string) string {
 // Other versions on PATH are not used, because their verdicts differ.
 func Path(t testing.TB, program string) string {
 	t.Helper()
+	if program == "ptxas" || program == "nvdisasm" {
+		return CUDAFile(t, filepath.Join("bin", program))
+	}
 	return File(t, "main", filepath.Join("bin", program))
+}
+
+// wheelRoot is where NVIDIA's wheels put their files.
+const wheelRoot = "nvidia/cu13"
+
+// CUDAFile returns the path of a file of the pinned CUDA toolkit, such as "include/cccl".
+func CUDAFile(t testing.TB, name string) string {
+	t.Helper()
+	return File(t, "cuda", filepath.Join(wheelRoot, name))
 }
 
 // Run runs a pinned program and returns all that it printed.

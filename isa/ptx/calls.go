@@ -199,6 +199,6 @@ func (f *Function) sameSignature(other *Function) bool {
 
 func (f *Function) hasAttributesOf(other *Function) bool {
 	return !slices.ContainsFunc(other.Attributes, func(a Attribute) bool {
-		return !slices.ContainsFunc(f.Attributes, func(b Attribute) bool { return a.Name == b.Name && slices.Equal(a.Values, b.Values) })
+		return a.Name != languageAttribute && !slices.ContainsFunc(f.Attributes, func(b Attribute) bool { return a.Name == b.Name && slices.Equal(a.Values, b.Values) })
 	})
 }

@@ -187,7 +187,7 @@ func (info *OperandInfo) symbolFits(symbol *Symbol, offset int64) bool {
 	if symbol.Kind != VariableSymbol {
 		return offset == 0 && info.accepts&[...]accepts{
 			FunctionSymbol: acceptsFunction, LabelSymbol: acceptsLabel, BranchTargetsSymbol: acceptsBranchTargets,
-			CallTargetsSymbol: acceptsCallTargets, PrototypeSymbol: acceptsPrototype,
+			CallTargetsSymbol: acceptsCallTargets, PrototypeSymbol: acceptsPrototype, EventLabelSymbol: acceptsEventLabel,
 		}[symbol.Kind] != 0
 	}
 	if info.opaque.has(symbol.Type) || symbol.Space == TexSpace && info.opaque.has(TexRef) {

@@ -209,7 +209,7 @@ func (s *spec) assign(f *form, words []string) (mods modifiers, unknown, missing
 		}
 	}
 	for i, p := range f.parts {
-		if p.slot == fixed && taken>>i&1 == 0 {
+		if p.slot == fixed && taken>>i&1 == 0 && !listed(s.implied, p.values) {
 			missing = append(missing, p.values)
 		}
 	}

@@ -159,7 +159,7 @@ func (info *OperandInfo) wanted() string {
 		{acceptsInt, integer}, {acceptsF32 | acceptsF64, float},
 		{acceptsSpecial, "a special register"}, {acceptsFunction, "a function"}, {acceptsLabel, "a label"},
 		{acceptsBranchTargets, "a .branchtargets list"}, {acceptsCallTargets, "a .calltargets list"},
-		{acceptsPrototype, "a .callprototype"}, {acceptsBlank, "_"},
+		{acceptsPrototype, "a .callprototype"}, {acceptsEventLabel, "a .metadata_label"}, {acceptsBlank, "_"},
 	} {
 		if info.accepts&kind.accepts != 0 {
 			kinds = append(kinds, kind.text)

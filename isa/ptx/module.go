@@ -170,7 +170,7 @@ type Function struct {
 type Attribute struct {
 	Name   string // without its dot
 	Values []int
-	// Strings holds the hints of a .pragma, without their quotes.
+	// Strings holds the hints of a .pragma or the names of a .language, without their quotes.
 	Strings []string
 }
 

@@ -175,11 +175,12 @@ func (o Operand) Selector() string {
 }
 
 type specialRow struct {
-	name     string
-	typ      Type
-	also     typeSet
-	volatile bool
-	need     need
+	name      string
+	typ       Type
+	also      typeSet
+	volatile  bool
+	need      need
+	directive string // that a kernel must have to read it
 }
 
 // ParseSpecial returns the special register spelled like "%tid.x", or an unset operand.

@@ -19,6 +19,7 @@ const (
 	notAKernelParam
 	notAFuncParam
 	guardedArgument
+	lacksDirective
 )
 
 var problemTexts = [...]string{
@@ -33,6 +34,7 @@ var problemTexts = [...]string{
 	notAKernelParam: "is not a parameter of a kernel; use .param or .param::func",
 	notAFuncParam:   "must be a result, an argument of a call or a parameter of a device function",
 	guardedArgument: "is an argument of a call, so the instruction cannot have a guard; guard only the call",
+	lacksDirective:  "is a special register that only a kernel with its directive, such as .minperctamemory, can read; give the kernel that first",
 }
 
 func (s *Stream) misplaced(v *Variant, operands []Operand, i int, guarded bool) problem {
@@ -40,8 +42,10 @@ func (s *Stream) misplaced(v *Variant, operands []Operand, i int, guarded bool) 
 	case info.inParens:
 	case o.Kind() == VectorOperand && info.accepts&acceptsIndexFirst != 0:
 		return mixture(s.function.elements(o)[1:])
-	case o.Kind() == VectorOperand && v.spec.distinct && info.Role != In && writesTwice(v, operands, s.function.elements(o)):
+	case o.Kind() == VectorOperand && v.spec.distinct && info.Role != In && s.writesTwice(v, operands, i, s.function.elements(o)):
 		return writtenTwice
+	case o.Kind() == SpecialOperand && s.lacksDirectiveFor(o):
+		return lacksDirective
 	case o.Kind() == VectorOperand:
 		return mixture(s.function.elements(o))
 	case o.Kind() == BlankOperand && info.Len != 0:
@@ -58,8 +62,14 @@ func (s *Stream) misplaced(v *Variant, operands []Operand, i int, guarded bool) 
 	return 0
 }
 
+// lacksDirectiveFor reports whether a special register needs a directive that the kernel does not have.
+func (s *Stream) lacksDirectiveFor(special Operand) bool {
+	directive := specialRows[special.index].directive
+	return directive != "" && s.function.Kernel && !s.function.hasAttribute(directive)
+}
+
 // writesTwice reports whether a register of a vector of results is in it again, or is another result.
-func writesTwice(v *Variant, operands, results []Operand) bool {
+func (s *Stream) writesTwice(v *Variant, operands []Operand, own int, results []Operand) bool {
 	highest := uint32(0)
 	for n, result := range results {
 		if result.index <= highest && slices.Contains(results[:n], result) {
@@ -68,7 +78,14 @@ func writesTwice(v *Variant, operands, results []Operand) bool {
 		highest = max(highest, result.index)
 	}
 	for i, o := range operands {
-		if v.Operands[i].Role != In && slices.Contains(results, o) {
+		if i == own || v.Operands[i].Role == In {
+			continue
+		}
+		others := operands[i : i+1]
+		if o.Kind() == VectorOperand {
+			others = s.function.elements(o)
+		}
+		if slices.ContainsFunc(others, func(other Operand) bool { return slices.Contains(results, other) }) {
 			return true
 		}
 	}

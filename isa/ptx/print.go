@@ -70,10 +70,10 @@ func (m *Module) appendStatements(b []byte, f *Function, names []registerName, s
 			}
 			b = append(b, ';')
 		case FunctionHeaderStatement:
-			b = append(m.appendHeader(appendIndent(m.appendGap(b), depth), m.FunctionOf(in), depth), ';')
+			b = append(m.appendHeader(appendIndent(m.appendGap(b), depth), m.FunctionOf(in), depth, false), ';')
 		case FunctionStatement:
 			defined = m.FunctionOf(in)
-			b = append(m.appendHeader(m.appendGap(b), defined, 0), "\n{"...)
+			b = append(m.appendHeader(m.appendGap(b), defined, 0, true), "\n{"...)
 		case OpenStatement:
 			b = append(appendIndent(b, depth), '{')
 			depth++

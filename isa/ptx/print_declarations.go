@@ -5,7 +5,7 @@ package ptx
 // kernelListsSince is the first version in which a kernel's name may be followed by parentheses.
 const kernelListsSince = PTX14
 
-func (m *Module) appendHeader(b []byte, f *Function, depth int) []byte {
+func (m *Module) appendHeader(b []byte, f *Function, depth int, defines bool) []byte {
 	b = appendLinkage(b, f.Linkage)
 	if f.Kernel {
 		b = append(b, ".entry "...)
@@ -29,7 +29,7 @@ func (m *Module) appendHeader(b []byte, f *Function, depth int) []byte {
 	case m.Version() >= kernelListsSince:
 		b = append(b, "()"...)
 	}
-	return appendAttributes(b, f.Attributes, '\n')
+	return appendAttributes(b, f.Attributes, '\n', defines)
 }
 
 func (m *Module) appendResults(b []byte, f *Function) []byte {
@@ -47,16 +47,19 @@ func (m *Module) appendParams(b []byte, params []SymbolID) []byte {
 	return append(b, ')')
 }
 
-func appendAttributes(b []byte, attributes []Attribute, before byte) []byte {
+func appendAttributes(b []byte, attributes []Attribute, before byte, defines bool) []byte {
 	for _, a := range attributes {
+		if a.Name == languageAttribute && !defines {
+			continue
+		}
 		b = append(append(b, before, '.'), a.Name...)
 		for i, value := range a.Values {
 			b = appendInt(appendSeparator(b, i, " "), value)
 		}
 		for i, hint := range a.Strings {
-			b = append(append(append(appendSeparator(b, i, " "), '"'), hint...), '"')
+			b = append(append(append(appendSeparator(b, len(a.Values)+i, " "), '"'), hint...), '"')
 		}
-		if len(a.Strings) > 0 {
+		if a.Name == "pragma" {
 			b = append(b, ';')
 		}
 	}
@@ -74,11 +77,14 @@ func (m *Module) appendDeclaration(b []byte, s *Symbol, depth int) []byte {
 	switch s.Kind {
 	case PrototypeSymbol:
 		b = m.appendResults(append(append(b, s.Name...), ": .callprototype "...), s.Function)
-		return appendAttributes(m.appendParams(append(b, "_ "...), s.Function.Params), s.Function.Attributes, ' ')
+		return appendAttributes(m.appendParams(append(b, "_ "...), s.Function.Params), s.Function.Attributes, ' ', false)
 	case BranchTargetsSymbol:
 		return m.appendTargets(b, s, ": .branchtargets", depth)
 	case CallTargetsSymbol:
 		return m.appendTargets(b, s, ": .calltargets", depth)
+	}
+	if s.Hidden {
+		b = append(b, ".hidden "...)
 	}
 	b = append(append(appendLinkage(b, s.Linkage), '.'), s.Space.String()...)
 	if s.Bank != 0 {

@@ -19,6 +19,7 @@ type spec struct {
 	root     string
 	leading  string // the modifiers that cannot change places in text
 	ordered  string // the modifiers that keep their order among themselves
+	implied  string // the fixed words that text may leave out
 	noSums   bool   // a source cannot be a register plus a constant
 	distinct bool   // it cannot write a register twice
 	slots    []slot
@@ -124,6 +125,7 @@ const (
 	acceptsBranchTargets
 	acceptsCallTargets
 	acceptsPrototype
+	acceptsEventLabel
 	acceptsArgument
 	acceptsNot
 	acceptsNeg

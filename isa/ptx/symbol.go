@@ -16,6 +16,7 @@ const (
 	BranchTargetsSymbol
 	CallTargetsSymbol
 	PrototypeSymbol
+	EventLabelSymbol // ties a trace.mark to a record of the .metadata_section
 )
 
 // Linkage says who else sees a module's variable or function.
@@ -48,6 +49,7 @@ type Symbol struct {
 	Vector  uint8 // 2 or 4 for .v2 or .v4, else 0
 	Bank    uint8 // of constant memory, in old versions
 	Managed bool  // host and device share the variable
+	Hidden  bool  // a kernel's parameter that is marked .hidden
 	Joined  bool  // declared after a comma, in one statement with the symbol before it
 	placed  bool
 	Align   int   // in bytes, or 0 for that of the type

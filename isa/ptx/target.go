@@ -1,7 +1,9 @@
 package ptx
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +40,8 @@ type targetRow struct {
 	suffix byte // 'a', 'f' or 0
 	family string
 	since  Version
+
+	sharedBytes, paramBytes, constBytes int
 }
 
 func (t Target) row() *targetRow {
@@ -56,6 +60,21 @@ func (t Target) Number() int { return int(t.row().number) }
 // Since returns the first version of PTX that has the target.
 func (t Target) Since() Version { return t.row().since }
 
+// Limit returns the most bytes that a kernel may declare in [Shared] or [Param], or a module in [Const].
+// Dynamic shared memory does not count. A space with no such limit gives [math.MaxInt].
+func (t Target) Limit(space Space) int {
+	limit := 0
+	switch row := t.row(); space {
+	case Shared:
+		limit = row.sharedBytes
+	case Param:
+		limit = row.paramBytes
+	case Const:
+		limit = row.constBytes
+	}
+	return cmp.Or(limit, math.MaxInt)
+}
+
 // Has reports whether code for t may use what the manual grants to other. A plain
 // target grants to all later ones, an "a" target to itself alone, and an "f" target
 // to the "a" and "f" targets of its family from there on.
@@ -70,12 +89,13 @@ func (t Target) Has(other Target) bool {
 	return have.number >= want.number
 }
 
-// Targets returns every target.
+// Targets returns every target, in the order of their numbers.
 func Targets() []Target {
 	all := make([]Target, len(targetRows)-1)
 	for i := range all {
 		all[i] = Target(i + 1)
 	}
+	slices.SortStableFunc(all, func(a, b Target) int { return a.Number() - b.Number() })
 	return all
 }
 
@@ -137,6 +157,19 @@ func (p platform) describe(targets string) string {
 
 // need is met by any one of its platforms.
 type need []platform
+
+// Since returns the first version of PTX that has the variant on any target.
+func (v *Variant) Since() Version {
+	since := versions[0]
+	for _, n := range v.needs {
+		first := Version(math.MaxUint16)
+		for _, p := range n {
+			first = min(first, max(p.since, p.target.Since()))
+		}
+		since = max(since, first)
+	}
+	return since
+}
 
 // String names every a and f target that will do, once for platforms that differ in nothing else.
 func (n need) String() string {

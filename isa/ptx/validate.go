@@ -49,6 +49,7 @@ func (m *Module) checkVariable(s *Symbol, place place) error {
 	require(s.Bank != 0, "const with a bank")
 	require(s.Type.Kind() == OpaqueKind || s.Type == B128 || s.Type == F16x2, s.Type.String())
 	require(s.Managed, "attribute with .managed")
+	require(s.Hidden, "entry with a hidden parameter")
 	require(s.Unified != nil, "attribute with .unified")
 	require(s.Pointer != nil && !s.Pointer.Bare, "ptr")
 	return err
@@ -76,6 +77,8 @@ func (s *Symbol) wrongSpace(place place) string {
 		return "here its space must be " + dotted(names)
 	case s.Linkage != 0 && place != inModule:
 		return fmt.Sprintf("only a variable outside functions can be %v", s.Linkage)
+	case s.Hidden && place != inKernelParams:
+		return "only a kernel's parameter can be .hidden"
 	case s.Linkage == Common && s.Space != Global:
 		return "a .common variable must be .global"
 	case (s.Managed || s.Unified != nil) && s.Space != Global:
@@ -180,6 +183,8 @@ func shapeOf(attribute string) (shape attributeShape, known bool) {
 		return attributeShape{true, 1, 0, "reqnctapercluster"}, true
 	case "maxnreg", "minnctapersm", "maxnctapersm":
 		return attributeShape{true, 1, 1, ""}, true
+	case "minperctamemory":
+		return attributeShape{true, 1, 0, ""}, true
 	case "explicitcluster", "blocksareclusters", "pragma":
 		return attributeShape{kernel: true}, true
 	case "abi_preserve", "abi_preserve_control":
@@ -192,6 +197,12 @@ func shapeOf(attribute string) (shape attributeShape, known bool) {
 func (f *Function) AddAttribute(a Attribute) error {
 	shape, known := shapeOf(a.Name)
 	switch {
+	case len(f.Attributes) >= maxAttributes:
+		return fmt.Errorf("a function may have at most %d directives before its body", maxAttributes)
+	case a.Name == languageAttribute:
+		if err := checkLanguages(a); err != nil {
+			return err
+		}
 	case !known:
 		return fmt.Errorf(".%s cannot follow a function's parameters; want a directive such as .maxntid or .noreturn", a.Name)
 	case shape.kernel && !f.Kernel:
@@ -212,8 +223,6 @@ func (f *Function) AddAttribute(a Attribute) error {
 		return fmt.Errorf(".noreturn goes before .%s", f.Attributes[0].Name)
 	case a.Name == "noreturn" && len(f.Results) > 0:
 		return errors.New("a function with a result cannot be .noreturn")
-	case len(f.Attributes) >= maxAttributes:
-		return fmt.Errorf("a function may have at most %d directives before its body", maxAttributes)
 	}
 	f.Attributes = append(f.Attributes, a)
 	return f.module.RequireDirective(a.Name)
@@ -245,8 +254,8 @@ func (f *Function) checkHeader() error {
 		if align := param.Alignment(); f.Kernel && param.Type.Kind() != OpaqueKind {
 			size = (size+align-1)/align*align + param.Size()
 		}
-		if size > maxParamBytes {
-			return fmt.Errorf("%s: a kernel's parameters may take at most %d bytes; pass a pointer to larger data", f.Name, maxParamBytes)
+		if limit := m.target.Limit(Param); size > limit {
+			return fmt.Errorf("%s: a kernel's parameters may take at most %d bytes; pass a pointer to larger data", f.Name, limit)
 		}
 	}
 	for _, step := range paramByteSteps {
@@ -256,8 +265,6 @@ func (f *Function) checkHeader() error {
 	}
 	return nil
 }
-
-const maxParamBytes = 32764
 
 // paramByteSteps are the former limits, each of which the table says how to pass.
 var paramByteSteps = [...]int{4352, 256}

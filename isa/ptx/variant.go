@@ -327,7 +327,9 @@ func (s *spec) describe(o *operandForm, opener string, mods *modifiers) OperandI
 	}
 	switch {
 	case o.accepts&acceptsAddress != 0:
-		declared |= spaceRows[info.Space].pointers
+		if !slices.ContainsFunc(o.types, func(ref typeRef) bool { return ref.as == "only" }) {
+			declared |= spaceRows[info.Space].pointers
+		}
 		if spaceRows[info.Space].absolute && o.variables == 0 {
 			info.accepts |= acceptsInt
 		}

@@ -29,11 +29,20 @@ func (o Opcode) variants() iter.Seq[*Variant] {
 			return !slices.ContainsFunc(variants, func(v *Variant) bool { return !yield(v) })
 		}
 		for i := range s.forms {
-			if !s.eachChoice(s.forms[i].parts, s.forms[i].operands, choice{}, visit) {
+			f := &s.forms[i]
+			// Most choices break a rule, and resolving one would word the error.
+			if !s.eachChoice(f.parts, f.operands, choice{}, func(c choice) bool { return s.forbids(f.rules, &c) || s.forbids(s.rules, &c) || visit(c) }) {
 				return
 			}
 		}
 	}
+}
+
+// forbids reports whether a rule allows the choice on no platform, not even in text.
+func (s *spec) forbids(rules []rule, c *choice) bool {
+	return slices.ContainsFunc(rules, func(r rule) bool {
+		return !r.strict && s.allHold(r.when, c) && !slices.ContainsFunc(r.then, func(a alternative) bool { return s.allHold(a.tests, c) })
+	})
 }
 
 // eachChoice visits every way to complete c with the parts and operands that are left of a form, until visit returns false.

@@ -5,12 +5,12 @@ package ptx
 var specAdd = spec{
 	opcode: OpcodeAdd,
 	root:   "add",
-	slots:  []slot{{"type", &typeEnum}, {"sat", nil}, {"rnd", &roundEnum}, {"ftz", nil}, {"atype", &typeEnum}},
+	slots:  []slot{{"type", &typeEnum}, {"sat", nil}, {"rnd", &roundEnum}, {"ftz", nil}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"satfinite", nil}},
 	fields: []string{"d", "a", "b"},
 	rules: []rule{
 		{when: []test{{0, "u16x2 s16x2", false}}, then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
-		{when: []test{{1, "none", true}, {0, "u32 u16x2 s16x2", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}}},
-		{when: []test{{0, "u8x4 s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}}},
+		{when: []test{{1, "none", true}, {0, "u32 u16x2 s16x2", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}, {on: platform{target: SM107f}}}},
+		{when: []test{{0, "u8x4 s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}, {on: platform{target: SM107f}}}},
 		{when: []test{{0, "f32", false}, {2, "rm rp", false}}, then: []alternative{{on: platform{target: SM20}}}},
 		{when: []test{{0, "f32x2", false}}, then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
 		{when: []test{{3, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
@@ -94,16 +94,64 @@ var specAdd = spec{
 				{then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
 			},
 		},
+		{
+			syntax: "add{.rnd}.type.atype.btype d, a, b",
+			parts:  []part{{2, "rn rz rm rp", true}, {0, "f32x2", false}, {4, "f16x2 bf16x2", false}, {5, "f32x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "add.rz.ftz.type.atype.btype d, a, b",
+			parts:  []part{{2, "rz", false}, {3, "ftz", false}, {0, "f16x2", false}, {4, "f32x2", false}, {5, "f32x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "add.rz.type.atype.btype d, a, b",
+			parts:  []part{{2, "rz", false}, {0, "bf16x2", false}, {4, "f32x2", false}, {5, "f32x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "add{.rn}{.satfinite}.type.atype d, a, b",
+			parts:  []part{{2, "rn", true}, {6, "satfinite", true}, {0, "e4m3x4 e5m2x4", false}, {4, "e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX94, target: SM100a}}, {on: platform{since: PTX94, target: SM103a}}}},
+			},
+		},
 	},
 }
 
 var specSub = spec{
 	opcode: OpcodeSub,
 	root:   "sub",
-	slots:  []slot{{"type", &typeEnum}, {"sat", nil}, {"rnd", &roundEnum}, {"ftz", nil}, {"atype", &typeEnum}},
+	slots:  []slot{{"type", &typeEnum}, {"sat", nil}, {"rnd", &roundEnum}, {"ftz", nil}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"satfinite", nil}},
 	fields: []string{"d", "a", "b"},
 	rules: []rule{
-		{when: []test{{0, "u8x4 s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}}},
+		{when: []test{{0, "u8x4 s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}, {on: platform{target: SM107f}}}},
 		{when: []test{{0, "f32", false}, {2, "rm rp", false}}, then: []alternative{{on: platform{target: SM20}}}},
 		{when: []test{{0, "f32x2", false}}, then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
 		{when: []test{{3, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
@@ -187,6 +235,54 @@ var specSub = spec{
 				{then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
 			},
 		},
+		{
+			syntax: "sub{.rnd}.type.atype.btype d, a, b",
+			parts:  []part{{2, "rn rz rm rp", true}, {0, "f32x2", false}, {4, "f16x2 bf16x2", false}, {5, "f32x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "sub.rz.ftz.type.atype.btype d, a, b",
+			parts:  []part{{2, "rz", false}, {3, "ftz", false}, {0, "f16x2", false}, {4, "f32x2", false}, {5, "f32x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "sub.rz.type.atype.btype d, a, b",
+			parts:  []part{{2, "rz", false}, {0, "bf16x2", false}, {4, "f32x2", false}, {5, "f32x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "sub{.rn}{.satfinite}.type.atype d, a, b",
+			parts:  []part{{2, "rn", true}, {6, "satfinite", true}, {0, "e4m3x4 e5m2x4", false}, {4, "e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 1}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX94, target: SM100a}}, {on: platform{since: PTX94, target: SM103a}}}},
+			},
+		},
 	},
 }
 
@@ -194,7 +290,7 @@ var specMul = spec{
 	opcode:  OpcodeMul,
 	root:    "mul",
 	leading: "lo hi wide",
-	slots:   []slot{{"mode", &modeEnum}, {"type", &typeEnum}, {"rnd", &roundEnum}, {"ftz", nil}, {"sat", nil}},
+	slots:   []slot{{"mode", &modeEnum}, {"type", &typeEnum}, {"rnd", &roundEnum}, {"ftz", nil}, {"sat", nil}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"satfinite", nil}},
 	fields:  []string{"d", "a", "b"},
 	rules: []rule{
 		{when: []test{{1, "f32", false}, {2, "rm rp", false}}, then: []alternative{{on: platform{target: SM20}}}},
@@ -266,6 +362,66 @@ var specMul = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "mul.ftz.rz.type.atype.btype d, a, b",
+			parts:  []part{{3, "ftz", false}, {2, "rz", false}, {1, "f16x2", false}, {5, "f32x2", false}, {6, "f32x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 7}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "mul.rz.type.atype.btype d, a, b",
+			parts:  []part{{2, "rz", false}, {1, "bf16x2", false}, {5, "f32x2", false}, {6, "f32x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 7}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "mul.type.atype.btype d, a, b",
+			parts:  []part{{1, "bf16x2", false}, {5, "bf16x2", false}, {6, "f16x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 7}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "mul.type.atype.btype d, a, b",
+			parts:  []part{{1, "f16x2", false}, {5, "f16x2", false}, {6, "bf16x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 7}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "mul{.rn}{.satfinite}.type.atype.btype d, a, b",
+			parts:  []part{{2, "rn", true}, {7, "satfinite", true}, {1, "e4m3x4 e5m2x4", false}, {5, "e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4", false}, {6, "e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 7}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX94, target: SM100a}}, {on: platform{since: PTX94, target: SM103a}}}},
 			},
 		},
 	},
@@ -384,6 +540,29 @@ var specMad24 = spec{
 				{field: 1, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
 				{field: 3, types: []typeRef{{value: valueRef{slot: 2}}}, accepts: acceptsImm},
+			},
+		},
+	},
+}
+
+var specClmad = spec{
+	opcode:  OpcodeClmad,
+	root:    "clmad",
+	leading: "lo hi",
+	slots:   []slot{{"mode", &modeEnum}},
+	fields:  []string{"d", "a", "b", "c"},
+	rules: []rule{
+		{then: []alternative{{on: platform{since: PTX93, target: SM80}}}},
+	},
+	forms: []form{
+		{
+			syntax: "clmad.mode.u64 d, a, b, c",
+			parts:  []part{{0, "lo hi", false}, {fixed, "u64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 		},
 	},
@@ -548,7 +727,7 @@ var specNeg = spec{
 	rules: []rule{
 		{when: []test{{1, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
 		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
-		{when: []test{{0, "s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}}},
+		{when: []test{{0, "s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}, {on: platform{target: SM107f}}}},
 		{when: []test{{0, "f16 f16x2", false}}, then: []alternative{{on: platform{since: PTX60, target: SM53}}}},
 		{when: []test{{0, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 	},
@@ -580,7 +759,7 @@ var specMin = spec{
 	rules: []rule{
 		{when: []test{{2, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
 		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
-		{when: []test{{0, "u8x4 s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}}},
+		{when: []test{{0, "u8x4 s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}, {on: platform{target: SM107f}}}},
 		{when: []test{{0, "u16x2 s16x2", false}}, then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 		{when: []test{{0, "f16 f16x2 bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{1, "none", true}}, then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
@@ -656,7 +835,7 @@ var specMax = spec{
 	rules: []rule{
 		{when: []test{{2, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
 		{when: []test{{0, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
-		{when: []test{{0, "u8x4 s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}}},
+		{when: []test{{0, "u8x4 s8x4", false}}, then: []alternative{{on: platform{since: PTX92, target: SM120f}}, {on: platform{target: SM107f}}}},
 		{when: []test{{0, "u16x2 s16x2", false}}, then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 		{when: []test{{0, "f16 f16x2 bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{1, "none", true}}, then: []alternative{{on: platform{since: PTX80, target: SM90}}}},

@@ -26,9 +26,29 @@ package ptx
 //	    .type: f32
 //	    .atype: f16 bf16
 //	    needs ptx8.6 sm_100
+//	add{.rnd}.type.atype.btype d, a, b
+//	    .rnd: rn rz rm rp
+//	    .type: f32x2
+//	    .atype: f16x2 bf16x2
+//	    .btype: f32x2
+//	    needs sm_107f
+//	add.rz.ftz.type.atype.btype d, a, b
+//	    .type: f16x2
+//	    .atype: f32x2
+//	    .btype: f32x2
+//	    needs sm_107f
+//	add.rz.type.atype.btype d, a, b
+//	    .type: bf16x2
+//	    .atype: f32x2
+//	    .btype: f32x2
+//	    needs sm_107f
+//	add{.rn}{.satfinite}.type.atype d, a, b
+//	    .type: e4m3x4 e5m2x4
+//	    .atype: e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4
+//	    needs ptx9.4 sm_100a or ptx9.4 sm_103a
 //	type=u16x2|s16x2 => ptx8.0 sm_90
-//	sat type=u32|u16x2|s16x2 => ptx9.2 sm_120f
-//	type=u8x4|s8x4 => ptx9.2 sm_120f
+//	sat type=u32|u16x2|s16x2 => ptx9.2 sm_120f or sm_107f
+//	type=u8x4|s8x4 => ptx9.2 sm_120f or sm_107f
 //	type=f32 rnd=rm|rp => sm_20
 //	type=f32x2 => ptx8.6 sm_100
 //	ftz => ptx1.4
@@ -36,27 +56,29 @@ package ptx
 //	type=f16|f16x2 => ptx4.2 sm_53
 //	type=bf16|bf16x2 => ptx7.8 sm_90
 type Add struct {
-	Type  Type
-	Sat   bool
-	Round Round
-	FTZ   bool
-	AType Type
-	D     Operand
-	A     Operand
-	B     Operand
+	Type      Type
+	Sat       bool
+	Round     Round
+	FTZ       bool
+	AType     Type
+	BType     Type
+	SatFinite bool
+	D         Operand
+	A         Operand
+	B         Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Add) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specAdd, modifiers{uint8(x.Type), flag(x.Sat), uint8(x.Round), flag(x.FTZ), uint8(x.AType)}, x.D, x.A, x.B)
+	s.emit(&specAdd, modifiers{uint8(x.Type), flag(x.Sat), uint8(x.Round), flag(x.FTZ), uint8(x.AType), uint8(x.BType), flag(x.SatFinite)}, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Add) Decode(f *Function, in Inst) bool {
 	d, ok := specAdd.decoder(f, in)
 	if ok {
-		*x = Add{Type(d.mods[0]), d.mods[1] != 0, Round(d.mods[2]), d.mods[3] != 0, Type(d.mods[4]), d.scalar(0), d.scalar(1), d.scalar(2)}
+		*x = Add{Type(d.mods[0]), d.mods[1] != 0, Round(d.mods[2]), d.mods[3] != 0, Type(d.mods[4]), Type(d.mods[5]), d.mods[6] != 0, d.scalar(0), d.scalar(1), d.scalar(2)}
 	}
 	return ok
 }
@@ -85,7 +107,27 @@ func (x *Add) Decode(f *Function, in Inst) bool {
 //	    .type: f32
 //	    .atype: f16 bf16
 //	    needs ptx8.6 sm_100
-//	type=u8x4|s8x4 => ptx9.2 sm_120f
+//	sub{.rnd}.type.atype.btype d, a, b
+//	    .rnd: rn rz rm rp
+//	    .type: f32x2
+//	    .atype: f16x2 bf16x2
+//	    .btype: f32x2
+//	    needs sm_107f
+//	sub.rz.ftz.type.atype.btype d, a, b
+//	    .type: f16x2
+//	    .atype: f32x2
+//	    .btype: f32x2
+//	    needs sm_107f
+//	sub.rz.type.atype.btype d, a, b
+//	    .type: bf16x2
+//	    .atype: f32x2
+//	    .btype: f32x2
+//	    needs sm_107f
+//	sub{.rn}{.satfinite}.type.atype d, a, b
+//	    .type: e4m3x4 e5m2x4
+//	    .atype: e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4
+//	    needs ptx9.4 sm_100a or ptx9.4 sm_103a
+//	type=u8x4|s8x4 => ptx9.2 sm_120f or sm_107f
 //	type=f32 rnd=rm|rp => sm_20
 //	type=f32x2 => ptx8.6 sm_100
 //	ftz => ptx1.4
@@ -93,27 +135,29 @@ func (x *Add) Decode(f *Function, in Inst) bool {
 //	type=f16|f16x2 => ptx4.2 sm_53
 //	type=bf16|bf16x2 => ptx7.8 sm_90
 type Sub struct {
-	Type  Type
-	Sat   bool
-	Round Round
-	FTZ   bool
-	AType Type
-	D     Operand
-	A     Operand
-	B     Operand
+	Type      Type
+	Sat       bool
+	Round     Round
+	FTZ       bool
+	AType     Type
+	BType     Type
+	SatFinite bool
+	D         Operand
+	A         Operand
+	B         Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Sub) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSub, modifiers{uint8(x.Type), flag(x.Sat), uint8(x.Round), flag(x.FTZ), uint8(x.AType)}, x.D, x.A, x.B)
+	s.emit(&specSub, modifiers{uint8(x.Type), flag(x.Sat), uint8(x.Round), flag(x.FTZ), uint8(x.AType), uint8(x.BType), flag(x.SatFinite)}, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Sub) Decode(f *Function, in Inst) bool {
 	d, ok := specSub.decoder(f, in)
 	if ok {
-		*x = Sub{Type(d.mods[0]), d.mods[1] != 0, Round(d.mods[2]), d.mods[3] != 0, Type(d.mods[4]), d.scalar(0), d.scalar(1), d.scalar(2)}
+		*x = Sub{Type(d.mods[0]), d.mods[1] != 0, Round(d.mods[2]), d.mods[3] != 0, Type(d.mods[4]), Type(d.mods[5]), d.mods[6] != 0, d.scalar(0), d.scalar(1), d.scalar(2)}
 	}
 	return ok
 }
@@ -135,6 +179,31 @@ func (x *Sub) Decode(f *Function, in Inst) bool {
 //	    .type: f16 f16x2
 //	mul{.rn}.type d, a, b
 //	    .type: bf16 bf16x2
+//	mul.ftz.rz.type.atype.btype d, a, b
+//	    .type: f16x2
+//	    .atype: f32x2
+//	    .btype: f32x2
+//	    needs sm_107f
+//	mul.rz.type.atype.btype d, a, b
+//	    .type: bf16x2
+//	    .atype: f32x2
+//	    .btype: f32x2
+//	    needs sm_107f
+//	mul.type.atype.btype d, a, b
+//	    .type: bf16x2
+//	    .atype: bf16x2
+//	    .btype: f16x2
+//	    needs sm_107f
+//	mul.type.atype.btype d, a, b
+//	    .type: f16x2
+//	    .atype: f16x2
+//	    .btype: bf16x2
+//	    needs sm_107f
+//	mul{.rn}{.satfinite}.type.atype.btype d, a, b
+//	    .type: e4m3x4 e5m2x4
+//	    .atype: e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4
+//	    .btype: e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4
+//	    needs ptx9.4 sm_100a or ptx9.4 sm_103a
 //	type=f32 rnd=rm|rp => sm_20
 //	type=f32x2 => ptx8.6 sm_100
 //	ftz => ptx1.4
@@ -142,27 +211,30 @@ func (x *Sub) Decode(f *Function, in Inst) bool {
 //	type=f16|f16x2 => ptx4.2 sm_53
 //	type=bf16|bf16x2 => ptx7.8 sm_90
 type Mul struct {
-	Mode  Mode
-	Type  Type
-	Round Round
-	FTZ   bool
-	Sat   bool
-	D     Operand
-	A     Operand
-	B     Operand
+	Mode      Mode
+	Type      Type
+	Round     Round
+	FTZ       bool
+	Sat       bool
+	AType     Type
+	BType     Type
+	SatFinite bool
+	D         Operand
+	A         Operand
+	B         Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Mul) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMul, modifiers{uint8(x.Mode), uint8(x.Type), uint8(x.Round), flag(x.FTZ), flag(x.Sat)}, x.D, x.A, x.B)
+	s.emit(&specMul, modifiers{uint8(x.Mode), uint8(x.Type), uint8(x.Round), flag(x.FTZ), flag(x.Sat), uint8(x.AType), uint8(x.BType), flag(x.SatFinite)}, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Mul) Decode(f *Function, in Inst) bool {
 	d, ok := specMul.decoder(f, in)
 	if ok {
-		*x = Mul{Mode(d.mods[0]), Type(d.mods[1]), Round(d.mods[2]), d.mods[3] != 0, d.mods[4] != 0, d.scalar(0), d.scalar(1), d.scalar(2)}
+		*x = Mul{Mode(d.mods[0]), Type(d.mods[1]), Round(d.mods[2]), d.mods[3] != 0, d.mods[4] != 0, Type(d.mods[5]), Type(d.mods[6]), d.mods[7] != 0, d.scalar(0), d.scalar(1), d.scalar(2)}
 	}
 	return ok
 }
@@ -266,6 +338,34 @@ func (x *Mad24) Decode(f *Function, in Inst) bool {
 	d, ok := specMad24.decoder(f, in)
 	if ok {
 		*x = Mad24{Mode(d.mods[0]), Type(d.mods[1]), d.mods[2] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3)}
+	}
+	return ok
+}
+
+// Clmad is clmad, which multiplies a by b without carries, and adds c in the same way to one half of the product.
+//
+//	clmad.mode.u64 d, a, b, c
+//	    .mode: lo hi
+//	needs ptx9.3 sm_80
+type Clmad struct {
+	Mode Mode
+	D    Operand
+	A    Operand
+	B    Operand
+	C    Operand
+}
+
+// Emit checks the instruction and appends it to the sink.
+func (x Clmad) Emit(sink Sink) {
+	s := sink.Stream()
+	s.emit(&specClmad, modifiers{uint8(x.Mode)}, x.D, x.A, x.B, x.C)
+}
+
+// Decode fills x from a record of f, and reports whether the record is of this instruction.
+func (x *Clmad) Decode(f *Function, in Inst) bool {
+	d, ok := specClmad.decoder(f, in)
+	if ok {
+		*x = Clmad{Mode(d.mods[0]), d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3)}
 	}
 	return ok
 }
@@ -408,7 +508,7 @@ func (x *Abs) Decode(f *Function, in Inst) bool {
 //	    .type: f32 f16 f16x2
 //	ftz => ptx1.4
 //	type=f64 => sm_13 or option=map_f64_to_f32
-//	type=s8x4 => ptx9.2 sm_120f
+//	type=s8x4 => ptx9.2 sm_120f or sm_107f
 //	type=f16|f16x2 => ptx6.0 sm_53
 //	type=bf16|bf16x2 => ptx7.0 sm_80
 type Neg struct {
@@ -447,7 +547,7 @@ func (x *Neg) Decode(f *Function, in Inst) bool {
 //	    needs ptx8.8 sm_100
 //	ftz => ptx1.4
 //	type=f64 => sm_13 or option=map_f64_to_f32
-//	type=u8x4|s8x4 => ptx9.2 sm_120f
+//	type=u8x4|s8x4 => ptx9.2 sm_120f or sm_107f
 //	type=u16x2|s16x2 => ptx8.0 sm_90
 //	type=f16|f16x2|bf16|bf16x2 => ptx7.0 sm_80
 //	relu => ptx8.0 sm_90
@@ -495,7 +595,7 @@ func (x *Min) Decode(f *Function, in Inst) bool {
 //	    needs ptx8.8 sm_100
 //	ftz => ptx1.4
 //	type=f64 => sm_13 or option=map_f64_to_f32
-//	type=u8x4|s8x4 => ptx9.2 sm_120f
+//	type=u8x4|s8x4 => ptx9.2 sm_120f or sm_107f
 //	type=u16x2|s16x2 => ptx8.0 sm_90
 //	type=f16|f16x2|bf16|bf16x2 => ptx7.0 sm_80
 //	relu => ptx8.0 sm_90

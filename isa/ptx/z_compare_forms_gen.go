@@ -10,7 +10,7 @@ var specSet = spec{
 	rules: []rule{
 		{when: []test{{1, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
 		{when: []test{{3, "b16 b32 b64", false}}, then: []alternative{{tests: []test{{0, "eq ne", false}}}}},
-		{when: []test{{0, "lo ls hi hs", false}}, then: []alternative{{tests: []test{{3, "u16 u32 u64", false}}}}},
+		{when: []test{{0, "lo ls hi hs", false}}, then: []alternative{{tests: []test{{3, "u16 u32 u64", false}}}, {tests: []test{{2, "u8x4 u16x2", false}}}}},
 		{when: []test{{0, "equ neu ltu leu gtu geu num nan", false}}, then: []alternative{{tests: []test{{3, "f32 f64 f16 f16x2 bf16 bf16x2", false}}}}},
 		{when: []test{{3, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 	},
@@ -160,6 +160,18 @@ var specSet = spec{
 				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{3, "f16 f16x2", false}}}}},
 				{when: []test{{2, "u16 u32 u64 s16 s32 s64", false}}, then: []alternative{{on: platform{since: PTX65}}}},
 				{when: []test{{3, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
+			},
+		},
+		{
+			syntax: "set.cmp.dtype d, a, b",
+			parts:  []part{{0, "eq ne lt le gt ge lo ls hi hs", false}, {2, "u8x4 s8x4 u16x2 s16x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
 			},
 		},
 	},

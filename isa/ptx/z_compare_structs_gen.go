@@ -81,9 +81,13 @@ package ptx
 //	    ftz => atype=f16|f16x2
 //	    dtype=u16|u32|u64|s16|s32|s64 => ptx6.5
 //	    atype=bf16|bf16x2 => ptx7.8 sm_90
+//	set.cmp.dtype d, a, b
+//	    .cmp: eq ne lt le gt ge lo ls hi hs
+//	    .dtype: u8x4 s8x4 u16x2 s16x2
+//	    needs sm_107f
 //	ftz => ptx1.4
 //	atype=b16|b32|b64 => cmp=eq|ne
-//	cmp=lo|ls|hi|hs => atype=u16|u32|u64
+//	cmp=lo|ls|hi|hs => atype=u16|u32|u64 or dtype=u8x4|u16x2
 //	cmp=equ|neu|ltu|leu|gtu|geu|num|nan => atype=f32|f64|f16|f16x2|bf16|bf16x2
 //	atype=f64 => sm_13 or option=map_f64_to_f32
 type Set struct {

@@ -191,6 +191,58 @@ var specPmevent = spec{
 	},
 }
 
+var specTraceMark = spec{
+	opcode:  OpcodeTraceMark,
+	root:    "trace",
+	leading: "mark",
+	slots:   []slot{{"type", &typeEnum}, {"cond", nil}},
+	fields:  []string{"event", "label", "payload", "condition"},
+	rules: []rule{
+		{then: []alternative{{on: platform{since: PTX95, target: SM107f}}}},
+	},
+	effects: []effect{
+		{kind: effectOrders},
+	},
+	forms: []form{
+		{
+			syntax: "trace.mark event{, label}",
+			parts:  []part{{fixed, "mark", false}},
+			operands: []operandForm{
+				{field: 0, integers: []span{{0, 4095, 1}}},
+				{field: 1, optional: true, accepts: acceptsEventLabel},
+			},
+		},
+		{
+			syntax: "trace.mark.type event, payload{, label}",
+			parts:  []part{{fixed, "mark", false}, {0, "b32 b64", false}},
+			operands: []operandForm{
+				{field: 0, integers: []span{{0, 4095, 1}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
+				{field: 1, optional: true, accepts: acceptsEventLabel},
+			},
+		},
+		{
+			syntax: "trace.mark.cond event, {!}condition{, label}",
+			parts:  []part{{fixed, "mark", false}, {1, "cond", false}},
+			operands: []operandForm{
+				{field: 0, integers: []span{{0, 4095, 1}}},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot},
+				{field: 1, optional: true, accepts: acceptsEventLabel},
+			},
+		},
+		{
+			syntax: "trace.mark.cond.type event, {!}condition, payload{, label}",
+			parts:  []part{{fixed, "mark", false}, {1, "cond", false}, {0, "b32 b64", false}},
+			operands: []operandForm{
+				{field: 0, integers: []span{{0, 4095, 1}}},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 1}}}, accepts: acceptsImm},
+				{field: 1, optional: true, accepts: acceptsEventLabel},
+			},
+		},
+	},
+}
+
 var specSetmaxnreg = spec{
 	opcode: OpcodeSetmaxnreg,
 	root:   "setmaxnreg",

@@ -201,6 +201,39 @@ func (x *Pmevent) Decode(f *Function, in Inst) bool {
 	return ok
 }
 
+// TraceMark is trace.mark, which records a numbered event for a profiler, with the time and perhaps a value.
+//
+//	trace.mark event{, label}
+//	trace.mark.type event, payload{, label}
+//	    .type: b32 b64
+//	trace.mark.cond event, {!}condition{, label}
+//	trace.mark.cond.type event, {!}condition, payload{, label}
+//	    .type: b32 b64
+//	needs ptx9.5 sm_107f
+type TraceMark struct {
+	Type      Type
+	Cond      bool
+	Event     Operand
+	Label     Operand
+	Payload   Operand
+	Condition Operand
+}
+
+// Emit checks the instruction and appends it to the sink.
+func (x TraceMark) Emit(sink Sink) {
+	s := sink.Stream()
+	s.emit(&specTraceMark, modifiers{uint8(x.Type), flag(x.Cond)}, x.Event, x.Label, x.Payload, x.Condition)
+}
+
+// Decode fills x from a record of f, and reports whether the record is of this instruction.
+func (x *TraceMark) Decode(f *Function, in Inst) bool {
+	d, ok := specTraceMark.decoder(f, in)
+	if ok {
+		*x = TraceMark{Type(d.mods[0]), d.mods[1] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3)}
+	}
+	return ok
+}
+
 // Setmaxnreg is setmaxnreg, which raises or lowers the number of registers that each thread of the warpgroup owns.
 //
 //	setmaxnreg.action.sync.aligned.u32 count

@@ -202,7 +202,7 @@ var specMov = spec{
 var specCvt = spec{
 	opcode: OpcodeCvt,
 	root:   "cvt",
-	slots:  []slot{{"sat", nil}, {"dtype", &typeEnum}, {"atype", &typeEnum}, {"rnd", &roundEnum}, {"ftz", nil}, {"relu", nil}, {"satfinite", nil}, {"scaled::n2::ue8m0", nil}},
+	slots:  []slot{{"sat", nil}, {"dtype", &typeEnum}, {"atype", &typeEnum}, {"rnd", &roundEnum}, {"ftz", nil}, {"relu", nil}, {"satfinite", nil}, {"pzo", nil}, {"scaled::n1::ue8m0", nil}, {"scaled::n2::ue8m0", nil}},
 	fields: []string{"d", "a", "b", "rbits", "scaleFactor"},
 	rules: []rule{
 		{when: []test{{4, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
@@ -213,11 +213,16 @@ var specCvt = spec{
 		{when: []test{{2, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{1, "bf16", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{6, "none", true}, {1, "f16 f16x2 bf16 bf16x2 tf32", false}}, then: []alternative{{on: platform{since: PTX81, target: SM70}}}},
-		{when: []test{{3, "rs", false}}, then: []alternative{{on: platform{since: PTX87, target: SM100a}}, {on: platform{since: PTX87, target: SM103a}}}},
+		{when: []test{{3, "rs", false}}, then: []alternative{{on: platform{since: PTX87, target: SM100a}}, {on: platform{since: PTX87, target: SM103a}}, {on: platform{target: SM107a}}}},
 		{when: []test{{1, "e4m3x2 e5m2x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}, {on: platform{since: PTX81, target: SM89}}}},
 		{when: []test{{2, "e4m3x2 e5m2x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}, {on: platform{since: PTX81, target: SM89}}}},
 		{when: []test{{1, "e3m2x2 e2m3x2 e2m1x2", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}, {on: platform{target: SM120a}}, {on: platform{target: SM120f}}}},
 		{when: []test{{2, "e3m2x2 e2m3x2 e2m1x2", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}, {on: platform{target: SM120a}}, {on: platform{target: SM120f}}}},
+		{when: []test{{1, "ue5m3x2", false}}, then: []alternative{{on: platform{target: SM107f}}}},
+		{when: []test{{2, "ue5m3x2", false}}, then: []alternative{{on: platform{target: SM107f}}}},
+		{when: []test{{3, "rz", false}, {1, "e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2 s2f6x2", false}}, then: []alternative{{on: platform{target: SM107f}}}},
+		{when: []test{{7, "none", true}}, then: []alternative{{on: platform{target: SM107f}}}},
+		{when: []test{{8, "none", true}}, then: []alternative{{on: platform{target: SM107f}}}},
 	},
 	forms: []form{
 		{
@@ -379,8 +384,8 @@ var specCvt = spec{
 			},
 		},
 		{
-			syntax: "cvt.rnd{.relu}{.satfinite}.dtype.atype d, a",
-			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "f16", false}, {2, "f32", false}},
+			syntax: "cvt.rnd{.relu}{.satfinite}{.pzo}.dtype.atype d, a",
+			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {7, "pzo", true}, {1, "f16", false}, {2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, wider: true}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm},
@@ -390,16 +395,16 @@ var specCvt = spec{
 			},
 		},
 		{
-			syntax: "cvt.rnd{.relu}{.satfinite}.dtype.atype d, a",
-			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "bf16", false}, {2, "f32", false}},
+			syntax: "cvt.rnd{.relu}{.satfinite}{.pzo}.dtype.atype d, a",
+			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {7, "pzo", true}, {1, "bf16", false}, {2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
 			},
 		},
 		{
-			syntax: "cvt.rnd{.relu}{.satfinite}.dtype.atype d, a, b",
-			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "f16x2", false}, {2, "f32", false}},
+			syntax: "cvt.rnd{.relu}{.satfinite}{.pzo}.dtype.atype d, a, b",
+			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {7, "pzo", true}, {1, "f16x2", false}, {2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, wider: true}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm},
@@ -410,8 +415,8 @@ var specCvt = spec{
 			},
 		},
 		{
-			syntax: "cvt.rnd{.relu}{.satfinite}.dtype.atype d, a, b",
-			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {1, "bf16x2", false}, {2, "f32", false}},
+			syntax: "cvt.rnd{.relu}{.satfinite}{.pzo}.dtype.atype d, a, b",
+			parts:  []part{{3, "rn rz", false}, {5, "relu", true}, {6, "satfinite", true}, {7, "pzo", true}, {1, "bf16x2", false}, {2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
@@ -453,8 +458,8 @@ var specCvt = spec{
 			},
 		},
 		{
-			syntax: "cvt.rnd{.satfinite}{.relu}.dtype.atype d, a",
-			parts:  []part{{3, "rn rz", false}, {6, "satfinite", true}, {5, "relu", true}, {1, "tf32", false}, {2, "f32", false}},
+			syntax: "cvt.rnd{.satfinite}{.relu}{.pzo}.dtype.atype d, a",
+			parts:  []part{{3, "rn rz", false}, {6, "satfinite", true}, {5, "relu", true}, {7, "pzo", true}, {1, "tf32", false}, {2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
@@ -465,25 +470,33 @@ var specCvt = spec{
 			},
 		},
 		{
-			syntax: "cvt.rn.satfinite{.relu}.dtype.atype d, a, b",
-			parts:  []part{{3, "rn", false}, {6, "satfinite", false}, {5, "relu", true}, {1, "e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2", false}, {2, "f32", false}},
+			syntax: "cvt.rnd.satfinite{.relu}{.pzo}{.scaled::n1::ue8m0}.dtype.atype d, a, b{, scaleFactor}",
+			parts:  []part{{3, "rn rz", false}, {6, "satfinite", false}, {5, "relu", true}, {7, "pzo", true}, {8, "scaled::n1::ue8m0", true}, {1, "e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2", false}, {2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B8)}, as: "only"}}},
+			},
+			rules: []rule{
+				{when: []test{{8, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
+				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{8, "none", true}}}}},
 			},
 		},
 		{
-			syntax: "cvt.rn.satfinite{.relu}.dtype.atype d, a",
-			parts:  []part{{3, "rn", false}, {6, "satfinite", false}, {5, "relu", true}, {1, "e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2", false}, {2, "f16x2 bf16x2", false}},
+			syntax: "cvt.rnd.satfinite{.relu}{.pzo}{.scaled::n1::ue8m0}.dtype.atype d, a{, scaleFactor}",
+			parts:  []part{{3, "rn rz", false}, {6, "satfinite", false}, {5, "relu", true}, {7, "pzo", true}, {8, "scaled::n1::ue8m0", true}, {1, "e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2", false}, {2, "f16x2 bf16x2", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B8)}, as: "only"}}},
 			},
 			rules: []rule{
 				{when: []test{{2, "bf16x2", false}}, then: []alternative{{on: platform{since: PTX91}}}},
 				{when: []test{{2, "bf16x2", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}, {on: platform{target: SM120a}}, {on: platform{target: SM120f}}}},
 				{when: []test{{1, "e3m2x2 e2m3x2 e2m1x2", false}}, then: []alternative{{on: platform{since: PTX91}}}},
+				{when: []test{{8, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
+				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{8, "none", true}}}}},
 			},
 		},
 		{
@@ -505,7 +518,7 @@ var specCvt = spec{
 		},
 		{
 			syntax: "cvt.rn{.relu}{.satfinite}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}",
-			parts:  []part{{3, "rn", false}, {5, "relu", true}, {6, "satfinite", true}, {7, "scaled::n2::ue8m0", true}, {1, "bf16x2", false}, {2, "e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2", false}},
+			parts:  []part{{3, "rn", false}, {5, "relu", true}, {6, "satfinite", true}, {9, "scaled::n2::ue8m0", true}, {1, "bf16x2", false}, {2, "e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
@@ -514,8 +527,8 @@ var specCvt = spec{
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX92}}}},
 				{when: []test{{1, "bf16x2", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}, {on: platform{target: SM120a}}, {on: platform{target: SM120f}}}},
-				{when: []test{{7, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
-				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{7, "none", true}}}}},
+				{when: []test{{9, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
+				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{9, "none", true}}}}},
 			},
 		},
 		{
@@ -553,8 +566,8 @@ var specCvt = spec{
 			},
 		},
 		{
-			syntax: "cvt.rn.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a, b{, scaleFactor}",
-			parts:  []part{{3, "rn", false}, {6, "satfinite", false}, {5, "relu", true}, {7, "scaled::n2::ue8m0", true}, {1, "s2f6x2", false}, {2, "f32", false}},
+			syntax: "cvt.rnd.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a, b{, scaleFactor}",
+			parts:  []part{{3, "rn rz", false}, {6, "satfinite", false}, {5, "relu", true}, {9, "scaled::n2::ue8m0", true}, {1, "s2f6x2", false}, {2, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
@@ -562,37 +575,87 @@ var specCvt = spec{
 				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}, as: "only"}}},
 			},
 			rules: []rule{
-				{then: []alternative{{on: platform{since: PTX91, target: SM100a}}, {on: platform{since: PTX91, target: SM103a}}, {on: platform{since: PTX91, target: SM110a}}, {on: platform{since: PTX91, target: SM101a}}, {on: platform{since: PTX91, target: SM120a}}, {on: platform{since: PTX91, target: SM121a}}}},
-				{when: []test{{7, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
-				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{7, "none", true}}}}},
+				{then: []alternative{{on: platform{since: PTX91, target: SM100a}}, {on: platform{since: PTX91, target: SM103a}}, {on: platform{target: SM107a}}, {on: platform{since: PTX91, target: SM110a}}, {on: platform{since: PTX91, target: SM101a}}, {on: platform{since: PTX91, target: SM120a}}, {on: platform{since: PTX91, target: SM121a}}}},
+				{when: []test{{9, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
+				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{9, "none", true}}}}},
 			},
 		},
 		{
-			syntax: "cvt.rn.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}",
-			parts:  []part{{3, "rn", false}, {6, "satfinite", false}, {5, "relu", true}, {7, "scaled::n2::ue8m0", true}, {1, "s2f6x2", false}, {2, "bf16x2", false}},
+			syntax: "cvt.rnd.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}",
+			parts:  []part{{3, "rn rz", false}, {6, "satfinite", false}, {5, "relu", true}, {9, "scaled::n2::ue8m0", true}, {1, "s2f6x2", false}, {2, "bf16x2", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
 				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}, as: "only"}}},
 			},
 			rules: []rule{
-				{then: []alternative{{on: platform{since: PTX91, target: SM100a}}, {on: platform{since: PTX91, target: SM103a}}, {on: platform{since: PTX91, target: SM110a}}, {on: platform{since: PTX91, target: SM101a}}, {on: platform{since: PTX91, target: SM120a}}, {on: platform{since: PTX91, target: SM121a}}}},
-				{when: []test{{7, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
-				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{7, "none", true}}}}},
+				{then: []alternative{{on: platform{since: PTX91, target: SM100a}}, {on: platform{since: PTX91, target: SM103a}}, {on: platform{target: SM107a}}, {on: platform{since: PTX91, target: SM110a}}, {on: platform{since: PTX91, target: SM101a}}, {on: platform{since: PTX91, target: SM120a}}, {on: platform{since: PTX91, target: SM121a}}}},
+				{when: []test{{9, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
+				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{9, "none", true}}}}},
 			},
 		},
 		{
 			syntax: "cvt.rn{.satfinite}{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}",
-			parts:  []part{{3, "rn", false}, {6, "satfinite", true}, {5, "relu", true}, {7, "scaled::n2::ue8m0", true}, {1, "bf16x2", false}, {2, "s2f6x2", false}},
+			parts:  []part{{3, "rn", false}, {6, "satfinite", true}, {5, "relu", true}, {9, "scaled::n2::ue8m0", true}, {1, "bf16x2", false}, {2, "s2f6x2", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
 				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}, as: "only"}}},
 			},
 			rules: []rule{
-				{then: []alternative{{on: platform{since: PTX91, target: SM100a}}, {on: platform{since: PTX91, target: SM103a}}, {on: platform{since: PTX91, target: SM110a}}, {on: platform{since: PTX91, target: SM101a}}, {on: platform{since: PTX91, target: SM120a}}, {on: platform{since: PTX91, target: SM121a}}}},
-				{when: []test{{7, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
-				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{7, "none", true}}}}},
+				{then: []alternative{{on: platform{since: PTX91, target: SM100a}}, {on: platform{since: PTX91, target: SM103a}}, {on: platform{target: SM107a}}, {on: platform{since: PTX91, target: SM110a}}, {on: platform{since: PTX91, target: SM101a}}, {on: platform{since: PTX91, target: SM120a}}, {on: platform{since: PTX91, target: SM121a}}}},
+				{when: []test{{9, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
+				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{9, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "cvt.rnd{.satfinite}{.scaled::n1::ue8m0}.dtype.atype d, a, b{, scaleFactor}",
+			parts:  []part{{3, "rn rz rp", false}, {6, "satfinite", true}, {8, "scaled::n1::ue8m0", true}, {1, "ue5m3x2", false}, {2, "f32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B8)}, as: "only"}}},
+			},
+			rules: []rule{
+				{when: []test{{8, "none", true}}, then: []alternative{{tests: []test{{3, "rp", true}}}}},
+				{when: []test{{8, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
+				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{8, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "cvt.rnd{.satfinite}{.scaled::n1::ue8m0}.dtype.atype d, a{, scaleFactor}",
+			parts:  []part{{3, "rn rz rp", false}, {6, "satfinite", true}, {8, "scaled::n1::ue8m0", true}, {1, "ue5m3x2", false}, {2, "f16x2 bf16x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B8)}, as: "only"}}},
+			},
+			rules: []rule{
+				{when: []test{{8, "none", true}}, then: []alternative{{tests: []test{{3, "rp", true}}}}},
+				{when: []test{{8, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
+				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{8, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "cvt.rn.dtype.atype d, a",
+			parts:  []part{{3, "rn", false}, {1, "f16x2", false}, {2, "ue5m3x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "cvt.rn{.satfinite}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}",
+			parts:  []part{{3, "rn", false}, {6, "satfinite", true}, {9, "scaled::n2::ue8m0", true}, {1, "bf16x2", false}, {2, "ue5m3x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B16)}, as: "only"}}},
+			},
+			rules: []rule{
+				{when: []test{{9, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 4, "none", true}}}}},
+				{when: []test{{maxSlots + 4, "none", true}}, then: []alternative{{tests: []test{{9, "none", true}}}}},
 			},
 		},
 	},
@@ -627,6 +690,87 @@ var specCvtPack = spec{
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(S32)}, wider: true}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(S32)}, wider: true}}, accepts: acceptsImm},
 				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(B32)}, wider: true}}, accepts: acceptsImm},
+			},
+		},
+	},
+}
+
+var specSpCompress = spec{
+	opcode:   OpcodeSpCompress,
+	root:     "spcompress",
+	ordered:  "b8 b16 b2 b4",
+	distinct: true,
+	noSums:   true,
+	slots:    []slot{{"type", &typeEnum}, {"indexsize", &indexSizeEnum}, {"num", &numEnum}},
+	fields:   []string{"metadata", "compressed", "dense", "desc"},
+	rules: []rule{
+		{then: []alternative{{on: platform{target: SM107a}}}},
+	},
+	forms: []form{
+		{
+			syntax: "spcompress.type.indexsize.sp::2:4.num metadata, compressed, dense, desc",
+			parts:  []part{{0, "b8", false}, {1, "b2 b4", false}, {fixed, "sp::2:4", false}, {2, "x1 x2 x4 x8 x16 x32 x64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 8, terms: []term{{2, 0}, {1, 0}}}},
+				{field: 1, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 1, terms: []term{{2, 0}}}},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 2, divisor: 1, terms: []term{{2, 0}}}},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}},
+			},
+		},
+		{
+			syntax: "spcompress.type.indexsize.sp::2:4.num metadata, compressed, dense, desc",
+			parts:  []part{{0, "b16", false}, {1, "b2 b4", false}, {fixed, "sp::2:4", false}, {2, "x1 x2 x4 x8 x16 x32 x64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 16, terms: []term{{2, 0}, {1, 0}}}},
+				{field: 1, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 1, terms: []term{{2, 0}}}},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 2, divisor: 1, terms: []term{{2, 0}}}},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}},
+			},
+		},
+	},
+}
+
+var specSpDecompress = spec{
+	opcode:   OpcodeSpDecompress,
+	root:     "spdecompress",
+	ordered:  "b8 b16 b2 b4",
+	distinct: true,
+	slots:    []slot{{"type", &typeEnum}, {"indexsize", &indexSizeEnum}, {"sparsity", &sparsityEnum}, {"num", &numEnum}},
+	fields:   []string{"dense", "metadata", "compressed"},
+	rules: []rule{
+		{then: []alternative{{on: platform{target: SM107a}}}},
+		{when: []test{{1, "b2", false}}, then: []alternative{{tests: []test{{2, "sp::1:2 sp::1:4 sp::2:4", false}}}}},
+		{when: []test{{0, "b8", false}, {2, "sp::1:2", false}}, then: []alternative{{tests: []test{{3, "x1", true}}}}},
+		{when: []test{{0, "b8", false}, {2, "sp::1:16 sp::2:16 sp::4:16", false}}, then: []alternative{{tests: []test{{3, "x64", true}}}}},
+		{when: []test{{0, "b16", false}, {2, "sp::1:8 sp::2:8", false}}, then: []alternative{{tests: []test{{3, "x64", true}}}}},
+		{when: []test{{0, "b16", false}, {2, "sp::1:16 sp::2:16", false}}, then: []alternative{{tests: []test{{3, "x32 x64", true}}}}},
+	},
+	forms: []form{
+		{
+			syntax: "spdecompress.type.indexsize.sparsity.num dense, metadata, compressed",
+			parts:  []part{{0, "b8 b16", false}, {1, "b2 b4", false}, {2, "sp::1:2 sp::1:4 sp::1:8 sp::1:16", false}, {3, "x1 x2 x4 x8 x16 x32 x64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{3, 0}, {2, 0}, {0, 'b'}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{3, 0}, {1, 0}}}},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{3, 0}, {0, 'b'}}}},
+			},
+		},
+		{
+			syntax: "spdecompress.type.indexsize.sparsity.num dense, metadata, compressed",
+			parts:  []part{{0, "b8 b16", false}, {1, "b2 b4", false}, {2, "sp::2:4 sp::2:8 sp::2:16", false}, {3, "x1 x2 x4 x8 x16 x32 x64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{3, 0}, {2, 0}, {0, 'b'}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 16, terms: []term{{3, 0}, {1, 0}}}},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 16, terms: []term{{3, 0}, {0, 'b'}}}},
+			},
+		},
+		{
+			syntax: "spdecompress.type.indexsize.sparsity.num dense, metadata, compressed",
+			parts:  []part{{0, "b8", false}, {1, "b2 b4", false}, {2, "sp::4:8 sp::4:16", false}, {3, "x1 x2 x4 x8 x16 x32 x64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{3, 0}, {2, 0}, {0, 'b'}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 8, terms: []term{{3, 0}, {1, 0}}}},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 8, terms: []term{{3, 0}, {0, 'b'}}}},
 			},
 		},
 	},

@@ -143,21 +143,21 @@ func (x *Mov) Decode(f *Function, in Inst) bool {
 //	    .dtype: f16 f64
 //	    .atype: bf16
 //	    needs ptx7.8 sm_90
-//	cvt.rnd{.relu}{.satfinite}.dtype.atype d, a
+//	cvt.rnd{.relu}{.satfinite}{.pzo}.dtype.atype d, a
 //	    .rnd: rn rz
 //	    .dtype: f16
 //	    .atype: f32
 //	    relu => ptx7.0 sm_80
-//	cvt.rnd{.relu}{.satfinite}.dtype.atype d, a
+//	cvt.rnd{.relu}{.satfinite}{.pzo}.dtype.atype d, a
 //	    .rnd: rn rz
 //	    .dtype: bf16
 //	    .atype: f32
-//	cvt.rnd{.relu}{.satfinite}.dtype.atype d, a, b
+//	cvt.rnd{.relu}{.satfinite}{.pzo}.dtype.atype d, a, b
 //	    .rnd: rn rz
 //	    .dtype: f16x2
 //	    .atype: f32
 //	    needs ptx7.0 sm_80
-//	cvt.rnd{.relu}{.satfinite}.dtype.atype d, a, b
+//	cvt.rnd{.relu}{.satfinite}{.pzo}.dtype.atype d, a, b
 //	    .rnd: rn rz
 //	    .dtype: bf16x2
 //	    .atype: f32
@@ -172,16 +172,18 @@ func (x *Mov) Decode(f *Function, in Inst) bool {
 //	    .dtype: tf32
 //	    .atype: f32
 //	    needs ptx7.0 sm_80
-//	cvt.rnd{.satfinite}{.relu}.dtype.atype d, a
+//	cvt.rnd{.satfinite}{.relu}{.pzo}.dtype.atype d, a
 //	    .rnd: rn rz
 //	    .dtype: tf32
 //	    .atype: f32
 //	    needs ptx7.8 sm_90
 //	    satfinite => ptx8.6 sm_100
-//	cvt.rn.satfinite{.relu}.dtype.atype d, a, b
+//	cvt.rnd.satfinite{.relu}{.pzo}{.scaled::n1::ue8m0}.dtype.atype d, a, b{, scaleFactor}
+//	    .rnd: rn rz
 //	    .dtype: e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2
 //	    .atype: f32
-//	cvt.rn.satfinite{.relu}.dtype.atype d, a
+//	cvt.rnd.satfinite{.relu}{.pzo}{.scaled::n1::ue8m0}.dtype.atype d, a{, scaleFactor}
+//	    .rnd: rn rz
 //	    .dtype: e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2
 //	    .atype: f16x2 bf16x2
 //	    atype=bf16x2 => ptx9.1
@@ -212,18 +214,36 @@ func (x *Mov) Decode(f *Function, in Inst) bool {
 //	    .dtype: bf16x2
 //	    .atype: ue8m0x2
 //	    needs sm_100a or sm_100f or sm_110f or sm_101f or sm_120a or sm_120f
-//	cvt.rn.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a, b{, scaleFactor}
+//	cvt.rnd.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a, b{, scaleFactor}
+//	    .rnd: rn rz
 //	    .dtype: s2f6x2
 //	    .atype: f32
-//	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
-//	cvt.rn.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
+//	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or sm_107a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
+//	cvt.rnd.satfinite{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
+//	    .rnd: rn rz
 //	    .dtype: s2f6x2
 //	    .atype: bf16x2
-//	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
+//	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or sm_107a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
 //	cvt.rn{.satfinite}{.relu}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
 //	    .dtype: bf16x2
 //	    .atype: s2f6x2
-//	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
+//	    needs ptx9.1 sm_100a or ptx9.1 sm_103a or sm_107a or ptx9.1 sm_110a or ptx9.1 sm_101a or ptx9.1 sm_120a or ptx9.1 sm_121a
+//	cvt.rnd{.satfinite}{.scaled::n1::ue8m0}.dtype.atype d, a, b{, scaleFactor}
+//	    .rnd: rn rz rp
+//	    .dtype: ue5m3x2
+//	    .atype: f32
+//	    scaled::n1::ue8m0 => rnd!=rp
+//	cvt.rnd{.satfinite}{.scaled::n1::ue8m0}.dtype.atype d, a{, scaleFactor}
+//	    .rnd: rn rz rp
+//	    .dtype: ue5m3x2
+//	    .atype: f16x2 bf16x2
+//	    scaled::n1::ue8m0 => rnd!=rp
+//	cvt.rn.dtype.atype d, a
+//	    .dtype: f16x2
+//	    .atype: ue5m3x2
+//	cvt.rn{.satfinite}{.scaled::n2::ue8m0}.dtype.atype d, a{, scaleFactor}
+//	    .dtype: bf16x2
+//	    .atype: ue5m3x2
 //	ftz => ptx1.4
 //	ftz => dtype=f32 or atype=f32
 //	ftz atype=u8|u16|u32|u64|s8|s16|s32|s64 => ptx1.5
@@ -232,11 +252,16 @@ func (x *Mov) Decode(f *Function, in Inst) bool {
 //	atype=f64 => sm_13 or option=map_f64_to_f32
 //	dtype=bf16 => ptx7.0 sm_80
 //	satfinite dtype=f16|f16x2|bf16|bf16x2|tf32 => ptx8.1 sm_70
-//	rnd=rs => ptx8.7 sm_100a or ptx8.7 sm_103a
+//	rnd=rs => ptx8.7 sm_100a or ptx8.7 sm_103a or sm_107a
 //	dtype=e4m3x2|e5m2x2 => ptx7.8 sm_90 or ptx8.1 sm_89
 //	atype=e4m3x2|e5m2x2 => ptx7.8 sm_90 or ptx8.1 sm_89
 //	dtype=e3m2x2|e2m3x2|e2m1x2 => sm_100a or sm_100f or sm_110f or sm_101f or sm_120a or sm_120f
 //	atype=e3m2x2|e2m3x2|e2m1x2 => sm_100a or sm_100f or sm_110f or sm_101f or sm_120a or sm_120f
+//	dtype=ue5m3x2 => sm_107f
+//	atype=ue5m3x2 => sm_107f
+//	rnd=rz dtype=e4m3x2|e5m2x2|e3m2x2|e2m3x2|e2m1x2|s2f6x2 => sm_107f
+//	pzo => sm_107f
+//	scaled::n1::ue8m0 => sm_107f
 type Cvt struct {
 	Sat         bool
 	DType       Type
@@ -245,6 +270,8 @@ type Cvt struct {
 	FTZ         bool
 	Relu        bool
 	SatFinite   bool
+	PZO         bool
+	ScaledByOne bool
 	Scaled      bool
 	D           Operand
 	A           Operand
@@ -257,14 +284,14 @@ type Cvt struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Cvt) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCvt, modifiers{flag(x.Sat), uint8(x.DType), uint8(x.AType), uint8(x.Round), flag(x.FTZ), flag(x.Relu), flag(x.SatFinite), flag(x.Scaled)}, x.D, s.either(x.A, x.AVec), x.B, x.Rbits, x.ScaleFactor)
+	s.emit(&specCvt, modifiers{flag(x.Sat), uint8(x.DType), uint8(x.AType), uint8(x.Round), flag(x.FTZ), flag(x.Relu), flag(x.SatFinite), flag(x.PZO), flag(x.ScaledByOne), flag(x.Scaled)}, x.D, s.either(x.A, x.AVec), x.B, x.Rbits, x.ScaleFactor)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Cvt) Decode(f *Function, in Inst) bool {
 	d, ok := specCvt.decoder(f, in)
 	if ok {
-		*x = Cvt{d.mods[0] != 0, Type(d.mods[1]), Type(d.mods[2]), Round(d.mods[3]), d.mods[4] != 0, d.mods[5] != 0, d.mods[6] != 0, d.mods[7] != 0, d.scalar(0), d.scalar(1), d.vectorUnlessScalar(1), d.scalar(2), d.scalar(3), d.scalar(4)}
+		*x = Cvt{d.mods[0] != 0, Type(d.mods[1]), Type(d.mods[2]), Round(d.mods[3]), d.mods[4] != 0, d.mods[5] != 0, d.mods[6] != 0, d.mods[7] != 0, d.mods[8] != 0, d.mods[9] != 0, d.scalar(0), d.scalar(1), d.vectorUnlessScalar(1), d.scalar(2), d.scalar(3), d.scalar(4)}
 	}
 	return ok
 }
@@ -298,6 +325,90 @@ func (x *CvtPack) Decode(f *Function, in Inst) bool {
 	d, ok := specCvtPack.decoder(f, in)
 	if ok {
 		*x = CvtPack{Type(d.mods[0]), Type(d.mods[1]), d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3)}
+	}
+	return ok
+}
+
+// SpCompress is spcompress, which keeps two of each four elements of a vector, chosen as desc says, and gives their positions.
+//
+//	spcompress.type.indexsize.sp::2:4.num metadata, compressed, dense, desc
+//	    .type: b8
+//	    .indexsize: b2 b4
+//	    .num: x1 x2 x4 x8 x16 x32 x64
+//	spcompress.type.indexsize.sp::2:4.num metadata, compressed, dense, desc
+//	    .type: b16
+//	    .indexsize: b2 b4
+//	    .num: x1 x2 x4 x8 x16 x32 x64
+//	needs sm_107a
+type SpCompress struct {
+	Type       Type
+	IndexSize  IndexSize
+	Num        Num
+	Metadata   []Operand
+	Compressed []Operand
+	Dense      []Operand
+	Desc       Operand
+}
+
+// Emit checks the instruction and appends it to the sink.
+func (x SpCompress) Emit(sink Sink) {
+	s := sink.Stream()
+	s.emit(&specSpCompress, modifiers{uint8(x.Type), uint8(x.IndexSize), uint8(x.Num)}, s.vector(x.Metadata), s.vector(x.Compressed), s.vector(x.Dense), x.Desc)
+}
+
+// Decode fills x from a record of f, and reports whether the record is of this instruction.
+func (x *SpCompress) Decode(f *Function, in Inst) bool {
+	d, ok := specSpCompress.decoder(f, in)
+	if ok {
+		*x = SpCompress{Type(d.mods[0]), IndexSize(d.mods[1]), Num(d.mods[2]), d.vector(0), d.vector(1), d.vector(2), d.scalar(3)}
+	}
+	return ok
+}
+
+// SpDecompress is spdecompress, which spreads the elements of a compressed vector to the positions that its metadata gives, with zeros between.
+//
+//	spdecompress.type.indexsize.sparsity.num dense, metadata, compressed
+//	    .type: b8 b16
+//	    .indexsize: b2 b4
+//	    .sparsity: sp::1:2 sp::1:4 sp::1:8 sp::1:16
+//	    .num: x1 x2 x4 x8 x16 x32 x64
+//	spdecompress.type.indexsize.sparsity.num dense, metadata, compressed
+//	    .type: b8 b16
+//	    .indexsize: b2 b4
+//	    .sparsity: sp::2:4 sp::2:8 sp::2:16
+//	    .num: x1 x2 x4 x8 x16 x32 x64
+//	spdecompress.type.indexsize.sparsity.num dense, metadata, compressed
+//	    .type: b8
+//	    .indexsize: b2 b4
+//	    .sparsity: sp::4:8 sp::4:16
+//	    .num: x1 x2 x4 x8 x16 x32 x64
+//	needs sm_107a
+//	indexsize=b2 => sparsity=sp::1:2|sp::1:4|sp::2:4
+//	type=b8 sparsity=sp::1:2 => num!=x1
+//	type=b8 sparsity=sp::1:16|sp::2:16|sp::4:16 => num!=x64
+//	type=b16 sparsity=sp::1:8|sp::2:8 => num!=x64
+//	type=b16 sparsity=sp::1:16|sp::2:16 => num!=x32|x64
+type SpDecompress struct {
+	Type       Type
+	IndexSize  IndexSize
+	Sparsity   Sparsity
+	Num        Num
+	Dense      []Operand
+	Metadata   []Operand
+	Compressed []Operand
+}
+
+// Emit checks the instruction and appends it to the sink.
+func (x SpDecompress) Emit(sink Sink) {
+	s := sink.Stream()
+	s.emit(&specSpDecompress, modifiers{uint8(x.Type), uint8(x.IndexSize), uint8(x.Sparsity), uint8(x.Num)}, s.vector(x.Dense), s.vector(x.Metadata), s.vector(x.Compressed))
+}
+
+// Decode fills x from a record of f, and reports whether the record is of this instruction.
+func (x *SpDecompress) Decode(f *Function, in Inst) bool {
+	d, ok := specSpDecompress.decoder(f, in)
+	if ok {
+		*x = SpDecompress{Type(d.mods[0]), IndexSize(d.mods[1]), Sparsity(d.mods[2]), Num(d.mods[3]), d.vector(0), d.vector(1), d.vector(2)}
 	}
 	return ok
 }

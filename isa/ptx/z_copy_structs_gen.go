@@ -145,33 +145,73 @@ func (x *CpAsyncMbarrierArrive) Decode(f *Function, in Inst) bool {
 
 // CpAsyncBulk is cp.async.bulk, which starts a copy of a run of bytes to or from shared memory.
 //
-//	cp.async.bulk.dspace.sspace.completion{.L2::cache_hint}{.ignore_oob} [dst], [src], size{, ignoreLeft, ignoreRight}, [mbar]{, policy}
+//	cp.async.bulk{.weak}.dspace.sspace.completion{.report}{.L2::cache_hint}{.ignore_oob} [dst], [src], size{, ignoreLeft, ignoreRight}, [mbar]{, policy}
 //	    .dspace: shared::cta
 //	    .sspace: global
 //	    .completion: mbarrier::complete_tx::bytes
+//	    .report: mbarrier::report::disabled mbarrier::report::validity::per_element::ff mbarrier::report::validity::per_16bytes::8 mbarrier::report::validity::per_16bytes::80 mbarrier::report::validity::per_16bytes::8000 mbarrier::report::validity::per_16bytes::80000000
 //	    needs ptx8.6
-//	    ignore_oob => ptx9.2
-//	cp.async.bulk.dspace.sspace.completion{.multicast::cluster}{.L2::cache_hint} [dst], [src], size, [mbar]{, ctaMask}{, policy}
+//	    ignore_oob => ptx9.2 report=none|mbarrier::report::disabled
+//	cp.async.bulk.relaxed.scope.dspace.sspace.completion{.report}{.L2::cache_hint}{.ignore_oob}.b128 [dst], [src], size{, ignoreLeft, ignoreRight}, [mbar]{, policy}
+//	    .scope: cta cluster gpu sys
+//	    .dspace: shared::cta
+//	    .sspace: global
+//	    .completion: mbarrier::complete_tx::bytes
+//	    .report: mbarrier::report::disabled mbarrier::report::validity::per_element::ff mbarrier::report::validity::per_16bytes::8 mbarrier::report::validity::per_16bytes::80 mbarrier::report::validity::per_16bytes::8000 mbarrier::report::validity::per_16bytes::80000000
+//	    needs ptx8.6
+//	    ignore_oob => ptx9.2 report=none|mbarrier::report::disabled
+//	cp.async.bulk{.weak}.dspace.sspace.completion{.report}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}{.L2::cache_hint} [dst], [src], size, [mbar]{, ctaMask}{, ctaMask32}{, policy}
 //	    .dspace: shared::cluster
 //	    .sspace: global
 //	    .completion: mbarrier::complete_tx::bytes
-//	cp.async.bulk.dspace.sspace.completion [dst], [src], size, [mbar]
+//	    .report: mbarrier::report::disabled mbarrier::report::validity::per_element::ff mbarrier::report::validity::per_16bytes::8 mbarrier::report::validity::per_16bytes::80 mbarrier::report::validity::per_16bytes::8000 mbarrier::report::validity::per_16bytes::80000000
+//	cp.async.bulk.relaxed.scope.dspace.sspace.completion{.report}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}{.L2::cache_hint}.b128 [dst], [src], size, [mbar]{, ctaMask}{, ctaMask32}{, policy}
+//	    .scope: cta cluster gpu sys
+//	    .dspace: shared::cluster
+//	    .sspace: global
+//	    .completion: mbarrier::complete_tx::bytes
+//	    .report: mbarrier::report::disabled mbarrier::report::validity::per_element::ff mbarrier::report::validity::per_16bytes::8 mbarrier::report::validity::per_16bytes::80 mbarrier::report::validity::per_16bytes::8000 mbarrier::report::validity::per_16bytes::80000000
+//	cp.async.bulk{.weak}.dspace.sspace.completion [dst], [src], size, [mbar]
 //	    .dspace: shared::cluster
 //	    .sspace: shared::cta
 //	    .completion: mbarrier::complete_tx::bytes
-//	cp.async.bulk.dspace.sspace.completion{.L2::cache_hint}{.cp_mask} [dst], [src], size{, policy}{, byteMask}
+//	cp.async.bulk.relaxed.scope.dspace.sspace.completion.b128 [dst], [src], size, [mbar]
+//	    .scope: cta cluster
+//	    .dspace: shared::cluster
+//	    .sspace: shared::cta
+//	    .completion: mbarrier::complete_tx::bytes
+//	cp.async.bulk{.weak}.dspace.sspace.completion{.L2::cache_hint}{.cp_mask} [dst], [src], size{, policy}{, byteMask}
+//	    .dspace: global
+//	    .sspace: shared::cta
+//	    .completion: bulk_group
+//	    cp_mask => ptx8.6 sm_100
+//	cp.async.bulk.relaxed.scope.dspace.sspace.completion{.L2::cache_hint}{.cp_mask}.b128 [dst], [src], size{, policy}{, byteMask}
+//	    .scope: cta cluster gpu sys
 //	    .dspace: global
 //	    .sspace: shared::cta
 //	    .completion: bulk_group
 //	    cp_mask => ptx8.6 sm_100
 //	needs ptx8.0 sm_90
+//	sem => ptx9.3
+//	scope => sm_90a or sm_100f or sm_110f or sm_101f
+//	report => sm_107f
+//	ctaMask => multicast::cluster or multicast::cluster::16b
+//	multicast::cluster => ctaMask !multicast::cluster::16b !multicast::cluster::32b
+//	multicast::cluster::16b => ctaMask !multicast::cluster::32b ptx9.4
+//	multicast::cluster::32b => sm_107f
 type CpAsyncBulk struct {
+	Sem         Sem
 	DstSpace    Space
 	SrcSpace    Space
 	Completion  Completion
+	Report      Report
 	CacheHint   bool
 	IgnoreOOB   bool
+	Scope       Scope
+	Type        Type
 	Multicast   bool
+	Multicast16 bool
+	Multicast32 bool
 	CpMask      bool
 	Dst         Operand
 	Src         Operand
@@ -181,81 +221,95 @@ type CpAsyncBulk struct {
 	Mbar        Operand
 	Policy      Operand
 	CtaMask     Operand
+	CtaMask32   Operand
 	ByteMask    Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncBulk) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncBulk, modifiers{uint8(x.DstSpace), uint8(x.SrcSpace), uint8(x.Completion), flag(x.CacheHint), flag(x.IgnoreOOB), flag(x.Multicast), flag(x.CpMask)}, x.Dst, x.Src, x.Size, x.IgnoreLeft, x.IgnoreRight, x.Mbar, x.Policy, x.CtaMask, x.ByteMask)
+	s.emit(&specCpAsyncBulk, modifiers{uint8(x.Sem), uint8(x.DstSpace), uint8(x.SrcSpace), uint8(x.Completion), uint8(x.Report), flag(x.CacheHint), flag(x.IgnoreOOB), uint8(x.Scope), uint8(x.Type), flag(x.Multicast), flag(x.Multicast16), flag(x.Multicast32), flag(x.CpMask)}, x.Dst, x.Src, x.Size, x.IgnoreLeft, x.IgnoreRight, x.Mbar, x.Policy, x.CtaMask, x.CtaMask32, x.ByteMask)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *CpAsyncBulk) Decode(f *Function, in Inst) bool {
 	d, ok := specCpAsyncBulk.decoder(f, in)
 	if ok {
-		*x = CpAsyncBulk{Space(d.mods[0]), Space(d.mods[1]), Completion(d.mods[2]), d.mods[3] != 0, d.mods[4] != 0, d.mods[5] != 0, d.mods[6] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4), d.scalar(5), d.scalar(6), d.scalar(7), d.scalar(8)}
+		*x = CpAsyncBulk{Sem(d.mods[0]), Space(d.mods[1]), Space(d.mods[2]), Completion(d.mods[3]), Report(d.mods[4]), d.mods[5] != 0, d.mods[6] != 0, Scope(d.mods[7]), Type(d.mods[8]), d.mods[9] != 0, d.mods[10] != 0, d.mods[11] != 0, d.mods[12] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4), d.scalar(5), d.scalar(6), d.scalar(7), d.scalar(8), d.scalar(9)}
 	}
 	return ok
 }
 
 // CpReduceAsyncBulk is cp.reduce.async.bulk, which starts to combine an array in shared memory into another array, element by element.
 //
-//	cp.reduce.async.bulk.dspace.sspace.completion.op.type [dst], [src], size, [mbar]
+//	cp.reduce.async.bulk{.relaxed.scope}.dspace.sspace.completion.op.type [dst], [src], size, [mbar]
+//	    .scope: cta cluster
 //	    .dspace: shared::cluster
 //	    .sspace: shared::cta
 //	    .completion: mbarrier::complete_tx::bytes
 //	    .op: inc dec
 //	    .type: u32
-//	cp.reduce.async.bulk.dspace.sspace.completion.op.type [dst], [src], size, [mbar]
+//	cp.reduce.async.bulk{.relaxed.scope}.dspace.sspace.completion.op.type [dst], [src], size, [mbar]
+//	    .scope: cta cluster
 //	    .dspace: shared::cluster
 //	    .sspace: shared::cta
 //	    .completion: mbarrier::complete_tx::bytes
 //	    .op: min max
 //	    .type: u32 s32
-//	cp.reduce.async.bulk.dspace.sspace.completion.op.type [dst], [src], size, [mbar]
+//	cp.reduce.async.bulk{.relaxed.scope}.dspace.sspace.completion.op.type [dst], [src], size, [mbar]
+//	    .scope: cta cluster
 //	    .dspace: shared::cluster
 //	    .sspace: shared::cta
 //	    .completion: mbarrier::complete_tx::bytes
 //	    .op: and or xor
 //	    .type: b32
-//	cp.reduce.async.bulk.dspace.sspace.completion.op.type [dst], [src], size, [mbar]
+//	cp.reduce.async.bulk{.relaxed.scope}.dspace.sspace.completion.op.type [dst], [src], size, [mbar]
+//	    .scope: cta cluster
 //	    .dspace: shared::cluster
 //	    .sspace: shared::cta
 //	    .completion: mbarrier::complete_tx::bytes
 //	    .op: add
 //	    .type: u32 s32 u64
-//	cp.reduce.async.bulk.dspace.sspace.completion{.L2::cache_hint}.op.type [dst], [src], size{, policy}
+//	cp.reduce.async.bulk{.relaxed.scope}.dspace.sspace.completion{.L2::cache_hint}.op.type [dst], [src], size{, policy}
+//	    .scope: cta cluster gpu sys
 //	    .dspace: global
 //	    .sspace: shared::cta
 //	    .completion: bulk_group
 //	    .op: add
 //	    .type: u32 s32 u64 f32 f64
-//	cp.reduce.async.bulk.dspace.sspace.completion{.L2::cache_hint}.op.type [dst], [src], size{, policy}
+//	cp.reduce.async.bulk{.relaxed.scope}.dspace.sspace.completion{.L2::cache_hint}.op.type [dst], [src], size{, policy}
+//	    .scope: cta cluster gpu sys
 //	    .dspace: global
 //	    .sspace: shared::cta
 //	    .completion: bulk_group
 //	    .op: min max
 //	    .type: u32 s32 u64 s64 f16 bf16
-//	cp.reduce.async.bulk.dspace.sspace.completion{.L2::cache_hint}.op.type [dst], [src], size{, policy}
+//	cp.reduce.async.bulk{.relaxed.scope}.dspace.sspace.completion{.L2::cache_hint}.op.type [dst], [src], size{, policy}
+//	    .scope: cta cluster gpu sys
 //	    .dspace: global
 //	    .sspace: shared::cta
 //	    .completion: bulk_group
 //	    .op: inc dec
 //	    .type: u32
-//	cp.reduce.async.bulk.dspace.sspace.completion{.L2::cache_hint}.op.type [dst], [src], size{, policy}
+//	cp.reduce.async.bulk{.relaxed.scope}.dspace.sspace.completion{.L2::cache_hint}.op.type [dst], [src], size{, policy}
+//	    .scope: cta cluster gpu sys
 //	    .dspace: global
 //	    .sspace: shared::cta
 //	    .completion: bulk_group
 //	    .op: and or xor
 //	    .type: b32 b64
-//	cp.reduce.async.bulk.dspace.sspace.completion{.L2::cache_hint}.add.noftz.type [dst], [src], size{, policy}
+//	cp.reduce.async.bulk{.relaxed.scope}.dspace.sspace.completion{.L2::cache_hint}.add.noftz.type [dst], [src], size{, policy}
+//	    .scope: cta cluster gpu sys
 //	    .dspace: global
 //	    .sspace: shared::cta
 //	    .completion: bulk_group
-//	    .type: f16 bf16
+//	    .type: f16 bf16 f32
 //	needs ptx8.0 sm_90
+//	scope => ptx9.3
+//	noftz type=f32 => ptx9.4
 type CpReduceAsyncBulk struct {
+	Sem        Sem
+	Scope      Scope
 	DstSpace   Space
 	SrcSpace   Space
 	Completion Completion
@@ -273,14 +327,14 @@ type CpReduceAsyncBulk struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CpReduceAsyncBulk) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpReduceAsyncBulk, modifiers{uint8(x.DstSpace), uint8(x.SrcSpace), uint8(x.Completion), uint8(x.Op), uint8(x.Type), flag(x.CacheHint), flag(x.NoFTZ)}, x.Dst, x.Src, x.Size, x.Mbar, x.Policy)
+	s.emit(&specCpReduceAsyncBulk, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.DstSpace), uint8(x.SrcSpace), uint8(x.Completion), uint8(x.Op), uint8(x.Type), flag(x.CacheHint), flag(x.NoFTZ)}, x.Dst, x.Src, x.Size, x.Mbar, x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *CpReduceAsyncBulk) Decode(f *Function, in Inst) bool {
 	d, ok := specCpReduceAsyncBulk.decoder(f, in)
 	if ok {
-		*x = CpReduceAsyncBulk{Space(d.mods[0]), Space(d.mods[1]), Completion(d.mods[2]), Op(d.mods[3]), Type(d.mods[4]), d.mods[5] != 0, d.mods[6] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4)}
+		*x = CpReduceAsyncBulk{Sem(d.mods[0]), Scope(d.mods[1]), Space(d.mods[2]), Space(d.mods[3]), Completion(d.mods[4]), Op(d.mods[5]), Type(d.mods[6]), d.mods[7] != 0, d.mods[8] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4)}
 	}
 	return ok
 }
@@ -288,9 +342,12 @@ func (x *CpReduceAsyncBulk) Decode(f *Function, in Inst) bool {
 // CpAsyncBulkPrefetch is cp.async.bulk.prefetch, which starts to bring a run of global bytes into the L2 cache.
 //
 //	cp.async.bulk.prefetch.L2.global{.L2::cache_hint} [src], size{, policy}
+//	cp.async.bulk.prefetch.L2.global.L2::evict_last [src], size
+//	    needs sm_107f
 //	needs ptx8.0 sm_90
 type CpAsyncBulkPrefetch struct {
 	CacheHint bool
+	L2        L2
 	Src       Operand
 	Size      Operand
 	Policy    Operand
@@ -299,25 +356,57 @@ type CpAsyncBulkPrefetch struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncBulkPrefetch) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncBulkPrefetch, modifiers{flag(x.CacheHint)}, x.Src, x.Size, x.Policy)
+	s.emit(&specCpAsyncBulkPrefetch, modifiers{flag(x.CacheHint), uint8(x.L2)}, x.Src, x.Size, x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *CpAsyncBulkPrefetch) Decode(f *Function, in Inst) bool {
 	d, ok := specCpAsyncBulkPrefetch.decoder(f, in)
 	if ok {
-		*x = CpAsyncBulkPrefetch{d.mods[0] != 0, d.scalar(0), d.scalar(1), d.scalar(2)}
+		*x = CpAsyncBulkPrefetch{d.mods[0] != 0, L2(d.mods[1]), d.scalar(0), d.scalar(1), d.scalar(2)}
+	}
+	return ok
+}
+
+// ApplypriorityAsyncBulk is applypriority.async.bulk, which starts to set a run of global bytes in the L2 cache back to normal priority.
+//
+//	applypriority.async.bulk{.global}.bulk_group.L2::evict_normal [a], size
+//	needs sm_107f
+type ApplypriorityAsyncBulk struct {
+	Space Space
+	A     Operand
+	Size  Operand
+}
+
+// Emit checks the instruction and appends it to the sink.
+func (x ApplypriorityAsyncBulk) Emit(sink Sink) {
+	s := sink.Stream()
+	s.emit(&specApplypriorityAsyncBulk, modifiers{uint8(x.Space)}, x.A, x.Size)
+}
+
+// Decode fills x from a record of f, and reports whether the record is of this instruction.
+func (x *ApplypriorityAsyncBulk) Decode(f *Function, in Inst) bool {
+	d, ok := specApplypriorityAsyncBulk.decoder(f, in)
+	if ok {
+		*x = ApplypriorityAsyncBulk{Space(d.mods[0]), d.scalar(0), d.scalar(1)}
 	}
 	return ok
 }
 
 // MultimemCpAsyncBulk is multimem.cp.async.bulk, which starts a copy from shared memory to every copy behind a multimem address.
 //
-//	multimem.cp.async.bulk.global.shared::cta.bulk_group{.cp_mask} [dst], [src], size{, byteMask}
+//	multimem.cp.async.bulk{.weak}.global.shared::cta.bulk_group{.cp_mask} [dst], [src], size{, byteMask}
+//	multimem.cp.async.bulk.relaxed.scope.global.shared::cta.bulk_group{.cp_mask}.b128 [dst], [src], size{, byteMask}
+//	    .scope: cta cluster gpu sys
 //	needs ptx9.1 sm_90
+//	sem => ptx9.3
+//	scope => sm_90a or sm_100f or sm_110f or sm_101f
 //	cp_mask => sm_100
 type MultimemCpAsyncBulk struct {
+	Sem      Sem
 	CpMask   bool
+	Scope    Scope
+	Type     Type
 	Dst      Operand
 	Src      Operand
 	Size     Operand
@@ -327,36 +416,45 @@ type MultimemCpAsyncBulk struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MultimemCpAsyncBulk) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMultimemCpAsyncBulk, modifiers{flag(x.CpMask)}, x.Dst, x.Src, x.Size, x.ByteMask)
+	s.emit(&specMultimemCpAsyncBulk, modifiers{uint8(x.Sem), flag(x.CpMask), uint8(x.Scope), uint8(x.Type)}, x.Dst, x.Src, x.Size, x.ByteMask)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *MultimemCpAsyncBulk) Decode(f *Function, in Inst) bool {
 	d, ok := specMultimemCpAsyncBulk.decoder(f, in)
 	if ok {
-		*x = MultimemCpAsyncBulk{d.mods[0] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3)}
+		*x = MultimemCpAsyncBulk{Sem(d.mods[0]), d.mods[1] != 0, Scope(d.mods[2]), Type(d.mods[3]), d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3)}
 	}
 	return ok
 }
 
 // MultimemCpReduceAsyncBulk is multimem.cp.reduce.async.bulk, which starts to combine an array in shared memory into every copy behind a multimem address.
 //
-//	multimem.cp.reduce.async.bulk.global.shared::cta.bulk_group.op.type [dst], [src], size
+//	multimem.cp.reduce.async.bulk{.relaxed.scope}.global.shared::cta.bulk_group.op.type [dst], [src], size
+//	    .scope: cta cluster gpu sys
 //	    .op: add
 //	    .type: u32 s32 u64 f32 f64
-//	multimem.cp.reduce.async.bulk.global.shared::cta.bulk_group.op.type [dst], [src], size
+//	multimem.cp.reduce.async.bulk{.relaxed.scope}.global.shared::cta.bulk_group.op.type [dst], [src], size
+//	    .scope: cta cluster gpu sys
 //	    .op: min max
 //	    .type: u32 s32 u64 s64 f16 bf16
-//	multimem.cp.reduce.async.bulk.global.shared::cta.bulk_group.op.type [dst], [src], size
+//	multimem.cp.reduce.async.bulk{.relaxed.scope}.global.shared::cta.bulk_group.op.type [dst], [src], size
+//	    .scope: cta cluster gpu sys
 //	    .op: inc dec
 //	    .type: u32
-//	multimem.cp.reduce.async.bulk.global.shared::cta.bulk_group.op.type [dst], [src], size
+//	multimem.cp.reduce.async.bulk{.relaxed.scope}.global.shared::cta.bulk_group.op.type [dst], [src], size
+//	    .scope: cta cluster gpu sys
 //	    .op: and or xor
 //	    .type: b32 b64
-//	multimem.cp.reduce.async.bulk.global.shared::cta.bulk_group.add.noftz.type [dst], [src], size
-//	    .type: f16 bf16
+//	multimem.cp.reduce.async.bulk{.relaxed.scope}.global.shared::cta.bulk_group.add.noftz.type [dst], [src], size
+//	    .scope: cta cluster gpu sys
+//	    .type: f16 bf16 f32
 //	needs ptx9.1 sm_90
+//	scope => ptx9.3
+//	noftz type=f32 => ptx9.4
 type MultimemCpReduceAsyncBulk struct {
+	Sem   Sem
+	Scope Scope
 	Op    Op
 	Type  Type
 	NoFTZ bool
@@ -368,168 +466,298 @@ type MultimemCpReduceAsyncBulk struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MultimemCpReduceAsyncBulk) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMultimemCpReduceAsyncBulk, modifiers{uint8(x.Op), uint8(x.Type), flag(x.NoFTZ)}, x.Dst, x.Src, x.Size)
+	s.emit(&specMultimemCpReduceAsyncBulk, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Op), uint8(x.Type), flag(x.NoFTZ)}, x.Dst, x.Src, x.Size)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *MultimemCpReduceAsyncBulk) Decode(f *Function, in Inst) bool {
 	d, ok := specMultimemCpReduceAsyncBulk.decoder(f, in)
 	if ok {
-		*x = MultimemCpReduceAsyncBulk{Op(d.mods[0]), Type(d.mods[1]), d.mods[2] != 0, d.scalar(0), d.scalar(1), d.scalar(2)}
+		*x = MultimemCpReduceAsyncBulk{Sem(d.mods[0]), Scope(d.mods[1]), Op(d.mods[2]), Type(d.mods[3]), d.mods[4] != 0, d.scalar(0), d.scalar(1), d.scalar(2)}
 	}
 	return ok
 }
 
 // CpAsyncBulkTensor is cp.async.bulk.tensor, which starts a copy of a tile between shared memory and the tensor that a tensor map describes.
 //
-//	cp.async.bulk.tensor.dim.dspace.sspace{.tile}.completion{.multicast::cluster}{.ctagroup}{.L2::cache_hint} [dst], [tensorMap, coords], [mbar]{, ctaMask}{, policy}
+//	cp.async.bulk.tensor.dim.dspace.sspace{.tile}.completion{.report}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}{.ctagroup}{.L2::cache_hint}{.override::global_address} [dst], [tensorMap{, base}, coords], [mbar]{, ctaMask}{, ctaMask32}{, policy}
 //	    .dim: 1d 2d 3d 4d 5d
 //	    .dspace: shared::cta shared::cluster
 //	    .sspace: global
 //	    .completion: mbarrier::complete_tx::bytes
+//	    .report: mbarrier::report::disabled mbarrier::report::validity::per_element::ff mbarrier::report::validity::per_16bytes::8 mbarrier::report::validity::per_16bytes::80 mbarrier::report::validity::per_16bytes::8000 mbarrier::report::validity::per_16bytes::80000000
 //	    .ctagroup: cta_group::1 cta_group::2
-//	cp.async.bulk.tensor.dim.dspace.sspace.tile::gather4.completion{.multicast::cluster}{.ctagroup}{.L2::cache_hint} [dst], [tensorMap, coords], [mbar]{, ctaMask}{, policy}
+//	cp.async.bulk.tensor.dim.dspace.sspace{.tile}.completion{.report}{.multicast::cluster::32b}{.ctagroup}{.L2::cache_hint}.override::global_address.override [dst], [tensorMap, base, sizes{, strides, upperStrides}, coords], [mbar]{, ctaMask32}{, policy}
+//	    .dim: 1d
+//	    .dspace: shared::cta shared::cluster
+//	    .sspace: global
+//	    .completion: mbarrier::complete_tx::bytes
+//	    .report: mbarrier::report::disabled mbarrier::report::validity::per_element::ff mbarrier::report::validity::per_16bytes::8 mbarrier::report::validity::per_16bytes::80 mbarrier::report::validity::per_16bytes::8000 mbarrier::report::validity::per_16bytes::80000000
+//	    .ctagroup: cta_group::1 cta_group::2
+//	    .override: override::global_dim
+//	cp.async.bulk.tensor.dim.dspace.sspace{.tile}.completion{.report}{.multicast::cluster::32b}{.ctagroup}{.L2::cache_hint}.override::global_address.override [dst], [tensorMap, base, sizes{, strides, upperStrides}, coords], [mbar]{, ctaMask32}{, policy}
+//	    .dim: 2d 3d 4d 5d
+//	    .dspace: shared::cta shared::cluster
+//	    .sspace: global
+//	    .completion: mbarrier::complete_tx::bytes
+//	    .report: mbarrier::report::disabled mbarrier::report::validity::per_element::ff mbarrier::report::validity::per_16bytes::8 mbarrier::report::validity::per_16bytes::80 mbarrier::report::validity::per_16bytes::8000 mbarrier::report::validity::per_16bytes::80000000
+//	    .ctagroup: cta_group::1 cta_group::2
+//	    .override: override::global_dim_stride
+//	cp.async.bulk.tensor.dim.dspace.sspace.tile::gather4.completion{.report}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}{.ctagroup}{.L2::cache_hint}{.override::global_address} [dst], [tensorMap{, base}, coords], [mbar]{, ctaMask}{, ctaMask32}{, policy}
 //	    .dim: 2d
 //	    .dspace: shared::cta shared::cluster
 //	    .sspace: global
 //	    .completion: mbarrier::complete_tx::bytes
+//	    .report: mbarrier::report::disabled mbarrier::report::validity::per_element::ff mbarrier::report::validity::per_16bytes::8 mbarrier::report::validity::per_16bytes::80 mbarrier::report::validity::per_16bytes::8000 mbarrier::report::validity::per_16bytes::80000000
 //	    .ctagroup: cta_group::1 cta_group::2
-//	cp.async.bulk.tensor.dim.dspace.sspace.loadmode.completion{.multicast::cluster}{.ctagroup}{.L2::cache_hint} [dst], [tensorMap, coords], [mbar], im2col{, ctaMask}{, policy}
+//	cp.async.bulk.tensor.dim.dspace.sspace.loadmode.completion{.report}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}{.ctagroup}{.L2::cache_hint}{.override::global_address} [dst], [tensorMap{, base}, coords], [mbar], im2col{, ctaMask}{, ctaMask32}{, policy}
 //	    .dim: 3d 4d 5d
 //	    .dspace: shared::cta shared::cluster
 //	    .sspace: global
 //	    .loadmode: im2col
 //	    .completion: mbarrier::complete_tx::bytes
+//	    .report: mbarrier::report::disabled mbarrier::report::validity::per_element::ff mbarrier::report::validity::per_16bytes::8 mbarrier::report::validity::per_16bytes::80 mbarrier::report::validity::per_16bytes::8000 mbarrier::report::validity::per_16bytes::80000000
 //	    .ctagroup: cta_group::1 cta_group::2
-//	cp.async.bulk.tensor.dim.dspace.sspace.loadmode.completion{.multicast::cluster}{.ctagroup}{.L2::cache_hint} [dst], [tensorMap, coords], [mbar], im2col{, ctaMask}{, policy}
+//	cp.async.bulk.tensor.dim.dspace.sspace.loadmode.completion{.report}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}{.ctagroup}{.L2::cache_hint}{.override::global_address} [dst], [tensorMap{, base}, coords], [mbar], im2col{, ctaMask}{, ctaMask32}{, policy}
 //	    .dim: 3d 4d 5d
 //	    .dspace: shared::cta shared::cluster
 //	    .sspace: global
 //	    .loadmode: im2col::w im2col::w::128
 //	    .completion: mbarrier::complete_tx::bytes
+//	    .report: mbarrier::report::disabled mbarrier::report::validity::per_element::ff mbarrier::report::validity::per_16bytes::8 mbarrier::report::validity::per_16bytes::80 mbarrier::report::validity::per_16bytes::8000 mbarrier::report::validity::per_16bytes::80000000
 //	    .ctagroup: cta_group::1 cta_group::2
-//	cp.async.bulk.tensor.dim.dspace.sspace{.loadmode}.completion{.L2::cache_hint} [tensorMap, coords], [src]{, policy}
+//	cp.async.bulk.tensor.dim.dspace.sspace{.loadmode}.completion{.L2::cache_hint}{.override::global_address} [tensorMap{, base}, coords], [src]{, policy}
 //	    .dim: 1d 2d 3d 4d 5d
 //	    .dspace: global
 //	    .sspace: shared::cta
-//	    .loadmode: tile im2col_no_offs
+//	    .loadmode: tile im2col_no_offs im2col_no_offs::w
 //	    .completion: bulk_group
-//	    loadmode=im2col_no_offs => dim=3d|4d|5d
-//	cp.async.bulk.tensor.dim.dspace.sspace.tile::scatter4.completion{.L2::cache_hint} [tensorMap, coords], [src]{, policy}
+//	    loadmode=im2col_no_offs|im2col_no_offs::w => dim=3d|4d|5d
+//	    loadmode=im2col_no_offs::w => sm_107f
+//	cp.async.bulk.tensor.dim.dspace.sspace{.tile}.completion{.L2::cache_hint}.override::global_address.override [tensorMap, base, sizes{, strides, upperStrides}, coords], [src]{, policy}
+//	    .dim: 1d
+//	    .dspace: global
+//	    .sspace: shared::cta
+//	    .completion: bulk_group
+//	    .override: override::global_dim
+//	cp.async.bulk.tensor.dim.dspace.sspace{.tile}.completion{.L2::cache_hint}.override::global_address.override [tensorMap, base, sizes{, strides, upperStrides}, coords], [src]{, policy}
+//	    .dim: 2d 3d 4d 5d
+//	    .dspace: global
+//	    .sspace: shared::cta
+//	    .completion: bulk_group
+//	    .override: override::global_dim_stride
+//	cp.async.bulk.tensor.dim.dspace.sspace.tile::scatter4.completion{.L2::cache_hint}{.override::global_address} [tensorMap{, base}, coords], [src]{, policy}
 //	    .dim: 2d
 //	    .dspace: global
 //	    .sspace: shared::cta
 //	    .completion: bulk_group
 //	needs ptx8.0 sm_90
 //	dspace=shared::cta => ptx8.6
-//	multicast::cluster => dspace=shared::cluster
+//	report => sm_107f
+//	ctaMask => multicast::cluster or multicast::cluster::16b
+//	multicast::cluster => ctaMask !multicast::cluster::16b !multicast::cluster::32b
+//	multicast::cluster::16b => ctaMask !multicast::cluster::32b ptx9.4
+//	multicast::cluster::32b => sm_107f
+//	ctaMask => dspace=shared::cluster
+//	ctaMask32 => dspace=shared::cluster
+//	override::global_address => sm_107f
 //	ctagroup => sm_100a or sm_100f or sm_110f or sm_101f
 //	loadmode=tile::gather4|im2col::w => ptx8.6 sm_100
 //	loadmode=tile::gather4|im2col::w dspace=shared::cluster => sm_100a or sm_100f or sm_110f or sm_101f
 //	loadmode=tile::scatter4|im2col::w::128 => sm_100a or sm_100f or sm_110f or sm_101f
 type CpAsyncBulkTensor struct {
-	Dim        Dim
-	DstSpace   Space
-	SrcSpace   Space
-	Mode       LoadMode
-	Completion Completion
-	Multicast  bool
-	CTAGroup   CTAGroup
-	CacheHint  bool
-	Dst        Operand
-	TensorMap  Operand
-	Coords     []Operand
-	Mbar       Operand
-	CtaMask    Operand
-	Policy     Operand
-	Im2col     []Operand
-	Src        Operand
+	Dim             Dim
+	DstSpace        Space
+	SrcSpace        Space
+	Mode            LoadMode
+	Completion      Completion
+	Report          Report
+	Multicast       bool
+	Multicast16     bool
+	Multicast32     bool
+	CTAGroup        CTAGroup
+	CacheHint       bool
+	OverrideAddress bool
+	Override        Override
+	Dst             Operand
+	TensorMap       Operand
+	Base            Operand
+	Coords          []Operand
+	Mbar            Operand
+	CtaMask         Operand
+	CtaMask32       Operand
+	Policy          Operand
+	Sizes           []Operand
+	Strides         []Operand
+	UpperStrides    Operand
+	Im2col          []Operand
+	Src             Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncBulkTensor) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncBulkTensor, modifiers{uint8(x.Dim), uint8(x.DstSpace), uint8(x.SrcSpace), uint8(x.Mode), uint8(x.Completion), flag(x.Multicast), uint8(x.CTAGroup), flag(x.CacheHint)}, x.Dst, x.TensorMap, s.vector(x.Coords), x.Mbar, x.CtaMask, x.Policy, s.vector(x.Im2col), x.Src)
+	s.emit(&specCpAsyncBulkTensor, modifiers{uint8(x.Dim), uint8(x.DstSpace), uint8(x.SrcSpace), uint8(x.Mode), uint8(x.Completion), uint8(x.Report), flag(x.Multicast), flag(x.Multicast16), flag(x.Multicast32), uint8(x.CTAGroup), flag(x.CacheHint), flag(x.OverrideAddress), uint8(x.Override)}, x.Dst, x.TensorMap, x.Base, s.vector(x.Coords), x.Mbar, x.CtaMask, x.CtaMask32, x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides, s.vector(x.Im2col), x.Src)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *CpAsyncBulkTensor) Decode(f *Function, in Inst) bool {
 	d, ok := specCpAsyncBulkTensor.decoder(f, in)
 	if ok {
-		*x = CpAsyncBulkTensor{Dim(d.mods[0]), Space(d.mods[1]), Space(d.mods[2]), LoadMode(d.mods[3]), Completion(d.mods[4]), d.mods[5] != 0, CTAGroup(d.mods[6]), d.mods[7] != 0, d.scalar(0), d.scalar(1), d.vector(2), d.scalar(3), d.scalar(4), d.scalar(5), d.vector(6), d.scalar(7)}
+		*x = CpAsyncBulkTensor{Dim(d.mods[0]), Space(d.mods[1]), Space(d.mods[2]), LoadMode(d.mods[3]), Completion(d.mods[4]), Report(d.mods[5]), d.mods[6] != 0, d.mods[7] != 0, d.mods[8] != 0, CTAGroup(d.mods[9]), d.mods[10] != 0, d.mods[11] != 0, Override(d.mods[12]), d.scalar(0), d.scalar(1), d.scalar(2), d.vector(3), d.scalar(4), d.scalar(5), d.scalar(6), d.scalar(7), d.vector(8), d.vector(9), d.scalar(10), d.vector(11), d.scalar(12)}
 	}
 	return ok
 }
 
 // CpReduceAsyncBulkTensor is cp.reduce.async.bulk.tensor, which starts to combine a tile in shared memory into the tensor that a tensor map describes.
 //
-//	cp.reduce.async.bulk.tensor.dim.global.shared::cta.op{.loadmode}.bulk_group{.L2::cache_hint} [tensorMap, coords], [src]{, policy}
+//	cp.reduce.async.bulk.tensor.dim.global.shared::cta.op{.loadmode}.bulk_group{.L2::cache_hint}{.override::global_address} [tensorMap{, base}, coords], [src]{, policy}
 //	    .dim: 1d 2d 3d 4d 5d
 //	    .op: add min max inc dec and or xor
-//	    .loadmode: tile im2col_no_offs
+//	    .loadmode: tile im2col_no_offs im2col_no_offs::w
+//	cp.reduce.async.bulk.tensor.dim.global.shared::cta.op{.tile}.bulk_group{.L2::cache_hint}.override::global_address.override [tensorMap, base, sizes{, strides, upperStrides}, coords], [src]{, policy}
+//	    .dim: 1d
+//	    .op: add min max inc dec and or xor
+//	    .override: override::global_dim
+//	cp.reduce.async.bulk.tensor.dim.global.shared::cta.op{.tile}.bulk_group{.L2::cache_hint}.override::global_address.override [tensorMap, base, sizes{, strides, upperStrides}, coords], [src]{, policy}
+//	    .dim: 2d 3d 4d 5d
+//	    .op: add min max inc dec and or xor
+//	    .override: override::global_dim_stride
 //	needs ptx8.0 sm_90
-//	loadmode=im2col_no_offs => dim=3d|4d|5d
+//	loadmode=im2col_no_offs|im2col_no_offs::w => dim=3d|4d|5d
+//	loadmode=im2col_no_offs::w => sm_107f
+//	override::global_address => sm_107f
 type CpReduceAsyncBulkTensor struct {
-	Dim       Dim
-	Op        Op
-	Mode      LoadMode
-	CacheHint bool
-	TensorMap Operand
-	Coords    []Operand
-	Src       Operand
-	Policy    Operand
+	Dim             Dim
+	Op              Op
+	Mode            LoadMode
+	CacheHint       bool
+	OverrideAddress bool
+	Override        Override
+	TensorMap       Operand
+	Base            Operand
+	Coords          []Operand
+	Src             Operand
+	Policy          Operand
+	Sizes           []Operand
+	Strides         []Operand
+	UpperStrides    Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x CpReduceAsyncBulkTensor) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpReduceAsyncBulkTensor, modifiers{uint8(x.Dim), uint8(x.Op), uint8(x.Mode), flag(x.CacheHint)}, x.TensorMap, s.vector(x.Coords), x.Src, x.Policy)
+	s.emit(&specCpReduceAsyncBulkTensor, modifiers{uint8(x.Dim), uint8(x.Op), uint8(x.Mode), flag(x.CacheHint), flag(x.OverrideAddress), uint8(x.Override)}, x.TensorMap, x.Base, s.vector(x.Coords), x.Src, x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *CpReduceAsyncBulkTensor) Decode(f *Function, in Inst) bool {
 	d, ok := specCpReduceAsyncBulkTensor.decoder(f, in)
 	if ok {
-		*x = CpReduceAsyncBulkTensor{Dim(d.mods[0]), Op(d.mods[1]), LoadMode(d.mods[2]), d.mods[3] != 0, d.scalar(0), d.vector(1), d.scalar(2), d.scalar(3)}
+		*x = CpReduceAsyncBulkTensor{Dim(d.mods[0]), Op(d.mods[1]), LoadMode(d.mods[2]), d.mods[3] != 0, d.mods[4] != 0, Override(d.mods[5]), d.scalar(0), d.scalar(1), d.vector(2), d.scalar(3), d.scalar(4), d.vector(5), d.vector(6), d.scalar(7)}
 	}
 	return ok
 }
 
 // CpAsyncBulkPrefetchTensor is cp.async.bulk.prefetch.tensor, which starts to bring a tile of a tensor into the L2 cache.
 //
-//	cp.async.bulk.prefetch.tensor.dim.L2.global{.tile}{.L2::cache_hint} [tensorMap, coords]{, policy}
+//	cp.async.bulk.prefetch.tensor.dim.L2.global{.tile}{.L2::cache_hint}{.L2::evict_last}{.override::global_address} [tensorMap{, base}, coords]{, policy}
 //	    .dim: 1d 2d 3d 4d 5d
-//	cp.async.bulk.prefetch.tensor.dim.L2.global.tile::gather4{.L2::cache_hint} [tensorMap, coords]{, policy}
+//	cp.async.bulk.prefetch.tensor.dim.L2.global{.tile}{.L2::cache_hint}{.L2::evict_last}.override::global_address.override [tensorMap, base, sizes{, strides, upperStrides}, coords]{, policy}
+//	    .dim: 1d
+//	    .override: override::global_dim
+//	cp.async.bulk.prefetch.tensor.dim.L2.global{.tile}{.L2::cache_hint}{.L2::evict_last}.override::global_address.override [tensorMap, base, sizes{, strides, upperStrides}, coords]{, policy}
+//	    .dim: 2d 3d 4d 5d
+//	    .override: override::global_dim_stride
+//	cp.async.bulk.prefetch.tensor.dim.L2.global.tile::gather4{.L2::cache_hint}{.L2::evict_last}{.override::global_address} [tensorMap{, base}, coords]{, policy}
 //	    .dim: 2d
-//	cp.async.bulk.prefetch.tensor.dim.L2.global.loadmode{.L2::cache_hint} [tensorMap, coords], im2col{, policy}
+//	cp.async.bulk.prefetch.tensor.dim.L2.global.loadmode{.L2::cache_hint}{.L2::evict_last}{.override::global_address} [tensorMap{, base}, coords], im2col{, policy}
 //	    .dim: 3d 4d 5d
 //	    .loadmode: im2col
-//	cp.async.bulk.prefetch.tensor.dim.L2.global.loadmode{.L2::cache_hint} [tensorMap, coords], im2col{, policy}
+//	cp.async.bulk.prefetch.tensor.dim.L2.global.loadmode{.L2::cache_hint}{.L2::evict_last}{.override::global_address} [tensorMap{, base}, coords], im2col{, policy}
 //	    .dim: 3d 4d 5d
 //	    .loadmode: im2col::w im2col::w::128
 //	needs ptx8.0 sm_90
 //	loadmode=tile::gather4|im2col::w|im2col::w::128 => sm_100a or sm_100f or sm_110f or sm_101f
+//	l2 => !L2::cache_hint sm_107f
+//	override::global_address => sm_107f
 type CpAsyncBulkPrefetchTensor struct {
-	Dim       Dim
-	Mode      LoadMode
-	CacheHint bool
-	TensorMap Operand
-	Coords    []Operand
-	Policy    Operand
-	Im2col    []Operand
+	Dim             Dim
+	Mode            LoadMode
+	CacheHint       bool
+	L2              L2
+	OverrideAddress bool
+	Override        Override
+	TensorMap       Operand
+	Base            Operand
+	Coords          []Operand
+	Policy          Operand
+	Sizes           []Operand
+	Strides         []Operand
+	UpperStrides    Operand
+	Im2col          []Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncBulkPrefetchTensor) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncBulkPrefetchTensor, modifiers{uint8(x.Dim), uint8(x.Mode), flag(x.CacheHint)}, x.TensorMap, s.vector(x.Coords), x.Policy, s.vector(x.Im2col))
+	s.emit(&specCpAsyncBulkPrefetchTensor, modifiers{uint8(x.Dim), uint8(x.Mode), flag(x.CacheHint), uint8(x.L2), flag(x.OverrideAddress), uint8(x.Override)}, x.TensorMap, x.Base, s.vector(x.Coords), x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides, s.vector(x.Im2col))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *CpAsyncBulkPrefetchTensor) Decode(f *Function, in Inst) bool {
 	d, ok := specCpAsyncBulkPrefetchTensor.decoder(f, in)
 	if ok {
-		*x = CpAsyncBulkPrefetchTensor{Dim(d.mods[0]), LoadMode(d.mods[1]), d.mods[2] != 0, d.scalar(0), d.vector(1), d.scalar(2), d.vector(3)}
+		*x = CpAsyncBulkPrefetchTensor{Dim(d.mods[0]), LoadMode(d.mods[1]), d.mods[2] != 0, L2(d.mods[3]), d.mods[4] != 0, Override(d.mods[5]), d.scalar(0), d.scalar(1), d.vector(2), d.scalar(3), d.vector(4), d.vector(5), d.scalar(6), d.vector(7)}
+	}
+	return ok
+}
+
+// ApplypriorityAsyncBulkTensor is applypriority.async.bulk.tensor, which starts to set a tile of a tensor in the L2 cache back to normal priority.
+//
+//	applypriority.async.bulk.tensor.dim{.global}.bulk_group{.tile}.L2::evict_normal{.override::global_address} [tensorMap{, base}, coords]
+//	    .dim: 1d 2d 3d 4d 5d
+//	applypriority.async.bulk.tensor.dim{.global}.bulk_group{.tile}.L2::evict_normal.override::global_address.override [tensorMap, base, sizes{, strides, upperStrides}, coords]
+//	    .dim: 1d
+//	    .override: override::global_dim
+//	applypriority.async.bulk.tensor.dim{.global}.bulk_group{.tile}.L2::evict_normal.override::global_address.override [tensorMap, base, sizes{, strides, upperStrides}, coords]
+//	    .dim: 2d 3d 4d 5d
+//	    .override: override::global_dim_stride
+//	applypriority.async.bulk.tensor.dim{.global}.bulk_group.tile::gather4.L2::evict_normal{.override::global_address} [tensorMap{, base}, coords]
+//	    .dim: 2d
+//	applypriority.async.bulk.tensor.dim{.global}.bulk_group.loadmode.L2::evict_normal{.override::global_address} [tensorMap{, base}, coords], im2col
+//	    .dim: 3d 4d 5d
+//	    .loadmode: im2col
+//	applypriority.async.bulk.tensor.dim{.global}.bulk_group.loadmode.L2::evict_normal{.override::global_address} [tensorMap{, base}, coords], im2col
+//	    .dim: 3d 4d 5d
+//	    .loadmode: im2col::w im2col::w::128
+//	needs sm_107f
+type ApplypriorityAsyncBulkTensor struct {
+	Dim             Dim
+	Space           Space
+	Mode            LoadMode
+	OverrideAddress bool
+	Override        Override
+	TensorMap       Operand
+	Base            Operand
+	Coords          []Operand
+	Sizes           []Operand
+	Strides         []Operand
+	UpperStrides    Operand
+	Im2col          []Operand
+}
+
+// Emit checks the instruction and appends it to the sink.
+func (x ApplypriorityAsyncBulkTensor) Emit(sink Sink) {
+	s := sink.Stream()
+	s.emit(&specApplypriorityAsyncBulkTensor, modifiers{uint8(x.Dim), uint8(x.Space), uint8(x.Mode), flag(x.OverrideAddress), uint8(x.Override)}, x.TensorMap, x.Base, s.vector(x.Coords), s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides, s.vector(x.Im2col))
+}
+
+// Decode fills x from a record of f, and reports whether the record is of this instruction.
+func (x *ApplypriorityAsyncBulkTensor) Decode(f *Function, in Inst) bool {
+	d, ok := specApplypriorityAsyncBulkTensor.decoder(f, in)
+	if ok {
+		*x = ApplypriorityAsyncBulkTensor{Dim(d.mods[0]), Space(d.mods[1]), LoadMode(d.mods[2]), d.mods[3] != 0, Override(d.mods[4]), d.scalar(0), d.scalar(1), d.vector(2), d.vector(3), d.vector(4), d.scalar(5), d.vector(6)}
 	}
 	return ok
 }
@@ -555,23 +783,26 @@ func (x *CpAsyncBulkCommitGroup) Decode(f *Function, in Inst) bool {
 // CpAsyncBulkWaitGroup is cp.async.bulk.wait_group, which waits until at most n of the thread's newest groups of bulk copies are unfinished, or with .read still reading.
 //
 //	cp.async.bulk.wait_group{.read} n
+//	cp.async.bulk.wait_group.sync_restrict::proxy::async n
+//	    needs ptx9.5
 //	needs ptx8.0 sm_90
 type CpAsyncBulkWaitGroup struct {
-	Read bool
-	N    Operand
+	Read     bool
+	Restrict Restrict
+	N        Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncBulkWaitGroup) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncBulkWaitGroup, modifiers{flag(x.Read)}, x.N)
+	s.emit(&specCpAsyncBulkWaitGroup, modifiers{flag(x.Read), uint8(x.Restrict)}, x.N)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *CpAsyncBulkWaitGroup) Decode(f *Function, in Inst) bool {
 	d, ok := specCpAsyncBulkWaitGroup.decoder(f, in)
 	if ok {
-		*x = CpAsyncBulkWaitGroup{d.mods[0] != 0, d.scalar(0)}
+		*x = CpAsyncBulkWaitGroup{d.mods[0] != 0, Restrict(d.mods[1]), d.scalar(0)}
 	}
 	return ok
 }
@@ -616,7 +847,7 @@ func (x *CpAsyncBulkWaitGroup) Decode(f *Function, in Inst) bool {
 //	    .field: swizzle_mode
 //	    .space: global shared::cta
 //	    .type: b32
-//	    needs ptx8.8 sm_103a
+//	    needs ptx8.8 sm_103a or sm_107a
 //	tensormap.replace.tile.field{.space}.b1024.type [a], value
 //	    .field: swizzle_atomicity
 //	    .space: global shared::cta
@@ -626,27 +857,61 @@ func (x *CpAsyncBulkWaitGroup) Decode(f *Function, in Inst) bool {
 //	    .field: fill_mode
 //	    .space: global shared::cta
 //	    .type: b32
+//	tensormap.replace.tile.field.allocclass{.space}.b1024.type [a], value
+//	    .field: global_address
+//	    .allocclass: alloc_small alloc_large alloc_same
+//	    .space: global shared::cta
+//	    .type: b64
+//	    needs ptx9.5
 //	needs ptx8.3 sm_90a or sm_100a or sm_100f or sm_110f or sm_101f or sm_120a or sm_120f
 type TensormapReplace struct {
-	Field MapField
-	Space Space
-	Type  Type
-	A     Operand
-	Value Operand
-	Ord   Operand
+	Field      MapField
+	Space      Space
+	Type       Type
+	AllocClass AllocClass
+	A          Operand
+	Value      Operand
+	Ord        Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x TensormapReplace) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTensormapReplace, modifiers{uint8(x.Field), uint8(x.Space), uint8(x.Type)}, x.A, x.Value, x.Ord)
+	s.emit(&specTensormapReplace, modifiers{uint8(x.Field), uint8(x.Space), uint8(x.Type), uint8(x.AllocClass)}, x.A, x.Value, x.Ord)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *TensormapReplace) Decode(f *Function, in Inst) bool {
 	d, ok := specTensormapReplace.decoder(f, in)
 	if ok {
-		*x = TensormapReplace{MapField(d.mods[0]), Space(d.mods[1]), Type(d.mods[2]), d.scalar(0), d.scalar(1), d.scalar(2)}
+		*x = TensormapReplace{MapField(d.mods[0]), Space(d.mods[1]), Type(d.mods[2]), AllocClass(d.mods[3]), d.scalar(0), d.scalar(1), d.scalar(2)}
+	}
+	return ok
+}
+
+// TensormapQueryAllocClassLarge is tensormap.query.alloc_class_large, which tells whether a tensor map has the allocation class that .alloc_large sets.
+//
+//	tensormap.query.alloc_class_large{.space}.b1024 p, [a]
+//	    .space: global const shared::cta
+//	tensormap.query.alloc_class_large.param.b1024 p, [a]
+//	needs ptx9.5 sm_90a or ptx9.5 sm_100f or ptx9.5 sm_110f or ptx9.5 sm_101f or ptx9.5 sm_120f
+type TensormapQueryAllocClassLarge struct {
+	Space Space
+	P     Operand
+	A     Operand
+}
+
+// Emit checks the instruction and appends it to the sink.
+func (x TensormapQueryAllocClassLarge) Emit(sink Sink) {
+	s := sink.Stream()
+	s.emit(&specTensormapQueryAllocClassLarge, modifiers{uint8(x.Space)}, x.P, x.A)
+}
+
+// Decode fills x from a record of f, and reports whether the record is of this instruction.
+func (x *TensormapQueryAllocClassLarge) Decode(f *Function, in Inst) bool {
+	d, ok := specTensormapQueryAllocClassLarge.decoder(f, in)
+	if ok {
+		*x = TensormapQueryAllocClassLarge{Space(d.mods[0]), d.scalar(0), d.scalar(1)}
 	}
 	return ok
 }

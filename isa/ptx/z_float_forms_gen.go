@@ -5,7 +5,7 @@ package ptx
 var specFma = spec{
 	opcode: OpcodeFma,
 	root:   "fma",
-	slots:  []slot{{"rnd", &roundEnum}, {"ftz", nil}, {"sat", nil}, {"type", &typeEnum}, {"relu", nil}, {"oob", nil}, {"atype", &typeEnum}},
+	slots:  []slot{{"rnd", &roundEnum}, {"ftz", nil}, {"sat", nil}, {"type", &typeEnum}, {"relu", nil}, {"oob", nil}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"ctype", &typeEnum}, {"satfinite", nil}},
 	fields: []string{"d", "a", "b", "c"},
 	rules: []rule{
 		{when: []test{{3, "f32x2", false}}, then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
@@ -72,8 +72,8 @@ var specFma = spec{
 			},
 		},
 		{
-			syntax: "fma.rn{.relu}.type d, a, b, c",
-			parts:  []part{{0, "rn", false}, {4, "relu", true}, {3, "bf16 bf16x2", false}},
+			syntax: "fma.rnd{.relu}.type d, a, b, c",
+			parts:  []part{{0, "rn rz rm rp", false}, {4, "relu", true}, {3, "bf16 bf16x2", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 4}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
@@ -105,6 +105,32 @@ var specFma = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX86, target: SM100}}}},
+			},
+		},
+		{
+			syntax: "fma.rnd.type.atype.btype.ctype d, a, b, c",
+			parts:  []part{{0, "rn rz rm rp", false}, {3, "f32x2", false}, {6, "f16x2 bf16x2", false}, {7, "f32x2", false}, {8, "f32x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 4}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 7}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 8}}}},
+				{field: 3, types: []typeRef{{value: valueRef{slot: 9}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "fma{.rn}{.satfinite}.type.atype.btype d, a, b, c",
+			parts:  []part{{0, "rn", true}, {9, "satfinite", true}, {3, "e4m3x4 e5m2x4", false}, {6, "e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4", false}, {7, "e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 4}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 7}}}},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 8}}}},
+				{field: 3, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX94, target: SM100a}}, {on: platform{since: PTX94, target: SM103a}}}},
 			},
 		},
 	},
@@ -352,7 +378,7 @@ var specRsqrtApproxFTZF64 = spec{
 var specSin = spec{
 	opcode: OpcodeSin,
 	root:   "sin",
-	slots:  []slot{{"ftz", nil}},
+	slots:  []slot{{"ftz", nil}, {"2pi", nil}},
 	fields: []string{"d", "a"},
 	forms: []form{
 		{
@@ -364,6 +390,17 @@ var specSin = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX14}}}},
+			},
+		},
+		{
+			syntax: "sin.approx.ftz.2pi.f32 d, a",
+			parts:  []part{{fixed, "approx", false}, {0, "ftz", false}, {1, "2pi", false}, {fixed, "f32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX95}}}},
 			},
 		},
 		{
@@ -384,7 +421,7 @@ var specSin = spec{
 var specCos = spec{
 	opcode: OpcodeCos,
 	root:   "cos",
-	slots:  []slot{{"ftz", nil}},
+	slots:  []slot{{"ftz", nil}, {"2pi", nil}},
 	fields: []string{"d", "a"},
 	forms: []form{
 		{
@@ -396,6 +433,17 @@ var specCos = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX14}}}},
+			},
+		},
+		{
+			syntax: "cos.approx.ftz.2pi.f32 d, a",
+			parts:  []part{{fixed, "approx", false}, {0, "ftz", false}, {1, "2pi", false}, {fixed, "f32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(F32)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX95}}}},
 			},
 		},
 		{

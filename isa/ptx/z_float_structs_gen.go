@@ -19,7 +19,8 @@ package ptx
 //	    .type: f16 f16x2
 //	fma.rn{.ftz}.relu.type d, a, b, c
 //	    .type: f16 f16x2
-//	fma.rn{.relu}.type d, a, b, c
+//	fma.rnd{.relu}.type d, a, b, c
+//	    .rnd: rn rz rm rp
 //	    .type: bf16 bf16x2
 //	fma.rn.oob{.relu}.type d, a, b, c
 //	    .type: f16 f16x2 bf16 bf16x2
@@ -29,36 +30,51 @@ package ptx
 //	    .type: f32
 //	    .atype: f16 bf16
 //	    needs ptx8.6 sm_100
+//	fma.rnd.type.atype.btype.ctype d, a, b, c
+//	    .rnd: rn rz rm rp
+//	    .type: f32x2
+//	    .atype: f16x2 bf16x2
+//	    .btype: f32x2
+//	    .ctype: f32x2
+//	    needs sm_107f
+//	fma{.rn}{.satfinite}.type.atype.btype d, a, b, c
+//	    .type: e4m3x4 e5m2x4
+//	    .atype: e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4
+//	    .btype: e4m3x4 e5m2x4 e3m2x4 e2m3x4 e2m1x4 e2m1p4x4 ue8m0x4
+//	    needs ptx9.4 sm_100a or ptx9.4 sm_103a
 //	type=f32x2 => ptx8.6 sm_100
 //	type=f64 => sm_13 or option=map_f64_to_f32
 //	type=f16|f16x2 => ptx4.2 sm_53
 //	type=bf16|bf16x2 => ptx7.0 sm_80
 //	relu => ptx7.0 sm_80
 type Fma struct {
-	Round Round
-	FTZ   bool
-	Sat   bool
-	Type  Type
-	Relu  bool
-	OOB   bool
-	AType Type
-	D     Operand
-	A     Operand
-	B     Operand
-	C     Operand
+	Round     Round
+	FTZ       bool
+	Sat       bool
+	Type      Type
+	Relu      bool
+	OOB       bool
+	AType     Type
+	BType     Type
+	CType     Type
+	SatFinite bool
+	D         Operand
+	A         Operand
+	B         Operand
+	C         Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Fma) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFma, modifiers{uint8(x.Round), flag(x.FTZ), flag(x.Sat), uint8(x.Type), flag(x.Relu), flag(x.OOB), uint8(x.AType)}, x.D, x.A, x.B, x.C)
+	s.emit(&specFma, modifiers{uint8(x.Round), flag(x.FTZ), flag(x.Sat), uint8(x.Type), flag(x.Relu), flag(x.OOB), uint8(x.AType), uint8(x.BType), uint8(x.CType), flag(x.SatFinite)}, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Fma) Decode(f *Function, in Inst) bool {
 	d, ok := specFma.decoder(f, in)
 	if ok {
-		*x = Fma{Round(d.mods[0]), d.mods[1] != 0, d.mods[2] != 0, Type(d.mods[3]), d.mods[4] != 0, d.mods[5] != 0, Type(d.mods[6]), d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3)}
+		*x = Fma{Round(d.mods[0]), d.mods[1] != 0, d.mods[2] != 0, Type(d.mods[3]), d.mods[4] != 0, d.mods[5] != 0, Type(d.mods[6]), Type(d.mods[7]), Type(d.mods[8]), d.mods[9] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3)}
 	}
 	return ok
 }
@@ -276,58 +292,64 @@ func (x *RsqrtApproxFTZF64) Decode(f *Function, in Inst) bool {
 	return ok
 }
 
-// Sin is sin, which estimates the sine of an angle in radians.
+// Sin is sin, which estimates the sine of an angle in radians, or with .2pi in turns.
 //
 //	sin.approx{.ftz}.f32 d, a
 //	    needs ptx1.4
+//	sin.approx.ftz.2pi.f32 d, a
+//	    needs ptx9.5
 //	sin.f32 d, a
 //	    needs ptx<1.4
 //	    read but never written: only the first versions of PTX leave out .approx
 type Sin struct {
-	FTZ bool
-	D   Operand
-	A   Operand
+	FTZ   bool
+	TwoPi bool
+	D     Operand
+	A     Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Sin) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSin, modifiers{flag(x.FTZ)}, x.D, x.A)
+	s.emit(&specSin, modifiers{flag(x.FTZ), flag(x.TwoPi)}, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Sin) Decode(f *Function, in Inst) bool {
 	d, ok := specSin.decoder(f, in)
 	if ok {
-		*x = Sin{d.mods[0] != 0, d.scalar(0), d.scalar(1)}
+		*x = Sin{d.mods[0] != 0, d.mods[1] != 0, d.scalar(0), d.scalar(1)}
 	}
 	return ok
 }
 
-// Cos is cos, which estimates the cosine of an angle in radians.
+// Cos is cos, which estimates the cosine of an angle in radians, or with .2pi in turns.
 //
 //	cos.approx{.ftz}.f32 d, a
 //	    needs ptx1.4
+//	cos.approx.ftz.2pi.f32 d, a
+//	    needs ptx9.5
 //	cos.f32 d, a
 //	    needs ptx<1.4
 //	    read but never written: only the first versions of PTX leave out .approx
 type Cos struct {
-	FTZ bool
-	D   Operand
-	A   Operand
+	FTZ   bool
+	TwoPi bool
+	D     Operand
+	A     Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Cos) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCos, modifiers{flag(x.FTZ)}, x.D, x.A)
+	s.emit(&specCos, modifiers{flag(x.FTZ), flag(x.TwoPi)}, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Cos) Decode(f *Function, in Inst) bool {
 	d, ok := specCos.decoder(f, in)
 	if ok {
-		*x = Cos{d.mods[0] != 0, d.scalar(0), d.scalar(1)}
+		*x = Cos{d.mods[0] != 0, d.mods[1] != 0, d.scalar(0), d.scalar(1)}
 	}
 	return ok
 }

@@ -5,7 +5,7 @@ package ptx
 var specLd = spec{
 	opcode: OpcodeLd,
 	root:   "ld",
-	slots:  []slot{{"sem", &semEnum}, {"space", &spaceEnum}, {"cop", &cacheEnum}, {"L2::cache_hint", nil}, {"prefetchsize", &prefetchSizeEnum}, {"vec", &vecEnum}, {"type", &typeEnum}, {"unified", nil}, {"l1", &l1Enum}, {"l2", &l2Enum}, {"scope", &scopeEnum}, {"mmio", nil}},
+	slots:  []slot{{"sem", &semEnum}, {"space", &spaceEnum}, {"cop", &cacheEnum}, {"L2::cache_hint", nil}, {"prefetchsize", &prefetchSizeEnum}, {"vec", &vecEnum}, {"type", &typeEnum}, {"unified", nil}, {"l1", &l1Enum}, {"l2", &l2Enum}, {"scope", &scopeEnum}, {"mmio", nil}, {"proxy::readonly", nil}},
 	fields: []string{"d", "a", "policy"},
 	rules: []rule{
 		{when: []test{{1, "none", false}}, then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
@@ -94,6 +94,28 @@ var specLd = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX82}}}},
+			},
+		},
+		{
+			syntax: "ld.mmio.acquire.sys{.global}.type d, [a]",
+			parts:  []part{{11, "mmio", false}, {0, "acquire", false}, {10, "sys", false}, {1, "global", true}, {6, "b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 7}, wider: true}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{5, 0}}}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX93, target: SM75}}}},
+			},
+		},
+		{
+			syntax: "ld{.global}.type.proxy::readonly d, [a]",
+			parts:  []part{{1, "global", true}, {6, "b8 b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64", false}, {12, "proxy::readonly", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 7}, wider: true}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{5, 0}}}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX94, target: SM90}}}},
 			},
 		},
 	},
@@ -263,6 +285,17 @@ var specSt = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX82}}}},
+			},
+		},
+		{
+			syntax: "st.mmio.release.sys{.global}.type [a], b",
+			parts:  []part{{9, "mmio", false}, {0, "release", false}, {8, "sys", false}, {1, "global", true}, {5, "b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 6}, wider: true}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{4, 0}}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX93, target: SM75}}}},
 			},
 		},
 		{
@@ -496,6 +529,7 @@ var specAtom = spec{
 		{when: []test{{5, "b64 u64 s64", false}, {2, "shared", false}}, then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
 		{when: []test{{5, "b64 u64 s64", false}, {3, "and or xor min max", false}}, then: []alternative{{on: platform{since: PTX31, target: SM32}}}},
 		{when: []test{{5, "f32", false}}, then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
+		{when: []test{{6, "none", true}, {5, "f32", false}}, then: []alternative{{on: platform{since: PTX94, target: SM90}}}},
 		{when: []test{{5, "f64", false}}, then: []alternative{{on: platform{since: PTX50, target: SM60}}}},
 		{when: []test{{5, "f16x2", false}}, then: []alternative{{on: platform{since: PTX62, target: SM60}}}},
 		{when: []test{{5, "f16 b16", false}}, then: []alternative{{on: platform{since: PTX63, target: SM70}}}},
@@ -591,7 +625,7 @@ var specAtom = spec{
 		},
 		{
 			syntax: "atom{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type d, [a], b{, policy}",
-			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {5, "f16 f16x2", false}},
+			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {5, "f16 f16x2 bf16 bf16x2 f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
@@ -604,22 +638,8 @@ var specAtom = spec{
 			},
 		},
 		{
-			syntax: "atom{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type d, [a], b{, policy}",
-			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {5, "bf16 bf16x2", false}},
-			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
-				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
-			},
-			rules: []rule{
-				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 3, "none", true}}}}},
-				{when: []test{{maxSlots + 3, "none", true}}, then: []alternative{{tests: []test{{4, "none", true}}}}},
-			},
-		},
-		{
-			syntax: "atom{.sem}{.scope}{.global}.add{.L2::cache_hint}.vec.f32 d, [a], b{, policy}",
-			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {4, "L2::cache_hint", true}, {7, "v2 v4", false}, {5, "f32", false}},
+			syntax: "atom{.sem}{.scope}{.global}.add{.noftz}{.L2::cache_hint}.vec.f32 d, [a], b{, policy}",
+			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {6, "noftz", true}, {4, "L2::cache_hint", true}, {7, "v2 v4", false}, {5, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
@@ -682,6 +702,7 @@ var specRed = spec{
 		{when: []test{{5, "b64 u64 s64", false}, {2, "shared", false}}, then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
 		{when: []test{{5, "b64 u64 s64", false}, {3, "and or xor min max", false}}, then: []alternative{{on: platform{since: PTX31, target: SM32}}}},
 		{when: []test{{5, "f32", false}}, then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
+		{when: []test{{6, "none", true}, {5, "f32", false}}, then: []alternative{{on: platform{since: PTX94, target: SM90}}}},
 		{when: []test{{5, "f64", false}}, then: []alternative{{on: platform{since: PTX50, target: SM60}}}},
 		{when: []test{{5, "f16x2", false}}, then: []alternative{{on: platform{since: PTX62, target: SM60}}}},
 		{when: []test{{5, "f16", false}}, then: []alternative{{on: platform{since: PTX63, target: SM70}}}},
@@ -747,7 +768,7 @@ var specRed = spec{
 		},
 		{
 			syntax: "red{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type [a], b{, policy}",
-			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {5, "f16 f16x2 bf16 bf16x2", false}},
+			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global shared shared::cta shared::cluster", true}, {3, "add", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {5, "f16 f16x2 bf16 bf16x2 f32", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm},
@@ -759,8 +780,8 @@ var specRed = spec{
 			},
 		},
 		{
-			syntax: "red{.sem}{.scope}{.global}.add{.L2::cache_hint}.vec.f32 [a], b{, policy}",
-			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {4, "L2::cache_hint", true}, {7, "v2 v4", false}, {5, "f32", false}},
+			syntax: "red{.sem}{.scope}{.global}.add{.noftz}{.L2::cache_hint}.vec.f32 [a], b{, policy}",
+			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {6, "noftz", true}, {4, "L2::cache_hint", true}, {7, "v2 v4", false}, {5, "f32", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
@@ -1096,10 +1117,63 @@ var specMultimemRed = spec{
 	},
 }
 
+var specMultimemStAsync = spec{
+	opcode:  OpcodeMultimemStAsync,
+	root:    "multimem",
+	leading: "st async",
+	noSums:  true,
+	slots:   []slot{{"scope", &scopeEnum}, {"space", &spaceEnum}, {"type", &typeEnum}},
+	fields:  []string{"a", "b"},
+	rules: []rule{
+		{then: []alternative{{on: platform{since: PTX93, target: SM100}}}},
+	},
+	effects: []effect{
+		{kind: effectWrites, space: valueRef{constant: uint8(Global)}},
+		{kind: effectOrders},
+	},
+	forms: []form{
+		{
+			syntax: "multimem.st.async.release.scope{.global}.type [a], b",
+			parts:  []part{{fixed, "st", false}, {fixed, "async", false}, {fixed, "release", false}, {0, "gpu sys", false}, {1, "global", true}, {2, "b8 b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm | acceptsExact},
+			},
+		},
+	},
+}
+
+var specMultimemRedAsync = spec{
+	opcode:  OpcodeMultimemRedAsync,
+	root:    "multimem",
+	leading: "red async",
+	noSums:  true,
+	slots:   []slot{{"scope", &scopeEnum}, {"space", &spaceEnum}, {"type", &typeEnum}},
+	fields:  []string{"a", "b"},
+	rules: []rule{
+		{then: []alternative{{on: platform{since: PTX93, target: SM100}}}},
+	},
+	effects: []effect{
+		{kind: effectReads, space: valueRef{constant: uint8(Global)}},
+		{kind: effectWrites, space: valueRef{constant: uint8(Global)}},
+		{kind: effectOrders},
+	},
+	forms: []form{
+		{
+			syntax: "multimem.red.async.release.scope{.global}.add.type [a], b",
+			parts:  []part{{fixed, "red", false}, {fixed, "async", false}, {fixed, "release", false}, {0, "gpu sys", false}, {1, "global", true}, {fixed, "add", false}, {2, "u32 s32 u64", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm | acceptsExact},
+			},
+		},
+	},
+}
+
 var specPrefetch = spec{
 	opcode: OpcodePrefetch,
 	root:   "prefetch",
-	slots:  []slot{{"space", &spaceEnum}, {"cachelevel", &cacheLevelEnum}, {"l2", &l2Enum}, {"tensormap", nil}},
+	slots:  []slot{{"space", &spaceEnum}, {"cachelevel", &cacheLevelEnum}, {"l2", &l2Enum}, {"tensormap", nil}, {"valid_addr", nil}},
 	fields: []string{"a"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
@@ -1145,6 +1219,16 @@ var specPrefetch = spec{
 			parts:  []part{{0, "param", false}, {3, "tensormap", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{constant: uint8(ParamEntry)}},
+			},
+		},
+		{
+			syntax: "prefetch{.global}.L1::32B.valid_addr [a]",
+			parts:  []part{{0, "global", true}, {1, "L1::32B", false}, {4, "valid_addr", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}, variables: 1 << Global},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX94, target: SM90}}}},
 			},
 		},
 	},
@@ -1222,8 +1306,8 @@ var specCreatepolicy = spec{
 	root:    "createpolicy",
 	leading: "range fractional cvt",
 	noSums:  true,
-	slots:   []slot{{"method", &policyEnum}, {"space", &spaceEnum}, {"l2", &l2Enum}, {"secondary", &l2Enum}, {"cachelevel", &cacheLevelEnum}},
-	fields:  []string{"d", "a", "primarySize", "totalSize", "fraction", "property"},
+	slots:   []slot{{"method", &policyEnum}, {"space", &spaceEnum}, {"l2", &l2Enum}, {"secondary", &l2Enum}, {"cachelevel", &cacheLevelEnum}, {"fabric", nil}},
+	fields:  []string{"d", "a", "primarySize", "totalSize", "fraction", "property", "endpoint", "offset"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX74, target: SM80}}}},
 	},
@@ -1252,6 +1336,20 @@ var specCreatepolicy = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}},
 				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "createpolicy.range.fabric.l2{.secondary}.b64 d, [endpoint, offset], primarySize, totalSize",
+			parts:  []part{{0, "range", false}, {5, "fabric", false}, {2, "L2::evict_last L2::evict_normal L2::evict_first L2::evict_unchanged", false}, {3, "L2::evict_first L2::evict_unchanged", true}, {fixed, "b64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}},
+				{field: 6, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(U32)}}}},
+				{field: 7, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(U64)}}}},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX94, target: SM100}}}},
 			},
 		},
 	},

@@ -34,6 +34,12 @@ package ptx
 //	ld.mmio.relaxed.sys{.global}.type d, [a]
 //	    .type: b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64
 //	    needs ptx8.2
+//	ld.mmio.acquire.sys{.global}.type d, [a]
+//	    .type: b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64
+//	    needs ptx9.3 sm_75
+//	ld{.global}.type.proxy::readonly d, [a]
+//	    .type: b8 b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64
+//	    needs ptx9.4 sm_90
 //	space=none => ptx2.0 sm_20
 //	space=shared::cta => ptx7.8 sm_30
 //	space=shared::cluster => ptx7.8 sm_90
@@ -69,6 +75,7 @@ type Ld struct {
 	L2           L2
 	Scope        Scope
 	MMIO         bool
+	ReadOnly     bool
 	D            Operand
 	DVec         []Operand
 	A            Operand
@@ -78,14 +85,14 @@ type Ld struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Ld) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specLd, modifiers{uint8(x.Sem), uint8(x.Space), uint8(x.Cache), flag(x.CacheHint), uint8(x.PrefetchSize), uint8(x.Vec), uint8(x.Type), flag(x.Unified), uint8(x.L1), uint8(x.L2), uint8(x.Scope), flag(x.MMIO)}, s.either(x.D, x.DVec), x.A, x.Policy)
+	s.emit(&specLd, modifiers{uint8(x.Sem), uint8(x.Space), uint8(x.Cache), flag(x.CacheHint), uint8(x.PrefetchSize), uint8(x.Vec), uint8(x.Type), flag(x.Unified), uint8(x.L1), uint8(x.L2), uint8(x.Scope), flag(x.MMIO), flag(x.ReadOnly)}, s.either(x.D, x.DVec), x.A, x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Ld) Decode(f *Function, in Inst) bool {
 	d, ok := specLd.decoder(f, in)
 	if ok {
-		*x = Ld{Sem(d.mods[0]), Space(d.mods[1]), Cache(d.mods[2]), d.mods[3] != 0, PrefetchSize(d.mods[4]), Vec(d.mods[5]), Type(d.mods[6]), d.mods[7] != 0, L1(d.mods[8]), L2(d.mods[9]), Scope(d.mods[10]), d.mods[11] != 0, d.scalar(0), d.vectorUnlessScalar(0), d.scalar(1), d.scalar(2)}
+		*x = Ld{Sem(d.mods[0]), Space(d.mods[1]), Cache(d.mods[2]), d.mods[3] != 0, PrefetchSize(d.mods[4]), Vec(d.mods[5]), Type(d.mods[6]), d.mods[7] != 0, L1(d.mods[8]), L2(d.mods[9]), Scope(d.mods[10]), d.mods[11] != 0, d.mods[12] != 0, d.scalar(0), d.vectorUnlessScalar(0), d.scalar(1), d.scalar(2)}
 	}
 	return ok
 }
@@ -203,6 +210,9 @@ func (x *Ldu) Decode(f *Function, in Inst) bool {
 //	st.mmio.relaxed.sys{.global}.type [a], b
 //	    .type: b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64
 //	    needs ptx8.2
+//	st.mmio.release.sys{.global}.type [a], b
+//	    .type: b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64
+//	    needs ptx9.3 sm_75
 //	st{.weak}{.global}{.cop}{.L2::cache_hint}.vec.type [a], b{, policy}
 //	    .cop: wb cg cs wt
 //	    .vec: v8
@@ -415,13 +425,8 @@ func (x *StBulk) Decode(f *Function, in Inst) bool {
 //	    .sem: relaxed acquire release acq_rel
 //	    .scope: cta cluster gpu sys
 //	    .space: global shared shared::cta shared::cluster
-//	    .type: f16 f16x2
-//	atom{.sem}{.scope}{.space}.add.noftz{.L2::cache_hint}.type d, [a], b{, policy}
-//	    .sem: relaxed acquire release acq_rel
-//	    .scope: cta cluster gpu sys
-//	    .space: global shared shared::cta shared::cluster
-//	    .type: bf16 bf16x2
-//	atom{.sem}{.scope}{.global}.add{.L2::cache_hint}.vec.f32 d, [a], b{, policy}
+//	    .type: f16 f16x2 bf16 bf16x2 f32
+//	atom{.sem}{.scope}{.global}.add{.noftz}{.L2::cache_hint}.vec.f32 d, [a], b{, policy}
 //	    .sem: relaxed acquire release acq_rel
 //	    .scope: cta cluster gpu sys
 //	    .vec: v2 v4
@@ -451,6 +456,7 @@ func (x *StBulk) Decode(f *Function, in Inst) bool {
 //	type=b64|u64|s64 space=shared => ptx2.0 sm_20
 //	type=b64|u64|s64 op=and|or|xor|min|max => ptx3.1 sm_32
 //	type=f32 => ptx2.0 sm_20
+//	noftz type=f32 => ptx9.4 sm_90
 //	type=f64 => ptx5.0 sm_60
 //	type=f16x2 => ptx6.2 sm_60
 //	type=f16|b16 => ptx6.3 sm_70
@@ -520,8 +526,8 @@ func (x *Atom) Decode(f *Function, in Inst) bool {
 //	    .sem: relaxed release
 //	    .scope: cta cluster gpu sys
 //	    .space: global shared shared::cta shared::cluster
-//	    .type: f16 f16x2 bf16 bf16x2
-//	red{.sem}{.scope}{.global}.add{.L2::cache_hint}.vec.f32 [a], b{, policy}
+//	    .type: f16 f16x2 bf16 bf16x2 f32
+//	red{.sem}{.scope}{.global}.add{.noftz}{.L2::cache_hint}.vec.f32 [a], b{, policy}
 //	    .sem: relaxed release
 //	    .scope: cta cluster gpu sys
 //	    .vec: v2 v4
@@ -551,6 +557,7 @@ func (x *Atom) Decode(f *Function, in Inst) bool {
 //	type=b64|u64|s64 space=shared => ptx2.0 sm_20
 //	type=b64|u64|s64 op=and|or|xor|min|max => ptx3.1 sm_32
 //	type=f32 => ptx2.0 sm_20
+//	noftz type=f32 => ptx9.4 sm_90
 //	type=f64 => ptx5.0 sm_60
 //	type=f16x2 => ptx6.2 sm_60
 //	type=f16 => ptx6.3 sm_70
@@ -820,6 +827,64 @@ func (x *MultimemRed) Decode(f *Function, in Inst) bool {
 	return ok
 }
 
+// MultimemStAsync is multimem.st.async, which starts a releasing store to every copy behind a multimem address.
+//
+//	multimem.st.async.release.scope{.global}.type [a], b
+//	    .scope: gpu sys
+//	    .type: b8 b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64
+//	needs ptx9.3 sm_100
+type MultimemStAsync struct {
+	Scope Scope
+	Space Space
+	Type  Type
+	A     Operand
+	B     Operand
+}
+
+// Emit checks the instruction and appends it to the sink.
+func (x MultimemStAsync) Emit(sink Sink) {
+	s := sink.Stream()
+	s.emit(&specMultimemStAsync, modifiers{uint8(x.Scope), uint8(x.Space), uint8(x.Type)}, x.A, x.B)
+}
+
+// Decode fills x from a record of f, and reports whether the record is of this instruction.
+func (x *MultimemStAsync) Decode(f *Function, in Inst) bool {
+	d, ok := specMultimemStAsync.decoder(f, in)
+	if ok {
+		*x = MultimemStAsync{Scope(d.mods[0]), Space(d.mods[1]), Type(d.mods[2]), d.scalar(0), d.scalar(1)}
+	}
+	return ok
+}
+
+// MultimemRedAsync is multimem.red.async, which starts a releasing add to every copy behind a multimem address.
+//
+//	multimem.red.async.release.scope{.global}.add.type [a], b
+//	    .scope: gpu sys
+//	    .type: u32 s32 u64
+//	needs ptx9.3 sm_100
+type MultimemRedAsync struct {
+	Scope Scope
+	Space Space
+	Type  Type
+	A     Operand
+	B     Operand
+}
+
+// Emit checks the instruction and appends it to the sink.
+func (x MultimemRedAsync) Emit(sink Sink) {
+	s := sink.Stream()
+	s.emit(&specMultimemRedAsync, modifiers{uint8(x.Scope), uint8(x.Space), uint8(x.Type)}, x.A, x.B)
+}
+
+// Decode fills x from a record of f, and reports whether the record is of this instruction.
+func (x *MultimemRedAsync) Decode(f *Function, in Inst) bool {
+	d, ok := specMultimemRedAsync.decoder(f, in)
+	if ok {
+		*x = MultimemRedAsync{Scope(d.mods[0]), Space(d.mods[1]), Type(d.mods[2]), d.scalar(0), d.scalar(1)}
+	}
+	return ok
+}
+
 // Prefetch is prefetch, which brings the line at an address, or a tensor map, into a cache.
 //
 //	prefetch{.global}.cachelevel [a]
@@ -831,6 +896,8 @@ func (x *MultimemRed) Decode(f *Function, in Inst) bool {
 //	    needs ptx7.4 sm_80
 //	prefetch{.const}.tensormap [a]
 //	prefetch.param.tensormap [a]
+//	prefetch{.global}.L1::32B.valid_addr [a]
+//	    needs ptx9.4 sm_90
 //	needs ptx2.0 sm_20
 //	tensormap => ptx8.0 sm_90
 type Prefetch struct {
@@ -838,20 +905,21 @@ type Prefetch struct {
 	Level     CacheLevel
 	L2        L2
 	Tensormap bool
+	ValidAddr bool
 	A         Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Prefetch) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specPrefetch, modifiers{uint8(x.Space), uint8(x.Level), uint8(x.L2), flag(x.Tensormap)}, x.A)
+	s.emit(&specPrefetch, modifiers{uint8(x.Space), uint8(x.Level), uint8(x.L2), flag(x.Tensormap), flag(x.ValidAddr)}, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Prefetch) Decode(f *Function, in Inst) bool {
 	d, ok := specPrefetch.decoder(f, in)
 	if ok {
-		*x = Prefetch{Space(d.mods[0]), CacheLevel(d.mods[1]), L2(d.mods[2]), d.mods[3] != 0, d.scalar(0)}
+		*x = Prefetch{Space(d.mods[0]), CacheLevel(d.mods[1]), L2(d.mods[2]), d.mods[3] != 0, d.mods[4] != 0, d.scalar(0)}
 	}
 	return ok
 }
@@ -938,6 +1006,10 @@ func (x *Discard) Decode(f *Function, in Inst) bool {
 //	    .l2: L2::evict_last L2::evict_normal L2::evict_first L2::evict_unchanged
 //	    .secondary: L2::evict_first L2::evict_unchanged
 //	createpolicy.cvt.L2.b64 d, property
+//	createpolicy.range.fabric.l2{.secondary}.b64 d, [endpoint, offset], primarySize, totalSize
+//	    .l2: L2::evict_last L2::evict_normal L2::evict_first L2::evict_unchanged
+//	    .secondary: L2::evict_first L2::evict_unchanged
+//	    needs ptx9.4 sm_100
 //	needs ptx7.4 sm_80
 type Createpolicy struct {
 	Method      Policy
@@ -945,25 +1017,28 @@ type Createpolicy struct {
 	L2          L2
 	Secondary   L2
 	Level       CacheLevel
+	Fabric      bool
 	D           Operand
 	A           Operand
 	PrimarySize Operand
 	TotalSize   Operand
 	Fraction    Operand
 	Property    Operand
+	Endpoint    Operand
+	Offset      Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Createpolicy) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCreatepolicy, modifiers{uint8(x.Method), uint8(x.Space), uint8(x.L2), uint8(x.Secondary), uint8(x.Level)}, x.D, x.A, x.PrimarySize, x.TotalSize, x.Fraction, x.Property)
+	s.emit(&specCreatepolicy, modifiers{uint8(x.Method), uint8(x.Space), uint8(x.L2), uint8(x.Secondary), uint8(x.Level), flag(x.Fabric)}, x.D, x.A, x.PrimarySize, x.TotalSize, x.Fraction, x.Property, x.Endpoint, x.Offset)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Createpolicy) Decode(f *Function, in Inst) bool {
 	d, ok := specCreatepolicy.decoder(f, in)
 	if ok {
-		*x = Createpolicy{Policy(d.mods[0]), Space(d.mods[1]), L2(d.mods[2]), L2(d.mods[3]), CacheLevel(d.mods[4]), d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4), d.scalar(5)}
+		*x = Createpolicy{Policy(d.mods[0]), Space(d.mods[1]), L2(d.mods[2]), L2(d.mods[3]), CacheLevel(d.mods[4]), d.mods[5] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4), d.scalar(5), d.scalar(6), d.scalar(7)}
 	}
 	return ok
 }

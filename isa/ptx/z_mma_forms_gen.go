@@ -1133,7 +1133,7 @@ var specLdmatrix = spec{
 	opcode:  OpcodeLdmatrix,
 	root:    "ldmatrix",
 	ordered: "b8x16 b6x16_p32 b4x16_p64",
-	slots:   []slot{{"shape", &shapeEnum}, {"num", &numEnum}, {"trans", nil}, {"space", &spaceEnum}, {"type", &typeEnum}, {"packing", &packingEnum}},
+	slots:   []slot{{"shape", &shapeEnum}, {"num", &numEnum}, {"trans", nil}, {"space", &spaceEnum}, {"type", &typeEnum}, {"packing", &packingEnum}, {"stype", &typeEnum}},
 	fields:  []string{"d", "a"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX65, target: SM75}}}},
@@ -1183,6 +1183,17 @@ var specLdmatrix = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}, {on: platform{target: SM120a}}, {on: platform{target: SM120f}}}},
+			},
+		},
+		{
+			syntax: "ldmatrix.sync.aligned.m8n16.num{.space}.s8.s4 d, [a]",
+			parts:  []part{{fixed, "sync", false}, {fixed, "aligned", false}, {0, "m8n16", false}, {1, "x1 x2 x4", false}, {3, "shared shared::cta", true}, {4, "s8", false}, {6, "s4", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 1, terms: []term{{1, 0}}}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 4}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX94, target: SM90a}}, {on: platform{since: PTX94, target: SM100f}}, {on: platform{since: PTX94, target: SM110f}}, {on: platform{since: PTX94, target: SM101f}}, {on: platform{since: PTX94, target: SM120f}}}},
 			},
 		},
 	},

@@ -928,6 +928,10 @@ func (x *MmaSpOrderedMetadata) Decode(f *Function, in Inst) bool {
 //	    .space: shared shared::cta
 //	    .packing: b6x16_p32 b4x16_p64
 //	    needs sm_100a or sm_100f or sm_110f or sm_101f or sm_120a or sm_120f
+//	ldmatrix.sync.aligned.m8n16.num{.space}.s8.s4 d, [a]
+//	    .num: x1 x2 x4
+//	    .space: shared shared::cta
+//	    needs ptx9.4 sm_90a or ptx9.4 sm_100f or ptx9.4 sm_110f or ptx9.4 sm_101f or ptx9.4 sm_120f
 //	needs ptx6.5 sm_75
 //	space=shared::cta => ptx7.8 sm_30
 type Ldmatrix struct {
@@ -937,6 +941,7 @@ type Ldmatrix struct {
 	Space   Space
 	Type    Type
 	Packing Packing
+	SType   Type
 	D       []Operand
 	A       Operand
 }
@@ -944,14 +949,14 @@ type Ldmatrix struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Ldmatrix) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specLdmatrix, modifiers{uint8(x.Shape), uint8(x.Num), flag(x.Trans), uint8(x.Space), uint8(x.Type), uint8(x.Packing)}, s.vector(x.D), x.A)
+	s.emit(&specLdmatrix, modifiers{uint8(x.Shape), uint8(x.Num), flag(x.Trans), uint8(x.Space), uint8(x.Type), uint8(x.Packing), uint8(x.SType)}, s.vector(x.D), x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Ldmatrix) Decode(f *Function, in Inst) bool {
 	d, ok := specLdmatrix.decoder(f, in)
 	if ok {
-		*x = Ldmatrix{Shape(d.mods[0]), Num(d.mods[1]), d.mods[2] != 0, Space(d.mods[3]), Type(d.mods[4]), Packing(d.mods[5]), d.vector(0), d.scalar(1)}
+		*x = Ldmatrix{Shape(d.mods[0]), Num(d.mods[1]), d.mods[2] != 0, Space(d.mods[3]), Type(d.mods[4]), Packing(d.mods[5]), Type(d.mods[6]), d.vector(0), d.scalar(1)}
 	}
 	return ok
 }

@@ -167,6 +167,15 @@ const SamplerRef Type = 53
 // SurfRef is .surfref.
 const SurfRef Type = 54
 
+// E2M1P4x4 is .e2m1p4x4.
+const E2M1P4x4 Type = 55
+
+// UE8M0x4 is .ue8m0x4.
+const UE8M0x4 Type = 56
+
+// UE5M3x2 is .ue5m3x2.
+const UE5M3x2 Type = 57
+
 // String returns the modifier without its dot.
 func (x Type) String() string { return typeEnum.spell(uint8(x)) }
 
@@ -226,6 +235,9 @@ var typeEnum = enum{"Type", []string{
 	"texref",
 	"samplerref",
 	"surfref",
+	"e2m1p4x4",
+	"ue8m0x4",
+	"ue5m3x2",
 }}
 
 // Space is a kind of modifier. Its zero value leaves the modifier out.
@@ -338,6 +350,46 @@ var actionEnum = enum{"Action", []string{
 	"dec",
 }}
 
+// AllocClass is a kind of modifier. Its zero value leaves the modifier out.
+type AllocClass uint8
+
+// AllocClassSmall is .alloc_small.
+const AllocClassSmall AllocClass = 1
+
+// AllocClassLarge is .alloc_large.
+const AllocClassLarge AllocClass = 2
+
+// AllocClassSame is .alloc_same.
+const AllocClassSame AllocClass = 3
+
+// String returns the modifier without its dot.
+func (x AllocClass) String() string { return allocClassEnum.spell(uint8(x)) }
+
+var allocClassEnum = enum{"AllocClass", []string{
+	"",
+	"alloc_small",
+	"alloc_large",
+	"alloc_same",
+}}
+
+// BarrierLayout is a kind of modifier. Its zero value leaves the modifier out.
+type BarrierLayout uint8
+
+// BarrierLayoutV0 is .layout::v0.
+const BarrierLayoutV0 BarrierLayout = 1
+
+// BarrierLayoutV1 is .layout::v1.
+const BarrierLayoutV1 BarrierLayout = 2
+
+// String returns the modifier without its dot.
+func (x BarrierLayout) String() string { return barrierLayoutEnum.spell(uint8(x)) }
+
+var barrierLayoutEnum = enum{"BarrierLayout", []string{
+	"",
+	"layout::v0",
+	"layout::v1",
+}}
+
 // BoolOp is a kind of modifier. Its zero value leaves the modifier out.
 type BoolOp uint8
 
@@ -433,6 +485,9 @@ const CacheLevelL1 CacheLevel = 1
 // CacheLevelL2 is .L2.
 const CacheLevelL2 CacheLevel = 2
 
+// CacheLevelL1Sector is .L1::32B.
+const CacheLevelL1Sector CacheLevel = 3
+
 // String returns the modifier without its dot.
 func (x CacheLevel) String() string { return cacheLevelEnum.spell(uint8(x)) }
 
@@ -440,6 +495,7 @@ var cacheLevelEnum = enum{"CacheLevel", []string{
 	"",
 	"L1",
 	"L2",
+	"L1::32B",
 }}
 
 // CancelQuery is a kind of modifier. Its zero value leaves the modifier out.
@@ -617,6 +673,18 @@ const CollectorB3LastUse Collector = 19
 // CollectorB3Discard is .collector::b3::discard.
 const CollectorB3Discard Collector = 20
 
+// CollectorBFill is .collector::b::fill.
+const CollectorBFill Collector = 21
+
+// CollectorBUse is .collector::b::use.
+const CollectorBUse Collector = 22
+
+// CollectorBLastUse is .collector::b::lastuse.
+const CollectorBLastUse Collector = 23
+
+// CollectorBDiscard is .collector::b::discard.
+const CollectorBDiscard Collector = 24
+
 // String returns the modifier without its dot.
 func (x Collector) String() string { return collectorEnum.spell(uint8(x)) }
 
@@ -642,6 +710,10 @@ var collectorEnum = enum{"Collector", []string{
 	"collector::b3::use",
 	"collector::b3::lastuse",
 	"collector::b3::discard",
+	"collector::b::fill",
+	"collector::b::use",
+	"collector::b::lastuse",
+	"collector::b::discard",
 }}
 
 // Completion is a kind of modifier. Its zero value leaves the modifier out.
@@ -653,6 +725,9 @@ const CompletionMbarrier Completion = 1
 // CompletionBulkGroup is .bulk_group.
 const CompletionBulkGroup Completion = 2
 
+// CompletionMbarrier16B is .mbarrier::complete_tx::16B.
+const CompletionMbarrier16B Completion = 3
+
 // String returns the modifier without its dot.
 func (x Completion) String() string { return completionEnum.spell(uint8(x)) }
 
@@ -660,6 +735,7 @@ var completionEnum = enum{"Completion", []string{
 	"",
 	"mbarrier::complete_tx::bytes",
 	"bulk_group",
+	"mbarrier::complete_tx::16B",
 }}
 
 // Channel is a kind of modifier. Its zero value leaves the modifier out.
@@ -834,6 +910,24 @@ var geomEnum = enum{"Geom", []string{
 	"a2dms",
 }}
 
+// IndexSize is a kind of modifier. Its zero value leaves the modifier out.
+type IndexSize uint8
+
+// IndexSize2 is .b2.
+const IndexSize2 IndexSize = 1
+
+// IndexSize4 is .b4.
+const IndexSize4 IndexSize = 2
+
+// String returns the modifier without its dot.
+func (x IndexSize) String() string { return indexSizeEnum.spell(uint8(x)) }
+
+var indexSizeEnum = enum{"IndexSize", []string{
+	"",
+	"b2",
+	"b4",
+}}
+
 // Kind is a kind of modifier. Its zero value leaves the modifier out.
 type Kind uint8
 
@@ -858,6 +952,9 @@ const KindMXF4 Kind = 6
 // KindMXF4NVF4 is .kind::mxf4nvf4.
 const KindMXF4NVF4 Kind = 7
 
+// KindTI16 is .kind::ti16.
+const KindTI16 Kind = 8
+
 // String returns the modifier without its dot.
 func (x Kind) String() string { return kindEnum.spell(uint8(x)) }
 
@@ -870,6 +967,7 @@ var kindEnum = enum{"Kind", []string{
 	"kind::mxf8f6f4",
 	"kind::mxf4",
 	"kind::mxf4nvf4",
+	"kind::ti16",
 }}
 
 // L1 is a kind of modifier. Its zero value leaves the modifier out.
@@ -970,6 +1068,9 @@ const LoadModeIm2colW128 LoadMode = 6
 // LoadModeIm2colNoOffs is .im2col_no_offs.
 const LoadModeIm2colNoOffs LoadMode = 7
 
+// LoadModeIm2colNoOffsW is .im2col_no_offs::w.
+const LoadModeIm2colNoOffsW LoadMode = 8
+
 // String returns the modifier without its dot.
 func (x LoadMode) String() string { return loadModeEnum.spell(uint8(x)) }
 
@@ -982,6 +1083,7 @@ var loadModeEnum = enum{"LoadMode", []string{
 	"im2col::w",
 	"im2col::w::128",
 	"im2col_no_offs",
+	"im2col_no_offs::w",
 }}
 
 // MapField is a kind of modifier. Its zero value leaves the modifier out.
@@ -1200,6 +1302,24 @@ var opEnum = enum{"Op", []string{
 	"exch",
 }}
 
+// Override is a kind of modifier. Its zero value leaves the modifier out.
+type Override uint8
+
+// OverrideDim is .override::global_dim.
+const OverrideDim Override = 1
+
+// OverrideDimStride is .override::global_dim_stride.
+const OverrideDimStride Override = 2
+
+// String returns the modifier without its dot.
+func (x Override) String() string { return overrideEnum.spell(uint8(x)) }
+
+var overrideEnum = enum{"Override", []string{
+	"",
+	"override::global_dim",
+	"override::global_dim_stride",
+}}
+
 // Packing is a kind of modifier. Its zero value leaves the modifier out.
 type Packing uint8
 
@@ -1250,6 +1370,24 @@ var permuteEnum = enum{"Permute", []string{
 	"ecl",
 	"ecr",
 	"rc16",
+}}
+
+// PhaseType is a kind of modifier. Its zero value leaves the modifier out.
+type PhaseType uint8
+
+// PhaseTypePrimary is .phase_type::primary.
+const PhaseTypePrimary PhaseType = 1
+
+// PhaseTypeConditional is .phase_type::conditional.
+const PhaseTypeConditional PhaseType = 2
+
+// String returns the modifier without its dot.
+func (x PhaseType) String() string { return phaseTypeEnum.spell(uint8(x)) }
+
+var phaseTypeEnum = enum{"PhaseType", []string{
+	"",
+	"phase_type::primary",
+	"phase_type::conditional",
 }}
 
 // Policy is a kind of modifier. Its zero value leaves the modifier out.
@@ -1311,6 +1449,15 @@ const ProxyTensormapGeneric Proxy = 3
 // ProxyAsyncGeneric is .async::generic.
 const ProxyAsyncGeneric Proxy = 4
 
+// ProxyGenericFabric is .generic::fabric.
+const ProxyGenericFabric Proxy = 5
+
+// ProxyFabricGeneric is .fabric::generic.
+const ProxyFabricGeneric Proxy = 6
+
+// ProxyFabricFabric is .fabric::fabric.
+const ProxyFabricFabric Proxy = 7
+
 // String returns the modifier without its dot.
 func (x Proxy) String() string { return proxyEnum.spell(uint8(x)) }
 
@@ -1320,6 +1467,9 @@ var proxyEnum = enum{"Proxy", []string{
 	"async",
 	"tensormap::generic",
 	"async::generic",
+	"generic::fabric",
+	"fabric::generic",
+	"fabric::fabric",
 }}
 
 // Query is a kind of modifier. Its zero value leaves the modifier out.
@@ -1392,6 +1542,44 @@ var queryEnum = enum{"Query", []string{
 	"memory_layout",
 }}
 
+// Report is a kind of modifier. Its zero value leaves the modifier out.
+type Report uint8
+
+// ReportDisabled is .mbarrier::report::disabled.
+const ReportDisabled Report = 1
+
+// ReportFabric is .mbarrier::report::fabric.
+const ReportFabric Report = 2
+
+// ReportElementFF is .mbarrier::report::validity::per_element::ff.
+const ReportElementFF Report = 3
+
+// ReportChunk8 is .mbarrier::report::validity::per_16bytes::8.
+const ReportChunk8 Report = 4
+
+// ReportChunk80 is .mbarrier::report::validity::per_16bytes::80.
+const ReportChunk80 Report = 5
+
+// ReportChunk8000 is .mbarrier::report::validity::per_16bytes::8000.
+const ReportChunk8000 Report = 6
+
+// ReportChunk80000000 is .mbarrier::report::validity::per_16bytes::80000000.
+const ReportChunk80000000 Report = 7
+
+// String returns the modifier without its dot.
+func (x Report) String() string { return reportEnum.spell(uint8(x)) }
+
+var reportEnum = enum{"Report", []string{
+	"",
+	"mbarrier::report::disabled",
+	"mbarrier::report::fabric",
+	"mbarrier::report::validity::per_element::ff",
+	"mbarrier::report::validity::per_16bytes::8",
+	"mbarrier::report::validity::per_16bytes::80",
+	"mbarrier::report::validity::per_16bytes::8000",
+	"mbarrier::report::validity::per_16bytes::80000000",
+}}
+
 // Restrict is a kind of modifier. Its zero value leaves the modifier out.
 type Restrict uint8
 
@@ -1404,6 +1592,24 @@ const RestrictSharedCTA Restrict = 2
 // RestrictSharedCluster is .sync_restrict::shared::cluster.
 const RestrictSharedCluster Restrict = 3
 
+// RestrictSharedClusterRead is .sync_restrict::shared::cluster::read.
+const RestrictSharedClusterRead Restrict = 4
+
+// RestrictReadOfA is .sync_restrict::shared::read::mma::a.
+const RestrictReadOfA Restrict = 5
+
+// RestrictRead is .sync_restrict::read.
+const RestrictRead Restrict = 6
+
+// RestrictReads is .sync_restrict::reads.
+const RestrictReads Restrict = 7
+
+// RestrictAsyncProxy is .sync_restrict::proxy::async.
+const RestrictAsyncProxy Restrict = 8
+
+// RestrictFetching is .op_restrict::fetching.
+const RestrictFetching Restrict = 9
+
 // String returns the modifier without its dot.
 func (x Restrict) String() string { return restrictEnum.spell(uint8(x)) }
 
@@ -1412,6 +1618,12 @@ var restrictEnum = enum{"Restrict", []string{
 	"mbarrier_init",
 	"sync_restrict::shared::cta",
 	"sync_restrict::shared::cluster",
+	"sync_restrict::shared::cluster::read",
+	"sync_restrict::shared::read::mma::a",
+	"sync_restrict::read",
+	"sync_restrict::reads",
+	"sync_restrict::proxy::async",
+	"op_restrict::fetching",
 }}
 
 // Round is a kind of modifier. Its zero value leaves the modifier out.
@@ -2276,6 +2488,52 @@ var shuffleEnum = enum{"Shuffle", []string{
 	"idx",
 }}
 
+// Sparsity is a kind of modifier. Its zero value leaves the modifier out.
+type Sparsity uint8
+
+// Sparsity1Of2 is .sp::1:2.
+const Sparsity1Of2 Sparsity = 1
+
+// Sparsity1Of4 is .sp::1:4.
+const Sparsity1Of4 Sparsity = 2
+
+// Sparsity1Of8 is .sp::1:8.
+const Sparsity1Of8 Sparsity = 3
+
+// Sparsity1Of16 is .sp::1:16.
+const Sparsity1Of16 Sparsity = 4
+
+// Sparsity2Of4 is .sp::2:4.
+const Sparsity2Of4 Sparsity = 5
+
+// Sparsity2Of8 is .sp::2:8.
+const Sparsity2Of8 Sparsity = 6
+
+// Sparsity2Of16 is .sp::2:16.
+const Sparsity2Of16 Sparsity = 7
+
+// Sparsity4Of8 is .sp::4:8.
+const Sparsity4Of8 Sparsity = 8
+
+// Sparsity4Of16 is .sp::4:16.
+const Sparsity4Of16 Sparsity = 9
+
+// String returns the modifier without its dot.
+func (x Sparsity) String() string { return sparsityEnum.spell(uint8(x)) }
+
+var sparsityEnum = enum{"Sparsity", []string{
+	"",
+	"sp::1:2",
+	"sp::1:4",
+	"sp::1:8",
+	"sp::1:16",
+	"sp::2:4",
+	"sp::2:8",
+	"sp::2:16",
+	"sp::4:8",
+	"sp::4:16",
+}}
+
 // Surface is a kind of modifier. Its zero value leaves the modifier out.
 type Surface uint8
 
@@ -2506,6 +2764,9 @@ var typeRows = [...]typeRow{
 	{ /* texref */ 64, 0, OpaqueKind, 0, "", 0, 0, 0},
 	{ /* samplerref */ 64, 0, OpaqueKind, 0, "", 0, 0, 0},
 	{ /* surfref */ 64, 0, OpaqueKind, 0, "", 0, 0, 0},
+	{ /* e2m1p4x4 */ 32, 4, FloatKind, B32, "", 1 << B32, 0, 0},
+	{ /* ue8m0x4 */ 32, 4, FloatKind, B32, "", 1 << B32, 0, 0},
+	{ /* ue5m3x2 */ 16, 2, FloatKind, B16, "", 1 << B16, 0, 0},
 }
 
 var spaceRows = [...]spaceRow{

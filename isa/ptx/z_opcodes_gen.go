@@ -20,6 +20,9 @@ const OpcodeMul24 Opcode = "mul24"
 // OpcodeMad24 is the opcode of [Mad24].
 const OpcodeMad24 Opcode = "mad24"
 
+// OpcodeClmad is the opcode of [Clmad].
+const OpcodeClmad Opcode = "clmad"
+
 // OpcodeSad is the opcode of [Sad].
 const OpcodeSad Opcode = "sad"
 
@@ -182,6 +185,12 @@ const OpcodeCvt Opcode = "cvt"
 // OpcodeCvtPack is the opcode of [CvtPack].
 const OpcodeCvtPack Opcode = "cvt.pack"
 
+// OpcodeSpCompress is the opcode of [SpCompress].
+const OpcodeSpCompress Opcode = "spcompress"
+
+// OpcodeSpDecompress is the opcode of [SpDecompress].
+const OpcodeSpDecompress Opcode = "spdecompress"
+
 // OpcodeCvta is the opcode of [Cvta].
 const OpcodeCvta Opcode = "cvta"
 
@@ -229,6 +238,12 @@ const OpcodeMultimemSt Opcode = "multimem.st"
 
 // OpcodeMultimemRed is the opcode of [MultimemRed].
 const OpcodeMultimemRed Opcode = "multimem.red"
+
+// OpcodeMultimemStAsync is the opcode of [MultimemStAsync].
+const OpcodeMultimemStAsync Opcode = "multimem.st.async"
+
+// OpcodeMultimemRedAsync is the opcode of [MultimemRedAsync].
+const OpcodeMultimemRedAsync Opcode = "multimem.red.async"
 
 // OpcodePrefetch is the opcode of [Prefetch].
 const OpcodePrefetch Opcode = "prefetch"
@@ -278,6 +293,9 @@ const OpcodeCpReduceAsyncBulk Opcode = "cp.reduce.async.bulk"
 // OpcodeCpAsyncBulkPrefetch is the opcode of [CpAsyncBulkPrefetch].
 const OpcodeCpAsyncBulkPrefetch Opcode = "cp.async.bulk.prefetch"
 
+// OpcodeApplypriorityAsyncBulk is the opcode of [ApplypriorityAsyncBulk].
+const OpcodeApplypriorityAsyncBulk Opcode = "applypriority.async.bulk"
+
 // OpcodeMultimemCpAsyncBulk is the opcode of [MultimemCpAsyncBulk].
 const OpcodeMultimemCpAsyncBulk Opcode = "multimem.cp.async.bulk"
 
@@ -293,6 +311,9 @@ const OpcodeCpReduceAsyncBulkTensor Opcode = "cp.reduce.async.bulk.tensor"
 // OpcodeCpAsyncBulkPrefetchTensor is the opcode of [CpAsyncBulkPrefetchTensor].
 const OpcodeCpAsyncBulkPrefetchTensor Opcode = "cp.async.bulk.prefetch.tensor"
 
+// OpcodeApplypriorityAsyncBulkTensor is the opcode of [ApplypriorityAsyncBulkTensor].
+const OpcodeApplypriorityAsyncBulkTensor Opcode = "applypriority.async.bulk.tensor"
+
 // OpcodeCpAsyncBulkCommitGroup is the opcode of [CpAsyncBulkCommitGroup].
 const OpcodeCpAsyncBulkCommitGroup Opcode = "cp.async.bulk.commit_group"
 
@@ -302,8 +323,44 @@ const OpcodeCpAsyncBulkWaitGroup Opcode = "cp.async.bulk.wait_group"
 // OpcodeTensormapReplace is the opcode of [TensormapReplace].
 const OpcodeTensormapReplace Opcode = "tensormap.replace"
 
+// OpcodeTensormapQueryAllocClassLarge is the opcode of [TensormapQueryAllocClassLarge].
+const OpcodeTensormapQueryAllocClassLarge Opcode = "tensormap.query.alloc_class_large"
+
 // OpcodeTensormapCpFenceproxy is the opcode of [TensormapCpFenceproxy].
 const OpcodeTensormapCpFenceproxy Opcode = "tensormap.cp_fenceproxy"
+
+// OpcodeFabricTryGet is the opcode of [FabricTryGet].
+const OpcodeFabricTryGet Opcode = "fabric.try_get"
+
+// OpcodeFabricTryPut is the opcode of [FabricTryPut].
+const OpcodeFabricTryPut Opcode = "fabric.try_put"
+
+// OpcodeFabricTryRed is the opcode of [FabricTryRed].
+const OpcodeFabricTryRed Opcode = "fabric.try_red"
+
+// OpcodeFabricTryPullred is the opcode of [FabricTryPullred].
+const OpcodeFabricTryPullred Opcode = "fabric.try_pullred"
+
+// OpcodeFabricTryAtom is the opcode of [FabricTryAtom].
+const OpcodeFabricTryAtom Opcode = "fabric.try_atom"
+
+// OpcodeFabricTryGetAsyncTensor is the opcode of [FabricTryGetAsyncTensor].
+const OpcodeFabricTryGetAsyncTensor Opcode = "fabric.try_get.async.tensor"
+
+// OpcodeFabricTryPutAsyncTensor is the opcode of [FabricTryPutAsyncTensor].
+const OpcodeFabricTryPutAsyncTensor Opcode = "fabric.try_put.async.tensor"
+
+// OpcodeFabricTryRedAsyncTensor is the opcode of [FabricTryRedAsyncTensor].
+const OpcodeFabricTryRedAsyncTensor Opcode = "fabric.try_red.async.tensor"
+
+// OpcodeFabricSubmit is the opcode of [FabricSubmit].
+const OpcodeFabricSubmit Opcode = "fabric.submit"
+
+// OpcodeFabricSubmitCommitGroup is the opcode of [FabricSubmitCommitGroup].
+const OpcodeFabricSubmitCommitGroup Opcode = "fabric.submit.commit_group"
+
+// OpcodeFabricWait is the opcode of [FabricWait].
+const OpcodeFabricWait Opcode = "fabric.wait"
 
 // OpcodeTex is the opcode of [Tex].
 const OpcodeTex Opcode = "tex"
@@ -355,6 +412,9 @@ const OpcodeNanosleep Opcode = "nanosleep"
 
 // OpcodePmevent is the opcode of [Pmevent].
 const OpcodePmevent Opcode = "pmevent"
+
+// OpcodeTraceMark is the opcode of [TraceMark].
+const OpcodeTraceMark Opcode = "trace.mark"
 
 // OpcodeSetmaxnreg is the opcode of [Setmaxnreg].
 const OpcodeSetmaxnreg Opcode = "setmaxnreg"
@@ -412,6 +472,9 @@ const OpcodeMbarrierTryWait Opcode = "mbarrier.try_wait"
 
 // OpcodeMbarrierPendingCount is the opcode of [MbarrierPendingCount].
 const OpcodeMbarrierPendingCount Opcode = "mbarrier.pending_count"
+
+// OpcodeMbarrierCheckLayout is the opcode of [MbarrierCheckLayout].
+const OpcodeMbarrierCheckLayout Opcode = "mbarrier.check_layout"
 
 // OpcodeShfl is the opcode of [Shfl].
 const OpcodeShfl Opcode = "shfl"
@@ -597,6 +660,7 @@ var specs = [...]*spec{
 	&specMad,
 	&specMul24,
 	&specMad24,
+	&specClmad,
 	&specSad,
 	&specDiv,
 	&specRem,
@@ -651,6 +715,8 @@ var specs = [...]*spec{
 	&specMov,
 	&specCvt,
 	&specCvtPack,
+	&specSpCompress,
+	&specSpDecompress,
 	&specCvta,
 	&specIsspacep,
 	&specMapa,
@@ -667,6 +733,8 @@ var specs = [...]*spec{
 	&specMultimemLdReduce,
 	&specMultimemSt,
 	&specMultimemRed,
+	&specMultimemStAsync,
+	&specMultimemRedAsync,
 	&specPrefetch,
 	&specPrefetchu,
 	&specApplypriority,
@@ -683,15 +751,29 @@ var specs = [...]*spec{
 	&specCpAsyncBulk,
 	&specCpReduceAsyncBulk,
 	&specCpAsyncBulkPrefetch,
+	&specApplypriorityAsyncBulk,
 	&specMultimemCpAsyncBulk,
 	&specMultimemCpReduceAsyncBulk,
 	&specCpAsyncBulkTensor,
 	&specCpReduceAsyncBulkTensor,
 	&specCpAsyncBulkPrefetchTensor,
+	&specApplypriorityAsyncBulkTensor,
 	&specCpAsyncBulkCommitGroup,
 	&specCpAsyncBulkWaitGroup,
 	&specTensormapReplace,
+	&specTensormapQueryAllocClassLarge,
 	&specTensormapCpFenceproxy,
+	&specFabricTryGet,
+	&specFabricTryPut,
+	&specFabricTryRed,
+	&specFabricTryPullred,
+	&specFabricTryAtom,
+	&specFabricTryGetAsyncTensor,
+	&specFabricTryPutAsyncTensor,
+	&specFabricTryRedAsyncTensor,
+	&specFabricSubmit,
+	&specFabricSubmitCommitGroup,
+	&specFabricWait,
 	&specTex,
 	&specTld4,
 	&specTxq,
@@ -709,6 +791,7 @@ var specs = [...]*spec{
 	&specBrkpt,
 	&specNanosleep,
 	&specPmevent,
+	&specTraceMark,
 	&specSetmaxnreg,
 	&specGriddepcontrol,
 	&specClusterlaunchcontrolTryCancel,
@@ -728,6 +811,7 @@ var specs = [...]*spec{
 	&specMbarrierTestWait,
 	&specMbarrierTryWait,
 	&specMbarrierPendingCount,
+	&specMbarrierCheckLayout,
 	&specShfl,
 	&specShflSync,
 	&specVote,
@@ -804,6 +888,8 @@ func (op Opcode) New() Instruction {
 		return new(Mul24)
 	case OpcodeMad24:
 		return new(Mad24)
+	case OpcodeClmad:
+		return new(Clmad)
 	case OpcodeSad:
 		return new(Sad)
 	case OpcodeDiv:
@@ -912,6 +998,10 @@ func (op Opcode) New() Instruction {
 		return new(Cvt)
 	case OpcodeCvtPack:
 		return new(CvtPack)
+	case OpcodeSpCompress:
+		return new(SpCompress)
+	case OpcodeSpDecompress:
+		return new(SpDecompress)
 	case OpcodeCvta:
 		return new(Cvta)
 	case OpcodeIsspacep:
@@ -944,6 +1034,10 @@ func (op Opcode) New() Instruction {
 		return new(MultimemSt)
 	case OpcodeMultimemRed:
 		return new(MultimemRed)
+	case OpcodeMultimemStAsync:
+		return new(MultimemStAsync)
+	case OpcodeMultimemRedAsync:
+		return new(MultimemRedAsync)
 	case OpcodePrefetch:
 		return new(Prefetch)
 	case OpcodePrefetchu:
@@ -976,6 +1070,8 @@ func (op Opcode) New() Instruction {
 		return new(CpReduceAsyncBulk)
 	case OpcodeCpAsyncBulkPrefetch:
 		return new(CpAsyncBulkPrefetch)
+	case OpcodeApplypriorityAsyncBulk:
+		return new(ApplypriorityAsyncBulk)
 	case OpcodeMultimemCpAsyncBulk:
 		return new(MultimemCpAsyncBulk)
 	case OpcodeMultimemCpReduceAsyncBulk:
@@ -986,14 +1082,40 @@ func (op Opcode) New() Instruction {
 		return new(CpReduceAsyncBulkTensor)
 	case OpcodeCpAsyncBulkPrefetchTensor:
 		return new(CpAsyncBulkPrefetchTensor)
+	case OpcodeApplypriorityAsyncBulkTensor:
+		return new(ApplypriorityAsyncBulkTensor)
 	case OpcodeCpAsyncBulkCommitGroup:
 		return new(CpAsyncBulkCommitGroup)
 	case OpcodeCpAsyncBulkWaitGroup:
 		return new(CpAsyncBulkWaitGroup)
 	case OpcodeTensormapReplace:
 		return new(TensormapReplace)
+	case OpcodeTensormapQueryAllocClassLarge:
+		return new(TensormapQueryAllocClassLarge)
 	case OpcodeTensormapCpFenceproxy:
 		return new(TensormapCpFenceproxy)
+	case OpcodeFabricTryGet:
+		return new(FabricTryGet)
+	case OpcodeFabricTryPut:
+		return new(FabricTryPut)
+	case OpcodeFabricTryRed:
+		return new(FabricTryRed)
+	case OpcodeFabricTryPullred:
+		return new(FabricTryPullred)
+	case OpcodeFabricTryAtom:
+		return new(FabricTryAtom)
+	case OpcodeFabricTryGetAsyncTensor:
+		return new(FabricTryGetAsyncTensor)
+	case OpcodeFabricTryPutAsyncTensor:
+		return new(FabricTryPutAsyncTensor)
+	case OpcodeFabricTryRedAsyncTensor:
+		return new(FabricTryRedAsyncTensor)
+	case OpcodeFabricSubmit:
+		return new(FabricSubmit)
+	case OpcodeFabricSubmitCommitGroup:
+		return new(FabricSubmitCommitGroup)
+	case OpcodeFabricWait:
+		return new(FabricWait)
 	case OpcodeTex:
 		return new(Tex)
 	case OpcodeTld4:
@@ -1028,6 +1150,8 @@ func (op Opcode) New() Instruction {
 		return new(Nanosleep)
 	case OpcodePmevent:
 		return new(Pmevent)
+	case OpcodeTraceMark:
+		return new(TraceMark)
 	case OpcodeSetmaxnreg:
 		return new(Setmaxnreg)
 	case OpcodeGriddepcontrol:
@@ -1066,6 +1190,8 @@ func (op Opcode) New() Instruction {
 		return new(MbarrierTryWait)
 	case OpcodeMbarrierPendingCount:
 		return new(MbarrierPendingCount)
+	case OpcodeMbarrierCheckLayout:
+		return new(MbarrierCheckLayout)
 	case OpcodeShfl:
 		return new(Shfl)
 	case OpcodeShflSync:

@@ -3,4 +3,4 @@
 package ptx
 
 // GrammarRevision names the PTX grammar that this package was generated from.
-const GrammarRevision = "PTX 9.2"
+const GrammarRevision = "PTX 9.5"

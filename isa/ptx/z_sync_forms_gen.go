@@ -193,6 +193,14 @@ var specMembar = spec{
 				{then: []alternative{{on: platform{since: PTX75, target: SM60}}}},
 			},
 		},
+		{
+			syntax:    "membar.proxy.async",
+			tolerated: "older releases of ptxas refuse it; use fence.proxy.async",
+			parts:     []part{{1, "proxy", false}, {2, "async", false}},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
+			},
+		},
 	},
 }
 
@@ -200,7 +208,7 @@ var specFence = spec{
 	opcode:  OpcodeFence,
 	root:    "fence",
 	leading: "proxy",
-	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"restrict", &restrictEnum}, {"proxy", nil}, {"proxykind", &proxyEnum}, {"space", &spaceEnum}},
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"restrict", &restrictEnum}, {"proxy", nil}, {"proxykind", &proxyEnum}, {"space", &spaceEnum}, {"alias", nil}},
 	fields:  []string{"a", "size"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX60, target: SM70}}}},
@@ -284,6 +292,34 @@ var specFence = spec{
 				{then: []alternative{{on: platform{since: PTX83, target: SM90}}}},
 			},
 		},
+		{
+			syntax: "fence.proxy.proxykind.alias.sem.sys",
+			parts:  []part{{3, "proxy", false}, {4, "generic::fabric fabric::generic fabric::fabric", false}, {6, "alias", false}, {0, "acquire release", false}, {1, "sys", false}},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX93, target: SM100}}}},
+			},
+		},
+		{
+			syntax: "fence.proxy.alias.sem.sys",
+			parts:  []part{{3, "proxy", false}, {4, "alias", false}, {0, "acquire release", false}, {1, "sys", false}},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX94, target: SM90}}}},
+			},
+		},
+		{
+			syntax: "fence.proxy.async::generic.release.sync_restrict::shared::cluster::read.scope",
+			parts:  []part{{3, "proxy", false}, {4, "async::generic", false}, {0, "release", false}, {2, "sync_restrict::shared::cluster::read", false}, {1, "cta cluster", false}},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX94, target: SM90}}}},
+			},
+		},
+		{
+			syntax: "fence.alias.sync_restrict::read.release.sys",
+			parts:  []part{{4, "alias", false}, {2, "sync_restrict::read", false}, {0, "release", false}, {1, "sys", false}},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX95, target: SM90}}}},
+			},
+		},
 	},
 }
 
@@ -291,11 +327,12 @@ var specMbarrierInit = spec{
 	opcode:  OpcodeMbarrierInit,
 	root:    "mbarrier",
 	leading: "init",
-	slots:   []slot{{"space", &spaceEnum}},
+	slots:   []slot{{"barrierlayout", &barrierLayoutEnum}, {"space", &spaceEnum}},
 	fields:  []string{"mbar", "count"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
-		{when: []test{{0, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
+		{when: []test{{1, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
+		{when: []test{{0, "none", true}}, then: []alternative{{on: platform{since: PTX93, target: SM90}}}},
 	},
 	effects: []effect{
 		{kind: effectReads, space: valueRef{constant: uint8(Shared)}},
@@ -304,11 +341,19 @@ var specMbarrierInit = spec{
 	},
 	forms: []form{
 		{
-			syntax: "mbarrier.init{.space}.b64 [mbar], count",
-			parts:  []part{{fixed, "init", false}, {0, "shared shared::cta", true}, {fixed, "b64", false}},
+			syntax: "mbarrier.init{.layout::v0}{.space}.b64 [mbar], count",
+			parts:  []part{{fixed, "init", false}, {0, "layout::v0", true}, {1, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 1}, variables: 1 << Shared},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}, variables: 1 << Shared},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{1, 1048575, 1}}},
+			},
+		},
+		{
+			syntax: "mbarrier.init.layout::v1{.space}.b64 [mbar], count",
+			parts:  []part{{fixed, "init", false}, {0, "layout::v1", false}, {1, "shared shared::cta", true}, {fixed, "b64", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}, variables: 1 << Shared},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{1, 511, 1}}},
 			},
 		},
 	},
@@ -344,8 +389,8 @@ var specMbarrierExpectTx = spec{
 	opcode:  OpcodeMbarrierExpectTx,
 	root:    "mbarrier",
 	leading: "expect_tx",
-	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}},
-	fields:  []string{"mbar", "txCount"},
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"multicast::cluster::32b", nil}},
+	fields:  []string{"mbar", "txCount", "ctaMask32"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 	},
@@ -367,6 +412,20 @@ var specMbarrierExpectTx = spec{
 				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
 			},
 		},
+		{
+			syntax: "mbarrier.expect_tx{.relaxed.scope}{.shared::cluster}.multicast::cluster::32b.b64 [mbar], txCount, ctaMask32",
+			parts:  []part{{fixed, "expect_tx", false}, {0, "relaxed", true}, {1, "cta cluster", true}, {2, "shared::cluster", true}, {3, "multicast::cluster::32b", false}, {fixed, "b64", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967295, 1}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
+			},
+		},
 	},
 }
 
@@ -374,8 +433,8 @@ var specMbarrierCompleteTx = spec{
 	opcode:  OpcodeMbarrierCompleteTx,
 	root:    "mbarrier",
 	leading: "complete_tx",
-	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}},
-	fields:  []string{"mbar", "txCount"},
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"multicast::cluster::32b", nil}},
+	fields:  []string{"mbar", "txCount", "ctaMask32"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90}}}},
 	},
@@ -397,6 +456,20 @@ var specMbarrierCompleteTx = spec{
 				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
 			},
 		},
+		{
+			syntax: "mbarrier.complete_tx{.relaxed.scope}{.shared::cluster}.multicast::cluster::32b.b64 [mbar], txCount, ctaMask32",
+			parts:  []part{{fixed, "complete_tx", false}, {0, "relaxed", true}, {1, "cta cluster", true}, {2, "shared::cluster", true}, {3, "multicast::cluster::32b", false}, {fixed, "b64", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967295, 1}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
+			},
+		},
 	},
 }
 
@@ -404,8 +477,8 @@ var specMbarrierArrive = spec{
 	opcode:  OpcodeMbarrierArrive,
 	root:    "mbarrier",
 	leading: "arrive expect_tx",
-	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"expect_tx", nil}, {"noComplete", nil}},
-	fields:  []string{"state", "mbar", "count", "txCount"},
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"expect_tx", nil}, {"noComplete", nil}, {"multicast::cluster::32b", nil}},
+	fields:  []string{"state", "mbar", "count", "txCount", "ctaMask32"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{2, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
@@ -487,6 +560,36 @@ var specMbarrierArrive = spec{
 				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
 			},
 		},
+		{
+			syntax: "mbarrier.arrive{.sem.scope}{.shared::cluster}.multicast::cluster::32b.b64 state, [mbar]{, count}, ctaMask32",
+			parts:  []part{{fixed, "arrive", false}, {0, "release relaxed", true}, {1, "cta cluster", true}, {2, "shared::cluster", true}, {5, "multicast::cluster::32b", false}, {fixed, "b64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, accepts: acceptsBlank},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{1, 1048575, 1}}},
+				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967295, 1}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "mbarrier.arrive.expect_tx{.sem.scope}{.shared::cluster}.multicast::cluster::32b.b64 state, [mbar], txCount, ctaMask32",
+			parts:  []part{{fixed, "arrive", false}, {3, "expect_tx", false}, {0, "release relaxed", true}, {1, "cta cluster", true}, {2, "shared::cluster", true}, {5, "multicast::cluster::32b", false}, {fixed, "b64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, accepts: acceptsBlank},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967295, 1}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
+			},
+		},
 	},
 }
 
@@ -494,8 +597,8 @@ var specMbarrierArriveDrop = spec{
 	opcode:  OpcodeMbarrierArriveDrop,
 	root:    "mbarrier",
 	leading: "arrive_drop expect_tx",
-	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"expect_tx", nil}, {"noComplete", nil}},
-	fields:  []string{"state", "mbar", "count", "txCount"},
+	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"expect_tx", nil}, {"noComplete", nil}, {"multicast::cluster::32b", nil}},
+	fields:  []string{"state", "mbar", "count", "txCount", "ctaMask32"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
 		{when: []test{{2, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
@@ -577,6 +680,36 @@ var specMbarrierArriveDrop = spec{
 				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
 			},
 		},
+		{
+			syntax: "mbarrier.arrive_drop{.sem.scope}{.shared::cluster}.multicast::cluster::32b.b64 state, [mbar]{, count}, ctaMask32",
+			parts:  []part{{fixed, "arrive_drop", false}, {0, "release relaxed", true}, {1, "cta cluster", true}, {2, "shared::cluster", true}, {5, "multicast::cluster::32b", false}, {fixed, "b64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, accepts: acceptsBlank},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{1, 1048575, 1}}},
+				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967295, 1}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
+			},
+		},
+		{
+			syntax: "mbarrier.arrive_drop.expect_tx{.sem.scope}{.shared::cluster}.multicast::cluster::32b.b64 state, [mbar], txCount, ctaMask32",
+			parts:  []part{{fixed, "arrive_drop", false}, {3, "expect_tx", false}, {0, "release relaxed", true}, {1, "cta cluster", true}, {2, "shared::cluster", true}, {5, "multicast::cluster::32b", false}, {fixed, "b64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, accepts: acceptsBlank},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967295, 1}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
+			},
+		},
 	},
 }
 
@@ -584,15 +717,19 @@ var specMbarrierTestWait = spec{
 	opcode:  OpcodeMbarrierTestWait,
 	root:    "mbarrier",
 	leading: "test_wait parity",
-	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"parity", nil}},
-	fields:  []string{"done", "mbar", "state", "phase"},
+	slots:   []slot{{"phasetype", &phaseTypeEnum}, {"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"parity", nil}},
+	fields:  []string{"done", "reported", "report", "mbar", "state", "phase"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
-		{when: []test{{2, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
-		{when: []test{{3, "none", true}}, then: []alternative{{on: platform{since: PTX71}}}},
-		{when: []test{{0, "none", true}}, then: []alternative{{on: platform{since: PTX80}}}},
-		{when: []test{{0, "relaxed", false}}, then: []alternative{{on: platform{since: PTX86, target: SM90}}}},
-		{when: []test{{1, "cluster", false}}, then: []alternative{{on: platform{target: SM90}}}},
+		{when: []test{{0, "none", true}}, then: []alternative{{on: platform{since: PTX93, target: SM90}}}},
+		{when: []test{{0, "phase_type::conditional", false}}, then: []alternative{{tests: []test{{4, "none", true}}}}},
+		{when: []test{{maxSlots + 1, "none", true}}, then: []alternative{{tests: []test{{0, "phase_type::primary", false}}}}},
+		{when: []test{{maxSlots + 2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 1, "none", true}}}}},
+		{when: []test{{3, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
+		{when: []test{{4, "none", true}}, then: []alternative{{on: platform{since: PTX71}}}},
+		{when: []test{{1, "none", true}}, then: []alternative{{on: platform{since: PTX80}}}},
+		{when: []test{{1, "relaxed", false}}, then: []alternative{{on: platform{since: PTX86, target: SM90}}}},
+		{when: []test{{2, "cluster", false}}, then: []alternative{{on: platform{target: SM90}}}},
 	},
 	effects: []effect{
 		{kind: effectReads, space: valueRef{constant: uint8(Shared)}},
@@ -600,29 +737,33 @@ var specMbarrierTestWait = spec{
 	},
 	forms: []form{
 		{
-			syntax: "mbarrier.test_wait{.sem.scope}{.space}.b64 done, [mbar], state",
-			parts:  []part{{fixed, "test_wait", false}, {0, "acquire relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
+			syntax: "mbarrier.test_wait{.phasetype}{.sem.scope}{.space}.b64 done{|reported}{, report}, [mbar], state",
+			parts:  []part{{fixed, "test_wait", false}, {0, "phase_type::primary phase_type::conditional", true}, {1, "acquire relaxed", true}, {2, "cta cluster", true}, {3, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+				{field: 1, role: Out, optional: true, piped: true, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
+				{field: 2, role: Out, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B8)}}}},
+				{field: 3, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 4}, variables: 1 << Shared},
+				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
-				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{2, "none", true}}}}},
+				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
 			},
 		},
 		{
-			syntax: "mbarrier.test_wait.parity{.sem.scope}{.space}.b64 done, [mbar], phase",
-			parts:  []part{{fixed, "test_wait", false}, {3, "parity", false}, {0, "acquire relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
+			syntax: "mbarrier.test_wait.parity{.phasetype}{.sem.scope}{.space}.b64 done{|reported}{, report}, [mbar], phase",
+			parts:  []part{{fixed, "test_wait", false}, {4, "parity", false}, {0, "phase_type::primary phase_type::conditional", true}, {1, "acquire relaxed", true}, {2, "cta cluster", true}, {3, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
-				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1, 1}}},
+				{field: 1, role: Out, optional: true, piped: true, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
+				{field: 2, role: Out, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B8)}}}},
+				{field: 3, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 4}, variables: 1 << Shared},
+				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1, 1}}},
 			},
 			rules: []rule{
-				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{2, "none", true}}}}},
+				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
 			},
 		},
 	},
@@ -632,15 +773,19 @@ var specMbarrierTryWait = spec{
 	opcode:  OpcodeMbarrierTryWait,
 	root:    "mbarrier",
 	leading: "try_wait parity",
-	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"parity", nil}},
-	fields:  []string{"done", "mbar", "state", "timeHint", "phase"},
+	slots:   []slot{{"phasetype", &phaseTypeEnum}, {"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"parity", nil}},
+	fields:  []string{"done", "reported", "report", "mbar", "state", "timeHint", "phase"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
-		{when: []test{{2, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
-		{when: []test{{3, "none", true}}, then: []alternative{{on: platform{since: PTX71}}}},
-		{when: []test{{0, "none", true}}, then: []alternative{{on: platform{since: PTX80}}}},
-		{when: []test{{0, "relaxed", false}}, then: []alternative{{on: platform{since: PTX86, target: SM90}}}},
-		{when: []test{{1, "cluster", false}}, then: []alternative{{on: platform{target: SM90}}}},
+		{when: []test{{0, "none", true}}, then: []alternative{{on: platform{since: PTX93, target: SM90}}}},
+		{when: []test{{0, "phase_type::conditional", false}}, then: []alternative{{tests: []test{{4, "none", true}}}}},
+		{when: []test{{maxSlots + 1, "none", true}}, then: []alternative{{tests: []test{{0, "phase_type::primary", false}}}}},
+		{when: []test{{maxSlots + 2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 1, "none", true}}}}},
+		{when: []test{{3, "shared::cta", false}}, then: []alternative{{on: platform{since: PTX78, target: SM30}}}},
+		{when: []test{{4, "none", true}}, then: []alternative{{on: platform{since: PTX71}}}},
+		{when: []test{{1, "none", true}}, then: []alternative{{on: platform{since: PTX80}}}},
+		{when: []test{{1, "relaxed", false}}, then: []alternative{{on: platform{since: PTX86, target: SM90}}}},
+		{when: []test{{2, "cluster", false}}, then: []alternative{{on: platform{target: SM90}}}},
 	},
 	effects: []effect{
 		{kind: effectReads, space: valueRef{constant: uint8(Shared)}},
@@ -648,31 +793,35 @@ var specMbarrierTryWait = spec{
 	},
 	forms: []form{
 		{
-			syntax: "mbarrier.try_wait{.sem.scope}{.space}.b64 done, [mbar], state{, timeHint}",
-			parts:  []part{{fixed, "try_wait", false}, {0, "acquire relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
+			syntax: "mbarrier.try_wait{.phasetype}{.sem.scope}{.space}.b64 done{|reported}{, report}, [mbar], state{, timeHint}",
+			parts:  []part{{fixed, "try_wait", false}, {0, "phase_type::primary phase_type::conditional", true}, {1, "acquire relaxed", true}, {2, "cta cluster", true}, {3, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
-				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 1, role: Out, optional: true, piped: true, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
+				{field: 2, role: Out, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B8)}}}},
+				{field: 3, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 4}, variables: 1 << Shared},
+				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
-				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{2, "none", true}}}}},
+				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
 			},
 		},
 		{
-			syntax: "mbarrier.try_wait.parity{.sem.scope}{.space}.b64 done, [mbar], phase{, timeHint}",
-			parts:  []part{{fixed, "try_wait", false}, {3, "parity", false}, {0, "acquire relaxed", true}, {1, "cta cluster", true}, {2, "shared shared::cta", true}, {fixed, "b64", false}},
+			syntax: "mbarrier.try_wait.parity{.phasetype}{.sem.scope}{.space}.b64 done{|reported}{, report}, [mbar], phase{, timeHint}",
+			parts:  []part{{fixed, "try_wait", false}, {4, "parity", false}, {0, "phase_type::primary phase_type::conditional", true}, {1, "acquire relaxed", true}, {2, "cta cluster", true}, {3, "shared shared::cta", true}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Shared},
-				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1, 1}}},
-				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 1, role: Out, optional: true, piped: true, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
+				{field: 2, role: Out, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B8)}}}},
+				{field: 3, group: 4, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 4}, variables: 1 << Shared},
+				{field: 6, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 1, 1}}},
+				{field: 5, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 			rules: []rule{
-				{when: []test{{0, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{0, "none", true}}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{2, "none", true}}}}},
+				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{1, "none", true}}}}},
 			},
 		},
 	},
@@ -682,17 +831,43 @@ var specMbarrierPendingCount = spec{
 	opcode:  OpcodeMbarrierPendingCount,
 	root:    "mbarrier",
 	leading: "pending_count",
+	slots:   []slot{{"barrierlayout", &barrierLayoutEnum}},
 	fields:  []string{"count", "state"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
+		{when: []test{{0, "none", true}}, then: []alternative{{on: platform{since: PTX93, target: SM90}}}},
 	},
 	forms: []form{
 		{
-			syntax: "mbarrier.pending_count.b64 count, state",
-			parts:  []part{{fixed, "pending_count", false}, {fixed, "b64", false}},
+			syntax: "mbarrier.pending_count{.layout::v0}.b64 count, state",
+			parts:  []part{{fixed, "pending_count", false}, {0, "layout::v0", true}, {fixed, "b64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+			},
+		},
+	},
+}
+
+var specMbarrierCheckLayout = spec{
+	opcode:  OpcodeMbarrierCheckLayout,
+	root:    "mbarrier",
+	leading: "check_layout",
+	slots:   []slot{{"barrierlayout", &barrierLayoutEnum}, {"space", &spaceEnum}},
+	fields:  []string{"p", "mbar"},
+	rules: []rule{
+		{then: []alternative{{on: platform{since: PTX93, target: SM90}}}},
+	},
+	effects: []effect{
+		{kind: effectReads, space: valueRef{constant: uint8(Shared)}},
+	},
+	forms: []form{
+		{
+			syntax: "mbarrier.check_layout.barrierlayout{.space}.b64 p, [mbar]",
+			parts:  []part{{fixed, "check_layout", false}, {0, "layout::v0 layout::v1", false}, {1, "shared shared::cta", true}, {fixed, "b64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}, variables: 1 << Shared},
 			},
 		},
 	},

@@ -136,6 +136,9 @@ func (x *BarrierCluster) Decode(f *Function, in Inst) bool {
 //	    scope=sys => ptx2.0 sm_20
 //	membar.proxy.alias
 //	    needs ptx7.5 sm_60
+//	membar.proxy.async
+//	    needs ptx8.0 sm_90
+//	    read but never written: older releases of ptxas refuse it; use fence.proxy.async
 //	needs ptx1.4
 type Membar struct {
 	Scope     Scope
@@ -185,6 +188,18 @@ func (x *Membar) Decode(f *Function, in Inst) bool {
 //	fence.proxy.tensormap::generic.acquire.scope [a], size
 //	    .scope: cta cluster gpu sys
 //	    needs ptx8.3 sm_90
+//	fence.proxy.proxykind.alias.sem.sys
+//	    .proxykind: generic::fabric fabric::generic fabric::fabric
+//	    .sem: acquire release
+//	    needs ptx9.3 sm_100
+//	fence.proxy.alias.sem.sys
+//	    .sem: acquire release
+//	    needs ptx9.4 sm_90
+//	fence.proxy.async::generic.release.sync_restrict::shared::cluster::read.scope
+//	    .scope: cta cluster
+//	    needs ptx9.4 sm_90
+//	fence.alias.sync_restrict::read.release.sys
+//	    needs ptx9.5 sm_90
 //	needs ptx6.0 sm_70
 //	scope=cluster => ptx7.8 sm_90
 type Fence struct {
@@ -194,6 +209,7 @@ type Fence struct {
 	Proxy     bool
 	ProxyKind Proxy
 	Space     Space
+	Alias     bool
 	A         Operand
 	Size      Operand
 }
@@ -201,41 +217,45 @@ type Fence struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Fence) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFence, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Restrict), flag(x.Proxy), uint8(x.ProxyKind), uint8(x.Space)}, x.A, x.Size)
+	s.emit(&specFence, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Restrict), flag(x.Proxy), uint8(x.ProxyKind), uint8(x.Space), flag(x.Alias)}, x.A, x.Size)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Fence) Decode(f *Function, in Inst) bool {
 	d, ok := specFence.decoder(f, in)
 	if ok {
-		*x = Fence{Sem(d.mods[0]), Scope(d.mods[1]), Restrict(d.mods[2]), d.mods[3] != 0, Proxy(d.mods[4]), Space(d.mods[5]), d.scalar(0), d.scalar(1)}
+		*x = Fence{Sem(d.mods[0]), Scope(d.mods[1]), Restrict(d.mods[2]), d.mods[3] != 0, Proxy(d.mods[4]), Space(d.mods[5]), d.mods[6] != 0, d.scalar(0), d.scalar(1)}
 	}
 	return ok
 }
 
 // MbarrierInit is mbarrier.init, which sets up an mbarrier that expects count arrivals in each phase.
 //
-//	mbarrier.init{.space}.b64 [mbar], count
+//	mbarrier.init{.layout::v0}{.space}.b64 [mbar], count
+//	    .space: shared shared::cta
+//	mbarrier.init.layout::v1{.space}.b64 [mbar], count
 //	    .space: shared shared::cta
 //	needs ptx7.0 sm_80
 //	space=shared::cta => ptx7.8 sm_30
+//	barrierlayout => ptx9.3 sm_90
 type MbarrierInit struct {
-	Space Space
-	Mbar  Operand
-	Count Operand
+	Layout BarrierLayout
+	Space  Space
+	Mbar   Operand
+	Count  Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierInit) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierInit, modifiers{uint8(x.Space)}, x.Mbar, x.Count)
+	s.emit(&specMbarrierInit, modifiers{uint8(x.Layout), uint8(x.Space)}, x.Mbar, x.Count)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *MbarrierInit) Decode(f *Function, in Inst) bool {
 	d, ok := specMbarrierInit.decoder(f, in)
 	if ok {
-		*x = MbarrierInit{Space(d.mods[0]), d.scalar(0), d.scalar(1)}
+		*x = MbarrierInit{BarrierLayout(d.mods[0]), Space(d.mods[1]), d.scalar(0), d.scalar(1)}
 	}
 	return ok
 }
@@ -271,26 +291,31 @@ func (x *MbarrierInval) Decode(f *Function, in Inst) bool {
 //	mbarrier.expect_tx{.relaxed.scope}{.space}.b64 [mbar], txCount
 //	    .scope: cta cluster
 //	    .space: shared shared::cta shared::cluster
+//	mbarrier.expect_tx{.relaxed.scope}{.shared::cluster}.multicast::cluster::32b.b64 [mbar], txCount, ctaMask32
+//	    .scope: cta cluster
+//	    needs sm_107f
 //	needs ptx8.0 sm_90
 type MbarrierExpectTx struct {
-	Sem     Sem
-	Scope   Scope
-	Space   Space
-	Mbar    Operand
-	TxCount Operand
+	Sem         Sem
+	Scope       Scope
+	Space       Space
+	Multicast32 bool
+	Mbar        Operand
+	TxCount     Operand
+	CtaMask32   Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierExpectTx) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierExpectTx, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space)}, x.Mbar, x.TxCount)
+	s.emit(&specMbarrierExpectTx, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.Multicast32)}, x.Mbar, x.TxCount, x.CtaMask32)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *MbarrierExpectTx) Decode(f *Function, in Inst) bool {
 	d, ok := specMbarrierExpectTx.decoder(f, in)
 	if ok {
-		*x = MbarrierExpectTx{Sem(d.mods[0]), Scope(d.mods[1]), Space(d.mods[2]), d.scalar(0), d.scalar(1)}
+		*x = MbarrierExpectTx{Sem(d.mods[0]), Scope(d.mods[1]), Space(d.mods[2]), d.mods[3] != 0, d.scalar(0), d.scalar(1), d.scalar(2)}
 	}
 	return ok
 }
@@ -300,26 +325,31 @@ func (x *MbarrierExpectTx) Decode(f *Function, in Inst) bool {
 //	mbarrier.complete_tx{.relaxed.scope}{.space}.b64 [mbar], txCount
 //	    .scope: cta cluster
 //	    .space: shared shared::cta shared::cluster
+//	mbarrier.complete_tx{.relaxed.scope}{.shared::cluster}.multicast::cluster::32b.b64 [mbar], txCount, ctaMask32
+//	    .scope: cta cluster
+//	    needs sm_107f
 //	needs ptx8.0 sm_90
 type MbarrierCompleteTx struct {
-	Sem     Sem
-	Scope   Scope
-	Space   Space
-	Mbar    Operand
-	TxCount Operand
+	Sem         Sem
+	Scope       Scope
+	Space       Space
+	Multicast32 bool
+	Mbar        Operand
+	TxCount     Operand
+	CtaMask32   Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierCompleteTx) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierCompleteTx, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space)}, x.Mbar, x.TxCount)
+	s.emit(&specMbarrierCompleteTx, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.Multicast32)}, x.Mbar, x.TxCount, x.CtaMask32)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *MbarrierCompleteTx) Decode(f *Function, in Inst) bool {
 	d, ok := specMbarrierCompleteTx.decoder(f, in)
 	if ok {
-		*x = MbarrierCompleteTx{Sem(d.mods[0]), Scope(d.mods[1]), Space(d.mods[2]), d.scalar(0), d.scalar(1)}
+		*x = MbarrierCompleteTx{Sem(d.mods[0]), Scope(d.mods[1]), Space(d.mods[2]), d.mods[3] != 0, d.scalar(0), d.scalar(1), d.scalar(2)}
 	}
 	return ok
 }
@@ -342,6 +372,14 @@ func (x *MbarrierCompleteTx) Decode(f *Function, in Inst) bool {
 //	mbarrier.arrive.expect_tx{.sem.scope}.shared::cluster.b64 state, [mbar], txCount
 //	    .sem: release relaxed
 //	    .scope: cta cluster
+//	mbarrier.arrive{.sem.scope}{.shared::cluster}.multicast::cluster::32b.b64 state, [mbar]{, count}, ctaMask32
+//	    .sem: release relaxed
+//	    .scope: cta cluster
+//	    needs sm_107f
+//	mbarrier.arrive.expect_tx{.sem.scope}{.shared::cluster}.multicast::cluster::32b.b64 state, [mbar], txCount, ctaMask32
+//	    .sem: release relaxed
+//	    .scope: cta cluster
+//	    needs sm_107f
 //	needs ptx7.0 sm_80
 //	space=shared::cta => ptx7.8 sm_30
 //	space=shared::cluster => ptx8.0 sm_90
@@ -351,28 +389,30 @@ func (x *MbarrierCompleteTx) Decode(f *Function, in Inst) bool {
 //	sem=relaxed => ptx8.6 sm_90
 //	scope=cluster => sm_90
 type MbarrierArrive struct {
-	Sem        Sem
-	Scope      Scope
-	Space      Space
-	ExpectTx   bool
-	NoComplete bool
-	State      Operand
-	Mbar       Operand
-	Count      Operand
-	TxCount    Operand
+	Sem         Sem
+	Scope       Scope
+	Space       Space
+	ExpectTx    bool
+	NoComplete  bool
+	Multicast32 bool
+	State       Operand
+	Mbar        Operand
+	Count       Operand
+	TxCount     Operand
+	CtaMask32   Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierArrive) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierArrive, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.ExpectTx), flag(x.NoComplete)}, x.State, x.Mbar, x.Count, x.TxCount)
+	s.emit(&specMbarrierArrive, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.ExpectTx), flag(x.NoComplete), flag(x.Multicast32)}, x.State, x.Mbar, x.Count, x.TxCount, x.CtaMask32)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *MbarrierArrive) Decode(f *Function, in Inst) bool {
 	d, ok := specMbarrierArrive.decoder(f, in)
 	if ok {
-		*x = MbarrierArrive{Sem(d.mods[0]), Scope(d.mods[1]), Space(d.mods[2]), d.mods[3] != 0, d.mods[4] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3)}
+		*x = MbarrierArrive{Sem(d.mods[0]), Scope(d.mods[1]), Space(d.mods[2]), d.mods[3] != 0, d.mods[4] != 0, d.mods[5] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4)}
 	}
 	return ok
 }
@@ -395,6 +435,14 @@ func (x *MbarrierArrive) Decode(f *Function, in Inst) bool {
 //	mbarrier.arrive_drop.expect_tx{.sem.scope}.shared::cluster.b64 state, [mbar], txCount
 //	    .sem: release relaxed
 //	    .scope: cta cluster
+//	mbarrier.arrive_drop{.sem.scope}{.shared::cluster}.multicast::cluster::32b.b64 state, [mbar]{, count}, ctaMask32
+//	    .sem: release relaxed
+//	    .scope: cta cluster
+//	    needs sm_107f
+//	mbarrier.arrive_drop.expect_tx{.sem.scope}{.shared::cluster}.multicast::cluster::32b.b64 state, [mbar], txCount, ctaMask32
+//	    .sem: release relaxed
+//	    .scope: cta cluster
+//	    needs sm_107f
 //	needs ptx7.0 sm_80
 //	space=shared::cta => ptx7.8 sm_30
 //	space=shared::cluster => ptx8.0 sm_90
@@ -404,137 +452,187 @@ func (x *MbarrierArrive) Decode(f *Function, in Inst) bool {
 //	sem=relaxed => ptx8.6 sm_90
 //	scope=cluster => sm_90
 type MbarrierArriveDrop struct {
-	Sem        Sem
-	Scope      Scope
-	Space      Space
-	ExpectTx   bool
-	NoComplete bool
-	State      Operand
-	Mbar       Operand
-	Count      Operand
-	TxCount    Operand
+	Sem         Sem
+	Scope       Scope
+	Space       Space
+	ExpectTx    bool
+	NoComplete  bool
+	Multicast32 bool
+	State       Operand
+	Mbar        Operand
+	Count       Operand
+	TxCount     Operand
+	CtaMask32   Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierArriveDrop) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierArriveDrop, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.ExpectTx), flag(x.NoComplete)}, x.State, x.Mbar, x.Count, x.TxCount)
+	s.emit(&specMbarrierArriveDrop, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.ExpectTx), flag(x.NoComplete), flag(x.Multicast32)}, x.State, x.Mbar, x.Count, x.TxCount, x.CtaMask32)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *MbarrierArriveDrop) Decode(f *Function, in Inst) bool {
 	d, ok := specMbarrierArriveDrop.decoder(f, in)
 	if ok {
-		*x = MbarrierArriveDrop{Sem(d.mods[0]), Scope(d.mods[1]), Space(d.mods[2]), d.mods[3] != 0, d.mods[4] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3)}
+		*x = MbarrierArriveDrop{Sem(d.mods[0]), Scope(d.mods[1]), Space(d.mods[2]), d.mods[3] != 0, d.mods[4] != 0, d.mods[5] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4)}
 	}
 	return ok
 }
 
 // MbarrierTestWait is mbarrier.test_wait, which tells at once whether a phase of an mbarrier is over.
 //
-//	mbarrier.test_wait{.sem.scope}{.space}.b64 done, [mbar], state
+//	mbarrier.test_wait{.phasetype}{.sem.scope}{.space}.b64 done{|reported}{, report}, [mbar], state
+//	    .phasetype: phase_type::primary phase_type::conditional
 //	    .sem: acquire relaxed
 //	    .scope: cta cluster
 //	    .space: shared shared::cta
-//	mbarrier.test_wait.parity{.sem.scope}{.space}.b64 done, [mbar], phase
+//	mbarrier.test_wait.parity{.phasetype}{.sem.scope}{.space}.b64 done{|reported}{, report}, [mbar], phase
+//	    .phasetype: phase_type::primary phase_type::conditional
 //	    .sem: acquire relaxed
 //	    .scope: cta cluster
 //	    .space: shared shared::cta
 //	needs ptx7.0 sm_80
+//	phasetype => ptx9.3 sm_90
+//	phasetype=phase_type::conditional => parity
+//	reported => phasetype=phase_type::primary
+//	report => reported
 //	space=shared::cta => ptx7.8 sm_30
 //	parity => ptx7.1
 //	sem => ptx8.0
 //	sem=relaxed => ptx8.6 sm_90
 //	scope=cluster => sm_90
 type MbarrierTestWait struct {
-	Sem    Sem
-	Scope  Scope
-	Space  Space
-	Parity bool
-	Done   Operand
-	Mbar   Operand
-	State  Operand
-	Phase  Operand
+	PhaseType PhaseType
+	Sem       Sem
+	Scope     Scope
+	Space     Space
+	Parity    bool
+	Done      Operand
+	Reported  Operand
+	Report    Operand
+	Mbar      Operand
+	State     Operand
+	Phase     Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierTestWait) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierTestWait, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.Parity)}, x.Done, x.Mbar, x.State, x.Phase)
+	s.emit(&specMbarrierTestWait, modifiers{uint8(x.PhaseType), uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.Parity)}, x.Done, x.Reported, x.Report, x.Mbar, x.State, x.Phase)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *MbarrierTestWait) Decode(f *Function, in Inst) bool {
 	d, ok := specMbarrierTestWait.decoder(f, in)
 	if ok {
-		*x = MbarrierTestWait{Sem(d.mods[0]), Scope(d.mods[1]), Space(d.mods[2]), d.mods[3] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3)}
+		*x = MbarrierTestWait{PhaseType(d.mods[0]), Sem(d.mods[1]), Scope(d.mods[2]), Space(d.mods[3]), d.mods[4] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4), d.scalar(5)}
 	}
 	return ok
 }
 
 // MbarrierTryWait is mbarrier.try_wait, which waits a limited time for a phase of an mbarrier, and tells whether it is over.
 //
-//	mbarrier.try_wait{.sem.scope}{.space}.b64 done, [mbar], state{, timeHint}
+//	mbarrier.try_wait{.phasetype}{.sem.scope}{.space}.b64 done{|reported}{, report}, [mbar], state{, timeHint}
+//	    .phasetype: phase_type::primary phase_type::conditional
 //	    .sem: acquire relaxed
 //	    .scope: cta cluster
 //	    .space: shared shared::cta
-//	mbarrier.try_wait.parity{.sem.scope}{.space}.b64 done, [mbar], phase{, timeHint}
+//	mbarrier.try_wait.parity{.phasetype}{.sem.scope}{.space}.b64 done{|reported}{, report}, [mbar], phase{, timeHint}
+//	    .phasetype: phase_type::primary phase_type::conditional
 //	    .sem: acquire relaxed
 //	    .scope: cta cluster
 //	    .space: shared shared::cta
 //	needs ptx7.8 sm_90
+//	phasetype => ptx9.3 sm_90
+//	phasetype=phase_type::conditional => parity
+//	reported => phasetype=phase_type::primary
+//	report => reported
 //	space=shared::cta => ptx7.8 sm_30
 //	parity => ptx7.1
 //	sem => ptx8.0
 //	sem=relaxed => ptx8.6 sm_90
 //	scope=cluster => sm_90
 type MbarrierTryWait struct {
-	Sem      Sem
-	Scope    Scope
-	Space    Space
-	Parity   bool
-	Done     Operand
-	Mbar     Operand
-	State    Operand
-	TimeHint Operand
-	Phase    Operand
+	PhaseType PhaseType
+	Sem       Sem
+	Scope     Scope
+	Space     Space
+	Parity    bool
+	Done      Operand
+	Reported  Operand
+	Report    Operand
+	Mbar      Operand
+	State     Operand
+	TimeHint  Operand
+	Phase     Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierTryWait) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierTryWait, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.Parity)}, x.Done, x.Mbar, x.State, x.TimeHint, x.Phase)
+	s.emit(&specMbarrierTryWait, modifiers{uint8(x.PhaseType), uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.Parity)}, x.Done, x.Reported, x.Report, x.Mbar, x.State, x.TimeHint, x.Phase)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *MbarrierTryWait) Decode(f *Function, in Inst) bool {
 	d, ok := specMbarrierTryWait.decoder(f, in)
 	if ok {
-		*x = MbarrierTryWait{Sem(d.mods[0]), Scope(d.mods[1]), Space(d.mods[2]), d.mods[3] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4)}
+		*x = MbarrierTryWait{PhaseType(d.mods[0]), Sem(d.mods[1]), Scope(d.mods[2]), Space(d.mods[3]), d.mods[4] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4), d.scalar(5), d.scalar(6)}
 	}
 	return ok
 }
 
 // MbarrierPendingCount is mbarrier.pending_count, which reads from a token how many arrivals its phase still lacked.
 //
-//	mbarrier.pending_count.b64 count, state
+//	mbarrier.pending_count{.layout::v0}.b64 count, state
 //	needs ptx7.0 sm_80
+//	barrierlayout => ptx9.3 sm_90
 type MbarrierPendingCount struct {
-	Count Operand
-	State Operand
+	Layout BarrierLayout
+	Count  Operand
+	State  Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierPendingCount) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierPendingCount, modifiers{}, x.Count, x.State)
+	s.emit(&specMbarrierPendingCount, modifiers{uint8(x.Layout)}, x.Count, x.State)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *MbarrierPendingCount) Decode(f *Function, in Inst) bool {
 	d, ok := specMbarrierPendingCount.decoder(f, in)
 	if ok {
-		*x = MbarrierPendingCount{d.scalar(0), d.scalar(1)}
+		*x = MbarrierPendingCount{BarrierLayout(d.mods[0]), d.scalar(0), d.scalar(1)}
+	}
+	return ok
+}
+
+// MbarrierCheckLayout is mbarrier.check_layout, which tells whether an mbarrier was set up with a layout.
+//
+//	mbarrier.check_layout.barrierlayout{.space}.b64 p, [mbar]
+//	    .barrierlayout: layout::v0 layout::v1
+//	    .space: shared shared::cta
+//	needs ptx9.3 sm_90
+type MbarrierCheckLayout struct {
+	Layout BarrierLayout
+	Space  Space
+	P      Operand
+	Mbar   Operand
+}
+
+// Emit checks the instruction and appends it to the sink.
+func (x MbarrierCheckLayout) Emit(sink Sink) {
+	s := sink.Stream()
+	s.emit(&specMbarrierCheckLayout, modifiers{uint8(x.Layout), uint8(x.Space)}, x.P, x.Mbar)
+}
+
+// Decode fills x from a record of f, and reports whether the record is of this instruction.
+func (x *MbarrierCheckLayout) Decode(f *Function, in Inst) bool {
+	d, ok := specMbarrierCheckLayout.decoder(f, in)
+	if ok {
+		*x = MbarrierCheckLayout{BarrierLayout(d.mods[0]), Space(d.mods[1]), d.scalar(0), d.scalar(1)}
 	}
 	return ok
 }

@@ -137,6 +137,15 @@ const PTX91 Version = 901
 // PTX92 is version 9.2.
 const PTX92 Version = 902
 
+// PTX93 is version 9.3.
+const PTX93 Version = 903
+
+// PTX94 is version 9.4.
+const PTX94 Version = 904
+
+// PTX95 is version 9.5.
+const PTX95 Version = 905
+
 var versions = [...]Version{
 	PTX10,
 	PTX11,
@@ -183,6 +192,9 @@ var versions = [...]Version{
 	PTX90,
 	PTX91,
 	PTX92,
+	PTX93,
+	PTX94,
+	PTX95,
 }
 
 // SM10 is sm_10, which needs PTX 1.0.
@@ -317,52 +329,64 @@ const SM121a Target = 43
 // SM121f is sm_121f, which needs PTX 8.8.
 const SM121f Target = 44
 
+// SM107 is sm_107, which needs PTX 9.4.
+const SM107 Target = 45
+
+// SM107a is sm_107a, which needs PTX 9.4.
+const SM107a Target = 46
+
+// SM107f is sm_107f, which needs PTX 9.4.
+const SM107f Target = 47
+
 var targetRows = [...]targetRow{
 	{},
-	{"sm_10", 10, 0, "sm_10", PTX10},
-	{"sm_11", 11, 0, "sm_11", PTX10},
-	{"sm_12", 12, 0, "sm_12", PTX12},
-	{"sm_13", 13, 0, "sm_13", PTX12},
-	{"sm_20", 20, 0, "sm_20", PTX20},
-	{"sm_21", 21, 0, "sm_21", PTX20},
-	{"sm_30", 30, 0, "sm_30", PTX30},
-	{"sm_32", 32, 0, "sm_32", PTX40},
-	{"sm_35", 35, 0, "sm_35", PTX31},
-	{"sm_37", 37, 0, "sm_37", PTX41},
-	{"sm_50", 50, 0, "sm_50", PTX40},
-	{"sm_52", 52, 0, "sm_52", PTX41},
-	{"sm_53", 53, 0, "sm_53", PTX42},
-	{"sm_60", 60, 0, "sm_60", PTX50},
-	{"sm_61", 61, 0, "sm_61", PTX50},
-	{"sm_62", 62, 0, "sm_62", PTX50},
-	{"sm_70", 70, 0, "sm_70", PTX60},
-	{"sm_72", 72, 0, "sm_72", PTX61},
-	{"sm_75", 75, 0, "sm_75", PTX63},
-	{"sm_80", 80, 0, "sm_80", PTX70},
-	{"sm_86", 86, 0, "sm_86", PTX71},
-	{"sm_87", 87, 0, "sm_87", PTX74},
-	{"sm_88", 88, 0, "sm_88", PTX90},
-	{"sm_89", 89, 0, "sm_89", PTX78},
-	{"sm_90", 90, 0, "sm_90", PTX78},
-	{"sm_90a", 90, 'a', "sm_90", PTX80},
-	{"sm_100", 100, 0, "sm_100", PTX86},
-	{"sm_100a", 100, 'a', "sm_100", PTX86},
-	{"sm_100f", 100, 'f', "sm_100", PTX88},
-	{"sm_101", 101, 0, "sm_110", PTX86},
-	{"sm_101a", 101, 'a', "sm_110", PTX86},
-	{"sm_101f", 101, 'f', "sm_110", PTX88},
-	{"sm_103", 103, 0, "sm_100", PTX88},
-	{"sm_103a", 103, 'a', "sm_100", PTX88},
-	{"sm_103f", 103, 'f', "sm_100", PTX88},
-	{"sm_110", 110, 0, "sm_110", PTX90},
-	{"sm_110a", 110, 'a', "sm_110", PTX90},
-	{"sm_110f", 110, 'f', "sm_110", PTX90},
-	{"sm_120", 120, 0, "sm_120", PTX87},
-	{"sm_120a", 120, 'a', "sm_120", PTX87},
-	{"sm_120f", 120, 'f', "sm_120", PTX88},
-	{"sm_121", 121, 0, "sm_120", PTX88},
-	{"sm_121a", 121, 'a', "sm_120", PTX88},
-	{"sm_121f", 121, 'f', "sm_120", PTX88},
+	{"sm_10", 10, 0, "sm_10", PTX10, 49152, 32764, 65536},
+	{"sm_11", 11, 0, "sm_11", PTX10, 49152, 32764, 65536},
+	{"sm_12", 12, 0, "sm_12", PTX12, 49152, 32764, 65536},
+	{"sm_13", 13, 0, "sm_13", PTX12, 49152, 32764, 65536},
+	{"sm_20", 20, 0, "sm_20", PTX20, 49152, 32764, 65536},
+	{"sm_21", 21, 0, "sm_21", PTX20, 49152, 32764, 65536},
+	{"sm_30", 30, 0, "sm_30", PTX30, 49152, 32764, 65536},
+	{"sm_32", 32, 0, "sm_32", PTX40, 49152, 32764, 65536},
+	{"sm_35", 35, 0, "sm_35", PTX31, 49152, 32764, 65536},
+	{"sm_37", 37, 0, "sm_37", PTX41, 49152, 32764, 65536},
+	{"sm_50", 50, 0, "sm_50", PTX40, 49152, 32764, 65536},
+	{"sm_52", 52, 0, "sm_52", PTX41, 49152, 32764, 65536},
+	{"sm_53", 53, 0, "sm_53", PTX42, 49152, 32764, 65536},
+	{"sm_60", 60, 0, "sm_60", PTX50, 49152, 32764, 65536},
+	{"sm_61", 61, 0, "sm_61", PTX50, 49152, 32764, 65536},
+	{"sm_62", 62, 0, "sm_62", PTX50, 49152, 32764, 65536},
+	{"sm_70", 70, 0, "sm_70", PTX60, 49152, 32764, 65536},
+	{"sm_72", 72, 0, "sm_72", PTX61, 49152, 32764, 65536},
+	{"sm_75", 75, 0, "sm_75", PTX63, 49152, 32764, 65536},
+	{"sm_80", 80, 0, "sm_80", PTX70, 49152, 32764, 65536},
+	{"sm_86", 86, 0, "sm_86", PTX71, 49152, 32764, 65536},
+	{"sm_87", 87, 0, "sm_87", PTX74, 49152, 32764, 65536},
+	{"sm_88", 88, 0, "sm_88", PTX90, 49152, 32764, 65536},
+	{"sm_89", 89, 0, "sm_89", PTX78, 49152, 32764, 65536},
+	{"sm_90", 90, 0, "sm_90", PTX78, 49152, 32764, 65536},
+	{"sm_90a", 90, 'a', "sm_90", PTX80, 232448, 32764, 65536},
+	{"sm_100", 100, 0, "sm_100", PTX86, 49152, 32764, 65536},
+	{"sm_100a", 100, 'a', "sm_100", PTX86, 232448, 32764, 65536},
+	{"sm_100f", 100, 'f', "sm_100", PTX88, 49152, 32764, 65536},
+	{"sm_101", 101, 0, "sm_110", PTX86, 49152, 32764, 65536},
+	{"sm_101a", 101, 'a', "sm_110", PTX86, 232448, 32764, 65536},
+	{"sm_101f", 101, 'f', "sm_110", PTX88, 49152, 32764, 65536},
+	{"sm_103", 103, 0, "sm_100", PTX88, 49152, 32764, 65536},
+	{"sm_103a", 103, 'a', "sm_100", PTX88, 232448, 32764, 65536},
+	{"sm_103f", 103, 'f', "sm_100", PTX88, 49152, 32764, 65536},
+	{"sm_110", 110, 0, "sm_110", PTX90, 49152, 32764, 65536},
+	{"sm_110a", 110, 'a', "sm_110", PTX90, 232448, 32764, 65536},
+	{"sm_110f", 110, 'f', "sm_110", PTX90, 49152, 32764, 65536},
+	{"sm_120", 120, 0, "sm_120", PTX87, 49152, 32764, 65536},
+	{"sm_120a", 120, 'a', "sm_120", PTX87, 101376, 32764, 65536},
+	{"sm_120f", 120, 'f', "sm_120", PTX88, 49152, 32764, 65536},
+	{"sm_121", 121, 0, "sm_120", PTX88, 49152, 32764, 65536},
+	{"sm_121a", 121, 'a', "sm_120", PTX88, 101376, 32764, 65536},
+	{"sm_121f", 121, 'f', "sm_120", PTX88, 49152, 32764, 65536},
+	{"sm_107", 107, 0, "sm_100", PTX94, 49152, 32764, 65536},
+	{"sm_107a", 107, 'a', "sm_100", PTX94, 232448, 32764, 65536},
+	{"sm_107f", 107, 'f', "sm_100", PTX94, 49152, 32764, 65536},
 }
 
 var directiveRows = [...]directiveRow{
@@ -377,6 +401,7 @@ var directiveRows = [...]directiveRow{
 	{"entry with a parameter list", need{{since: PTX14}}},
 	{"entry with over 256 bytes of parameters", need{{since: PTX15}}},
 	{"entry with over 4352 bytes of parameters", need{{since: PTX81, target: SM70}}},
+	{"entry with a hidden parameter", need{{since: PTX88}}},
 	{"func", nil},
 	{"func with .param parameters", need{{since: PTX20, target: SM20}}},
 	{"func with an unsized array", need{{since: PTX60, target: SM30}}},
@@ -396,6 +421,8 @@ var directiveRows = [...]directiveRow{
 	{"reqnctapercluster", need{{since: PTX78, target: SM90}}},
 	{"maxclusterrank", need{{since: PTX78, target: SM90}}},
 	{"blocksareclusters", need{{since: PTX90, target: SM90}}},
+	{"minperctamemory", need{{since: PTX94, target: SM80}}},
+	{"language", nil},
 	{"pragma", need{{since: PTX20}}},
 	{"section", need{{since: PTX20}}},
 	{"section with an offset", need{{since: PTX32}}},
@@ -405,6 +432,10 @@ var directiveRows = [...]directiveRow{
 	{"file with a time and size", need{{since: PTX32}}},
 	{"loc", nil},
 	{"loc with inlined_at", need{{since: PTX72}}},
+	{"loc_intermediate", need{{since: PTX94}}},
+	{"nv_intermediate_source_section", need{{since: PTX94}}},
+	{"metadata_section", nil},
+	{"metadata_section with a domain", need{{since: PTX95, target: SM107f}}},
 	{"extern", nil},
 	{"visible", nil},
 	{"weak", need{{since: PTX31}}},

@@ -6,7 +6,7 @@ var specTcgen05Alloc = spec{
 	opcode:  OpcodeTcgen05Alloc,
 	root:    "tcgen05",
 	leading: "alloc",
-	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"space", &spaceEnum}},
+	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"space", &spaceEnum}, {"exclusive", nil}},
 	fields:  []string{"dst", "columns"},
 	uniform: []uint8{0},
 	rules: []rule{
@@ -27,6 +27,28 @@ var specTcgen05Alloc = spec{
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{32, 32, 1}, {64, 64, 1}, {128, 128, 1}, {256, 256, 1}, {512, 512, 1}}},
 			},
 		},
+		{
+			syntax: "tcgen05.alloc.exclusive.ctagroup.sync.aligned{.shared::cta}.b32 [dst], columns",
+			parts:  []part{{fixed, "alloc", false}, {2, "exclusive", false}, {0, "cta_group::1 cta_group::2", false}, {fixed, "sync", false}, {fixed, "aligned", false}, {1, "shared::cta", true}, {fixed, "b32", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{32, 512, 32}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX94}}}},
+			},
+		},
+		{
+			syntax: "tcgen05.alloc.exclusive.ctagroup.sync.aligned{.shared::cta}.b32 [dst], columns",
+			parts:  []part{{fixed, "alloc", false}, {2, "exclusive", false}, {0, "cta_group::1 cta_group::2", false}, {fixed, "sync", false}, {fixed, "aligned", false}, {1, "shared::cta", true}, {fixed, "b32", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, integers: []span{{544, 544, 1}, {576, 576, 1}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
 	},
 }
 
@@ -34,7 +56,7 @@ var specTcgen05Dealloc = spec{
 	opcode:  OpcodeTcgen05Dealloc,
 	root:    "tcgen05",
 	leading: "dealloc",
-	slots:   []slot{{"ctagroup", &cTAGroupEnum}},
+	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"exclusive", nil}},
 	fields:  []string{"a", "columns"},
 	uniform: []uint8{0},
 	rules: []rule{
@@ -52,6 +74,28 @@ var specTcgen05Dealloc = spec{
 			operands: []operandForm{
 				{field: 0, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{32, 32, 1}, {64, 64, 1}, {128, 128, 1}, {256, 256, 1}, {512, 512, 1}}},
+			},
+		},
+		{
+			syntax: "tcgen05.dealloc.exclusive.ctagroup.sync.aligned.b32 a, columns",
+			parts:  []part{{fixed, "dealloc", false}, {1, "exclusive", false}, {0, "cta_group::1 cta_group::2", false}, {fixed, "sync", false}, {fixed, "aligned", false}, {fixed, "b32", false}},
+			operands: []operandForm{
+				{field: 0, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{32, 512, 32}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX94}}}},
+			},
+		},
+		{
+			syntax: "tcgen05.dealloc.exclusive.ctagroup.sync.aligned.b32 a, columns",
+			parts:  []part{{fixed, "dealloc", false}, {1, "exclusive", false}, {0, "cta_group::1 cta_group::2", false}, {fixed, "sync", false}, {fixed, "aligned", false}, {fixed, "b32", false}},
+			operands: []operandForm{
+				{field: 0, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 1, integers: []span{{544, 544, 1}, {576, 576, 1}}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
 			},
 		},
 	},
@@ -81,10 +125,11 @@ var specTcgen05RelinquishAllocPermit = spec{
 var specTcgen05Ld = spec{
 	opcode:   OpcodeTcgen05Ld,
 	root:     "tcgen05",
-	leading:  "ld red",
+	leading:  "ld red spcompress",
+	ordered:  "f32 b2",
 	distinct: true,
-	slots:    []slot{{"tmemshape", &tmemShapeEnum}, {"num", &numEnum}, {"pack::16b", nil}, {"type", &typeEnum}, {"red", nil}, {"op", &opEnum}, {"abs", nil}, {"NaN", nil}},
-	fields:   []string{"d", "a", "splitOffset", "reduced"},
+	slots:    []slot{{"tmemshape", &tmemShapeEnum}, {"num", &numEnum}, {"pack::16b", nil}, {"type", &typeEnum}, {"red", nil}, {"op", &opEnum}, {"abs", nil}, {"NaN", nil}, {"spcompress", nil}, {"sparsity", &sparsityEnum}, {"indexsize", &indexSizeEnum}},
+	fields:   []string{"d", "a", "splitOffset", "reduced", "metadata"},
 	rules: []rule{
 		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
 	},
@@ -154,6 +199,31 @@ var specTcgen05Ld = spec{
 				{then: []alternative{{on: platform{since: PTX88, target: SM103f}}, {on: platform{since: PTX88, target: SM110f}}, {on: platform{since: PTX88, target: SM101f}}}},
 				{when: []test{{6, "none", true}}, then: []alternative{{tests: []test{{3, "f32", false}}}}},
 				{when: []test{{7, "none", true}}, then: []alternative{{tests: []test{{3, "f32", false}}}}},
+			},
+		},
+		{
+			syntax: "tcgen05.ld.spcompress.sync.aligned.32x32b.num.op.sp::2:4{.abs}.f32.b2 metadata, d, [a]",
+			parts:  []part{{fixed, "ld", false}, {8, "spcompress", false}, {fixed, "sync", false}, {fixed, "aligned", false}, {0, "32x32b", false}, {1, "x4 x8 x16 x32 x64 x128", false}, {5, "min max", false}, {9, "sp::2:4", false}, {6, "abs", true}, {3, "f32", false}, {10, "b2", false}},
+			operands: []operandForm{
+				{field: 4, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{1, 0}}}},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 2, terms: []term{{1, 0}}}},
+				{field: 1, group: 3, opener: '[', accepts: acceptsTensorAddress},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107a}}}},
+			},
+		},
+		{
+			syntax: "tcgen05.ld.red.spcompress.sync.aligned.32x32b.num.op.sp::2:4{.abs}{.NaN}.f32.b2 metadata, d, reduced, [a]",
+			parts:  []part{{fixed, "ld", false}, {4, "red", false}, {8, "spcompress", false}, {fixed, "sync", false}, {fixed, "aligned", false}, {0, "32x32b", false}, {1, "x4 x8 x16 x32 x64 x128", false}, {5, "min max", false}, {9, "sp::2:4", false}, {6, "abs", true}, {7, "NaN", true}, {3, "f32", false}, {10, "b2", false}},
+			operands: []operandForm{
+				{field: 4, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 32, terms: []term{{1, 0}}}},
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 1, divisor: 2, terms: []term{{1, 0}}}},
+				{field: 3, role: Out, types: []typeRef{{value: valueRef{slot: 4}}}},
+				{field: 1, group: 4, opener: '[', accepts: acceptsTensorAddress},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107a}}}},
 			},
 		},
 	},
@@ -295,7 +365,7 @@ var specTcgen05Shift = spec{
 	fields:  []string{"a"},
 	uniform: []uint8{0},
 	rules: []rule{
-		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM103a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
+		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM103a}}, {on: platform{target: SM107a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
 	},
 	effects: []effect{
 		{kind: effectReads, resources: TensorMemory},
@@ -318,19 +388,21 @@ var specTcgen05Mma = spec{
 	root:    "tcgen05",
 	leading: "mma",
 	noSums:  true,
-	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"kind", &kindEnum}, {"collector", &collectorEnum}, {"ashift", nil}, {"block_scale", nil}, {"scalevec", &scaleVecEnum}},
-	fields:  []string{"d", "aDesc", "bDesc", "iDesc", "disabledLanes", "enableD", "scaleD", "a", "scaleA", "scaleB"},
+	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"kind", &kindEnum}, {"collector", &collectorEnum}, {"collectorb", &collectorEnum}, {"ashift", nil}, {"block_scale", nil}, {"scalevec", &scaleVecEnum}, {"decompress::lut::b", nil}},
+	fields:  []string{"d", "aDesc", "bDesc", "iDesc", "disabledLanes", "enableD", "scaleD", "a", "scaleA", "scaleB", "table"},
 	uniform: []uint8{0},
 	rules: []rule{
 		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
 		{when: []test{{1, "kind::i8", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
-		{when: []test{{1, "kind::mxf8f6f4", false}}, then: []alternative{{tests: []test{{5, "none scale_vec::1X block32", false}}}}},
-		{when: []test{{1, "kind::mxf4", false}}, then: []alternative{{tests: []test{{5, "none scale_vec::2X block32", false}}}}},
-		{when: []test{{1, "kind::mxf4nvf4", false}}, then: []alternative{{tests: []test{{5, "scale_vec::2X scale_vec::4X block16 block32", false}}, on: platform{since: PTX87}}}},
-		{when: []test{{5, "scale_vec::1X scale_vec::2X scale_vec::4X", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM103a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
-		{when: []test{{5, "block16 block32", false}}, then: []alternative{{on: platform{since: PTX88}}}},
+		{when: []test{{1, "kind::ti16", false}}, then: []alternative{{on: platform{target: SM107f}}}},
+		{when: []test{{3, "none", true}}, then: []alternative{{on: platform{target: SM107f}}}},
+		{when: []test{{1, "kind::mxf8f6f4", false}}, then: []alternative{{tests: []test{{6, "none scale_vec::1X block32", false}}}}},
+		{when: []test{{1, "kind::mxf4", false}}, then: []alternative{{tests: []test{{6, "none scale_vec::2X block32", false}}}}},
+		{when: []test{{1, "kind::mxf4nvf4", false}}, then: []alternative{{tests: []test{{6, "scale_vec::2X scale_vec::4X block16 block32", false}}, on: platform{since: PTX87}}}},
+		{when: []test{{6, "scale_vec::1X scale_vec::2X scale_vec::4X", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM103a}}, {on: platform{target: SM107a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
+		{when: []test{{6, "block16 block32", false}}, then: []alternative{{on: platform{since: PTX88}}}},
 		{when: []test{{maxSlots + 6, "none", true}}, then: []alternative{{tests: []test{{1, "kind::f16 kind::tf32", false}}, on: platform{target: SM100f}}}},
-		{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{2, "collector::a::fill collector::a::use", true}}}}},
+		{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{2, "collector::a::fill collector::a::use", true}}}}},
 	},
 	effects: []effect{
 		{kind: effectReads, space: valueRef{constant: uint8(Shared)}},
@@ -340,8 +412,8 @@ var specTcgen05Mma = spec{
 	},
 	forms: []form{
 		{
-			syntax: "tcgen05.mma.ctagroup.kind{.collector} [d], aDesc, bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}",
-			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
+			syntax: "tcgen05.mma.ctagroup.kind{.collector}{.collectorb} [d], aDesc, bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}",
+			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16", false}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}, {3, "collector::b::fill collector::b::use collector::b::lastuse collector::b::discard", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
@@ -353,8 +425,8 @@ var specTcgen05Mma = spec{
 			},
 		},
 		{
-			syntax: "tcgen05.mma.ctagroup.kind{.ashift}{.collector} [d], [a], bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}",
-			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {3, "ashift", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
+			syntax: "tcgen05.mma.ctagroup.kind{.ashift}{.collector}{.collectorb} [d], [a], bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}",
+			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16", false}, {4, "ashift", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}, {3, "collector::b::fill collector::b::use collector::b::lastuse collector::b::discard", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 7, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
@@ -366,8 +438,8 @@ var specTcgen05Mma = spec{
 			},
 		},
 		{
-			syntax: "tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector} [d], aDesc, bDesc, iDesc, [scaleA], [scaleB], {!}enableD",
-			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4", false}, {4, "block_scale", false}, {5, "scale_vec::1X scale_vec::2X scale_vec::4X block16 block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
+			syntax: "tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector}{.collectorb} [d], aDesc, bDesc, iDesc, [scaleA], [scaleB], {!}enableD",
+			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4", false}, {5, "block_scale", false}, {6, "scale_vec::1X scale_vec::2X scale_vec::4X block16 block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}, {3, "collector::b::fill collector::b::use collector::b::lastuse collector::b::discard", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
@@ -379,8 +451,8 @@ var specTcgen05Mma = spec{
 			},
 		},
 		{
-			syntax: "tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector} [d], [a], bDesc, iDesc, [scaleA], [scaleB], {!}enableD",
-			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4", false}, {4, "block_scale", false}, {5, "scale_vec::1X scale_vec::2X scale_vec::4X block16 block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
+			syntax: "tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector}{.collectorb} [d], [a], bDesc, iDesc, [scaleA], [scaleB], {!}enableD",
+			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4", false}, {5, "block_scale", false}, {6, "scale_vec::1X scale_vec::2X scale_vec::4X block16 block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}, {3, "collector::b::fill collector::b::use collector::b::lastuse collector::b::discard", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 7, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
@@ -389,6 +461,72 @@ var specTcgen05Mma = spec{
 				{field: 8, group: 5, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 9, group: 6, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
+			},
+		},
+		{
+			syntax: "tcgen05.mma.ctagroup.kind::f8f6f4.decompress::lut::b{.collector}{.collectorb} [d], aDesc, bDesc, [table], iDesc{, disabledLanes}, {!}enableD",
+			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f8f6f4", false}, {7, "decompress::lut::b", false}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}, {3, "collector::b::fill collector::b::use collector::b::lastuse collector::b::discard", true}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+				{field: 10, group: 4, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 4, divisor: 1, terms: []term{{0, 0}}}},
+				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "tcgen05.mma.ctagroup.kind::f8f6f4.decompress::lut::b{.collector}{.collectorb} [d], [a], bDesc, [table], iDesc{, disabledLanes}, {!}enableD",
+			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f8f6f4", false}, {7, "decompress::lut::b", false}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}, {3, "collector::b::fill collector::b::use collector::b::lastuse collector::b::discard", true}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 7, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+				{field: 10, group: 4, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 4, optional: true, types: []typeRef{{value: valueRef{constant: uint8(B32)}}}, length: &length{factor: 4, divisor: 1, terms: []term{{0, 0}}}},
+				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "tcgen05.mma.ctagroup.kind::mxf8f6f4.block_scale.decompress::lut::b{.block32}{.collector}{.collectorb} [d], aDesc, bDesc, [table], iDesc, [scaleA], [scaleB], {!}enableD",
+			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4", false}, {5, "block_scale", false}, {7, "decompress::lut::b", false}, {6, "block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}, {3, "collector::b::fill collector::b::use collector::b::lastuse collector::b::discard", true}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+				{field: 10, group: 4, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 8, group: 6, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 9, group: 7, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
+			},
+		},
+		{
+			syntax: "tcgen05.mma.ctagroup.kind::mxf8f6f4.block_scale.decompress::lut::b{.block32}{.collector}{.collectorb} [d], [a], bDesc, [table], iDesc, [scaleA], [scaleB], {!}enableD",
+			parts:  []part{{fixed, "mma", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4", false}, {5, "block_scale", false}, {7, "decompress::lut::b", false}, {6, "block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}, {3, "collector::b::fill collector::b::use collector::b::lastuse collector::b::discard", true}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 7, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 2, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
+				{field: 10, group: 4, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
+				{field: 8, group: 6, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 9, group: 7, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
+				{field: 5, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{target: SM107f}}}},
 			},
 		},
 	},
@@ -399,19 +537,21 @@ var specTcgen05MmaSp = spec{
 	root:    "tcgen05",
 	leading: "mma",
 	noSums:  true,
-	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"kind", &kindEnum}, {"collector", &collectorEnum}, {"ashift", nil}, {"block_scale", nil}, {"scalevec", &scaleVecEnum}},
+	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"kind", &kindEnum}, {"collector", &collectorEnum}, {"collectorb", &collectorEnum}, {"ashift", nil}, {"block_scale", nil}, {"scalevec", &scaleVecEnum}},
 	fields:  []string{"d", "aDesc", "bDesc", "metadata", "iDesc", "disabledLanes", "enableD", "scaleD", "a", "scaleA", "scaleB"},
 	uniform: []uint8{0},
 	rules: []rule{
 		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
 		{when: []test{{1, "kind::i8", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
-		{when: []test{{1, "kind::mxf8f6f4", false}}, then: []alternative{{tests: []test{{5, "none scale_vec::1X block32", false}}}}},
-		{when: []test{{1, "kind::mxf4", false}}, then: []alternative{{tests: []test{{5, "none scale_vec::2X block32", false}}}}},
-		{when: []test{{1, "kind::mxf4nvf4", false}}, then: []alternative{{tests: []test{{5, "scale_vec::2X scale_vec::4X block16 block32", false}}, on: platform{since: PTX87}}}},
-		{when: []test{{5, "scale_vec::1X scale_vec::2X scale_vec::4X", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM103a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
-		{when: []test{{5, "block16 block32", false}}, then: []alternative{{on: platform{since: PTX88}}}},
+		{when: []test{{1, "kind::ti16", false}}, then: []alternative{{on: platform{target: SM107f}}}},
+		{when: []test{{3, "none", true}}, then: []alternative{{on: platform{target: SM107f}}}},
+		{when: []test{{1, "kind::mxf8f6f4", false}}, then: []alternative{{tests: []test{{6, "none scale_vec::1X block32", false}}}}},
+		{when: []test{{1, "kind::mxf4", false}}, then: []alternative{{tests: []test{{6, "none scale_vec::2X block32", false}}}}},
+		{when: []test{{1, "kind::mxf4nvf4", false}}, then: []alternative{{tests: []test{{6, "scale_vec::2X scale_vec::4X block16 block32", false}}, on: platform{since: PTX87}}}},
+		{when: []test{{6, "scale_vec::1X scale_vec::2X scale_vec::4X", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM103a}}, {on: platform{target: SM107a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
+		{when: []test{{6, "block16 block32", false}}, then: []alternative{{on: platform{since: PTX88}}}},
 		{when: []test{{maxSlots + 7, "none", true}}, then: []alternative{{tests: []test{{1, "kind::f16 kind::tf32", false}}, on: platform{target: SM100f}}}},
-		{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{2, "collector::a::fill collector::a::use", true}}}}},
+		{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{2, "collector::a::fill collector::a::use", true}}}}},
 	},
 	effects: []effect{
 		{kind: effectReads, space: valueRef{constant: uint8(Shared)}},
@@ -421,8 +561,8 @@ var specTcgen05MmaSp = spec{
 	},
 	forms: []form{
 		{
-			syntax: "tcgen05.mma.sp.ctagroup.kind{.collector} [d], aDesc, bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}",
-			parts:  []part{{fixed, "mma", false}, {fixed, "sp", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
+			syntax: "tcgen05.mma.sp.ctagroup.kind{.collector}{.collectorb} [d], aDesc, bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}",
+			parts:  []part{{fixed, "mma", false}, {fixed, "sp", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16", false}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}, {3, "collector::b::fill collector::b::use collector::b::lastuse collector::b::discard", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
@@ -435,8 +575,8 @@ var specTcgen05MmaSp = spec{
 			},
 		},
 		{
-			syntax: "tcgen05.mma.sp.ctagroup.kind{.ashift}{.collector} [d], [a], bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}",
-			parts:  []part{{fixed, "mma", false}, {fixed, "sp", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {3, "ashift", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
+			syntax: "tcgen05.mma.sp.ctagroup.kind{.ashift}{.collector}{.collectorb} [d], [a], bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}",
+			parts:  []part{{fixed, "mma", false}, {fixed, "sp", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16", false}, {4, "ashift", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}, {3, "collector::b::fill collector::b::use collector::b::lastuse collector::b::discard", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 8, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
@@ -449,8 +589,8 @@ var specTcgen05MmaSp = spec{
 			},
 		},
 		{
-			syntax: "tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector} [d], aDesc, bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD",
-			parts:  []part{{fixed, "mma", false}, {fixed, "sp", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4", false}, {4, "block_scale", false}, {5, "scale_vec::1X scale_vec::2X scale_vec::4X block16 block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
+			syntax: "tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector}{.collectorb} [d], aDesc, bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD",
+			parts:  []part{{fixed, "mma", false}, {fixed, "sp", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4", false}, {5, "block_scale", false}, {6, "scale_vec::1X scale_vec::2X scale_vec::4X block16 block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}, {3, "collector::b::fill collector::b::use collector::b::lastuse collector::b::discard", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
@@ -462,12 +602,12 @@ var specTcgen05MmaSp = spec{
 				{field: 6, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 			},
 			rules: []rule{
-				{when: []test{{1, "kind::mxf4 kind::mxf4nvf4", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM103a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
+				{when: []test{{1, "kind::mxf4 kind::mxf4nvf4", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM103a}}, {on: platform{target: SM107a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
 			},
 		},
 		{
-			syntax: "tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector} [d], [a], bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD",
-			parts:  []part{{fixed, "mma", false}, {fixed, "sp", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4", false}, {4, "block_scale", false}, {5, "scale_vec::1X scale_vec::2X scale_vec::4X block16 block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}},
+			syntax: "tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector}{.collectorb} [d], [a], bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD",
+			parts:  []part{{fixed, "mma", false}, {fixed, "sp", false}, {0, "cta_group::1 cta_group::2", false}, {1, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4", false}, {5, "block_scale", false}, {6, "scale_vec::1X scale_vec::2X scale_vec::4X block16 block32", true}, {2, "collector::a::fill collector::a::use collector::a::lastuse collector::a::discard", true}, {3, "collector::b::fill collector::b::use collector::b::lastuse collector::b::discard", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 8, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
@@ -479,7 +619,7 @@ var specTcgen05MmaSp = spec{
 				{field: 6, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 			},
 			rules: []rule{
-				{when: []test{{1, "kind::mxf4 kind::mxf4nvf4", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM103a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
+				{when: []test{{1, "kind::mxf4 kind::mxf4nvf4", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM103a}}, {on: platform{target: SM107a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
 			},
 		},
 	},
@@ -496,6 +636,7 @@ var specTcgen05MmaWS = spec{
 	rules: []rule{
 		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
 		{when: []test{{1, "kind::i8", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
+		{when: []test{{1, "kind::ti16", false}}, then: []alternative{{on: platform{target: SM107f}}}},
 	},
 	effects: []effect{
 		{kind: effectReads, space: valueRef{constant: uint8(Shared)}},
@@ -506,7 +647,7 @@ var specTcgen05MmaWS = spec{
 	forms: []form{
 		{
 			syntax: "tcgen05.mma.ws.ctagroup.kind{.collector} [d], aDesc, bDesc, iDesc, {!}enableD{, zeroColumns}",
-			parts:  []part{{fixed, "mma", false}, {fixed, "ws", false}, {0, "cta_group::1", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {2, "collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard", true}},
+			parts:  []part{{fixed, "mma", false}, {fixed, "ws", false}, {0, "cta_group::1", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16", false}, {2, "collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
@@ -518,7 +659,7 @@ var specTcgen05MmaWS = spec{
 		},
 		{
 			syntax: "tcgen05.mma.ws.ctagroup.kind{.collector} [d], [a], bDesc, iDesc, {!}enableD{, zeroColumns}",
-			parts:  []part{{fixed, "mma", false}, {fixed, "ws", false}, {0, "cta_group::1", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {2, "collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard", true}},
+			parts:  []part{{fixed, "mma", false}, {fixed, "ws", false}, {0, "cta_group::1", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16", false}, {2, "collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 6, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
@@ -542,6 +683,7 @@ var specTcgen05MmaWSSp = spec{
 	rules: []rule{
 		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
 		{when: []test{{1, "kind::i8", false}}, then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM110a}}, {on: platform{target: SM101a}}}},
+		{when: []test{{1, "kind::ti16", false}}, then: []alternative{{on: platform{target: SM107f}}}},
 	},
 	effects: []effect{
 		{kind: effectReads, space: valueRef{constant: uint8(Shared)}},
@@ -552,7 +694,7 @@ var specTcgen05MmaWSSp = spec{
 	forms: []form{
 		{
 			syntax: "tcgen05.mma.ws.sp.ctagroup.kind{.collector} [d], aDesc, bDesc, [metadata], iDesc, {!}enableD{, zeroColumns}",
-			parts:  []part{{fixed, "mma", false}, {fixed, "ws", false}, {fixed, "sp", false}, {0, "cta_group::1", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {2, "collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard", true}},
+			parts:  []part{{fixed, "mma", false}, {fixed, "ws", false}, {fixed, "sp", false}, {0, "cta_group::1", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16", false}, {2, "collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
@@ -565,7 +707,7 @@ var specTcgen05MmaWSSp = spec{
 		},
 		{
 			syntax: "tcgen05.mma.ws.sp.ctagroup.kind{.collector} [d], [a], bDesc, [metadata], iDesc, {!}enableD{, zeroColumns}",
-			parts:  []part{{fixed, "mma", false}, {fixed, "ws", false}, {fixed, "sp", false}, {0, "cta_group::1", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8", false}, {2, "collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard", true}},
+			parts:  []part{{fixed, "mma", false}, {fixed, "ws", false}, {fixed, "sp", false}, {0, "cta_group::1", false}, {1, "kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16", false}, {2, "collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard", true}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
 				{field: 7, group: 2, opener: '[', types: []typeRef{{value: valueRef{constant: uint8(B32)}, as: "only"}}, accepts: acceptsTensorAddress},
@@ -603,11 +745,16 @@ var specTcgen05Commit = spec{
 	opcode:  OpcodeTcgen05Commit,
 	root:    "tcgen05",
 	leading: "commit",
-	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"space", &spaceEnum}, {"multicast::cluster", nil}},
-	fields:  []string{"mbar", "ctaMask"},
+	slots:   []slot{{"ctagroup", &cTAGroupEnum}, {"restrict", &restrictEnum}, {"space", &spaceEnum}, {"multicast::cluster", nil}, {"multicast::cluster::16b", nil}, {"multicast::cluster::32b", nil}},
+	fields:  []string{"mbar", "ctaMask", "ctaMask32"},
 	uniform: []uint8{0},
 	rules: []rule{
 		{then: []alternative{{on: platform{target: SM100a}}, {on: platform{target: SM100f}}, {on: platform{target: SM110f}}, {on: platform{target: SM101f}}}},
+		{when: []test{{maxSlots + 1, "none", true}}, then: []alternative{{tests: []test{{3, "none", true}}}, {tests: []test{{4, "none", true}}}}},
+		{when: []test{{3, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 1, "none", true}, {4, "none", false}, {5, "none", false}}}}},
+		{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 1, "none", true}, {5, "none", false}}, on: platform{since: PTX94}}}},
+		{when: []test{{5, "none", true}}, then: []alternative{{on: platform{target: SM107f}}}},
+		{when: []test{{1, "none", true}}, then: []alternative{{on: platform{target: SM107f}}}},
 	},
 	effects: []effect{
 		{kind: effectWaits, name: "tcgen05"},
@@ -616,15 +763,16 @@ var specTcgen05Commit = spec{
 	},
 	forms: []form{
 		{
-			syntax: "tcgen05.commit.ctagroup.mbarrier::arrive::one{.shared::cluster}{.multicast::cluster}.b64 [mbar]{, ctaMask}",
-			parts:  []part{{fixed, "commit", false}, {0, "cta_group::1 cta_group::2", false}, {fixed, "mbarrier::arrive::one", false}, {1, "shared::cluster", true}, {2, "multicast::cluster", true}, {fixed, "b64", false}},
+			syntax: "tcgen05.commit.ctagroup.mbarrier::arrive::one{.sync_restrict::shared::read::mma::a}{.shared::cluster}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}.b64 [mbar]{, ctaMask}{, ctaMask32}",
+			parts:  []part{{fixed, "commit", false}, {0, "cta_group::1 cta_group::2", false}, {fixed, "mbarrier::arrive::one", false}, {1, "sync_restrict::shared::read::mma::a", true}, {2, "shared::cluster", true}, {3, "multicast::cluster", true}, {4, "multicast::cluster::16b", true}, {5, "multicast::cluster::32b", true}, {fixed, "b64", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}},
+				{field: 1, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U16)}}}, integers: []span{{0, 65535, 1}}},
+				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, integers: []span{{0, 4294967295, 1}}},
 			},
 			rules: []rule{
-				{when: []test{{2, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 1, "none", true}}}}},
-				{when: []test{{maxSlots + 1, "none", true}}, then: []alternative{{tests: []test{{2, "none", true}}}}},
+				{when: []test{{5, "none", true}}, then: []alternative{{tests: []test{{maxSlots + 2, "none", true}}}}},
+				{when: []test{{maxSlots + 2, "none", true}}, then: []alternative{{tests: []test{{5, "none", true}}}}},
 			},
 		},
 	},

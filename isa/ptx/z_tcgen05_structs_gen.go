@@ -6,25 +6,32 @@ package ptx
 //
 //	tcgen05.alloc.ctagroup.sync.aligned{.shared::cta}.b32 [dst], columns
 //	    .ctagroup: cta_group::1 cta_group::2
+//	tcgen05.alloc.exclusive.ctagroup.sync.aligned{.shared::cta}.b32 [dst], columns
+//	    .ctagroup: cta_group::1 cta_group::2
+//	    needs ptx9.4
+//	tcgen05.alloc.exclusive.ctagroup.sync.aligned{.shared::cta}.b32 [dst], columns
+//	    .ctagroup: cta_group::1 cta_group::2
+//	    needs sm_107f
 //	needs sm_100a or sm_100f or sm_110f or sm_101f
 type Tcgen05Alloc struct {
-	CTAGroup CTAGroup
-	Space    Space
-	Dst      Operand
-	Columns  Operand
+	CTAGroup  CTAGroup
+	Space     Space
+	Exclusive bool
+	Dst       Operand
+	Columns   Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Alloc) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Alloc, modifiers{uint8(x.CTAGroup), uint8(x.Space)}, x.Dst, x.Columns)
+	s.emit(&specTcgen05Alloc, modifiers{uint8(x.CTAGroup), uint8(x.Space), flag(x.Exclusive)}, x.Dst, x.Columns)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Tcgen05Alloc) Decode(f *Function, in Inst) bool {
 	d, ok := specTcgen05Alloc.decoder(f, in)
 	if ok {
-		*x = Tcgen05Alloc{CTAGroup(d.mods[0]), Space(d.mods[1]), d.scalar(0), d.scalar(1)}
+		*x = Tcgen05Alloc{CTAGroup(d.mods[0]), Space(d.mods[1]), d.mods[2] != 0, d.scalar(0), d.scalar(1)}
 	}
 	return ok
 }
@@ -33,24 +40,31 @@ func (x *Tcgen05Alloc) Decode(f *Function, in Inst) bool {
 //
 //	tcgen05.dealloc.ctagroup.sync.aligned.b32 a, columns
 //	    .ctagroup: cta_group::1 cta_group::2
+//	tcgen05.dealloc.exclusive.ctagroup.sync.aligned.b32 a, columns
+//	    .ctagroup: cta_group::1 cta_group::2
+//	    needs ptx9.4
+//	tcgen05.dealloc.exclusive.ctagroup.sync.aligned.b32 a, columns
+//	    .ctagroup: cta_group::1 cta_group::2
+//	    needs sm_107f
 //	needs sm_100a or sm_100f or sm_110f or sm_101f
 type Tcgen05Dealloc struct {
-	CTAGroup CTAGroup
-	A        Operand
-	Columns  Operand
+	CTAGroup  CTAGroup
+	Exclusive bool
+	A         Operand
+	Columns   Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Dealloc) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Dealloc, modifiers{uint8(x.CTAGroup)}, x.A, x.Columns)
+	s.emit(&specTcgen05Dealloc, modifiers{uint8(x.CTAGroup), flag(x.Exclusive)}, x.A, x.Columns)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Tcgen05Dealloc) Decode(f *Function, in Inst) bool {
 	d, ok := specTcgen05Dealloc.decoder(f, in)
 	if ok {
-		*x = Tcgen05Dealloc{CTAGroup(d.mods[0]), d.scalar(0), d.scalar(1)}
+		*x = Tcgen05Dealloc{CTAGroup(d.mods[0]), d.mods[1] != 0, d.scalar(0), d.scalar(1)}
 	}
 	return ok
 }
@@ -106,6 +120,14 @@ func (x *Tcgen05RelinquishAllocPermit) Decode(f *Function, in Inst) bool {
 //	    needs ptx8.8 sm_103f or ptx8.8 sm_110f or ptx8.8 sm_101f
 //	    abs => type=f32
 //	    NaN => type=f32
+//	tcgen05.ld.spcompress.sync.aligned.32x32b.num.op.sp::2:4{.abs}.f32.b2 metadata, d, [a]
+//	    .num: x4 x8 x16 x32 x64 x128
+//	    .op: min max
+//	    needs sm_107a
+//	tcgen05.ld.red.spcompress.sync.aligned.32x32b.num.op.sp::2:4{.abs}{.NaN}.f32.b2 metadata, d, reduced, [a]
+//	    .num: x4 x8 x16 x32 x64 x128
+//	    .op: min max
+//	    needs sm_107a
 //	needs sm_100a or sm_100f or sm_110f or sm_101f
 type Tcgen05Ld struct {
 	Shape       TmemShape
@@ -116,23 +138,27 @@ type Tcgen05Ld struct {
 	Op          Op
 	Abs         bool
 	NaN         bool
+	SpCompress  bool
+	Sparsity    Sparsity
+	IndexSize   IndexSize
 	D           []Operand
 	A           Operand
 	SplitOffset Operand
 	Reduced     Operand
+	Metadata    []Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Ld) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Ld, modifiers{uint8(x.Shape), uint8(x.Num), flag(x.Pack), uint8(x.Type), flag(x.Red), uint8(x.Op), flag(x.Abs), flag(x.NaN)}, s.vector(x.D), x.A, x.SplitOffset, x.Reduced)
+	s.emit(&specTcgen05Ld, modifiers{uint8(x.Shape), uint8(x.Num), flag(x.Pack), uint8(x.Type), flag(x.Red), uint8(x.Op), flag(x.Abs), flag(x.NaN), flag(x.SpCompress), uint8(x.Sparsity), uint8(x.IndexSize)}, s.vector(x.D), x.A, x.SplitOffset, x.Reduced, s.vector(x.Metadata))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Tcgen05Ld) Decode(f *Function, in Inst) bool {
 	d, ok := specTcgen05Ld.decoder(f, in)
 	if ok {
-		*x = Tcgen05Ld{TmemShape(d.mods[0]), Num(d.mods[1]), d.mods[2] != 0, Type(d.mods[3]), d.mods[4] != 0, Op(d.mods[5]), d.mods[6] != 0, d.mods[7] != 0, d.vector(0), d.scalar(1), d.scalar(2), d.scalar(3)}
+		*x = Tcgen05Ld{TmemShape(d.mods[0]), Num(d.mods[1]), d.mods[2] != 0, Type(d.mods[3]), d.mods[4] != 0, Op(d.mods[5]), d.mods[6] != 0, d.mods[7] != 0, d.mods[8] != 0, Sparsity(d.mods[9]), IndexSize(d.mods[10]), d.vector(0), d.scalar(1), d.scalar(2), d.scalar(3), d.vector(4)}
 	}
 	return ok
 }
@@ -245,7 +271,7 @@ func (x *Tcgen05Cp) Decode(f *Function, in Inst) bool {
 //
 //	tcgen05.shift.ctagroup.down [a]
 //	    .ctagroup: cta_group::1 cta_group::2
-//	needs sm_100a or sm_103a or sm_110a or sm_101a
+//	needs sm_100a or sm_103a or sm_107a or sm_110a or sm_101a
 type Tcgen05Shift struct {
 	CTAGroup CTAGroup
 	A        Operand
@@ -268,30 +294,56 @@ func (x *Tcgen05Shift) Decode(f *Function, in Inst) bool {
 
 // Tcgen05Mma is tcgen05.mma, which starts D = A × B + D in tensor memory, from one thread, with shapes and types that iDesc gives.
 //
-//	tcgen05.mma.ctagroup.kind{.collector} [d], aDesc, bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}
+//	tcgen05.mma.ctagroup.kind{.collector}{.collectorb} [d], aDesc, bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}
 //	    .ctagroup: cta_group::1 cta_group::2
-//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8
+//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16
 //	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
-//	tcgen05.mma.ctagroup.kind{.ashift}{.collector} [d], [a], bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}
+//	    .collectorb: collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
+//	tcgen05.mma.ctagroup.kind{.ashift}{.collector}{.collectorb} [d], [a], bDesc, iDesc{, disabledLanes}, {!}enableD{, scaleD}
 //	    .ctagroup: cta_group::1 cta_group::2
-//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8
+//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16
 //	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
-//	tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector} [d], aDesc, bDesc, iDesc, [scaleA], [scaleB], {!}enableD
-//	    .ctagroup: cta_group::1 cta_group::2
-//	    .kind: kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4
-//	    .scalevec: scale_vec::1X scale_vec::2X scale_vec::4X block16 block32
-//	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
-//	tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector} [d], [a], bDesc, iDesc, [scaleA], [scaleB], {!}enableD
+//	    .collectorb: collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
+//	tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector}{.collectorb} [d], aDesc, bDesc, iDesc, [scaleA], [scaleB], {!}enableD
 //	    .ctagroup: cta_group::1 cta_group::2
 //	    .kind: kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4
 //	    .scalevec: scale_vec::1X scale_vec::2X scale_vec::4X block16 block32
 //	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
+//	    .collectorb: collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
+//	tcgen05.mma.ctagroup.kind.block_scale{.scalevec}{.collector}{.collectorb} [d], [a], bDesc, iDesc, [scaleA], [scaleB], {!}enableD
+//	    .ctagroup: cta_group::1 cta_group::2
+//	    .kind: kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4
+//	    .scalevec: scale_vec::1X scale_vec::2X scale_vec::4X block16 block32
+//	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
+//	    .collectorb: collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
+//	tcgen05.mma.ctagroup.kind::f8f6f4.decompress::lut::b{.collector}{.collectorb} [d], aDesc, bDesc, [table], iDesc{, disabledLanes}, {!}enableD
+//	    .ctagroup: cta_group::1 cta_group::2
+//	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
+//	    .collectorb: collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
+//	    needs sm_107f
+//	tcgen05.mma.ctagroup.kind::f8f6f4.decompress::lut::b{.collector}{.collectorb} [d], [a], bDesc, [table], iDesc{, disabledLanes}, {!}enableD
+//	    .ctagroup: cta_group::1 cta_group::2
+//	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
+//	    .collectorb: collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
+//	    needs sm_107f
+//	tcgen05.mma.ctagroup.kind::mxf8f6f4.block_scale.decompress::lut::b{.block32}{.collector}{.collectorb} [d], aDesc, bDesc, [table], iDesc, [scaleA], [scaleB], {!}enableD
+//	    .ctagroup: cta_group::1 cta_group::2
+//	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
+//	    .collectorb: collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
+//	    needs sm_107f
+//	tcgen05.mma.ctagroup.kind::mxf8f6f4.block_scale.decompress::lut::b{.block32}{.collector}{.collectorb} [d], [a], bDesc, [table], iDesc, [scaleA], [scaleB], {!}enableD
+//	    .ctagroup: cta_group::1 cta_group::2
+//	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
+//	    .collectorb: collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
+//	    needs sm_107f
 //	needs sm_100a or sm_100f or sm_110f or sm_101f
 //	kind=kind::i8 => sm_100a or sm_110a or sm_101a
+//	kind=kind::ti16 => sm_107f
+//	collectorb => sm_107f
 //	kind=kind::mxf8f6f4 => scalevec=none|scale_vec::1X|block32
 //	kind=kind::mxf4 => scalevec=none|scale_vec::2X|block32
 //	kind=kind::mxf4nvf4 => scalevec=scale_vec::2X|scale_vec::4X|block16|block32 ptx8.7
-//	scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_103a or sm_110a or sm_101a
+//	scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_103a or sm_107a or sm_110a or sm_101a
 //	scalevec=block16|block32 => ptx8.8
 //	scaleD => kind=kind::f16|kind::tf32 sm_100f
 //	ashift => collector!=collector::a::fill|collector::a::use
@@ -299,9 +351,11 @@ type Tcgen05Mma struct {
 	CTAGroup      CTAGroup
 	Kind          Kind
 	Collector     Collector
+	CollectorB    Collector
 	AShift        bool
 	BlockScale    bool
 	ScaleVec      ScaleVec
+	DecompressB   bool
 	D             Operand
 	ADesc         Operand
 	BDesc         Operand
@@ -312,51 +366,58 @@ type Tcgen05Mma struct {
 	A             Operand
 	ScaleA        Operand
 	ScaleB        Operand
+	Table         Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Mma) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Mma, modifiers{uint8(x.CTAGroup), uint8(x.Kind), uint8(x.Collector), flag(x.AShift), flag(x.BlockScale), uint8(x.ScaleVec)}, x.D, x.ADesc, x.BDesc, x.IDesc, s.vector(x.DisabledLanes), x.EnableD, x.ScaleD, x.A, x.ScaleA, x.ScaleB)
+	s.emit(&specTcgen05Mma, modifiers{uint8(x.CTAGroup), uint8(x.Kind), uint8(x.Collector), uint8(x.CollectorB), flag(x.AShift), flag(x.BlockScale), uint8(x.ScaleVec), flag(x.DecompressB)}, x.D, x.ADesc, x.BDesc, x.IDesc, s.vector(x.DisabledLanes), x.EnableD, x.ScaleD, x.A, x.ScaleA, x.ScaleB, x.Table)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Tcgen05Mma) Decode(f *Function, in Inst) bool {
 	d, ok := specTcgen05Mma.decoder(f, in)
 	if ok {
-		*x = Tcgen05Mma{CTAGroup(d.mods[0]), Kind(d.mods[1]), Collector(d.mods[2]), d.mods[3] != 0, d.mods[4] != 0, ScaleVec(d.mods[5]), d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.vector(4), d.scalar(5), d.scalar(6), d.scalar(7), d.scalar(8), d.scalar(9)}
+		*x = Tcgen05Mma{CTAGroup(d.mods[0]), Kind(d.mods[1]), Collector(d.mods[2]), Collector(d.mods[3]), d.mods[4] != 0, d.mods[5] != 0, ScaleVec(d.mods[6]), d.mods[7] != 0, d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.vector(4), d.scalar(5), d.scalar(6), d.scalar(7), d.scalar(8), d.scalar(9), d.scalar(10)}
 	}
 	return ok
 }
 
 // Tcgen05MmaSp is tcgen05.mma.sp, which starts a tcgen05.mma with half of A left out as its metadata says.
 //
-//	tcgen05.mma.sp.ctagroup.kind{.collector} [d], aDesc, bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}
+//	tcgen05.mma.sp.ctagroup.kind{.collector}{.collectorb} [d], aDesc, bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}
 //	    .ctagroup: cta_group::1 cta_group::2
-//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8
+//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16
 //	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
-//	tcgen05.mma.sp.ctagroup.kind{.ashift}{.collector} [d], [a], bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}
+//	    .collectorb: collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
+//	tcgen05.mma.sp.ctagroup.kind{.ashift}{.collector}{.collectorb} [d], [a], bDesc, [metadata], iDesc{, disabledLanes}, {!}enableD{, scaleD}
 //	    .ctagroup: cta_group::1 cta_group::2
-//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8
+//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16
 //	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
-//	tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector} [d], aDesc, bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD
-//	    .ctagroup: cta_group::1 cta_group::2
-//	    .kind: kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4
-//	    .scalevec: scale_vec::1X scale_vec::2X scale_vec::4X block16 block32
-//	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
-//	    kind=kind::mxf4|kind::mxf4nvf4 => sm_100a or sm_103a or sm_110a or sm_101a
-//	tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector} [d], [a], bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD
+//	    .collectorb: collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
+//	tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector}{.collectorb} [d], aDesc, bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD
 //	    .ctagroup: cta_group::1 cta_group::2
 //	    .kind: kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4
 //	    .scalevec: scale_vec::1X scale_vec::2X scale_vec::4X block16 block32
 //	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
-//	    kind=kind::mxf4|kind::mxf4nvf4 => sm_100a or sm_103a or sm_110a or sm_101a
+//	    .collectorb: collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
+//	    kind=kind::mxf4|kind::mxf4nvf4 => sm_100a or sm_103a or sm_107a or sm_110a or sm_101a
+//	tcgen05.mma.sp.ctagroup.kind.block_scale{.scalevec}{.collector}{.collectorb} [d], [a], bDesc, [metadata], iDesc, [scaleA], [scaleB], {!}enableD
+//	    .ctagroup: cta_group::1 cta_group::2
+//	    .kind: kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4
+//	    .scalevec: scale_vec::1X scale_vec::2X scale_vec::4X block16 block32
+//	    .collector: collector::a::fill collector::a::use collector::a::lastuse collector::a::discard
+//	    .collectorb: collector::b::fill collector::b::use collector::b::lastuse collector::b::discard
+//	    kind=kind::mxf4|kind::mxf4nvf4 => sm_100a or sm_103a or sm_107a or sm_110a or sm_101a
 //	needs sm_100a or sm_100f or sm_110f or sm_101f
 //	kind=kind::i8 => sm_100a or sm_110a or sm_101a
+//	kind=kind::ti16 => sm_107f
+//	collectorb => sm_107f
 //	kind=kind::mxf8f6f4 => scalevec=none|scale_vec::1X|block32
 //	kind=kind::mxf4 => scalevec=none|scale_vec::2X|block32
 //	kind=kind::mxf4nvf4 => scalevec=scale_vec::2X|scale_vec::4X|block16|block32 ptx8.7
-//	scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_103a or sm_110a or sm_101a
+//	scalevec=scale_vec::1X|scale_vec::2X|scale_vec::4X => sm_100a or sm_103a or sm_107a or sm_110a or sm_101a
 //	scalevec=block16|block32 => ptx8.8
 //	scaleD => kind=kind::f16|kind::tf32 sm_100f
 //	ashift => collector!=collector::a::fill|collector::a::use
@@ -364,6 +425,7 @@ type Tcgen05MmaSp struct {
 	CTAGroup      CTAGroup
 	Kind          Kind
 	Collector     Collector
+	CollectorB    Collector
 	AShift        bool
 	BlockScale    bool
 	ScaleVec      ScaleVec
@@ -383,14 +445,14 @@ type Tcgen05MmaSp struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05MmaSp) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05MmaSp, modifiers{uint8(x.CTAGroup), uint8(x.Kind), uint8(x.Collector), flag(x.AShift), flag(x.BlockScale), uint8(x.ScaleVec)}, x.D, x.ADesc, x.BDesc, x.Metadata, x.IDesc, s.vector(x.DisabledLanes), x.EnableD, x.ScaleD, x.A, x.ScaleA, x.ScaleB)
+	s.emit(&specTcgen05MmaSp, modifiers{uint8(x.CTAGroup), uint8(x.Kind), uint8(x.Collector), uint8(x.CollectorB), flag(x.AShift), flag(x.BlockScale), uint8(x.ScaleVec)}, x.D, x.ADesc, x.BDesc, x.Metadata, x.IDesc, s.vector(x.DisabledLanes), x.EnableD, x.ScaleD, x.A, x.ScaleA, x.ScaleB)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Tcgen05MmaSp) Decode(f *Function, in Inst) bool {
 	d, ok := specTcgen05MmaSp.decoder(f, in)
 	if ok {
-		*x = Tcgen05MmaSp{CTAGroup(d.mods[0]), Kind(d.mods[1]), Collector(d.mods[2]), d.mods[3] != 0, d.mods[4] != 0, ScaleVec(d.mods[5]), d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4), d.vector(5), d.scalar(6), d.scalar(7), d.scalar(8), d.scalar(9), d.scalar(10)}
+		*x = Tcgen05MmaSp{CTAGroup(d.mods[0]), Kind(d.mods[1]), Collector(d.mods[2]), Collector(d.mods[3]), d.mods[4] != 0, d.mods[5] != 0, ScaleVec(d.mods[6]), d.scalar(0), d.scalar(1), d.scalar(2), d.scalar(3), d.scalar(4), d.vector(5), d.scalar(6), d.scalar(7), d.scalar(8), d.scalar(9), d.scalar(10)}
 	}
 	return ok
 }
@@ -399,14 +461,15 @@ func (x *Tcgen05MmaSp) Decode(f *Function, in Inst) bool {
 //
 //	tcgen05.mma.ws.ctagroup.kind{.collector} [d], aDesc, bDesc, iDesc, {!}enableD{, zeroColumns}
 //	    .ctagroup: cta_group::1
-//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8
+//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16
 //	    .collector: collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard
 //	tcgen05.mma.ws.ctagroup.kind{.collector} [d], [a], bDesc, iDesc, {!}enableD{, zeroColumns}
 //	    .ctagroup: cta_group::1
-//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8
+//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16
 //	    .collector: collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard
 //	needs sm_100a or sm_100f or sm_110f or sm_101f
 //	kind=kind::i8 => sm_100a or sm_110a or sm_101a
+//	kind=kind::ti16 => sm_107f
 type Tcgen05MmaWS struct {
 	CTAGroup    CTAGroup
 	Kind        Kind
@@ -439,14 +502,15 @@ func (x *Tcgen05MmaWS) Decode(f *Function, in Inst) bool {
 //
 //	tcgen05.mma.ws.sp.ctagroup.kind{.collector} [d], aDesc, bDesc, [metadata], iDesc, {!}enableD{, zeroColumns}
 //	    .ctagroup: cta_group::1
-//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8
+//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16
 //	    .collector: collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard
 //	tcgen05.mma.ws.sp.ctagroup.kind{.collector} [d], [a], bDesc, [metadata], iDesc, {!}enableD{, zeroColumns}
 //	    .ctagroup: cta_group::1
-//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8
+//	    .kind: kind::f16 kind::tf32 kind::f8f6f4 kind::i8 kind::ti16
 //	    .collector: collector::b0::fill collector::b1::fill collector::b2::fill collector::b3::fill collector::b0::use collector::b1::use collector::b2::use collector::b3::use collector::b0::lastuse collector::b1::lastuse collector::b2::lastuse collector::b3::lastuse collector::b0::discard collector::b1::discard collector::b2::discard collector::b3::discard
 //	needs sm_100a or sm_100f or sm_110f or sm_101f
 //	kind=kind::i8 => sm_100a or sm_110a or sm_101a
+//	kind=kind::ti16 => sm_107f
 type Tcgen05MmaWSSp struct {
 	CTAGroup    CTAGroup
 	Kind        Kind
@@ -502,28 +566,37 @@ func (x *Tcgen05Fence) Decode(f *Function, in Inst) bool {
 
 // Tcgen05Commit is tcgen05.commit, which arrives at an mbarrier once the thread's earlier multiplications, copies and shifts finish.
 //
-//	tcgen05.commit.ctagroup.mbarrier::arrive::one{.shared::cluster}{.multicast::cluster}.b64 [mbar]{, ctaMask}
+//	tcgen05.commit.ctagroup.mbarrier::arrive::one{.sync_restrict::shared::read::mma::a}{.shared::cluster}{.multicast::cluster}{.multicast::cluster::16b}{.multicast::cluster::32b}.b64 [mbar]{, ctaMask}{, ctaMask32}
 //	    .ctagroup: cta_group::1 cta_group::2
 //	needs sm_100a or sm_100f or sm_110f or sm_101f
+//	ctaMask => multicast::cluster or multicast::cluster::16b
+//	multicast::cluster => ctaMask !multicast::cluster::16b !multicast::cluster::32b
+//	multicast::cluster::16b => ctaMask !multicast::cluster::32b ptx9.4
+//	multicast::cluster::32b => sm_107f
+//	restrict => sm_107f
 type Tcgen05Commit struct {
-	CTAGroup  CTAGroup
-	Space     Space
-	Multicast bool
-	Mbar      Operand
-	CtaMask   Operand
+	CTAGroup    CTAGroup
+	Restrict    Restrict
+	Space       Space
+	Multicast   bool
+	Multicast16 bool
+	Multicast32 bool
+	Mbar        Operand
+	CtaMask     Operand
+	CtaMask32   Operand
 }
 
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Commit) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Commit, modifiers{uint8(x.CTAGroup), uint8(x.Space), flag(x.Multicast)}, x.Mbar, x.CtaMask)
+	s.emit(&specTcgen05Commit, modifiers{uint8(x.CTAGroup), uint8(x.Restrict), uint8(x.Space), flag(x.Multicast), flag(x.Multicast16), flag(x.Multicast32)}, x.Mbar, x.CtaMask, x.CtaMask32)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
 func (x *Tcgen05Commit) Decode(f *Function, in Inst) bool {
 	d, ok := specTcgen05Commit.decoder(f, in)
 	if ok {
-		*x = Tcgen05Commit{CTAGroup(d.mods[0]), Space(d.mods[1]), d.mods[2] != 0, d.scalar(0), d.scalar(1)}
+		*x = Tcgen05Commit{CTAGroup(d.mods[0]), Restrict(d.mods[1]), Space(d.mods[2]), d.mods[3] != 0, d.mods[4] != 0, d.mods[5] != 0, d.scalar(0), d.scalar(1), d.scalar(2)}
 	}
 	return ok
 }

@@ -7,6 +7,7 @@ var specWgmmaMmaAsync = spec{
 	root:    "wgmma",
 	leading: "mma_async",
 	ordered: "and popc",
+	implied: "aligned",
 	slots:   []slot{{"shape", &shapeEnum}, {"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"satfinite", nil}, {"op", &opEnum}, {"popc", nil}},
 	fields:  []string{"d", "aDesc", "bDesc", "scaleD", "scaleA", "scaleB", "transA", "transB", "a"},
 	rules: []rule{
@@ -169,6 +170,7 @@ var specWgmmaMmaAsyncSp = spec{
 	opcode:  OpcodeWgmmaMmaAsyncSp,
 	root:    "wgmma",
 	leading: "mma_async",
+	implied: "aligned",
 	slots:   []slot{{"shape", &shapeEnum}, {"dtype", &typeEnum}, {"atype", &typeEnum}, {"btype", &typeEnum}, {"satfinite", nil}},
 	fields:  []string{"d", "aDesc", "bDesc", "metadata", "selector", "scaleD", "scaleA", "scaleB", "transA", "transB", "a"},
 	rules: []rule{
@@ -331,6 +333,7 @@ var specWgmmaFence = spec{
 	opcode:  OpcodeWgmmaFence,
 	root:    "wgmma",
 	leading: "fence",
+	implied: "aligned",
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90a}}}},
 	},
@@ -350,6 +353,7 @@ var specWgmmaCommitGroup = spec{
 	opcode:  OpcodeWgmmaCommitGroup,
 	root:    "wgmma",
 	leading: "commit_group",
+	implied: "aligned",
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90a}}}},
 	},
@@ -369,6 +373,7 @@ var specWgmmaWaitGroup = spec{
 	opcode:  OpcodeWgmmaWaitGroup,
 	root:    "wgmma",
 	leading: "wait_group",
+	implied: "aligned",
 	fields:  []string{"n"},
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX80, target: SM90a}}}},

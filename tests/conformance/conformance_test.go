@@ -37,6 +37,8 @@ func TestEverything(t *testing.T) {
 	assemble(t, trials, all.page)
 	assembleAlone(t, firstOfEachForm(trials), all.page)
 	t.Log(compare(t, trials))
+	listDisagreements(t, trials)
+	updateFigures(t, trials, chosen)
 	record := slices.DeleteFunc(readRecord(t), func(tr *trial) bool { return chosen.MatchString(tr.heading) })
 	record = append(record, sample(trials)...)
 	slices.SortStableFunc(record, func(a, b *trial) int { return strings.Compare(a.heading, b.heading) })
@@ -50,7 +52,7 @@ func TestRecordedVerdicts(t *testing.T) {
 	counts := compare(t, trials)
 	t.Log(counts)
 	for _, l := range leniencies {
-		if counts.lenient[l.name] == 0 {
+		if counts[l.name] == 0 {
 			t.Errorf("nothing is left of %q; take it off the list", l.name)
 		}
 	}
@@ -121,53 +123,6 @@ func (tr *trial) form() formID {
 		return formID{}
 	}
 	return formID{tr.variant.Opcode, tr.variant.Form}
-}
-
-// tally counts trials by outcome.
-type tally struct {
-	accepted, emitted, rejected, unsound, unexplained int
-	lenient                                           map[string]int
-}
-
-// compare fails the test for each disagreement that is not on the list.
-func compare(t *testing.T, trials []*trial) tally {
-	t.Helper()
-	const shown = 50
-	counts := tally{lenient: map[string]int{}}
-	for _, tr := range trials {
-		switch name := leniencyFor(tr); {
-		case tr.refusal != "" && tr.rejection != "":
-			counts.rejected++
-		case tr.rejection != "":
-			if counts.unsound++; counts.unsound <= shown {
-				t.Errorf("we allow, and ptxas rejects, %v\n%s", tr, tr.rejection)
-			}
-		case name != "":
-			counts.lenient[name]++
-		case tr.refusal != "":
-			if counts.unexplained++; counts.unexplained <= shown {
-				t.Errorf("ptxas allows, and we refuse, %v\n%s", tr, tr.refusal)
-			}
-		case tr.emitted != "":
-			counts.emitted++
-			fallthrough
-		default:
-			counts.accepted++
-		}
-	}
-	return counts
-}
-
-func (c tally) String() string {
-	var listed strings.Builder
-	lenient := 0
-	for _, l := range leniencies {
-		lenient += c.lenient[l.name]
-		fmt.Fprintf(&listed, "%9d   %s\n", c.lenient[l.name], l.name)
-	}
-	return fmt.Sprintf("%d trials\n%7d both accept, of which structs write %d\n%7d both reject\n%7d only we accept\n"+
-		"%7d only ptxas accepts, not on the list\n%7d only ptxas accepts, on the list:\n%s",
-		c.accepted+c.rejected+c.unsound+c.unexplained+lenient, c.accepted, c.emitted, c.rejected, c.unsound, c.unexplained, lenient, &listed)
 }
 
 func firstOfEachForm(trials []*trial) (first []*trial) {

@@ -154,6 +154,9 @@ func variantOf(e example) *ptx.Variant {
 // integers are the literals that operands are tried with.
 var integers = strings.Fields("1 0 -1 2 3 4 5 8 12 13 15 16 24 32 33 128 255 256 264 512 1024 1056 65535 65536 1048576 16777224 4294967296")
 
+// rareIntegers are all that some operands take.
+var rareIntegers = []string{"576", "4294967295"}
+
 // complete finds operands for an example, by asking the checker, and a platform.
 func (all frames) complete(e *example) bool {
 	candidates := make([][]string, len(e.variant.Operands))
@@ -189,8 +192,8 @@ func (all frames) complete(e *example) bool {
 	return false
 }
 
-// homeTargets lists the targets with the most instructions first.
-var homeTargets = []ptx.Target{ptx.SM100a, ptx.SM120a, ptx.SM90a, ptx.SM103a, ptx.SM70, ptx.SM62, ptx.SM20, ptx.SM13}
+// homeTargets lists the targets with the most instructions first, and then all, for the instructions of a new one.
+var homeTargets = append([]ptx.Target{ptx.SM100a, ptx.SM120a, ptx.SM90a, ptx.SM103a, ptx.SM107a, ptx.SM70, ptx.SM62, ptx.SM20, ptx.SM13}, ptx.Targets()...)
 
 func (all frames) allows(p platform, s statement, variants ...*ptx.Variant) bool {
 	return p.exists() && all.of(scopeOf(p, s.mnemonic())).add(s, variants...) == nil
@@ -209,7 +212,7 @@ func candidatesFor(info ptx.OperandInfo) []string {
 	default:
 		names = []string{plainRegister(info.Type)}
 	}
-	names = slices.Concat(names, []string{register(ptx.B64), register(ptx.B32) + ".b0", numbered(0)}, integers, handles, []string{"_"})
+	names = slices.Concat(names, []string{register(ptx.B64), register(ptx.B32) + ".b0", numbered(0), numbered(longestVector)}, integers, handles, []string{"_"}, rareIntegers)
 	var vectors []string
 	for _, name := range names {
 		vectors = append(vectors, repeated(name, max(info.Len, 1)))

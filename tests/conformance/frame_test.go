@@ -99,16 +99,20 @@ func (s statement) withOperand(i int, text string) statement {
 
 func vector(elements ...string) string { return "{" + strings.Join(elements, ",") + "}" }
 
-// repeated returns a vector of one element n times, or of n numbered registers if the element is the first of those.
+// repeated returns a vector of one element n times, or of n numbered registers if the element starts either half of those.
 func repeated(element string, n int) string {
 	all := slices.Repeat([]string{element}, n)
 	for i := range all {
-		if element == numbered(0) {
-			all[i] = numbered(i)
+		for _, first := range []int{0, longestVector} {
+			if element == numbered(first) {
+				all[i] = numbered((first + i) % (2 * longestVector))
+			}
 		}
 	}
 	return vector(all...)
 }
+
+const longestVector = 128
 
 // numbered names one of many .b32 registers, for an instruction whose results must differ.
 func numbered(i int) string { return "n" + strconv.Itoa(i) }
@@ -182,6 +186,9 @@ func newFrame(p platform) *frame {
 
 	k := m.Kernel("kernel")
 	f.kernel = k
+	if m.RequireDirective("minperctamemory") == nil {
+		k.Attribute("minperctamemory", 1024)
+	}
 	if p.version >= ptx.PTX14 {
 		f.names["inParam"] = k.DeclareParam(array("inParam", ptx.Param))
 	}
@@ -203,9 +210,8 @@ func newFrame(p platform) *frame {
 		name := declare(ptx.DeclarationStatement, ptx.Symbol{Name: register(t), Space: ptx.Reg, Type: t})
 		f.names[register(t)] = ptx.Internal.AddRegister(k.Function(), ptx.Register{Declaration: name.Symbol(), Type: t})
 	}
-	const twiceTheLongestVector = 256
-	bank := declare(ptx.DeclarationStatement, ptx.Symbol{Name: "n", Space: ptx.Reg, Type: ptx.B32, Count: twiceTheLongestVector})
-	for i := range twiceTheLongestVector {
+	bank := declare(ptx.DeclarationStatement, ptx.Symbol{Name: "n", Space: ptx.Reg, Type: ptx.B32, Count: 2 * longestVector})
+	for i := range 2 * longestVector {
 		f.names[numbered(i)] = ptx.Internal.AddRegister(k.Function(), ptx.Register{Declaration: bank.Symbol(), Number: uint32(i), Type: ptx.B32})
 	}
 	f.names["top"] = declare(ptx.LabelStatement, ptx.Symbol{Name: "top", Kind: ptx.LabelSymbol})

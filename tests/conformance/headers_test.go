@@ -18,7 +18,7 @@ import (
 // This file reads the inline assembly of NVIDIA's cuda::ptx headers. Each function there has a comment with its version and targets.
 
 var (
-	statedPlatforms = regexp.MustCompile(`PTX[\s/]+ISA[\s/]+(\d)(\d)((?:,[\s/]+SM_\w+)*)`)
+	statedPlatforms = regexp.MustCompile(`PTX[\s/]+ISA[\s/]+(\d)(\d)(?:-\d+)?((?:,[\s/]+SM_\w+)*)`)
 	statedTarget    = regexp.MustCompile(`SM_\w+`)
 	asmStatement    = regexp.MustCompile(`(?s)\basm(?: volatile)?\s*\(((?:\s*"(?:[^"\\]|\\.)*")+)(.*?)\);\n`)
 	cString         = regexp.MustCompile(`"((?:[^"\\]|\\.)*)"`)
@@ -50,7 +50,7 @@ func asmText(found []string) string {
 // headerTrials returns each spelling on each of its targets, at its version or else the target's first.
 func headerTrials(t *testing.T) (trials []*trial, spellings int) {
 	t.Helper()
-	dir := testtool.File(t, "driver-headers", "targets/x86_64-linux/include/cccl/cuda/__ptx/instructions/generated")
+	dir := testtool.CUDAFile(t, "include/cccl/cuda/__ptx/instructions/generated")
 	paths, err := filepath.Glob(filepath.Join(dir, "*.h"))
 	testfiles.Must(t, err)
 	for _, path := range paths {
@@ -105,4 +105,4 @@ func TestSpellingsOfTheCUDAHeaders(t *testing.T) {
 }
 
 // overstated is what ptxas says where the headers promise more than it gives.
-var overstated = regexp.MustCompile(`'\.kind::i8' not supported on \.target|'\.kind::mxf4nvf4' requires PTX ISA \.version 8\.7`)
+var overstated = regexp.MustCompile(`with \.sp modifier' not supported|'\.kind::i8' not supported on \.target|'\.kind::mxf4nvf4' requires PTX ISA \.version 8\.7`)

@@ -35,7 +35,7 @@ type plan struct {
 // trials returns all trials for the instructions whose headings match.
 func (all frames) trials(t *testing.T, model *ptxgen.Model, chosen *regexp.Regexp) []*trial {
 	t.Helper()
-	written := writtenTrials(t)
+	byHand := writtenTrials(t)
 	var trials []*trial
 	for _, in := range model.Instructions {
 		if !chosen.MatchString(in.Name) {
@@ -53,7 +53,7 @@ func (all frames) trials(t *testing.T, model *ptxgen.Model, chosen *regexp.Regex
 		for _, tr := range p.trials {
 			tr.heading = in.Name
 		}
-		trials = append(append(trials, p.trials...), written[in.Name]...)
+		trials = append(append(trials, p.trials...), byHand[in.Name]...)
 	}
 	return trials
 }

@@ -32,6 +32,11 @@ func architecture(text []byte) string {
 	return strconv.Itoa(oldestArchitecture)
 }
 
+var (
+	largeArray  = regexp.MustCompile(`\.(shared|const) [^;]*\[\d{4,}\]`)
+	externArray = regexp.MustCompile(`\.extern \.(shared|const) [^;]*\[\d+\]`)
+)
+
 // assemble runs all of ptxas.
 func assemble(t *testing.T, text []byte) (cubin, report string, err error) {
 	t.Helper()
@@ -39,6 +44,12 @@ func assemble(t *testing.T, text []byte) (cubin, report string, err error) {
 	cubin, report, err = testtool.Ptxas(t, text, "sm_"+architecture(text), "--compile-only")
 	if strings.Contains(report, "'Compile only(-c)' requires") {
 		return testtool.Ptxas(t, text, "sm_"+architecture(text))
+	}
+	// Of relocatable code, it leaves the limits on memory to the linker.
+	if err == nil && largeArray.Match(text) && !externArray.Match(text) {
+		if _, whole, err := testtool.Ptxas(t, text, "sm_"+architecture(text)); strings.Contains(whole, "uses too much") {
+			return "", whole, err
+		}
 	}
 	return cubin, report, err
 }
@@ -57,7 +68,7 @@ func sections(t *testing.T, cubin string) map[string][]byte {
 	for _, s := range file.Sections {
 		switch {
 		case strings.Contains(s.Name, "nv_debug_") || s.Name == ".note.nv.tkinfo" || s.Type == elf.SHT_STRTAB || strings.HasSuffix(s.Name, ".symtab"):
-		case s.Type == elf.SHT_NOBITS || strings.Contains(s.Name, ".nv.shared") || s.Name == ".nv.global":
+		case s.Type == elf.SHT_NOBITS || strings.Contains(s.Name, ".shared") || s.Name == ".nv.global":
 			parts[s.Name] = strconv.AppendUint(nil, s.Size, 10) // it has a size but no bytes
 		default:
 			parts[s.Name], err = s.Data()

@@ -25,6 +25,7 @@ func assemble(t *testing.T, code []byte, target ptx.Target) string {
 	if err != nil || lostSpeed.MatchString(report) {
 		t.Fatalf("ptxas: %v\n%s", err, report)
 	}
+	testtool.MustAssembleOnDeployedDrivers(t, code, target.String())
 	// setmaxnreg shares out the registers that the block starts with. With fewer than these, the consumers would wait for ever.
 	if bytes.Contains(code, []byte("setmaxnreg")) && !strings.Contains(report, "Used 168 registers") {
 		t.Fatalf("the block does not start with all the registers:\n%s", report)

@@ -21,7 +21,7 @@ type Case struct {
 }
 
 const (
-	header = ".version 9.2\n.target %s\n.address_size 64\n"
+	header = ".version 9.5\n.target %s\n.address_size 64\n"
 	kernel = ".entry k(.param .u64 arg) {\n.reg .pred %p<2>; .reg .b32 %r<4>; .reg .f32 %f<2>; .reg .b64 %rd<2>;\n"
 
 	callees = `.func none() { ret; }

@@ -10,6 +10,7 @@ import (
 
 type debugState struct {
 	hasDebugData  bool
+	hasMetadata   bool
 	inSection     bool
 	sectionAt     int // of its brace
 	files         map[int]bool
@@ -59,6 +60,13 @@ func (p *parser) loc() {
 	}
 	p.newPlaces = append(p.newPlaces, own)
 	p.addTextTo(end)
+}
+
+func (p *parser) intermediateLoc() {
+	p.recovery = (*parser).skipLineInBlock
+	p.require(p.start, p.directive())
+	p.position()
+	p.addText()
 }
 
 func (p *parser) checkFunctionNames() {

@@ -242,7 +242,9 @@ func (p *parser) skipToModuleStatement() {
 }
 
 func startsModuleStatement(directive string) bool {
-	return linkageOf(directive) != 0 || slices.Contains([]string{"entry", "func", "file", "section", "alias", "global", "const"}, directive)
+	return linkageOf(directive) != 0 || slices.Contains([]string{
+		"entry", "func", "file", "section", "alias", "global", "const", "metadata_section", "nv_intermediate_source_section",
+	}, directive)
 }
 
 func tooLarge(file string, size, limit int) error {

@@ -39,6 +39,8 @@ func (p *parser) bodyDirective() {
 	switch word := p.peekDirective(); word {
 	case "loc":
 		p.loc()
+	case "loc_intermediate":
+		p.intermediateLoc()
 	case "pragma":
 		p.pragma()
 	case "alias":
@@ -47,6 +49,8 @@ func (p *parser) bodyDirective() {
 		p.innerTarget()
 	case "file", "section", "version", "address_size":
 		p.recovery = (*parser).skipLine
+		p.fail(p.start, ".%s goes outside functions", word)
+	case "metadata_section", "nv_intermediate_source_section":
 		p.fail(p.start, ".%s goes outside functions", word)
 	case "branchtargets", "calltargets", "callprototype":
 		p.fail(p.start, ".%s needs a name and a colon before it", word)
@@ -128,6 +132,7 @@ func (p *parser) functionHeader(linkage ptx.Linkage) {
 		if f.Kernel && len(f.Attributes) > 0 {
 			p.fail(sig.nameAt, "a kernel with .%s needs a body, and no semicolon before it", f.Attributes[0].Name)
 		}
+		p.refuseLanguage(f, sig.nameAt)
 		for _, param := range p.parameterRoom {
 			if param.Name == "_" {
 				p.report(param.at, "a parameter needs a name here; _ is for a .callprototype")
@@ -148,6 +153,7 @@ func (p *parser) functionHeader(linkage ptx.Linkage) {
 	p.openBlock(brace)
 	p.addParameters(&sig, true)
 	p.noteConvention(&sig)
+	p.noteDefinition(&sig)
 }
 
 // atBodyOnly reports whether a statement comes next that cannot stand outside a function.
@@ -209,9 +215,10 @@ func (p *parser) parameters(place uint8) []parameter {
 	}
 	first := len(p.parameterRoom)
 	p.list(func() {
+		hidden := p.acceptDirective("hidden")
 		p.parameterRoom = append(p.parameterRoom, parameter{Symbol: p.variableType(0), at: p.here()})
 		param := &p.parameterRoom[len(p.parameterRoom)-1]
-		if p.acceptName("_") {
+		if param.Hidden = hidden; p.acceptName("_") {
 			param.Name = "_"
 		} else {
 			param.Name = p.name("the parameter's name")
@@ -253,10 +260,31 @@ func (p *parser) attributes(f *ptx.Function) {
 		at, a := p.here(), ptx.Attribute{Name: p.directive()}
 		if a.Name == "pragma" {
 			a.Strings = p.hints()
+			p.refuseBodyPragmas(at, a.Strings)
+		} else if a.Name == "language" {
+			p.languages(&a)
 		} else if isDigit(p.peek()) || p.peekName() == warpSize {
 			p.list(func() { a.Values = append(a.Values, p.count(math.MaxInt32)) })
 		}
 		p.check(at, f.AddAttribute(a))
+	}
+}
+
+// languages reads the names and numbers of a .language.
+func (p *parser) languages(a *ptx.Attribute) {
+	p.list(func() {
+		if p.peek() == '"' {
+			a.Strings = append(a.Strings, p.quoted())
+		} else {
+			a.Values = append(a.Values, p.count(math.MaxInt32))
+		}
+	})
+}
+
+// refuseLanguage fails if a header that has no body names a language.
+func (p *parser) refuseLanguage(f *ptx.Function, at int) {
+	if slices.ContainsFunc(f.Attributes, func(a ptx.Attribute) bool { return a.Name == "language" }) {
+		p.fail(at, ".language goes only before a function's body")
 	}
 }
 
@@ -350,5 +378,6 @@ func (p *parser) prototype(name string) *ptx.Function {
 	f.Bodiless = true
 	p.addParameters(&sig, false)
 	p.attributes(f)
+	p.refuseLanguage(f, sig.nameAt)
 	return f
 }

@@ -28,7 +28,9 @@ func (p *parser) tooLong() { p.fail(p.start, "no instruction has so many modifie
 // mnemonicEnd returns the end of the words, dots and double colons that start at i.
 func (p *parser) mnemonicEnd(i int) int {
 	for i = p.span(i, mnemonicClass); p.at(i) == ':' && p.at(i+1) == ':'; {
-		i = p.span(i+2, mnemonicClass)
+		if i = p.span(i+2, mnemonicClass); p.at(i) == ':' && isDigit(p.at(i+1)) { // as in sp::2:4
+			i = p.span(i+1, mnemonicClass)
+		}
 	}
 	return i
 }

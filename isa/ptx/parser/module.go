@@ -128,6 +128,10 @@ func (p *parser) moduleStatement() {
 		p.file()
 	case "section":
 		p.section()
+	case "metadata_section":
+		p.metadataSection()
+	case "nv_intermediate_source_section":
+		p.sourceSection()
 	case "pragma":
 		p.pragma()
 	case "alias":
@@ -135,9 +139,9 @@ func (p *parser) moduleStatement() {
 	case "version", "target", "address_size":
 		p.recovery = (*parser).skipLine
 		p.fail(p.start, "a module has one .%s, at its start: .version, then .target, then .address_size", word)
-	case "loc":
+	case "loc", "loc_intermediate":
 		p.recovery = (*parser).skipLine
-		p.fail(p.start, ".loc goes inside a function")
+		p.fail(p.start, ".%s goes inside a function", word)
 	default:
 		if p.recovery = (*parser).skipDeclaration; ptx.ParseType(word) != 0 {
 			p.recovery = (*parser).skipToModuleStatement // the rest of a section that was closed too early
@@ -159,22 +163,29 @@ func (p *parser) finishModule() {
 		p.report(p.optionsAt, "the target option debug needs a .section of debug data")
 	}
 	p.link()
+	p.checkMemory()
 	p.checkFunctionNames()
 	p.keepEnd()
 }
 
 // bodyPragmas are those that the manual keeps to functions. It leaves the set of all pragmas open.
-var bodyPragmas = []string{"used_bytes_mask", "enable_smem_spilling", "frequency"}
+var bodyPragmas = []string{"used_bytes_mask", "enable_smem_spilling", "frequency", "mma_throughput"}
 
 func (p *parser) pragma() {
 	p.directive()
-	for _, hint := range p.hints() {
-		if word, _, _ := strings.Cut(hint, " "); p.stream == nil && slices.Contains(bodyPragmas, word) {
-			p.report(p.start, "the pragma %s goes inside a function", word)
-		}
+	if hints := p.hints(); p.stream == nil {
+		p.refuseBodyPragmas(p.start, hints)
 	}
 	p.require(p.start, "pragma")
 	p.addText()
+}
+
+func (p *parser) refuseBodyPragmas(at int, hints []string) {
+	for _, hint := range hints {
+		if word, _, _ := strings.Cut(hint, " "); slices.Contains(bodyPragmas, word) {
+			p.report(at, "the pragma %s goes inside a function", word)
+		}
+	}
 }
 
 // hints reads the strings of a .pragma.

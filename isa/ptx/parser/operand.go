@@ -93,7 +93,9 @@ func (p *parser) named() ptx.Operand {
 	case b != nil && b.vector != 0 && b.register != 0:
 		return p.vectorRegister(b, number, selector, at)
 	case b != nil:
-		o = p.member(b, number)
+		if o = p.member(b, number); b.register == 0 {
+			p.noteUse(b.symbol)
+		}
 	case name == "_":
 		o = ptx.Blank
 	default:

@@ -103,6 +103,7 @@ type parser struct {
 	instructionState
 	debugState
 	linkState
+	memoryState
 
 	module       *ptx.Module
 	stream       *ptx.Stream   // of the function being read, or nil
@@ -111,6 +112,7 @@ type parser struct {
 	fragment     *fragment     // set only by Inline
 	onlyChecking bool          // no statement is kept
 	spare        spare
+	initialising initialising
 
 	start      int           // of the statement being read
 	startLine  uint32        // likewise

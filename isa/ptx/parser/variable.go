@@ -47,7 +47,8 @@ func (p *parser) declaration() {
 			p.initializer(&s)
 		}
 		p.checkVariable(&s, place, at)
-		ids = append(ids, p.declareVariable(&s, at))
+		ids = append(ids, p.finishVariable(&s, at))
+		p.noteVariable(ids[len(ids)-1], at)
 	}
 	p.semicolon("a comma or a semicolon")
 	if len(ids) == 0 {
@@ -72,6 +73,30 @@ func (p *parser) checkVariable(s *ptx.Symbol, place uint8, at int) {
 	if s.Type == ptx.SamplerRef && !p.hasOption(independentTextures) {
 		p.fail(at, "a .samplerref needs %s in .target", independentTextures)
 	}
+}
+
+// initialising is the variable whose initial values are being read. One of them may be its own address.
+type initialising struct {
+	variable ptx.Symbol
+	declared ptx.Operand // set once a value has named it
+}
+
+// declareIfInitialising declares a variable early, if its own initial value names it next.
+func (p *parser) declareIfInitialising() {
+	own := &p.initialising
+	if p.peekName() != own.variable.Name || own.declared.IsSet() {
+		return
+	}
+	if b, _ := p.lookup(own.variable.Name); b == nil {
+		own.declared = p.module.Operand(p.declare(&own.variable, p.pos))
+	}
+}
+
+func (p *parser) finishVariable(s *ptx.Symbol, at int) ptx.SymbolID {
+	if s.Initializer == nil || !p.initialising.declared.IsSet() {
+		return p.declareVariable(s, at)
+	}
+	return p.initialising.declared.Symbol() // which shares its dimensions and initial values with s
 }
 
 // declareVariable lets a module declare a variable as .extern before or after it defines it.
@@ -209,6 +234,7 @@ func (p *parser) dimensions(s *ptx.Symbol) {
 
 func (p *parser) initializer(s *ptx.Symbol) {
 	s.Initializer = &ptx.Initializer{}
+	p.initialising = initialising{variable: *s}
 	if s.Type.Kind() == ptx.OpaqueKind {
 		p.opaqueFields(s)
 		return
@@ -301,6 +327,7 @@ func (p *parser) unmaskedValue() (value ptx.Initial) {
 	if value.Generic = ahead.acceptName("generic") && ahead.accept('('); value.Generic {
 		p.scanner = ahead
 	}
+	p.declareIfInitialising()
 	if value.Value = p.symbolNamed(want); value.Generic {
 		p.expect(')')
 	}

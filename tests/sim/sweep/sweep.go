@@ -168,7 +168,8 @@ func (c Case) registers(k *ptx.Stream) (all []ptx.Operand) {
 	return all
 }
 
-// Modelled reports whether the simulator runs the case. The manual does not give the bits that decide the others' results.
-func (c Case) Modelled() bool { return !c.Has("oob") }
+// Modelled reports whether the simulator runs the case. The manual does not give the bits that decide the results of .oob,
+// and the simulator's arithmetic ends with PTX 9.2.
+func (c Case) Modelled() bool { return c.Since() <= ptx.PTX92 && !c.Has("oob") }
 
 func storedAs(t ptx.Type) ptx.Type { return ptx.TypeOf(ptx.BitsKind, max(t.Bits(), 8)) }
