@@ -28,7 +28,16 @@ func MustAssemble(t testing.TB, text []byte, arch string) string {
 	return cubin
 }
 
-// MustAssembleOnDeployedDrivers fails the test unless ptxas 13.0, which most installed drivers have, accepts the text.
+// DeployedPtxas is [Ptxas] with ptxas 13.0, which most installed drivers have.
+func DeployedPtxas(t testing.TB, text []byte, arch string, flags ...string) (cubin, report string, err error) {
+	t.Helper()
+	ptxas, source := File(t, "cuda-13.0", filepath.Join(wheelRoot, "bin", "ptxas")), WriteTemp(t, "kernel.ptx", text)
+	cubin = source + ".cubin"
+	out, err := exec.CommandContext(t.Context(), ptxas, append([]string{"-arch=" + arch, "-o", cubin, source}, flags...)...).CombinedOutput()
+	return cubin, string(out), err
+}
+
+// MustAssembleOnDeployedDrivers fails the test unless [DeployedPtxas] accepts the text.
 // Its front end decides, which knows what each version and target allows. With GPUISA_WIDE set it also makes the machine code.
 func MustAssembleOnDeployedDrivers(t testing.TB, text []byte, arch string) {
 	t.Helper()
@@ -38,8 +47,7 @@ func MustAssembleOnDeployedDrivers(t testing.TB, text []byte, arch string) {
 	if os.Getenv("GPUISA_WIDE") == "" {
 		arch = strings.Replace(arch, "sm_", "compute_", 1)
 	}
-	ptxas, source := File(t, "cuda-13.0", filepath.Join(wheelRoot, "bin", "ptxas")), WriteTemp(t, "kernel.ptx", text)
-	if report, err := exec.CommandContext(t.Context(), ptxas, "-arch="+arch, "-o", source+".cubin", source).CombinedOutput(); err != nil {
+	if _, report, err := DeployedPtxas(t, text, arch); err != nil {
 		t.Fatalf("ptxas 13.0 -arch=%s: %v\n%s", arch, err, report)
 	}
 }

@@ -68,7 +68,7 @@ func machineCode(t *testing.T, batch sweep.Batch) [][]machineInstruction {
 	for i, c := range batch.Cases {
 		text += fmt.Sprintf(".visible .func (.reg .b32 x0) f%d(.reg .b32 x1, .reg .b32 x2, .reg .b32 x3) { %s; ret; }\n", i, strings.ReplaceAll(c.Text, "%", "x"))
 	}
-	cubin, listing, err := testtool.Ptxas(t, []byte(text), batch.Target.String(), "-c")
+	cubin, listing, err := testtool.DeployedPtxas(t, []byte(text), batch.Target.String(), "-c")
 	if err == nil {
 		listing, err = testtool.Run(t, "nvdisasm", "-c", cubin)
 	}
