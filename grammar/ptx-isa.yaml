@@ -1988,7 +1988,6 @@ instructions:
     forms:
       - syntax: multimem.st.async.release.scope{.global}.type [a], b
         .type: b8 $bits $allints f32 f64
-        operands: {b: type+|exactimm}
 
   multimem.red.async:
     class: memory

@@ -1137,7 +1137,7 @@ var specMultimemStAsync = spec{
 			parts:  []part{{fixed, "st", false}, {fixed, "async", false}, {fixed, "release", false}, {0, "gpu sys", false}, {1, "global", true}, {2, "b8 b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm | acceptsExact},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm | acceptsExact},
 			},
 		},
 	},

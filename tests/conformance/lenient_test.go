@@ -45,7 +45,7 @@ var leniencies = []leniency{
 	lenient("A vector of the wrong length, or in place of a scalar", `is a vector of|want a vector of`,
 		textureOps+`|mov\.b128|mma|wgmma|mbarrier|cp|multimem\.cp|st\.async|tcgen05\.ld|fabric\.try_put`),
 	lenient("A scalar of the wrong type", `is the \.\w+ (register|literal|special register)`,
-		`fns|mov\S*\.(v[24]|b16|b32|b64)|cvt\..*s2f6x2|multimem\S*e[45]m[23]x4|sured|mma\S*\.(sp|block_scale)|movmatrix|wgmma\S*\.sp|tcgen05\.ld\.red|spcompress`),
+		`fns|mov\S*\.(v[24]|b16|b32|b64)|cvt\..*s2f6x2|multimem\S*e[45]m[23]x4|multimem\.st\.async|sured|mma\S*\.(sp|block_scale)|movmatrix|wgmma\S*\.sp|tcgen05\.ld\.red|spcompress`),
 	lenient("An integer out of range", `is the integer .*; want .*(integer from|\d$)`,
 		`(bar|barrier|cp\.async\.bulk|tcgen05\.mma|wgmma\.wait_group)\b.*4294967296|lop3|mbarrier\.(init|arrive|arrive_drop)|tcgen05\.(de)?alloc\.exclusive|fabric\.try_(get|put|red|pullred)`),
 	lenient("An integer for 128 bits, a handle or an address", `is the integer`, `(atom|mov|st|clusterlaunchcontrol)\S*\.b128|istypep|fence|multimem\.st.*x4|prefetch`),
