@@ -42,7 +42,7 @@ func (d *Device) Handle(s device.Stream) (uintptr, error) {
 }
 
 // WrapStream returns a stream for another library's CUstream, of this GPU's primary context; 0 is the default stream.
-// That library still owns it, and must keep it until the stream is closed and its work is done.
+// That library still owns it, and must keep it, and not capture it, until the stream is closed and its work is done.
 func (d *Device) WrapStream(handle uintptr) device.Stream {
 	return d.front.AdoptQueue(&queue{gpu: d.gpu, stream: handle, borrowed: true})
 }

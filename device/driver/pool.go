@@ -87,7 +87,7 @@ func (p *pool) takeAll() (all []idleBlock) {
 }
 
 func (s *stream) Alloc(size int) (device.Buffer, error) {
-	if s.closed.Load() {
+	if s.closed.Load() || s.device.closed.Load() {
 		return device.Null, errEnded("stream")
 	}
 	d := s.device

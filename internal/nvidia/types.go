@@ -1,6 +1,7 @@
 package nvidia
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/gpuisa/gpuisa/dtype"
@@ -56,12 +57,8 @@ var MapTypes = [...]MapType{
 // MapTypeOf returns an index of MapTypes, or -1 if there is no such kind.
 // A type that TMA does not know is moved as the first one of its width.
 func MapTypeOf(t dtype.Type, flushDenormals, padded bool) int {
-	found := -1
-	for i, m := range MapTypes {
-		if m.FlushDenormals == flushDenormals && m.Padded == padded && m.Element.Bits() == t.Bits() &&
-			(m.Element == t || found < 0 && !flushDenormals) {
-			found = i
-		}
+	if i := slices.IndexFunc(MapTypes[:], func(m MapType) bool { return m.Element == t && m.FlushDenormals == flushDenormals && m.Padded == padded }); i >= 0 || flushDenormals {
+		return i
 	}
-	return found
+	return slices.IndexFunc(MapTypes[:], func(m MapType) bool { return !m.FlushDenormals && m.Padded == padded && m.Element.Bits() == t.Bits() })
 }
