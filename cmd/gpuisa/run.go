@@ -31,7 +31,7 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run FILE [ARG...]",
 		Short: "Launch a PTX or SPIR-V kernel",
-		Long: `Launch one kernel of a file of PTX, SPIR-V or SPIR-V text, with an ARG for each parameter.
+		Long: `Launch one kernel of a file of PTX, SPIR-V or SPIR-V text, or of a cubin, with an ARG for each parameter.
 
   u32:7  s64:-1  f32:1.5   a number: u, s or b of 8 to 64 bits, f16, bf16, f32 or f64
   f32:1,0,0,1              a vector or an array of numbers
