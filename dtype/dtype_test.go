@@ -25,7 +25,7 @@ func TestEveryTypeIsComplete(t *testing.T) {
 		if of.IsFloat() == of.IsInteger() || of.Element().Bits() != of.Bits() {
 			t.Errorf("%v has no one kind and width", of)
 		}
-		if of.IsFloat() && of != dtype.F64 && of.Format().String() != of.Element().String() {
+		if of.Element().IsFloat() && of != dtype.F64 && of.Format().String() != of.Element().String() {
 			t.Errorf("%v rounds as %v", of, of.Format())
 		}
 	}

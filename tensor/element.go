@@ -74,6 +74,10 @@ func appendRounded(dst []byte, t dtype.Type, row []float32) []byte {
 // rangeOf returns the least and the greatest finite value of a type.
 func rangeOf(t dtype.Type) (least, most float64) {
 	switch {
+	case t.ScaleBlock() > 0:
+		// An element times its factor must be an f32, also once it is rounded up.
+		most = min(reach(t.Element())*reach(t.Scale()), 0x1.8p127)
+		return -most, most
 	case t.IsSigned():
 		return -math.Ldexp(1, t.Bits()-1), math.Ceil(math.Nextafter(math.Ldexp(1, t.Bits()-1), 0) - 1)
 	case t.IsInteger():
@@ -102,6 +106,10 @@ func firstUnfit(t dtype.Type, row []float32) int {
 // fitsOutside reports whether a value outside a type's range is an infinity or NaN that it has, or rounds into the range.
 func fitsOutside(t dtype.Type, x, least, most float64) bool {
 	format := t.Format()
+	if t.ScaleBlock() > 0 {
+		// An element of FP8 keeps a NaN, and the others have none.
+		return math.Abs(x) <= 1.125*most && t == dtype.NVFP4 || math.IsNaN(x) && t.Element() == dtype.E4M3
+	}
 	if format == 0 {
 		return t == dtype.F64 || math.RoundToEven(x) >= least && math.RoundToEven(x) <= most
 	}
@@ -115,10 +123,6 @@ func fitsOutside(t dtype.Type, x, least, most float64) bool {
 
 func unfit(t dtype.Type, index []int, value float32) error {
 	least, most := rangeOf(t)
-	if t.ScaleBlock() > 0 {
-		most = min(reach(t), 0x1.8p127)
-		least = -most
-	}
 	if math.IsNaN(float64(value)) || math.IsInf(float64(value), 0) {
 		return fmt.Errorf("element %v is %v, which %v cannot hold", index, value, t)
 	}

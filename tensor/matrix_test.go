@@ -40,11 +40,22 @@ func TestNewMatrixBytes(t *testing.T) {
 		{dtype.MXFP4, []float32{7, -1, 3}, "96 03|80"},
 		{dtype.MXFP4, []float32{0, 0}, "00|00"},
 		{dtype.NVFP4, []float32{0, 0}, "00|00"},
+		{dtype.Int4, []float32{14, -5, 3}, "e7 02|00 40"},
+		{dtype.E4M3Block, []float32{-896, 2}, "fe 38|00 00 00 40"},
 	} {
 		m, err := NewMatrix(c.of, 1, len(c.values), c.values)
 		if got := fmt.Sprintf("% x|% x", m.Data, m.Scales); err != nil || got != c.want {
 			t.Errorf("%v %v: got %s, %v; want %s", c.of, c.values, got, err, c.want)
 		}
+	}
+}
+
+func TestSquareBlocksShareAFactor(t *testing.T) {
+	values := make([]float32, 130*129)
+	values[127*129], values[5], values[129*129+128] = 448, 2, 7
+	m, err := NewBlockMatrix(dtype.E4M3Block, 130, 129, values)
+	if got := fmt.Sprint(m.Factors().Values(), m.At(0, 5), m.Resized(256, 144).At(129, 128), err); got != "[1 0 0 0.015625] 2 7 <nil>" {
+		t.Error(got)
 	}
 }
 
@@ -72,8 +83,8 @@ func TestWhatATypeCannotHoldIsNamed(t *testing.T) {
 
 func TestQuantizeStaysNear(t *testing.T) {
 	// Half of the widest step, as a fraction of the largest value.
-	steps := map[dtype.Type]float64{dtype.F16: 0x1p-11, dtype.BF16: 0x1p-8, dtype.I8: 1.0 / 254, dtype.E4M3: 0x1p-4, dtype.E5M2: 0x1p-3, dtype.NVFP4: 0.2, dtype.MXFP4: 0.25}
-	types := []dtype.Type{dtype.F16, dtype.BF16, dtype.I8, dtype.E4M3, dtype.E5M2, dtype.NVFP4, dtype.MXFP4, dtype.F32, dtype.I32}
+	steps := map[dtype.Type]float64{dtype.F16: 0x1p-11, dtype.BF16: 0x1p-8, dtype.I8: 1.0 / 254, dtype.E4M3: 0x1p-4, dtype.E5M2: 0x1p-3, dtype.NVFP4: 0.2, dtype.MXFP4: 0.25, dtype.Int4: 1.01 / 14, dtype.E4M3Block: 0x1p-4}
+	types := []dtype.Type{dtype.F16, dtype.BF16, dtype.I8, dtype.E4M3, dtype.E5M2, dtype.NVFP4, dtype.MXFP4, dtype.F32, dtype.I32, dtype.Int4, dtype.E4M3Block}
 	rapid.Check(t, func(t *rapid.T) {
 		of, unit := rapid.SampledFrom(types).Draw(t, "type"), float32(1)
 		if of.Bits() <= 8 {
@@ -90,7 +101,7 @@ func TestQuantizeStaysNear(t *testing.T) {
 		}
 		padded := m.Resized(rows+1, columns+33)
 		for i, v := range m.Values() {
-			if row, column := i/columns, i%columns; float64(v) != m.At(row, column) || float64(v) != padded.At(row, column) {
+			if row, column := i/columns, i%columns; v != float32(m.At(row, column)) || m.At(row, column) != padded.At(row, column) {
 				t.Fatalf("element %d is %v in Values, %v at its place and %v once padded", i, v, m.At(row, column), padded.At(row, column))
 			}
 			if math.Abs(float64(v*scale-values[i])) > 1.001*steps[of]*float64(largest(values)) {

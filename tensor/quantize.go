@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 
@@ -8,10 +9,15 @@ import (
 	"github.com/gpuisa/gpuisa/minifloat"
 )
 
-// NewMatrix rounds row-major values to a type. Each block of an FP4 type gets the scale factor that suits its largest element.
+// NewMatrix rounds row-major values to a type. Each block of a type with scale factors gets the scale factor that suits its largest element.
 // Infinities and NaNs stay where the type has them. A value that it cannot hold is an error that names the element.
 func NewMatrix(t dtype.Type, rows, columns int, values []float32) (Matrix, error) {
-	return newMatrix(t, rows, columns, values, 1)
+	return newMatrix(t, rows, columns, 0, values, 1)
+}
+
+// NewBlockMatrix is NewMatrix with one scale factor for each square block, as the B of an E4M3Block GEMM has: 128 rows by 128 columns.
+func NewBlockMatrix(t dtype.Type, rows, columns int, values []float32) (Matrix, error) {
+	return newMatrix(t, rows, columns, t.ScaleBlock(), values, 1)
 }
 
 // Quantize is NewMatrix after one scale for the whole tensor, chosen so that the finite values span the range of
@@ -24,20 +30,17 @@ func Quantize(t dtype.Type, rows, columns int, values []float32) (m Matrix, scal
 		// A denormal scale would have too few digits to bring the largest value into range.
 		scale = max(top/float32(reach(t)), leastNormal)
 	}
-	m, err = newMatrix(t, rows, columns, values, scale)
+	m, err = newMatrix(t, rows, columns, 0, values, scale)
 	return m, scale, err
 }
 
-// reach returns a type's greatest value, with its greatest scale factor.
+// reach returns a type's greatest value.
 func reach(t dtype.Type) float64 {
 	_, most := rangeOf(t)
-	if t.ScaleBlock() > 0 {
-		most *= reach(t.Scale())
-	}
 	return most
 }
 
-func newMatrix(t dtype.Type, rows, columns int, values []float32, scale float32) (Matrix, error) {
+func newMatrix(t dtype.Type, rows, columns, blockRows int, values []float32, scale float32) (Matrix, error) {
 	l := Dense(t, rows, columns)
 	if l.Err() != nil {
 		return Matrix{}, l.Err()
@@ -45,7 +48,7 @@ func newMatrix(t dtype.Type, rows, columns int, values []float32, scale float32)
 	if len(values) != l.Count() {
 		return Matrix{}, fmt.Errorf("a %dx%d matrix needs %d values, not %d", rows, columns, l.Count(), len(values))
 	}
-	return Generate(t, rows, columns, func(i int, row []float32) {
+	return Generate(t, rows, columns, blockRows, func(i int, row []float32) {
 		for j, v := range values[i*columns:][:columns] {
 			row[j] = v / scale
 		}
@@ -53,7 +56,8 @@ func newMatrix(t dtype.Type, rows, columns int, values []float32, scale float32)
 }
 
 // Generate is NewMatrix for values that fill writes one row at a time, so that they are never all in memory.
-func Generate(t dtype.Type, rows, columns int, fill func(i int, row []float32)) (Matrix, error) {
+// So many rows share their scale factors; 0 stands for 1.
+func Generate(t dtype.Type, rows, columns, blockRows int, fill func(i int, row []float32)) (Matrix, error) {
 	l := Dense(t, rows, columns)
 	if l.Err() != nil {
 		return Matrix{}, l.Err()
@@ -61,52 +65,52 @@ func Generate(t dtype.Type, rows, columns int, fill func(i int, row []float32)) 
 	if l.Bytes() > maxHostBytes {
 		return Matrix{}, fmt.Errorf("%v takes %d bytes; a matrix may have %d", l, l.Bytes(), maxHostBytes)
 	}
-	m := Matrix{t, rows, columns, make([]byte, 0, l.Bytes()), make([]byte, 0, rows*t.Scales(columns))}
+	m := Matrix{Type: t, Rows: rows, Columns: columns, Data: make([]byte, 0, l.Bytes()), BlockRows: blockRows}
 	if l.Count() == 0 {
 		return m, nil
 	}
-	row := make([]float32, columns)
-	for i := range rows {
-		var bad int
-		if fill(i, row); t.ScaleBlock() > 0 {
-			m.Scales, bad = scaleBlocks(m.Scales, t, row)
-		} else {
-			bad = firstUnfit(t, row)
+	band := make([][]float32, min(max(blockRows, 1), rows))
+	for i := range band {
+		band[i] = make([]float32, columns)
+	}
+	for top := 0; top < rows; top += len(band) {
+		band := band[:min(len(band), rows-top)]
+		for i, row := range band {
+			fill(top+i, row)
+			if bad := firstUnfit(t, row); bad >= 0 {
+				return Matrix{}, unfit(t, []int{top + i, bad}, row[bad])
+			}
 		}
-		if bad >= 0 {
-			return Matrix{}, unfit(t, []int{i, bad}, row[bad])
+		for start := 0; t.ScaleBlock() > 0 && start < columns; start += t.ScaleBlock() {
+			m.Scales = scaleBlock(m.Scales, t, band, start, min(start+t.ScaleBlock(), columns))
 		}
-		m.Data = appendRounded(m.Data, t, row)
+		for _, row := range band {
+			m.Data = appendRounded(m.Data, t, row)
+		}
 	}
 	return m, nil
 }
 
-// scaleBlocks divides each block of a row by a scale factor, which it appends to dst.
-// It stops at the first value that no factor brings into range, and returns its index, or -1.
-func scaleBlocks(dst []byte, t dtype.Type, row []float32) (_ []byte, bad int) {
-	format, most, mode := t.Scale().Format(), t.Format().Max(), minifloat.NearestEven
-	if t == dtype.MXFP4 {
-		// The nearest power of two could clip the largest element by a third.
-		mode = minifloat.Up
+// scaleBlock divides some columns of a band of rows by a scale factor, which it appends to dst.
+func scaleBlock(dst []byte, t dtype.Type, band [][]float32, from, to int) []byte {
+	var top float32
+	for _, row := range band {
+		top = max(top, largest(row[from:to]))
 	}
-	// A value a little above the greatest still rounds to it, and the product must be an f32.
-	limit := min(1.125*reach(t), 0x1.cp127-0x1p104)
-	for start := 0; start < len(row); start += t.ScaleBlock() {
-		block := row[start:min(start+t.ScaleBlock(), len(row))]
-		for j, v := range block {
-			if !(math.Abs(float64(v)) <= limit) {
-				return dst, start + j
-			}
-		}
-		code := format.Round(float64(largest(block))/float64(most), mode|minifloat.Saturate)
-		dst = append(dst, byte(code))
-		if factor := format.Float32(code); factor != 0 {
-			for j := range block {
-				block[j] = min(max(block[j]/factor, -most), most)
+	format, most, mode := t.Scale().Format(), float32(reach(t.Element())), minifloat.Up
+	if t == dtype.NVFP4 {
+		// Its factors are fine enough that clipping a little loses less than rounding up.
+		mode = minifloat.NearestEven
+	}
+	code := format.Round(float64(top)/float64(most), mode|minifloat.Saturate)
+	if factor := format.Float32(code); factor != 0 {
+		for _, row := range band {
+			for j := from; j < to; j++ {
+				row[j] = min(max(row[j]/factor, -most), most)
 			}
 		}
 	}
-	return dst, -1
+	return binary.LittleEndian.AppendUint32(dst, code)[:len(dst)+t.Scale().Bytes(1)]
 }
 
 // largest returns the largest finite magnitude. Magnitudes order as their bits do, which needs no branch.

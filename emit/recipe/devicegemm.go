@@ -59,10 +59,11 @@ func (g *DeviceGEMM) For(size Size, form Form) (*GEMM, error) {
 
 // Enqueue queues a product. An empty one does nothing. An error means that nothing was queued.
 func (g *DeviceGEMM) Enqueue(s device.Stream, p Product) error {
-	if err := p.Validate(g.config.Type, g.config.Out); err != nil || p.D.Count() == 0 {
+	p, err := p.Checked(g.config.Types())
+	if err != nil || p.D.Count() == 0 {
 		return err
 	}
-	kernel, err := g.For(p.Size(), p.Form())
+	kernel, err := g.For(p.Size, p.Form())
 	if err != nil {
 		return err
 	}

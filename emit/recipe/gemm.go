@@ -20,6 +20,8 @@ import (
 // [NewGEMM] does all that for you, and takes any view.
 type GEMM contract.GEMM
 
+func (g *GEMM) types() contract.Types { return (*contract.GEMM)(g).Types() }
+
 // Padded returns the least size, no smaller than s, that the kernel takes.
 func (g *GEMM) Padded(s Size) Size {
 	return Size{M: choice.RoundUp(s.M, g.Multiple.M), N: choice.RoundUp(s.N, g.Multiple.N), K: choice.RoundUp(max(s.K, 1), g.Multiple.K)}
@@ -46,34 +48,38 @@ func (g *GEMM) planDense(plan *contract.Plan, p Problem) {
 
 // views returns a problem's buffers as the tensors that they are.
 func (g *GEMM) views(p Problem) (Product, error) {
-	err := p.Validate()
-	view := func(name string, b device.Buffer, t dtype.Type, rows, columns int, transposed bool, pack Packer) tensor.View {
-		l := tensor.Dense(t, rows, columns)
+	t, err := g.types(), p.Validate()
+	view := func(name string, b device.Buffer, of dtype.Type, rows, columns int, transposed bool, pack Packer) tensor.View {
+		l := tensor.Dense(of, rows, columns)
 		if err == nil && b.Size < l.Bytes() {
 			err = fmt.Errorf("%s has %d bytes, and needs %d", name, b.Size, l.Bytes())
 		}
 		if pack != nil {
 			return contract.Packed(b)
 		} else if transposed {
-			return tensor.Dense(t, columns, rows).On(b).Transposed()
+			return tensor.Dense(of, columns, rows).On(b).Transposed()
 		}
 		return l.On(b)
 	}
 	v := Product{Alpha: p.Alpha, Extra: p.Extra}
-	v.A, v.B = view("A", p.A, g.In, p.M, p.K, g.Form.TransposedA, g.PackA), view("B", p.B, g.In, p.N, p.K, g.Form.TransposedB, g.PackB)
-	if v.D = view("D", p.D, g.Out, p.M, p.N, false, nil); !p.C.IsNull() {
+	v.A, v.B = view("A", p.A, t.A(), p.M, p.K, g.Form.TransposedA, g.PackA), view("B", p.B, g.In, p.N, p.K, g.Form.TransposedB, g.PackB)
+	if v.D = view("D", p.D, g.Out, p.M, t.Columns(p.N), false, nil); !p.C.IsNull() {
 		v.C = view("C", p.C, g.Out, p.M, p.N, false, nil)
 	}
-	if t, scales := g.In.Scale(), g.In.Scales(p.K); t != 0 {
-		v.ScaleA, v.ScaleB = view("ScaleA", p.ScaleA, t, p.M, scales, false, g.PackScales), view("ScaleB", p.ScaleB, t, p.N, scales, false, g.PackScales)
+	if of := t.A(); of.Scale() != 0 {
+		v.ScaleA = view("ScaleA", p.ScaleA, of.Scale(), p.M, of.Scales(p.K), false, g.PackScales)
 	}
-	v.Depth = p.K
+	if g.In.Scale() != 0 {
+		v.ScaleB = view("ScaleB", p.ScaleB, g.In.Scale(), choice.CeilDiv(p.N, t.BlockRows()), g.In.Scales(p.K), false, g.PackScales)
+	}
+	v.Size, v.ConstantB = p.Size, g.Form.ConstantB
 	return v, err
 }
 
 // plan adds the work for a product that keeps the kernel's rules.
 func (g *GEMM) plan(plan *contract.Plan, p Product) {
-	if plan.Fail(p.Validate(g.In, g.Out)); plan.Err != nil || p.D.Count() == 0 {
+	p, err := p.Checked(g.types())
+	if plan.Fail(err); plan.Err != nil || p.D.Count() == 0 {
 		return
 	}
 	if plan.Fail((*contract.GEMM)(g).Takes(p)); plan.Err == nil {
@@ -100,7 +106,7 @@ func (g *GEMM) Upload(d device.Device, o Operands) (Problem, error) {
 	if err != nil {
 		return Problem{}, err
 	}
-	if p.D, err = d.Alloc(p.M * g.Out.Bytes(p.N)); err != nil {
+	if p.D, err = d.Alloc(p.M * g.Out.Bytes(g.types().Columns(p.N))); err != nil {
 		return Problem{}, errors.Join(err, p.Free())
 	}
 	return p, nil
@@ -108,7 +114,10 @@ func (g *GEMM) Upload(d device.Device, o Operands) (Problem, error) {
 
 func (g *GEMM) uploadInputs(d device.Device, o Operands) (Problem, error) {
 	s, hasC := o.Size(), o.C.Type != 0
-	err := cmp.Or(s.Validate(), g.Padded(s).Validate(), checkMatrix("A", o.A, g.In, s.M, s.K), checkMatrix("B", o.B, g.In, s.N, s.K))
+	err := cmp.Or(s.Validate(), g.Padded(s).Validate(), checkMatrix("A", o.A, g.types().A(), s.M, s.K), checkMatrix("B", o.B, g.In, s.N, s.K))
+	if rows := g.types().BlockRows(); err == nil && (max(o.B.BlockRows, 1) != rows || o.A.BlockRows > 1) {
+		err = fmt.Errorf("%d rows of A and %d of B share their scale factors; want 1 and %d, as NewMatrix and tensor.NewBlockMatrix give", max(o.A.BlockRows, 1), max(o.B.BlockRows, 1), rows)
+	}
 	if err == nil && hasC {
 		err = checkMatrix("C", o.C, g.Out, s.M, s.N)
 	}
@@ -162,5 +171,5 @@ func (g *GEMM) multiply(ctx context.Context, r *runner, o Operands) (_ Matrix, e
 	if err != nil {
 		return Matrix{}, err
 	}
-	return Matrix{Type: g.Out, Rows: p.M, Columns: p.N, Data: data}.Resized(o.A.Rows, o.B.Rows), nil
+	return Matrix{Type: g.Out, Rows: p.M, Columns: g.types().Columns(p.N), Data: data}.Resized(o.A.Rows, g.types().Columns(o.B.Rows)), nil
 }

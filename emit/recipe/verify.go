@@ -74,8 +74,8 @@ func (g *GEMM) RandomOperands(size Size, seed uint64) (o Operands, err error) {
 	if o.Alpha = 0.7; g.Out.IsInteger() {
 		o.Alpha = 1
 	}
-	if o.A, err = check.Random(g.In, size.M, size.K, 3*seed); err == nil {
-		o.B, err = check.Random(g.In, size.N, size.K, 3*seed+1)
+	if o.A, err = check.Random(g.types().A(), size.M, size.K, 3*seed); err == nil {
+		o.B, err = check.RandomBlocks(g.In, size.N, size.K, g.types().BlockRows(), 3*seed+1)
 	}
 	return o, err
 }

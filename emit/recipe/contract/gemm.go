@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -25,6 +26,8 @@ type GEMMConfig struct {
 	Device device.Info
 	// Type is that of A and B. Out is that of C and D: by default F32, or I32 for integers.
 	Type, Out dtype.Type
+	// Activations is the type of A where B is Int4: BF16, the default, or F16.
+	Activations dtype.Type
 	// Size is the problem that the defaults are chosen for, and is otherwise a large one. The kernel takes any size.
 	Size Size
 	// Form is the operands that the kernel takes.
@@ -38,6 +41,12 @@ type GEMMConfig struct {
 	Stages int
 	// Cluster's blocks share the rows of A and B that they have in common.
 	Cluster parts.Cluster
+	// Split is the number of parts into which a kernel for few rows cuts K among its own blocks or warps.
+	Split int
+	// Slices is the number of parts into which NewGEMM cuts a long K, as a batch whose results a second kernel adds up.
+	Slices int
+	// Deferred is the number of steps of the next tile during which wgmma stores a 16-bit tile.
+	Deferred int
 
 	// Instruction is the product of one multiply-add of a SPIR-V kernel: by default the largest that the device has for the type.
 	Instruction Size
@@ -58,7 +67,51 @@ func (c GEMMConfig) String() string {
 	if c.Cluster != (parts.Cluster{}) {
 		text += fmt.Sprint(", cluster ", c.Cluster)
 	}
+	if c.Split > 1 {
+		text += fmt.Sprintf(", split %d ways", c.Split)
+	}
+	if c.Slices > 1 {
+		text += fmt.Sprintf(", %d slices", c.Slices)
+	}
+	if c.Deferred != 0 {
+		text += fmt.Sprintf(", stored in %d steps", c.Deferred)
+	}
 	return text
+}
+
+// Types returns the types of the config's operands.
+func (c GEMMConfig) Types() Types { return Types{c.Type, c.Activations, c.Out, false} }
+
+// Types is what a GEMM asks of its operands, whichever kernel it gets.
+type Types struct {
+	// In, Activations and Out are as in a config.
+	In, Activations, Out dtype.Type
+	// Halves says that D has half of B's rows as its columns.
+	Halves bool
+}
+
+// A returns the type of A.
+func (t Types) A() dtype.Type {
+	if t.In == dtype.Int4 {
+		return cmp.Or(t.Activations, dtype.BF16)
+	}
+	return t.In
+}
+
+// BlockRows returns how many rows of B share their scale factors.
+func (t Types) BlockRows() int {
+	if t.In == dtype.E4M3Block {
+		return t.In.ScaleBlock()
+	}
+	return 1
+}
+
+// Columns returns the columns of D for an N.
+func (t Types) Columns(n int) int {
+	if t.Halves {
+		return n / 2
+	}
+	return n
 }
 
 // A Form says which operands a kernel takes. The zero Form is dense row-major matrices, one of each, with a β of 1.
@@ -67,6 +120,10 @@ type Form struct {
 	TransposedA, TransposedB bool
 	// Strided adds the parameters for strides, batches and β.
 	Strided bool
+	// Grouped takes a product's Groups.
+	Grouped bool
+	// ConstantB may read B while the kernel before is still running.
+	ConstantB bool
 }
 
 // A GEMM is a kernel that computes D = α·A·Bᵀ + β·C, with what it takes to launch it.
@@ -74,7 +131,10 @@ type GEMM struct {
 	Kernel device.Kernel
 	// In is the type of A and B, and Out that of C and D.
 	In, Out dtype.Type
-	Form    Form
+	// Activations and Halves are as in Types.
+	Activations dtype.Type
+	Halves      bool
+	Form        Form
 	// Multiple is what the hardware needs M, N and K to be multiples of. A 0 allows any.
 	Multiple Size
 	// Align is what the hardware needs each operand's offset and strides to be multiples of, in bytes. A 0 allows any whole element.
@@ -83,6 +143,9 @@ type GEMM struct {
 	Reason string
 	// PackA, PackB and PackScales put an operand in the order that the kernel reads. Nil keeps it row-major.
 	PackA, PackB, PackScales Packer
+	// Arrange does on the device what the Packers do on the host, for each operand that is not yet packed, and so lets NewGEMM
+	// take it as a view. It gets those dense and padded to Multiple.
+	Arrange func(plan *Plan, p *Product)
 	// Tolerance is the error that Verify allows the sum, as a fraction of the sum of its terms'
 	// magnitudes. A 0 suits an f32 accumulator. Integers must always be exact.
 	Tolerance float64
@@ -92,6 +155,9 @@ type GEMM struct {
 	// Plan stands in for Steps where a kernel of the zero Form is one launch: it gives the grid and the arguments.
 	Plan func(p Problem, on device.Info) (device.Launch, error)
 }
+
+// Types returns the types of the kernel's operands.
+func (g *GEMM) Types() Types { return Types{g.In, g.Activations, g.Out, g.Halves} }
 
 // A Packer returns a row-major matrix of bytes in another order, padded as it likes.
 type Packer func(data []byte, rows, rowBytes int) []byte
@@ -107,8 +173,13 @@ type Product struct {
 	A, B, C, D tensor.View
 	// ScaleA and ScaleB are the scale factors of the types that have any.
 	ScaleA, ScaleB tensor.View
-	// Depth is K where A is packed, and so cannot tell it.
-	Depth int
+	// Groups, if it is set, is a vector of I32 or U32 with a count of rows for each matrix of B, as a mixture of experts has.
+	// The first so many rows of A and D go with B's first matrix, and so on. Rows of D past the last group stay as they are.
+	Groups tensor.View
+	// ConstantB promises that no work which is queued writes B or its scale factors, so that a kernel may read them early.
+	ConstantB bool
+	// Size is filled in from the views. Only if A is packed must its K be given.
+	Size Size
 	// Extra is the arguments of a user's epilogue, such as a bias.
 	Extra []device.Arg
 }
@@ -119,13 +190,16 @@ func IsPacked(v tensor.View) bool { return v.Rank() == 1 && v.Type() == dtype.U8
 // Packed returns the view of a buffer that a Packer filled.
 func Packed(b device.Buffer) tensor.View { return tensor.Dense(dtype.U8, b.Size).On(b) }
 
-// Size returns the size of each product of the batch.
-func (p Product) Size() Size {
-	s := Size{p.D.Extent(-2), p.D.Extent(-1), p.A.Extent(-1)}
-	if IsPacked(p.A) {
-		s.K = p.Depth
+// sized returns the product with its Size filled in.
+func (p Product) sized(t Types) Product {
+	p.Size.M, p.Size.N = p.D.Extent(-2), p.D.Extent(-1)
+	if t.Halves {
+		p.Size.N *= 2
 	}
-	return s
+	if !IsPacked(p.A) {
+		p.Size.K = p.A.Extent(-1)
+	}
+	return p
 }
 
 // Batch returns the number of products.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
@@ -19,29 +20,41 @@ type operand struct {
 }
 
 func (p Product) inputs() []operand {
-	return []operand{{"A", p.A}, {"B", p.B}, {"C", p.C}, {"ScaleA", p.ScaleA}, {"ScaleB", p.ScaleB}}
+	return []operand{{"A", p.A}, {"B", p.B}, {"C", p.C}, {"ScaleA", p.ScaleA}, {"ScaleB", p.ScaleB}, {"Groups", p.Groups}}
 }
 
-// Validate checks what every GEMM of these types asks of its operands.
-func (p Product) Validate(in, out dtype.Type) error {
-	s := p.Size()
-	err := cmp.Or(
-		p.checkShape(operand{"D", p.D}, out, s.M, s.N), s.Validate(),
-		p.checkShape(operand{"A", p.A}, in, s.M, s.K), p.checkShape(operand{"B", p.B}, in, s.N, s.K),
-	)
-	if p.C.IsSet() {
-		err = cmp.Or(err, p.checkShape(operand{"C", p.C}, out, s.M, s.N))
+// Checked returns the product with its Size, α and β filled in, once it has what every GEMM of these types asks of its operands.
+func (p Product) Checked(t Types) (Product, error) {
+	p = p.sized(t)
+	return p.filled(), p.validate(t)
+}
+
+func (p Product) validate(t Types) error {
+	s, out, batch, batchOfB := p.Size, t.Out, p.Batch(), p.Batch()
+	if p.Groups.IsSet() {
+		if batchOfB = p.Groups.Count(); p.Groups.Err() != nil || p.Groups.Rank() != 1 || !p.Groups.IsDense() || p.Groups.Type() != dtype.I32 && p.Groups.Type() != dtype.U32 || batch != 1 {
+			return fmt.Errorf("the groups are %v, and D is %v; want a dense vector of i32 or u32, and one matrix", p.Groups.Layout, p.D.Layout)
+		}
 	}
-	if in.Scale() != 0 {
-		err = cmp.Or(err, p.checkShape(operand{"ScaleA", p.ScaleA}, in.Scale(), s.M, in.Scales(s.K)), p.checkShape(operand{"ScaleB", p.ScaleB}, in.Scale(), s.N, in.Scales(s.K)))
-	} else if p.ScaleA.IsSet() || p.ScaleB.IsSet() {
-		err = cmp.Or(err, fmt.Errorf("%v has no scale factors; a tensor's own scale goes in α", in))
+	err := cmp.Or(
+		operand{"D", p.D}.is(out, batch, s.M, t.Columns(s.N)), s.Validate(),
+		operand{"A", p.A}.is(t.A(), batch, s.M, s.K), operand{"B", p.B}.is(t.In, batchOfB, s.N, s.K),
+		operand{"ScaleA", p.ScaleA}.is(t.A().Scale(), batch, s.M, t.A().Scales(s.K)),
+	)
+	// Packed weights may have their scale factors inside.
+	if p.ScaleB.IsSet() || !IsPacked(p.B) {
+		err = cmp.Or(err, operand{"ScaleB", p.ScaleB}.is(t.In.Scale(), batchOfB, choice.CeilDiv(s.N, t.BlockRows()), t.In.Scales(s.K)))
+	}
+	if p.C.IsSet() {
+		err = cmp.Or(err, operand{"C", p.C}.is(out, batch, s.M, s.N))
 	}
 	switch {
 	case err != nil:
 		return err
 	case out.IsInteger() && (orOne(p.Alpha) != 1 || orOne(p.Beta) != 1):
 		return fmt.Errorf("α is %v and β %v, but an integer GEMM has none", p.Alpha, p.Beta)
+	case t.Halves && p.C.IsSet():
+		return errors.New("an epilogue that halves the columns takes no C")
 	case p.D.Repeats():
 		return fmt.Errorf("the result is %v, so that some of its elements lie in one place", p.D.Layout)
 	}
@@ -53,14 +66,19 @@ func (p Product) Validate(in, out dtype.Type) error {
 	return nil
 }
 
-func (p Product) checkShape(o operand, t dtype.Type, rows, columns int) error {
+// is checks an operand's type and shape. With no type, there must be no operand.
+func (o operand) is(t dtype.Type, batch, rows, columns int) error {
 	switch err := o.Err(); {
+	case t == 0 && o.IsSet():
+		return fmt.Errorf("%s is given, but its matrix's type has no scale factors; a tensor's own scale goes in α", o.name)
+	case t == 0:
+		return nil
 	case err != nil:
 		return fmt.Errorf("%s: %w", o.name, err)
 	case IsPacked(o.View) && o.name != "C" && o.name != "D":
 		return nil
-	case o.Type() != t || o.Rank() < 2 || o.Rank() > 3 || o.Extent(-2) != rows || o.Extent(-1) != columns || o.Extent(-3) != 1 && o.Extent(-3) != p.Batch():
-		return fmt.Errorf("%s is %v; it must be %dx%d of %v, or a batch of %d such", o.name, o.Layout, rows, columns, t, p.Batch())
+	case o.Type() != t || o.Rank() < 2 || o.Rank() > 3 || o.Extent(-2) != rows || o.Extent(-1) != columns || o.Extent(-3) != 1 && o.Extent(-3) != batch:
+		return fmt.Errorf("%s is %v; it must be %dx%d of %v, or a batch of %d such", o.name, o.Layout, rows, columns, t, batch)
 	}
 	return nil
 }
@@ -73,19 +91,19 @@ func orOne(x float32) float32 {
 	return x
 }
 
-// Filled returns the product with 1 for an α or a β that is left out, and without a C that a β of zero drops.
-func (p Product) Filled() Product {
+// filled returns the product with 1 for an α or a β that is left out, and without a C that a β of zero drops.
+func (p Product) filled() Product {
 	if p.Alpha, p.Beta = orOne(p.Alpha), orOne(p.Beta); p.Beta == 0 || !p.C.IsSet() {
 		p.C, p.Beta = tensor.View{}, 1
 	}
 	return p
 }
 
-// Form returns the plainest form that takes the product as it lies.
+// Form returns the plainest form that takes a checked product as it lies.
 func (p Product) Form() Form {
 	turned := func(v tensor.View) bool { return !v.IsContiguous(-1) && v.IsContiguous(-2) }
-	f := Form{TransposedA: turned(p.A), TransposedB: turned(p.B)}
-	f.Strided = p.Batch() > 1 || p.Filled().Beta != 1 ||
+	f := Form{TransposedA: turned(p.A), TransposedB: turned(p.B), Grouped: p.Groups.IsSet(), ConstantB: p.ConstantB}
+	f.Strided = f.Grouped || p.Batch() > 1 || p.Beta != 1 ||
 		!stored(p.A, f.TransposedA).IsDense() || !stored(p.B, f.TransposedB).IsDense() || !p.C.IsDense() || !p.D.IsDense()
 	return f
 }
@@ -97,13 +115,14 @@ func stored(v tensor.View, transposed bool) tensor.View {
 	return v
 }
 
-// Takes returns an error that names the kernel's rule which a valid product breaks, if it breaks any.
+// Takes returns an error that names the kernel's rule which a checked product breaks, if it breaks any.
 func (g *GEMM) Takes(p Product) error {
-	p = p.Filled()
-	s := p.Size()
+	s := p.Size
 	switch {
 	case s.K == 0:
 		return errors.New("the problem's K is 0; pad it with zeros, as Upload and Multiply do")
+	case g.Form.Grouped != p.Groups.IsSet() || g.Form.ConstantB && !p.ConstantB:
+		return fmt.Errorf("%w: the product has groups: %v, and a constant B: %v; the kernel's form is %+v", device.ErrUnsupported, p.Groups.IsSet(), p.ConstantB, g.Form)
 	case !g.Form.Strided && (p.Batch() > 1 || p.Beta != 1):
 		return fmt.Errorf("the batch is %d and β %v; both must be 1, unless the kernel's Form is Strided", p.Batch(), p.Beta)
 	}
@@ -128,6 +147,9 @@ func (g *GEMM) Reads(name string, v tensor.View, transposed bool, pack Packer) e
 	}
 	if IsPacked(v) != (pack != nil) {
 		return fmt.Errorf("%s is %v; a kernel that has a Packer for it takes it packed, as Upload gives it, and no other does", name, v.Layout)
+	}
+	if v.Type() == g.In.Scale() && g.In == dtype.E4M3Block && strings.HasPrefix(name, "Scale") {
+		return nil // They are read one by one, however they lie.
 	}
 	align := max(g.Align, v.Type().Bytes(1))
 	if err := CheckOffset(name, v.Buffer, align, g.Reason); err != nil {
@@ -159,13 +181,13 @@ func because(reason string) string {
 	return " (" + reason + ")"
 }
 
-// Add adds the work for a valid product that the kernel Takes.
+// Add adds the work for a checked product that the kernel Takes.
 func (g *GEMM) Add(plan *Plan, p Product) {
-	if p = p.Filled(); g.Steps != nil {
+	if g.Steps != nil {
 		g.Steps(plan, &g.Kernel, p)
 		return
 	}
-	launch, err := g.Plan(Problem{p.Size(), p.Alpha, p.A.Buffer, p.B.Buffer, p.C.Buffer, p.D.Buffer, p.ScaleA.Buffer, p.ScaleB.Buffer, p.Extra}, plan.Device)
+	launch, err := g.Plan(Problem{p.Size, p.Alpha, p.A.Buffer, p.B.Buffer, p.C.Buffer, p.D.Buffer, p.ScaleA.Buffer, p.ScaleB.Buffer, p.Extra}, plan.Device)
 	plan.Fail(err)
 	plan.Launch(&g.Kernel, launch)
 }

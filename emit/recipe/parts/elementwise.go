@@ -66,6 +66,9 @@ func (r Registers) To(t dtype.Type) Registers {
 		k.Fail(fmt.Errorf("cannot convert registers from %v to %v; only f32, i32, f16 and bf16 have their elements in the same lanes", from, t))
 		return r
 	}
+	if t == from {
+		return r.Copy()
+	}
 	values := r.unpacked()
 	r.shape.Type, r.packed, r.cells = t, perBytes(t, 4), nil
 	for group := range slices.Chunk(values, r.packed) {
@@ -76,6 +79,28 @@ func (r Registers) To(t dtype.Type) Registers {
 		r.cells = append(r.cells, cell{k.Pack(registerType(t), lanes...), group[0].at})
 	}
 	return r
+}
+
+// EvenColumns returns a new tile of sums with half the columns: those numbered 0, 2, 4 and so on. The columns are a multiple of 16.
+func (r Registers) EvenColumns() Registers {
+	k, half := r.team.k, Shape{r.shape.Type, r.shape.Rows, r.shape.Columns / 2}
+	if !isSum(half.Type) || !r.laidOutAs(layout.Accumulator()) || r.shape.Columns%16 != 0 {
+		k.Fail(fmt.Errorf("cannot take the even columns of %v; want sums of a multiple of 16 columns, not transposed", r.shape))
+		return r
+	}
+	// Of 16 columns, lane q of four has the even ones 2q and 8 + 2q, and wants 4q and 4q + 2. Two shuffles do it,
+	// if the even lanes send their left one first and the odd lanes their right.
+	result, places, lane := r.team.Registers(half), r.byPlace(), threadBits(k, 0, 5)
+	odd, right := k.Compare(ptx.CmpNE, threadBits(k, 0, 1), ptx.Imm(0)), threadBits(k, 1, 1)
+	source := k.Or(k.And(lane, ptx.Imm(28)), k.Mad(threadBits(k, 0, 1), ptx.Imm(2), right))
+	wantsRight := k.Compare(ptx.CmpNE, right, ptx.Imm(0))
+	result.eachRun(func(at layout.Coord, pair []ptx.Operand) {
+		x, y := places[layout.Coord{Row: at.Row, Col: 2 * at.Col}], places[layout.Coord{Row: at.Row, Col: 2*at.Col + 8}]
+		first, second := k.Shuffle(ptx.ShuffleIdx, k.Select(odd, y, x), source), k.Shuffle(ptx.ShuffleIdx, k.Select(odd, x, y), k.Xor(source, ptx.Imm(1)))
+		k.Assign(pair[0], k.Select(wantsRight, second, first))
+		k.Assign(pair[1], k.Select(wantsRight, first, second))
+	})
+	return result
 }
 
 // unpacked returns a cell for each of the thread's elements.

@@ -22,6 +22,18 @@ type Function func(k *ptxbuild.Function) Elementwise
 // An element at the edge may be computed more than once, with values that are then dropped.
 type Elementwise func(row, column, value ptx.Operand) ptx.Operand
 
+// A PairFunction is a [Function] for two neighbouring columns at a time, as rotary embedding and SwiGLU need.
+// It returns what takes the row, the even column and both values, and gives the two to store.
+type PairFunction func(k *ptxbuild.Function) func(row, column, x, y ptx.Operand) (ptx.Operand, ptx.Operand)
+
+// pairs returns f as a PairFunction.
+func (f Function) pairs(k *ptxbuild.Function) func(row, column, x, y ptx.Operand) (ptx.Operand, ptx.Operand) {
+	each := f(k)
+	return func(row, column, x, y ptx.Operand) (_, _ ptx.Operand) {
+		return each(row, column, x), each(row, plus(k, column, 1), y)
+	}
+}
+
 // An Epilogue turns sums into D = Function(α·sum + β·C), and writes them in whole rows of 64 or 128 bytes.
 //
 // Each warp works alone. It cuts its strip into slabs, and lays each out in a swizzled buffer of its own in shared memory.
@@ -30,20 +42,24 @@ type Elementwise func(row, column, value ptx.Operand) ptx.Operand
 type Epilogue struct {
 	// Type is that of C and D: F32, F16 or BF16, or S32 for integer sums with no α, β or Function.
 	Type ptx.Type
-	// Columns is a multiple of 32 that divides the width of every strip.
+	// Columns is a multiple of 32 that divides the width of every strip in D. Or it is that width itself, and any multiple of 8:
+	// the last slab of a strip is then narrower, and TMA stores it through a tensor map of its own.
 	Columns int
 	// Buffers is the number of slabs that each warp can have on their way by TMA, which needs sm_90.
 	// With 0, TMA is not used.
 	Buffers int
 	// Outer is the number of axes that D has before its rows, if TMA stores it.
 	Outer int
-	// Function may be nil.
+	// One of Function and Pairs may be set.
 	Function Function
+	Pairs    PairFunction
+	// Halves keeps only the first value of each pair, so that D has half the columns of the sums. There is then no C.
+	Halves bool
 }
 
 func (e Epilogue) slab() Shape {
 	t, bytes := nvidia.ElementOf(e.Type), layout.Swizzle128B.Bytes()
-	if t.Bytes(e.Columns)%bytes != 0 {
+	if t.Bytes(e.Columns)%bytes != 0 && e.Columns%32 == 0 {
 		bytes = layout.Swizzle64B.Bytes()
 	}
 	return Shape{t, StripRows, perBytes(t, bytes)}
@@ -57,6 +73,13 @@ func (e Epilogue) WarpBytes() int { return max(e.Buffers, 1) * e.slab().Bytes() 
 
 // Tensor returns how TMA stores D, which makes its argument from a view.
 func (e Epilogue) Tensor() Tensor { return Tensor{Tile: e.slab(), Rank: 2 + e.Outer, Written: true} }
+
+// Edge is Tensor for the narrower slab that ends a strip. Its tile has no columns if there is none.
+func (e Epilogue) Edge() Tensor {
+	t := e.Tensor()
+	t.Tile.Columns, t.Unswizzled = e.Columns%e.SlabColumns(), true
+	return t
+}
 
 // Param adds the kernel's parameter for D: a tensor map, or without TMA a pointer.
 func (e Epilogue) Param(k *ptxbuild.Function, name string) ptx.Operand {
@@ -80,7 +103,11 @@ func (e Epilogue) Arg(d device.Buffer, m, n int) device.Arg {
 type Result struct {
 	// D is from [Epilogue.Param]. C is a global address, which may be D's, or 0 at run time; unset, it costs no code.
 	C, D ptx.Operand
-	// M and N are U32s.
+	// Edge is the tensor map for [Epilogue.Edge], if that has columns.
+	Edge ptx.Operand
+	// Policy, if it is set, is a cache policy for TMA's stores.
+	Policy ptx.Operand
+	// M and N are the rows and columns of all the sums, as U32s.
 	M, N ptx.Operand
 	// CRowBytes is the distance between C's rows, and DRowBytes that of a D without TMA, as U32s. Unset, the matrix is dense.
 	CRowBytes, DRowBytes ptx.Operand
@@ -99,15 +126,15 @@ type Writer struct {
 	epilogue Epilogue
 	result   Result
 	k        *ptxbuild.Function
-	apply    Elementwise
+	apply    func(row, column, x, y ptx.Operand) (ptx.Operand, ptx.Operand)
 	buffers  Ring
 }
 
 // Begin calls the Function, and so stands after the kernel's own parameters and outside control flow.
 func (e Epilogue) Begin(k *ptxbuild.Function, r Result) *Writer {
-	plain := e.Function == nil && !r.Alpha.IsSet() && !r.Beta.IsSet()
-	if e.Type != ptx.F32 && e.Type != ptx.F16 && e.Type != ptx.BF16 && (e.Type != ptx.S32 || !plain) || e.Columns < 1 || e.Columns%32 != 0 || e.Buffers < 0 {
-		k.Fail(fmt.Errorf("the epilogue has %d columns of .%v and %d buffers; want a multiple of 32 of .f32, .f16, .bf16 or plain .s32, and 0 or more",
+	plain := e.Function == nil && e.Pairs == nil && !r.Alpha.IsSet() && !r.Beta.IsSet()
+	if e.Type != ptx.F32 && e.Type != ptx.F16 && e.Type != ptx.BF16 && (e.Type != ptx.S32 || !plain) || e.Columns < 1 || e.Columns%8 != 0 || e.Columns%32 != 0 && !r.Edge.IsSet() || e.Buffers < 0 {
+		k.Fail(fmt.Errorf("the epilogue has %d columns of .%v and %d buffers; want a multiple of 32 of .f32, .f16, .bf16 or plain .s32, or of 8 with an Edge, and 0 or more",
 			e.Columns, e.Type, e.Buffers))
 		e = Epilogue{Type: ptx.F32}
 	}
@@ -119,23 +146,36 @@ func (e Epilogue) Begin(k *ptxbuild.Function, r Result) *Writer {
 	}
 	w := &Writer{epilogue: e, result: r, k: k, buffers: NewRing(k, e.Buffers)}
 	if e.Function != nil {
-		w.apply = e.Function(k)
+		e.Pairs = e.Function.pairs
+	}
+	if e.Pairs != nil {
+		w.apply = e.Pairs(k)
 	}
 	return w
 }
 
 func (w *Writer) ifC(body func(c Strided)) {
-	if r := w.result; r.C.IsSet() {
+	if r := w.result; r.C.IsSet() && !w.epilogue.Halves {
 		w.k.If(w.k.Compare(ptx.CmpNE, r.C, ptx.Imm(0)), func() { body(w.matrix(r.C, r.CRowBytes)) })
 	}
 }
 
 func (w *Writer) matrix(address, rowBytes ptx.Operand) Strided {
-	t := w.epilogue.slab().Type
+	t, columns := w.epilogue.slab().Type, w.inD(w.result.N)
 	if !rowBytes.IsSet() {
-		rowBytes = w.k.Mul(w.result.N, ptx.Imm(t.Bytes(1)))
+		rowBytes = w.k.Mul(columns, ptx.Imm(t.Bytes(1)))
 	}
-	return Strided{Type: t, Address: address, Rows: w.result.M, Columns: w.result.N, RowBytes: rowBytes}
+	return Strided{Type: t, Address: address, Rows: w.result.M, Columns: columns, RowBytes: rowBytes}
+}
+
+// inD returns the column of D that one of the sums' goes to.
+func (w *Writer) inD(column ptx.Operand) ptx.Operand {
+	if w.epilogue.Halves && column.Kind() != ptx.IntOperand {
+		return w.k.Div(column, ptx.Imm(2))
+	} else if w.epilogue.Halves {
+		return ptx.Imm(column.Value() / 2)
+	}
+	return column
 }
 
 // clamp returns first + offset, but at most size - less.
@@ -189,21 +229,79 @@ func (w *Writer) Store(row, column ptx.Operand, accumulators []ptx.Operand) {
 // Write writes a tile of sums, and leaves them as they are. Its place is a U32 for each of D's axes,
 // from the outermost, on which the lanes agree.
 func (w *Writer) Write(sums Registers, at ...ptx.Operand) {
-	k, slab := w.k, w.epilogue.slab()
-	if len(at) != 2+w.epilogue.Outer || !isSum(sums.shape.Type) || !sums.laidOutAs(layout.Accumulator()) || !sums.shape.divides(sums.team.Rows(), slab.Columns) {
-		k.Fail(fmt.Errorf("cannot write %v at %d coordinates; want sums that are whole slabs of %v, and %d coordinates", sums.shape, len(at), slab, 2+w.epilogue.Outer))
+	if w.fits(sums, at) {
+		outer, row, column := slices.Clip(at[:len(at)-2]), at[len(at)-2], at[len(at)-1]
+		w.eachSlab(sums, row, column, func(slab Registers, _, first int, top ptx.Operand) {
+			w.send(slab, append(outer, top, plus(w.k, w.inD(column), first)))
+		})
+	}
+}
+
+// Rounded returns registers for what Round makes of such sums.
+func (w *Writer) Rounded(sums Registers) Registers {
+	return sums.team.Registers(Shape{w.epilogue.slab().Type, sums.shape.Rows, int(w.inD(ptx.Imm(sums.shape.Columns)).Value())})
+}
+
+// Round is the first half of Write: it leaves D's elements in a tile from Rounded. A 16-bit result then takes half the registers,
+// so the sums can start on the next tile before Send has stored this one.
+func (w *Writer) Round(into, sums Registers, row, column ptx.Operand) {
+	w.eachSlab(sums, row, column, func(slab Registers, strip, first int, _ ptx.Operand) {
+		into.Strip(strip).Columns(first, slab.shape.Columns).Set(slab.To(into.shape.Type))
+	})
+}
+
+// Slabs returns the number of slabs that a warp has of a rounded tile.
+func (w *Writer) Slabs(rounded Registers) int {
+	return rounded.shape.Rows / rounded.team.Rows() * ceilDiv(rounded.shape.Columns, w.epilogue.SlabColumns())
+}
+
+// Send is the second half of Write, for the slabs from one up to another. The place is that of the whole tile of sums.
+func (w *Writer) Send(rounded Registers, from, to int, at ...ptx.Operand) {
+	if from < 0 || to > w.Slabs(rounded) || len(at) != 2+w.epilogue.Outer {
+		w.k.Fail(fmt.Errorf("cannot send slabs %d up to %d of %d at %d coordinates; want %d", from, to, w.Slabs(rounded), len(at), 2+w.epilogue.Outer))
 		return
 	}
-	outer, top, column := slices.Clip(at[:len(at)-2]), w.warpTop(sums, at[len(at)-2]), at[len(at)-1]
-	for i := range sums.shape.Rows / sums.team.Rows() {
-		row := plus(k, top, i*sums.team.Rows())
-		values := w.combine(sums.Strip(i), row, column)
-		for first := 0; first < sums.shape.Columns; first += slab.Columns {
-			left, part := plus(k, column, first), values.Columns(first, slab.Columns)
+	outer, top, column := slices.Clip(at[:len(at)-2]), w.warpTop(rounded, at[len(at)-2]), w.inD(at[len(at)-1])
+	width := w.epilogue.SlabColumns()
+	for i, across := from, ceilDiv(rounded.shape.Columns, width); i < to; i++ {
+		strip, first := i/across, i%across*width
+		slab := rounded.Strip(strip).Columns(first, min(width, rounded.shape.Columns-first))
+		w.send(slab, append(outer, plus(w.k, top, strip*rounded.team.Rows()), plus(w.k, column, first)))
+	}
+}
+
+func (w *Writer) fits(sums Registers, at []ptx.Operand) bool {
+	e := w.epilogue
+	if len(at) != 2+e.Outer {
+		w.k.Fail(fmt.Errorf("cannot write %v at %d coordinates; D has %d axes", sums.shape, len(at), 2+e.Outer))
+	}
+	return len(at) == 2+e.Outer
+}
+
+// eachSlab visits the warp's slabs of the result as sums, each with its strip, its first column in D's tile, and its first row in D.
+func (w *Writer) eachSlab(sums Registers, row, column ptx.Operand, visit func(slab Registers, strip, first int, top ptx.Operand)) {
+	k, e, factor := w.k, w.epilogue, 1
+	if e.Halves {
+		factor = 2
+	}
+	width := factor * e.SlabColumns()
+	if rest := sums.shape.Columns % width; !isSum(sums.shape.Type) || !sums.laidOutAs(layout.Accumulator()) || rest != 0 && rest != factor*e.Edge().Tile.Columns {
+		k.Fail(fmt.Errorf("cannot write %v; want sums, not transposed, that make whole slabs of %v or the epilogue's %d columns", sums.shape, e.slab(), e.Columns))
+		return
+	}
+	row = w.warpTop(sums, row)
+	for strip := range sums.shape.Rows / sums.team.Rows() {
+		top := plus(k, row, strip*sums.team.Rows())
+		values := w.combine(sums.Strip(strip), top, column)
+		for first := 0; first < sums.shape.Columns; first += width {
+			slab := values.Columns(first, min(width, sums.shape.Columns-first))
 			if w.apply != nil {
-				w.applyFunction(part, row, left)
+				w.applyFunction(slab, top, plus(k, column, first))
 			}
-			w.send(part, append(outer, row, left))
+			if e.Halves {
+				slab = slab.EvenColumns()
+			}
+			visit(slab, strip, first/factor, top)
 		}
 	}
 }
@@ -218,8 +316,8 @@ func (w *Writer) combine(strip Registers, row, column ptx.Operand) Registers {
 	// One branch skips all of C, so that the code without it runs straight through.
 	w.ifC(func(c Strided) {
 		// A few columns at a time, so that C never takes many registers.
-		piece := Shape{c.Type, StripRows, w.epilogue.SlabColumns()}
-		for first := 0; first < strip.shape.Columns; first += piece.Columns {
+		for first, width := 0, w.epilogue.SlabColumns(); first < strip.shape.Columns; first += width {
+			piece := Shape{c.Type, StripRows, min(width, strip.shape.Columns-first)}
 			old := strip.team.Registers(piece).LoadGlobal(c, row, plus(k, column, first)).To(values.shape.Type)
 			values.Columns(first, piece.Columns).Zip(old, func(x, c ptx.Operand) ptx.Operand {
 				if r.Beta.IsSet() {
@@ -237,30 +335,30 @@ func (w *Writer) applyFunction(values Registers, row, column ptx.Operand) {
 	k, r := w.k, w.result
 	top, left := values.Corner()
 	top, left = k.Add(top, row), k.Add(left, column)
-	rows, columns := map[int]ptx.Operand{}, map[int][2]ptx.Operand{}
+	rows := map[int]ptx.Operand{}
 	for _, row := range values.rowsOf().rows {
 		rows[row] = w.clamp(top, ptx.Imm(row), r.M, 1)
 	}
 	values.eachRun(func(at layout.Coord, pair []ptx.Operand) {
-		if _, known := columns[at.Col]; !known {
-			// N is even, so a pair is inside or outside as a whole.
-			even := w.clamp(left, ptx.Imm(at.Col), r.N, 2)
-			columns[at.Col] = [2]ptx.Operand{even, plus(k, even, 1)}
+		// N is even, so a pair is inside or outside as a whole.
+		x, y := w.apply(rows[at.Row], w.clamp(left, ptx.Imm(at.Col), r.N, 2), pair[0], pair[1])
+		if x.Type() != ptx.F32 || y.Type() != ptx.F32 {
+			k.Fail(errors.New("the epilogue's function must return an .f32; see Convert and ImmF32"))
 		}
-		for i, x := range pair {
-			value := w.apply(rows[at.Row], columns[at.Col][i], x)
-			if value.Type() != ptx.F32 {
-				k.Fail(errors.New("the epilogue's function must return an .f32; see Convert and ImmF32"))
-			}
-			k.Assign(x, value)
-		}
+		y = k.Var(ptx.F32, y) // It may be the other's register.
+		k.Assign(pair[0], x)
+		k.Assign(pair[1], y)
 	})
 }
 
 // send rounds a slab and moves it to global memory, by way of one of the warp's buffers.
 func (w *Writer) send(slab Registers, at []ptx.Operand) {
 	k, e, r := w.k, w.epilogue, w.result
-	buffer := SharedAt(k, k.Index(r.Staging, r.Warp, e.WarpBytes()), e.slab(), e.slab().Swizzle(), e.slab().Bytes())
+	moved, tensorMap := e.Tensor(), r.D
+	if slab.shape.Columns < e.SlabColumns() {
+		moved, tensorMap = e.Edge(), r.Edge
+	}
+	buffer := SharedAt(k, k.Index(r.Staging, r.Warp, e.WarpBytes()), moved.Tile, moved.swizzle(), e.slab().Bytes())
 	if e.Buffers == 0 {
 		slab.To(e.slab().Type).Store(buffer)
 		k.SyncWarp()
@@ -277,7 +375,7 @@ func (w *Writer) send(slab Registers, at []ptx.Operand) {
 	k.FenceAsync()
 	k.SyncWarp()
 	k.If(k.Elect(), func() {
-		e.Tensor().At(k, r.D).Store(buffer, at...)
+		moved.At(k, tensorMap).Cached(r.Policy).Store(buffer, at...)
 		ptx.CpAsyncBulkCommitGroup{}.Emit(k)
 	})
 }

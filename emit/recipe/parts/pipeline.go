@@ -68,7 +68,7 @@ func NewPipeline(k *ptxbuild.Function, c PipelineConfig) *Pipeline {
 	p := &Pipeline{k, c, k.DynamicShared(c.Stages*StageBytes, mbarrierBytes)}
 	k.If(k.Compare(ptx.CmpEQ, ptx.TidX, ptx.Imm(0)), func() {
 		for i := range c.Stages {
-			stage := p.stage(ptx.Imm(i))
+			stage := p.Stage(ptx.Imm(i))
 			k.MbarrierInit(stage.Full, max(c.Fills, 1))
 			k.MbarrierInit(stage.Empty, max(c.Releases, 1))
 		}
@@ -99,7 +99,8 @@ type Stage struct {
 	Full, Empty ptx.Operand
 }
 
-func (p *Pipeline) stage(index ptx.Operand) Stage {
+// Stage returns the stage with a number, a U32, and waits for nothing.
+func (p *Pipeline) Stage(index ptx.Operand) Stage {
 	full := p.k.Index(p.barriers, index, mbarrierBytes)
 	return Stage{index, full, full.Offset(p.emptyOffset())}
 }
@@ -139,7 +140,7 @@ func (p *Pipeline) Consumer() *Cursor {
 // Next waits for the next stage, and returns it.
 func (c *Cursor) Next() Stage {
 	k := c.pipeline.k
-	stage := c.pipeline.stage(k.Var(ptx.U32, c.ring.Index))
+	stage := c.pipeline.Stage(k.Var(ptx.U32, c.ring.Index))
 	if c.producer {
 		k.MbarrierWait(stage.Empty, c.parity)
 	} else {

@@ -53,7 +53,7 @@ func checkProduct(k *ptxbuild.Function, d, a, b Shape) bool {
 	switch depth := perBytes(a.Type, sliceBytes); {
 	case a.Rows != d.Rows || b.Columns != d.Columns || a.Columns != b.Rows:
 		k.Fail(fmt.Errorf("cannot add %v times %v to %v; want M×K times K×N into M×N, so a B that is stored as N×K must be Transposed", a, b, d))
-	case a.Type.Bits() != b.Type.Bits() || sumType(a.Type) != d.Type || sumType(b.Type) != d.Type || a.Type.Bits() > 8 && a.Type != b.Type || isSum(a.Type):
+	case a.Type.Bits() != b.Type.Bits() || sumType(a.Type) != d.Type || sumType(b.Type) != d.Type || a.Type.Bits() > 8 && a.Type != b.Type || isSum(a.Type) || a.Type.ScaleBlock() != b.Type.ScaleBlock():
 		k.Fail(fmt.Errorf("cannot add %v times %v to %v; want factors of one type that tensor cores read, and sums of %v", a.Type, b.Type, d.Type, sumType(a.Type)))
 	case !a.divides(1, depth):
 		k.Fail(fmt.Errorf("the product's K is %d; for %v it must be a multiple of %d", a.Columns, a.Type, depth))

@@ -10,7 +10,7 @@ import (
 )
 
 // PerRow has a number for each row of a tile of [Registers], in every thread that holds a part of that row.
-// As with tiles, its methods work in place, but for Copy and Total.
+// As with tiles, its methods work in place, but for Copy, Mapped and Total.
 type PerRow struct {
 	team   Team
 	thread []layout.Field
@@ -26,6 +26,17 @@ func (r Registers) PerRow(initial ptx.Operand) PerRow {
 	v := r.rowsOf()
 	for range v.rows {
 		v.values = append(v.values, r.team.k.Var(ptx.F32, initial))
+	}
+	return v
+}
+
+// PerRowAt returns what f gives for each of the thread's rows, which it gets as a U32.
+func (r Registers) PerRowAt(f func(row ptx.Operand) ptx.Operand) PerRow {
+	v := r.rowsOf()
+	top, _ := r.Corner()
+	for _, row := range v.rows {
+		x := f(plus(r.team.k, top, row))
+		v.values = append(v.values, r.team.k.Var(x.Type(), x))
 	}
 	return v
 }
@@ -177,6 +188,16 @@ func (v PerRow) Zip(other PerRow, f func(x, y ptx.Operand) ptx.Operand) PerRow {
 	return v
 }
 
+// Mapped returns f of each number in new registers, which may be of another type.
+func (v PerRow) Mapped(f func(x ptx.Operand) ptx.Operand) PerRow {
+	v.values = slices.Clone(v.values)
+	for i, x := range v.values {
+		y := f(x)
+		v.values[i] = v.team.k.Var(y.Type(), y)
+	}
+	return v
+}
+
 // Set copies other numbers, as a loop needs to carry them from pass to pass.
 func (v PerRow) Set(other PerRow) PerRow {
 	if v.partial && !other.partial {
@@ -186,13 +207,7 @@ func (v PerRow) Set(other PerRow) PerRow {
 }
 
 // Copy returns the same numbers in new registers.
-func (v PerRow) Copy() PerRow {
-	v.values = slices.Clone(v.values)
-	for i, x := range v.values {
-		v.values[i] = v.team.k.Var(x.Type(), x)
-	}
-	return v
-}
+func (v PerRow) Copy() PerRow { return v.Mapped(func(x ptx.Operand) ptx.Operand { return x }) }
 
 // Each calls visit with each of the thread's rows, as a U32, and its number. leads holds in one of the lanes that share the row.
 func (v PerRow) Each(visit func(row, value, leads ptx.Operand)) {

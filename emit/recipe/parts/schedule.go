@@ -113,18 +113,31 @@ func (s Schedule) ForEach(k *ptxbuild.Function, m, n ptx.Operand, body func(Tile
 // ForEachUnplaced is ForEach for a body that has work to start before it needs to know where its tile is.
 // Finding that takes two divisions, which place writes where it is called.
 func (s Schedule) ForEachUnplaced(k *ptxbuild.Function, m, n ptx.Operand, body func(place func() Tile)) {
+	tiles, place := s.Order(k, m, n)
+	first, stride := s.Turns(k)
+	k.For(first, tiles, stride, func(i ptx.Operand) { body(func() Tile { return place(i) }) }, ptxbuild.NoUnroll())
+}
+
+// Turns returns the number of the block's first tile, and the distance from each of its tiles to the next.
+func (s Schedule) Turns(k *ptxbuild.Function) (first, stride ptx.Operand) {
+	blocks := ptx.Imm(s.Cluster.Blocks())
+	return k.Div(ptx.CtaidX, blocks), k.Div(ptx.NctaidX, blocks)
+}
+
+// Order returns the number of a matrix's tiles, and what finds the block's part of the one with a number. With Turns, it makes loops of your own.
+func (s Schedule) Order(k *ptxbuild.Function, m, n ptx.Operand) (tiles ptx.Operand, place func(number ptx.Operand) Tile) {
 	if s.Rows < 1 || s.Columns < 1 || min(s.Cluster.M, s.Cluster.N, s.Band) < 0 {
 		k.Fail(fmt.Errorf("the schedule is %+v; it needs a tile with rows and columns, and no negative count", s))
-		return
+		s = Schedule{Rows: 1, Columns: 1}
 	}
 	rows, columns := s.span()
 	count := func(size ptx.Operand, step int) ptx.Operand {
 		return k.Div(k.Add(size, ptx.Imm(step-1)), ptx.Imm(step))
 	}
 	tall, wide := count(m, rows), count(n, columns)
-	band, blocks := ptx.Imm(s.band()), ptx.Imm(s.Cluster.Blocks())
+	band := ptx.Imm(s.band())
 	down, across := s.Cluster.Place(k)
-	place := func(i ptx.Operand) Tile {
+	return k.Mul(tall, wide), func(i ptx.Operand) Tile {
 		number := k.Div(k.Div(i, band), wide)
 		top := k.Mul(number, band)
 		within, height := k.Sub(i, k.Mul(top, wide)), k.Min(k.Sub(tall, top), band)
@@ -137,7 +150,4 @@ func (s Schedule) ForEachUnplaced(k *ptxbuild.Function, m, n ptx.Operand, body f
 			k.Mad(column, ptx.Imm(columns), k.Mul(across, ptx.Imm(s.Columns))),
 		}
 	}
-	k.For(k.Div(ptx.CtaidX, blocks), k.Mul(tall, wide), k.Div(ptx.NctaidX, blocks), func(i ptx.Operand) {
-		body(func() Tile { return place(i) })
-	}, ptxbuild.NoUnroll())
 }

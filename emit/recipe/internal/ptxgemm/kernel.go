@@ -92,7 +92,7 @@ func (t *Tiling) multiple() contract.Size {
 
 func (t *Tiling) steps(arguments []Argument) func(*contract.Plan, *device.Kernel, contract.Product) {
 	return func(plan *contract.Plan, kernel *device.Kernel, whole contract.Product) {
-		gpu, size := sm.For(t.Target, plan.Device), whole.Size()
+		gpu, size := sm.For(t.Target, plan.Device), whole.Size
 		resident := min(t.Resident, gpu.Resident(t.Threads, kernel.SharedBytes))
 		for p := range whole.Batches(math.MaxUint16) {
 			launch := device.Launch{Args: make([]device.Arg, 0, len(arguments)+len(p.Extra))}
@@ -171,9 +171,9 @@ func (k *Kernel) Begin(staging ptx.Operand) *parts.Writer {
 	} else {
 		r.D, r.DRowBytes = k.Address("D", func(p contract.Product) tensor.View { return p.D })
 	}
-	k.M = k.U32("M", func(p contract.Product) int { return p.Size().M })
-	k.N = k.U32("N", func(p contract.Product) int { return p.Size().N })
-	k.K = k.U32("K", func(p contract.Product) int { return p.Size().K })
+	k.M = k.U32("M", func(p contract.Product) int { return p.Size.M })
+	k.N = k.U32("N", func(p contract.Product) int { return p.Size.N })
+	k.K = k.U32("K", func(p contract.Product) int { return p.Size.K })
 	if t.Out != dtype.I32 {
 		r.Alpha = k.f32("alpha", func(p contract.Product) float32 { return p.Alpha })
 	}
