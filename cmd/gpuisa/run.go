@@ -24,6 +24,7 @@ type runFlags struct {
 	device      *string
 	cooperative bool
 	checks      checkFlags
+	debug       debugFlags
 	assembler   func() (spvasm.AssembleOptions, error)
 }
 
@@ -63,6 +64,7 @@ No file is written unless the kernel runs to its end.`,
 	flags.IntVar(&f.kernel.SharedBytes, "shared", 0, "the `BYTES` of dynamic shared memory for each PTX block")
 	flags.BoolVar(&f.cooperative, "cooperative", false, "run all the blocks of a PTX kernel at once, as grid.sync() needs")
 	f.checks.add(cmd)
+	f.debug.add(cmd)
 	// It comes with --target-env, but a device takes only what the built-in grammar can check.
 	cobra.CheckErr(flags.MarkHidden("overlay"))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("kernel", completeKernels))
@@ -122,11 +124,12 @@ func (f *runFlags) run(cmd *cobra.Command, path string, texts []string) error {
 	if err := args.read(cmd); err != nil {
 		return err
 	}
-	options := devices.Options{Output: cmd.OutOrStdout(), Ignore: f.checks.ignored, Seed: f.checks.seed}
+	options := devices.Options{Sim: sim.Config{Output: cmd.OutOrStdout(), Ignore: f.checks.ignored, Seed: f.checks.seed}}
 	if args.useStandardOutput() {
-		options.Output = cmd.ErrOrStderr()
+		options.Sim.Output = cmd.ErrOrStderr()
 	}
-	if err := f.checks.suit(cmp.Or(*f.device, devices.Default(f.kernel))); err != nil {
+	chosen := cmp.Or(*f.device, devices.Default(f.kernel))
+	if err := cmp.Or(f.checks.suit(chosen), f.debug.apply(chosen, &options.Sim)); err != nil {
 		return err
 	}
 	d, err := openDevice(*f.device, []string{devices.Default(f.kernel)}, options)
@@ -138,6 +141,9 @@ func (f *runFlags) run(cmd *cobra.Command, path string, texts []string) error {
 	if errors.Is(err, context.Canceled) {
 		// A driver's Close would wait for the kernel, which only the end of the process stops.
 		return fmt.Errorf("%s: interrupted; no file was written", name)
+	}
+	if err == nil {
+		err = printProfile(options.Sim)
 	}
 	return cmp.Or(err, d.Close())
 }

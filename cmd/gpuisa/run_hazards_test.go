@@ -49,9 +49,6 @@ func TestRunJudgesTheHazards(t *testing.T) {
 		fields := strings.Split(row, "\t")
 		file, args, outcome := fields[0], strings.Fields(fields[1]), fields[2]
 		t.Run(file+" "+fields[1], func(t *testing.T) {
-			if file == "shared-overrun.ptx" || file == "static-shared-limit.ptx" || fields[1] == "--block 1,1,128" {
-				t.Skip("the simulator does not yet check this")
-			}
 			for _, seed := range []string{"0", "1", "2"} {
 				got := clitest.Run(newRoot(), "", append([]string{"run", filepath.Join(folder, file), "--seed", seed}, args...)...)
 				if outcome == "clean" && got.Code != 0 || outcome == "report" && (got.Code == 0 || !strings.Contains(got.Stderr, hazardReports[file])) {

@@ -103,7 +103,14 @@ func (b *bench) checkParameters(ctx context.Context) (result, error) {
 
 // checkSharedMemory takes all that a block can have, which is more than the 48 KB that it gets unasked.
 func (b *bench) checkSharedMemory(ctx context.Context) (result, error) {
-	kernel := probe(oldest, "", `
+	// The simulator gives a block only what the kernel's target has, and these are the targets that have more than those before.
+	target := oldest
+	for _, t := range []ptx.Target{ptx.SM70, ptx.SM80, ptx.SM90} {
+		if b.runs(t) {
+			target = t
+		}
+	}
+	kernel := probe(target, "", `
 	mov.u32 z, %dynamic_smem_size; mov.u32 y, dynamic; add.u32 y, y, z; mad.lo.s32 x, t, -4, y; add.u32 z, z, t; st.shared.u32 [x+-4], z;
 	bar.sync 0; mad.lo.s32 x, t, 4, y; ld.shared.u32 x, [x+-128]; st.global.u32 [mine], x;`)
 	kernel.SharedBytes = min(b.gpu.Info().SharedBytes, b.sim.Info().SharedBytes) - 1024 // what the alignment may cost

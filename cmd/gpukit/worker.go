@@ -57,7 +57,7 @@ type bench struct {
 type opener func(r request, progress func()) (device.Device, []check, error)
 
 func openBench(r request, progress func()) (device.Device, []check, error) {
-	gpu, err := devices.Open(r.Device, devices.Options{Output: io.Discard})
+	gpu, err := devices.Open(r.Device, devices.Options{Sim: sim.Config{Output: io.Discard}})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -28,7 +28,7 @@ func (d *decoder) readModifyWrite(x *ptx.Atom) bool {
 	to, _ := halves(d.dests(either(x.D, x.DVec)), x.Type.Bits())
 	size, keep, compares := bits/8, lowBits(bits), x.Op == ptx.OpCAS
 	combine := [2]func(old, b uint64) uint64{reduction(x.Op, x.Type, false), reduction(x.Op, x.Type, true)}
-	marks := update{x.Op, x.Type.Lanes(), b, c, to}
+	marks, stops := update{x.Op, x.Type.Lanes(), b, c, to}, d.program.gpu.config.stops()
 	d.conveys(b, c)
 	return d.emit(func(w *warp, active mask) {
 		v := w.orderedVisit(true, order)
@@ -52,6 +52,9 @@ func (d *decoder) readModifyWrite(x *ptx.Atom) bool {
 					next = combine[flag(p.global())](old[i], w.reg(b[i])[l]&keep) & keep
 				} else if matches {
 					next = w.reg(c[i])[l] & keep
+				}
+				if stops {
+					w.watchUpdate(l, x.Type, w.marked(l, p).part(i*size, size), old[i], w.reg(b[i])[l], next)
 				}
 				putBytes(p.data[i*size:][:size], next)
 				changed = changed || next != old[i]

@@ -14,6 +14,7 @@ type binding struct {
 	grid                   device.Dim3
 	dependent, cooperative bool
 	params                 []byte
+	bounds                 bounds
 	// given are its buffers.
 	given []span
 }
@@ -40,12 +41,14 @@ func (p *program) Bind(l device.Launch) (driver.Call, error) {
 			return nil, fmt.Errorf("argument %d: %w", i+1, err)
 		}
 	}
+	c.bounds = p.boundsOf(l.Args, c.params)
 	return c, nil
 }
 
 // Address implements driver.Encoder.
 func (c *binding) Address(s driver.Span) (uint64, error) {
 	c.given = append(c.given, spanOf(s))
+	allocationOf(s).expose(s.Offset, s.Size)
 	return spanOf(s).from, nil
 }
 

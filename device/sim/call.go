@@ -44,8 +44,8 @@ type call struct {
 	recursive    bool
 }
 
-// callBytes is the size of a call.
-const callBytes = 32
+// The sizes of a call and of a savedMark.
+const callBytes, savedMarkBytes = 32, 32
 
 // A savedMark is that of a saved register that has undefined bits.
 type savedMark struct {
@@ -59,13 +59,13 @@ type parcel struct {
 	marks memoryMarks
 }
 
-func (p *parcel) marked() marked { return marked{&p.marks, nil, 0, len(p.data), fromLocal} }
+func (p *parcel) marked() marked { return marked{&p.marks, nil, 0, len(p.data)} }
 
 // resize makes the parcel some defined bytes.
 func (p *parcel) resize(size int) {
-	p.data = slices.Grow(p.data[:0], size)[:size]
-	p.marks.reset(size)
-	p.marked().define()
+	p.data = resized(p.data, size)
+	p.marks.bits = resized(p.marks.bits, size)
+	clear(p.marks.bits)
 }
 
 const (
@@ -77,7 +77,7 @@ func (w *warp) resetStacks() {
 	for l := 0; w.stacks != nil && l < warpSize; l++ {
 		s := &w.stacks[l]
 		*s = stack{s.memory[:0], s.marks, s.calls[:0], s.saved[:0], s.savedMarks[:0]}
-		s.marks.reset(0)
+		s.marks.reset(0, fromLocal)
 	}
 	w.marks.reset(w.launch.program)
 	entry := w.launch.entry
@@ -103,6 +103,7 @@ func (w *warp) local(lane int, address uint64, size int) []byte {
 	if had, end := len(s.memory), int(address)+size; end > had {
 		s.memory = slices.Grow(s.memory, end-had)[:end]
 		clear(s.memory[had:])
+		s.marks.source = fromLocal
 		s.marks.grow(end)
 	}
 	return s.memory[address:][:size]
@@ -294,7 +295,9 @@ func (d *decoder) call(x *ptx.Call) bool {
 }
 
 // recursionBytes is about what the simulator keeps for one thread's recursive call.
-func (f *function) recursionBytes() int { return callBytes + 8*len(f.slots) + 2*f.frameBytes }
+func (f *function) recursionBytes() int {
+	return callBytes + 8*len(f.slots) + savedMarkBytes*len(f.lasting) + 2*f.frameBytes
+}
 
 func (w *warp) enter(lane int, callee *function, args []argument, results *[]argument) {
 	s, passed := w.stackOf(lane), w.fetch(lane, args)

@@ -134,7 +134,7 @@ func (c *cluster) start(index int64) {
 		b.blockState = blockState{id: c.blockID(index, b.rank), live: len(b.warps)}
 		fillWithPoison(b.shared[:c.sharedBytes])
 		clear(b.shared[c.sharedBytes:])
-		b.marks.reset(len(b.shared))
+		b.marks.reset(len(b.shared), fromShared)
 		clear(b.marks.bits[c.sharedBytes:])
 		b.shadow.reset(len(b.shared))
 		b.tensor.reset()

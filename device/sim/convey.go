@@ -6,8 +6,13 @@ import "github.com/gpuisa/gpuisa/isa/ptx"
 
 // markedAll returns the marks of all the memory that a reach's offsets count from.
 func (r *reach) markedAll(w *warp) marked {
-	all := w.marked(r.lanes.first(), r.location)
-	return all.part(-int(r.at[r.lanes.first()]), len(r.memory))
+	switch {
+	case r.block != nil:
+		return r.block.marked(0, len(r.memory))
+	case r.global():
+		return marked{nil, w.launch.regions[r.address>>regionShift], 0, len(r.memory)}
+	}
+	return w.marked(r.lanes.first(), r.location)
 }
 
 // eachRun visits the ranges that the lanes access, joining those of neighbouring lanes, until visit returns false.
@@ -133,11 +138,12 @@ func (u *update) mark(w *warp, lane int, p location) {
 	}
 }
 
-// fillMarks marks a range as a copy of its start from another, and the rest as the zeros that it is filled with.
-func (w *warp) fillMarks(lane int, to, from location) {
-	target, n := w.marked(lane, to), len(from.data)
-	w.copyMarks(lane, target.part(0, n), w.marked(lane, from))
-	target.part(n, len(to.data)-n).define()
+// fillMarks marks a range of shared memory as a copy of its start from global memory, and the rest as the zeros that it is filled with.
+func (w *warp) fillMarks(lane int, to, from *location) {
+	target := to.block.marked(uint32(to.address-sharedStart), len(to.data))
+	if target.define(); from.global() && !w.launch.regions[from.address>>regionShift].written.all.Load() {
+		w.copyMarks(lane, target.part(0, len(from.data)), w.marked(lane, *from))
+	}
 }
 
 // reducedBytes returns the size that moveMarks takes for an operation, which is 0 for a copy.
@@ -165,7 +171,7 @@ func (b *box) eachMarked(w *warp, lane int, image location, visit func(chunk, in
 		if row != last && len(b.rows[row]) > 0 {
 			start, next, last = int(b.spans[next].from-a.address), next+1, row
 		}
-		visit(image.block.marked(offset, b.perChunk), marked{nil, a, start + at - b.skip, len(b.inside(row, at)), fromGlobal})
+		visit(image.block.marked(offset, b.perChunk), marked{nil, a, start + at - b.skip, len(b.inside(row, at))})
 	})
 }
 
@@ -182,7 +188,7 @@ func (b *box) loadMarks(w *warp, lane int, image location) {
 func (b *box) storeMarks(w *warp, lane int, image location, reduced int) {
 	b.eachMarked(w, lane, image, func(chunk, inside marked) {
 		switch {
-		case inside.size == 0:
+		case inside.size == 0 || inside.known() && chunk.defined():
 		case b.Padded:
 			for i := range chunkBytes {
 				inside.part(i*3/4, 1).write(w, lane, chunk.part(i, 1).read(w, lane).only(63))

@@ -14,6 +14,7 @@ func (d *decoder) workspaceHalf(o ptx.Operand) func(*warp, *values) {
 			return nil
 		}
 		p.workspace.written.add(0, workspaceBytes)
+		p.workspace.expose(0, workspaceBytes)
 		p.variables = append(p.variables, p.workspace)
 	}
 	return func(w *warp, register *values) {

@@ -84,7 +84,7 @@ func (d *decoder) startCopy(x *ptx.CpAsync) bool {
 				}
 			}
 			p := to.shared(w, l, size, size)
-			w.fillMarks(l, p, source)
+			w.fillMarks(l, &p, &source)
 			c.to[l] = uint32(p.address - sharedStart)
 			v.moveTo(l)
 			w.note(&v, &p)

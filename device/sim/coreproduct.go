@@ -277,8 +277,10 @@ func (p *coreRun) compute(work *product) {
 	if p.Kind >= layout.KindMXF4 {
 		adder = adder.forBlocks()
 	}
+	work.keepSums(p.by.w)
 	work.multiply(&adder)
 	p.follow(work)
+	work.watch(p.by, &format, 0, work.m, func(i int) bool { return p.writes(i / work.n) })
 	for row := range work.m {
 		if p.writes(row) {
 			format.encode(cells(row), work.d[row*work.n:])

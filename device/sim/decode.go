@@ -51,6 +51,7 @@ type decoder struct {
 	places     map[placesKey]places
 	err        error
 	flowDecoder
+	lineages lineageDecoder
 
 	readRegisters map[*ptx.Function][]bool
 
@@ -65,7 +66,7 @@ func newDecoder(p *program, m *ptx.Module) *decoder {
 	return &decoder{
 		program: p, module: m, functionOf: map[*ptx.Function]*function{},
 		homes: map[ptx.SymbolID]home{}, labels: map[ptx.SymbolID]*int32{}, constants: map[uint64]*values{}, specials: map[ptx.Operand]slot{},
-		places: map[placesKey]places{},
+		places: map[placesKey]places{}, lineages: newLineageDecoder(p),
 	}
 }
 
@@ -87,12 +88,14 @@ func (d *decoder) decodeFunction(f *function) {
 	d.function, f.entry = f, int32(len(d.program.code))
 	d.registers = newRegisterMap(d.program, f.source)
 	d.bindSignature(f)
+	d.startLineages(f.source)
 	for i, in := range f.source.Body {
 		switch {
 		case d.err != nil:
 			return
 		case in.Kind() == ptx.LabelStatement:
 			*d.label(in.Symbol()) = int32(len(d.program.code))
+			d.lineages.labels++
 		case in.Kind() == ptx.InstructionStatement:
 			d.decodeInstruction(in)
 			d.registers.retire(i)
@@ -119,10 +122,12 @@ func (d *decoder) decodeInstruction(in ptx.Inst) {
 	}
 	d.checkWgmmaRegisters(x)
 	d.keepInStep()
+	d.profile(x)
 	first := len(d.program.code)
 	for _, family := range families {
 		if family(d, x) {
 			d.addFlow(x, first)
+			d.traceLineage(x)
 			return
 		}
 	}

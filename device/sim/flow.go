@@ -175,7 +175,7 @@ func (d *decoder) conveys(lists ...[]operand) { d.conveyed = append(d.conveyed, 
 
 // addFlow gives the ops of the instruction, from first on, their flow.
 func (d *decoder) addFlow(x ptx.Instruction, first int) {
-	code, v := d.program.code, d.inst.Variant()
+	code, v := d.program.code, ptx.Internal.Variant(d.inst)
 	conveyed, addressLanes := d.conveyed, cmp.Or(d.addressLanes, allLanes)
 	if d.conveyed, d.addressLanes = d.conveyed[:0], 0; first == len(code) || d.err != nil {
 		return
@@ -206,13 +206,16 @@ func (d *decoder) addFlow(x ptx.Instruction, first int) {
 		}
 	}
 	code[first].flow = &d.flows.take(f)[0]
+	if d.program.gpu.config.stops() {
+		d.watchResults(code[first].flow)
+	}
 }
 
 // ports lists the elements of the instruction's operands, but for those of one role, and the carry flag if it is among the resources.
 func (d *decoder) ports(except ptx.Role, resources ptx.Resources) []port {
-	f, list := d.function.source, d.portList[:0]
-	for i := range d.inst.Variant().Operands {
-		info := &d.inst.Variant().Operands[i]
+	f, operands, list := d.function.source, ptx.Internal.Variant(d.inst).Operands, d.portList[:0]
+	for i := range operands {
+		info := &operands[i]
 		if info.Role == except {
 			continue
 		}

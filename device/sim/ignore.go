@@ -17,12 +17,18 @@ func Ignorable() []Fault {
 		DivergentBarrier,
 		Leak,
 		Undefined,
+		SliceOverrun,
+		VariableOverrun,
+		RaggedStore,
+		TargetLimit,
 	}
 }
 
 // broad returns the fault of which this one is a narrower kind, or else the fault itself.
 func (f Fault) broad() Fault {
 	switch f {
+	case SliceOverrun, VariableOverrun, RaggedStore:
+		return OutOfBounds
 	case GlobalRace, StreamRace:
 		return Race
 	case MissingProxyFence:

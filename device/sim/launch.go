@@ -17,6 +17,7 @@ type launch struct {
 	ctx         context.Context
 	grid        device.Dim3
 	params      []byte
+	bounds      bounds
 	regions     []*allocation
 	clusters    int64
 	cooperative bool
@@ -45,6 +46,7 @@ type attempt struct {
 
 	printedBytes atomic.Int64
 	heldBack     atomic.Bool // a block waited for its prerequisites before it let a dependent launch start
+	meters       []meter     // for program.profiled
 
 	mu         sync.Mutex
 	err        error
@@ -60,7 +62,7 @@ type printed struct {
 // run runs a call that is first in a queue, and returns what it touched if that is wanted.
 func (c *binding) run(ctx context.Context, q *queue) (touched footprint, err error) {
 	p := c.program
-	l := &launch{program: p, ctx: ctx, grid: c.grid, params: c.params, regions: p.gpu.memory()}
+	l := &launch{program: p, ctx: ctx, grid: c.grid, params: c.params, bounds: c.bounds, regions: p.gpu.memory()}
 	l.clusters = int64(l.grid.Count() / p.cluster.Count())
 	l.checksGlobal = !p.ignores(GlobalRace)
 	l.cooperative, l.prerequisites, q.prerequisites = c.cooperative, q.prerequisites, nil
@@ -95,7 +97,7 @@ func (l *launch) run() {
 	var thorough map[uint64]uint16
 	for {
 		l.attempt = attempt{
-			parallel: parallel, allFences: map[uint32]*proxyFences{},
+			parallel: parallel, allFences: map[uint32]*proxyFences{}, meters: make([]meter, len(l.profiled)),
 			memory: globalShadow{directories: map[uint64]*directory{}, thorough: thorough},
 		}
 		if l.failed.Store(l.clusters); parallel {
@@ -105,6 +107,7 @@ func (l *launch) run() {
 		}
 		wasCrossed := errors.Is(l.err, crossed{})
 		if !wasCrossed && (!l.memory.doubted.Load() || l.ctx.Err() != nil) {
+			l.gpu.config.Profile.add(l.profiled, l.meters)
 			return
 		}
 		parallel, thorough = parallel && !wasCrossed, l.undo()

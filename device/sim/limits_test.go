@@ -101,3 +101,55 @@ func TestEndlessAsynchronousWorkTakesBoundedMemory(t *testing.T) {
 		})
 	}
 }
+
+func TestATargetsOwnLimits(t *testing.T) {
+	for _, c := range []struct {
+		target string
+		kernel device.Kernel
+		says   string
+	}{
+		{"sm_80", device.Kernel{SharedBytes: 147 << 10}, ""},
+		{"sm_80", device.Kernel{SharedBytes: 147<<10 + 1}, "a block of sm_80 has at most 166912"},
+		{"sm_89", device.Kernel{SharedBytes: 84 << 10}, "at most 101376"},
+		{"sm_120a", device.Kernel{SharedBytes: 84 << 10}, "at most 101376"},
+		{"sm_90a", device.Kernel{SharedBytes: 211 << 10, Cluster: device.Dim3{X: 2}}, ""},
+		{"sm_80", device.Kernel{Cluster: device.Dim3{X: 2}}, "sm_80 has no clusters"},
+	} {
+		c.kernel.Code = []byte(snippet{target: c.target}.text()) // it has 16 KiB of its own
+		_, err := sim.Config{}.Open().Load(c.kernel)
+		if refused := errors.Is(err, device.ErrUnsupported) && errors.Is(err, sim.TargetLimit) && strings.Contains(err.Error(), c.says); c.says == "" && err != nil || c.says != "" && !refused {
+			t.Errorf("%s: got %v, want %q", c.target, err, c.says)
+		}
+		if _, err := (sim.Config{Ignore: []sim.Fault{sim.TargetLimit}}).Open().Load(c.kernel); err != nil {
+			t.Errorf("%s, ignored: %v", c.target, err)
+		}
+	}
+}
+
+func TestABlocksDepth(t *testing.T) {
+	for z, refused := range map[int]bool{64: false, 65: true} {
+		_, err := sim.Config{}.Open().Load(device.Kernel{Code: []byte(snippet{}.text()), Block: device.Dim3{Z: z}})
+		if errors.Is(err, device.ErrUnsupported) != refused {
+			t.Errorf("%d: got %v", z, err)
+		}
+	}
+}
+
+func TestEndlessRecursionIsReported(t *testing.T) {
+	for name, f := range map[string]string{
+		"bare":           `.func f() { call f; ret; }`,
+		"with a frame":   `.func f() { .local .b8 l[4000]; st.local.u8 [l+3999], 1; call f; ret; }`,
+		"with a barrier": `.func f() { .reg .b32 r<4>; add.u32 r1, r2, r3; bar.sync 0; call f; ret; }`,
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := snippet{threads: 1024, module: f, body: "call f;"}.launch(t.Context(), t)
+		runtime.ReadMemStats(&after)
+		if !errors.Is(err, sim.OutOfBounds) || !strings.Contains(err.Error(), "the stack overflows") {
+			t.Errorf("%s: got %v", name, err)
+		}
+		if taken := after.TotalAlloc - before.TotalAlloc; taken > 1<<30 {
+			t.Errorf("%s: it allocated %d bytes", name, taken)
+		}
+	}
+}

@@ -16,22 +16,6 @@ type home struct {
 	address uint64
 }
 
-// A variable is a named range of shared addresses.
-type variable struct {
-	name string
-	span
-}
-
-// sharedPlace describes a shared address.
-func (p *program) sharedPlace(address uint64) string {
-	for _, v := range p.sharedVariables {
-		if v.from <= address && address < v.to {
-			return fmt.Sprintf("shared address %#x, byte %d of %s", address, address-v.from, v.name)
-		}
-	}
-	return fmt.Sprintf("shared address %#x", address)
-}
-
 // reach finds the functions and the symbols that a function may use. Callees come before their callers.
 func (d *decoder) reach(f *ptx.Function) {
 	if d.functionOf[f] != nil {
@@ -112,17 +96,19 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 			dynamic, dynamicAlign = append(dynamic, id), max(dynamicAlign, s.Alignment())
 		case space == ptx.Shared:
 			d.homes[id] = home{space, place(&sharedEnd, s)}
-			p.sharedVariables = append(p.sharedVariables, variable{s.Name, span{d.homes[id].address, uint64(sharedEnd)}})
+			d.addExtent(s.Name, space, d.homes[id].address, s.Size(), id)
 		case s.Linkage == ptx.Extern || s.Type.Kind() == ptx.OpaqueKind || s.Space == ptx.TexSpace:
 			// Left without a home, it is refused by the instruction that names it.
 		case space == ptx.Const:
 			d.homes[id] = home{space, place(&constantBytes, s)}
+			d.addExtent(s.Name, space, d.homes[id].address, s.Size(), id)
 		case space == ptx.Global:
 			a, err := p.gpu.allocate(s.Size())
 			if err != nil {
 				return err
 			}
 			a.written.add(0, s.Size()) // it starts as zeros
+			a.expose(0, s.Size())
 			p.variables, globalBytes = append(p.variables, a), globalBytes+s.Size()
 			d.homes[id] = home{space, a.address}
 		case d.functionOf[s.Owner()] != nil:
@@ -138,7 +124,7 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 		d.homes[id] = home{ptx.Shared, uint64(sharedEnd)}
 	}
 	if len(dynamic) > 0 || p.dynamicBytes > 0 {
-		p.sharedVariables = append(p.sharedVariables, variable{"dynamic shared memory", span{uint64(sharedEnd), uint64(sharedEnd + p.dynamicBytes)}})
+		d.addExtent("dynamic shared memory", ptx.Shared, uint64(sharedEnd), p.dynamicBytes, dynamic...)
 	}
 	p.sharedBytes = sharedEnd - sharedStart + p.dynamicBytes
 	for _, limit := range []struct {
@@ -153,6 +139,9 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 		if limit.used > limit.most {
 			return fmt.Errorf("%w: %d bytes of %s; the most is %d", device.ErrUnsupported, limit.used, limit.what, limit.most)
 		}
+	}
+	if err := p.checkTarget(d.module.Target()); err != nil {
+		return err
 	}
 	p.constants = make([]byte, constantBytes)
 	for _, id := range ids {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/driver"
@@ -26,15 +27,19 @@ type program struct {
 	slots     slot
 	specials  []special
 
-	parameters      []parameter
-	takes           []driver.Parameter
-	paramBytes      int
-	constants       []byte
-	variables       []*allocation
-	sharedVariables []variable // by address
-	sharedBytes     int        // static and dynamic
-	dynamicBytes    int
-	reserved        bool // it uses the system's part of shared memory too
+	extents  []extent // of its shared and constant variables
+	pedigree pedigree
+	solution atomic.Pointer[solution] // the latest
+	profiled []ProfileLine
+
+	parameters   []parameter
+	takes        []driver.Parameter
+	paramBytes   int
+	constants    []byte
+	variables    []*allocation
+	sharedBytes  int // static and dynamic
+	dynamicBytes int
+	reserved     bool // it uses the system's part of shared memory too
 
 	// lockstep says that the lanes of a warp need no barrier between them, as before sm_70.
 	lockstep bool

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/gpuisa/gpuisa/layout"
@@ -11,13 +12,14 @@ type memoryMarks struct {
 	bits []byte // those of each byte that are undefined
 	// origins has one for each word to which an undefined value was stored. It grows with the first such store.
 	origins []origin
+	source  source
 }
 
 const originBytes = 4
 
 // reset makes the marks those of some bytes that nothing has written.
-func (m *memoryMarks) reset(size int) {
-	m.bits, m.origins = m.bits[:0], m.origins[:0]
+func (m *memoryMarks) reset(size int, s source) {
+	m.bits, m.origins, m.source = m.bits[:0], m.origins[:0], s
 	m.grow(size)
 }
 
@@ -39,11 +41,11 @@ func (m *memoryMarks) forget(offset, size int) {
 func (m *memoryMarks) defined(offset, size int) bool {
 	var undefined uint64
 	bits := m.bits[offset:][:size]
-	for ; len(bits) >= 8; bits = bits[8:] {
-		undefined |= getBytes(bits[:8])
+	for ; len(bits) >= 16; bits = bits[16:] {
+		undefined |= binary.LittleEndian.Uint64(bits) | binary.LittleEndian.Uint64(bits[8:])
 	}
-	if len(bits) == 4 {
-		return undefined|getBytes(bits[:4]) == 0
+	for ; len(bits) >= 4; bits = bits[4:] {
+		undefined |= uint64(binary.LittleEndian.Uint32(bits))
 	}
 	for _, b := range bits {
 		undefined |= uint64(b)
@@ -81,11 +83,11 @@ func (m *memoryMarks) set(offset, size int, to mark) {
 }
 
 // A marked is a range of memory, as its marks are found. With neither marks nor an allocation it is constants or parameters.
+// A fifth field would keep it out of the processor's registers.
 type marked struct {
 	marks        *memoryMarks
 	allocation   *allocation
 	offset, size int
-	source       source
 }
 
 // marked returns the marks of a location that a lane has found.
@@ -95,20 +97,20 @@ func (w *warp) marked(lane int, p location) marked {
 		return p.block.marked(uint32(p.address-sharedStart), len(p.data))
 	case p.global():
 		a := w.launch.regions[p.address>>regionShift]
-		return marked{nil, a, int(p.address - a.address), len(p.data), fromGlobal}
+		return marked{nil, a, int(p.address - a.address), len(p.data)}
 	case p.address>>regionShift == localWindow>>regionShift:
-		return marked{&w.stackOf(lane).marks, nil, int(p.address - localWindow), len(p.data), fromLocal}
+		return marked{&w.stackOf(lane).marks, nil, int(p.address - localWindow), len(p.data)}
 	}
 	return marked{size: len(p.data)}
 }
 
 func (b *block) marked(offset uint32, size int) marked {
-	return marked{&b.marks, nil, int(offset), size, fromShared}
+	return marked{&b.marks, nil, int(offset), size}
 }
 
 // marked returns the marks of some cells of one lane.
 func (t *tensorMemory) marked(lane, column, cells int) marked {
-	return marked{&t.marks, nil, (lane*layout.TensorColumns + column) * cellBytes, cells * cellBytes, fromTensor}
+	return marked{&t.marks, nil, (lane*layout.TensorColumns + column) * cellBytes, cells * cellBytes}
 }
 
 func cellAt(offset int) (lane, column int) {
@@ -118,7 +120,7 @@ func cellAt(offset int) (lane, column int) {
 // forgetColumns makes some columns unwritten, as they are when they are allocated.
 func (t *tensorMemory) forgetColumns(first, count int) {
 	if t.marks.bits == nil {
-		t.marks.bits = make([]byte, layout.TensorLanes*layout.TensorColumns*cellBytes)
+		t.marks = memoryMarks{bits: make([]byte, layout.TensorLanes*layout.TensorColumns*cellBytes), source: fromTensor}
 	}
 	for lane := range layout.TensorLanes {
 		r := t.marked(lane, first, count)
@@ -149,7 +151,7 @@ func (r marked) define() {
 // read returns the mark of a range of 1, 2, 4 or 8 bytes.
 func (r marked) read(w *warp, lane int) (m mark) {
 	if r.marks != nil {
-		return r.marks.at(r.offset, r.size, w.origin(lane, r.source, 0))
+		return r.marks.at(r.offset, r.size, w.origin(lane, r.marks.source, 0))
 	}
 	for i := 0; !r.defined() && i < r.size; i++ {
 		if !r.part(i, 1).defined() {

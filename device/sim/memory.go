@@ -51,6 +51,7 @@ type address struct {
 	offset  uint64
 	keep    uint64    // the bits of the base register
 	space   ptx.Space // a base space, or 0 for generic
+	from    node      // the base's, for its lineage
 	cluster bool      // it may name another block's shared memory
 }
 
@@ -64,6 +65,7 @@ func (d *decoder) address(o ptx.Operand, space ptx.Space) address {
 			space = a.space
 		}
 	}
+	a.from = d.nodeOf(o)
 	a.space, a.cluster = space.Base(), space == 0 || space == ptx.SharedCluster
 	return a
 }
@@ -113,7 +115,9 @@ func (a *address) find(w *warp, lane, size, align int) location {
 	if a.space == ptx.Shared {
 		return a.shared(w, lane, size, align)
 	}
-	return w.locate(lane, a.space, a.in(w, lane), size, align)
+	p := w.locate(lane, a.space, a.in(w, lane), size, align)
+	w.confine(lane, a.from, p.span())
+	return p
 }
 
 // shared is find for an instruction that works only on shared memory. It looks only at the low 32 bits,
@@ -123,7 +127,9 @@ func (a *address) shared(w *warp, lane, size, align int) location {
 	if a.space != ptx.Shared && address>>regionShift > sharedWindow>>regionShift {
 		w.fail(lane, OutOfBounds, "address %#x is not in shared memory, as this instruction needs", address)
 	}
-	return w.locateShared(lane, uint32(address), size, align, a.cluster)
+	p := w.locateShared(lane, uint32(address), size, align, a.cluster)
+	w.confine(lane, a.from, p.span())
+	return p
 }
 
 func (w *warp) checkAlignment(lane int, address uint64, align int) {

@@ -151,6 +151,7 @@ func (d *decoder) product(shape [3]int, a, b, c, sum fragment, o warpOp) bool {
 		if o.scale != nil {
 			o.scale(w, p)
 		}
+		p.keepSums(w)
 		switch {
 		case a.width() == 64:
 			p.each(fused)
@@ -160,6 +161,7 @@ func (d *decoder) product(shape [3]int, a, b, c, sum fragment, o warpOp) bool {
 			p.multiply(&o.adder)
 		}
 		p.followWarp(w, &a, &b, &c, &sum, o.op != ptx.OpXor)
+		p.watch(issuer{w, 0, w.at}, &sum.number, 0, p.m, sum.holds)
 		sum.write(w, p.d)
 	})
 }

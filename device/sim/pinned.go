@@ -33,6 +33,7 @@ func (g *gpu) AllocHost(size int) (driver.HostMemory, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.written.add(0, size) // the host writes it unseen
 	return &hostMemory{allocation: a, seen: make([]byte, size), uses: map[*hostUse]bool{}}, nil
 }
 

@@ -24,6 +24,7 @@ type product struct {
 	exponents [2][]int32
 	rows      [2][]factor
 	marks     productMarks
+	before    []float64 // d, if the user stops at an infinity
 }
 
 // resized returns a slice whose elements are stale.
@@ -320,10 +321,12 @@ func (m *sharedMatrix) chunks(from, to int, visit func(address uint32, row, k in
 
 // claim checks that a range of rows lies in shared memory and may be read, and records the read.
 func (m *sharedMatrix) claim(v *visit, name string, from, to int) {
+	var bounds chunkBounds
 	m.chunks(from, to, func(address uint32, row, k int) {
 		if !m.block.holds(address, chunkBytes) {
 			v.by.fail(int(v.lane), InvalidDescriptor, "it puts element (%d, %d) of %s at %#x; %s", row, k, name, address, m.block.extent())
 		}
+		bounds.check(v.by, int(v.lane), address)
 		v.touch(&m.block.shadow, address-sharedStart, chunkBytes)
 	})
 }

@@ -25,12 +25,16 @@ func (a *address) reach(w *warp, active mask, size int, r *reach) {
 		r.lanes, r.memory, r.origin, r.at[first] = 1<<first, r.data, r.address, 0
 		return
 	}
-	base, offset, keep, last := w.reg(a.base), a.offset, a.keep, uint64(len(r.memory)-size)
+	// The lanes that are as good have offsets from least up to least+room.
+	access := r.span()
+	bounds, start := w.confine(first, a.from, access), access.from-(r.address-r.origin)
+	least := max(bounds.from, start) - start
+	base, offset, keep, room := w.reg(a.base), a.offset, a.keep, min(bounds.to-start, uint64(len(r.memory)))-uint64(size)-least
 	bias := r.address - r.origin - a.in(w, first)
 	r.lanes = active
 	for l := range active.lanes() {
 		at := (base[l]+offset)&keep + bias
-		if at > last || at&uint64(size-1) != 0 {
+		if at-least > room || at&uint64(size-1) != 0 {
 			r.lanes &= 1<<l - 1
 			return
 		}

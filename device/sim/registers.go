@@ -54,6 +54,7 @@ type life struct {
 	slot      slot // or 0 before the first use
 	block     int  // counted from 1
 	last      int  // statement
+	writes    int  // the instructions that do
 	temporary bool
 }
 
@@ -95,6 +96,7 @@ func newRegisterMap(p *program, f *ptx.Function) registerMap {
 				l.temporary = role == ptx.Out && !f.Guard(in).IsSet() && r.Type != ptx.B128 && r.Element == 0 &&
 					!m.watches(register) && !inSignature(f, r.Declaration)
 			}
+			l.writes += int(flag(role != ptx.In))
 			l.last, l.temporary = i, l.temporary && l.block == block
 		})
 	}

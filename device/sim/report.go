@@ -16,6 +16,14 @@ type Fault string
 const (
 	// OutOfBounds is an access outside an allocation, a block's shared memory, a thread's stack or allocated tensor memory.
 	OutOfBounds Fault = "out of bounds"
+	// SliceOverrun is the kind of OutOfBounds that leaves the Buffer which was passed, though not its allocation.
+	SliceOverrun Fault = "slice overrun"
+	// VariableOverrun is the kind of OutOfBounds that leaves one shared or constant variable, though not their memory.
+	VariableOverrun Fault = "variable overrun"
+	// RaggedStore is the kind of OutOfBounds in which TMA stores into a row that ends inside 16 bytes, and so writes past it.
+	RaggedStore Fault = "ragged store"
+	// TargetLimit is a block or a cluster that the GPUs of the module's own target cannot run. It is wrapped by an error of Load.
+	TargetLimit Fault = "target limit"
 	// Misaligned is an address or a size that is not the multiple that its instruction needs.
 	Misaligned Fault = "misaligned"
 	// MissingWait is a result used, or a source overwritten, before the thread knew the asynchronous work was complete.
@@ -32,6 +40,9 @@ const (
 	Undefined Fault = "undefined value"
 	// DivergentBarrier is threads that meet at an aligned barrier from different instructions.
 	DivergentBarrier Fault = "divergent barrier"
+	// NaN and Infinity are where Config.StopAtNaN and Config.StopAtInfinity stop.
+	NaN      Fault = "NaN"
+	Infinity Fault = "infinity"
 	// InvalidDescriptor is a bad shared-memory descriptor, instruction descriptor or tensor map.
 	InvalidDescriptor Fault = "invalid descriptor"
 	// Leak is tensor memory that is still allocated when its block exits.

@@ -65,7 +65,7 @@ func (d *decoder) ruleOf(x ptx.Instruction) rule {
 	case *ptx.Alloca:
 		return acting
 	}
-	if v := d.inst.Variant(); len(v.Operands) > 0 && v.Operands[0].Role == ptx.Out && v.Operands[0].Type.Lanes() > 1 &&
+	if v := ptx.Internal.Variant(d.inst); len(v.Operands) > 0 && v.Operands[0].Role == ptx.Out && v.Operands[0].Type.Lanes() > 1 &&
 		v.Effects.Reads|v.Effects.Writes == 0 && v.Effects.Convergent == "" {
 		return byElement
 	}

@@ -44,6 +44,12 @@ type Config struct {
 	// TensorCores is the GPU whose tensor cores' rounding is reproduced. The default is ptx.SM90, an H100.
 	// A module whose own target is newer gets that target's.
 	TensorCores ptx.Target
+	// StopAtNaN stops a launch at the first instruction that computes a NaN from defined values, with a report of [NaN].
+	StopAtNaN bool
+	// StopAtInfinity does so at the first that computes an [Infinity] from finite ones. A deliberate -inf, as in attention's mask, passes.
+	StopAtInfinity bool
+	// Profile, unless it is nil, receives the counts of every launch.
+	Profile *Profile
 	// ProxyFences has no effect: a missing proxy fence is reported unless Ignore has MissingProxyFence.
 	ProxyFences bool
 }
@@ -109,6 +115,7 @@ type allocation struct {
 	address uint64
 	data    atomic.Pointer[[]byte] // nil once freed
 	written writtenBytes
+	exposed exposure
 }
 
 func (a *allocation) Free() error {

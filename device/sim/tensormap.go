@@ -20,7 +20,8 @@ const (
 // not published. The fields hold what tensormap.replace is given, but for Element, which is an index of nvidia.MapTypes.
 type mapRecord struct {
 	Address                                   uint64
-	Strides                                   [maxRank]uint64
+	End                                       uint64 // of the Buffer; 0 once a kernel has replaced the address
+	Strides                                   [maxRank - 1]uint64
 	Dims, Box, Steps                          [maxRank]uint32
 	LastDim                                   uint32 // the rank less one
 	Element, Swizzle, Atomicity, FillsWithNaN uint8
@@ -46,7 +47,8 @@ func (*binding) EncodeTensorMap(dst []byte, address uint64, m device.TensorMap) 
 		return fmt.Errorf("%w: the simulator does not model interleaved tensor maps", device.ErrUnsupported)
 	}
 	r := mapRecord{
-		Address: address, LastDim: uint32(len(m.Dims) - 1), Element: uint8(nvidia.MapTypeOf(m.Element, m.FlushDenormals, m.Padded)), FillsWithNaN: uint8(m.Fill),
+		Address: address, End: address + uint64(m.Buffer.Size),
+		LastDim: uint32(len(m.Dims) - 1), Element: uint8(nvidia.MapTypeOf(m.Element, m.FlushDenormals, m.Padded)), FillsWithNaN: uint8(m.Fill),
 		Swizzle: uint8(min(m.Swizzle, layout.Swizzle128B)), Atomicity: uint8(flag(m.Swizzle == layout.Swizzle128BAtom32B)),
 	}
 	for i := range m.Dims {
@@ -87,6 +89,7 @@ func (r *mapRecord) decode(regions []*allocation) (m device.TensorMap, err error
 		Element: kind.Element, FlushDenormals: kind.FlushDenormals, Padded: kind.Padded,
 		Swizzle: layout.Swizzle(r.Swizzle), Fill: device.Fill(r.FillsWithNaN),
 	}
+	m.Buffer.Size = int(max(r.End, r.Address) - r.Address)
 	if m.Swizzle == layout.Swizzle128B && r.Atomicity != 0 {
 		m.Swizzle = layout.Swizzle128BAtom32B
 	}
@@ -126,7 +129,7 @@ func (d *decoder) replaceField(x *ptx.TensormapReplace) bool {
 		r.read(p.data)
 		switch x.Field {
 		case ptx.MapFieldGlobalAddress:
-			r.Address = n
+			r.Address, r.End = n, 0
 		case ptx.MapFieldRank:
 			r.LastDim = uint32(n)
 		case ptx.MapFieldBoxDim:
@@ -134,7 +137,7 @@ func (d *decoder) replaceField(x *ptx.TensormapReplace) bool {
 		case ptx.MapFieldGlobalDim:
 			r.Dims[axis] = uint32(n)
 		case ptx.MapFieldGlobalStride:
-			r.Strides[axis] = n
+			copy(r.Strides[axis:], []uint64{n}) // the last dimension has none
 		case ptx.MapFieldElementStride:
 			r.Steps[axis] = uint32(n)
 		case ptx.MapFieldElemType:

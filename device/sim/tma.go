@@ -35,11 +35,12 @@ type boxOperands struct {
 	fourRows  bool // the coordinates are a column and four rows
 	mode      ptx.LoadMode
 	offsets   []operand // of an im2col load
+	meter     int       // its index in launch.meters, or -1
 }
 
 func (d *decoder) boxOperands(tensorMap ptx.Operand, coords []ptx.Operand, mode ptx.LoadMode) boxOperands {
 	fourRows := mode == ptx.LoadModeGather4 || mode == ptx.LoadModeScatter4
-	return boxOperands{tensorMap: d.address(tensorMap, 0), coords: d.sources(coords, ptx.S32), fourRows: fourRows, mode: mode}
+	return boxOperands{tensorMap: d.address(tensorMap, 0), coords: d.sources(coords, ptx.S32), fourRows: fourRows, mode: mode, meter: len(d.program.profiled) - 1}
 }
 
 // A box is what one TMA copy moves: rows along the innermost dimension, which follow one another in shared memory.
@@ -136,6 +137,10 @@ func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 			b.spans = append(b.spans, span{address, address + uint64(len(b.rows[row]))})
 		}
 	}
+	if b.confine(w, lane); stores {
+		b.checkTail(w, lane)
+	}
+	w.countRows(o.meter, b.spans)
 	return b
 }
 
@@ -152,8 +157,13 @@ func (b *box) chunks(w *warp, lane int, image location, visit func(offset uint32
 	}
 }
 
-func (b *box) claim(v *visit, image location) {
-	b.chunks(v.by, int(v.lane), image, func(offset uint32, _, _ int) { v.touch(&image.block.shadow, offset, chunkBytes) })
+// claim checks and records the accesses to the image, whose address has a lineage.
+func (b *box) claim(v *visit, image location, from node) {
+	bounds := chunkBounds{from: from}
+	b.chunks(v.by, int(v.lane), image, func(offset uint32, _, _ int) {
+		bounds.check(v.by, int(v.lane), sharedStart+offset)
+		v.touch(&image.block.shadow, offset, chunkBytes)
+	})
 }
 
 // inside returns the bytes of a chunk that lie in the tensor. A box starts at a whole chunk, so they are its first.
@@ -204,7 +214,7 @@ func (d *decoder) loadBox(x *ptx.CpAsyncBulkTensor) bool {
 				b.load(w, l, image)
 				w.cluster.endUse(use)
 			})
-			if b.claim(&v, image); i == 0 {
+			if b.claim(&v, image, to.from); i == 0 {
 				v.copiesFrom(b.spans, x.Multicast)
 			}
 			b.loadMarks(w, l, image)
@@ -249,7 +259,7 @@ func (d *decoder) storeBox(operands boxOperands, from address, op ptx.Op) bool {
 				combine.apply(b.inside(row, at), chunk)
 			})
 		})
-		b.claim(&v, image)
+		b.claim(&v, image, from.from)
 		b.storeMarks(w, l, image, reducedBytes(op, reducedType(b.Element)))
 	})
 }

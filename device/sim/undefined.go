@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -181,10 +182,10 @@ func (w *warp) useUndefined(lane int, m mark, effect string) {
 
 // verdict returns the error of a cluster that has ended with another, or with none.
 func (s *suspicion) verdict(err error) error {
-	if s.report == nil {
+	if s.report == nil || errors.Is(err, crossed{}) {
 		return err
 	}
-	r, _ := err.(*Report) //nolint:errorlint // it comes straight from a panic
+	r, _ := errors.AsType[*Report](err)
 	if r == nil || r.Other == nil || r.Fault.broad() != Race && r.Fault.broad() != MissingWait {
 		return s.report
 	}

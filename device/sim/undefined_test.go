@@ -304,3 +304,43 @@ func TestNoDependenceIsMissed(t *testing.T) {
 func wordRows(b device.Buffer, width, rows int) device.TensorMap {
 	return device.TensorMap{Buffer: b, Element: dtype.U32, Dims: []int{width, rows}, Strides: []int{128}, Box: []int{32, 1}}
 }
+
+func TestStreamsCarryWhatIsWritten(t *testing.T) {
+	for name, c := range map[string]struct {
+		work func(s device.Stream, to, fresh device.Buffer) device.Buffer
+		says string
+	}{
+		"fill": {work: func(s device.Stream, to, _ device.Buffer) device.Buffer {
+			s.Fill(to, 0)
+			return to
+		}},
+		"short upload": {says: "byte 124 of", work: func(s device.Stream, to, _ device.Buffer) device.Buffer {
+			s.Upload(to, make([]byte, 124))
+			return to
+		}},
+		"copy": {says: "byte 41 of", work: func(s device.Stream, to, fresh device.Buffer) device.Buffer {
+			s.Fill(to, 0)
+			s.Fill(fresh.Slice(0, 33), 0)
+			s.Copy(to.Slice(8, 64), fresh.Slice(0, 64))
+			return to
+		}},
+		"pool": {says: "byte 0 of", work: func(s device.Stream, _, _ device.Buffer) device.Buffer {
+			used, _ := s.Alloc(1024)
+			s.Fill(used, 0)
+			s.Free(used)
+			again, _ := s.Alloc(1024)
+			return again
+		}},
+	} {
+		d := sim.Config{}.Open()
+		s := d.NewStream()
+		b := c.work(s, allocate(t, d, 1024), allocate(t, d, 1024))
+		if err := s.Sync(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		err := onFresh(t, d, b, `mad.wide.u32 %d0, %t, 4, %in; ld.global.u32 %v, [%d0];`)
+		if c.says == "" && err != nil || c.says != "" && (!errors.Is(err, sim.Undefined) || !strings.Contains(err.Error(), c.says)) {
+			t.Errorf("%s: got %v, want %q", name, err, c.says)
+		}
+	}
+}

@@ -236,9 +236,11 @@ func (g *warpgroup) complete(c *cluster, through uint32) {
 		for i := 0; p.a.block == nil && p.aMatrix.negated && i < len(work.a); i++ {
 			work.a[i] = -work.a[i]
 		}
+		work.keepSums(p.warps[0])
 		work.multiply(&p.adder)
 		p.follow(work)
 		for i, w := range p.warps {
+			work.watch(issuer{w, 0, p.pc}, &p.sum.number, i*rowsPerWarp, rowsPerWarp, nil)
 			p.sum.write(w, work.d[i*rowsPerWarp*p.n:])
 		}
 	}

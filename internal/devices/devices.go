@@ -2,7 +2,6 @@
 package devices
 
 import (
-	"io"
 	"strconv"
 	"strings"
 
@@ -21,11 +20,8 @@ var Names = []string{"sim", "cuda", "vulkan", "opencl"}
 type Options struct {
 	// SoftwareDPAS is as in package opencl.
 	SoftwareDPAS bool
-	// Output receives what a simulated kernel prints. The default is standard output.
-	Output io.Writer
-	// Ignore and Seed are as in package sim.
-	Ignore []sim.Fault
-	Seed   uint64
+	// Sim configures the simulator.
+	Sim sim.Config
 }
 
 // Open is device.Open with options.
@@ -35,7 +31,7 @@ func Open(name string, options Options) (device.Device, error) {
 	switch {
 	case hasIndex && err != nil:
 	case kind == "sim" && index == 0:
-		return sim.Config{Output: options.Output, Ignore: options.Ignore, Seed: options.Seed}.Open(), nil
+		return options.Sim.Open(), nil
 	case kind == "opencl" && options.SoftwareDPAS:
 		d, err := opencl.Open(opencl.Options{Index: int(index), SoftwareDPAS: true})
 		if err != nil {

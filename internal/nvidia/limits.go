@@ -7,8 +7,9 @@ import "github.com/gpuisa/gpuisa/isa/ptx"
 // What is the same on every GPU.
 const (
 	WarpSize = 32
-	// BlockThreads is the most threads in a block.
+	// BlockThreads is the most threads in a block, and BlockDepth the most along its z.
 	BlockThreads = 1024
+	BlockDepth   = 64
 	// ClusterBlocks is the most blocks in a cluster, on a target that has clusters.
 	ClusterBlocks = 16
 	// Registers is the number in a multiprocessor, and ThreadRegisters the most for one thread.
