@@ -2,7 +2,6 @@ package sim
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -81,23 +80,6 @@ func (d *decoder) readModifyWrite(x *ptx.Atom) bool {
 			w.polls(p.global())
 		}
 		w.endRelease(order)
-	})
-}
-
-// anyRead reports whether some instruction of the function reads any of some registers.
-func (d *decoder) anyRead(registers []ptx.Operand) bool {
-	if f := d.function.source; d.readRegisters[f] == nil {
-		read := make([]bool, len(f.Registers))
-		for _, in := range f.Body {
-			if in.Kind() == ptx.InstructionStatement {
-				eachRegister(f, in, func(register int, role ptx.Role) { read[register] = read[register] || role != ptx.Out })
-			}
-		}
-		d.readRegisters = map[*ptx.Function][]bool{f: read}
-	}
-	return slices.ContainsFunc(registers, func(o ptx.Operand) bool {
-		// A function's result may be a register, which its caller reads.
-		return o.Kind() == ptx.RegisterOperand && (d.readRegisters[d.function.source][o.Register()] || len(d.function.source.Results) > 0)
 	})
 }
 

@@ -96,11 +96,13 @@ func (t *tally) addWarp(first agent, lanes mask, time, synced uint32) {
 
 // knowledge is what the threads of a warp know to have happened.
 type knowledge struct {
-	agent  agent  // of lane 0
-	time   uint32 // stamps the warp's accesses, and advances whenever they are published
-	synced uint32 // every lane knows the whole warp's accesses up to this time
-	known  [warpSize]*clock
-	alike  bool // all of known is one clock
+	agent   agent  // of lane 0
+	time    uint32 // stamps the warp's accesses, and advances whenever they are published
+	synced  uint32 // every lane knows the whole warp's accesses up to this time
+	known   [warpSize]*clock
+	alike   bool // all of known is one clock
+	fences  *fences
+	fencing mask // the lanes that have something in fences
 }
 
 // release adds all that some lanes know, and have done, to a tally.
@@ -112,6 +114,9 @@ func (k *knowledge) release(active mask, to *tally) {
 		}
 	}
 	to.addWarp(k.agent, active, k.time, k.synced)
+	if active&k.fencing != 0 {
+		k.passFences(active, to)
+	}
 	k.time++
 }
 
@@ -145,7 +150,7 @@ func (k *knowledge) adopt(active mask, c *clock) {
 	for l := range active.lanes() {
 		k.known[l] = c
 	}
-	k.alike = active == allLanes
+	k.alike, k.fencing = active == allLanes, k.fencing&^active
 }
 
 // synchronise orders the accesses of lanes that execute an instruction together.
@@ -157,7 +162,7 @@ func (w *warp) synchronise(active mask) {
 		w.release(active, met)
 		w.adopt(active, &met.clock)
 	default:
-		if !w.alike {
+		if !w.alike || w.fencing != 0 {
 			met := new(tally)
 			w.release(active, met)
 			w.adopt(allLanes, &met.clock)

@@ -53,7 +53,7 @@ type decoder struct {
 	flowDecoder
 	lineages lineageDecoder
 
-	readRegisters map[*ptx.Function][]bool
+	atomics atomicFacts
 
 	// These describe what is being decoded.
 	function  *function

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -21,7 +23,7 @@ func (d *decoder) gridDependency(x *ptx.Griddepcontrol) bool {
 	d.program.listens = true
 	return d.eachLane(func(w *warp, l int) {
 		w.block.signalled = true
-		if n := w.known[l].rumours().fenced[gpuScope]; n != nil {
+		if n := w.fenced(l, gpuScope); n != nil {
 			w.launch.mu.Lock()
 			defer w.launch.mu.Unlock()
 			w.launch.handedOver = append(w.launch.handedOver, n)
@@ -110,7 +112,14 @@ func (l *launch) forDependent() []prerequisite {
 
 // unreleased returns a function that gives the bytes of an access which no fence released to a dependent launch.
 func (l *launch) unreleased() func(*globalAccess) byteSet {
-	q := newInquiry(l.handedOver...)
+	byLedger := map[*ledger][]*news{}
+	for _, n := range l.handedOver {
+		byLedger[n.ledger] = append(byLedger[n.ledger], n)
+	}
+	var inquiries []*inquiry
+	for _, items := range byLedger {
+		inquiries = append(inquiries, newInquiry(items...))
+	}
 	return func(a *globalAccess) (bytes byteSet) {
 		if len(l.handedOver) == 0 {
 			return bytesBetween(a.from, a.to)
@@ -119,7 +128,7 @@ func (l *launch) unreleased() func(*globalAccess) byteSet {
 			p := a.pieceAt(from, a.to)
 			from = p.to
 			for lane := range p.lanes.lanes() {
-				if !q.knows(a.cluster, a.agent+agent(lane), a.time) {
+				if !slices.ContainsFunc(inquiries, func(q *inquiry) bool { return q.knows(a.cluster, a.agent+agent(lane), a.time) }) {
 					bytes = bytes.with(bytesBetween(p.from, p.to))
 				}
 			}

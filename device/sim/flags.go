@@ -143,11 +143,14 @@ func (w *warp) writeFlag(lane int, b *block, address uint64, o ordering, atomic 
 	if words == nil || !w.launch.listens {
 		return
 	}
-	released := w.known[lane].rumours().fenced
+	var released [scopeCount]*news
+	var own *news
 	if o.releases {
-		n := w.newRelease(lane, w.known[lane].rumours().heard)
-		for s := o.scope; s < scopeCount; s++ {
-			released[s] = n
+		own = w.snapshot(lane).of(1 << lane)
+	}
+	for s := range w.launch.narrowest + 1 {
+		if released[s] = own; own == nil || s < o.scope {
+			released[s] = w.fenced(lane, s)
 		}
 	}
 	word, writer := (*words)[key], audience{w.cluster.index, int(w.agent) + lane}
@@ -162,7 +165,7 @@ func (w *warp) writeFlag(lane int, b *block, address uint64, o ordering, atomic 
 	}
 	for s := range scopeCount {
 		if word.writer == writer && (!o.releases || s < o.scope) {
-			released[s] = union(released[s], word.own[s])
+			released[s] = union(word.own[s], released[s])
 		}
 	}
 	if !atomic {
@@ -187,10 +190,59 @@ func (w *warp) endRelease(o ordering) {
 	w.jostle()
 }
 
-func (w *warp) newRelease(lane int, heard *news) *news {
-	n := w.cluster.ledger.newItem(heard, nil)
-	n.release = &releaseNote{w.known[lane].times, uint32(w.cluster.index), w.agent, lane, w.time, w.synced}
-	return n
+// snapshot returns what a lane knows and has done, for a release.
+func (w *warp) snapshot(lane int) *snapshot {
+	return &snapshot{
+		releaseNote: releaseNote{times: w.known[lane].times, cluster: uint32(w.cluster.index), agent: w.agent, time: w.time, synced: w.synced},
+		heard:       w.known[lane].rumours().heard, ledger: w.cluster.ledger,
+	}
+}
+
+// A snapshot is the state of lanes that knew the same when they released. Each of them releases only its own accesses.
+type snapshot struct {
+	releaseNote
+	heard  *news
+	ledger *ledger
+	latest *news // that it has given
+}
+
+func (s *snapshot) of(lanes mask) *news {
+	if s.latest == nil || s.lanes != lanes {
+		s.lanes, s.latest = lanes, s.ledger.newItem(s.heard, nil)
+		s.latest.release = new(s.releaseNote)
+	}
+	return s.latest
+}
+
+// fences holds, for each scope, the latest fence of each lane of a warp that no barrier has yet put into its clock.
+type fences [scopeCount][warpSize]*snapshot
+
+// readied returns what the fences of some lanes would release to a scope, apart from what their clocks hold.
+func (k *knowledge) readied(lanes mask, s scope) (all *news) {
+	for lanes &= k.fencing; lanes != 0; {
+		own, alike := k.fences[s][lanes.first()], mask(0)
+		for l := range lanes.lanes() {
+			alike |= mask(flag(k.fences[s][l] == own)) << l
+		}
+		if lanes &^= alike; own != nil {
+			all = union(all, own.of(alike))
+		}
+	}
+	return all
+}
+
+// fenced returns what a lane's strong write would release to a scope.
+func (k *knowledge) fenced(lane int, s scope) *news {
+	return union(k.readied(1<<lane, s), k.known[lane].rumours().fenced[s])
+}
+
+// passFences adds the fences of some lanes to a barrier's tally.
+func (k *knowledge) passFences(lanes mask, to *tally) {
+	var h hearsay
+	for s := range scopeCount {
+		h.fenced[s] = k.readied(lanes, s)
+	}
+	to.hearsay = to.hearsay.with(&h)
 }
 
 // unite is union, but gives one item to all the threads that ask for the same, so that they share an inquiry too.
@@ -239,15 +291,24 @@ func (w *warp) memoryFence(active mask, o ordering) {
 	if !o.releases {
 		return
 	}
-	for l := range active.lanes() {
-		w.hear(1<<l, func(h hearsay) hearsay {
-			n := w.newRelease(l, h.heard)
-			for s := o.scope; s <= w.launch.narrowest; s++ {
-				h.fenced[s] = n
-			}
-			return h
-		})
+	if w.fences == nil {
+		w.fences = new(fences)
 	}
+	var latest *snapshot
+	var known *clock
+	for l := range active.lanes() {
+		if w.known[l] != known {
+			latest, known = w.snapshot(l), w.known[l]
+		}
+		for s := range w.launch.narrowest + 1 {
+			if s >= o.scope {
+				w.fences[s][l] = latest
+			} else if !w.fencing.has(l) {
+				w.fences[s][l] = nil
+			}
+		}
+	}
+	w.fencing |= active
 	w.time++
 }
 
@@ -259,7 +320,7 @@ func (w *warp) releaseFenced(active mask, s scope, to *tally) {
 		for queue := threads; queue < len(w.known[l].times); queue++ {
 			to.raise(agent(queue), w.known[l].times[queue])
 		}
-		if n := w.known[l].rumours().fenced[min(s, w.launch.narrowest)]; n != nil {
+		if n := w.fenced(l, min(s, w.launch.narrowest)); n != nil {
 			to.hearsay = to.hearsay.with(&hearsay{heard: n})
 		}
 	}
@@ -270,7 +331,7 @@ func (w *warp) acquireLater(active mask, from *clock) {
 	n := w.cluster.ledger.newItem(from.rumours().heard, nil)
 	n.release = &releaseNote{times: from.times, cluster: uint32(w.cluster.index)}
 	w.hear(active, func(h hearsay) hearsay {
-		h.seen[blockScope] = union(h.seen[blockScope], n)
+		h.seen[blockScope] = w.cluster.unite(h.seen[blockScope], n)
 		return h
 	})
 }

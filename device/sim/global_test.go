@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -82,7 +83,10 @@ func TestGlobalMemory(t *testing.T) {
 	ignored := snippet{name: "switched off", blocks: 3, words: 1, body: `red.global.add.u32 [%in], 0; ld.global.u32 %v, [%out]; add.u32 %v, %v, 1; st.global.u32 [%out], %v;`, want: always(3)}
 	ignored.config.Ignore = []sim.Fault{sim.GlobalRace}
 	stillShared := snippet{name: "shared memory is still checked", threads: 2, body: `st.shared.u32 [%s], %t;`, fault: sim.Race, config: ignored.config}
+	guess := snippet{name: "a plain load that is the first guess of a swap", threads: 40, blocks: 3, words: 1, want: always(120), body: `
+		ld.global.u32 %r1, [%out]; retry: mov.u32 %r2, %r1; add.u32 %r3, %r2, 1; atom.global.cas.b32 %r1, [%out], %r2, %r3; setp.ne.u32 %p1, %r1, %r2; @%p1 bra retry;`}
 	checkSnippets(t, []snippet{
+		guess, guess.edited("and one that is not", "retry:", "mov.u32 %r1, 0; ld.global.u32 %r4, [%out]; retry:", sim.GlobalRace, "ld.global"),
 		again, late, constant, ignored, stillShared,
 		constant.edited("and after this one did", "5;", "5; bar.sync 0; ld.global.nc.u32 %v, [%in];", sim.GlobalRace, "non-coherent"),
 		{name: "all store one value", threads: 96, blocks: 40, body: `st.global.u32 [%in+4], 9; ld.global.u32 %v, [%in+4];`, want: always(9)},
@@ -110,5 +114,24 @@ func TestAGlobalRaceIsReportedAlikeOnAnyCores(t *testing.T) {
 		} else if outcome != first || !errors.Is(err, sim.GlobalRace) {
 			t.Fatalf("on %d cores: %.400s\non one: %.400s", cores, outcome, first)
 		}
+	}
+}
+
+func TestSharingGlobalMemoryForEverTakesBoundedMemory(t *testing.T) {
+	for name, step := range map[string]string{
+		"reads":                    `ld.global.u32 %v, [%in]; bar.sync 0;`,
+		"reads of what it wrote":   `@%p0 st.global.u32 [%in], %r0; bar.sync 0; ld.global.u32 %v, [%in]; bar.sync 0;`,
+		"reads beside a write":     `@%p0 st.global.u32 [%in+4], %r0; ld.global.u32 %v, [%in]; bar.sync 0;`,
+		"a counter between fences": `fence.gpu; bar.sync 0; @%p0 atom.global.add.u32 %r0, [%in], 1; fence.gpu; @%p0 st.global.u32 [%in+4], %r0;`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			watch := &heapWatch{Context: t.Context(), turns: 40000}
+			if _, err := (snippet{threads: 64, body: "mov.u32 %r0, 0; again:" + step + "bra again;"}).launch(watch, t); !errors.Is(err, context.Canceled) {
+				t.Fatalf("got %v", err)
+			}
+			if grown := watch.heap[1] - watch.heap[0]; grown > 2<<20 {
+				t.Errorf("the heap grew by %d bytes in the second half of the run", grown)
+			}
+		})
 	}
 }

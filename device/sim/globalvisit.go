@@ -155,7 +155,7 @@ func (v *lineVisit) check() (beside bool) {
 	if (classes|classes>>strongWrite<<strongRead)&ln.forgotten != 0 {
 		l.memory.doubted.Store(true)
 	}
-	own := v.unit == byThread && !v.visit.crossesProxy && !v.visit.incoherent
+	ordered := v.unit == byThread && !v.visit.crossesProxy && !v.visit.incoherent
 	for class := range classCount {
 		for i := ln.newest[class]; i != 0 && classes>>class&1 != 0; i = v.page.accesses[i-1].next {
 			a := &v.page.accesses[i-1]
@@ -165,11 +165,10 @@ func (v *lineVisit) check() (beside bool) {
 			if a.cluster != v.cluster && l.parallel {
 				panic(crossed{})
 			}
-			own = own && a.cluster == v.cluster && a.agent == v.agent &&
-				(a.step != 0 && a.step == v.step && a.origin == v.origin || a.lanes == v.lanes && a.lanes.count() == 1)
+			ordered = ordered && v.plainlyFollows(a)
 		}
 	}
-	if own {
+	if ordered {
 		if v.class() == weakWrite {
 			v.page.overwrite(ln, v.from, v.to)
 		}
@@ -190,6 +189,18 @@ func (v *lineVisit) check() (beside bool) {
 		}
 	}
 	return beside
+}
+
+// plainlyFollows reports whether an earlier access is ordered before the visit for a reason that holds for all its lanes.
+//
+//go:norace
+func (v *lineVisit) plainlyFollows(a *globalAccess) bool {
+	w := v.visit.by
+	if a.cluster == v.cluster && a.agent == v.agent {
+		sameLanes := a.step != 0 && a.step == v.step && a.origin == v.origin || a.lanes == v.lanes && a.lanes.count() == 1
+		return sameLanes || a.time <= w.synced || w.alike && w.known[0].unknown(&a.access, a.lanes) == 0
+	}
+	return a.strong && v.strong && v.inScope(a, &v.globalAccess) || w.alike && v.unseen(0, a, a.lanes) == 0
 }
 
 // A suspect is an earlier access that a thread is not ordered after.

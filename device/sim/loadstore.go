@@ -10,6 +10,9 @@ func (d *decoder) loadStore(x ptx.Instruction) bool {
 	switch x := x.(type) {
 	case *ptx.Ld:
 		a := d.address(x.A, x.Space)
+		if swap := d.swapSeededBy(x); swap != nil {
+			x.Sem, x.Scope = ptx.SemRelaxed, swap.Scope
+		}
 		return d.load(a, x.Type, either(x.D, x.DVec), d.accessOrdering(a, x.Sem, x.Scope))
 	case *ptx.LdGlobalNC:
 		return d.load(d.address(x.A, ptx.Global), x.Type, either(x.D, x.DVec), ordering{incoherent: true})

@@ -1,8 +1,8 @@
 package sim
 
 import (
+	"container/heap"
 	"math"
-	"slices"
 )
 
 // A news item is what a release made known, or the union of two items. Flags pass them from thread to thread
@@ -17,34 +17,53 @@ type news struct {
 	oldest, serial int64 // of the first undigested item under it, and its own
 }
 
-// A releaseNote is what one thread knew of its own cluster when it released.
+// A releaseNote is what some lanes of a warp knew of their own cluster when they released.
 type releaseNote struct {
 	times        []uint32
 	cluster      uint32
-	agent        agent // of its warp's lane 0
-	lane         int
+	agent        agent // of the warp's lane 0
+	lanes        mask
 	time, synced uint32
 }
 
 // A ledger numbers the news of the threads that can hear of one another, and bounds the work of digesting it.
-type ledger struct{ items, digested int64 }
+type ledger struct{ items, digested, resume int64 }
 
-// digestAfter is the number of items after which history is boiled down, so that memory does not grow with a kernel's time.
-const digestAfter = 1 << 14
+const (
+	// digestAfter is the number of items after which history is boiled down, so that memory does not grow with a kernel's time.
+	digestAfter = 1 << 12
+	// digestCost is what one cluster's part of a digest takes, counted in items.
+	digestCost = 8
+	// digestEffort bounds the items read for digests, for each one made. Beyond it time is saved and memory grows.
+	digestEffort = 16
+)
 
 func (l *ledger) newItem(left, right *news) *news {
 	l.items++
 	n := &news{left: left, right: right, ledger: l, oldest: l.items, serial: l.items}
 	for _, part := range [...]*news{left, right} {
-		if part == nil {
-			continue
+		if part != nil {
+			part.shorten()
+			n.oldest = min(n.oldest, part.oldest)
 		}
-		if part.serial-part.oldest > digestAfter && l.digested < 2*l.items {
-			part.boilDown()
-		}
-		n.oldest = min(n.oldest, part.oldest)
 	}
 	return n
+}
+
+// shorten boils an item's history down if that has grown long. Any path to the old items keeps them all, so
+// digests help only if every growing item gets one: when the effort is spent, it waits until there is enough for many.
+func (n *news) shorten() {
+	switch l := n.ledger; {
+	case n.serial-n.oldest <= digestAfter || l.items < l.resume:
+	case l.digested > digestEffort*l.items:
+		l.resume = 2 * l.items
+	case n.release != nil:
+		// Many lanes' releases rest on one item.
+		n.left.boilDown()
+		n.oldest = n.serial
+	default:
+		n.boilDown()
+	}
 }
 
 func union(a, b *news) *news {
@@ -59,6 +78,9 @@ func union(a, b *news) *news {
 
 // boilDown replaces an item's history with its digest, which says the same.
 func (n *news) boilDown() {
+	if n.digest != nil {
+		return
+	}
 	q := newInquiry(n)
 	for q.advance() {
 	}
@@ -76,30 +98,51 @@ func (n *news) boilDown() {
 		}
 		n.ledger.digested += int64(len(earlier))
 	}
-	n.ledger.digested += int64(len(q.queued))
+	n.ledger.digested += q.read + digestCost*int64(len(q.found))
 	n.left, n.right, n.release, n.digest, n.oldest = nil, nil, nil, digest, math.MaxInt64
 }
 
-// An inquiry reads an item, the newest parts first, and only as far as its questions need.
+// An inquiry reads items of one ledger, the newest parts first, and only as far as its questions need.
 type inquiry struct {
-	queue   []*news
-	queued  map[*news]bool
+	unread  newestFirst
+	last    *news
+	read    int64
 	found   map[uint32]*tally
 	digests []map[uint32]*clock
 }
 
+// newestFirst is a heap. An item is newer than its parts, so all the copies of one come out together.
+type newestFirst []*news
+
+func (h *newestFirst) Len() int           { return len(*h) }
+func (h *newestFirst) Less(i, j int) bool { return (*h)[i].serial > (*h)[j].serial }
+func (h *newestFirst) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *newestFirst) Push(n any)         { *h = append(*h, n.(*news)) }
+
+func (h *newestFirst) Pop() any {
+	n := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return n
+}
+
 func newInquiry(items ...*news) *inquiry {
-	return &inquiry{queue: slices.Clip(items), queued: map[*news]bool{}, found: map[uint32]*tally{}}
+	q := &inquiry{unread: items, found: map[uint32]*tally{}}
+	heap.Init(&q.unread)
+	return q
 }
 
 // advance reads up to the next release or digest, and reports whether there was one.
 func (q *inquiry) advance() bool {
-	for len(q.queue) > 0 {
-		n := q.queue[0]
-		q.queue = q.queue[1:]
-		for _, part := range [...]*news{n.right, n.left} {
-			if part != nil && !q.queued[part] {
-				q.queue, q.queued[part] = append(q.queue, part), true
+	for len(q.unread) > 0 {
+		n := heap.Pop(&q.unread).(*news)
+		if n == q.last {
+			continue
+		}
+		q.last = n
+		q.read++
+		for _, part := range [...]*news{n.left, n.right} {
+			if part != nil {
+				heap.Push(&q.unread, part)
 			}
 		}
 		if n.digest != nil {
@@ -111,7 +154,7 @@ func (q *inquiry) advance() bool {
 				q.found[r.cluster] = new(tally)
 			}
 			q.found[r.cluster].addTimes(r.times)
-			q.found[r.cluster].addWarp(r.agent, 1<<r.lane, r.time, r.synced)
+			q.found[r.cluster].addWarp(r.agent, r.lanes, r.time, r.synced)
 			return true
 		}
 	}
@@ -140,7 +183,7 @@ func (q *inquiry) knows(cluster uint32, a agent, time uint32) bool {
 // in either direction, so fenced and seen pass through barriers too.
 type hearsay struct {
 	heard *news
-	// fenced is what a strong write would now release to the threads in each scope.
+	// fenced is what other threads' fences have readied, which a strong write would release to the threads in each scope.
 	fenced [scopeCount]*news
 	// seen is what strong reads found from the threads in each scope, which a fence would acquire.
 	seen [scopeCount]*news

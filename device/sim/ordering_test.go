@@ -58,10 +58,20 @@ func TestSumsOfBlocks(t *testing.T) {
 		locked.edited("atomicCAS and atomicExch with no fence", "acq_rel.gpu.global.exch", "global.exch", sim.GlobalRace, ""),
 		ticket.edited("no fence before the ticket", "membar.gl;", "", sim.GlobalRace, ""),
 		ticket.edited("no fence after it", "fence.sc.gpu;", "", sim.GlobalRace, ""),
+		ticket.edited("a warp's barrier serves for one warp only", "bar.sync 0;", "bar.warp.sync -1;", sim.GlobalRace, "thread (32,0,0)"),
 		ticket.edited("no barrier before it", "bar.sync 0;", "", sim.GlobalRace, ""),
 		atomic.edited("atomicAdd_block", ".gpu", ".cta", sim.GlobalRace, "a scope of .cta"),
 		atomic.edited("the first block clears the sum", "atom.", "setp.eq.u32 %p1, %b, 0; @%p1 st.global.u32 [%d0], 0; atom.", sim.GlobalRace, ""),
 	})
+}
+
+// TestReleasesOfALargeGrid has enough releases for their history to be digested.
+func TestReleasesOfALargeGrid(t *testing.T) {
+	last := snippet{name: "the last of many blocks", threads: 64, blocks: 1500, words: 1, want: always(1500), body: `
+		setp.eq.u32 %p1, %t, 40; mad.wide.u32 %d0, %b, 4, %out; @%p1 st.global.u32 [%d0+4], 1; setp.ne.u32 %p1, %b, 9999; @%p1 membar.gl; bar.sync 0;
+		@!%p0 exit; atom.global.add.u32 %r0, [%in], 1; setp.ne.u32 %p1, %r0, 1499; @%p1 exit; membar.gl;
+		next: mad.wide.u32 %d0, %v, 4, %out; ld.global.u32 %r0, [%d0+4]; add.u32 %v, %v, %r0; setp.lt.u32 %p1, %v, 1500; @%p1 bra next; st.global.u32 [%out], %v;`}
+	checkSnippets(t, []snippet{last, last.edited("one has no fence", "9999", "17", sim.GlobalRace, "block (17,0,0), thread (40,0,0)")})
 }
 
 func TestAsynchronousCopiesOfGlobalMemory(t *testing.T) {
@@ -124,11 +134,14 @@ func TestOnlyBarriersOrderLanes(t *testing.T) {
 		s := snippet{name: "lanes", threads: 32, body: space, want: func(i int) int { return i ^ 1 }}
 		all = append(all, s)
 		for _, other := range []string{"shfl.sync.idx.b32 %r1, %t, 0, 31, -1", "vote.sync.ballot.b32 %r1, %p0, -1", "redux.sync.add.u32 %r1, %t, -1",
-			"match.any.sync.b32 %r1, %t, -1", "elect.sync %r1|%p1, -1", "membar.cta"} {
+			"match.any.sync.b32 %r1, %t, -1", "elect.sync %r1|%p1, -1", "membar.cta",
+			"mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%r1, %r2}, {%t}, {%t}, {%t, %t}"} {
 			all = append(all, s.edited(other, "bar.warp.sync -1", other, sim.Race, "no barrier between"))
 		}
 	}
-	checkSnippets(t, all)
+	rows := snippet{name: "ldmatrix", threads: 32, want: same, body: `mad.lo.u32 %r0, %t, 4, %s; st.shared.u32 [%r0], %t; bar.warp.sync -1;
+		mad.lo.u32 %r0, %t, 16, %s; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%v}, [%r0];`}
+	checkSnippets(t, append(all, rows, rows.edited("no barrier", "bar.warp.sync -1;", "", sim.Race, "ldmatrix")))
 }
 
 func TestRelaxedBarriers(t *testing.T) {
