@@ -38,14 +38,19 @@ func (m module) beside(name string) module {
 	return m
 }
 
-// launch runs the kernel whose mangled name has the given part.
-func (m module) launch(part string, grid, block device.Dim3, shared int, args ...device.Arg) {
+// kernel finds the kernel whose mangled name has the given part.
+func (m module) kernel(part string, block device.Dim3, shared int) device.Kernel {
 	m.Helper()
 	name := regexp.MustCompile(`\.entry (_Z\d+` + part + `\w*)`).FindSubmatch(m.code)
 	if name == nil {
 		m.Fatalf("no kernel is named %s", part)
 	}
-	devicetest.Run(m, m.gpu, device.Kernel{Code: m.code, Name: string(name[1]), Block: block, SharedBytes: shared}, grid, args...)
+	return device.Kernel{Code: m.code, Name: string(name[1]), Block: block, SharedBytes: shared}
+}
+
+func (m module) launch(part string, grid, block device.Dim3, shared int, args ...device.Arg) {
+	m.Helper()
+	devicetest.Run(m, m.gpu, m.kernel(part, block, shared), grid, args...)
 }
 
 func (m module) random(n int) ([]float64, device.Buffer) {
@@ -203,6 +208,23 @@ func TestSoftmax(t *testing.T) {
 			})
 		}
 	}
+}
+
+// This kernel's blocks share each row, and meet at grid.sync().
+func TestSoftmaxOfLongRows(t *testing.T) {
+	const cols, blocks = 9000, 4
+	m := open(t, "softmax")
+	x, in := m.random(2 * cols)
+	out := m.output(4 * len(x))
+	program, err := m.gpu.Load(m.kernel("soft_max_f32_parallelize_cols", line(256), 0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	args := []device.Arg{in, out, m.output(4 * blocks), m.output(4 * blocks), softmaxParams(2, cols, 0, 1)}
+	if err := program.Launch(t.Context(), device.Launch{Grid: line(blocks), Args: args, Cooperative: true}); err != nil {
+		t.Fatal(err)
+	}
+	m.check(out, softmax(x, cols), 1e-8)
 }
 
 func TestSoftmaxGradient(t *testing.T) {
