@@ -3492,7 +3492,7 @@ instructions:
     needs: ptx6.4 sm_70
     effects: *warp
     operands:
-      <<: [*fragments, &scalefactors {scaleA: b32, selectA: "u16|imm[2]", scaleB: b32, selectB: "u16|imm[2]"}]
+      <<: [*fragments, &scalefactors {scaleA: "b32[1]?", selectA: "u16|imm[2]", scaleB: "b32[1]?", selectB: "u16|imm[2]"}]
     .alayout: row
     .blayout: col
     forms:
@@ -3589,7 +3589,7 @@ instructions:
     operands: &sparsefragments
       <<: *fragments
       a: packed(atype)[shape.m*shape.k*atype.bits/2048]
-      metadata: b32
+      metadata: b32[1]?
       selector: imm(0..3)
     .alayout: row
     .blayout: col
@@ -3758,7 +3758,7 @@ instructions:
     leading: mma_async
     needs: ptx8.2 sm_90a
     effects: *wgmma
-    operands: {<<: *wgmmaoperands, metadata: b32, selector: imm(0..1)}
+    operands: {<<: *wgmmaoperands, metadata: "b32[1]?", selector: imm(0..1)}
     forms:
       - syntax:
           - wgmma.mma_async.sp.sync.aligned.shape.dtype.atype.btype d, aDesc, bDesc, metadata, selector, {!}scaleD, scaleA, scaleB, transA, transB

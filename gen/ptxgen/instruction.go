@@ -104,6 +104,9 @@ func (l *loader) loadInstruction(e entry) *Instruction {
 	}
 	d.Distinct = l.boolean(keys.get("distinct"))
 	d.NoSums = l.choice(keys.get("sums"), "true", "false") == "false"
+	for _, field := range d.Fields {
+		field.Scalar = field.Scalar || !field.Vector // as one is that is only ever [1]?
+	}
 	l.checkUsed(d)
 	l.checkFieldNames(d, e.key)
 	return d.Instruction

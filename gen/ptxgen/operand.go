@@ -56,7 +56,7 @@ func (l *loader) addOperands(d *draft, draft formDraft, line syntaxLine, form *F
 		if o.Opener == "(" && o.Length == nil {
 			l.failf(line.at, "(%s) is a list, so its entry needs a length such as [*]", written.name)
 		}
-		o.Field.Vector = o.Field.Vector || o.Length != nil
+		o.Field.Vector = o.Field.Vector || o.Length != nil && !isOneWithOptionalBraces(o.Length)
 		o.Field.Scalar = o.Field.Scalar || o.Length == nil || hasOptionalTerm(o.Length, form)
 		form.Operands = append(form.Operands, o)
 	}
@@ -70,6 +70,10 @@ func (l *loader) checkOperandsUsed() {
 			l.failf(e.key, "no syntax line that this entry applies to has the operand %s", e.name)
 		}
 	}
+}
+
+func isOneWithOptionalBraces(length *Length) bool {
+	return length.Bare && len(length.Terms) == 0 && length.Factor/length.Divisor+length.Addend == 1
 }
 
 // hasOptionalTerm reports whether the form may leave out a slot that the length counts, which makes the operand a scalar.
