@@ -154,6 +154,9 @@ func (a *argument) parse() (err error) {
 	case kind == "map":
 		a.class = driver.TensorMap
 		return a.parseTensorMap(rest)
+	case slices.Contains(im2colKinds, kind):
+		a.class = driver.TensorMap
+		return a.parseIm2col(kind, rest)
 	default:
 		a.class = driver.Pointer
 		a.file, err = parseBuffer(a.text)
@@ -199,6 +202,41 @@ func (a *argument) parseTensorMap(text string) (err error) {
 	return nil
 }
 
+// im2colKinds has the kind of ARG for each device.Im2colMode.
+var im2colKinds = []string{device.Im2colAll: "im2col", device.Im2colW: "im2col-w", device.Im2colW128: "im2col-w128"}
+
+// parseIm2col reads a map of dense images: the corners and steps of a filter, and then what any map has.
+func (a *argument) parseIm2col(kind, text string) error {
+	fields := strings.SplitN(text, ":", 8)
+	if len(fields) < 8 {
+		return fmt.Errorf("write %s:LOWER:UPPER:STEPS:TYPE:DIMS:BOX:SWIZZLE:BUFFER, as in %[1]s:-1:-1:2:f16:64,100,8:64,128:128:in:a.bin", kind)
+	}
+	var corners [2][]int
+	for i := range corners {
+		for part := range strings.SplitSeq(fields[i], ",") {
+			n, err := parseSigned(part, 16)
+			if err != nil {
+				return err
+			}
+			corners[i] = append(corners[i], int(int16(n)))
+		}
+	}
+	steps, err := parseCounts(fields[2])
+	if err != nil {
+		return err
+	}
+	if err := a.parseTensorMap(strings.Join(fields[3:], ":")); err != nil {
+		return err
+	}
+	m := &a.tensorMap
+	if len(m.Dims) != len(steps)+2 {
+		return fmt.Errorf("STEPS has %d numbers, so DIMS must have %d: the channels, one for each step, and the images", len(steps), len(steps)+2)
+	}
+	m.ElementStrides = slices.Concat([]int{1}, steps, []int{1})
+	m.Im2col = &device.Im2col{Mode: device.Im2colMode(slices.Index(im2colKinds, kind)), Lower: corners[0], Upper: corners[1]}
+	return nil
+}
+
 // parseMapType takes the name of an element type, or one of those that only tensor maps have.
 func parseMapType(name string) (nvidia.MapType, error) {
 	var names []string
@@ -224,7 +262,7 @@ func completeArguments(_ *cobra.Command, args []string, typed string) ([]string,
 		return nil, cobra.ShellCompDirectiveDefault
 	}
 	kinds := []string{"null"}
-	for _, kind := range append(slices.Sorted(maps.Keys(numberTypes)), "bytes", "in", "out", "inout", "map") {
+	for _, kind := range slices.Concat(slices.Sorted(maps.Keys(numberTypes)), []string{"bytes", "in", "out", "inout", "map"}, im2colKinds) {
 		kinds = append(kinds, kind+":")
 	}
 	return slices.DeleteFunc(kinds, func(kind string) bool { return !strings.HasPrefix(kind, typed) }),

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/hex"
+	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -137,6 +138,23 @@ func TestRunOnTheSimulator(t *testing.T) {
 		{"k.ptx map:f17:8:8:0:in:x", 2, `no type "f17"`, nil},
 		{"k.ptx map:f16:8:8:16:in:x", 2, "it must be 0, 32, 64 or 128", nil},
 		{"k.ptx map:f16:65536,65536:8,8:0:in:x", 2, "larger than the limit", nil},
+	})
+}
+
+func TestRunWithAMapOfImages(t *testing.T) {
+	// The kernel copies three pixels from the padding on, and returns the start of each.
+	kernel := strings.NewReplacer("2d.shared::cluster.global.", "3d.shared::cluster.global.im2col.", "{0, 1}], [bar]", "{0, -1, 0}], [bar], {0}", "[bar], 16", "[bar], 48",
+		"st.global.b32 [a], x;", "st.global.b32 [a], x; ld.shared.b32 x, [tile+16]; st.global.b32 [a+4], x; ld.shared.b32 x, [tile+32]; st.global.b32 [a+8], x;")
+	t.Chdir(testfiles.New(t, testfiles.Files{"k.ptx": kernel.Replace(runKernels), "image": fmt.Sprintf("%-16s%-16s%-16s%-16s", "zero", "one", "two", "last")}))
+	const box, image = "k.ptx --kernel box --shared 48 ", "f16:8,4,1:8,3:0:in:image out:z:12"
+	checkRuns(t, "", []runStep{
+		{box + "im2col:-1:0:1:" + image, 0, "", testfiles.Files{"z": "\x00\x00\x00\x00zeroone "}},
+		{box + "im2col:-1:0:2:" + image, 0, "", testfiles.Files{"z": "\x00\x00\x00\x00one last"}},
+		{box + "im2col:-1,-1:0:1:" + image, 1, "each must have 1 numbers", nil},
+		{box + "im2col-w:-1:0:1:" + image, 1, "im2col along the width needs 64B or more", nil},
+		{box + "im2col:-1:0:1,1:" + image, 2, "STEPS has 2 numbers, so DIMS must have 4", nil},
+		{box + "im2col:x:0:1:" + image, 2, `"x" is not a whole number`, nil},
+		{box + "im2col:" + image, 2, "write im2col:LOWER:UPPER:STEPS:", nil},
 	})
 }
 
