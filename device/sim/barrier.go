@@ -176,8 +176,9 @@ type clusterBarrier struct {
 	threads int // that have not exited
 	round   *clusterRound
 	exited  tally // what those knew
-	// initialised is what fence.mbarrier_init has readied for a .relaxed arrival.
-	initialised tally
+	// rounds counts those that have begun. It is the time of an agent, so that a clock tells which have ended.
+	rounds uint32
+	agent  agent
 }
 
 type clusterRound struct {
@@ -191,16 +192,33 @@ func (r *clusterRound) String() string {
 	return fmt.Sprintf("the cluster barrier, which %d threads have not reached", r.missing)
 }
 
-func (c *clusterBarrier) current() *clusterRound {
-	if c.round == nil || c.round.met() {
-		c.round = &clusterRound{missing: c.threads}
-		c.round.join(&c.exited.clock)
+func (c *cluster) currentRound() *clusterRound {
+	b := &c.barrier
+	if b.round == nil || b.round.met() {
+		b.round = &clusterRound{missing: b.threads}
+		b.rounds++
+		b.round.join(&b.exited.clock)
+		c.agentFor(&b.agent)
+		b.round.raise(b.agent, b.rounds)
 	}
-	return c.round
+	return b.round
+}
+
+// nextClusterRound returns the number of the round at which a thread will arrive next.
+func (w *warp) nextClusterRound(lane int) uint32 {
+	b := &w.cluster.barrier
+	return b.rounds + uint32(flag(b.round == nil || b.round.met() || w.arrival.cluster[lane] == b.round))
+}
+
+// knowsInitialised reports whether a cluster barrier, though .relaxed, has shown a thread an mbarrier.init. That takes
+// fence.mbarrier_init, which CUTLASS puts before its last init; ptxas makes no instruction of it, so anywhere in the block will do.
+func (w *warp) knowsInitialised(lane int, m *mbarrier) bool {
+	b := &w.cluster.barrier
+	return m.block.fencedInits && b.agent != 0 && w.known[lane].at(b.agent) >= m.round
 }
 
 func (w *warp) arriveAtClusterBarrier(active mask, relaxed bool) {
-	r := w.cluster.barrier.current()
+	r := w.cluster.currentRound()
 	for l := range active.lanes() {
 		if w.arrival.cluster[l] == r {
 			w.fail(l, Illegal, "the thread has arrived already; it needs barrier.cluster.wait first")
@@ -209,7 +227,6 @@ func (w *warp) arriveAtClusterBarrier(active mask, relaxed bool) {
 	}
 	if relaxed {
 		w.releaseFenced(active, clusterScope, &r.tally)
-		r.join(&w.cluster.barrier.initialised.clock)
 	} else {
 		w.release(active, &r.tally)
 	}

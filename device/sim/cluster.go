@@ -70,13 +70,14 @@ type block struct {
 }
 
 type blockState struct {
-	id        [3]int
-	live      int // warps
-	barriers  [barrierCount]*barrierRound
-	mbarriers map[uint32]*mbarrier
-	signalled bool // it has executed griddepcontrol.launch_dependents
-	registers registerPool
-	pairCalls []*pairCall // that wait for the other block, in the even block of a pair
+	id          [3]int
+	live        int // warps
+	barriers    [barrierCount]*barrierRound
+	mbarriers   map[uint32]*mbarrier
+	signalled   bool // it has executed griddepcontrol.launch_dependents
+	fencedInits bool // it has executed fence.mbarrier_init
+	registers   registerPool
+	pairCalls   []*pairCall // that wait for the other block, in the even block of a pair
 	// acquiredMaps holds, for the address of a tensor map, the writes that the block has acquired for TMA.
 	acquiredMaps map[uint64]*tally
 	warpgroups   [nvidia.BlockThreads / warpgroupThreads]*warpgroup

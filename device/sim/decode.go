@@ -117,7 +117,7 @@ func (d *decoder) decodeInstruction(in ptx.Inst) {
 	}
 	x := ptx.Lift(f, in)
 	if tooNew(ptx.Internal.Variant(in), x) {
-		d.refuse("")
+		d.refuse(newFeatureOf(ptx.Internal.Variant(in)))
 		return
 	}
 	d.checkWgmmaRegisters(x)
@@ -182,12 +182,19 @@ func (d *decoder) collective(memberMask ptx.Operand, run action) bool {
 	})
 }
 
-// aligned adds a collective op that needs all 32 lanes, and orders their accesses.
-func (d *decoder) aligned(run func(w *warp)) bool {
+// wholeWarp adds a collective op that needs all 32 lanes.
+func (d *decoder) wholeWarp(run func(w *warp)) bool {
 	return d.collective(ptx.Operand{}, func(w *warp, active mask) {
 		if active != allLanes {
 			w.fail(active.first(), Illegal, "only lanes %#08x of the warp exist or have not exited; it needs all 32", uint32(active))
 		}
+		run(w)
+	})
+}
+
+// aligned is wholeWarp for an instruction that comes after the earlier accesses of all the lanes.
+func (d *decoder) aligned(run func(w *warp)) bool {
+	return d.wholeWarp(func(w *warp) {
 		w.synchronise(allLanes)
 		run(w)
 	})

@@ -23,7 +23,7 @@ type proxyFences [crossingCount]tally
 func (d *decoder) fence(x *ptx.Fence) bool {
 	switch {
 	case x.Restrict == ptx.RestrictMbarrierInit:
-		return d.emit(func(w *warp, active mask) { w.release(active, &w.cluster.barrier.initialised) })
+		return d.emit(func(w *warp, _ mask) { w.block.fencedInits = true })
 	case x.ProxyKind == 0:
 		o := d.ordering(cmp.Or(x.Sem, ptx.SemAcqRel), x.Scope)
 		return d.emit(func(w *warp, active mask) { w.memoryFence(active, o) })

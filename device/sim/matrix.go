@@ -17,7 +17,7 @@ func (d *decoder) matrixMove(x ptx.Instruction) bool {
 		from, to := d.source(x.A, ptx.B32), d.dest(x.D)
 		plain, transposed := d.placesOf(layout.Matrix8x8(false), 2, 8), d.placesOf(layout.Matrix8x8(true), 2, 8)
 		d.conveys([]operand{from})
-		return d.aligned(func(w *warp) {
+		return d.wholeWarp(func(w *warp) {
 			if w.spoiled(from) != 0 {
 				var marks matrixMarks
 				marks.take(w, []operand{from}, plain, 2)
@@ -115,7 +115,7 @@ func (d *decoder) loadMatrix(x *ptx.Ldmatrix) bool {
 	perRegister, packedBits := 4/size, packedWidth(x.Packing)
 	where := d.placesOf(fragment, perRegister*len(to), chunkBytes/size)
 	d.addressLanes = mask(lowBits(8 * len(to)))
-	return d.aligned(func(w *warp) {
+	return d.wholeWarp(func(w *warp) {
 		var rows matrixRows
 		var marks *matrixMarks
 		v := w.visit(0, false)
@@ -173,7 +173,7 @@ func (d *decoder) storeMatrix(x *ptx.Stmatrix) bool {
 	where := d.placesOf(fragment, perRegister*len(from), chunkBytes/size)
 	d.conveys(from)
 	d.addressLanes = mask(lowBits(8 * len(from)))
-	return d.aligned(func(w *warp) {
+	return d.wholeWarp(func(w *warp) {
 		var marks *matrixMarks
 		if w.spoiled(from...) != 0 {
 			marks = new(matrixMarks)

@@ -28,6 +28,7 @@ type mbarrier struct {
 	agent    agent // stands for the copies among it
 	copies   uint32
 
+	round       uint32 // of the cluster barrier, the first after the barrier's initialisation
 	invalidated bool
 }
 
@@ -78,6 +79,9 @@ func (w *warp) mbarrierAt(lane int, p location) *mbarrier {
 	m := p.block.mbarriers[uint32(p.address)]
 	if m == nil || m.invalidated {
 		w.fail(lane, Illegal, "block %d of the cluster has no mbarrier at shared address %#x; it needs mbarrier.init, and a barrier after that", p.block.rank, p.address)
+	}
+	if w.knowsInitialised(lane, m) {
+		return m
 	}
 	v := w.visit(lane, false)
 	v.unrecorded = true
@@ -151,7 +155,7 @@ func (d *decoder) initMbarrier(x *ptx.MbarrierInit) bool {
 		if p.block.mbarriers == nil {
 			p.block.mbarriers = map[uint32]*mbarrier{}
 		}
-		m := &mbarrier{block: p.block, address: p.address, expected: n, pending: n, released: nothingKnown}
+		m := &mbarrier{block: p.block, address: p.address, expected: n, pending: n, released: nothingKnown, round: w.nextClusterRound(l)}
 		if old != nil {
 			// Persistent kernels initialise a barrier for each tile. A new agent each time would lengthen every clock.
 			m.agent, m.copies = old.agent, old.copies

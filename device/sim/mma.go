@@ -140,7 +140,7 @@ type warpOp struct {
 func (d *decoder) product(shape [3]int, a, b, c, sum fragment, o warpOp) bool {
 	fused := floatingOf(ptx.F64, o.round, false).fused
 	d.conveys(a.registers, b.registers, c.registers)
-	return d.aligned(func(w *warp) {
+	return d.wholeWarp(func(w *warp) {
 		p := w.cluster.shape(shape[0], shape[1], shape[2])
 		if o.metadata != nil {
 			o.metadata.read(w, p.sparse())

@@ -53,8 +53,8 @@ func TestNewModifiersOfKnownInstructionsAreRefused(t *testing.T) {
 		"tcgen05.commit.cta_group::1.mbarrier::arrive::one.sync_restrict::shared::read::mma::a.b64 [%d];",
 	} {
 		mnemonic, _, _ := strings.Cut(strings.TrimSuffix(statement, ";"), " ")
-		if _, err := runNewest(t, "sm_107a", statement); !errors.Is(err, device.ErrUnsupported) || !strings.Contains(err.Error(), mnemonic) {
-			t.Errorf("%s\ngot %v, want it refused by name", statement, err)
+		if _, err := runNewest(t, "sm_107a", statement); !errors.Is(err, device.ErrUnsupported) || !strings.Contains(err.Error(), mnemonic) || !strings.HasSuffix(err.Error(), ")") {
+			t.Errorf("%s\ngot %v, want it refused by name and feature", statement, err)
 		}
 	}
 }

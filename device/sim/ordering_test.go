@@ -162,6 +162,10 @@ func TestRelaxedBarriers(t *testing.T) {
 		exchange.edited("no fence", "fence.acq_rel.cluster;", "", sim.Race, ""),
 		exchange.edited("a block's fence", "acq_rel.cluster", "acq_rel.cta", sim.Race, ""),
 		initialised.edited("no fence", "fence.mbarrier_init.release.cluster;", "", sim.Race, "mbarrier.init"),
+		initialised.edited("no more than that", "mbarrier.init.shared.b64 [%s+16376], 1;", "mbarrier.init.shared.b64 [%s+16376], 1; st.shared.u32 [%s], 1;", "", "").
+			edited("a store", "mbarrier.arrive.", "ld.shared::cluster.u32 %r2, [%r0]; mbarrier.arrive.", sim.Race, "st.shared"),
+		initialised.edited("fence first", "fence.mbarrier_init.release.cluster;", "", "", "").
+			edited("as in CUTLASS", "mbarrier.init", "fence.mbarrier_init.release.cluster; mbarrier.init", "", ""),
 		phase.edited("no release", "fence.release.cta;", "", sim.Race, ""),
 		phase.edited("no acquire", "fence.acquire.cta;", "", sim.Race, ""),
 		counter.edited("in a block's scope", "red.cluster", "red.cta", sim.Race, "a scope of .cta"),

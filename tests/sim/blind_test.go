@@ -59,7 +59,7 @@ func launchBlind(t *testing.T, code []byte, f *ptx.Function, bufferBytes int, pa
 			args = append(args, device.Struct{Size: s.Size()})
 		}
 	}
-	kernel, grid := device.Kernel{Code: code, Name: f.Name, Block: device.Dim3{X: 128}, SharedBytes: 100 << 10}, device.Dim3{X: 1}
+	kernel, grid := device.Kernel{Code: code, Name: f.Name, Block: device.Dim3{X: 128}, SharedBytes: 80 << 10}, device.Dim3{X: 1}
 	for _, a := range f.Attributes {
 		v := append(slices.Clone(a.Values), 0, 0, 0)
 		switch shape := (device.Dim3{X: v[0], Y: v[1], Z: v[2]}); a.Name {
