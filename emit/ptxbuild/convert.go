@@ -60,7 +60,7 @@ func (f *Function) convertLiteral(to ptx.Type, integer ptx.Operand) ptx.Operand 
 }
 
 func isNumeric(t ptx.Type) bool {
-	return t == ptx.Pred || t == ptx.F64 || formats[t] != 0 || isInteger(t) && t.Bits() >= 8
+	return t == ptx.Pred || t == ptx.F64 || formatOf(t) != 0 || isInteger(t) && t.Bits() >= 8
 }
 
 func (f *Function) cvt(round ptx.Round, to ptx.Type, x ptx.Operand) ptx.Operand {

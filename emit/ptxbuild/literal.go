@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"strconv"
 
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/minifloat"
 )
@@ -82,14 +83,14 @@ func isValueOf(t ptx.Type, literal ptx.Operand) bool {
 		return t.Kind() == ptx.BitsKind && t.Bits() == literal.Type().Bits()
 	}
 	lane := t.Lane()
-	if formats[lane] == 0 {
+	if formatOf(lane) == 0 {
 		return true // an f64 holds all, and encode refuses the others
 	}
 	x := floatValue(literal)
 	switch got := rounded(lane, x); {
 	case math.IsNaN(x) || math.IsNaN(got):
 		return math.IsNaN(x) && math.IsNaN(got)
-	case lane.Bits() <= 8 && math.Abs(x) > float64(formats[lane].Max()): // These saturate.
+	case lane.Bits() <= 8 && math.Abs(x) > float64(formatOf(lane).Max()): // These saturate.
 		return false
 	default:
 		return x == 0 || got != 0 && math.Signbit(got) == math.Signbit(x) && math.IsInf(got, 0) == math.IsInf(x, 0)
@@ -103,7 +104,7 @@ func (f *Function) requireExact(t ptx.Type, o ptx.Operand) {
 	}
 	const f64Digits = 53
 	n, x := magnitude(o), floatValue(o)
-	if bits.Len64(n)-bits.TrailingZeros64(n) > f64Digits || formats[t] != 0 && rounded(t, x) != x {
+	if bits.Len64(n)-bits.TrailingZeros64(n) > f64Digits || formatOf(t) != 0 && rounded(t, x) != x {
 		f.notValueOf(t, o)
 	}
 }
@@ -136,7 +137,7 @@ func (f *Function) encode(t ptx.Type, o ptx.Operand) ptx.Operand {
 		return ptx.ImmF64(floatValue(o))
 	case t == ptx.F32:
 		return ptx.ImmF32(float32(roundedToOdd(o)))
-	case formats[lane] != 0:
+	case formatOf(lane) != 0:
 		code = uint64(literalCode(lane, roundedToOdd(o)))
 	case !isInteger(t):
 		return f.fail(fmt.Sprintf("a .%v cannot be made from this literal; use Bitcast", t))
@@ -180,7 +181,7 @@ func roundedToOdd(literal ptx.Operand) float64 {
 	return floatValue(literal)
 }
 
-// rounded returns the value that a number has as a t, one of the formats.
+// rounded returns the value that a number has as a t, which has a format.
 func rounded(t ptx.Type, x float64) float64 {
 	switch t {
 	case ptx.F32:
@@ -188,7 +189,7 @@ func rounded(t ptx.Type, x float64) float64 {
 	case ptx.TF32:
 		return float64(math.Float32frombits(literalCode(t, x)))
 	}
-	return float64(formats[t].Float32(literalCode(t, x)))
+	return float64(formatOf(t).Float32(literalCode(t, x)))
 }
 
 // requireWithin refuses a literal outside a range, which the hardware would wrap or ignore.
@@ -198,16 +199,12 @@ func (f *Function) requireWithin(what string, o ptx.Operand, low, high int64) {
 	}
 }
 
-// formats gives the host's description of each floating-point type up to 32 bits.
-var formats = [64]minifloat.Format{
-	ptx.F32: minifloat.F32, ptx.TF32: minifloat.TF32, ptx.F16: minifloat.F16, ptx.BF16: minifloat.BF16,
-	ptx.E4M3: minifloat.E4M3, ptx.E5M2: minifloat.E5M2, ptx.E3M2: minifloat.E3M2, ptx.E2M3: minifloat.E2M3,
-	ptx.E2M1: minifloat.E2M1, ptx.UE8M0: minifloat.UE8M0, ptx.UE4M3: minifloat.UE4M3,
-}
+// formatOf returns the host's description of a floating-point type of up to 32 bits, and 0 for any other.
+func formatOf(t ptx.Type) minifloat.Format { return nvidia.ElementOf(t).Format() }
 
 // literalCode rounds a number as [Function.Convert] would at run time.
 func literalCode(t ptx.Type, x float64) uint32 {
-	switch format := formats[t]; {
+	switch format := formatOf(t); {
 	case t == ptx.TF32:
 		return math.Float32bits(format.Float32(format.FromFloat64(x)))
 	case t == ptx.UE8M0:

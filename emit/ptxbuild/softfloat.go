@@ -47,7 +47,7 @@ func (f *Function) encodeTruncated(to ptx.Type, x ptx.Operand) ptx.Operand {
 
 // encodeSmall rounds to a signed format of at most 8 bits, as cvt.rn.satfinite does.
 func (f *Function) encodeSmall(to ptx.Type, x ptx.Operand) ptx.Operand {
-	format := formats[to]
+	format := formatOf(to)
 	mantissa, bias := fieldsOf(format)
 	signBit := to.Bits() - 1
 	absolute := f.Min(f.Abs(x), ptx.ImmF32(format.Max()))
@@ -61,7 +61,7 @@ func (f *Function) encodeSmall(to ptx.Type, x ptx.Operand) ptx.Operand {
 // decodeSmall puts the fields where an f32 has them; one product then corrects the bias, of subnormals too.
 func (f *Function) decodeSmall(x ptx.Operand) ptx.Operand {
 	from := x.Type()
-	format := formats[from]
+	format := formatOf(from)
 	mantissa, bias := fieldsOf(format)
 	signBit := from.Bits() - 1
 	code := f.code(x)
