@@ -43,7 +43,7 @@ var mistakes = []mistake{
 }
 
 // TestMistakes builds the simulator with each mistake in it, which takes -exhaustive.
-// Without that it checks only that the edits still fit the code.
+// Without that it checks that each edit still fits the code, and skips the rest.
 func TestMistakes(t *testing.T) {
 	for _, m := range mistakes {
 		t.Run(m.name, func(t *testing.T) {
@@ -53,7 +53,7 @@ func TestMistakes(t *testing.T) {
 				t.Fatalf("%s has %q %d times, want once (%v)", m.file, m.from, n, err)
 			}
 			if !*exhaustive {
-				return
+				t.Skip("the edit still fits the code; make sim-mutants builds it and runs its test")
 			}
 			broken := testtool.WriteTemp(t, "broken.go", []byte(strings.Replace(string(source), m.from, m.to, 1)))
 			overlay, err := json.Marshal(map[string]map[string]string{"Replace": {path: broken}})
