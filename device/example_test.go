@@ -8,6 +8,8 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/layout"
 )
 
 const scalePTX = `
@@ -48,4 +50,20 @@ func Example() {
 	result, err := scale(context.Background(), d, []float32{1, 2, 3}, 1.5)
 	fmt.Println(result, errors.Join(err, d.Close()))
 	// Output: [1.5 3 4.5] <nil>
+}
+
+func ExampleIm2col() {
+	const n, h, w, c = 2, 14, 14, 64
+	d := sim.Config{}.Open()
+	images, err := d.Alloc(2 * n * h * w * c)
+	if err != nil {
+		log.Fatal(err)
+	}
+	convolution := device.TensorMap{
+		Buffer: images, Element: dtype.F16, Swizzle: layout.Swizzle128B,
+		Dims: []int{c, w, h, n}, Strides: []int{2 * c, 2 * c * w, 2 * c * w * h}, Box: []int{64, 128},
+		Im2col: &device.Im2col{Lower: []int{-1, -1}, Upper: []int{-1, -1}},
+	}
+	fmt.Println(convolution.Validate(), d.Close())
+	// Output: <nil> <nil>
 }
