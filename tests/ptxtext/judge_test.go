@@ -4,6 +4,7 @@ package ptxtext_test
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"regexp"
@@ -70,6 +71,8 @@ func sections(t *testing.T, cubin string) map[string][]byte {
 		case strings.Contains(s.Name, "nv_debug_") || s.Name == ".note.nv.tkinfo" || s.Type == elf.SHT_STRTAB || strings.HasSuffix(s.Name, ".symtab"):
 		case s.Type == elf.SHT_NOBITS || strings.Contains(s.Name, ".shared") || s.Name == ".nv.global":
 			parts[s.Name] = strconv.AppendUint(nil, s.Size, 10) // it has a size but no bytes
+		case strings.HasSuffix(s.Name, ".nv.callgraph"):
+			parts[s.Name] = callGraph(t, file, s)
 		default:
 			parts[s.Name], err = s.Data()
 			testfiles.Must(t, err)
@@ -84,6 +87,27 @@ func sections(t *testing.T, cubin string) map[string][]byte {
 		}
 	}
 	return parts
+}
+
+// callGraph spells out the prototypes of indirect calls. The section has their places among the names, which move with a hash of the text.
+func callGraph(t *testing.T, file *elf.File, section *elf.Section) (text []byte) {
+	t.Helper()
+	names, err := file.Section(".strtab").Data()
+	testfiles.Must(t, err)
+	edges := make([]struct{ From, To int32 }, section.Size/8)
+	testfiles.Must(t, binary.Read(section.Open(), file.ByteOrder, edges))
+	const indirectCalls = -3 // An edge from 0 begins a list.
+	var list int32
+	for _, edge := range edges {
+		if edge.From == 0 {
+			list = edge.To
+		} else if list == indirectCalls {
+			prototype, _, _ := bytes.Cut(names[edge.To:], []byte{0})
+			text, edge.To = append(text, prototype...), 0
+		}
+		text = fmt.Appendln(text, edge)
+	}
+	return text
 }
 
 var commentOrString = regexp.MustCompile(`"[^"\n]*"|//[^\n]*|/\*(?s:.*?)\*/`)
