@@ -12,11 +12,12 @@ import (
 	"time"
 
 	"github.com/gpuisa/gpuisa/internal/testfiles"
+	"github.com/gpuisa/gpuisa/tests/bench/timing"
 )
 
 func runOnce(t *testing.T, j job) cost {
 	t.Helper()
-	c, err := repeat(j.call(j.makeInput(t)), 0)
+	c, err := timing.Repeat(j.call(j.makeInput(t)), 0)
 	testfiles.Must(t, err)
 	return c
 }
@@ -61,8 +62,8 @@ func TestMemoryGrowsWithTheInput(t *testing.T) {
 			small, large := runOnce(t, g.job(g.n)), runOnce(t, g.job(10*g.n))
 			// A buffer that doubles may be full at one size and half empty at the other.
 			const slack = 1 << 16
-			if large.allocated > 2*mostGrowth*small.allocated+slack {
-				t.Errorf("%d parts allocate %d bytes, and ten times as many %d", g.n, small.allocated, large.allocated)
+			if large.Allocated > 2*mostGrowth*small.Allocated+slack {
+				t.Errorf("%d parts allocate %d bytes, and ten times as many %d", g.n, small.Allocated, large.Allocated)
 			}
 		})
 	}
@@ -79,10 +80,15 @@ func TestPeersAndVerdicts(t *testing.T) {
 	}
 	t.Setenv("GPUISA_PEERS", peers)
 	// The child finds its call by the row's name.
-	r := api("spirv-build/small", func(testing.TB) []byte { return []byte("four") }, direct(nil))
+	r := api("spirv-stream/small", func(testing.TB) []byte { return []byte("four") }, direct(nil))
 	var table strings.Builder
-	newBench(t, time.Millisecond, 1).printRows(&table, []row{r.beside("easy", 2), r.beside("hard", 2).under(time.Hour), r.beside("none", 2).under(1)})
-	const ours = `\| spirv-build/small \| 4 B \| [\d.]+ .s \| [\d.]+ .s \| [1-9]\d*, [\d.]+ kB \| [\d.]+ MB \| `
+	headlines := newBench(t, time.Millisecond, 1).printRows(&table, []row{
+		r.beside("easy", 2), r.beside("hard", 2).under(time.Hour).headline("Hard work"), r.beside("none", 2).under(1),
+	})
+	if want := `^\| Hard work \| spirv-stream/small \| [\d.]+ .s \| fast, 4 ns \| 0.0× \| \*\*2×: missed.*\|\n$`; !regexp.MustCompile(want).MatchString(headlines) {
+		t.Errorf("the headlines are %q, want %s", headlines, want)
+	}
+	const ours = `\| spirv-stream/small \| 4 B \| [\d.]+ .s \| [\d.]+ .s \| [1-9]\d*, [\d.]+ kB \| [\d.]+ MB \| `
 	for _, want := range []string{
 		`broken fails; slow 9 s, [\d.]+ .B \| [\d.]+× \| 2×: met \|`,
 		`fast 4 ns, [\d.]+ .B; slow 9 s, [\d.]+ .B \| 0.0× \| \*\*2×: missed\*\*; under .* s: met \|`,

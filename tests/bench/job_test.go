@@ -3,15 +3,11 @@
 package bench
 
 import (
-	"fmt"
 	"os"
-	"runtime"
 	"slices"
-	"strconv"
 	"testing"
-	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/gpuisa/gpuisa/tests/bench/timing"
 )
 
 // An input makes the file that a job reads. Another process does the job, so making it costs the job nothing.
@@ -27,6 +23,8 @@ type job struct {
 	// One of these is set. See [bench.expand] for the words of a command.
 	call    call
 	command string
+	// program, if set, is the package that makes the call when it is timed, in place of the test binary.
+	program string
 }
 
 // must is for the preparation of workloads, whose failure is a fault in this package.
@@ -74,50 +72,13 @@ func TestMain(m *testing.M) {
 	if os.Getenv(childVariable) == "" {
 		os.Exit(m.Run())
 	}
-	jobs := allJobs()
-	j := jobs[slices.IndexFunc(jobs, func(j job) bool { return j.name == os.Args[1] })]
-	budget := time.Duration(must(strconv.Atoi(os.Args[2]))) * time.Millisecond
-	c := must(repeat(j.call(must(os.ReadFile(os.Args[3]))), budget))
-	fmt.Println(int64(c.time), int64(c.first), c.allocations, c.allocated)
+	timing.Serve(func(name string, input []byte) func() error {
+		jobs := allJobs()
+		return jobs[slices.IndexFunc(jobs, func(j job) bool { return j.name == name })].call(input)
+	})
 }
 
-// A cost is that of one run. What is not known is zero.
-type cost struct {
-	time, first            time.Duration // CPU time: the mean, and that of a process's first run
-	allocations, allocated int64
-	peak                   int64 // resident bytes of a process that runs once
-}
-
-// cpuTime counts every thread of the process, the garbage collector's included.
-func cpuTime() time.Duration {
-	var now unix.Timespec
-	return time.Duration(must(&now, unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now)).Nano())
-}
-
-// repeat runs at least once, and until the budget is spent.
-func repeat(run func() error, budget time.Duration) (c cost, err error) {
-	var before, after runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&before)
-	start, runs, spent := cpuTime(), int64(0), time.Duration(0)
-	for runs == 0 || spent < budget {
-		// Reading the clock is a system call, so batches grow.
-		for range runs/4 + 1 {
-			if err := run(); err != nil {
-				return c, err
-			}
-			runs++
-		}
-		if spent = cpuTime() - start; runs == 1 {
-			c.first = spent
-		}
-	}
-	runtime.ReadMemStats(&after)
-	c.time = spent / time.Duration(runs)
-	c.allocations = int64(after.Mallocs-before.Mallocs) / runs
-	c.allocated = int64(after.TotalAlloc-before.TotalAlloc) / runs
-	return c, nil
-}
+type cost = timing.Cost
 
 // Benchmark offers the Go API's jobs to go test's profilers, under the names that the table gives them.
 func Benchmark(b *testing.B) {

@@ -35,7 +35,7 @@ const enough = 2 * time.Second
 
 func newBench(t *testing.T, slice time.Duration, rounds int) *bench {
 	b := &bench{t: t, root: testtool.Root(t), dir: t.TempDir(), slice: slice, rounds: rounds, peers: map[string][]string{}}
-	if dir := os.Getenv("GPUISA_PEERS"); dir != "" {
+	for _, dir := range filepath.SplitList(os.Getenv("GPUISA_PEERS")) {
 		programs, err := os.ReadDir(dir)
 		testfiles.Must(t, err)
 		for _, program := range programs {
@@ -93,10 +93,10 @@ func (b *bench) launch(cmd *exec.Cmd, weigh bool) (c cost, err error) {
 	if err := cmd.Run(); err != nil {
 		return c, fmt.Errorf("%s: %w\n%.1000s", cmd, err, &complaint)
 	}
-	c.time = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	c.Time = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	if weigh {
-		_, err = fmt.Sscan(string(must(os.ReadFile(report))), &c.peak)
-		c.peak *= 1024
+		_, err = fmt.Sscan(string(must(os.ReadFile(report))), &c.Peak)
+		c.Peak *= 1024
 	}
 	return c, err
 }
@@ -115,9 +115,9 @@ func (b *bench) commandSide(command string) *side {
 		for err == nil && (runs == 0 || spent < budget) {
 			words := b.expand(command)
 			c, err = b.launch(exec.CommandContext(b.t.Context(), words[0], words[1:]...), budget == 0)
-			runs, spent = runs+1, spent+c.time
+			runs, spent = runs+1, spent+c.Time
 		}
-		c.time = spent / runs
+		c.Time = spent / runs
 		return c, err
 	}}
 }
@@ -130,7 +130,7 @@ func (b *bench) protocolSide(program, workload, input string) *side {
 		cmd.Env, cmd.Stdout = append(os.Environ(), childVariable+"=1"), &answer
 		c, err := b.launch(cmd, budget == 0)
 		// Peers give only the first figure.
-		if n, _ := fmt.Sscan(answer.String(), &c.time, &c.first, &c.allocations, &c.allocated); n == 0 && err == nil {
+		if n, _ := fmt.Sscan(answer.String(), &c.Time, &c.First, &c.Allocations, &c.Allocated); n == 0 && err == nil {
 			err = fmt.Errorf("%s printed %q, not a number of nanoseconds", cmd, &answer)
 		}
 		return c, err
@@ -147,6 +147,9 @@ func (b *bench) writeInput(j job, name string) string {
 func (b *bench) ourSide(j job, input string) *side {
 	if j.call == nil {
 		return b.commandSide(j.command)
+	}
+	if j.program != "" {
+		return b.protocolSide(b.program(j.program), j.name, input)
 	}
 	return b.protocolSide(must(os.Executable()), j.name, input)
 }
@@ -181,17 +184,17 @@ func (b *bench) measureRow(r row) (ours cost, inputBytes int64, peers []*side) {
 		other.name, peers = r.peerRow, append(peers, other)
 	}
 	b.measure([]*side{us}, peers)
-	slices.SortFunc(peers, func(a, b *side) int { return cmp.Compare(a.time, b.time) })
+	slices.SortFunc(peers, func(a, b *side) int { return cmp.Compare(a.Time, b.Time) })
 	return us.cost, must(os.Stat(input)).Size(), peers
 }
 
 func (s *side) takeTurn(round int, slice time.Duration) {
 	if round == 0 {
 		s.cost, s.err = s.run(0)
-	} else if s.err == nil && s.time*time.Duration(round) < enough {
+	} else if s.err == nil && s.Time*time.Duration(round) < enough {
 		var c cost
 		c, s.err = s.run(slice)
-		s.time, s.first = min(s.time, c.time), min(s.first, c.first)
-		s.allocations, s.allocated = c.allocations, c.allocated
+		s.Time, s.First = min(s.Time, c.Time), min(s.First, c.First)
+		s.Allocations, s.Allocated = c.Allocations, c.Allocated
 	}
 }

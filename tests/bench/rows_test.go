@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/gpuisa/gpuisa/dtype"
@@ -29,6 +30,7 @@ type row struct {
 	speedUp      float64       // the target against the fastest peer
 	limit        time.Duration // the target in time
 	slow         bool          // too slow for the quick test
+	title        string        // of a row that is among the headlines
 }
 
 func api(name string, in input, c call) row {
@@ -63,13 +65,37 @@ func (r row) under(limit time.Duration) row {
 	return r
 }
 
+func (r row) headline(title string) row {
+	r.title = title
+	return r
+}
+
 func (r row) slowly() row {
 	r.slow = true
 	return r
 }
 
+// headlines gives the titles of the rows that the README shows.
+var headlines = map[string]string{
+	"spirv-build/mixed":       "Build SPIR-V: 2,000 mixed instructions",
+	"spirv-build/mixed-300":   "Build SPIR-V: 300 mixed instructions",
+	"spirv-build/small":       "Build SPIR-V: the smallest shader, 115 instructions",
+	"ptx-build/mixed":         "Build and print PTX: 2,000 mixed instructions",
+	"ptx-build/mixed-300":     "Build and print PTX: 300 mixed instructions",
+	"ptx-build/small":         "Build and print PTX: a vector add, 21 instructions",
+	"spirv-decode/large":      "Decode 2.6 MB of SPIR-V",
+	"command/dis/large":       "`gpuisa dis` of that module",
+	"command/as/large":        "`gpuisa as` of its text",
+	"command/check-ptx/large": "`gpuisa check` of 3.6 MB of PTX",
+	"cuda-enqueue":            "Enqueue a bound call, on a fake CUDA driver",
+	"command/isagen":          "Regenerate both instruction sets",
+}
+
 func rows() []row {
-	all := slices.Concat(spirvRows(), ptxRows(), recipeRows(), simulatorRows(), cudaRows(), vulkanRows(), hostRows(), toolRows())
+	all := slices.Concat(buildRows(), spirvRows(), ptxRows(), recipeRows(), simulatorRows(), cudaRows(), vulkanRows(), hostRows(), toolRows())
+	for i := range all {
+		all[i] = all[i].headline(headlines[all[i].name])
+	}
 	for path := range strings.FieldsSeq(os.Getenv("GPUISA_BENCH_FILES")) {
 		if filepath.Ext(path) == ".ptx" {
 			all = append(all, readPTXRows(filepath.Base(path), file(path), withoutTargets)...)
@@ -86,8 +112,27 @@ const (
 	withoutTargets = 0
 )
 
+// buildRows have our own output for their input, against which a peer checks that it writes as many instructions.
+func buildRows() (all []row) {
+	targets := map[string][2]float64{"spirv-build": {2, 1}, "ptx-build": {3, 1.5}}
+	for _, build := range workload.Builds() {
+		set, size, _ := strings.Cut(build.Name, "/")
+		speedUp := targets[set][0]
+		switch size {
+		case "small", "mixed-300":
+			speedUp = targets[set][1]
+		case "large":
+			speedUp = 0
+		}
+		output := func(testing.TB) []byte { return must(build.Code()) }
+		r := api(build.Name, output, direct(func() error { return errorOf(build.Code()) })).beside(build.Name, speedUp)
+		r.program = "./tests/bench/jit"
+		all = append(all, r)
+	}
+	return all
+}
+
 func spirvRows() []row {
-	arithmetic, helpers := spirvShape(workload.SPIRVArithmetic), spirvShape(workload.SPIRVHelpers)
 	stream := func(n int) call {
 		return direct(func() error {
 			s := new(spirv.Stream)
@@ -96,14 +141,10 @@ func spirvRows() []row {
 		})
 	}
 	return slices.Concat([]row{
-		api("spirv-build/small", nil, arithmetic.build(20)).beside("spirv-build-small", 0),
-		api("spirv-build/large", nil, arithmetic.build(20_000)).beside("spirv-build-large", 2),
-		api("spirv-build-helpers/small", nil, helpers.build(20)).beside("spirv-build-small", 0),
-		api("spirv-build-helpers/large", nil, helpers.build(20_000)).beside("spirv-build-large", 0),
 		api("spirv-stream/small", nil, stream(20)),
 		api("spirv-stream/large", nil, stream(20_000)),
-		api("spirv-array-types", nil, spirvShape(workload.SPIRVArrayTypes).build(20_000)).beside("spirv-array-types", 0).under(10 * time.Millisecond),
-	}, readSPIRVRows("small", arithmetic.module(20), withoutTargets), readSPIRVRows("large", testtool.Libclc, withTargets))
+		api("spirv-array-types", nil, spirvShape(workload.SPIRVArrayTypes).build(20_000)).under(10 * time.Millisecond),
+	}, readSPIRVRows("small", spirvShape(workload.SPIRVHelpers).module(20), withoutTargets), readSPIRVRows("large", testtool.Libclc, withTargets))
 }
 
 func readSPIRVRows(size string, module input, targets float64) []row {
@@ -113,7 +154,7 @@ func readSPIRVRows(size string, module input, targets float64) []row {
 		return gpuisa(name+"/"+size, in, arguments).besideTool("spirv-"+arguments, targets*speedUp)
 	}
 	return []row{
-		api("spirv-decode/"+size, module, walkSPIRV).beside("spirv-decode", targets*4),
+		api("spirv-decode/"+size, module, walkSPIRV).beside("spirv-decode", targets*8),
 		api("spirv-to-structs/"+size, module, decodeSPIRV).beside("spirv-module", 0),
 		api("spirv-encode/"+size, module, encodeSPIRV).beside("spirv-encode", targets*2),
 		api("spirv-check/"+size, module, checkSPIRV),
@@ -123,10 +164,10 @@ func readSPIRVRows(size string, module input, targets float64) []row {
 		api("spirv-dis-raw/"+size, module, disassembleSPIRV(rawIDs)),
 		api("spirv-as/"+size, named, assembleSPIRV),
 		api("spirv-as-raw/"+size, raw, assembleSPIRV),
-		likeTools("dis", module, "dis -o $OUT $IN", 5),
-		likeTools("dis-raw", module, "dis --raw-id -o $OUT $IN", 5),
-		likeTools("as", named, "as -o $OUT $IN", 0),
-		likeTools("as-raw", raw, "as -o $OUT $IN", 4),
+		likeTools("dis", module, "dis -o $OUT $IN", 10),
+		likeTools("dis-raw", module, "dis --raw-id -o $OUT $IN", 0),
+		likeTools("as", named, "as -o $OUT $IN", 7),
+		likeTools("as-raw", raw, "as -o $OUT $IN", 0),
 		gpuisa("check-spirv/"+size, module, "check $IN"),
 	}
 }
@@ -135,8 +176,6 @@ func ptxRows() []row {
 	small, block := ptxShape(vectorAdd), ptxShape(workload.PTXBlock)
 	const compiled = "tests/sim/kernels/testdata/"
 	return slices.Concat([]row{
-		api("ptx-build/small", nil, small.build(0)).beside("ptx-build-small", 3),
-		api("ptx-build/large", nil, block.build(workload.LargeSteps)).beside("ptx-build-large", 3),
 		api("ptx-inline/small", nil, ptxShape(workload.PTXInline).build(1)),
 		api("ptx-schedule/small", nil, small.schedule(0, ptxbuild.MostParallelism)),
 		api("ptx-schedule/large", nil, block.schedule(workload.LargeSteps, ptxbuild.MostParallelism)),
@@ -148,10 +187,10 @@ func ptxRows() []row {
 
 func readPTXRows(size string, text input, targets float64) []row {
 	return []row{
-		api("ptx-parse/"+size, text, parsePTX).beside("ptx-parse", targets*2),
+		api("ptx-parse/"+size, text, parsePTX).beside("ptx-parse", targets*4),
 		api("ptx-check/"+size, text, checkPTX),
 		api("ptx-fmt/"+size, text, formatPTX),
-		gpuisa("check-ptx/"+size, text, "check $IN").besideTool("ptxas -arch=compute_90a -o $OUT $IN", targets*10),
+		gpuisa("check-ptx/"+size, text, "check $IN").besideTool("ptxas -arch=compute_90a -o $OUT $IN", targets*12),
 		gpuisa("fmt/"+size, text, "fmt $IN"),
 	}
 }
@@ -248,6 +287,6 @@ func toolRows() []row {
 		command("isagen-overlay", nil, "./cmd/isagen --overlay examples/overlay/joint-matrix.json --out examples/overlay/jointmatrix --check").slowly(),
 		command("isagen-review", nil, "./cmd/isagen review HEAD grammar").slowly(),
 		// A flag that the compiler ignores keeps these two packages, and no others, out of the build cache.
-		command("cold-compile", nil, "go build -gcflags=-D=$FRESH ./isa/spirv ./isa/ptx").beside("cold-compile", 1).slowly(),
+		command("cold-compile", nil, "go build -gcflags=-D=$FRESH ./isa/spirv ./isa/ptx").slowly(),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -20,8 +21,9 @@ import (
 )
 
 var (
-	tableFile = flag.String("table", "", "measure, and write the tables to this `file` too")
-	rowFilter = flag.String("rows", "", "measure only the rows that match this `regexp`")
+	tableFile   = flag.String("table", "", "measure, and write the tables to this `file` too")
+	rowFilter   = flag.String("rows", "", "measure only the rows that match this `regexp`")
+	rewriteDocs = flag.Bool("docs", false, "put the figures into docs/performance.md and the README")
 )
 
 // TestTable is "make bench". A missed target is printed, and fails nothing.
@@ -35,13 +37,33 @@ func TestTable(t *testing.T) {
 	out := io.MultiWriter(os.Stdout, &tables)
 	b := newBench(t, 100*time.Millisecond, 7)
 	printMachine(out)
-	b.printRows(out, slices.DeleteFunc(rows(), func(r row) bool { return !filter.MatchString(r.name) }))
+	headlines := b.printRows(out, slices.DeleteFunc(rows(), func(r row) bool { return !filter.MatchString(r.name) }))
 	b.slice = 30 * time.Millisecond
 	b.printGrowth(out, slices.DeleteFunc(growths(), func(g growth) bool { return !filter.MatchString(g.name()) }))
 	if filter.MatchString("size") {
 		b.printSizes(out)
 	}
+	headlines = "| Job | Row | CPU time | Fastest peer | Speed-up | Target |\n|---|---|--:|--:|--:|--:|\n" + headlines
+	fmt.Print("\n### Headlines\n\n", headlines)
 	testfiles.Must(t, os.WriteFile(*tableFile, []byte(tables.String()), 0o644))
+	if *rewriteDocs && !t.Failed() {
+		page := filepath.Join(b.root, "docs/performance.md")
+		rewrite(t, page, `(?m)^\| Job \|.*\n(\|.*\n)+`, headlines)
+		rewrite(t, page, `(?s)\n## All rows\n.*`, "\n## All rows\n"+tables.String())
+		// The README leaves out the names of the rows, and the targets.
+		brief := regexp.MustCompile(`(?m)^(\|[^|]*\|)[^|]*\|(.*\|)[^|]*\|$`).ReplaceAllString(headlines, "$1$2")
+		rewrite(t, filepath.Join(b.root, "README.md"), `(?m)^\| Job \|.*\n(\|.*\n)+`, brief)
+	}
+}
+
+// rewrite replaces the one part of a file that matches a pattern.
+func rewrite(t *testing.T, path, pattern, text string) {
+	t.Helper()
+	old, part := string(must(os.ReadFile(path))), regexp.MustCompile(pattern)
+	if n := len(part.FindAllString(old, -1)); n != 1 {
+		t.Fatalf("%s matches %s %d times, want once", path, pattern, n)
+	}
+	testfiles.Must(t, os.WriteFile(path, []byte(part.ReplaceAllLiteralString(old, text)), 0o644))
 }
 
 func printMachine(out io.Writer) {
@@ -92,27 +114,29 @@ func (b *bench) describe(peer *side) string {
 		b.t.Log(peer.err)
 		return peer.name + " fails"
 	}
-	return fmt.Sprintf("%s %s, %s", peer.name, timeText(peer.time), bytesText(peer.peak))
+	return fmt.Sprintf("%s %s, %s", peer.name, timeText(peer.Time), bytesText(peer.Peak))
 }
 
-func (b *bench) printRows(out io.Writer, rows []row) {
+// printRows returns the lines of the table of headlines.
+func (b *bench) printRows(out io.Writer, rows []row) string {
+	var headlines strings.Builder
 	for i, r := range rows {
 		if i == 0 {
 			printHeading(out, "Time and memory", "Row", "Input", "CPU time", "First call", "Allocations", "Peak memory", "Peers: time, peak memory", "Speed-up", "Target")
 		}
 		ours, inputBytes, peers := b.measureRow(r)
-		var allocations, speedUp string
+		var allocations, speedUp, rival string
 		var others, targets []string
 		if r.call != nil {
-			allocations = strings.TrimSuffix(fmt.Sprintf("%d, %s", ours.allocations, bytesText(ours.allocated)), ", ")
+			allocations = strings.TrimSuffix(fmt.Sprintf("%d, %s", ours.Allocations, bytesText(ours.Allocated)), ", ")
 		}
 		for _, peer := range peers {
 			others = append(others, b.describe(peer))
 		}
 		if fastest := slices.IndexFunc(peers, func(s *side) bool { return s.err == nil }); fastest >= 0 {
 			// Rounding up would show a missed target as reached.
-			times := math.Floor(10*ratio(peers[fastest].time, ours.time)) / 10
-			speedUp = fmt.Sprintf("%.1f×", times)
+			times := math.Floor(10*ratio(peers[fastest].Time, ours.Time)) / 10
+			speedUp, rival = fmt.Sprintf("%.1f×", times), peers[fastest].name+", "+timeText(peers[fastest].Time)
 			if r.speedUp > 0 {
 				targets = append(targets, verdict(fmt.Sprintf("%g×", r.speedUp), times >= r.speedUp))
 			}
@@ -120,11 +144,15 @@ func (b *bench) printRows(out io.Writer, rows []row) {
 			targets = append(targets, fmt.Sprintf("%g×: no peer ran", r.speedUp))
 		}
 		if r.limit > 0 {
-			targets = append(targets, verdict("under "+timeText(r.limit), ours.time < r.limit))
+			targets = append(targets, verdict("under "+timeText(r.limit), ours.Time < r.limit))
 		}
-		printCells(out, r.name, bytesText(inputBytes), timeText(ours.time), timeText(ours.first), allocations,
-			bytesText(ours.peak), strings.Join(others, "; "), speedUp, strings.Join(targets, "; "))
+		printCells(out, r.name, bytesText(inputBytes), timeText(ours.Time), timeText(ours.First), allocations,
+			bytesText(ours.Peak), strings.Join(others, "; "), speedUp, strings.Join(targets, "; "))
+		if r.title != "" {
+			printCells(&headlines, r.title, r.name, timeText(ours.Time), rival, speedUp, strings.Join(targets, "; "))
+		}
 	}
+	return headlines.String()
 }
 
 // mostGrowth is what ten times the input may cost. The margin is for caches and for buffers
@@ -164,8 +192,8 @@ func (b *bench) measureGrowth(g growth) string {
 	sized := func(n int) *side { return b.ourSide(g.job(n), b.writeInput(g.job(n), strconv.Itoa(n))) }
 	small, large := sized(g.n), sized(10*g.n)
 	b.measure([]*side{small, large}, nil)
-	slower, larger := math.Round(ratio(large.time, small.time)), math.Round(ratio(large.allocated+1, small.allocated+1))
-	cell := fmt.Sprintf("%s: %.0f×, %.0f×", timeText(large.time), slower, larger)
+	slower, larger := math.Round(ratio(large.Time, small.Time)), math.Round(ratio(large.Allocated+1, small.Allocated+1))
+	cell := fmt.Sprintf("%s: %.0f×, %.0f×", timeText(large.Time), slower, larger)
 	if slower > mostGrowth || larger > mostGrowth {
 		return "**" + cell + "**"
 	}
