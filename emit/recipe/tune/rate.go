@@ -1,11 +1,8 @@
-// Package tune times any recipe, ours or yours, on a device.
 package tune
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/gpuisa/gpuisa/device"
@@ -36,9 +33,9 @@ func (r Rate) String() string {
 // after a warm-up, the median of five batches of about 20 ms. A run of over a second is taken only
 // once. mean runs the work a number of times, and returns the mean time of one.
 func Measure(mean func(runs int) (time.Duration, error)) (time.Duration, error) {
-	const batch, mostRuns = 20 * time.Millisecond, 1000
+	const batch = 20 * time.Millisecond
 	once, err := mean(1)
-	if err != nil || once > time.Second {
+	if err != nil || once > longestRun {
 		return once, err
 	}
 	// The first run may have loaded code, so a second one sizes the batches.
@@ -51,16 +48,12 @@ func Measure(mean func(runs int) (time.Duration, error)) (time.Duration, error) 
 			return 0, err
 		}
 	}
-	slices.Sort(times)
-	return times[len(times)/2], nil
+	return median(times), nil
 }
 
 // Time returns the time of the work that enqueue gives a stream, by the device's own clock. The work is replayed
 // from a graph, so the host's share of a launch does not count. enqueue is told the number of each run.
+// To compare two kernels, use a [Method].
 func Time(ctx context.Context, d device.Device, enqueue func(s device.Stream, run int) error) (time.Duration, error) {
-	return Measure(func(runs int) (time.Duration, error) {
-		var failure error
-		mean, err := device.TimeGraph(ctx, d, runs, func(s device.Stream, run int) { failure = cmp.Or(failure, enqueue(s, run)) })
-		return mean, cmp.Or(failure, err)
-	})
+	return Measure(func(runs int) (time.Duration, error) { return timeRuns(ctx, d, runs, enqueue) })
 }
