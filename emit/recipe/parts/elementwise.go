@@ -170,3 +170,25 @@ func (r Registers) mask(slope int, keep ptx.Cmp, limit, fill ptx.Operand) Regist
 	}
 	return r
 }
+
+// MaskBefore sets to fill the elements in the columns before their row's number, an S32.
+func (r Registers) MaskBefore(columns PerRow, fill ptx.Operand) Registers {
+	return r.maskRows(ptx.CmpLE, columns, fill)
+}
+
+// MaskFrom sets to fill the elements in the columns from their row's number on, an S32.
+func (r Registers) MaskFrom(columns PerRow, fill ptx.Operand) Registers {
+	return r.maskRows(ptx.CmpGT, columns, fill)
+}
+
+// maskRows is mask with a limit for each row.
+func (r Registers) maskRows(keep ptx.Cmp, limits PerRow, fill ptx.Operand) Registers {
+	if k := r.team.k; r.single("a mask") && r.rowsOf().fits(limits) {
+		_, column := r.Corner()
+		mine := limits.Mapped(func(limit ptx.Operand) ptx.Operand { return k.Sub(limit, k.Bitcast(ptx.S32, column)) })
+		for _, c := range r.cells {
+			k.Assign(c.register, k.Select(k.Compare(keep, mine.values[slices.Index(mine.rows, c.at.Row)], ptx.Imm(c.at.Col)), c.register, fill))
+		}
+	}
+	return r
+}

@@ -219,10 +219,12 @@ func TestMasksCoordinatesAndColumnSums(t *testing.T) {
 		return b.Convert(ptx.F32, b.Mad(row, ptx.Imm(100), column))
 	})
 	r.MaskAbove(s32(2), ptx.Imm(0)).MaskBelow(s32(-9), ptx.Imm(0)).MaskColumns(s32(21), ptx.Imm(0))
+	half := r.PerRowAt(func(row ptx.Operand) ptx.Operand { return b.Bitcast(ptx.S32, b.Div(row, ptx.Imm(2))) })
+	r.MaskBefore(half, ptx.Imm(0)).MaskFrom(half.Map(func(x ptx.Operand) ptx.Operand { return b.Add(x, ptx.Imm(9)) }), ptx.Imm(0))
 	r.Transposed().SubRows(r.Transposed().RowSum())
 	got := b.result(r)
 	kept := func(row, column int) float64 {
-		if column-row > 2 || column-row < -9 || column >= 21 {
+		if column-row > 2 || column-row < -9 || column >= 21 || column < row/2 || column >= row/2+9 {
 			return 0
 		}
 		return float64(100*row + column)
