@@ -53,11 +53,13 @@ func addTuningFlags(cmd *cobra.Command) tuningFlags {
 	cmd.Flags().String("tile", "", "each block's tile, as `M,N` or M,N,K")
 	cmd.Flags().String("stages", "", "the `COUNT` of stages in shared memory")
 	cmd.Flags().String("cluster", "", "the cluster, as `M,N` tiles")
+	cmd.Flags().Bool("causal", false, "hide from each query the keys after it")
+	cmd.Flags().String("window", "", "hide the keys that are `COUNT` positions away or more")
 	return tuningFlags{choiceFlag(cmd, "result", "the type of C and D (default: f32, or i32 for integers)", namesOf(resultTypes))}
 }
 
 func (f tuningFlags) parse(cmd *cobra.Command, e recipe.Entry) (c recipe.Request, err error) {
-	for _, flag := range []string{"result", "tile", "stages", "cluster"} {
+	for _, flag := range []string{"result", "tile", "stages", "cluster", "causal", "window"} {
 		if cmd.Flags().Changed(flag) && !slices.Contains(e.Operation.Options, flag) {
 			return c, cli.Usagef("%s has no --%s", e.Name, flag)
 		}
@@ -72,6 +74,11 @@ func (f tuningFlags) parse(cmd *cobra.Command, e recipe.Entry) (c recipe.Request
 	tile, tileErr := numberList{"M,N or M,N,K, such as 128,256", 2, 3, 1}.parse(cmd, "tile", e.Name)
 	stages, stagesErr := numberList{"one number, such as 4", 1, 1, 1}.parse(cmd, "stages", e.Name)
 	cluster, clusterErr := numberList{"M,N, such as 2,1", 2, 2, 1}.parse(cmd, "cluster", e.Name)
+	window, windowErr := numberList{"one number, such as 4096", 1, 1, 1}.parse(cmd, "window", e.Name)
+	if window != nil {
+		c.Window = window[0]
+	}
+	c.Causal, err = cmd.Flags().GetBool("causal")
 	if tile != nil {
 		c.Tile = recipe.Size{M: tile[0], N: tile[1], K: tile[2]}
 	}
@@ -81,5 +88,5 @@ func (f tuningFlags) parse(cmd *cobra.Command, e recipe.Entry) (c recipe.Request
 	if cluster != nil {
 		c.Cluster = recipe.Cluster{M: cluster[0], N: cluster[1]}
 	}
-	return c, cmp.Or(tileErr, stagesErr, clusterErr)
+	return c, cmp.Or(err, tileErr, stagesErr, clusterErr, windowErr)
 }

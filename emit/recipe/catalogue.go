@@ -28,6 +28,7 @@ var catalogue = sync.OnceValue(func() []Entry {
 		multiplying(hopper.GEMM()),
 		multiplying(blackwell.GEMM()),
 		multiplying(ampere.GEMM()),
+		attending(),
 	}
 })
 
@@ -73,6 +74,8 @@ type Request struct {
 	Stages  int
 	Cluster Cluster
 	Builtin bool
+	Causal  bool
+	Window  int
 }
 
 // A Candidate is one config of a family.

@@ -1,0 +1,137 @@
+package recipe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/recipe/check"
+	"github.com/gpuisa/gpuisa/emit/recipe/tune"
+	"github.com/gpuisa/gpuisa/tensor"
+)
+
+// Verify runs attention on random data and compares it with a float64 reference: once with whole sequences,
+// and once with random lengths and the log sums. The outputs are poisoned first, and have guard bytes around them.
+func (a *Attention) Verify(ctx context.Context, s AttentionSize) (report Report, err error) {
+	up := uploader{device: a.device}
+	defer release(&err, up.free)
+	reference, err := a.randomOperands(s)
+	if err != nil {
+		return Report{}, err
+	}
+	p := AttentionProblem{Q: up.view(reference.Q), K: up.view(reference.K), V: up.view(reference.V)}
+	pass := func(name string, logSums ...tensor.Layout) (Report, error) {
+		if up.err != nil {
+			return Report{}, up.err
+		}
+		got, err := check.Run(ctx, a.device, append([]tensor.Layout{p.Q.Layout}, logSums...), func(s device.Stream, outputs []tensor.View) error {
+			outputs = append(outputs, tensor.View{})
+			p.Out, p.LogSums = outputs[0], outputs[1]
+			return a.Enqueue(s, p)
+		})
+		if err != nil {
+			return Report{}, err
+		}
+		found, err := reference.Compare(ctx, got[0], append(got, tensor.Host{})[1])
+		if err != nil {
+			return Report{}, fmt.Errorf("%s: %w", name, err)
+		}
+		return found, nil
+	}
+	if report, err = pass("with whole sequences"); err != nil {
+		return Report{}, err
+	}
+	source := rand.New(rand.NewPCG(1, 0))
+	lengths := func(extent int) (all []int32, _ tensor.View) {
+		for range s.Batch {
+			all = append(all, int32(extent-source.IntN(extent/2+1)))
+		}
+		return all, up.view(tensor.Dense(dtype.I32, s.Batch).Over(device.Bytes(all)))
+	}
+	reference.KeyLengths, p.KeyLengths = lengths(s.Keys)
+	reference.QueryLengths, p.QueryLengths = lengths(s.Queries)
+	found, err := pass("with random lengths", tensor.Dense(dtype.F32, s.Batch, s.Heads, s.Queries))
+	// Both passes compare the same elements.
+	return report.And(Report{MaxError: found.MaxError, MaxValue: found.MaxValue}), err
+}
+
+// Bench times attention on random data. Its work is the products with the keys that each query sees,
+// or for decoding the bytes of K and V that are read. Those come from memory, as in a model: the runs take turns among copies.
+func (a *Attention) Bench(ctx context.Context, s AttentionSize) (rate Rate, err error) {
+	const coldBytes, mostCopies = 150 << 20, 64
+	up := uploader{device: a.device}
+	defer release(&err, up.free)
+	o, err := a.randomOperands(s)
+	if err != nil {
+		return Rate{}, err
+	}
+	before, after := a.config.Reach()
+	heads, copies := float64(s.Batch*a.config.HeadSize), 1
+	if kindOf(s, false).decodes {
+		rate = Rate{Work: float64(a.config.Type.Bytes(2*s.KVHeads*min(s.Keys, before+s.Queries))) * heads, Unit: "B"}
+		copies = min(coldBytes/max(2*o.K.Bytes(), 1)+1, mostCopies)
+	} else {
+		for position := s.Keys - s.Queries; position < s.Keys; position++ {
+			rate.Work += 4 * heads * float64(s.Heads) * float64(max(min(position+after+1, s.Keys)-max(position-before, 0), 0))
+		}
+		rate.Unit = "FLOP"
+	}
+	problems := make([]AttentionProblem, copies)
+	for i := range problems {
+		problems[i] = AttentionProblem{Q: up.view(o.Q), K: up.view(o.K), V: up.view(o.V), Out: up.view(o.Q)}
+	}
+	if up.err != nil {
+		return Rate{}, up.err
+	}
+	rate.Time, err = tune.Time(ctx, a.device, func(s device.Stream, run int) error { return a.Enqueue(s, problems[run%copies]) })
+	return rate, err
+}
+
+// randomOperands returns operands whose scores have a standard deviation of about 3, so that a few keys have most of the weight.
+func (a *Attention) randomOperands(s AttentionSize) (o check.Attention, err error) {
+	c := a.config
+	if err := s.Validate(); err != nil {
+		return o, err
+	}
+	if float64(s.Batch)*float64(c.HeadSize)*float64(max(s.Heads*s.Queries, s.KVHeads*s.Keys)) > check.MaxElements {
+		return o, fmt.Errorf("attention of %+v is too large for random data; each operand may have %d elements", s, check.MaxElements)
+	}
+	source := rand.NewPCG(0, 0)
+	random := func(heads, rows int, limit float32) tensor.Host {
+		m, failure := tensor.Generate(c.Type, s.Batch*heads*rows, c.HeadSize, 0, func(_ int, row []float32) {
+			for i := range row {
+				row[i] = float32(int32(source.Uint64())) * (limit / (1 << 31))
+			}
+		})
+		err = errors.Join(err, failure)
+		return m.Elements().Reshape(s.Batch, heads, rows, c.HeadSize)
+	}
+	o = check.Attention{Q: random(s.Heads, s.Queries, 3), K: random(s.KVHeads, s.Keys, 3), V: random(s.KVHeads, s.Keys, 1), Causal: c.Causal, Window: c.Window, Scale: float64(c.Scale)}
+	return o, err
+}
+
+// An uploader keeps what it has uploaded, and its first error.
+type uploader struct {
+	device device.Device
+	views  []tensor.View
+	err    error
+}
+
+func (u *uploader) view(h tensor.Host) (v tensor.View) {
+	if u.err == nil {
+		if v, u.err = tensor.Upload(u.device, h); u.err == nil {
+			u.views = append(u.views, v)
+		}
+	}
+	return v
+}
+
+func (u *uploader) free() (err error) {
+	for _, v := range u.views {
+		err = errors.Join(err, v.Free())
+	}
+	return err
+}
