@@ -15,9 +15,11 @@ func (d *decoder) barrier(x ptx.Instruction) bool {
 	case *ptx.Barrier:
 		return d.blockBarrier(x)
 	case *ptx.BarWarpSync:
-		d.template.meeting = warpBarrier
-		return d.collective(x.MemberMask, (*warp).synchronise)
+		return d.warpBarrier(x)
 	case *ptx.BarrierCluster:
+		if x.Aligned {
+			d.meetAligned()
+		}
 		if x.Action == ptx.ActionArrive {
 			relaxed := d.relaxed(x.Sem)
 			return d.emit(func(w *warp, active mask) { w.arriveAtClusterBarrier(active, relaxed) })
@@ -31,6 +33,37 @@ func (d *decoder) barrier(x ptx.Instruction) bool {
 		return d.tensorFence(x)
 	}
 	return false
+}
+
+func (d *decoder) warpBarrier(x *ptx.BarWarpSync) bool {
+	masks := d.source(x.MemberMask, ptx.B32)
+	d.template.meeting = warpBarrier
+	return d.emit(func(w *warp, active mask) {
+		w.eachMembers(masks, active, func(w *warp, members mask) {
+			if met := w.gather(members, mask(w.reg(masks)[members.first()])); met != 0 {
+				w.synchronise(met)
+			}
+		})
+	})
+}
+
+// meetAligned adds an op at which the lanes of a warp gather before an aligned barrier of the cluster.
+func (d *decoder) meetAligned() {
+	d.template.meeting = alignedBarrier
+	d.emit(func(w *warp, active mask) { w.meet(active, barrierSite{w, w.at, active.first(), true, false}) })
+	d.template.meeting = sameInstruction
+}
+
+// meet is gather for all the lanes of a warp at a barrier, which must be at one instruction if it is aligned.
+func (w *warp) meet(active mask, here barrierSite) mask {
+	if active != w.alive && w.arrival.first.warp == nil {
+		w.arrival.first = here
+	}
+	here.checkAligned(w.arrival.first, "lanes of its own warp")
+	if active = w.gather(active, allLanes); active != 0 {
+		w.arrival.first.warp = nil
+	}
+	return active
 }
 
 // A barrierRound is one use of a block's barrier, from the first arrival to the last.
@@ -86,12 +119,7 @@ func (d *decoder) blockBarrier(x *ptx.Barrier) bool {
 			w.arrival.votes = w.arrival.votes&^active | w.reg(vote).set()&active
 		}
 		here := barrierSite{w, w.at, lane, aligned, reduces}
-		if active != w.alive && w.arrival.first.warp == nil {
-			w.arrival.first = here
-		}
-		here.checkAligned(w.arrival.first, "lanes of its own warp")
-		if active = w.gather(active, allLanes); active != 0 {
-			w.arrival.first.warp = nil
+		if active = w.meet(active, here); active != 0 {
 			w.arrive(active, here, uint32(w.reg(id)[lane]), uint32(w.reg(threads)[lane]))
 		}
 	})
@@ -125,7 +153,7 @@ type barrierSite struct {
 
 func (s barrierSite) checkAligned(other barrierSite, who string) {
 	if other.warp != nil && other.pc != s.pc && (s.aligned || other.aligned) {
-		s.disagree(other, DivergentBarrier, "it meets %s that are at another instruction; bar.sync and barrier.sync.aligned need them all at one", who)
+		s.disagree(other, DivergentBarrier, "it meets %s that are at another instruction; bar.sync and the .aligned barriers need them all at one", who)
 	}
 }
 
@@ -213,8 +241,12 @@ func (w *warp) nextClusterRound(lane int) uint32 {
 // knowsInitialised reports whether a cluster barrier, though .relaxed, has shown a thread an mbarrier.init. That takes
 // fence.mbarrier_init, which CUTLASS puts before its last init; ptxas makes no instruction of it, so anywhere in the block will do.
 func (w *warp) knowsInitialised(lane int, m *mbarrier) bool {
-	b := &w.cluster.barrier
-	return m.block.fencedInits && b.agent != 0 && w.known[lane].at(b.agent) >= m.round
+	return m.block.fencedInits && w.cluster.barrier.passed(w.known[lane], m.round)
+}
+
+// passed reports whether a clock knows that a round has ended.
+func (b *clusterBarrier) passed(known *clock, round uint32) bool {
+	return b.agent != 0 && known.at(b.agent) >= round
 }
 
 func (w *warp) arriveAtClusterBarrier(active mask, relaxed bool) {
@@ -255,6 +287,7 @@ func (w *warp) leaveClusterBarrier(lanes mask) {
 	c.threads -= lanes.count()
 	if len(w.cluster.blocks) > 1 {
 		w.release(lanes, &c.exited)
+		w.release(lanes, &w.block.exited)
 	}
 	if r := c.round; r != nil && !r.met() {
 		for l := range lanes.lanes() {

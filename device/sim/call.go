@@ -13,6 +13,7 @@ import (
 // so a call saves them only if it is recursive. Its .local and .param variables lie in a frame on each thread's stack.
 type function struct {
 	source            *ptx.Function
+	sources           func() []Source // of its statements
 	entry             int32
 	slots             []slot
 	lasting           []lastingRegister
@@ -73,6 +74,9 @@ const (
 	stackAlignment = 16
 )
 
+// firstFrame returns the local address of a kernel's frame.
+func (f *function) firstFrame() int { return alignUp(localStart, f.align) }
+
 func (w *warp) resetStacks() {
 	for l := 0; w.stacks != nil && l < warpSize; l++ {
 		s := &w.stacks[l]
@@ -81,7 +85,7 @@ func (w *warp) resetStacks() {
 	}
 	w.marks.reset(w.launch.program)
 	entry := w.launch.entry
-	frame := alignUp(localStart, entry.align)
+	frame := entry.firstFrame()
 	w.regs[frameSlot].fill(allLanes, uint64(frame))
 	w.regs[stackSlot].fill(allLanes, uint64(frame+entry.frameBytes))
 }

@@ -51,6 +51,9 @@ type clusterState struct {
 
 	// progress counts events that another thread may be waiting for.
 	progress uint64
+	// rereading counts the rounds since the last progress in which a warp read global memory.
+	rereading  int
+	readGlobal bool // in this round
 	// watching counts the times that a warp read global memory as a flag since one wrote to it.
 	watching int
 	idle     int    // rounds without progress
@@ -74,8 +77,10 @@ type blockState struct {
 	live        int // warps
 	barriers    [barrierCount]*barrierRound
 	mbarriers   map[uint32]*mbarrier
-	signalled   bool // it has executed griddepcontrol.launch_dependents
-	fencedInits bool // it has executed fence.mbarrier_init
+	signalled   bool    // it has executed griddepcontrol.launch_dependents
+	fencedInits bool    // it has executed fence.mbarrier_init
+	guests      []guest // by warp of the cluster
+	exited      tally   // what its threads knew when they did, in a cluster of several
 	registers   registerPool
 	pairCalls   []*pairCall // that wait for the other block, in the even block of a pair
 	// acquiredMaps holds, for the address of a tensor map, the writes that the block has acquired for TMA.
@@ -171,9 +176,11 @@ const (
 	patience = 16
 	// hopeless is the number of rounds after which polling an mbarrier is a deadlock, even if the loop counts.
 	hopeless = 1 << 14
+	// longestRereading is the number of rounds after which a loop of plain loads is taken to wait for another cluster.
+	longestRereading = 1 << 7
 )
 
-// run gives the warps turns until all have exited. In an ordered launch it also returns, not done, when they wait for
+// run gives the warps turns until all have exited. It also returns, not done, when they wait for
 // other clusters, or if it yields and a seed so chooses.
 func (c *cluster) run(yields bool) (done bool, err error) {
 	defer func() {
@@ -206,6 +213,10 @@ func (c *cluster) run(yields bool) (done bool, err error) {
 			c.idle, c.frozen = 0, false
 		} else if c.rest(); c.frozen && c.watching == watched {
 			return true, c.deadlock()
+		}
+		if c.rereading, c.readGlobal = (c.rereading+int(flag(c.readGlobal)))*int(flag(c.calm > 0)), false; c.rereading > longestRereading {
+			c.rereading = 0
+			return false, nil
 		}
 		if c.watching >= patience*len(c.warps) || yields && c.live > 0 && c.jostles() && c.random.IntN(2) == 0 {
 			return false, nil
@@ -249,7 +260,7 @@ func (c *cluster) fingerprint() (hash uint64, pollsMemory bool) {
 }
 
 // retire notes that the last thread of a warp has exited.
-func (b *block) retire(w *warp) {
+func (b *block) retire(w *warp, lane int) {
 	b.live--
 	w.cluster.live--
 	for _, round := range b.barriers {
@@ -257,6 +268,8 @@ func (b *block) retire(w *warp) {
 	}
 	if b.live == 0 {
 		b.tensor.checkFreed(w.launch.program)
+		b.checkGuests(w, lane)
+		b.checkCopiesAwaited(w, lane)
 	}
 }
 

@@ -6,7 +6,12 @@ func (d *decoder) control(x ptx.Instruction) bool {
 	switch x := x.(type) {
 	case *ptx.Bra:
 		target := d.label(x.Target.Symbol())
-		return d.emit(func(w *warp, active mask) { w.jump(active, *target) })
+		return d.emit(func(w *warp, active mask) {
+			if x.Uni && active != w.running {
+				w.complain(active.first(), DivergentBranch, "only lanes %#08x of %#08x take it; .uni promises that all do, or none", uint32(active), uint32(w.running))
+			}
+			w.jump(active, *target)
+		})
 	case *ptx.BrxIdx:
 		return d.indexedBranch(x)
 	case *ptx.Call:

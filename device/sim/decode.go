@@ -42,6 +42,7 @@ var families = [...]func(*decoder, ptx.Instruction) bool{
 type decoder struct {
 	program    *program
 	module     *ptx.Module
+	sourceMap  sourceMap
 	functionOf map[*ptx.Function]*function
 	order      []*function
 	homes      map[ptx.SymbolID]home
@@ -62,9 +63,9 @@ type decoder struct {
 	template  op
 }
 
-func newDecoder(p *program, m *ptx.Module) *decoder {
+func newDecoder(p *program, m *ptx.Module, origins []uintptr) *decoder {
 	return &decoder{
-		program: p, module: m, functionOf: map[*ptx.Function]*function{},
+		program: p, module: m, sourceMap: sourceMap{m, origins}, functionOf: map[*ptx.Function]*function{},
 		homes: map[ptx.SymbolID]home{}, labels: map[ptx.SymbolID]*int32{}, constants: map[uint64]*values{}, specials: map[ptx.Operand]slot{},
 		places: map[placesKey]places{}, lineages: newLineageDecoder(p),
 	}
@@ -97,7 +98,7 @@ func (d *decoder) decodeFunction(f *function) {
 			*d.label(in.Symbol()) = int32(len(d.program.code))
 			d.lineages.labels++
 		case in.Kind() == ptx.InstructionStatement:
-			d.decodeInstruction(in)
+			d.decodeInstruction(in, i)
 			d.registers.retire(i)
 		}
 	}
@@ -106,9 +107,9 @@ func (d *decoder) decodeFunction(f *function) {
 	f.slots, f.lasting = d.registers.all, d.registers.lasting
 }
 
-func (d *decoder) decodeInstruction(in ptx.Inst) {
+func (d *decoder) decodeInstruction(in ptx.Inst, statement int) {
 	f := d.function.source
-	d.inst, d.template = in, op{guard: noGuard, line: in.Line, mnemonic: ptx.Internal.Variant(in).Mnemonic}
+	d.inst, d.template = in, op{guard: noGuard, line: in.Line, mnemonic: ptx.Internal.Variant(in).Mnemonic, function: d.function, statement: int32(statement)}
 	if guard := f.Guard(in); guard.IsSet() {
 		d.template.guard = d.registers.slotOf(guard)
 		if guard.Negated() {
@@ -147,7 +148,7 @@ func (d *decoder) refuse(aspect string) bool {
 		aspect = " " + aspect
 	}
 	if d.err == nil {
-		d.err = fmt.Errorf("line %d: %w: the simulator does not model %s%s", d.inst.Line, device.ErrUnsupported, d.template.mnemonic, aspect)
+		d.err = fmt.Errorf("line %d%s: %w: the simulator does not model %s%s", d.inst.Line, d.template.source().suffix(), device.ErrUnsupported, d.template.mnemonic, aspect)
 	}
 	return true
 }

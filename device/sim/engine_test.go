@@ -81,7 +81,7 @@ func TestStateSpaces(t *testing.T) {
 		barrier.cluster.arrive.release; barrier.cluster.wait.acquire;`, want: func(i int) int { return i/32 ^ 1 }}
 	checkSnippets(t, []snippet{
 		exchange,
-		exchange.edited("no barrier before", "barrier.cluster.arrive; barrier.cluster.wait;", "", sim.Race, "block (1,0,0)"),
+		exchange.edited("no barrier before", "barrier.cluster.arrive; barrier.cluster.wait;", "", sim.Race, "block 1 of the cluster"),
 		exchange.edited("no barrier after", "barrier.cluster.arrive.release; barrier.cluster.wait.acquire;", "", sim.OutOfBounds, "has exited"),
 		{name: "initialised variables", module: `.const .s16 c[3] = {1, -2, 3}; .global .f32 f = 1.5; .global .u64 p = generic(c)+2;`, body: `
 			ld.global.u64 %d0, [p]; ld.s16 %v, [%d0]; ld.const.u16 %r0, [c+4]; ld.global.u8 %r1, [f+3]; mad.lo.s32 %v, %r0, %r1, %v;`,

@@ -19,6 +19,7 @@ func (s scope) String() string { return [...]string{".gpu", ".cluster", ".cta"}[
 type ordering struct {
 	strong, acquires, releases bool
 	scope                      scope
+	volatile                   bool
 	incoherent                 bool // it is ld.global.nc or ldu, for memory that does not change
 }
 
@@ -26,7 +27,7 @@ func (d *decoder) ordering(sem ptx.Sem, s ptx.Scope) ordering {
 	both := sem == ptx.SemAcqRel || sem == ptx.SemSC
 	o := ordering{
 		strong: sem != 0 && sem != ptx.SemWeak, acquires: both || sem == ptx.SemAcquire, releases: both || sem == ptx.SemRelease,
-		scope: map[ptx.Scope]scope{ptx.ScopeCluster: clusterScope, ptx.ScopeCTA: blockScope}[s],
+		volatile: sem == ptx.SemVolatile, scope: map[ptx.Scope]scope{ptx.ScopeCluster: clusterScope, ptx.ScopeCTA: blockScope}[s],
 	}
 	d.program.narrowest = max(d.program.narrowest, o.scope)
 	return o

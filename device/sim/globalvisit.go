@@ -60,6 +60,8 @@ func (v *visit) touchGlobal(s span, step uint64) {
 	if v.unit == byThread {
 		if v.writes {
 			w.cluster.watching = 0
+		} else {
+			w.cluster.readGlobal = true
 		}
 		if w.cluster.global.concerns(s.from, v.writes) {
 			w.checkGlobal(int(v.lane), s, v.writes)

@@ -15,6 +15,7 @@ func Ignorable() []Fault {
 		MissingFence,
 		MissingProxyFence,
 		DivergentBarrier,
+		DivergentBranch,
 		Leak,
 		Undefined,
 		SliceOverrun,

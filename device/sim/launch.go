@@ -149,7 +149,10 @@ func (l *launch) runOnAllCores() {
 			c := l.newCluster()
 			for index, ok := l.take(); ok; index, ok = l.take() {
 				c.start(index)
-				_, err := c.run(false)
+				done, err := c.run(false)
+				if !done {
+					err = crossed{} // it waits for a cluster that may not get a core
+				}
 				l.finish(c, err)
 			}
 		})
@@ -174,10 +177,12 @@ func (l *launch) runInOrder() {
 	for {
 		admitted := false
 		// The blocks of a cooperative launch all start at once, which spares the first ones from polling for each of the rest.
+		// For the same reason, the more of any launch are waiting, the more start.
+		wanted := len(resident) + 1 + len(resident)/2*int(flag(len(resident) > interleaved))
 		for more := true; more && len(resident) < room; {
 			var index int64
 			if index, more = l.take(); more {
-				admitted, more = true, l.cooperative
+				admitted, more = true, l.cooperative || len(resident)+1 < wanted
 				if spare == nil {
 					spare = l.newCluster()
 				}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -109,7 +110,7 @@ func newLineageDecoder(p *program) lineageDecoder {
 	return lineageDecoder{symbolNodes: map[ptx.SymbolID]node{}, paramAddresses: map[node]uint64{}}
 }
 
-// addExtent makes a range of shared or constant memory a root, which some symbols name.
+// addExtent makes a range of shared, constant or local memory a root, which some symbols name.
 func (d *decoder) addExtent(name string, space ptx.Space, address uint64, size int, symbols ...ptx.SymbolID) {
 	p, n, from := d.program, d.newNode(), generic(space, address)
 	p.extents, p.pedigree.variables = append(p.extents, extent{span{from, from + uint64(size)}, name}), append(p.pedigree.variables, n)
@@ -182,8 +183,8 @@ func (d *decoder) nodeOf(o ptx.Operand) node {
 		}
 		return r.all
 	case ptx.SymbolOperand, ptx.IndexedOperand:
-		if space := d.homes[o.Symbol()].space; space == ptx.Shared || space == ptx.Const {
-			return d.lineages.symbolNodes[o.Symbol()]
+		if n := d.lineages.symbolNodes[o.Symbol()]; n != 0 && slices.Contains([]ptx.Space{ptx.Shared, ptx.Const, ptx.Local}, d.module.Symbol(o.Symbol()).Space.Base()) {
+			return n
 		}
 		return foreignNode
 	}

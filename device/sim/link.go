@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
@@ -21,7 +22,8 @@ func (d *decoder) reach(f *ptx.Function) {
 	if d.functionOf[f] != nil {
 		return
 	}
-	d.functionOf[f] = &function{source: f, align: stackAlignment}
+	sources := d.sourceMap
+	d.functionOf[f] = &function{source: f, align: stackAlignment, sources: sync.OnceValue(func() []Source { return sources.of(f) })}
 	for _, id := range slices.Concat(f.Params, f.Results) {
 		d.reachSymbol(id)
 	}
@@ -79,7 +81,7 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 		p.parameters = append(p.parameters, parameter{s.Name, int(offset), s.Size()})
 		d.homes[id] = home{ptx.Param, paramStart + offset}
 	}
-	var dynamic []ptx.SymbolID
+	var dynamic, locals []ptx.SymbolID
 	globalBytes, constantBytes, sharedEnd, dynamicAlign := 0, 0, sharedStart, chunkBytes
 	ids := slices.Sorted(maps.Keys(d.homes))
 	for _, id := range ids {
@@ -115,7 +117,15 @@ func (d *decoder) placeVariables(entry *ptx.Function) error {
 			f := d.functionOf[s.Owner()]
 			f.align = max(f.align, s.Alignment())
 			d.homes[id] = home{ptx.Local, place(&f.frameBytes, s)}
+			if f.source == entry && space == ptx.Local {
+				locals = append(locals, id)
+			}
 		}
+	}
+	// Only the kernel's own frame has a fixed address, and a single variable in it has no neighbour to run into.
+	for i := 0; len(locals) > 1 && i < len(locals); i++ {
+		s := d.module.Symbol(locals[i])
+		d.addExtent(s.Name, ptx.Local, uint64(d.functionOf[entry].firstFrame())+d.homes[locals[i]].address, s.Size(), locals[i])
 	}
 	if len(dynamic) > 0 || p.dynamicBytes > 0 {
 		sharedEnd = alignUp(sharedEnd, dynamicAlign)

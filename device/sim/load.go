@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/gpuisa/gpuisa/device"
@@ -27,7 +28,7 @@ type program struct {
 	slots     slot
 	specials  []special
 
-	extents  []extent // of its shared and constant variables
+	extents  []extent // of its shared, constant and local variables
 	pedigree pedigree
 	solution atomic.Pointer[solution] // the latest
 	profiled []ProfileLine
@@ -95,7 +96,7 @@ func (g *gpu) load(m *ptx.Module, k device.Kernel) (_ *program, err error) {
 	if err := p.chooseShape(entry, k); err != nil {
 		return nil, err
 	}
-	if err := newDecoder(p, m).decodeKernel(entry); err != nil {
+	if err := newDecoder(p, m, slices.Clone(k.Origins)).decodeKernel(entry); err != nil {
 		return nil, err
 	}
 	if bytes := p.registerBytes(); bytes > maxRegisterBytes {

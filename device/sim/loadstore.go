@@ -22,11 +22,13 @@ func (d *decoder) loadStore(x ptx.Instruction) bool {
 		return d.store(d.address(x.A, x.Space), x.Type, either(x.B, x.BVec), x.Sem, x.Scope)
 	case *ptx.StBulk:
 		return d.clearShared(x)
+	case *ptx.Discard:
+		return d.discard(x)
 	case *ptx.Createpolicy:
 		to := d.dest(x.D)
 		return d.emit(func(w *warp, active mask) { w.reg(to).fill(active, 0) })
-	case *ptx.Prefetch, *ptx.Prefetchu, *ptx.Applypriority, *ptx.Discard, *ptx.CpAsyncBulkPrefetch, *ptx.CpAsyncBulkPrefetchTensor:
-		// There are no caches. What discard leaves is undefined, so the old data will do.
+	case *ptx.Prefetch, *ptx.Prefetchu, *ptx.Applypriority, *ptx.CpAsyncBulkPrefetch, *ptx.CpAsyncBulkPrefetchTensor:
+		// There are no caches.
 		return true
 	}
 	return false
@@ -50,6 +52,9 @@ func (d *decoder) load(a address, t ptx.Type, results []ptx.Operand, order order
 		v, r := w.orderedVisit(false, order), &w.cluster.reach
 		for rest := active; rest != 0; rest &^= r.lanes {
 			a.reach(w, rest, total, r)
+			if order.volatile && !w.launch.lockstep {
+				v.inStep = r.lanes * mask(flag(r.spread()))
+			}
 			for l := range r.watched(&v, skipped).lanes() {
 				r.note(&v, l, skipped)
 			}
@@ -129,6 +134,19 @@ func (d *decoder) clearShared(x *ptx.StBulk) bool {
 		clear(p.data)
 		w.marked(l, p).define()
 		w.cluster.progress++
+	})
+}
+
+// discard is a store of undefined bytes.
+func (d *decoder) discard(x *ptx.Discard) bool {
+	a := d.address(x.A, ptx.Global)
+	d.program.ordered = true // as writtenBytes.remove needs
+	return d.eachLane(func(w *warp, l int) {
+		p, v := a.find(w, l, lineBytes, lineBytes), w.visit(l, true)
+		v.repeats = true
+		w.note(&v, &p)
+		line := w.marked(l, p)
+		line.allocation.written.remove(line.offset, line.size)
 	})
 }
 

@@ -115,7 +115,7 @@ func (d *decoder) loadMatrix(x *ptx.Ldmatrix) bool {
 	perRegister, packedBits := 4/size, packedWidth(x.Packing)
 	where := d.placesOf(fragment, perRegister*len(to), chunkBytes/size)
 	d.addressLanes = mask(lowBits(8 * len(to)))
-	return d.wholeWarp(func(w *warp) {
+	return d.aligned(func(w *warp) {
 		var rows matrixRows
 		var marks *matrixMarks
 		v := w.visit(0, false)
@@ -173,7 +173,7 @@ func (d *decoder) storeMatrix(x *ptx.Stmatrix) bool {
 	where := d.placesOf(fragment, perRegister*len(from), chunkBytes/size)
 	d.conveys(from)
 	d.addressLanes = mask(lowBits(8 * len(from)))
-	return d.wholeWarp(func(w *warp) {
+	return d.aligned(func(w *warp) {
 		var marks *matrixMarks
 		if w.spoiled(from...) != 0 {
 			marks = new(matrixMarks)

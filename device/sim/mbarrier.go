@@ -11,6 +11,8 @@ const (
 	maxCount      = 1<<20 - 1 // of arrivals, and of bytes in flight
 	// A state token holds the pending count, and above it the phase.
 	phaseShift = 20
+	// mbarrierSeal is what an mbarrier's bytes hold, so that a store over them shows.
+	mbarrierSeal = 0x7ffb_7ffa_7ff9_7ff8
 )
 
 // An mbarrier lives beside its eight bytes of shared memory, not in them.
@@ -27,6 +29,8 @@ type mbarrier struct {
 	incoming []func()
 	agent    agent // stands for the copies among it
 	copies   uint32
+	awaited  uint32 // those of them that some thread has seen complete
+	latest   issuer // of the last one
 
 	round       uint32 // of the cluster barrier, the first after the barrier's initialisation
 	invalidated bool
@@ -80,6 +84,9 @@ func (w *warp) mbarrierAt(lane int, p location) *mbarrier {
 	if m == nil || m.invalidated {
 		w.fail(lane, Illegal, "block %d of the cluster has no mbarrier at shared address %#x; it needs mbarrier.init, and a barrier after that", p.block.rank, p.address)
 	}
+	if getBytes(p.data) != mbarrierSeal {
+		w.fail(lane, Illegal, "the mbarrier at %s has been overwritten since its mbarrier.init", w.launch.sharedPlace(p.address))
+	}
 	if w.knowsInitialised(lane, m) {
 		return m
 	}
@@ -93,12 +100,28 @@ func (w *warp) mbarrierAt(lane int, p location) *mbarrier {
 func (w *warp) track(lane int, m *mbarrier, bytes int, land func()) visit {
 	m.copies++
 	number := m.copies
+	m.latest = issuer{w, lane, w.at}
 	m.expect(func() {
 		land()
 		m.arrivals.raise(m.agent, number)
 		m.signal(w, lane, 0, bytes)
 	})
 	return w.asyncVisit(lane, true, byBulk, m.agent, number)
+}
+
+// checkCopiesAwaited reports a block that exits while a copy may still write to its shared memory, which another block is then given.
+func (b *block) checkCopiesAwaited(last *warp, lane int) {
+	var first *mbarrier
+	for _, m := range b.mbarriers {
+		if m.awaited < m.copies && (first == nil || m.address < first.address) {
+			first = m
+		}
+	}
+	if first != nil {
+		r := last.report(lane, MissingWait, "the block exits, and no thread has waited for a copy that signals the mbarrier at %s", last.launch.sharedPlace(first.address))
+		r.Other = new(first.latest.w.site(first.latest.pc, first.latest.lane))
+		last.launch.raise(r)
+	}
 }
 
 func (d *decoder) mbarrier(x ptx.Instruction) bool {
@@ -149,6 +172,7 @@ func (d *decoder) initMbarrier(x *ptx.MbarrierInit) bool {
 		v.repeats = old != nil && !old.invalidated && old.phase == 0 && old.expected == n && old.pending == n
 		w.note(&v, &p)
 		w.marked(l, p).define()
+		putBytes(p.data, mbarrierSeal)
 		if v.repeats {
 			return
 		}
@@ -158,7 +182,7 @@ func (d *decoder) initMbarrier(x *ptx.MbarrierInit) bool {
 		m := &mbarrier{block: p.block, address: p.address, expected: n, pending: n, released: nothingKnown, round: w.nextClusterRound(l)}
 		if old != nil {
 			// Persistent kernels initialise a barrier for each tile. A new agent each time would lengthen every clock.
-			m.agent, m.copies = old.agent, old.copies
+			m.agent, m.copies, m.awaited, m.latest = old.agent, old.copies, old.awaited, old.latest
 		}
 		w.cluster.agentFor(&m.agent)
 		p.block.mbarriers[uint32(p.address)] = m
@@ -229,6 +253,9 @@ func (d *decoder) poll(a address, done, state, parity ptx.Operand, relaxed bool)
 				w.acquireLater(alike, m.released)
 			default:
 				w.acquire(alike, m.released)
+			}
+			if complete() {
+				m.awaited = max(m.awaited, m.released.at(m.agent))
 			}
 			w.reg(result).fill(alike, flag(complete()))
 			w.announce(m, before)

@@ -195,6 +195,9 @@ func (w *warp) note(v *visit, p *location) {
 		if p.block.live == 0 {
 			w.fail(int(v.lane), OutOfBounds, "shared memory of block %d of the cluster, which has exited; it needs a barrier.cluster first", p.block.rank)
 		}
+		if p.block != w.block && v.unit == byThread {
+			w.visitPeer(int(v.lane), p.block)
+		}
 		v.touch(&p.block.shadow, uint32(p.address-sharedStart), uint32(len(p.data)))
 	case window == paramWindow || window == constWindow:
 		if v.writes {

@@ -29,7 +29,7 @@ func (d *decoder) profile(x ptx.Instruction) {
 	if p.gpu.config.Profile == nil {
 		return
 	}
-	p.profiled = append(p.profiled, ProfileLine{Kernel: p.name, Line: int(d.inst.Line), Instruction: d.template.mnemonic})
+	p.profiled = append(p.profiled, ProfileLine{Kernel: p.name, Line: int(d.inst.Line), Instruction: d.template.mnemonic, Source: d.template.source()})
 	index, probes, guarded := len(p.profiled)-1, d.probes(x), d.template
 	d.template.guard = noGuard
 	d.emit(func(w *warp, running mask) {

@@ -97,7 +97,8 @@ func TestAsynchronousCopiesOfGlobalMemory(t *testing.T) {
 		loaded.edited("a proxy fence for the other space", "async.global;", "async.shared::cta;", sim.MissingProxyFence, ""),
 		loaded.edited("", "fence.proxy.async.global;", "", "", "").edited("the writer fences", "7;", "7; fence.proxy.async;", "", ""),
 		loaded.edited("no acquire", "ld.acquire", "ld.relaxed", sim.GlobalRace, "cp.async.bulk"),
-		reused.edited("before it is read", waitBarrier, "", sim.MissingWait, "asynchronous work reads"),
+		reused.edited("before it is read", waitBarrier, "", "", "").
+			edited("and waited for later", "[%in], 1;", "[%in], 1;"+waitBarrier, sim.MissingWait, "asynchronous work reads"),
 		tiles.edited("in one place", "%b, 16, %out", "%b, 0, %out", sim.MissingWait, "block (1,0,0)"),
 		{name: "cp.async of another block's output", threads: 32, blocks: 2, fault: sim.GlobalRace, says: "cp.async",
 			body: `mad.lo.u32 %r0, %t, 4, %s; xor.b64 %d0, %mine, 128; cp.async.ca.shared.global [%r0], [%d0], 4; cp.async.wait_all;`},
@@ -141,7 +142,7 @@ func TestOnlyBarriersOrderLanes(t *testing.T) {
 	}
 	rows := snippet{name: "ldmatrix", threads: 32, want: same, body: `mad.lo.u32 %r0, %t, 4, %s; st.shared.u32 [%r0], %t; bar.warp.sync -1;
 		mad.lo.u32 %r0, %t, 16, %s; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%v}, [%r0];`}
-	checkSnippets(t, append(all, rows, rows.edited("no barrier", "bar.warp.sync -1;", "", sim.Race, "ldmatrix")))
+	checkSnippets(t, append(all, rows, rows.edited("is one", "bar.warp.sync -1;", "", "", "")))
 }
 
 func TestRelaxedBarriers(t *testing.T) {

@@ -21,6 +21,7 @@ type ProfileLine struct {
 	Kernel      string
 	Line        int    // in the PTX text, from 1
 	Instruction string // with its modifiers
+	Source      Source
 	Counts
 }
 
@@ -79,7 +80,8 @@ func (p *Profile) Lines() (lines []ProfileLine) {
 		lines = append(lines, line)
 	}
 	slices.SortFunc(lines, func(a, b ProfileLine) int {
-		return cmp.Or(cmp.Compare(a.Kernel, b.Kernel), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Instruction, b.Instruction))
+		return cmp.Or(cmp.Compare(a.Kernel, b.Kernel), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Instruction, b.Instruction),
+			cmp.Compare(a.Source.String(), b.Source.String()))
 	})
 	return lines
 }
@@ -102,7 +104,7 @@ func (p *Profile) String() string {
 		for ; len(lines) > 0 && lines[0].Kernel == kernel; lines = lines[1:] {
 			line := lines[0]
 			if total.add(line.Counts); line.DivergentBranches+line.SharedPasses+line.Sectors > 0 {
-				fmt.Fprintf(table, "line %d\t%s\t%s\n", line.Line, line.Instruction, line.cells())
+				fmt.Fprintf(table, "line %d%s\t%s\t%s\n", line.Line, line.Source.short().suffix(), line.Instruction, line.cells())
 			}
 		}
 		fmt.Fprintf(table, "all lines\t\t%s\n", total.cells())

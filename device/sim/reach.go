@@ -42,6 +42,16 @@ func (a *address) reach(w *warp, active mask, size int, r *reach) {
 	}
 }
 
+// spread reports whether the lanes have different addresses.
+func (r *reach) spread() bool {
+	for l := range r.lanes.lanes() {
+		if r.at[l] != r.at[r.lanes.first()] {
+			return true
+		}
+	}
+	return false
+}
+
 // watched returns the lanes whose accesses must be noted one by one. Those to global memory it notes itself, all at once.
 func (r *reach) watched(v *visit, skipped uint32) mask {
 	if !r.global() || skipped != 0 {
@@ -55,7 +65,7 @@ func (r *reach) watched(v *visit, skipped uint32) mask {
 func (r *reach) note(v *visit, lane int, skipped uint32) {
 	v.moveTo(lane)
 	at, size := r.at[lane], len(r.data)
-	if r.block != nil && r.block.live > 0 && skipped == 0 {
+	if r.block == v.by.block && skipped == 0 {
 		v.touch(&r.block.shadow, uint32(at), uint32(size))
 		return
 	}

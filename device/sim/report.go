@@ -18,7 +18,7 @@ const (
 	OutOfBounds Fault = "out of bounds"
 	// SliceOverrun is the kind of OutOfBounds that leaves the Buffer which was passed, though not its allocation.
 	SliceOverrun Fault = "slice overrun"
-	// VariableOverrun is the kind of OutOfBounds that leaves one shared or constant variable, though not their memory.
+	// VariableOverrun is the kind of OutOfBounds that leaves one shared, constant or local variable, though not their memory.
 	VariableOverrun Fault = "variable overrun"
 	// RaggedStore is the kind of OutOfBounds in which TMA stores into a row that ends inside 16 bytes, and so writes past it.
 	RaggedStore Fault = "ragged store"
@@ -40,6 +40,8 @@ const (
 	Undefined Fault = "undefined value"
 	// DivergentBarrier is threads that meet at an aligned barrier from different instructions.
 	DivergentBarrier Fault = "divergent barrier"
+	// DivergentBranch is a bra.uni that only some of the lanes at it take.
+	DivergentBranch Fault = "divergent branch"
 	// NaN and Infinity are where Config.StopAtNaN and Config.StopAtInfinity stop.
 	NaN      Fault = "NaN"
 	Infinity Fault = "infinity"
@@ -62,12 +64,13 @@ func (f Fault) Error() string { return string(f) }
 type Site struct {
 	Line          int    // in the PTX text, from 1
 	Instruction   string // with its modifiers
+	Source        Source
 	Block, Thread [3]int // %ctaid and %tid
 }
 
-// String returns a text such as "line 12 (ld.shared.f32), block (0,0,0), thread (32,0,0)".
+// String returns a text such as "line 12 (ld.shared.f32) from gemm.go:41, block (0,0,0), thread (32,0,0)".
 func (s Site) String() string {
-	return fmt.Sprintf("line %d (%s), block (%d,%d,%d), thread (%d,%d,%d)", s.Line, s.Instruction,
+	return fmt.Sprintf("%s, block (%d,%d,%d), thread (%d,%d,%d)", lineText(s.Line, s.Instruction, s.Source),
 		s.Block[0], s.Block[1], s.Block[2], s.Thread[0], s.Thread[1], s.Thread[2])
 }
 
@@ -109,8 +112,8 @@ func coordinates(index int, extent device.Dim3) [3]int {
 }
 
 func (w *warp) site(pc int32, lane int) Site {
-	source := &w.code[pc]
-	return Site{int(source.line), source.mnemonic, w.block.id, coordinates(w.index*warpSize+lane, w.launch.block)}
+	o := &w.code[pc]
+	return Site{int(o.line), o.mnemonic, o.source(), w.block.id, coordinates(w.index*warpSize+lane, w.launch.block)}
 }
 
 func (w *warp) report(lane int, fault Fault, format string, args ...any) *Report {
@@ -147,8 +150,8 @@ func (c *cluster) deadlock() *Report {
 	detail.WriteString("no thread can go on")
 	for _, w := range waiters {
 		b := w.site.Block
-		fmt.Fprintf(&detail, "\n\tblock (%d,%d,%d), threads %d to %d, line %d (%s): waiting for %s",
-			b[0], b[1], b[2], w.first, w.last, w.site.Line, w.site.Instruction, w.what)
+		fmt.Fprintf(&detail, "\n\tblock (%d,%d,%d), threads %d to %d, %s: waiting for %s",
+			b[0], b[1], b[2], w.first, w.last, lineText(w.site.Line, w.site.Instruction, w.site.Source), w.what)
 	}
 	return &Report{Fault: Deadlock, Site: waiters[0].site, Detail: detail.String()}
 }

@@ -33,19 +33,21 @@ func (d *decoder) acrossWarp(x ptx.Instruction) bool {
 // amongMembers adds a collective op that runs an action once for each set of lanes that name one another.
 func (d *decoder) amongMembers(memberMask ptx.Operand, run action) bool {
 	masks := d.source(memberMask, ptx.B32)
-	return d.collective(memberMask, func(w *warp, rest mask) {
-		named := w.reg(masks)
-		for rest != 0 {
-			first := rest.first()
-			members := mask(named[first])
-			if !members.has(first) {
-				w.fail(first, Illegal, "its member mask %#08x leaves out its own lane, %d", uint32(members), first)
-			}
-			members &= rest
-			rest &^= members
-			run(w, members)
+	return d.collective(memberMask, func(w *warp, active mask) { w.eachMembers(masks, active, run) })
+}
+
+// eachMembers runs an action for each set of the lanes that name one another in their member masks.
+func (w *warp) eachMembers(masks operand, rest mask, run action) {
+	for named := w.reg(masks); rest != 0; {
+		first := rest.first()
+		members := mask(named[first])
+		if !members.has(first) {
+			w.fail(first, Illegal, "its member mask %#08x leaves out its own lane, %d", uint32(members), first)
 		}
-	})
+		members &= rest
+		rest &^= members
+		run(w, members)
+	}
 }
 
 func (d *decoder) shuffle(mode ptx.Shuffle, result, inRange ptx.Operand) action {

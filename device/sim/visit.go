@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A visit is an access being made, and the rules by which it is checked.
@@ -16,6 +17,8 @@ type visit struct {
 	repeats bool
 	// crossesProxy says that threads' writes need fence.proxy.async before this read.
 	crossesProxy bool
+	// inStep is the lanes of a volatile load of several addresses. If they pass one another data, they count on running in lockstep.
+	inStep mask
 	// unrecorded makes the visit only a check.
 	unrecorded bool
 
@@ -137,6 +140,9 @@ func (v *visit) read(c *cell) {
 		case a.strong && rest != 0:
 			v.conflict(a)
 		case a.strong:
+			if v.inStep != 0 && a.agent == v.agent && v.by.unseen(v.lane, a)&v.inStep != 0 && strings.HasPrefix(v.by.code[a.pc].mnemonic, "st.volatile") {
+				v.stop(a, Race, "reads %s, which another lane of its warp writes with no bar.warp.sync between; since sm_70, volatile is not enough", v.place())
+			}
 		case rest == a.lanes:
 			missing, culprit = missing|a.bytes, a
 			continue

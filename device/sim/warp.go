@@ -80,6 +80,9 @@ type op struct {
 	line     uint32
 	meeting  meeting
 	mnemonic string
+	// These lead to its Source.
+	function  *function
+	statement int32
 }
 
 const noGuard slot = -1
@@ -91,6 +94,7 @@ const (
 	sameInstruction meeting = iota
 	warpBarrier
 	blockBarrier
+	alignedBarrier // of the cluster
 )
 
 // A condition is what blocked lanes wait for.
@@ -292,7 +296,7 @@ func (w *warp) exit(lanes mask) {
 	w.finishBulk(lanes)
 	w.leaveClusterBarrier(lanes)
 	if w.alive == 0 {
-		w.block.retire(w)
+		w.block.retire(w, lanes.first())
 	}
 }
 

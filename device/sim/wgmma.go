@@ -161,7 +161,7 @@ func (w *warp) joinProduct(o *wgmmaOp) {
 	p := g.forming
 	switch {
 	case p.wgmmaOp != o:
-		w.fail(0, Illegal, "other warps of the warpgroup are at the wgmma of line %d; all four must execute the same one", w.code[p.pc].line)
+		w.fail(0, Illegal, "other warps of the warpgroup are at the wgmma of %v; all four must execute the same one", &w.code[p.pc])
 	case p.descriptors != descriptors:
 		w.fail(0, InvalidDescriptor, "the descriptors are %#x here and %#x in another warp; the warpgroup must agree", descriptors, p.descriptors)
 	}

@@ -71,7 +71,7 @@ func (b *writtenBytes) add(offset, size int) {
 	}
 }
 
-// remove makes a range unwritten. No kernel may be running.
+// remove makes a range unwritten. No cluster may be running on another goroutine.
 func (b *writtenBytes) remove(offset, size int) {
 	b.all.Store(false)
 	for end := offset + size; offset < end; {

@@ -44,10 +44,27 @@ func simulate(t testing.TB, k kernels.Kernel) ([]float32, error) {
 	return k.Run(ctx, sim.Config{}.Open())
 }
 
-func checkAll(t *testing.T, all []kernels.Kernel) {
-	for _, k := range all {
+// trueReports has the compiled kernels that are at fault.
+var trueReports = map[string]sim.Fault{
+	// Triton gives it 128 KiB of shared memory, and sm_120 has 99.
+	"triton_sm120_gemm_persistent_specialised": sim.TargetLimit,
+}
+
+// checkAll runs each kernel in the usual order, or with a seed of its own.
+func checkAll(t *testing.T, all []kernels.Kernel, seeded bool) {
+	for i, k := range all {
 		t.Run(k.Name, func(t *testing.T) {
-			result, err := simulate(t, k)
+			var config sim.Config
+			if seeded {
+				config.Seed = uint64(i + 1)
+			}
+			if fault, faulty := trueReports[k.Name]; faulty {
+				if _, err := k.Run(t.Context(), config.Open()); !errors.Is(err, fault) {
+					t.Errorf("got %v, want %v", err, fault)
+				}
+				config.Ignore = []sim.Fault{fault}
+			}
+			result, err := k.Run(t.Context(), config.Open())
 			if err == nil {
 				err = k.Check(result)
 			}
@@ -61,7 +78,11 @@ func checkAll(t *testing.T, all []kernels.Kernel) {
 func large(k kernels.Kernel) bool { return k.Tensors[0].Rows*k.Tensors[0].Cols > 50000 }
 
 func TestCompiledKernels(t *testing.T) {
-	checkAll(t, slices.DeleteFunc(committed(t), func(k kernels.Kernel) bool { return testing.Short() && large(k) }))
+	checkAll(t, slices.DeleteFunc(committed(t), func(k kernels.Kernel) bool { return testing.Short() && large(k) }), false)
+}
+
+func TestCompiledKernelsInAnotherOrder(t *testing.T) {
+	checkAll(t, slices.DeleteFunc(committed(t), func(k kernels.Kernel) bool { return testing.Short() && large(k) }), true)
 }
 
 // TestMoreKernels runs those that make sim-wide compiles.
@@ -70,7 +91,8 @@ func TestMoreKernels(t *testing.T) {
 	if err != nil || len(all) == 0 {
 		t.Fatalf("%d kernels, %v", len(all), err)
 	}
-	checkAll(t, all)
+	checkAll(t, all, false)
+	t.Run("in another order", func(t *testing.T) { checkAll(t, all, true) })
 }
 
 // poll matches an mbarrier wait. Deleting one sets its predicate, so that its loop ends.
