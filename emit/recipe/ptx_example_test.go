@@ -64,6 +64,6 @@ func ExampleWGMMAConfigs() {
 	}
 	// Output:
 	// tile 128x256x64, 3 stages, cluster 2x1
-	// tile 128x256x64, 3 stages, cluster 1x2
 	// tile 128x256x64, 3 stages, cluster 1x1
+	// tile 128x256x64, 3 stages, cluster 1x2
 }

@@ -34,7 +34,7 @@ var (
 	mma = ptxGEMM{"mma", recipe.MMA, recipe.MMAConfigs, recipe.MMATargets(),
 		[]string{`HMMA\.16816\.F32\.BF16`, `HMMA\.16816\.F32 `}, []string{"LDGSTS", "LDSM", `STG\.E\.128`}}
 	wgmma = ptxGEMM{"wgmma", recipe.WGMMA, recipe.WGMMAConfigs, recipe.WGMMATargets(),
-		[]string{`HGMMA\.64x256x16\.F32\.BF16`, `HGMMA\.64x256x16\.F32 `, `QGMMA\.64x128x32\.F32\.E4M3\.E4M3`, `QGMMA\.64x128x32\.F32\.E5M2\.E5M2`},
+		[]string{`HGMMA\.64x256x16\.F32\.BF16`, `HGMMA\.64x256x16\.F32 `, `QGMMA\.64x\d+x32\.F32\.E4M3\.E4M3`, `QGMMA\.64x\d+x32\.F32\.E5M2\.E5M2`},
 		[]string{`UTMALDG\.2D\.MULTICAST`, "UTMASTG", `USETMAXREG\.TRY_ALLOC`, `USETMAXREG\.DEALLOC`}}
 	tcgen05 = ptxGEMM{"tcgen05", recipe.Tcgen05, recipe.Tcgen05Configs, recipe.Tcgen05Targets(),
 		[]string{`UTCHMMA\.2CTA`, `UTCHMMA\.2CTA`, `UTCQMMA\.2CTA`, `UTCQMMA\.2CTA`, `UTCOMMA\.2CTA`, `UTCOMMA\.2CTA`},
@@ -122,6 +122,9 @@ func TestPTXEpilogueFitsBesideTheMostSums(t *testing.T) {
 		config recipe.GEMMConfig
 	}{
 		{mma, recipe.GEMMConfig{}},
+		{wgmma, recipe.GEMMConfig{Out: dtype.BF16}},
+		{wgmma, recipe.GEMMConfig{Type: dtype.E4M3, Out: dtype.BF16, Form: recipe.Form{Strided: true, ConstantB: true}}},
+		{wgmma, recipe.GEMMConfig{Out: dtype.BF16, Form: recipe.Form{Grouped: true}}},
 		{wgmma, recipe.GEMMConfig{Out: dtype.BF16, Tile: recipe.Size{M: 256, N: 192}}},
 	} {
 		c.config.Epilogue = biasReLU
@@ -155,7 +158,7 @@ func TestPTXCopyAssembles(t *testing.T) {
 
 // Only hardware shows what the narrow accumulator loses, so this checks that no sum stays in it for more than a stage.
 func TestPTXFP8LeavesTheTensorCoreEveryStage(t *testing.T) {
-	g := wgmma.must(t, recipe.GEMMConfig{Type: dtype.E4M3})
+	g := wgmma.must(t, recipe.GEMMConfig{Type: dtype.E4M3, Tile: recipe.Size{M: 128, N: 128}})
 	loop := disassemble(t, assemble(t, g.Kernel.Code, ptx.SM90a)).loop(t, "QGMMA")
 	at := func(text string) int {
 		return slices.IndexFunc(loop, func(line string) bool { return strings.Contains(line, text) })

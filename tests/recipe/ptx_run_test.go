@@ -197,7 +197,7 @@ func (r ptxGEMM) trial(t *rapid.T) gemmTrial {
 	case mma.name:
 		c.Tile = recipe.Size{M: mostly("M", 32, 64, 128, 256, 0), N: mostly("N", 64, 128, 256, 0), K: mostly("K", 32, 64, 0)}
 	case wgmma.name:
-		c.Tile = recipe.Size{M: mostly("M", 64, 128, 256, 0), N: mostly("N", 96, 32, 64, 128, 160, 192, 224, 256, 0)}
+		c.Tile = recipe.Size{M: mostly("M", 64, 128, 256, 0), N: mostly("N", 72, 32, 40, 128, 152, 192, 208, 224, 248, 256, 0)}
 		c.Cluster = recipe.Cluster{M: mostly("down", 1, 2, 4, 0), N: mostly("across", 1, 2, 0, 4)}
 	default:
 		c.Tile = recipe.Size{M: mostly("M", 128, 0), N: mostly("N", 128, 256, 32, 64, 96, 160, 192, 224, 0)}

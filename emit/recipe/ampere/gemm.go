@@ -24,8 +24,8 @@ import (
 // neither meets a bank conflict.
 func GEMM() contract.GEMMFamily {
 	return ptxgemm.Core{
-		Name: "mma", Targets: sm.TargetsWith(ptx.SM80), Types: []dtype.Type{dtype.BF16, dtype.F16, dtype.E4M3, dtype.E5M2, dtype.I8},
-		Needs: map[dtype.Type][]ptx.Target{dtype.E4M3: {ptx.SM89}, dtype.E5M2: {ptx.SM89}},
+		Name: "mma", Targets: sm.TargetsWith(ptx.SM80), Types: []dtype.Type{dtype.BF16, dtype.F16, dtype.E4M3, dtype.E5M2, dtype.I8, dtype.E4M3Block},
+		Needs: map[dtype.Type][]ptx.Target{dtype.E4M3: {ptx.SM89}, dtype.E5M2: {ptx.SM89}, dtype.E4M3Block: {ptx.SM89}},
 		Tiles: tiles, Clusters: []parts.Cluster{{M: 1, N: 1}}, Products: 1024, Shape: shape, Write: write,
 	}.Family()
 }
@@ -33,20 +33,29 @@ func GEMM() contract.GEMMFamily {
 // sliceBytes is how much of each row one mma takes.
 const sliceBytes = 32
 
-func tiles(t dtype.Type) (usual, more []contract.Size) {
-	slice := sliceBytes / t.Bytes(1)
+func tiles(c contract.GEMMConfig) (usual, more []contract.Size) {
+	slice := sliceBytes / c.Type.Bytes(1)
 	sizes := func(extents ...[3]int) (all []contract.Size) {
 		for _, e := range extents {
 			all = append(all, contract.Size{M: e[0], N: e[1], K: e[2] * slice})
 		}
 		return all
 	}
+	if ptxgemm.IsFP8(c.Type) {
+		return sizes([3]int{128, 128, 4}, [3]int{64, 128, 4}, [3]int{64, 64, 4}, [3]int{32, 64, 4}), sizes([3]int{128, 128, 2}, [3]int{64, 256, 2}, [3]int{128, 64, 4})
+	}
 	return sizes([3]int{128, 256, 4}, [3]int{128, 256, 2}, [3]int{128, 128, 2}, [3]int{64, 128, 4}, [3]int{64, 64, 4}, [3]int{32, 64, 4}),
 		sizes([3]int{256, 128, 2}, [3]int{256, 128, 4}, [3]int{128, 128, 4}, [3]int{128, 64, 4}, [3]int{32, 128, 4})
 }
 
-// warpExtent returns a warp's share of one side of a tile. At 64×64, each ldmatrix feeds four mma.
-func warpExtent(tile int) int { return min(max(tile/2, 32), 64) }
+// warpTile returns a warp's share of a tile. At 64×64, each ldmatrix feeds four mma. FP8 has half the rows, to leave room for its partial sums.
+func warpTile(t *ptxgemm.Tiling) (rows, columns int) {
+	share := func(extent int) int { return min(max(extent/2, 32), 64) }
+	if t.Promotes() {
+		return 32, share(t.Tile.N)
+	}
+	return share(t.Tile.M), share(t.Tile.N)
+}
 
 func shape(t *ptxgemm.Tiling) error {
 	const addressRegisters = 64
@@ -57,18 +66,20 @@ func shape(t *ptxgemm.Tiling) error {
 	); err != nil {
 		return err
 	}
-	rows, columns := warpExtent(t.Tile.M), warpExtent(t.Tile.N)
+	t.Form.ConstantB, t.Deferred = false, 0
+	rows, columns := warpTile(t)
 	t.Threads = t.Tile.M / rows * t.Tile.N / columns * nvidia.WarpSize
 	// A thread holds its sums, and two sets of fragments.
-	registers := t.Threads * (rows*columns/nvidia.WarpSize + (rows+columns)/2 + addressRegisters)
+	sums := rows * columns / nvidia.WarpSize
+	if t.Promotes() {
+		sums, t.Tolerance = 2*sums, ptxgemm.FP8Tolerance
+	}
+	registers := t.Threads * (sums + (rows+columns)/2 + addressRegisters)
 	if registers > nvidia.Registers {
 		return fmt.Errorf("it needs about %d registers, and a multiprocessor has %d", registers, nvidia.Registers)
 	}
 	t.StageBytes = (t.Tile.M + t.Tile.N) * t.Type.Bytes(t.Tile.K)
 	t.Deepest, t.Resident, t.Writer.Columns = 2+4*slice/t.Tile.K, min(nvidia.Registers/registers, 4), columns
-	if t.Promotes() {
-		t.Tolerance = ptxgemm.FP8Tolerance
-	}
 	return nil
 }
 
@@ -76,6 +87,8 @@ func shape(t *ptxgemm.Tiling) error {
 type operand struct {
 	ptxgemm.Input
 	matrix parts.Strided
+	// at gives the address of a matrix of the batch.
+	at     func(matrix ptx.Operand) ptx.Operand
 	copier parts.Copier
 	// stages is the ring as it is stored, and mine the warp's part of it, with K along its rows.
 	stages, mine parts.Shared
@@ -85,9 +98,10 @@ type operand struct {
 
 type kernel struct {
 	*ptxgemm.Kernel
-	team parts.Team
-	a, b *operand
-	sums parts.Registers
+	team   parts.Team
+	a, b   *operand
+	sums   parts.Registers
+	scales *ptxgemm.BlockScales
 	// slice is the K of one mma.
 	slice int
 }
@@ -99,25 +113,27 @@ func write(base *ptxgemm.Kernel) {
 	k.MinBlocks(t.Resident)
 	k.a, k.b = &operand{Input: k.A}, &operand{Input: k.B}
 	for _, o := range []*operand{k.a, k.b} {
-		o.matrix.Address, o.matrix.RowBytes = k.Address(o.Name, o.View)
+		o.at, o.matrix.RowBytes = k.Addresses(o.Name, o.View)
 	}
+	k.scales = k.BlockScales()
 	stages := k.DynamicShared(t.Stages*t.StageBytes, layout.Swizzle128B.Alignment())
-	out := k.Begin(stages)
+	k.Outputs(stages)
+	out := k.Await()
 
-	rows, columns := warpExtent(t.Tile.M), warpExtent(t.Tile.N)
+	rows, columns := warpTile(t)
 	down, across := k.Rem(k.Warp, ptx.Imm(t.Tile.M/rows)), k.Div(k.Warp, ptx.Imm(t.Tile.M/rows))
-	k.place(k.a, k.M, stages, down)
-	k.place(k.b, k.N, stages.Offset(int64(k.A.Stored(t).Bytes())), across)
+	k.place(k.a, k.M, stages, down, rows)
+	k.place(k.b, k.N, stages.Offset(int64(k.A.Stored(t).Bytes())), across, columns)
 	for i := range 2 {
-		k.a.fragments[i] = k.team.Registers(parts.Shape{Type: t.Type, Rows: rows, Columns: k.slice})
-		k.b.fragments[i] = k.team.RightRegisters(parts.Shape{Type: t.Type, Rows: k.slice, Columns: columns}).Transposed()
+		k.a.fragments[i] = k.team.Registers(parts.Shape{Type: t.Factors(), Rows: rows, Columns: k.slice})
+		k.b.fragments[i] = k.team.RightRegisters(parts.Shape{Type: t.Factors(), Rows: k.slice, Columns: columns}).Transposed()
 	}
 	k.sums = k.team.Registers(parts.Shape{Type: t.Sums(), Rows: rows, Columns: columns})
 
 	k.EachTile(func(tile parts.Tile) {
 		top, left := k.Mad(down, ptx.Imm(rows), tile.Row), k.Mad(across, ptx.Imm(columns), tile.Column)
 		out.PrefetchFor(k.sums, top, left)
-		k.multiply(tile)
+		k.multiply(tile, top, left)
 		// The epilogue borrows the stages, once no copy and no warp is at work in them.
 		k.WaitCopies(0)
 		k.SyncBlock()
@@ -126,22 +142,23 @@ func write(base *ptxgemm.Kernel) {
 	})
 }
 
-// place says where an operand of so many rows lies, and which part of a tile of it is the warp's.
-func (k *kernel) place(o *operand, rows, address, part ptx.Operand) {
+// place says where an operand of so many rows lies, and which part of a tile of it is the warp's, of parts of a height.
+func (k *kernel) place(o *operand, rows, address, part ptx.Operand, height int) {
 	t, m := k.Tiling, &o.matrix
-	m.Type = t.Type
+	m.Type = t.Factors()
 	if m.Rows, m.Columns = o.Order(rows, k.K); !m.RowBytes.IsSet() {
 		m.RowBytes = k.Mul(m.Columns, ptx.Imm(t.Type.Bytes(1)))
 	}
 	o.stages = parts.SharedAt(k.Function, address, o.Stored(t), o.Stored(t).Swizzle(), t.StageBytes)
-	o.mine = o.Seen(o.stages).RowBlock(part, warpExtent(o.Rows))
+	o.mine = o.Seen(o.stages).RowBlock(part, height)
 }
 
-// multiply leaves a tile's product in sums.
-func (k *kernel) multiply(tile parts.Tile) {
+// multiply leaves a tile's product in sums, which lie at a row and a column.
+func (k *kernel) multiply(tile parts.Tile, top, left ptx.Operand) {
 	t := k.Tiling
 	for i, o := range []*operand{k.a, k.b} {
 		row, column := o.Order([]ptx.Operand{tile.Row, tile.Column}[i], ptx.Imm(0))
+		o.matrix.Address = o.at([]ptx.Operand{ptx.CtaidY, k.Matrix}[i])
 		o.copier = o.matrix.Copier(k.Function, o.Stored(t), t.Threads, row, column)
 	}
 	if !k.A.Transposed && !k.B.Transposed {
@@ -160,7 +177,17 @@ func (k *kernel) multiply(tile parts.Tile) {
 	k.loadFragments(reading, 0)
 
 	slices := t.Tile.K / k.slice
-	sm.Times(k.Function, k.Steps, func(ptx.Operand) {
+	// FP8's tensor cores sum one stage at a time, and ordinary additions take it from there.
+	sums, promote := k.sums, func(ptx.Operand) {}
+	if t.Promotes() {
+		sums = k.team.Registers(k.sums.Shape())
+		promote = func(ptx.Operand) { k.sums.Add(sums) }
+	}
+	if k.scales != nil {
+		factors := k.scales.For(sums, top, left)
+		promote = func(step ptx.Operand) { k.sums.AddScaled(sums, factors(step)) }
+	}
+	sm.Times(k.Function, k.Steps, func(step ptx.Operand) {
 		// These fill the stage that was read in the step before. They are spread among the mma, to hide their issue.
 		copies := k.copies(writing)
 		for slice := range slices {
@@ -177,8 +204,13 @@ func (k *kernel) multiply(tile parts.Tile) {
 				reading.Advance()
 				k.loadFragments(reading, 0)
 			}
-			k.multiplyFragments(k.a.fragments[slice%2], k.b.fragments[slice%2].Transposed())
+			if a, b := k.a.fragments[slice%2], k.b.fragments[slice%2].Transposed(); t.Promotes() && slice == 0 {
+				sums.Multiply(a, b)
+			} else {
+				sums.Accumulate(a, b)
+			}
 		}
+		promote(step)
 	})
 }
 
@@ -202,15 +234,5 @@ func (k *kernel) copies(ring parts.Ring) (starts []func()) {
 func (k *kernel) loadFragments(ring parts.Ring, slice int) {
 	for _, o := range []*operand{k.a, k.b} {
 		o.fragments[slice%2].Load(o.mine.Stage(ring.Index).Columns(slice*k.slice, k.slice))
-	}
-}
-
-func (k *kernel) multiplyFragments(a, b parts.Registers) {
-	if !k.Tiling.Promotes() {
-		k.sums.Accumulate(a, b)
-		return
-	}
-	for row := 0; row < a.Shape().Rows; row += parts.StripRows {
-		k.sums.Rows(row, parts.StripRows).Add(k.team.Product(a.Rows(row, parts.StripRows), b))
 	}
 }

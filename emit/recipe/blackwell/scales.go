@@ -26,7 +26,7 @@ type scaleFeed struct {
 func (k *kernel) feedScales(in ptxgemm.Input) scaleFeed {
 	t, of := k.Tiling, in.Stored(k.Tiling)
 	moved := parts.ScaleTensor(of)
-	moved.L2Promotion = device.L2Promotion256B
+	moved.L2Promotion = device.L2Promotion128B
 	down := func(v tensor.View) int { return choice.CeilDiv(v.Extent(-2), layout.ScaleTileRows) }
 	global := moved.At(k.Function, k.Map("Scale"+in.Name, moved, func(p contract.Product) (tensor.View, error) {
 		v, scales := in.Of(p)

@@ -30,6 +30,8 @@ type GEMMConfig struct {
 	Activations dtype.Type
 	// Size is the problem that the defaults are chosen for, and is otherwise a large one. The kernel takes any size.
 	Size Size
+	// Batch is how many such problems one launch has, as a batch or as groups.
+	Batch int
 	// Form is the operands that the kernel takes.
 	Form Form
 	// Epilogue is applied to each element of α·A·Bᵀ + β·C by a PTX kernel. The arguments for its parameters are a problem's Extra.
@@ -45,7 +47,7 @@ type GEMMConfig struct {
 	Split int
 	// Slices is the number of parts into which NewGEMM cuts a long K, as a batch whose results a second kernel adds up.
 	Slices int
-	// Deferred is the number of steps of the next tile during which wgmma stores a 16-bit tile.
+	// Deferred is the number of steps of the next tile during which wgmma stores a 16-bit tile: 1 to 4.
 	Deferred int
 
 	// Instruction is the product of one multiply-add of a SPIR-V kernel: by default the largest that the device has for the type.
@@ -74,7 +76,7 @@ func (c GEMMConfig) String() string {
 		text += fmt.Sprintf(", %d slices", c.Slices)
 	}
 	if c.Deferred != 0 {
-		text += fmt.Sprintf(", stored in %d steps", c.Deferred)
+		text += fmt.Sprint(", deferred ", c.Deferred)
 	}
 	return text
 }

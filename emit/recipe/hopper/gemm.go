@@ -2,9 +2,6 @@
 package hopper
 
 import (
-	"cmp"
-	"fmt"
-
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
@@ -12,67 +9,36 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxgemm"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
-	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
-// GEMM returns the family wgmma. A tile is 64, 128 or 256 rows by a multiple of 32 columns up to 256, and 128 bytes deep.
+// GEMM returns the family wgmma. A tile is 64, 128 or 256 rows by a multiple of 8 columns from 32 to 256, and 128 bytes deep.
 // A cluster is 1, 2 or 4 tiles each way, and at most 4 in all.
 //
 // The block's last warpgroup is the producer: it gives up most of its registers, and one of its threads keeps TMA filling
 // the stages. Each warpgroup before it is a consumer, which multiplies its rows of the tile straight from
 // shared memory. The blocks of a cluster each load a part of what they have in common, and multicast it.
+// A 16-bit result waits in registers, rounded, and is stored while the tensor cores work on the next tile.
 func GEMM() contract.GEMMFamily {
 	return ptxgemm.Core{
-		Name: "wgmma", Targets: sm.TargetsWith(ptx.SM90a), Types: []dtype.Type{dtype.BF16, dtype.F16, dtype.E4M3, dtype.E5M2, dtype.I8},
-		Tiles: tiles, Clusters: []parts.Cluster{{M: 2, N: 1}, {M: 1, N: 2}, {M: 1, N: 1}}, Products: 2048, Shape: shape, Write: write,
+		Name: "wgmma", Targets: sm.TargetsWith(ptx.SM90a), Types: []dtype.Type{dtype.BF16, dtype.F16, dtype.E4M3, dtype.E5M2, dtype.I8, dtype.E4M3Block},
+		Tiles: tiles, Clusters: []parts.Cluster{{M: 2, N: 1}, {M: 1, N: 2}, {M: 1, N: 1}}, Products: 2048, Cycles: cycles, Shape: shape, Write: write,
 	}.Family()
-}
-
-func tiles(t dtype.Type) (usual, more []contract.Size) {
-	small := ptxgemm.TMATiles(t, [2]int{128, 128}, [2]int{128, 64}, [2]int{64, 128}, [2]int{64, 64}, [2]int{64, 32})
-	if t == dtype.E4M3 || t == dtype.E5M2 {
-		return small, ptxgemm.TMATiles(t, [2]int{256, 128}, [2]int{128, 192})
-	}
-	return append(ptxgemm.TMATiles(t, [2]int{128, 256}, [2]int{128, 192}), small...), ptxgemm.TMATiles(t, [2]int{256, 128}, [2]int{256, 192})
-}
-
-// groupRows is the M of every wgmma, and groupThreads the threads that issue it.
-const groupRows, groupThreads = parts.GroupWarps * parts.StripRows, parts.GroupWarps * nvidia.WarpSize
-
-func shape(t *ptxgemm.Tiling) error {
-	// maxSums leaves a consumer the registers that it needs for all else.
-	const maxSums = 192
-	if err := cmp.Or(
-		choice.Among("its M", t.Tile.M, 64, 128, 256), ptxgemm.CheckTMATile(t),
-		choice.Among("the cluster's M", t.Cluster.M, 1, 2, 4), choice.Among("the cluster's N", t.Cluster.N, 1, 2, 4),
-		choice.Among("the cluster's blocks", t.Cluster.Blocks(), 1, 2, 4),
-	); err != nil {
-		return err
-	}
-	consumers := min(t.Tile.M/groupRows, 2)
-	sums := t.Tile.M * t.Tile.N / (consumers * groupThreads)
-	if t.Promotes() {
-		sums, t.Tolerance = sums+groupRows*t.Tile.N/groupThreads, ptxgemm.FP8Tolerance
-	}
-	if sums > maxSums {
-		return fmt.Errorf("each thread needs %d registers for its sums, and has %d", sums, maxSums)
-	}
-	t.StoringWarps, t.Threads, t.Deepest = consumers*parts.GroupWarps, (consumers+1)*groupThreads, 8
-	t.StageBytes = (t.Tile.M+t.Tile.N)*ptxgemm.DepthBytes + parts.StageBytes
-	return nil
 }
 
 type kernel struct {
 	*ptxgemm.Kernel
 	a, b     ptxgemm.Feed
+	scales   *ptxgemm.BlockScales
 	pipeline *parts.Pipeline
 	out      *parts.Writer
 }
 
 func write(base *ptxgemm.Kernel) {
 	t := base.Tiling
-	k := &kernel{Kernel: base, a: base.Feed(base.A, t.Cluster.N), b: base.Feed(base.B, t.Cluster.M), out: base.Begin(ptx.Operand{})}
+	base.B.Rows = loadedColumns(t)
+	k := &kernel{Kernel: base, a: base.Feed(base.A, t.Cluster.N), b: base.Feed(base.B, t.Cluster.M), scales: base.BlockScales()}
+	k.Outputs(k.Staging())
 	// A producer writes to the stages of other blocks too, so it waits for the warps of them all.
 	blocks := t.Cluster.Blocks()
 	config := parts.PipelineConfig{Stages: t.Stages, Releases: t.StoringWarps * blocks}
@@ -81,63 +47,77 @@ func write(base *ptxgemm.Kernel) {
 	}
 	k.pipeline = parts.NewPipeline(k.Function, config)
 	parts.Start(k.Function, blocks)
-	consumer, producer := parts.Role{Warps: t.StoringWarps, Run: k.consume}, parts.Role{Warps: 1, OneThread: true, Run: k.produce}
+	k.LoadEarly(t.StoringWarps, k.pipeline, k.loadB)
+	k.out = k.Await()
+	consumer := parts.Role{Warps: t.StoringWarps, Run: k.consume}
+	producer := parts.Role{Warps: 1, OneThread: true, Run: func(ptx.Operand) { k.Produce(k.pipeline, k.loadB, k.loadA) }}
 	// With one consumer, every thread has all the registers that it can name already.
 	if t.StoringWarps > parts.GroupWarps {
-		consumer.Registers, producer.Registers = 240, 24
+		if consumer.Registers, producer.Registers = 240, 24; t.Form.Grouped {
+			consumer.Registers, producer.Registers = 232, 40
+		}
 	}
 	parts.Roles(k.Function, 1, consumer, producer)
 }
 
-func (k *kernel) produce(ptx.Operand) {
-	cluster := k.Tiling.Cluster
-	down, across := cluster.Place(k.Function)
-	// The blocks side by side need the same rows of A, and those below one another the same of B.
-	k.a.Global, k.b.Global = k.a.Global.Multicast(cluster.Across(k.Function)), k.b.Global.Multicast(cluster.Down(k.Function))
-	loadA, loadB := k.a.Share(across), k.b.Share(down)
-	k.Produce(k.pipeline, func(tile parts.Tile, step ptx.Operand, stage parts.Stage) {
+// loadB brings this block's share of the rows that the blocks below one another all need.
+func (k *kernel) loadB() ptxgemm.Fill {
+	b, cluster := k.b, k.Tiling.Cluster
+	b.Global = b.Global.Multicast(cluster.Down(k.Function))
+	down, _ := cluster.Place(k.Function)
+	load := b.Share(down)
+	return func(tile parts.Tile, step ptx.Operand, stage parts.Stage) {
 		// The count takes in what other blocks send, which may come before it.
 		k.MbarrierExpect(stage.Full, ptx.Imm(k.a.Stages.Bytes()+k.b.Stages.Bytes()))
-		loadA(tile.Row, step, stage)
-		loadB(tile.Column, step, stage)
-	})
+		load(tile.Column, step, stage)
+	}
 }
 
-// A consumer is a warpgroup, with its rows of A and of the sums.
+// loadA is loadB for the blocks side by side.
+func (k *kernel) loadA() ptxgemm.Fill {
+	a, cluster := k.a, k.Tiling.Cluster
+	a.Global = a.Global.Multicast(cluster.Across(k.Function))
+	_, across := cluster.Place(k.Function)
+	load := a.Share(across)
+	return func(tile parts.Tile, step ptx.Operand, stage parts.Stage) { load(tile.Row, step, stage) }
+}
+
+// A consumer is a warpgroup, with its rows of A and of the sums, which lie at top and left in D.
 type consumer struct {
 	*kernel
-	team   parts.Team
-	cursor *parts.Cursor
-	a, b   parts.Shared
-	sums   parts.Registers
+	team      parts.Team
+	cursor    *parts.Cursor
+	a, b      parts.Shared
+	sums      parts.Registers
+	top, left ptx.Operand
 }
 
 func (k *kernel) consume(warp ptx.Operand) {
 	t, group := k.Tiling, k.Div(warp, ptx.Imm(parts.GroupWarps))
 	rows := t.Tile.M * parts.GroupWarps / t.StoringWarps
-	c := consumer{kernel: k, team: parts.Warpgroup(k.Function), cursor: k.pipeline.Consumer()}
-	c.a, c.b = k.a.Seen(k.a.Stages).RowBlock(group, rows), k.b.Seen(k.b.Stages).Transposed()
+	c := consumer{kernel: k, team: parts.Warpgroup(k.Function), cursor: k.pipeline.Consumer(), top: k.Var(ptx.U32, ptx.Imm(0)), left: k.Var(ptx.U32, ptx.Imm(0))}
+	c.a, c.b = k.a.Seen(k.a.Stages).RowBlock(group, rows), k.b.Seen(k.b.Stages).Rows(0, t.Tile.N).Transposed()
 	c.sums = c.team.Registers(parts.Shape{Type: t.Sums(), Rows: rows, Columns: t.Tile.N})
-	t.Schedule().ForEachUnplaced(k.Function, k.M, k.N, func(place func() parts.Tile) {
-		var top, left ptx.Operand
-		prepare := func() {
-			tile := place()
-			top, left = k.Mad(group, ptx.Imm(rows), tile.Row), tile.Column
-			k.out.PrefetchFor(c.sums, top, left)
-		}
-		if t.Promotes() {
-			prepare()
-			c.multiplyAndPromote()
-		} else {
-			c.multiply(prepare)
-		}
-		k.out.Write(c.sums, k.InD(top, left)...)
+	result := c.newResult()
+	k.EachTileUnplaced(func(place func() parts.Tile) {
+		c.multiply(func(step int) {
+			if result.sendShare(step); step == c.head()-1 {
+				tile := place()
+				k.Assign(c.top, k.Mad(group, ptx.Imm(rows), tile.Row))
+				k.Assign(c.left, tile.Column)
+				k.out.PrefetchFor(c.sums, c.top, c.left)
+			}
+		})
+		result.take()
 	})
-	k.out.Finish()
+	result.finish()
 }
 
-// multiply leaves a tile's product in sums. It calls meanwhile once the tensor cores are at work.
-func (c consumer) multiply(meanwhile func()) {
+// head is the number of a tile's steps that stand before its loop.
+func (c consumer) head() int { return max(c.Tiling.Deferred, 1) }
+
+// multiply leaves a tile's product in sums. It calls meanwhile in each step of the head, once the tensor cores are at work.
+func (c consumer) multiply(meanwhile func(step int)) {
 	start := func(keep int) ptx.Operand {
 		stage := c.cursor.Next().Index
 		c.sums.AccumulateIf(ptx.Imm(keep), c.a.Stage(stage), c.b.Stage(stage))
@@ -148,12 +128,11 @@ func (c consumer) multiply(meanwhile func()) {
 	// With few stages that starves the producer, and the other warpgroup fills the gaps instead.
 	overlap := c.Tiling.Stages > 3 || c.Tiling.StoringWarps == parts.GroupWarps
 	held := c.Var(ptx.U32, start(0))
-	meanwhile()
 	finish := func(pending int) {
 		c.team.Wait(pending)
 		c.cursor.Release(held)
 	}
-	c.For(ptx.Imm(1), c.Steps, ptx.Imm(1), func(ptx.Operand) {
+	step := func(ptx.Operand) {
 		if !overlap {
 			finish(0)
 		}
@@ -162,22 +141,108 @@ func (c consumer) multiply(meanwhile func()) {
 			finish(1)
 		}
 		c.Assign(held, stage)
-	}, ptxbuild.NoUnroll())
+	}
+	if meanwhile(0); c.Tiling.Promotes() {
+		c.promote(func() { finish(0) })
+		return
+	}
+	for i := 1; i < c.head(); i++ {
+		step(ptx.Imm(i))
+		meanwhile(i)
+	}
+	c.For(ptx.Imm(c.head()), c.Steps, ptx.Imm(1), step, ptxbuild.NoUnroll())
 	finish(0)
 }
 
-// multiplyAndPromote has the tensor core sum one stage at a time, and adds those partial sums up in ordinary registers.
-// While one warpgroup adds, the other has the tensor cores.
-func (c consumer) multiplyAndPromote() {
-	c.sums.Fill(ptx.Imm(0))
-	partial, rows := c.team.Registers(c.sums.Rows(0, groupRows).Shape()), c.sums.Shape().Rows
-	sm.Times(c.Function, c.Steps, func(ptx.Operand) {
+// promote takes FP8's steps after the first. The tensor core sums a piece of the tile over one stage, and ordinary
+// additions take it from there. While one warpgroup adds, the other has the tensor cores.
+func (c consumer) promote(finishFirst func()) {
+	type piece struct {
+		row, column int
+		sums        parts.Registers
+		factors     func(step ptx.Operand) parts.PerRow
+	}
+	var pieces []piece
+	width := pieceColumns(c.Tiling)
+	for row := 0; row < c.sums.Shape().Rows; row += groupRows {
+		for column := 0; column < c.Tiling.Tile.N; column += width {
+			p := piece{row: row, column: column, sums: c.sums.Rows(row, groupRows).Columns(column, width)}
+			if c.scales != nil {
+				p.factors = c.scales.For(p.sums, c.Add(c.top, ptx.Imm(row)), c.Add(c.left, ptx.Imm(column)))
+			}
+			pieces = append(pieces, p)
+		}
+	}
+	finishFirst()
+	for _, p := range pieces {
+		if c.scales != nil {
+			p.sums.ScaleRows(p.factors(ptx.Imm(0)))
+		}
+	}
+	// The pieces share these registers. Given new ones for each, ptxas puts off the additions and spills.
+	partial := c.team.Registers(pieces[0].sums.Shape())
+	c.For(ptx.Imm(1), c.Steps, ptx.Imm(1), func(step ptx.Operand) {
 		stage := c.cursor.Next().Index
-		for row := 0; row < rows; row += groupRows {
-			if partial.Multiply(c.a.Stage(stage).Rows(row, groupRows), c.b.Stage(stage)).Wait(); row == rows-groupRows {
+		for i, p := range pieces {
+			partial.Multiply(c.a.Stage(stage).Rows(p.row, groupRows), c.b.Stage(stage).Columns(p.column, width))
+			c.team.Commit()
+			add := p.sums.Add
+			if c.scales != nil {
+				factors := p.factors(step)
+				add = func(x parts.Registers) parts.Registers { return p.sums.AddScaled(x, factors) }
+			}
+			if c.team.Wait(0); i == len(pieces)-1 {
 				c.cursor.Release(stage)
 			}
-			c.sums.Rows(row, groupRows).Add(partial)
+			add(partial)
 		}
-	})
+	}, ptxbuild.NoUnroll())
+}
+
+// A result stores a consumer's tiles: at once, or in shares during the first steps of the next.
+type result struct {
+	consumer
+	rounded parts.Registers
+	// waiting says whether rounded holds a tile. Its slabs before atOnce do not wait.
+	waiting       ptx.Operand
+	atOnce, slabs int
+}
+
+func (c consumer) newResult() result {
+	r := result{consumer: c}
+	if c.Tiling.Deferred > 0 {
+		r.rounded, r.waiting = c.out.Rounded(c.sums), c.Var(ptx.U32, ptx.Imm(0))
+		if r.slabs = c.out.Slabs(r.rounded); c.Tiling.Promotes() {
+			// One step does not hide them all.
+			r.atOnce = min(c.Tiling.Writer.Buffers, r.slabs/2)
+		}
+	}
+	return r
+}
+
+// take frees the sums for the next tile.
+func (r result) take() {
+	if r.Tiling.Deferred == 0 {
+		r.out.Write(r.sums, r.InD(r.top, r.left)...)
+		return
+	}
+	r.out.Round(r.rounded, r.sums, r.top, r.left)
+	r.out.Send(r.rounded, 0, r.atOnce, r.InD(r.top, r.left)...)
+	r.Assign(r.waiting, ptx.Imm(1))
+}
+
+func (r result) sendShare(step int) {
+	end := func(step int) int { return r.atOnce + choice.CeilDiv(step*(r.slabs-r.atOnce), r.head()) }
+	r.send(end(step), end(step+1))
+}
+
+func (r result) send(from, to int) {
+	if from < to {
+		r.If(sm.Is(r.Function, r.waiting, 1), func() { r.out.Send(r.rounded, from, to, r.InD(r.top, r.left)...) })
+	}
+}
+
+func (r result) finish() {
+	r.send(r.atOnce, r.slabs)
+	r.out.Finish()
 }

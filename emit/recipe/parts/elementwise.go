@@ -30,15 +30,22 @@ func (r Registers) Scale(factor ptx.Operand) Registers {
 
 // Zip replaces each register by f of it and its like in another tile of the same size and layout.
 func (r Registers) Zip(other Registers, f func(x, y ptx.Operand) ptx.Operand) Registers {
-	if r.team != other.team || r.packed != other.packed || !slices.Equal(r.thread, other.thread) ||
-		!slices.EqualFunc(r.cells, other.cells, func(a, b cell) bool { return a.at == b.at }) {
-		r.team.k.Fail(fmt.Errorf("the register tiles are %v and %v; they must agree in size, width of type, team and layout", r.shape, other.shape))
-		return r
-	}
-	for i, c := range r.cells {
-		r.team.k.Assign(c.register, f(c.register, other.cells[i].register))
+	if r.matches(other) {
+		for i, c := range r.cells {
+			r.team.k.Assign(c.register, f(c.register, other.cells[i].register))
+		}
 	}
 	return r
+}
+
+// matches reports whether two tiles have their elements in the same places, and fails the build if not.
+func (r Registers) matches(other Registers) bool {
+	same := r.team == other.team && r.packed == other.packed && slices.Equal(r.thread, other.thread) &&
+		slices.EqualFunc(r.cells, other.cells, func(a, b cell) bool { return a.at == b.at })
+	if !same {
+		r.team.k.Fail(fmt.Errorf("the register tiles are %v and %v; they must agree in size, width of type, team and layout", r.shape, other.shape))
+	}
+	return same
 }
 
 // Set copies the elements of another tile, as a loop needs to carry one from pass to pass.

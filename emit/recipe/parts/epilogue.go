@@ -290,11 +290,15 @@ func (w *Writer) eachSlab(sums Registers, row, column ptx.Operand, visit func(sl
 		return
 	}
 	row = w.warpTop(sums, row)
-	for strip := range sums.shape.Rows / sums.team.Rows() {
-		top := plus(k, row, strip*sums.team.Rows())
-		values := w.combine(sums.Strip(strip), top, column)
-		for first := 0; first < sums.shape.Columns; first += width {
-			slab := values.Columns(first, min(width, sums.shape.Columns-first))
+	strips, tops := make([]Registers, sums.shape.Rows/sums.team.Rows()), []ptx.Operand{}
+	for strip := range strips {
+		tops = append(tops, plus(k, row, strip*sums.team.Rows()))
+		strips[strip] = w.combine(sums.Strip(strip), tops[strip], column)
+	}
+	// What a function finds for a column serves every strip, and ptxas keeps it in registers until the last.
+	for first := 0; first < sums.shape.Columns; first += width {
+		for strip, top := range tops {
+			slab := strips[strip].Columns(first, min(width, sums.shape.Columns-first))
 			if w.apply != nil {
 				w.applyFunction(slab, top, plus(k, column, first))
 			}
@@ -335,13 +339,16 @@ func (w *Writer) applyFunction(values Registers, row, column ptx.Operand) {
 	k, r := w.k, w.result
 	top, left := values.Corner()
 	top, left = k.Add(top, row), k.Add(left, column)
-	rows := map[int]ptx.Operand{}
+	rows, columns := map[int]ptx.Operand{}, map[int]ptx.Operand{}
 	for _, row := range values.rowsOf().rows {
 		rows[row] = w.clamp(top, ptx.Imm(row), r.M, 1)
 	}
 	values.eachRun(func(at layout.Coord, pair []ptx.Operand) {
-		// N is even, so a pair is inside or outside as a whole.
-		x, y := w.apply(rows[at.Row], w.clamp(left, ptx.Imm(at.Col), r.N, 2), pair[0], pair[1])
+		if !columns[at.Col].IsSet() {
+			// N is even, so a pair is inside or outside as a whole.
+			columns[at.Col] = w.clamp(left, ptx.Imm(at.Col), r.N, 2)
+		}
+		x, y := w.apply(rows[at.Row], columns[at.Col], pair[0], pair[1])
 		if x.Type() != ptx.F32 || y.Type() != ptx.F32 {
 			k.Fail(errors.New("the epilogue's function must return an .f32; see Convert and ImmF32"))
 		}

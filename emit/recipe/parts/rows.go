@@ -167,6 +167,16 @@ func (r Registers) SubRows(v PerRow) Registers { return r.ZipRows(v, r.team.k.Su
 // ScaleRows multiplies each element by its row's number.
 func (r Registers) ScaleRows(v PerRow) Registers { return r.ZipRows(v, r.team.k.Mul) }
 
+// AddScaled adds the elements of another tile, each times its row's number, with one rounding.
+func (r Registers) AddScaled(other Registers, v PerRow) Registers {
+	if v.whole(); r.single("a number for each row") && r.rowsOf().fits(v) && r.matches(other) {
+		for i, c := range r.cells {
+			r.team.k.Assign(c.register, r.team.k.Mad(other.cells[i].register, v.values[slices.Index(v.rows, c.at.Row)], c.register))
+		}
+	}
+	return r
+}
+
 // Map replaces each number by f of it. On the lanes' shares of a sum, f must be linear.
 func (v PerRow) Map(f func(x ptx.Operand) ptx.Operand) PerRow {
 	for _, x := range v.values {

@@ -11,6 +11,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/layout"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -20,11 +21,17 @@ type Kernel struct {
 	Tiling *Tiling
 	A, B   Input
 
-	// Begin sets these U32s: the problem's size, and the number of stages that each tile goes through.
+	// Outputs sets these U32s: the problem's size, and the number of stages that each tile goes through.
 	M, N, K, Steps ptx.Operand
 	// Warp is the number of the thread's warp.
 	Warp ptx.Operand
+	// Matrix is the number of the matrix of B that the tile in hand takes: the block's of a batch, or the tile's group.
+	Matrix ptx.Operand
 
+	result parts.Result
+	groups groups
+	// early is the number of stages whose B was loaded before the kernel ahead had ended, if any can be.
+	early ptx.Operand
 	// arguments has the host's side of each parameter so far.
 	arguments []Argument
 }
@@ -58,17 +65,19 @@ func (core Core) build(c contract.GEMMConfig) (*contract.GEMM, error) {
 	if t.Cluster.Blocks() > 1 {
 		k.Cluster(t.Cluster.Blocks())
 	}
-	k.Warp = parts.Warp(k.Function)
+	if k.Warp, k.Matrix = parts.Warp(k.Function), ptx.CtaidY; t.Form.Grouped {
+		k.Matrix = k.Var(ptx.U32, ptx.Imm(0))
+	}
 	core.Write(k)
 	kernel, err := k.Build()
 	if err != nil {
 		return nil, err
 	}
 	g := &contract.GEMM{
-		Kernel: kernel, In: t.Type, Out: t.Out, Form: t.Form, Multiple: t.multiple(), Tolerance: t.Tolerance,
+		Kernel: kernel, In: t.Type, Out: t.Out, Halves: t.Writer.Halves, Form: t.Form, Multiple: t.multiple(), Tolerance: t.Tolerance,
 		Align: sm.ChunkBytes, Reason: "asynchronous copies need rows of whole, aligned 16 bytes", Steps: t.steps(k.arguments),
 	}
-	if t.Type.ScaleBlock() > 0 {
+	if t.Factors().ScaleBlock() > 0 {
 		g.PackScales = contract.TileScales
 	}
 	return g, nil
@@ -78,6 +87,9 @@ func (core Core) build(c contract.GEMMConfig) (*contract.GEMM, error) {
 func (t *Tiling) multiple() contract.Size {
 	in := 8 * sm.ChunkBytes / t.Type.Bits()
 	s := contract.Size{N: 8 * sm.ChunkBytes / t.Out.Bits()}
+	if t.Writer.Halves {
+		s.N *= 2
+	}
 	if t.Form.TransposedA {
 		s.M = in
 	}
@@ -94,8 +106,16 @@ func (t *Tiling) steps(arguments []Argument) func(*contract.Plan, *device.Kernel
 	return func(plan *contract.Plan, kernel *device.Kernel, whole contract.Product) {
 		gpu, size := sm.For(t.Target, plan.Device), whole.Size
 		resident := min(t.Resident, gpu.Resident(t.Threads, kernel.SharedBytes))
+		if t.Form.Grouped {
+			// Each group may end in a tile that it hardly fills.
+			size.M += min(whole.Groups.Count(), size.M) * t.Tile.M * t.Cluster.M
+		}
+		if whole.Batch() > math.MaxUint16 && contract.IsPacked(whole.ScaleA) {
+			plan.Fail(fmt.Errorf("the batch is %d; with packed scale factors it may be %d", whole.Batch(), math.MaxUint16))
+			return
+		}
 		for p := range whole.Batches(math.MaxUint16) {
-			launch := device.Launch{Args: make([]device.Arg, 0, len(arguments)+len(p.Extra))}
+			launch := device.Launch{Args: make([]device.Arg, 0, len(arguments)+len(p.Extra)), Dependent: t.Target.Has(ptx.SM90)}
 			launch.Grid, _ = t.Schedule().Grid(size.M, size.N, max(gpu.Multiprocessors/p.Batch(), 1), resident)
 			launch.Grid.Y = p.Batch()
 			for _, argument := range arguments {
@@ -128,17 +148,37 @@ func (k *Kernel) f32(name string, of func(contract.Product) float32) ptx.Operand
 // Address adds the parameters of a matrix that threads reach by its address. It returns that of the block's matrix of the batch,
 // and the bytes between its rows, which are unset if it is dense.
 func (k *Kernel) Address(name string, of func(contract.Product) tensor.View) (address, rowBytes ptx.Operand) {
+	at, rowBytes := k.Addresses(name, of)
+	return at(ptx.CtaidY), rowBytes
+}
+
+// Addresses is Address for any matrix of the batch.
+func (k *Kernel) Addresses(name string, of func(contract.Product) tensor.View) (at func(matrix ptx.Operand) ptx.Operand, rowBytes ptx.Operand) {
+	if !k.Tiling.Form.Strided {
+		first := k.pointer(name, of)
+		return func(ptx.Operand) ptx.Operand { return first }, rowBytes
+	}
+	return k.strided(name, of)
+}
+
+func (k *Kernel) pointer(name string, of func(contract.Product) tensor.View) ptx.Operand {
 	k.arguments = append(k.arguments, func(p contract.Product) (device.Arg, error) { return of(p).Buffer, nil })
-	if address = k.Pointer(name); !k.Tiling.Form.Strided {
-		return address, rowBytes
-	}
-	bytes := func(p contract.Product, axis int) int {
-		v := of(p)
-		return v.Type().Bytes(v.Stride(axis)) * min(v.Extent(axis)-1, 1)
-	}
-	rowBytes = k.U32(name+"_row_bytes", func(p contract.Product) int { return bytes(p, -2) })
-	k.arguments = append(k.arguments, func(p contract.Product) (device.Arg, error) { return device.U64(uint64(bytes(p, -3))), nil })
-	return k.Index(address, k.Mul(k.Convert(ptx.U64, ptx.CtaidY), k.Param(name+"_batch_bytes", ptx.U64)), 1), rowBytes
+	return k.Pointer(name)
+}
+
+func (k *Kernel) strided(name string, of func(contract.Product) tensor.View) (at func(matrix ptx.Operand) ptx.Operand, rowBytes ptx.Operand) {
+	first := k.pointer(name, of)
+	rowBytes = k.U32(name+"_row_bytes", func(p contract.Product) int { return strideBytes(of(p), -2) })
+	k.arguments = append(k.arguments, func(p contract.Product) (device.Arg, error) { return device.U64(uint64(strideBytes(of(p), -3))), nil })
+	batchBytes := k.Param(name+"_batch_bytes", ptx.U64)
+	return func(matrix ptx.Operand) ptx.Operand {
+		return k.Index(first, k.Mul(k.Convert(ptx.U64, matrix), batchBytes), 1)
+	}, rowBytes
+}
+
+// strideBytes is 0 along an axis of one index, which so serves every index.
+func strideBytes(v tensor.View, axis int) int {
+	return v.Type().Bytes(v.Stride(axis)) * min(v.Extent(axis)-1, 1)
 }
 
 // Map adds the parameter of a tensor that TMA moves.
@@ -160,14 +200,20 @@ func (k *Kernel) Map(name string, t parts.Tensor, of func(contract.Product) (ten
 	return k.TensorMap(name)
 }
 
-// Begin adds the parameters that follow the inputs: C, D, M, N, K and α, then β if the form is strided, and then the user's.
-// The epilogue uses the given shared memory, or if that is unset takes its own.
-func (k *Kernel) Begin(staging ptx.Operand) *parts.Writer {
-	t := k.Tiling
-	r := parts.Result{Staging: staging, Warps: t.StoringWarps, Warp: k.Warp}
+// Staging takes the shared memory of the storing warps' buffers.
+func (k *Kernel) Staging() ptx.Operand {
+	return k.DynamicShared(k.Tiling.StoringWarps*k.Tiling.writer().WarpBytes(), layout.Swizzle128B.Alignment())
+}
+
+// Outputs adds the parameters that follow the inputs: C, D, M, N, K and α, and then what only some forms and tiles need.
+// The epilogue will use the given shared memory.
+func (k *Kernel) Outputs(staging ptx.Operand) {
+	t, r, w := k.Tiling, &k.result, k.Tiling.writer()
+	d := func(p contract.Product) (tensor.View, error) { return p.D, nil }
+	r.Staging, r.Warp = staging, k.Warp
 	r.C, r.CRowBytes = k.Address("C", func(p contract.Product) tensor.View { return p.C })
-	if t.StoringWarps > 0 {
-		r.D = k.Map("D", t.Writer.Tensor(), func(p contract.Product) (tensor.View, error) { return p.D, nil })
+	if t.storesByTMA() {
+		r.D = k.Map("D", w.Tensor(), d)
 	} else {
 		r.D, r.DRowBytes = k.Address("D", func(p contract.Product) tensor.View { return p.D })
 	}
@@ -180,8 +226,34 @@ func (k *Kernel) Begin(staging ptx.Operand) *parts.Writer {
 	if t.Out != dtype.I32 && t.Form.Strided {
 		r.Beta = k.f32("beta", func(p contract.Product) float32 { return p.Beta })
 	}
-	r.M, r.N, k.Steps = k.M, k.N, k.Div(k.Add(k.K, ptx.Imm(t.Tile.K-1)), ptx.Imm(t.Tile.K))
-	return t.Writer.Begin(k.Function, r)
+	if t.storesByTMA() && w.Edge().Tile.Columns > 0 {
+		r.Edge = k.Map("D_edge", w.Edge(), d)
+	}
+	if r.M, r.N = k.M, k.N; t.Form.Grouped {
+		k.groups = k.addGroups()
+		r.M = k.groups.end
+	}
+	if k.Steps = k.Div(k.Add(k.K, ptx.Imm(t.Tile.K-1)), ptx.Imm(t.Tile.K)); t.Deferred > 1 {
+		// Steps past the end of K multiply zeros.
+		k.Steps = k.Max(k.Steps, ptx.Imm(t.Deferred))
+	}
+}
+
+// Await ends the part of the kernel that may overlap the one before, and so adds the user's parameters, which the epilogue may read at once.
+// The next kernel may start from here on, so this one must hold all that it needs of the multiprocessor.
+func (k *Kernel) Await() *parts.Writer {
+	k.AdmitNext()
+	k.AwaitPrevious()
+	if t := k.Tiling; t.storesByTMA() {
+		// A result that would flush the L2 cache is the first to leave it.
+		const largeBytes = 32 << 20
+		k.result.Policy = k.evictFirstIf(k.Compare(ptx.CmpGE, k.MulWide(k.M, k.N), ptx.Imm(largeBytes/t.Out.Bytes(1))))
+	}
+	return k.Tiling.writer().Begin(k.Function, k.result)
+}
+
+func (k *Kernel) evictFirstIf(condition ptx.Operand) ptx.Operand {
+	return k.Select(condition, k.CachePolicy(ptx.L2EvictFirst), k.CachePolicy(ptx.L2EvictNormal))
 }
 
 // InD returns the coordinates in D of a row and a column of the block's matrix.
@@ -192,14 +264,9 @@ func (k *Kernel) InD(row, column ptx.Operand) []ptx.Operand {
 	return []ptx.Operand{row, column}
 }
 
-// EachTile runs body for each of the block's tiles.
-func (k *Kernel) EachTile(body func(parts.Tile)) {
-	k.Tiling.Schedule().ForEach(k.Function, k.M, k.N, body)
-}
-
 // Stored returns the shape in which a stage holds the input.
 func (in Input) Stored(t *Tiling) parts.Shape {
-	s := parts.Shape{Type: t.Type, Rows: in.Rows, Columns: t.Tile.K}
+	s := parts.Shape{Type: t.Factors(), Rows: in.Rows, Columns: t.Tile.K}
 	if in.Transposed {
 		return s.Transposed()
 	}

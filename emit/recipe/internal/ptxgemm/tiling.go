@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
@@ -23,10 +24,12 @@ type Core struct {
 	// Needs gives the targets of which one must grant a type, if not all of Targets have it.
 	Needs map[dtype.Type][]ptx.Target
 	// Tiles returns those that a default is chosen from, and more that only a sweep should try.
-	Tiles    func(dtype.Type) (usual, more []contract.Size)
+	Tiles    func(contract.GEMMConfig) (usual, more []contract.Size)
 	Clusters []parts.Cluster
 	// Products is about how many a multiprocessor computes in a cycle, with 16-bit inputs.
 	Products int
+	// Cycles may give a better guess at a tiling's time than Products does, or 0.
+	Cycles func(*Tiling) float64
 	// Shape checks the tile and the cluster, and fills in what follows from them.
 	Shape func(*Tiling) error
 	Write func(*Kernel)
@@ -52,14 +55,50 @@ type Tiling struct {
 	// Tolerance is as in the GEMM.
 	Tolerance float64
 
+	// Writer has the columns of the sums that a warp writes at a time.
 	Writer parts.Epilogue
-	// StoringWarps store by TMA, from buffers of their own. With none, the epilogue borrows the stages.
+	// StoringWarps have buffers of their own for the epilogue. With none, it borrows the stages.
 	StoringWarps int
+
+	cycles float64
+}
+
+// storesByTMA is false for groups, where a tile must stop at a row that no tensor map knows of.
+func (t *Tiling) storesByTMA() bool { return t.StoringWarps > 0 && !t.Form.Grouped }
+
+// Waves returns how many tiles the busiest multiprocessor takes.
+func (t *Tiling) Waves() int {
+	cluster := t.Cluster.Filled()
+	clusters := choice.CeilDiv(t.Size.M, t.Tile.M*cluster.M) * choice.CeilDiv(t.Size.N, t.Tile.N*cluster.N) * max(t.Batch, 1)
+	return choice.CeilDiv(clusters, max(t.gpu.Multiprocessors/cluster.Blocks(), 1))
+}
+
+// Steps returns the number of stages that a tile of the typical problem goes through.
+func (t *Tiling) Steps() int { return choice.CeilDiv(t.Size.K, t.Tile.K) }
+
+// Slabs returns the number of the epilogue's slabs that each storing warp has of a tile.
+func (t *Tiling) Slabs() int {
+	return t.Tile.M / parts.StripRows / t.StoringWarps * choice.CeilDiv(t.Types().Columns(t.Tile.N), t.writer().SlabColumns())
+}
+
+// writer returns the epilogue with the columns of D.
+func (t *Tiling) writer() parts.Epilogue {
+	w := t.Writer
+	w.Columns = t.Types().Columns(w.Columns)
+	return w
 }
 
 // Schedule returns how the tiles are dealt to blocks.
 func (t *Tiling) Schedule() parts.Schedule {
 	return parts.Schedule{Rows: t.Tile.M, Columns: t.Tile.N, Cluster: t.Cluster}
+}
+
+// Factors returns the type that the tensor cores see. They know nothing of E4M3Block's scale factors.
+func (t *Tiling) Factors() dtype.Type {
+	if t.Type == dtype.E4M3Block {
+		return dtype.E4M3
+	}
+	return t.Type
 }
 
 // Sums returns the type in which products are added.
@@ -72,26 +111,29 @@ func (t *Tiling) Sums() dtype.Type {
 
 // Promotes reports whether sums must leave an mma or a wgmma at intervals. With FP8 inputs their
 // accumulator is narrower than an f32, and drops small terms once a long sum has grown.
-func (t *Tiling) Promotes() bool { return t.Type.Bits() == 8 && t.Type.IsFloat() }
+func (t *Tiling) Promotes() bool { return IsFP8(t.Type) }
+
+// IsFP8 reports whether a type's elements are floats of 8 bits.
+func IsFP8(t dtype.Type) bool { return t.Bits() == 8 && t.IsFloat() }
 
 // FP8Tolerance suits a sum of which the tensor core keeps only about 14 bits between promotions.
 const FP8Tolerance = 0x1p-11
 
 func (t *Tiling) sharedBytes() int {
-	return t.Stages*t.StageBytes + t.OtherBytes + t.StoringWarps*t.Writer.WarpBytes()
+	return t.Stages*t.StageBytes + t.OtherBytes + t.StoringWarps*t.writer().WarpBytes()
 }
 
 // fit completes a config that has its tile and cluster, or says which limit it breaks.
 func (core Core) fit(c contract.GEMMConfig, gpu sm.GPU) (*Tiling, error) {
 	t := &Tiling{GEMMConfig: c, gpu: gpu, Resident: 1}
-	t.Writer = parts.Epilogue{Type: nvidia.PTXType(c.Out), Columns: c.Tile.N, Function: c.Epilogue}
-	if err := core.Shape(t); err != nil {
+	t.Writer = parts.Epilogue{Type: nvidia.PTXType(c.Out), Columns: c.Tile.N, Function: c.Epilogue, Halves: c.Types().Halves}
+	if err := cmp.Or(core.Shape(t), t.checkWidth()); err != nil {
 		return nil, fmt.Errorf("%s of %v cannot have tile %v and cluster %v: %w", core.Name, c.Type, c.Tile, c.Cluster, err)
 	}
 	// Stages come first, after two buffers for each warp, which let it fill one while TMA reads the other.
-	slabs := c.Tile.M / parts.StripRows * c.Tile.N / t.Writer.SlabColumns()
-	if t.StoringWarps > 0 {
-		t.Writer.Buffers = min(2, slabs/t.StoringWarps)
+	// One will do where a step of the next tile passes between two slabs.
+	if t.storesByTMA() {
+		t.Writer.Buffers = min(2, choice.CeilDiv(t.Slabs(), max(t.Deferred, 1)))
 	}
 	if c.Stages == 0 {
 		t.Stages = min(max((gpu.SharedBytes-t.sharedBytes())/t.StageBytes, 2), t.Deepest)
@@ -99,9 +141,9 @@ func (core Core) fit(c contract.GEMMConfig, gpu sm.GPU) (*Tiling, error) {
 	if err := choice.Within("the number of stages", t.Stages, 2, parts.MaxStages); err != nil {
 		return nil, err
 	}
-	if t.StoringWarps > 0 {
+	if t.storesByTMA() {
 		// The epilogue takes what is left, up to a whole tile, so that it waits for TMA as seldom as it can.
-		for t.Writer.Buffers = slabs / t.StoringWarps; t.Writer.Buffers > 1 && t.sharedBytes() > gpu.SharedBytes; {
+		for t.Writer.Buffers = t.Slabs(); t.Writer.Buffers > 1 && t.sharedBytes() > gpu.SharedBytes; {
 			t.Writer.Buffers--
 		}
 		if c.Form.Strided {
@@ -109,20 +151,35 @@ func (core Core) fit(c contract.GEMMConfig, gpu sm.GPU) (*Tiling, error) {
 		}
 	}
 	t.Resident = min(t.Resident, gpu.Resident(t.Threads, t.sharedBytes()))
+	if core.Cycles != nil {
+		t.cycles = core.Cycles(t)
+	}
+	t.cycles = cmp.Or(t.cycles, core.guess(t))
 	return t, gpu.CheckShared(t.GEMMConfig, t.sharedBytes())
 }
 
-// cycles is a rough guess at a tiling's time, by which defaults are chosen. A large tile and a cluster load fewer
+// checkWidth refuses a strip that the epilogue cannot cut into slabs. Only TMA stores a narrow last one.
+func (t *Tiling) checkWidth() error {
+	unit := 32
+	if t.storesByTMA() && t.Writer.Columns == t.Tile.N {
+		unit = 8
+	}
+	if columns := t.writer().Columns; columns%unit != 0 {
+		return fmt.Errorf("a warp would store %d columns, which must be a multiple of %d", columns, unit)
+	}
+	return nil
+}
+
+// guess is a rough count of a tiling's cycles, by which defaults are chosen. A large tile and a cluster load fewer
 // bytes for each product; small tiles fill more multiprocessors, and waste less at the edges and in the last wave.
-func (core Core) cycles(t *Tiling) float64 {
+func (core Core) guess(t *Tiling) float64 {
 	const bytesPerCycle, stepCycles, tileCycles, clusterCycles = 128, 40, 500, 200
-	_, waves := t.Schedule().Grid(t.Size.M, t.Size.N, t.gpu.Multiprocessors, 1)
 	step := stepCycles + float64(t.Tile.M*t.Tile.N*t.Tile.K*t.Type.Bits())/float64(16*core.Products) +
 		float64((t.Tile.M/t.Cluster.N+t.Tile.N/t.Cluster.M)*t.Type.Bytes(t.Tile.K))/bytesPerCycle
 	if t.Stages < 3 {
 		step *= 1.5 // Nothing hides the time that a load takes.
 	}
-	return float64(waves)*(float64(choice.CeilDiv(t.Size.K, t.Tile.K))*step+tileCycles) + float64((t.Cluster.Blocks()-1)*clusterCycles)
+	return float64(t.Waves())*(float64(t.Steps())*step+tileCycles) + float64((t.Cluster.Blocks()-1)*clusterCycles)
 }
 
 // complete fills in and checks all but the tile, the stages and the cluster.
@@ -141,7 +198,14 @@ func (core Core) complete(c contract.GEMMConfig) (contract.GEMMConfig, sm.GPU, e
 		// The hardware turns only 16-bit elements round.
 		c.Form.TransposedA, c.Form.TransposedB = false, false
 	}
+	if c.Form.Grouped {
+		// Which matrix of B a block needs is known only once the kernel before has written the counts.
+		c.Form.Strided, c.Form.ConstantB = true, false
+	}
 	size, sizeErr := contract.Typical(c.Size)
+	if c.Form.Grouped && c.Type.Element() == dtype.E2M1 {
+		sizeErr = fmt.Errorf("%w: %s takes no groups of %v, whose scale factors lie in tiles of whole rows", device.ErrUnsupported, core.Name, c.Type)
+	}
 	c.Size = size
 	return c, gpu, cmp.Or(err, choice.Offered(core.Name, "type", c.Type, types...), choice.Offered(core.Name+" of "+c.Type.String(), "result type", c.Out, results...), sizeErr)
 }
@@ -163,7 +227,8 @@ func (core Core) tilings(c contract.GEMMConfig) ([]*Tiling, error) {
 			all = append(all, t)
 		}
 	}
-	usual, more := core.Tiles(c.Type)
+	const mostOfEach = 12
+	usual, more := core.Tiles(c)
 	for _, tiles := range [][]contract.Size{usual, more} {
 		start := len(all)
 		for _, tile := range tiles {
@@ -171,7 +236,8 @@ func (core Core) tilings(c contract.GEMMConfig) ([]*Tiling, error) {
 				add(tile, cluster, 0)
 			}
 		}
-		slices.SortStableFunc(all[start:], func(a, b *Tiling) int { return cmp.Compare(core.cycles(a), core.cycles(b)) })
+		slices.SortStableFunc(all[start:], func(a, b *Tiling) int { return cmp.Compare(a.cycles, b.cycles) })
+		all = all[:min(len(all), start+mostOfEach)]
 	}
 	if len(all) == 0 {
 		return nil, refusal

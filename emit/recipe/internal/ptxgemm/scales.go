@@ -1,0 +1,56 @@
+package ptxgemm
+
+import (
+	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/tensor"
+)
+
+// BlockScales are the scale factors of E4M3Block. They are few, so each thread reads its own while the tensor cores work.
+type BlockScales struct {
+	k    *Kernel
+	a, b factors
+}
+
+type factors struct {
+	at                  func(matrix ptx.Operand) ptx.Operand
+	rowBytes, stepBytes ptx.Operand
+}
+
+// BlockScales adds their parameters, which follow B's. It returns nil for a type that has none.
+func (k *Kernel) BlockScales() *BlockScales {
+	if k.Tiling.Type != dtype.E4M3Block {
+		return nil
+	}
+	add := func(in Input) (f factors) {
+		view := func(p contract.Product) tensor.View {
+			_, scales := in.Of(p)
+			return scales
+		}
+		f.at, f.rowBytes = k.strided("Scale"+in.Name, view)
+		f.stepBytes = k.U32("Scale"+in.Name+"_column_bytes", func(p contract.Product) int { return strideBytes(view(p), -1) })
+		return f
+	}
+	return &BlockScales{k, add(k.A), add(k.B)}
+}
+
+// For returns what gives, at a step along K, the factor of each row of the sums at a row and a column. They must lie within one block of B's rows.
+func (s *BlockScales) For(sums parts.Registers, top, left ptx.Operand) func(step ptx.Operand) parts.PerRow {
+	k, block := s.k, dtype.E4M3Block.ScaleBlock()
+	// Sums outside the matrix are dropped, so any factor does for them.
+	inside := func(x, size ptx.Operand) ptx.Operand { return k.Min(x, k.Sub(size, ptx.Imm(1))) }
+	ofA := sums.PerRowAt(func(row ptx.Operand) ptx.Operand {
+		return k.MadWide(inside(k.Add(top, row), k.M), s.a.rowBytes, s.a.at(ptx.CtaidY))
+	})
+	ofB := k.MadWide(k.Div(inside(left, k.N), ptx.Imm(block)), s.b.rowBytes, s.b.at(k.Matrix))
+	return func(step ptx.Operand) parts.PerRow {
+		along := k.Div(k.Var(ptx.U32, step), ptx.Imm(block/k.Tiling.Tile.K))
+		load := func(f factors, row ptx.Operand) ptx.Operand {
+			return k.Load(ptx.Global, ptx.F32, k.MadWide(along, f.stepBytes, row))
+		}
+		b := load(s.b, ofB)
+		return ofA.Mapped(func(row ptx.Operand) ptx.Operand { return k.Mul(load(s.a, row), b) })
+	}
+}
