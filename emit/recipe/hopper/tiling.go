@@ -27,7 +27,12 @@ func tiles(c contract.GEMMConfig) (usual, more []contract.Size) {
 	if !isTall(c.Size) {
 		return append(ptxgemm.TMATiles(c.Type, [2]int{128, 256}, [2]int{128, 192}, [2]int{128, 128}, [2]int{128, 64}), short...), more
 	}
-	for width := 256; width >= 32; width -= 8 {
+	step := 8
+	if unknown, _ := contract.Typical(contract.Size{}); c.Size == unknown {
+		// Other widths pay only by filling a last wave, and take a further tensor map for D.
+		step = 32
+	}
+	for width := 256; width >= 32; width -= step {
 		usual = append(usual, ptxgemm.TMATiles(c.Type, [2]int{128, width})...)
 	}
 	return usual, append(more, short...)
