@@ -57,7 +57,10 @@ const (
 	FeatureBlockIO Feature = "subgroup-block-io"
 	// FeatureDPAS is Intel's matrix multiply-add, in hardware.
 	FeatureDPAS Feature = "dpas"
-	// FeatureSoftwareDPAS says that DPAS is done by this project's own OpenCL C.
+	// FeatureBlock2D is SPV_INTEL_2d_block_io, and FeatureBlockRead2D the OpenCL builtins that came before it, in hardware.
+	FeatureBlock2D     Feature = "subgroup-2d-block-io"
+	FeatureBlockRead2D Feature = "subgroup-extended-block-read"
+	// FeatureSoftwareDPAS says that DPAS and 2D blocks are done by this project's own OpenCL C.
 	FeatureSoftwareDPAS Feature = "software-dpas"
 )
 

@@ -16,8 +16,23 @@ import (
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
-//go:embed dpas.cl
-var dpasSource string
+var (
+	//go:embed dpas.cl
+	dpasSource string
+	//go:embed block2d.cl
+	blockSource string
+
+	softwareCapabilities = []spirv.Capability{
+		spirv.CapabilitySubgroupMatrixMultiplyAccumulateINTEL,
+		spirv.CapabilitySubgroup2DBlockIOINTEL, spirv.CapabilitySubgroup2DBlockTransformINTEL, spirv.CapabilitySubgroup2DBlockTransposeINTEL,
+	}
+)
+
+// needsSoftware reports whether a module has anything that the software DPAS stands in for.
+func needsSoftware(m *shader.Module) bool {
+	return usesDPAS(m) || slices.ContainsFunc(softwareCapabilities, m.Declares) ||
+		slices.ContainsFunc(m.Imports(), func(name string) bool { return strings.HasPrefix(name, "intel_subgroup_block_read_") })
+}
 
 // dpasBuiltins returns the DPAS builtins that a module imports, by their mangled names.
 func dpasBuiltins(m *shader.Module) []string {
@@ -73,14 +88,14 @@ func (o *offer) admitDPAS(m *shader.Module) error {
 	return nil
 }
 
-// softwareDPAS returns dpas.cl, compiled for linking. The caller holds d.linking.
+// softwareDPAS returns dpas.cl and block2d.cl, compiled for linking. The caller holds d.linking.
 func (d *backend) softwareDPAS() (uintptr, error) {
 	if d.dpas != 0 {
 		return d.dpas, nil
 	}
 	var pins runtime.Pinner
 	defer pins.Unpin()
-	source := ffi.CString(dpasSource)
+	source := ffi.CString(dpasSource + blockSource)
 	pins.Pin(source)
 	var result cl.Result
 	program := d.api.ClCreateProgramWithSource(d.context, 1, &source, 0, &result)

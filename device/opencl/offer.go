@@ -63,12 +63,18 @@ func describe(q querier, softwareDPAS bool) offer {
 	add(device.FeatureFloat16, spirv.CapabilityFloat16)
 	add(device.FeatureBlockIO, spirv.CapabilitySubgroupBufferBlockIOINTEL)
 	add(device.FeatureDPAS, spirv.CapabilitySubgroupMatrixMultiplyAccumulateINTEL)
+	add(device.FeatureBlock2D, spirv.CapabilitySubgroup2DBlockIOINTEL)
+	if slices.Contains(strings.Fields(q.text(cl.CL_DEVICE_EXTENSIONS)), "cl_intel_subgroup_extended_block_read") {
+		o.info.Features = append(o.info.Features, device.FeatureBlockRead2D)
+	}
 	if softwareDPAS && !o.info.Has(device.FeatureDPAS) {
 		add(device.FeatureSoftwareDPAS, spirv.CapabilitySubgroupShuffleINTEL)
 	}
 	if o.info.Has(device.FeatureSoftwareDPAS) {
 		o.info.Name += ", with a software DPAS"
-		o.capabilities[spirv.CapabilitySubgroupMatrixMultiplyAccumulateINTEL] = true
+		for _, c := range softwareCapabilities {
+			o.capabilities[c] = true
+		}
 	}
 	return o
 }

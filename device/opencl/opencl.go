@@ -26,7 +26,7 @@ type Options struct {
 	// Library is the path of the ICD loader. When it is empty, the environment
 	// variable GPUISA_OPENCL_LIBRARY is tried, and then the system's.
 	Library string
-	// SoftwareDPAS links this project's own DPAS, written with subgroup shuffles, into
+	// SoftwareDPAS links this project's own DPAS and 2D block loads and stores into
 	// kernels on a device that has none; Info then has device.FeatureSoftwareDPAS. It tests
 	// a kernel's addressing and loops. It cannot show that hardware lays lanes out as we do.
 	SoftwareDPAS bool

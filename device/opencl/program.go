@@ -73,7 +73,7 @@ func (p *program) build(m *shader.Module) (err error) {
 	if p.module = p.api.ClCreateProgramWithIL(p.context, m.Words, uintptr(4*len(m.Words)), &result); result != 0 {
 		return fmt.Errorf("%w; spirv-val may say why", check("reading the module", result))
 	}
-	if p.info.Has(device.FeatureSoftwareDPAS) && usesDPAS(m) {
+	if p.info.Has(device.FeatureSoftwareDPAS) && needsSoftware(m) {
 		err = p.linkDPAS()
 	} else {
 		err = p.built("compiling "+p.about.Name, p.module, p.api.ClBuildProgram(p.module, 1, &p.id, "", 0, 0))
@@ -128,6 +128,8 @@ func (p *program) inspectKernel() error {
 	// Only Intel's drivers tell, and for a whole subgroup.
 	lanes := cmp.Or(p.lanes, p.info.SubgroupSize, 1)
 	p.about.SpillBytes = (ask(cl.CL_KERNEL_SPILL_MEM_SIZE_INTEL) + lanes - 1) / lanes
+	// A register serves the whole subgroup, as AMD's vector registers do.
+	p.about.Registers = ask(cl.CL_KERNEL_REGISTER_COUNT_INTEL)
 	return nil
 }
 

@@ -149,7 +149,7 @@ func TestAKernelThatFailsIsNamed(t *testing.T) {
 func TestWhatTheCompilerMadeOfAKernel(t *testing.T) {
 	d := altered(t, opencl.Options{}, answers{cl.CL_DEVICE_SUB_GROUP_SIZES_INTEL: device.Bytes([]uint64{8, 16})}.give, func(api *cl.API) {
 		api.ClGetKernelWorkGroupInfo = func(_, _ uintptr, query uint32, _ uintptr, value []byte, size *uintptr) cl.Result {
-			answer := map[uint32]uint64{cl.CL_KERNEL_WORK_GROUP_SIZE: 64, cl.CL_KERNEL_SPILL_MEM_SIZE_INTEL: 256}[query]
+			answer := map[uint32]uint64{cl.CL_KERNEL_WORK_GROUP_SIZE: 64, cl.CL_KERNEL_SPILL_MEM_SIZE_INTEL: 256, cl.CL_KERNEL_REGISTER_COUNT_INTEL: 128}[query]
 			if copy(value, device.Bytes([]uint64{answer})); size != nil {
 				*size = 8
 			}
@@ -158,7 +158,7 @@ func TestWhatTheCompilerMadeOfAKernel(t *testing.T) {
 	})
 	k := store("1.2").assemble(t)
 	program, err := d.Load(k)
-	if testfiles.Must(t, err); program.Info().SpillBytes != 32 {
+	if testfiles.Must(t, err); program.Info().SpillBytes != 32 || program.Info().Registers != 128 {
 		t.Errorf("got %+v", program.Info())
 	}
 	k.Block = device.Dim3{X: 128}
