@@ -7,8 +7,6 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/devicetest"
-	"github.com/gpuisa/gpuisa/device/opencl"
-	"github.com/gpuisa/gpuisa/device/sim"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
@@ -19,19 +17,6 @@ import (
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/tensor"
 )
-
-func simulator(t testing.TB) device.Device {
-	d := sim.Config{}.Open()
-	t.Cleanup(func() { must(t, d.Close()) })
-	return d
-}
-
-// everywhere runs a test on the simulator, lavapipe and pocl.
-func everywhere(t *testing.T, test func(t *testing.T, d device.Device)) {
-	t.Run("sim", func(t *testing.T) { test(t, simulator(t)) })
-	t.Run("vulkan", func(t *testing.T) { test(t, drivers.Lavapipe(t)) })
-	t.Run("opencl", func(t *testing.T) { test(t, drivers.Pocl(t, opencl.Options{})) })
-}
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -84,7 +69,7 @@ func sequence[T device.Number](n int, f func(i int) T) []T {
 }
 
 func TestNarrowStoresTouchNoOtherByte(t *testing.T) {
-	everywhere(t, func(t *testing.T, d device.Device) {
+	drivers.Everywhere(t, func(t *testing.T, d device.Device) {
 		const count = 301
 		k := kernel.New(d.Info(), "narrow")
 		bytes, halves, add := k.Buffer("bytes", dtype.U8), k.Buffer("halves", dtype.I16), k.Param("add", dtype.I16)
@@ -102,7 +87,7 @@ func TestNarrowStoresTouchNoOtherByte(t *testing.T) {
 }
 
 func TestTensorsTakeAnyView(t *testing.T) {
-	everywhere(t, func(t *testing.T, d device.Device) {
+	drivers.Everywhere(t, func(t *testing.T, d device.Device) {
 		const rows, columns = 3, 512
 		host, err := tensor.New(dtype.BF16, sequence(rows*3*columns, func(i int) float32 { return float32(i%23 - 9) }), rows, 3*columns)
 		must(t, err)
@@ -135,7 +120,7 @@ func TestTensorsTakeAnyView(t *testing.T) {
 }
 
 func TestSharedMemoryOfEveryWidth(t *testing.T) {
-	everywhere(t, func(t *testing.T, d device.Device) {
+	drivers.Everywhere(t, func(t *testing.T, d device.Device) {
 		const threads = 64
 		types := []dtype.Type{dtype.U8, dtype.F16, dtype.F32, dtype.I64}
 		k := kernel.New(d.Info(), "reverse")
@@ -156,7 +141,7 @@ func TestSharedMemoryOfEveryWidth(t *testing.T) {
 }
 
 func TestControlFlow(t *testing.T) {
-	everywhere(t, func(t *testing.T, d device.Device) {
+	drivers.Everywhere(t, func(t *testing.T, d device.Device) {
 		const count, from = 40, -5
 		k := kernel.New(d.Info(), "flow")
 		out, first := k.Buffer("out", dtype.I64), k.Param("first", dtype.I64)
@@ -209,7 +194,7 @@ func epilogue(k *kernel.Kernel, x, i kernel.Value) kernel.Value {
 }
 
 func TestAKernelOfABuilderBorrowsTheVocabulary(t *testing.T) {
-	everywhere(t, func(t *testing.T, d device.Device) {
+	drivers.Everywhere(t, func(t *testing.T, d device.Device) {
 		const count = 20
 		var (
 			k     *kernel.Kernel
