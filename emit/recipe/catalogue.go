@@ -13,6 +13,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/coopmatrix"
 	"github.com/gpuisa/gpuisa/emit/recipe/hopper"
 	"github.com/gpuisa/gpuisa/emit/recipe/intel"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/int4"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 )
@@ -25,9 +26,14 @@ var catalogue = sync.OnceValue(func() []Entry {
 		copying(hopper.Copy()),
 		multiplying(intel.GEMM()),
 		multiplying(coopmatrix.GEMM()),
+		multiplyingFewRows(hopper.FewRows()),
+		multiplyingFewRows(ampere.FewRows()),
 		multiplying(hopper.GEMM()),
 		multiplying(blackwell.GEMM()),
 		multiplying(ampere.GEMM()),
+		multiplying(int4.Widened(hopper.GEMM())),
+		multiplying(int4.Widened(blackwell.GEMM())),
+		multiplying(int4.Widened(ampere.GEMM())),
 		attending(),
 	}
 })
@@ -190,6 +196,19 @@ func multiplying(f contract.GEMMFamily) Entry {
 		}
 		return list, err
 	}}
+}
+
+// multiplyingFewRows is for a family that refuses a large problem, which is what a request with no sizes otherwise stands for.
+func multiplyingFewRows(f contract.GEMMFamily) Entry {
+	e := multiplying(f)
+	candidates := e.Candidates
+	e.Candidates = func(r Request) ([]Candidate, error) {
+		if r.Sizes == nil {
+			r.Sizes = []int{16, 4096, 4096}
+		}
+		return candidates(r)
+	}
+	return e
 }
 
 func gemmCandidate(text string, c GEMMConfig, offer contract.Offer, build func() (*GEMM, error)) Candidate {

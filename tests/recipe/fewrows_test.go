@@ -1,0 +1,212 @@
+package recipe_test
+
+import (
+	"cmp"
+	"fmt"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/devicetest"
+	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/recipe"
+	"github.com/gpuisa/gpuisa/emit/recipe/ampere"
+	"github.com/gpuisa/gpuisa/emit/recipe/check"
+	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/hopper"
+	"github.com/gpuisa/gpuisa/internal/testfiles"
+	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/tensor"
+)
+
+// A fewRowsTrial is a problem for one of the families for few rows.
+type fewRowsTrial struct {
+	config recipe.GEMMConfig
+	// candidate picks one of the family's configs.
+	candidate, multiprocessors, batch int
+	// The batch may share its B. Strided operands have so many more columns than they use.
+	sharedB, withC bool
+	spare          int
+	seed           uint64
+}
+
+func drawFewRows(t *rapid.T, target ptx.Target, typ dtype.Type, mostRows int) fewRowsTrial {
+	// rapid prefers small numbers, and these sizes should be spread evenly.
+	even := func(label string, n int) int {
+		return int(rapid.Uint64().Draw(t, label) * 0x9e3779b97f4a7c15 >> 33 % uint64(n))
+	}
+	pick := func(label string, choices ...int) int { return choices[even(label, len(choices))] }
+	c := recipe.GEMMConfig{Target: target, Type: typ, Out: []dtype.Type{0, dtype.BF16, dtype.F32, dtype.F16}[even("result", 4)]}
+	if typ == dtype.I8 && c.Out == dtype.F16 {
+		c.Out = dtype.I32 // The sums are too large.
+	}
+	if typ == dtype.Int4 {
+		c.Activations = []dtype.Type{dtype.F16, dtype.BF16}[even("activations", 2)]
+	}
+	c.Form = recipe.Form{Strided: even("strided", 2) == 0, ConstantB: even("constant", 2) == 0}
+	c.Size = recipe.Size{M: 1 + even("M", pick("most M", 8, 16, 32, mostRows)), N: 1 + even("N", pick("most N", 40, 200)), K: pick("K unit", 16, 128, 512)}
+	c.Size.K *= 1 + even("K", 1536/c.Size.K)
+	if even("epilogue", 3) == 0 && cmp.Or(c.Out, typ).IsFloat() {
+		c.Epilogue = biasReLU
+	}
+	if even("shallow", 2) == 0 {
+		c.Stages, c.Split = 2, pick("split", 1, 2)
+	}
+	trial := fewRowsTrial{config: c, candidate: pick("candidate", 0, 0, 1, 2), multiprocessors: pick("multiprocessors", 1, 2, 4, 132), batch: 1}
+	if trial.withC, trial.seed = even("C", 2) == 0, uint64(even("seed", 100)); c.Form.Strided {
+		trial.batch, trial.sharedB, trial.spare = pick("batch", 1, 2), even("shared B", 2) == 0, pick("spare", 0, 16, 48)
+	}
+	return trial
+}
+
+// stack uploads a batch whose rows have room for so many columns.
+func stack(t *testing.T, gpu device.Device, room int, batch []tensor.Host) tensor.View {
+	t.Helper()
+	rows, columns := batch[0].Extent(0), batch[0].Extent(1)
+	all := tensor.Zeros(batch[0].Type(), len(batch), rows, room)
+	for i := range all.Data {
+		all.Data[i] = 0xff // a NaN, for whatever reads between the rows
+	}
+	for i, h := range batch {
+		testfiles.Must(t, all.Index(0, i).Columns(0, columns).Set(h))
+	}
+	v, err := tensor.Upload(gpu, all)
+	testfiles.Must(t, err)
+	return v.Columns(0, columns)
+}
+
+// packAll uploads what a Packer makes of some matrices, end to end.
+func packAll(t *testing.T, gpu device.Device, pack contract.Packer, batch []tensor.Host) tensor.View {
+	t.Helper()
+	var data []byte
+	for _, h := range batch {
+		data = append(data, pack(h.Data, h.Extent(0), len(h.Data)/h.Extent(0))...)
+	}
+	return contract.Packed(devicetest.Upload(t, gpu, data))
+}
+
+// enqueuePlan queues what a kernel makes of a product, with none of NewGEMM's help.
+func enqueuePlan(gpu device.Device, s device.Stream, g *contract.GEMM, p recipe.Product) error {
+	p, err := p.Checked(g.Types())
+	plan := contract.Plan{Device: gpu.Info(), Alloc: gpu.Alloc, Err: cmp.Or(err, g.Takes(p))}
+	if plan.Err == nil {
+		g.Add(&plan, p)
+	}
+	if plan.Err != nil {
+		return plan.Err
+	}
+	for _, step := range plan.Steps {
+		program, err := gpu.Load(*step.Kernel)
+		if err != nil {
+			return err
+		}
+		call, err := program.Bind(step.Launch)
+		if err != nil {
+			return err
+		}
+		s.Enqueue(call)
+	}
+	return nil
+}
+
+func (trial fewRowsTrial) run(t *testing.T, g *contract.GEMM, gpu device.Device) {
+	t.Helper()
+	size, room := trial.config.Size, trial.config.Size.N
+	if g.Form.Strided {
+		room = (size.N+7)/8*8 + trial.spare
+	}
+	var operands []recipe.Operands
+	var a, b, c, scaleA, scaleB []tensor.Host
+	for i := range trial.batch {
+		o, err := (*recipe.GEMM)(g).RandomOperands(size, trial.seed+uint64(i))
+		testfiles.Must(t, err)
+		o.C, err = check.Random(g.Out, size.M, size.N, uint64(1000+i))
+		testfiles.Must(t, err)
+		if i > 0 && trial.sharedB {
+			o.B = operands[0].B
+		} else {
+			b, scaleB = append(b, o.B.Elements()), append(scaleB, o.B.Factors())
+		}
+		operands, a, c, scaleA = append(operands, o), append(a, o.A.Elements()), append(c, o.C.Elements()), append(scaleA, o.A.Factors())
+	}
+	p := recipe.Product{Alpha: operands[0].Alpha, Beta: 1, A: stack(t, gpu, size.K+trial.spare, a), ConstantB: g.Form.ConstantB}
+	if g.PackB != nil {
+		p.B, p.ScaleB = packAll(t, gpu, g.PackB, b), packAll(t, gpu, g.PackScales, scaleB)
+	} else if p.B = stack(t, gpu, size.K+2*trial.spare, b); g.In == dtype.E4M3Block {
+		for i := range scaleA {
+			scaleA[i] = scaleA[i].Transposed()
+		}
+		p.ScaleA, p.ScaleB = stack(t, gpu, size.M+1, scaleA).Transposed(), stack(t, gpu, g.In.Scales(size.K)+1, scaleB)
+	}
+	if g.Form.Strided && g.Out.IsFloat() {
+		p.Beta = -1.5
+	}
+	if trial.withC {
+		p.C = stack(t, gpu, room+trial.spare, c)
+	}
+	epilogue := check.Epilogue{Alpha: float64(p.Alpha), Beta: float64(p.Beta), Tolerance: g.Tolerance}
+	if trial.config.Epilogue != nil {
+		byRow, err := check.Random(dtype.F32, 1, size.M, 1)
+		testfiles.Must(t, err)
+		byColumn, err := check.Random(dtype.F32, 1, size.N, 2)
+		testfiles.Must(t, err)
+		p.Extra = []device.Arg{devicetest.Upload(t, gpu, byRow.Data), devicetest.Upload(t, gpu, byColumn.Data)}
+		epilogue.Function = func(row, column int, x float64) float64 {
+			return max(x+float64(float32(byRow.At(0, row)+byColumn.At(0, column))), 0)
+		}
+	}
+	d := tensor.Strided(g.Out, []int{trial.batch, size.M, size.N}, []int{size.M * room, room, 1})
+	got, err := check.Run(t.Context(), gpu, []tensor.Layout{d}, func(s device.Stream, outputs []tensor.View) error {
+		p.D = outputs[0]
+		return enqueuePlan(gpu, s, g, p)
+	})
+	testfiles.Must(t, err)
+	for i, o := range operands {
+		if trial.withC {
+			epilogue.C = c[i]
+		}
+		reference, err := check.Multiply(t.Context(), o.A, o.B, 0)
+		testfiles.Must(t, err)
+		_, err = reference.Compare(got[0].Index(0, i), epilogue)
+		testfiles.Must(t, err)
+	}
+}
+
+func TestFewRowsAreRightOnRandomProblems(t *testing.T) {
+	for _, f := range []struct {
+		contract.GEMMFamily
+		targets            []ptx.Target
+		mostRows, withInt4 int
+	}{
+		{ampere.FewRows(), []ptx.Target{ptx.SM80, ptx.SM89, ptx.SM100a, ptx.SM120, ptx.SM90a}, 32, 64},
+		{hopper.FewRows(), []ptx.Target{ptx.SM90a}, 64, 150},
+	} {
+		types := append([]dtype.Type{dtype.Int4, dtype.Int4}, f.Types...)
+		for seed := range trials(4 * len(types)) {
+			typ, target, mostRows := types[seed%len(types)], f.targets[seed%len(f.targets)], f.mostRows
+			if typ == dtype.Int4 {
+				mostRows = f.withInt4
+			} else if target == ptx.SM80 && typ.Bits() == 8 && typ.IsFloat() {
+				target = ptx.SM89
+			}
+			trial := rapid.Custom(func(t *rapid.T) fewRowsTrial { return drawFewRows(t, target, typ, mostRows) }).Example(seed)
+			t.Run(fmt.Sprint(f.Name, "/", seed), func(t *testing.T) {
+				t.Parallel()
+				gpu := sim.Config{Multiprocessors: trial.multiprocessors, Seed: trial.seed}.Open()
+				trial.config.Device = gpu.Info()
+				configs, err := f.Configs(trial.config)
+				testfiles.Must(t, err)
+				c := configs[trial.candidate%len(configs)]
+				t.Logf("%v %v to %v, %v, %+v, size %v, batch %d", c.Target, c.Type, c.Out, c, c.Form, c.Size, trial.batch)
+				g, err := f.Write(c)
+				testfiles.Must(t, err)
+				trial.run(t, g, gpu)
+				if wide || seed%8 == 0 {
+					assemble(t, g.Kernel.Code, target)
+				}
+			})
+		}
+	}
+}
