@@ -43,7 +43,7 @@ func skinnyTilings(c contract.GEMMConfig, gpu sm.GPU) (all []fewrows.Tiling) {
 	if c.Type == dtype.Int4 {
 		rows = 2 * batch
 	}
-	for rows > parts.StripRows && 4*c.Size.N*choice.CeilDiv(c.Size.M, batch) < 3*gpu.Multiprocessors*rows {
+	for rows > parts.StripRows && 4*c.Size.N*choice.CeilDiv(c.Size.M, batch)*max(c.Batch, 1) < 3*gpu.Multiprocessors*rows {
 		rows /= 2
 	}
 	for _, rows := range []int{rows, 16, 32} {
@@ -107,13 +107,13 @@ func writeSkinny(base *fewrows.Kernel) {
 	k.AdmitNext()
 	k.Begin()
 	k.a, k.b, k.scales = k.newActivations(stagesOfA), k.newWeights(), k.BlockScales()
-	out, warp := k.Writer(), parts.Warp(k.Function)
+	warp := parts.Warp(k.Function)
 	k.sums = k.Sums(k.team, c.Tile.N)
 
 	steps := k.Div(k.K, ptx.Imm(c.Tile.K))
 	later := func(step ptx.Operand, turns int) ptx.Operand { return k.Add(step, ptx.Imm(turns*c.Split)) }
 	whole := func(step ptx.Operand) source { return source{step: step, exists: k.Compare(ptx.CmpLT, step, steps)} }
-	k.Early(func() {
+	out := k.Await(func() {
 		for stage := range c.Stages {
 			k.b.load(stage, whole(later(warp, stage)))
 		}

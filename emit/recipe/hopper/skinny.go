@@ -29,11 +29,15 @@ type skinny struct {
 	// ring is the address of the stages.
 	ring     ptx.Operand
 	pipeline *parts.Pipeline
+	filling  *parts.Cursor
 	a        feed
 	b        skinnyWeights
 	out      *fewrows.Writer
 	// The block is of this rank in its cluster, and does the steps along K from firstStep up to endStep.
-	rank, firstStep, endStep ptx.Operand
+	// From secondRound on, they go to stages that were full before.
+	rank, firstStep, secondRound, endStep ptx.Operand
+	// strip is the warp's number within its set of warpgroups.
+	strip ptx.Operand
 	// landing is where warps receive parts of their units, and landed has an mbarrier for each.
 	landing, landed ptx.Operand
 }
@@ -54,7 +58,6 @@ func writeSkinny(base *fewrows.Kernel) {
 	} else {
 		k.b = k.newDenseWeights()
 	}
-	k.out = k.Writer()
 
 	steps := k.Div(k.Add(k.K, ptx.Imm(c.Tile.K-1)), ptx.Imm(c.Tile.K))
 	share := k.Div(k.Add(steps, ptx.Imm(c.Split-1)), ptx.Imm(c.Split))
@@ -75,6 +78,16 @@ func writeSkinny(base *fewrows.Kernel) {
 		// Nothing waits for the other block until there are sums to send it.
 		ptx.BarrierCluster{Action: ptx.ActionArrive, Sem: ptx.SemRelaxed}.Emit(k)
 	}
+	// The producer has the first round of B on its way before anything else.
+	k.filling, k.secondRound = k.pipeline.Producer(), k.Min(k.Add(k.firstStep, ptx.Imm(c.Stages)), k.endStep)
+	warp := parts.Warp(k.Function)
+	k.strip = k.Rem(warp, ptx.Imm(k.groups*parts.GroupWarps))
+	k.out = k.Await(func() {
+		k.If(sm.Is(k.Function, warp, k.warps()), func() {
+			k.If(k.Elect(), func() { k.eachStep(k.firstStep, k.secondRound, func(step ptx.Operand) { k.loadB(step) }) })
+		})
+		k.b.loadUnits()
+	})
 	parts.Roles(k.Function, skinnyResident, parts.Role{Warps: k.warps(), Run: k.consume}, parts.Role{Warps: 1, OneThread: true, Run: k.produce})
 }
 
@@ -82,20 +95,20 @@ func (k *skinny) eachStep(first, end ptx.Operand, body func(step ptx.Operand)) {
 	k.For(first, end, ptx.Imm(1), body, ptxbuild.NoUnroll())
 }
 
+// loadB starts to fill the next stage, which then still lacks its A.
+func (k *skinny) loadB(step ptx.Operand) parts.Stage {
+	stage := k.filling.Next()
+	k.MbarrierExpect(stage.Full, ptx.Imm(k.loadedBytes))
+	k.b.load(step, stage)
+	return stage
+}
+
+// produce adds A to the stages of the first round, and then fills each stage as it falls empty.
 func (k *skinny) produce(ptx.Operand) {
-	cursor := k.pipeline.Producer()
-	loadB := func(step ptx.Operand) parts.Stage {
-		stage := cursor.Next()
-		k.MbarrierExpect(stage.Full, ptx.Imm(k.loadedBytes))
-		k.b.load(step, stage)
-		return stage
-	}
-	// The first round fills the stages with B, which may come before the wait, and the second adds A.
-	head, again := k.Min(k.Add(k.firstStep, ptx.Imm(k.Config.Stages)), k.endStep), k.pipeline.Producer()
-	k.Early(func() { k.eachStep(k.firstStep, head, func(step ptx.Operand) { loadB(step) }) })
-	k.eachStep(k.firstStep, head, func(step ptx.Operand) { k.loadDense(k.a, k.FirstOfA, step, again.Next()) })
+	again := k.pipeline.Producer()
+	k.eachStep(k.firstStep, k.secondRound, func(step ptx.Operand) { k.loadDense(k.a, k.FirstOfA, step, again.Next()) })
 	k.AdmitNext()
-	k.eachStep(head, k.endStep, func(step ptx.Operand) { k.loadDense(k.a, k.FirstOfA, step, loadB(step)) })
+	k.eachStep(k.secondRound, k.endStep, func(step ptx.Operand) { k.loadDense(k.a, k.FirstOfA, step, k.loadB(step)) })
 }
 
 // A skinnyConsumer is a warp of a warpgroup that multiplies.
@@ -104,14 +117,13 @@ type skinnyConsumer struct {
 	team   parts.Team
 	cursor *parts.Cursor
 	sums   parts.Registers
-	// These U32s are the warp's number, its number within its set of warpgroups, and the turn of that set.
-	warp, strip, turn ptx.Operand
+	// These U32s are the warp's number, and the turn of its set of warpgroups.
+	warp, turn ptx.Operand
 }
 
 func (k *skinny) consume(warp ptx.Operand) {
-	set := ptx.Imm(k.groups * parts.GroupWarps)
-	c := skinnyConsumer{skinny: k, team: parts.Warpgroup(k.Function), cursor: k.pipeline.Consumer(), warp: warp, strip: k.Rem(warp, set), turn: k.Div(warp, set)}
-	c.sums = k.Sums(c.team, wgmmaRows)
+	c := skinnyConsumer{skinny: k, team: parts.Warpgroup(k.Function), cursor: k.pipeline.Consumer(), warp: warp}
+	c.turn, c.sums = k.Div(warp, ptx.Imm(k.groups*parts.GroupWarps)), k.Sums(c.team, wgmmaRows)
 	k.b.multiply(c)
 	c.finish()
 }
@@ -126,7 +138,7 @@ func (c skinnyConsumer) eachStage(body func(step, stage ptx.Operand)) {
 }
 
 // firstRow returns the warp's first row of B within the tile.
-func (c skinnyConsumer) firstRow() ptx.Operand { return c.Mul(c.strip, ptx.Imm(parts.StripRows)) }
+func (k *skinny) firstRow() ptx.Operand { return k.Mul(k.strip, ptx.Imm(parts.StripRows)) }
 
 // finish adds the sums of the warps that have the same rows, in this block and the other, and stores them.
 //

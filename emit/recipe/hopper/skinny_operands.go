@@ -47,7 +47,9 @@ func (k *skinny) loadDense(f feed, row, step ptx.Operand, stage parts.Stage) {
 type skinnyWeights interface {
 	// load has the producer start the copies of a step.
 	load(step ptx.Operand, stage parts.Stage)
-	// multiply has a consumer wait for the kernel before, and add all of the block's steps to its sums.
+	// loadUnits has each warp start to read what brings its finished sums to their true size.
+	loadUnits()
+	// multiply has a consumer add all of the block's steps to its sums.
 	multiply(skinnyConsumer)
 }
 
@@ -67,12 +69,13 @@ func (w denseWeights) load(step ptx.Operand, stage parts.Stage) {
 	w.k.loadDense(w.feed, w.k.FirstOfB, step, stage)
 }
 
+func (denseWeights) loadUnits() {}
+
 func (w denseWeights) multiply(c skinnyConsumer) {
 	t, depth := c.Config.Type, fewrows.ChunkDepth(c.Config.Type)
 	// The chunks lie one below another, and a warpgroup's rows of one may reach into what follows it.
 	rows, reach, group := c.Config.Tile.N, c.groups*wgmmaRows, c.Div(c.strip, ptx.Imm(parts.GroupWarps))
 	all := parts.SharedAt(c.Function, c.ring, parts.Shape{Type: t.Element(), Rows: (c.chunks-1)*rows + reach, Columns: depth}, layout.Swizzle128B, c.stageBytes)
-	c.AwaitPrevious()
 	c.eachStage(func(step, stage ptx.Operand) {
 		b, a := all.Stage(stage), c.a.stages.Stage(stage)
 		product, add := c.sums, func(sums, product parts.Registers) { sums.Add(product) }
@@ -106,34 +109,37 @@ func (w denseWeights) multiply(c skinnyConsumer) {
 type int4Weights struct {
 	k             *skinny
 	codes, scales feed
-	units         parts.Strided
+	// The units follow the scale factors in a matrix, from which each lane reads its word.
+	matrix parts.Strided
+	units  ptx.Operand
 }
 
-func (k *skinny) newInt4Weights() int4Weights {
+func (k *skinny) newInt4Weights() *int4Weights {
 	const blockWords, scaleWords = int4.BlockBytes / 4, int4.ScaleBytes / 4
-	w, strips := int4Weights{k: k}, k.Config.Tile.N/parts.StripRows
+	w, strips := &int4Weights{k: k}, k.Config.Tile.N/parts.StripRows
 	w.codes = k.newFeed("B", func(p contract.Product) tensor.View {
 		return p.B.Reshape(p.B.Extent(0), p.B.Extent(1), p.B.Extent(2)/blockWords, blockWords)
 	}, parts.Tensor{Tile: parts.Shape{Type: dtype.U32, Rows: k.chunks * strips, Columns: blockWords}, Rank: 4, Planes: k.chunks, Unswizzled: true}, 0)
 	w.scales = k.newFeed("ScaleB", func(p contract.Product) tensor.View { return p.ScaleB.Rows(0, p.B.Extent(1)) },
 		parts.Tensor{Tile: parts.Shape{Type: dtype.U32, Rows: k.chunks, Columns: strips * scaleWords}, Rank: 3, Unswizzled: true}, k.scalesAt)
 	w.codes.global, w.scales.global = w.codes.global.Cached(k.Policy), w.scales.global.Cached(k.Policy)
-	w.units = k.Matrix("units", dtype.U32, fewrows.ScaleB)
+	w.matrix = k.Matrix("units", dtype.U32, fewrows.ScaleB)
 	return w
 }
 
-func (w int4Weights) load(step ptx.Operand, stage parts.Stage) {
+func (w *int4Weights) load(step ptx.Operand, stage parts.Stage) {
 	k := w.k
 	group, strip := k.Mul(step, ptx.Imm(k.chunks)), k.Div(k.FirstOfB, ptx.Imm(parts.StripRows))
 	w.codes.global.Load(w.codes.stages.Stage(stage.Index), stage.Full, w.codes.matrix, group, strip, ptx.Imm(0))
 	w.scales.global.Load(w.scales.stages.Stage(stage.Index), stage.Full, w.scales.matrix, group, k.Mul(strip, ptx.Imm(int4.ScaleBytes/4)))
 }
 
-// multiply widens half a block in the registers while the tensor core works on the half before.
-func (w int4Weights) multiply(c skinnyConsumer) {
-	var units ptx.Operand
-	c.Early(func() { units = c.LoadUnits(w.units, c.Add(c.FirstOfB, c.firstRow())) })
+func (w *int4Weights) loadUnits() {
+	w.units = w.k.LoadUnits(w.matrix, w.k.Add(w.k.FirstOfB, w.k.firstRow()))
+}
 
+// multiply widens half a block in the registers while the tensor core works on the half before.
+func (w *int4Weights) multiply(c skinnyConsumer) {
 	// A stage has the blocks of each chunk in turn. A warp that has no rows repeats the tile's last.
 	strips, count := c.Config.Tile.N/parts.StripRows, c.chunks/c.turns
 	first := c.Mad(c.turn, ptx.Imm(count*strips), c.Min(c.strip, ptx.Imm(strips-1)))
@@ -167,5 +173,5 @@ func (w int4Weights) multiply(c skinnyConsumer) {
 		c.team.Wait(0)
 		c.cursor.Release(stage)
 	})
-	c.Amplify(c.sums.Strip(0), units)
+	c.Amplify(c.sums.Strip(0), w.units)
 }

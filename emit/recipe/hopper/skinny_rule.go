@@ -41,7 +41,7 @@ func rowUnit(t dtype.Type) int {
 
 // skinnyTilings starts with the rule that was fitted to an H100.
 func skinnyTilings(c contract.GEMMConfig, gpu sm.GPU) []fewrows.Tiling {
-	n, processors, depth := c.Size.N, gpu.Multiprocessors, fewrows.ChunkDepth(c.Type)
+	n, processors, depth := c.Size.N, max(gpu.Multiprocessors/max(c.Batch, 1), 1), fewrows.ChunkDepth(c.Type)
 	// tiling cuts N into equal tiles of at most so many rows, for whole waves of so many at a time.
 	tiling := func(batch, split, atATime, most int) fewrows.Tiling {
 		atATime = max(atATime, 1)

@@ -165,17 +165,6 @@ func (k *Kernel) Begin() {
 	k.Policy = k.CachePolicy(ptx.L2EvictFirst)
 }
 
-// Early runs what starts to read B, and waits for the kernel before: in that order only if B is constant.
-func (k *Kernel) Early(readB func()) {
-	if k.Config.Form.ConstantB {
-		readB()
-		k.AwaitPrevious()
-		return
-	}
-	k.AwaitPrevious()
-	readB()
-}
-
 // Sums returns a team's zeros for so many rows of B.
 func (k *Kernel) Sums(team parts.Team, rows int) parts.Registers {
 	t := dtype.F32

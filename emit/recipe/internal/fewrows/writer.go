@@ -22,8 +22,16 @@ type Writer struct {
 	apply       parts.Elementwise
 }
 
-// Writer adds the last parameters: C, D, α, β and then the user's.
-func (k *Kernel) Writer() *Writer {
+// Await adds the last parameters: C, D, α, β and then the user's, whose function may read memory at once. So it first waits for
+// the kernel before. It runs what starts to read B ahead of that wait only if B is constant.
+func (k *Kernel) Await(readB func()) *Writer {
+	if k.Config.Form.ConstantB {
+		readB()
+		k.AwaitPrevious()
+	} else {
+		k.AwaitPrevious()
+		readB()
+	}
 	c, w := k.Config, &Writer{k: k}
 	w.c = k.Matrix("C", c.Out, func(p contract.Product) tensor.View { return p.C })
 	w.d = k.Matrix("D", c.Out, func(p contract.Product) tensor.View { return p.D })
