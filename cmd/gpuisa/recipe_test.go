@@ -73,8 +73,8 @@ func TestPTXRecipesRunOnTheSimulator(t *testing.T) {
 	for line, want := range map[string]string{
 		"wgmma --type bf16 --verify 200,328,192":                                     "verify wgmma sm_90a bf16 200x328x192: 65600 of 65600 elements compared",
 		"wgmma --result bf16 --tile 64,96 --stages 2 --cluster 1,2 --verify 9,9,200": "config: tile 64x96x64, 2 stages, cluster 1x2",
-		"gemm --verify 9,9,9":                            "config: wgmma, tile",
-		"gemm --target sm_89 --type e4m3 --verify 9,9,9": "config: mma, tile",
+		"gemm --verify 9,9,9":                            "config: wgmma-few, tile",
+		"gemm --target sm_89 --type e4m3 --verify 9,9,9": "config: mma-few, tile",
 		"gemm --type nvfp4 --verify 9,9,9":               "verify gemm sm_100",
 		"wgmma --verify 0,9,9":                           "0 of 0 elements compared",
 		"mma --verify 9,9,0":                             "81 of 81 elements compared",
