@@ -32,14 +32,15 @@ type Device struct {
 	pool        pool
 
 	// mu is taken last: nothing else is locked under it.
-	mu      sync.Mutex
-	serial  uint64
-	live    map[*resource]struct{}
-	streams []*stream     // replaced, never changed
-	pinned  []*pinned     // by address
-	chunks  []*allocation // of staging memory, idle
-	repeats *allocation   // see Device.repeated
-	late    error         // the first that had no caller to go to
+	mu          sync.Mutex
+	serial      uint64
+	live        map[*resource]struct{}
+	streams     []*stream     // replaced, never changed
+	pinned      []*pinned     // by address
+	chunks      []*allocation // of staging memory, idle
+	newestChunk int           // its size
+	repeats     *allocation   // see Device.repeated
+	late        error         // the first that had no caller to go to
 }
 
 var _ device.Device = (*Device)(nil)

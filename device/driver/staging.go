@@ -1,10 +1,15 @@
 package driver
 
-import "context"
+import (
+	"context"
+	"math/bits"
+)
 
 // Ordinary host memory is copied through chunks of pinned memory, so that the host fills one while the device empties another.
 const (
 	chunkBytes = 1 << 20
+	// A device's first chunks are smaller, each four times the last, so that a short program pins little memory.
+	firstChunkBytes = 1 << 12
 	// chunksInFlight is how many a stream may have queued before a further copy waits.
 	chunksInFlight = 32
 	// stagingAlign is where copies start in a chunk.
@@ -28,10 +33,10 @@ func (s *stream) stage(kind commandKind, host []byte, r region) {
 		}
 		if s.staging.chunk == nil {
 			s.mu.Unlock()
-			s.refuse(kind.String(), s.nextChunk())
+			s.refuse(kind.String(), s.nextChunk(len(host)-done))
 			continue
 		}
-		size := min(len(host)-done, chunkBytes-s.staging.used)
+		size := min(len(host)-done, s.staging.chunk.size-s.staging.used)
 		s.stagePart(kind, host[done:][:size], r.slice(done, size))
 		s.mu.Unlock()
 		done += size
@@ -50,7 +55,7 @@ func (s *stream) stagePart(kind commandKind, host []byte, r region) {
 			}
 		})
 	}
-	if s.staging.used += (len(host) + stagingAlign - 1) &^ (stagingAlign - 1); s.staging.used == chunkBytes {
+	if s.staging.used += (len(host) + stagingAlign - 1) &^ (stagingAlign - 1); s.staging.used == s.staging.chunk.size {
 		s.retireChunk()
 	}
 }
@@ -80,7 +85,7 @@ func (d *Device) keepChunk(chunk *allocation) {
 	}
 }
 
-func (d *Device) takeChunk() (*allocation, error) {
+func (d *Device) takeChunk(wanted int) (*allocation, error) {
 	d.mu.Lock()
 	if last := len(d.chunks) - 1; last >= 0 {
 		defer d.mu.Unlock()
@@ -88,12 +93,14 @@ func (d *Device) takeChunk() (*allocation, error) {
 		d.chunks = d.chunks[:last]
 		return chunk, nil
 	}
+	size := min(max(firstChunkBytes, 4*d.newestChunk, 1<<bits.Len(uint(min(wanted, chunkBytes)-1))), chunkBytes)
+	d.newestChunk = size
 	d.mu.Unlock()
-	return d.allocHost(chunkBytes)
+	return d.allocHost(size)
 }
 
-// nextChunk gets the stream a chunk, or else waits for its oldest mark.
-func (s *stream) nextChunk() error {
+// nextChunk gets the stream a chunk for some bytes, or else waits for its oldest mark.
+func (s *stream) nextChunk(wanted int) error {
 	s.mu.Lock()
 	if s.poll(); s.staging.inFlight >= chunksInFlight && len(s.marks) > 0 {
 		oldest := s.marks[0]
@@ -101,7 +108,7 @@ func (s *stream) nextChunk() error {
 		return oldest.wait(context.Background())
 	}
 	s.mu.Unlock()
-	chunk, err := s.device.takeChunk()
+	chunk, err := s.device.takeChunk(wanted)
 	if err != nil {
 		return err
 	}
