@@ -43,6 +43,8 @@ func newRunCommand() *cobra.Command {
   inout:PATH               a buffer that is read from a file, and written back to it
   map:TYPE:DIMS:BOX:SWIZZLE:BUFFER
                            a tensor map, as in map:bf16:512,256:64,128:128:in:a.bin
+  im2col:LOWER:UPPER:STEPS:TYPE:DIMS:BOX:SWIZZLE:BUFFER
+                           one of images, with a filter's corners and steps; also im2col-w and im2col-w128
 
 A Vulkan shader's buffers go to its bindings, and its numbers to its push constants.
 By default PTX runs on the simulator, a shader on vulkan, and an OpenCL kernel on opencl.
