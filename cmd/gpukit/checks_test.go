@@ -7,16 +7,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/device/cuda"
-	"github.com/gpuisa/gpuisa/device/devicetest"
 	"github.com/gpuisa/gpuisa/device/sim"
-	"github.com/gpuisa/gpuisa/dtype"
-	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/cli"
-	"github.com/gpuisa/gpuisa/internal/ffi/ffitest"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
@@ -24,7 +18,7 @@ import (
 
 // sample matches a few checks of each section, and all the quick ones but that of the clock, which a busy machine can fail.
 const sample = `^device/([^t]|tensor|trap)|^examples/|^kernels/.*(softmax|wgmma_e5m2)|^instructions/(red|ex2|shfl.sync)$|` +
-	`^recipes/(wgmma/e4m3-to-bf16|block-copy/i8(-as-sm_80)?/)|^bench/(mma/bf16|block-copy/f32/)|^tune/block-copy/f32/.*chunks-of-4096-bytes,2`
+	`^targets/(gemm-small/bf16|copy)/|^recipes/(wgmma/e4m3-to-bf16|block-copy/i8(-as-sm_80)?/)|^bench/(mma/bf16|block-copy/f32/)|^tune/block-copy/f32/.*chunks-of-4096-bytes,2`
 
 func examples(t *testing.T) string {
 	files := testfiles.Files{}
@@ -49,8 +43,9 @@ func TestOnTheSimulator(t *testing.T) {
 	folder := examples(t)
 	t.Run("as users run it", func(t *testing.T) {
 		got := kit(t.TempDir(), "--device sim --timeout 5m --examples "+folder+" --only "+sample)
-		wantInOrder(t, got.Stdout, "its times say nothing about a GPU", "ok device/trap reported as: trap", "\nblock-copy/f32/4096 2 ",
-			"\ndevice 10 0 0 0 0 0\nkernels 2 0 0 0 0 0\nexamples 3 0 0 0 0 0\nrecipes 3 0 0 0 0 0\nbench 2 0 0 0 0 0\ninstructions 3 0 0 0 0 0\ntune 1 0 0 0 0 0\n")
+		wantInOrder(t, got.Stdout, "its times say nothing about a GPU", "ok device/trap reported as: trap", "\nGEMM, M up to 64 1 of 16 - ", "ok kernels/",
+			"\nblock-copy/f32/4096 2 ",
+			"\ndevice 10 0 0 0 0 0\ntargets 2 0 0 0 0 0\nkernels 2 0 0 0 0 0\nexamples 3 0 0 0 0 0\nrecipes 3 0 0 0 0 0\ninstructions 3 0 0 0 0 0\nbench 2 0 0 0 0 0\ntune 1 0 0 0 0 0\n")
 		if got.Code != cli.ExitOK {
 			t.Errorf("exit code %d", got.Code)
 		}
@@ -58,7 +53,7 @@ func TestOnTheSimulator(t *testing.T) {
 	t.Run("a GPU that computes wrongly fails every check", func(t *testing.T) {
 		for _, c := range checksOn(t, spoiling{sim.Config{}.Open()}, request{Sections: sections, Examples: folder}, sample) {
 			computes := c.Name != "device/compiler-log" && c.Name != "device/trap"
-			if r := c.outcome(); computes && (r.Status != failed || r.Poisoned || r.Timing != nil) {
+			if r := c.outcome(); computes && (r.Status != failed || r.Poisoned || r.Timing != nil || r.Bursts != nil) {
 				t.Errorf("%s: %v", c.Name, r)
 			}
 		}
@@ -69,7 +64,7 @@ func TestOnTheSimulator(t *testing.T) {
 				testtool.MustAssemble(t, k.Code, "sm_90a")
 			}
 		}}
-		for _, c := range checksOn(t, gpu, request{Sections: sections[:3], Examples: folder}, `^device/|^examples/|softmax|wgmma_e5m2|tcgen05_f16$`) {
+		for _, c := range checksOn(t, gpu, request{Sections: []string{"device", "kernels", "examples"}, Examples: folder}, `^device/|^examples/|softmax|wgmma_e5m2|tcgen05_f16$`) {
 			want := passed
 			if strings.Contains(c.Name, "sm100") {
 				want = skipped
@@ -103,6 +98,14 @@ func (m spoiledMemory) Read(dst []byte, offset int) error {
 func (s spoiling) Load(k device.Kernel) (device.Program, error) {
 	program, err := s.Device.Load(k)
 	return spoiledProgram{program}, err
+}
+
+func (s spoiling) NewStream() device.Stream { return spoiledStream{s.Device.NewStream()} }
+
+type spoiledStream struct{ device.Stream }
+
+func (s spoiledStream) Copy(dst, src device.Buffer) {
+	s.Stream.Copy(unspoiled(dst).(device.Buffer), unspoiled(src).(device.Buffer))
 }
 
 type spoiledProgram struct{ device.Program }
@@ -169,9 +172,10 @@ func TestAnH100sChecks(t *testing.T) {
 		}
 		names = append(names, c.Name)
 	}
-	wantInOrder(t, strings.Join(names, "\n"), "device/clusters", "recipes/wgmma/e4m3-to-f32/128x256x16384", "recipes/mma/f16-to-f16/",
-		"bench/wgmma/bf16-to-bf16/4096x4096x4096/", "bench/wgmma/e4m3-to-bf16/16x8192x8192/", "bench/block-copy/f32/268435456/",
-		"instructions/cvt-boundaries", "tune/wgmma/bf16-to-bf16/8192x8192x8192/")
+	wantInOrder(t, strings.Join(names, "\n"), "device/clusters", "targets/gemm-large/bf16/3000x5000x2040", "targets/gemm-int4/int4/16x4096x14336", "targets/vulkan/",
+		"recipes/wgmma/e4m3-to-f32/128x256x16384", "recipes/mma/f16-to-f16/",
+		"instructions/cvt-boundaries", "bench/wgmma/bf16-to-bf16/4096x4096x4096/", "bench/wgmma/e4m3-to-bf16/16x8192x8192/", "bench/block-copy/f32/268435456/",
+		"tune/wgmma/bf16-to-bf16/8192x8192x8192/")
 }
 
 func TestAnOldDriverGetsTheLowestVersion(t *testing.T) {
@@ -180,29 +184,6 @@ func TestAnOldDriverGetsTheLowestVersion(t *testing.T) {
 		got, err := new(bench).forThisGPU("k", fmt.Appendf(nil, text, body))
 		if err != nil || !strings.HasPrefix(string(got), want) {
 			t.Errorf("got %s and %v, want %s", got, err, want)
-		}
-	}
-}
-
-// The fake driver's clock gives a copy 3 ms, and a product 5 ms.
-func TestPeersOnAFakeDriver(t *testing.T) {
-	fake := ffitest.FakeCUDA(t)
-	t.Setenv("GPUISA_CUBLAS_LIBRARY", fake)
-	t.Setenv("GPUISA_CUBLASLT_LIBRARY", fake)
-	gpu, err := cuda.Open(cuda.Options{Library: fake})
-	testfiles.Must(t, err)
-	b, ours := newBench(request{}, gpu, func() {}), recipe.Rate{Time: time.Millisecond, Work: 1e9, Unit: "FLOP"}
-	buffer := func() device.Buffer { return devicetest.Upload(t, gpu, make([]float32, 16*16)) }
-	p := recipe.Problem{Size: cube(16), Alpha: 1, A: buffer(), B: buffer(), D: buffer()}
-	gemm := func(in dtype.Type) peer { return b.gemmPeer(t.Context(), &recipe.GEMM{In: in, Out: dtype.F32}, p) }
-	for want, rival := range map[string]peer{
-		", 3.000x the driver's copy at 333.3 GFLOP/s": b.copyPeer(t.Context(), p.A.Size),
-		", 5.000x cuBLAS at 200 GFLOP/s":              gemm(dtype.BF16),
-		", 5.000x cuBLASLt at 200 GFLOP/s":            gemm(dtype.E4M3),
-		"; no cuBLASLt: unsupported":                  gemm(dtype.NVFP4),
-	} {
-		if r, err := rival.beside(measurement{Rate: ours}); err != nil || !strings.Contains(r.Detail, want) {
-			t.Errorf("got %q and %v, want %q", r.Detail, err, want)
 		}
 	}
 }

@@ -26,7 +26,7 @@ func main() {
 }
 
 // sections lists the sections in the order in which they run: what is quickest and tells most comes first.
-var sections = []string{"device", "kernels", "examples", "contract", "recipes", "bench", "instructions", "tune"}
+var sections = []string{"device", targetsSection, "kernels", "examples", "contract", "recipes", "instructions", "bench", "tune"}
 
 // A request is what the worker needs to know of the command line.
 type request struct {
@@ -52,16 +52,18 @@ func newRoot(open opener) *cobra.Command {
 		Long: `Check and time gpuisa's kernels on a GPU. With no SECTION, run them all:
 
   device        the driver's basics: copies, parameters, shared memory, clusters, tensor maps, timing
+  targets       the recipes as a runtime calls them, beside their peers, summed up in one table
   kernels       kernels compiled by Triton and nvcc, on the GPU and on the simulator
   examples      the builder's examples, on both
   contract      what package device promises of streams, events, graphs, memory and closing
   recipes       every recipe against a float64 reference
-  bench         every recipe's default config, timed beside cuBLAS or the driver's copy
   instructions  every variant of the arithmetic, conversion, warp and atomic instructions, on both
+  bench         every family's default config, timed beside cuBLASLt or the driver's copy
   tune          the recipes' other configs, timed likewise
 
 The exit code is 1 if a check fails, crashes or hangs.`,
 		Example: `  ./gpu-kit
+  ./gpu-kit targets
   ./gpu-kit --resume
   ./gpu-kit bench tune --only 'wgmma/bf16' --shape 4096,4096,4096 --budget 3m
   ./gpu-kit --device sim device examples`,

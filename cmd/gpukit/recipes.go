@@ -45,7 +45,11 @@ func (s subject) problem(out dtype.Type, sizes []int) string {
 	if s.target != "" {
 		name += "-as-" + s.target
 	}
-	return name + "/" + strings.ReplaceAll(strings.Trim(fmt.Sprint(sizes), "[]"), " ", "x")
+	return name + "/" + joinSizes(sizes)
+}
+
+func joinSizes(sizes []int) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(sizes), "[]"), " ", "x")
 }
 
 // slug returns a config as part of a name.

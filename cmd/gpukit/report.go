@@ -15,7 +15,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/internal/atomicfile"
 )
 
@@ -30,32 +29,30 @@ const (
 	notRun  status = "not run"
 )
 
+// resultVersion changes with what a line's times mean, since a report must not mix two methods.
+const resultVersion = 1
+
 // A result is one line of results.jsonl.
 type result struct {
+	// Version is that of the line's format.
+	Version int
 	Name    string
 	Device  string
 	Status  status
 	Seconds float64
 	Detail  string       `json:",omitempty"`
 	Timing  *measurement `json:",omitempty"`
+	// Bursts and Sustained are set for a problem of the table of targets.
+	Bursts, Sustained *bout `json:",omitempty"`
 	// Poisoned says that the worker was replaced afterwards.
 	Poisoned bool `json:",omitempty"`
 }
 
-// A measurement is one config's speed on a problem, and its peer's just after.
+// A measurement is one config's speed on a problem, and its peer's.
 type measurement struct {
 	Problem, Config string
 	Default         bool
-	Rate            recipe.Rate
-	Peer            string       `json:",omitempty"`
-	PeerRate        *recipe.Rate `json:",omitempty"`
-}
-
-func (m measurement) ratio() string {
-	if m.PeerRate == nil {
-		return "-"
-	}
-	return fmt.Sprintf("%.3fx %s", m.Rate.PerSecond()/m.PeerRate.PerSecond(), m.Peer)
+	bout
 }
 
 func (r result) bad() bool { return r.Status != passed && r.Status != skipped }
@@ -115,6 +112,9 @@ func (r *report) load(path string) error {
 		if old.Device != r.device {
 			return fmt.Errorf("%s: these results are of %s, not %s; give another --out", path, old.Device, r.device)
 		}
+		if old.Version != resultVersion {
+			return fmt.Errorf("%s: these results are from another release of the kit; give another --out, or leave out --resume", path)
+		}
 		r.results = append(r.results, old)
 	}
 	return atomicfile.Write(path, data)
@@ -127,16 +127,27 @@ func (r *report) has(name string) bool {
 func (r *report) anyFailed() bool { return slices.ContainsFunc(r.results, result.bad) }
 
 func (r *report) add(next result) error {
-	next.Device = r.device
+	next.Version, next.Device = resultVersion, r.device
 	r.results = append(r.results, next)
 	_, err := fmt.Fprintln(r.out, next)
 	return cmp.Or(json.NewEncoder(r.lines).Encode(next), err)
 }
 
+func (r *report) newTable() *tabwriter.Writer { return tabwriter.NewWriter(r.out, 0, 0, 2, ' ', 0) }
+
+// showTargets writes their table now, for a user who will not wait for the summary.
+func (r *report) showTargets() error {
+	table := r.newTable()
+	r.writeTargets(table)
+	fmt.Fprintln(table)
+	return table.Flush()
+}
+
 // finish sums up all the results so far, given the checks that are left and why.
 func (r *report) finish(left []check, why error) error {
-	table := tabwriter.NewWriter(r.out, 0, 0, 2, ' ', 0)
+	table := r.newTable()
 	r.writeBest(table)
+	r.writeTargets(table)
 	r.writeCounts(table, left)
 	err := table.Flush()
 	for _, bad := range r.results {
@@ -167,9 +178,9 @@ func (r *report) writeBest(table io.Writer) {
 		all, usual := timed[problem], "-"
 		best := slices.MaxFunc(all, func(a, b measurement) int { return cmp.Compare(a.Rate.PerSecond(), b.Rate.PerSecond()) })
 		if i := slices.IndexFunc(all, func(m measurement) bool { return m.Default }); i >= 0 {
-			usual = all[i].ratio()
+			usual = all[i].versus()
 		}
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%v\t%s\n", problem, len(all), usual, best.ratio(), best.Rate, best.Config)
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%v\t%s\n", problem, len(all), usual, best.versus(), best.Rate, best.Config)
 	}
 }
 

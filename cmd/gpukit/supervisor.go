@@ -201,6 +201,11 @@ func (s *supervisor) runQueue(ctx context.Context, report *report) (err error) {
 		if err := report.add(r); err != nil {
 			return err
 		}
+		if isTarget(c) && len(s.queue) > 0 && !slices.ContainsFunc(s.queue, isTarget) {
+			if err := report.showTargets(); err != nil {
+				return err
+			}
+		}
 		if r.Poisoned {
 			s.dismiss()
 		}
@@ -210,6 +215,8 @@ func (s *supervisor) runQueue(ctx context.Context, report *report) (err error) {
 	}
 	return nil
 }
+
+func isTarget(c check) bool { return strings.HasPrefix(c.Name, targetsSection+"/") }
 
 // postpone puts a family's checks last, so that a recipe that always hangs cannot use up the budget before the others have run.
 func (s *supervisor) postpone(family string) {

@@ -43,9 +43,8 @@ func openForTest(r request, progress func()) (device.Device, []check, error) {
 	}
 	pass := func() (result, error) { return says("fine") }
 	timed := func(config string, ours time.Duration) func() (result, error) {
-		rate := func(d time.Duration) *recipe.Rate { return &recipe.Rate{Time: d, Work: 1e9, Unit: "FLOP"} }
 		return func() (result, error) {
-			return result{Timing: &measurement{"gemm", config, config == "usual", *rate(ours), "rival", rate(time.Millisecond)}}, nil
+			return result{Timing: &measurement{"gemm", config, config == "usual", bout{recipe.Rate{Time: ours, Work: 1e9, Unit: "FLOP"}, "rival", time.Millisecond}}}, nil
 		}
 	}
 	add("device/noisy", "", func() (result, error) { fmt.Print("{a driver's words"); return pass() })
@@ -118,8 +117,11 @@ func TestBudgetAndResume(t *testing.T) {
 		t.Errorf("got %+v, %+v and %+v", first, second, third)
 	}
 
+	kept := testfiles.Read(t, dir)["results.jsonl"]
 	testfiles.Write(t, dir, testfiles.Files{"results.jsonl": `{"Name":"device/noisy","Device":"another GPU"}` + "\n"})
 	wantInOrder(t, kit(dir, "--device script --resume").Stderr, "these results are of another GPU")
+	testfiles.Write(t, dir, testfiles.Files{"results.jsonl": strings.Replace(kept, `"Version":1,`, "", 1)})
+	wantInOrder(t, kit(dir, "--device script --resume").Stderr, "from another release of the kit")
 }
 
 func TestRefusals(t *testing.T) {

@@ -3,39 +3,39 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"time"
 
 	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/device/cuda"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
+	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/tune"
 	"github.com/gpuisa/gpuisa/internal/cublas"
 )
 
 // timing is what a worker keeps between timed checks.
 type timing struct {
-	// problems holds the operands of one subject, which take longer to make than to time.
-	subject  string
-	problems map[recipe.Size]recipe.Problem
-	verified map[string]bool // by config
+	verified map[string]bool // by subject and config
 	blas     *cublas.Library
 	blasErr  error
 }
 
-func cube(n int) recipe.Size { return recipe.Size{M: n, N: n, K: n} }
+func gemmSize(sizes []int) recipe.Size { return recipe.Size{M: sizes[0], N: sizes[1], K: sizes[2]} }
 
-func (b *bench) timedSizes(s subject) (all [][]int) {
-	shapes := b.Shapes
+func (b *bench) timedSizes(s subject) [][]int {
 	switch {
 	case s.Operation.Name != "gemm" && b.simulated():
 		return s.Operation.Samples[len(s.Operation.Samples)-1:]
-	case s.Operation.Name != "gemm" || len(shapes) == 0 && !b.simulated():
+	case s.Operation.Name != "gemm" || len(b.Shapes) == 0 && !b.simulated():
 		return s.Operation.Timed
-	case len(shapes) == 0:
-		shapes = []recipe.Size{cube(128)}
+	case len(b.Shapes) == 0:
+		return [][]int{{128, 128, 128}}
 	}
-	for _, shape := range shapes {
+	return b.shapes()
+}
+
+// shapes returns those that the user gave.
+func (b *bench) shapes() (all [][]int) {
+	for _, shape := range b.Shapes {
 		all = append(all, []int{shape.M, shape.N, shape.K})
 	}
 	return all
@@ -88,29 +88,20 @@ func (g smallGPU) Info() device.Info {
 }
 
 // admit verifies a config once, since one that is fast and wrong must not come out best.
-func (b *bench) admit(ctx context.Context, s subject, c recipe.Candidate) (err error) {
-	if name := s.problem(0, nil); b.subject != name {
-		for _, p := range b.problems {
-			err = errors.Join(err, p.Free())
-		}
-		b.subject, b.problems, b.verified = name, map[recipe.Size]recipe.Problem{}, map[string]bool{}
+func (b *bench) admit(ctx context.Context, s subject, c recipe.Candidate) error {
+	name := s.problem(0, nil) + c.Config
+	if b.verified[name] {
+		return nil
 	}
-	if err != nil || b.verified[c.Config] {
-		return err
-	}
-	_, err = verify(ctx, smallGPU{b.gpu}, c, s.Operation.Samples[0])
-	b.verified[c.Config] = err == nil
+	_, err := verify(ctx, smallGPU{b.gpu}, c, s.Operation.Samples[0])
+	b.verified[name] = err == nil
 	return err
 }
 
-// A peer times the vendor's way to do a job, given the number of runs.
-type peer struct {
-	name string
-	mean func(runs int) (time.Duration, error)
-}
+// briefly is the method for the many configs of bench and tune.
+var briefly = tune.Method{Rounds: 5}
 
-// measure times the peer right after each config, because a GPU's clock drifts as it warms.
-func (b *bench) measure(ctx context.Context, s subject, c recipe.Candidate, size []int, m measurement) (result, error) {
+func (b *bench) measure(ctx context.Context, s subject, c recipe.Candidate, sizes []int, m measurement) (result, error) {
 	if err := b.admit(ctx, s, c); err != nil {
 		return result{}, err
 	}
@@ -119,93 +110,51 @@ func (b *bench) measure(ctx context.Context, s subject, c recipe.Candidate, size
 	if err != nil {
 		return result{}, err
 	}
-	var rate recipe.Rate
-	var rival peer
-	if built.GEMM != nil {
-		rate, rival, err = b.timeGEMM(ctx, built.GEMM, recipe.Size{M: size[0], N: size[1], K: size[2]})
-	} else if rate, err = built.Bench(ctx, b.gpu, size); rate.Unit == "B" {
-		rival = b.copyPeer(ctx, int(rate.Work/2))
+	var alone error
+	if built.GEMM == nil {
+		m.bout, err = b.benchBesideCopy(ctx, built, sizes)
+	} else {
+		var bouts []bout
+		if bouts, alone, err = b.time(ctx, func(d *duel) { d.kernel(built.GEMM, gemmSize(sizes)) }, briefly); err == nil {
+			m.bout = bouts[0]
+		}
 	}
 	if err != nil {
 		return result{}, err
 	}
-	b.progress()
-	m.Rate = rate
-	return rival.beside(m)
+	return result{Detail: m.bout.String() + whyAlone(alone), Timing: &m}, nil
 }
 
-// beside times the peer, if there is one, and adds it to a measurement.
-func (rival peer) beside(m measurement) (r result, err error) {
-	r = result{Detail: m.Rate.String(), Timing: &m}
-	if rival.mean == nil {
-		return r, nil
+// kernel enters one kernel of a family, on operands that are padded and packed for it.
+func (d *duel) kernel(g *recipe.GEMM, size recipe.Size) {
+	w := d.workload((*contract.GEMM)(g).Types(), tune.Shape{Size: size})
+	if d.err != nil {
+		return
 	}
-	theirs := m.Rate
-	switch theirs.Time, err = recipe.Measure(rival.mean); {
-	case errors.Is(err, device.ErrUnavailable), errors.Is(err, device.ErrUnsupported):
-		r.Detail += fmt.Sprintf("; no %s: %v", rival.name, err)
-	case err != nil:
-		return result{}, fmt.Errorf("ours ran at %v, but %s failed: %w", m.Rate, rival.name, err)
-	default:
-		m.Peer, m.PeerRate = rival.name, &theirs
-		r.Detail += fmt.Sprintf(", %s at %v", m.ratio(), theirs)
+	p, err := g.Upload(d.gpu, recipe.Operands{A: w.A, B: w.B[0]})
+	if !d.hold(err, p.Free) {
+		return
 	}
-	return r, nil
+	side, free, err := g.Side(d.ctx, d.gpu, p)
+	d.ours = side
+	d.hold(err, free)
+	d.againstCuBLAS(w)
 }
 
-func (b *bench) timeGEMM(ctx context.Context, g *recipe.GEMM, size recipe.Size) (_ recipe.Rate, _ peer, err error) {
-	p, uploaded := b.problems[size]
-	// The SPIR-V recipes pad and pack by config.
-	if uploaded && b.gpu.Info().Format == device.SPIRV {
-		delete(b.problems, size)
-		uploaded, err = false, p.Free()
+// benchBesideCopy has a recipe of any operation time itself. If it counts bytes, the driver's copy of as many is timed the same way.
+func (b *bench) benchBesideCopy(ctx context.Context, built recipe.Recipe, sizes []int) (_ bout, err error) {
+	rate, err := built.Bench(ctx, b.gpu, sizes)
+	if b.progress(); err != nil || rate.Unit != "B" || b.gpu.Info().Driver != "cuda" {
+		return bout{Rate: rate}, err
 	}
-	if err == nil && !uploaded {
-		var operands recipe.Operands
-		if operands, err = g.RandomOperands(size, 0); err == nil {
-			p, err = g.Upload(b.gpu, operands)
-		}
-	}
+	bytes := int(rate.Work / 2)
+	both, err := b.gpu.Alloc(2 * bytes)
 	if err != nil {
-		return recipe.Rate{}, peer{}, err
+		return bout{}, err
 	}
-	b.problems[size] = p
-	rate, err := g.Time(ctx, b.gpu, p)
-	rate.Work = size.Operations()
-	return rate, b.gemmPeer(ctx, g, p), err
-}
-
-func (b *bench) gemmPeer(ctx context.Context, g *recipe.GEMM, p recipe.Problem) peer {
-	gpu, isCUDA := b.gpu.(*cuda.Device)
-	if !isCUDA {
-		return peer{}
-	}
-	if b.blas == nil && b.blasErr == nil {
-		b.blas, b.blasErr = cublas.Open(gpu)
-	}
-	name := "cuBLAS"
-	if g.In.Bits() <= 8 {
-		name = "cuBLASLt"
-	}
-	return peer{name, func(runs int) (time.Duration, error) {
-		if b.blasErr != nil {
-			return 0, b.blasErr
-		}
-		return b.blas.Time(ctx, cublas.GEMM{M: p.M, N: p.N, K: p.K, Alpha: p.Alpha, In: g.In, Out: g.Out, A: p.A, B: p.B, D: p.D}, runs)
-	}}
-}
-
-// copyPeer is the driver's copy of so many bytes.
-func (b *bench) copyPeer(ctx context.Context, bytes int) peer {
-	if b.gpu.Info().Driver != "cuda" {
-		return peer{}
-	}
-	return peer{"the driver's copy", func(runs int) (time.Duration, error) {
-		both, err := b.gpu.Alloc(2 * bytes)
-		if err != nil {
-			return 0, err
-		}
-		mean, err := device.TimeGraph(ctx, b.gpu, runs, func(s device.Stream, _ int) { s.Copy(both.Slice(bytes, bytes), both.Slice(0, bytes)) })
-		return mean, errors.Join(err, both.Free())
-	}}
+	elapsed, err := tune.Time(ctx, b.gpu, func(s device.Stream, _ int) error {
+		s.Copy(both.Slice(bytes, bytes), both.Slice(0, bytes))
+		return nil
+	})
+	return bout{rate, driversCopy, elapsed}, errors.Join(err, both.Free())
 }

@@ -66,7 +66,7 @@ func openBench(r request, progress func()) (device.Device, []check, error) {
 }
 
 func newBench(r request, gpu device.Device, progress func()) *bench {
-	return &bench{request: r, gpu: gpu, sim: sim.Config{Output: io.Discard}.Open(), progress: progress}
+	return &bench{request: r, gpu: gpu, sim: sim.Config{Output: io.Discard}.Open(), progress: progress, timing: timing{verified: map[string]bool{}}}
 }
 
 func (b *bench) checks() (all []check, err error) {
@@ -77,7 +77,8 @@ func (b *bench) checks() (all []check, err error) {
 		}
 	}
 	lists := map[string]func() ([]check, error){
-		"device": b.deviceChecks, "contract": b.contractChecks, "recipes": b.recipeChecks, "bench": b.benchChecks, "tune": b.tuneChecks,
+		"device": b.deviceChecks, targetsSection: b.targetChecks,
+		"contract": b.contractChecks, "recipes": b.recipeChecks, "bench": b.benchChecks, "tune": b.tuneChecks,
 	}
 	if info.Format == device.PTX {
 		lists["kernels"], lists["examples"], lists["instructions"] = b.kernelChecks, b.exampleChecks, b.instructionChecks

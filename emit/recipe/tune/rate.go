@@ -22,11 +22,16 @@ func (r Rate) PerSecond() float64 { return r.Work / max(r.Time, 1).Seconds() }
 
 // String returns a text such as "763.2 TFLOP/s (180.08µs a run)".
 func (r Rate) String() string {
-	rate, prefixes := r.PerSecond(), []string{"", "k", "M", "G", "T"}
+	return fmt.Sprintf("%s (%v a run)", FormatRate(r.PerSecond(), r.Unit), r.Time)
+}
+
+// FormatRate returns a text such as "763.2 TFLOP/s", for so many units a second.
+func FormatRate(rate float64, unit string) string {
+	prefixes := []string{"", "k", "M", "G", "T"}
 	for rate >= 1000 && len(prefixes) > 1 {
 		rate, prefixes = rate/1000, prefixes[1:]
 	}
-	return fmt.Sprintf("%.4g %s%s/s (%v a run)", rate, prefixes[0], r.Unit, r.Time)
+	return fmt.Sprintf("%.4g %s%s/s", rate, prefixes[0], unit)
 }
 
 // Measure returns the time of one run as Time takes it, so that a peer can be timed the same way:

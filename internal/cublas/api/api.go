@@ -1,4 +1,4 @@
-// Package api is the part of cuBLAS and cuBLASLt that we call, under the names of their headers.
+// Package api is the part of cuBLASLt that we call, under the names of its header.
 package api
 
 import "unsafe"
@@ -6,12 +6,10 @@ import "unsafe"
 // Status is a cublasStatus_t; 0 is success.
 type Status int32
 
-// Constants of both libraries.
+// Constants of the library.
 const (
-	CUBLAS_OP_N         = 0
-	CUBLAS_OP_T         = 1
-	CUBLAS_COMPUTE_32F  = 68
-	CUBLAS_GEMM_DEFAULT = -1
+	CUBLAS_OP_T        = 1
+	CUBLAS_COMPUTE_32F = 68
 
 	CUDA_R_32F     = 0
 	CUDA_R_16F     = 2
@@ -35,20 +33,10 @@ type CublasLtMatmulHeuristicResult_t struct {
 	_             [4]int32
 }
 
-// API is the functions of cuBLAS. Matrices are addresses on the GPU.
+// API is the functions of cuBLASLt. Matrices are addresses on the GPU.
 type API struct {
-	CublasCreate          func(handle *uintptr) Status                                `suffix:"_v2"`
-	CublasDestroy         func(handle uintptr) Status                                 `suffix:"_v2"`
-	CublasSetStream       func(handle, stream uintptr) Status                         `suffix:"_v2"`
-	CublasSetWorkspace    func(handle uintptr, workspace uint64, size uintptr) Status `suffix:"_v2"`
-	CublasGetStatusString func(Status) string
-	CublasGemmEx          func(handle uintptr, opA, opB, m, n, k int32, alpha *float32,
-		a uint64, aType, lda int32, b uint64, bType, ldb int32, beta *float32,
-		c uint64, cType, ldc, compute, algo int32) Status `overloaded:"true"`
-}
-
-// LtAPI is the functions of cuBLASLt.
-type LtAPI struct {
+	CublasLtGetVersion                   func() uintptr
+	CublasLtGetStatusString              func(Status) string
 	CublasLtCreate                       func(handle *uintptr) Status
 	CublasLtDestroy                      func(handle uintptr) Status
 	CublasLtMatmulDescCreate             func(desc *uintptr, compute, scaleType int32) Status

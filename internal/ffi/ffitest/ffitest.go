@@ -37,7 +37,7 @@ func Compile(t testing.TB, args ...string) (string, error) {
 	return string(out), err
 }
 
-// FakeCUDA builds a stand-in for the CUDA driver, cuBLAS and cuBLASLt, and returns its path.
+// FakeCUDA builds a stand-in for the CUDA driver and cuBLASLt, and returns its path.
 // Each call gives a new library with its own state.
 func FakeCUDA(t testing.TB) string {
 	t.Helper()
@@ -172,11 +172,7 @@ func (c *claims) function(field *types.Var, tag reflect.StructTag) {
 	// A header renames a function to its newest version, which is the one whose signature it gives.
 	c.assert("EXPANDED(%s) == %q", name, name+tag.Get("suffix")+tag.Get("newer"))
 	signature := field.Type().(*types.Signature)
-	// Taking the declared type fails for a name that C++ overloads; the header text then defines Of_name.
 	cType := fmt.Sprintf("decltype(%s)", name)
-	if tag.Get("overloaded") != "" {
-		cType = "Of_" + name
-	}
 	c.assert("arity<%s> == %d", cType, signature.Params().Len())
 	for i := range signature.Params().Len() {
 		c.value(fmt.Sprintf("Param<%s, %d>", cType, i), signature.Params().At(i).Type())

@@ -1,45 +1,28 @@
-// The stand-in for cuBLAS and cuBLASLt: a plain column-major product of bf16 or e4m3 into f32, which takes 5 ms.
+// The stand-in for cuBLASLt: a plain column-major product of bf16 or e4m3 into f32 or bf16, which takes 5 ms.
 #include <cublasLt.h>
-#include <cublas_v2.h>
 #include <cuda_bf16.h>
 #include <cuda_fp8.h>
 
 struct Matrix { cudaDataType type; uint64_t rows, columns; int64_t ld; };
-struct Product { cublasOperation_t opA; };
-struct cublasContext { CUstream stream; void *workspace; };
+struct Product { cublasOperation_t opA; bool loaded; };
+struct Preference { uint64_t workspace; };
 #define DONE return CUBLAS_STATUS_SUCCESS
 
-static float at(const void *p, cudaDataType type, cublasOperation_t op, int ld, int row, int column) {
-  int i = op == CUBLAS_OP_T ? column + row * ld : row + column * ld;
-  return type == CUDA_R_16BF ? float(((__nv_bfloat16 *)p)[i]) : float(((__nv_fp8_e4m3 *)p)[i]);
+static float at(const void *p, const Matrix &m, uint64_t row, uint64_t column) {
+  uint64_t i = row + column * m.ld;
+  return m.type == CUDA_R_16BF ? float(((__nv_bfloat16 *)p)[i]) : float(((__nv_fp8_e4m3 *)p)[i]);
 }
 template <class T> static T *create() { std::lock_guard guard(driver); return (T *)*objects.insert(calloc(1, sizeof(T))).first; }
 static void destroy(void *p) { std::lock_guard guard(driver); objects.erase(p); free(p); }
-const char *cublasGetStatusString(cublasStatus_t) { return "the fake cuBLAS objects"; }
-cublasStatus_t cublasCreate(cublasHandle_t *h) { *h = create<cublasContext>(); DONE; }
-cublasStatus_t cublasDestroy(cublasHandle_t h) { destroy(h); DONE; }
-cublasStatus_t cublasSetStream(cublasHandle_t h, cudaStream_t stream) { *h = {stream, nullptr}; DONE; }
-cublasStatus_t cublasSetWorkspace(cublasHandle_t h, void *workspace, size_t) { h->workspace = workspace; DONE; }
-cublasStatus_t cublasGemmEx(cublasHandle_t h, cublasOperation_t opA, cublasOperation_t opB, int m, int n, int k, const void *alpha,
-                            const void *a, cudaDataType aType, int lda, const void *b, cudaDataType bType, int ldb, const void *beta,
-                            void *c, cudaDataType cType, int ldc, cublasComputeType_t compute, cublasGemmAlgo_t algo) {
-  std::lock_guard guard(driver);
-  if (!inContext() || !h->workspace || cType != CUDA_R_32F || compute != CUBLAS_COMPUTE_32F || algo != CUBLAS_GEMM_DEFAULT || *(float *)beta)
-    return CUBLAS_STATUS_NOT_SUPPORTED;
-  float scale = *(float *)alpha;
-  auto multiply = [=] {
-    for (int i = 0; i < m; i++)
-      for (int j = 0; j < n; j++) {
-        float sum = 0;
-        for (int l = 0; l < k; l++) sum += at(a, aType, opA, lda, i, l) * at(b, bType, opB, ldb, l, j);
-        ((float *)c)[i + j * ldc] = scale * sum;
-      }
-  };
-  return submit(h->stream, {multiply, 5, {a, b, c}}) ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
-}
+const char *cublasLtGetStatusString(cublasStatus_t) { return "the fake cuBLASLt objects"; }
+size_t cublasLtGetVersion() { return 130201; }
 cublasStatus_t cublasLtCreate(cublasLtHandle_t *h) { *h = (cublasLtHandle_t)create<int>(); DONE; }
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t h) { destroy(h); DONE; }
-cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t *d, cublasComputeType_t, cudaDataType_t) { *d = (cublasLtMatmulDesc_t)create<Product>(); DONE; }
+cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t *d, cublasComputeType_t compute, cudaDataType_t scale) {
+  if (compute != CUBLAS_COMPUTE_32F || scale != CUDA_R_32F) return CUBLAS_STATUS_NOT_SUPPORTED;
+  *d = (cublasLtMatmulDesc_t)create<Product>();
+  DONE;
+}
 cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t d) { destroy(d); DONE; }
 cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t d, cublasLtMatmulDescAttributes_t attribute, const void *value, size_t size) {
   if (attribute != CUBLASLT_MATMUL_DESC_TRANSA || size != sizeof(int32_t)) return CUBLAS_STATUS_INVALID_VALUE;
@@ -51,27 +34,49 @@ cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *l, cudaDataTyp
   DONE;
 }
 cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t l) { destroy(l); DONE; }
-cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *p) { *p = (cublasLtMatmulPreference_t)create<int>(); DONE; }
+cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *p) { *p = (cublasLtMatmulPreference_t)create<Preference>(); DONE; }
 cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t p) { destroy(p); DONE; }
-cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t, cublasLtMatmulPreferenceAttributes_t, const void *, size_t size) {
-  return size == sizeof(uint64_t) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
-}
-cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDesc_t, cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t,
-                                              cublasLtMatrixLayout_t, cublasLtMatrixLayout_t, cublasLtMatmulPreference_t, int,
-                                              cublasLtMatmulHeuristicResult_t results[], int *found) {
-  results[0].algo.data[7] = 42;
-  *found = ((Matrix *)a)->type == CUDA_R_8F_E4M3;
+cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p, cublasLtMatmulPreferenceAttributes_t attribute, const void *value,
+                                                    size_t size) {
+  if (attribute != CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES || size != sizeof(uint64_t)) return CUBLAS_STATUS_INVALID_VALUE;
+  ((Preference *)p)->workspace = *(uint64_t *)value;
   DONE;
 }
-cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t product, const void *alpha, const void *a, cublasLtMatrixLayout_t aLayout,
+// Each way to have no kernel is told for one type: e5m2 finds none, and f16 one whose state is an error.
+cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDesc_t, cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t,
+                                              cublasLtMatrixLayout_t, cublasLtMatrixLayout_t, cublasLtMatmulPreference_t preference, int,
+                                              cublasLtMatmulHeuristicResult_t results[], int *found) {
+  if (!inContext()) return CUBLAS_STATUS_NOT_INITIALIZED;
+  cudaDataType type = ((Matrix *)a)->type;
+  results[0].algo.data[7] = 42, results[0].workspaceSize = results[0].algo.data[6] = ((Preference *)preference)->workspace;
+  results[0].state = type == CUDA_R_16F ? CUBLAS_STATUS_NOT_SUPPORTED : CUBLAS_STATUS_SUCCESS;
+  *found = type != CUDA_R_8F_E5M2;
+  DONE;
+}
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t desc, const void *alpha, const void *a, cublasLtMatrixLayout_t aLayout,
                               const void *b, cublasLtMatrixLayout_t bLayout, const void *beta, const void *, cublasLtMatrixLayout_t, void *d,
-                              cublasLtMatrixLayout_t dLayout, const cublasLtMatmulAlgo_t *algo, void *workspace, size_t, cudaStream_t stream) {
-  Matrix *A = (Matrix *)aLayout, *B = (Matrix *)bLayout, *D = (Matrix *)dLayout;
+                              cublasLtMatrixLayout_t dLayout, const cublasLtMatmulAlgo_t *algo, void *workspace, size_t size, cudaStream_t stream) {
+  std::lock_guard guard(driver);
+  Matrix A = *(Matrix *)aLayout, B = *(Matrix *)bLayout, D = *(Matrix *)dLayout;
+  Product *product = (Product *)desc;
   // FP8 takes only a transposed A and a plain B.
-  if (((Product *)product)->opA != CUBLAS_OP_T || A->columns != D->rows || B->columns != D->columns || A->rows != B->rows ||
-      algo->data[7] != 42 || !workspace)
+  if (!inContext() || product->opA != CUBLAS_OP_T || A.columns != D.rows || B.columns != D.columns || A.rows != B.rows || *(float *)beta ||
+      algo->data[7] != 42 || size < algo->data[6] || !holds(workspace, size, false))
     return CUBLAS_STATUS_NOT_SUPPORTED;
-  cublasContext context = {stream, workspace};
-  return cublasGemmEx(&context, CUBLAS_OP_T, CUBLAS_OP_N, D->rows, D->columns, A->rows, alpha, a, A->type, A->ld, b, B->type, B->ld, beta,
-                      d, D->type, D->ld, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+  // The heuristic takes every operand to be aligned so, unless it is told otherwise.
+  if (((size_t)a | (size_t)b | (size_t)d | (size_t)workspace) % 256) return CUBLAS_STATUS_INVALID_VALUE;
+  // The first product loads a module.
+  if (!product->loaded && capturing) return invalidate(), CUBLAS_STATUS_EXECUTION_FAILED;
+  product->loaded = true;
+  float scale = *(float *)alpha;
+  auto multiply = [=] {
+    for (uint64_t i = 0; i < D.rows; i++)
+      for (uint64_t j = 0; j < D.columns; j++) {
+        float sum = 0;
+        for (uint64_t l = 0; l < A.rows; l++) sum += at(a, A, l, i) * at(b, B, l, j);
+        if (D.type == CUDA_R_32F) ((float *)d)[i + j * D.ld] = scale * sum;
+        else ((__nv_bfloat16 *)d)[i + j * D.ld] = scale * sum;
+      }
+  };
+  return submit(stream, {multiply, 5, {a, b, d, workspace}}) ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
 }

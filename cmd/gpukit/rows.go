@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/recipe"
+	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/tune"
+	"github.com/gpuisa/gpuisa/tensor"
+)
+
+// Each method here enters a recipe in a duel, and calls it as a runtime would.
+
+// gemm multiplies by constant weights into a 16-bit result, or on SPIR-V into f32. Both sides are verified at the size that is timed.
+func (d *duel) gemm(p problem) {
+	types := contract.Types{In: p.typ, Out: dtype.BF16}
+	if d.gpu.Info().Format == device.SPIRV {
+		types.Out = dtype.F32
+	}
+	g, err := recipe.NewGEMM(d.gpu, recipe.GEMMConfig{Type: types.In, Out: types.Out})
+	if !d.hold(err, func() error { return g.Close() }) {
+		return
+	}
+	shape := tune.Shape{Size: gemmSize(p.sizes), Form: recipe.Form{ConstantB: true}}
+	kernel, err := g.For(shape.Size, shape.Form)
+	d.ok(err)
+	w := d.workload(types, shape)
+	if operands := d.upload(w, nil); d.err == nil {
+		ours := operands.Candidate("NewGEMM", kernel.Tolerance, g.Enqueue)
+		d.ours = ours.Side
+		d.verify(ours)
+		d.againstCuBLAS(w)()
+	}
+}
+
+func (d *duel) copy(p problem) {
+	d.verifyDefault("copy", p.typ)
+	c, err := recipe.NewCopy(d.gpu, recipe.CopyConfig{})
+	d.hold(err, func() error { return c.Close() })
+	src := d.random(p.typ, p.sizes...)
+	d.ours = d.cold("NewCopy", func(s device.Stream, v []tensor.View) error { return c.Enqueue(s, v[0], v[1]) }, d.output(p.typ, p.sizes...), src)
+	d.againstCopy(2 * src.Bytes())
+}
+
+// verifyDefault verifies, on its first sample, the catalogue's kernel for an operation on the device.
+func (d *duel) verifyDefault(operation string, t dtype.Type) {
+	for _, s := range d.bench.subjects() {
+		if s.Operation.Name != operation || s.typ != t || s.target != "" {
+			continue
+		}
+		if list, err := d.bench.list(s, 0, s.Operation.Samples[0]); d.ok(err) && len(list) > 0 {
+			d.ok(d.bench.admit(d.ctx, s, list[0]))
+			return
+		}
+	}
+	d.ok(fmt.Errorf("%w: the catalogue has no %s of %v for %v", device.ErrUnsupported, operation, t, d.gpu.Info()))
+}
