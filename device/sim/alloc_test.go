@@ -1,6 +1,8 @@
 package sim_test
 
 import (
+	"fmt"
+	"runtime"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
@@ -9,6 +11,34 @@ import (
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/tests/bench/workload"
 )
+
+func TestMemoryGrowsWithTheBytesTouched(t *testing.T) {
+	const threads, stride = 256, 1 << 18
+	d := sim.Config{}.Open()
+	data, err := d.Alloc(threads * stride)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Each thread writes one word far from the others, and reads it again and again.
+	program, err := d.Load(device.Kernel{Block: device.Dim3{X: threads}, Code: fmt.Appendf(nil, `.version 8.0
+		.target sm_80
+		.address_size 64
+		.entry k(.param .u64 data) { .reg .u32 i, x; .reg .u64 at; .reg .pred p;
+		ld.param.u64 at, [data]; mov.u32 i, %%tid.x; mad.wide.u32 at, i, %d, at; st.global.u32 [at], i;
+		again: ld.global.u32 x, [at]; bar.sync 0; add.u32 i, i, 256; setp.lt.u32 p, i, 25600; @p bra again; }`, stride)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	if err := program.Launch(t.Context(), device.Launch{Grid: device.Dim3{X: 1}, Args: []device.Arg{data}}); err != nil {
+		t.Fatal(err)
+	}
+	runtime.ReadMemStats(&after)
+	if taken := after.TotalAlloc - before.TotalAlloc; taken > threads*16<<10 {
+		t.Errorf("touching %d words of %d bytes took %d bytes", threads, data.Size, taken)
+	}
+}
 
 func TestAllocationsOfABlock(t *testing.T) {
 	const threads, blocks = workload.BlockThreads, 10
