@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"sync"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -38,42 +37,63 @@ type Builder struct {
 	scopes   []int32 // the number of the function that sees each scope now
 	forward  []forwardUse
 	reserved map[spirv.ID]callSite // where the user reserved each id
-	plain    [plainOpcodes]plainForm
-	recent   recent
+	plain    *[plainOpcodes]plainForm
+	extended [8]extendedForm
 
-	functions  []*Function
-	functionOf map[spirv.ID]*Function
-	spelled    *Function // between an OpFunction and an OpFunctionEnd emitted to the builder
-	inGraph    bool
+	// These spare the helpers a search of the declarations.
+	scalarTypes [classes][4]spirv.ID // of 8, 16, 32 and 64 bits
+	barrier     [3]spirv.ID          // the operands of Barrier, once their needs are noted
+
+	functions      []*Function
+	laterFunctions map[spirv.ID]*Function // all but the first, by id
+	spelled        *Function              // between an OpFunction and an OpFunctionEnd emitted to the builder
+	inGraph        bool
 
 	needs   needs
 	layouts layouts
 	builtin map[spirv.BuiltIn]spirv.ID
 
 	finished bool
+
+	// room spares a small module some allocations.
+	room struct {
+		walker    spirv.Walker
+		operands  [8]spirv.Operand
+		scopes    [8]int32
+		functions [1]*Function
+	}
 }
 
-// core is the builders' own grammar, which no user can change.
-var core = sync.OnceValue(spirv.NewCore)
+// core returns the grammar that no user can change.
+func core() *spirv.Grammar { return spirv.Internal.Core() }
+
+var ownPackage = reflect.TypeFor[Builder]().PkgPath()
 
 // New returns a builder of a module for an environment.
 func New(env Environment) *Builder {
-	b := &Builder{
-		env:        env,
-		walker:     spirv.NewWalker(core(), MaxID),
-		scopes:     []int32{undefined: nobody, scopeOfFunctions: nobody},
-		reserved:   map[spirv.ID]callSite{},
-		functionOf: map[spirv.ID]*Function{},
-		needs:      newNeeds(),
-		layouts:    newLayouts(),
-		builtin:    map[spirv.BuiltIn]spirv.ID{},
-	}
-	b.stream = spirv.Stream{Words: make([]uint32, 0, 128), Hook: b.place, Library: reflect.TypeFor[Builder]().PkgPath()}
+	b := &Builder{env: env, plain: plainForms(), needs: needs{oldest: spirv.Version1_0, preferred: spirv.VersionNone}}
+	b.walker, b.functions = &b.room.walker, b.room.functions[:0]
+	b.scopes = append(b.room.scopes[:0], nobody, nobody) // for undefined and scopeOfFunctions
+	b.startWalker(core())
+	b.stream = spirv.Stream{Words: make([]uint32, 0, 96), Hook: b.place, Library: ownPackage}
 	if !env.valid() {
 		b.env = Universal
 		b.failf("%v is not an environment; choose one such as Vulkan1_3 or OpenCL", env)
 	}
 	return b
+}
+
+func (b *Builder) startWalker(grammar *spirv.Grammar) {
+	spirv.Internal.StartWalker(b.walker, grammar, b, b.room.operands[:0])
+	b.needs.capabilityKind = nil
+}
+
+// set gives a key a value in a map that is made when it is first needed. Most modules need few of the builder's maps.
+func set[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
 }
 
 // Stream makes the builder a [spirv.Sink]. Instructions of a function go to a [Function], or
@@ -87,7 +107,7 @@ func (b *Builder) Err() error { return b.stream.Err() }
 // A type or a constant that is given such a Result is not shared.
 func (b *Builder) NewID() spirv.ID {
 	id := b.stream.NewID()
-	b.reserved[id] = b.stream.Callers(2)
+	set(&b.reserved, id, b.stream.Callers(2))
 	return id
 }
 
@@ -129,7 +149,7 @@ const outsideFunction = "%s belongs in a function; emit it to a Function, not to
 func (b *Builder) place(in spirv.Raw, form spirv.Form) spirv.ID {
 	switch op := in.Opcode(); {
 	case op == spirv.OpcodeFunction && b.spelled == nil:
-		b.spelled = b.newFunction()
+		b.spelled = b.newFunction(b.stream.Callers(6))
 		return b.spelled.placeWithCare(in, form)
 	case b.spelled != nil && fitsInFunction(in, form):
 		f := b.spelled
@@ -167,7 +187,7 @@ func (b *Builder) grammar() *spirv.Grammar {
 			b.stream.Fail(err)
 			return b.walker.Grammar()
 		}
-		b.walker = spirv.NewWalker(grammar, MaxID)
+		b.startWalker(grammar)
 		for d := range b.allDeclarations {
 			in := b.words(d)
 			b.walker.Define(grammar.Instruction(in.Opcode()), in)
@@ -186,16 +206,12 @@ func (b *Builder) nameOf(op spirv.Opcode) string {
 // inspect checks an instruction's operands and notes what it needs. f is nil outside functions.
 // It reports whether the builder is still free of errors.
 func (b *Builder) inspect(in spirv.Raw, f *Function) bool {
-	grammar := b.grammar()
+	b.grammar()
 	if b.finished {
 		b.failf("%s follows Finish, after which the module cannot change", b.nameOf(in.Opcode()))
 	}
 	if b.Err() != nil {
 		return false
-	}
-	if in.Opcode() == spirv.OpcodeSwitch {
-		// The walker takes the width of the cases from the selector, which it may not have seen.
-		b.walker.Define(grammar.Instruction(spirv.OpcodeUndef), spirv.Raw{0, uint32(b.TypeOf(spirv.ID(in[1]))), in[1]})
 	}
 	if err := b.walker.Walk(in); err != nil {
 		b.stream.Fail(err)

@@ -8,14 +8,10 @@ import (
 )
 
 // U32 returns an unsigned 32-bit constant.
-func (b *Builder) U32(v uint32) spirv.ID {
-	return spirv.OpConstant{Type: b.Uint(32), Value: spirv.Uint32(v)}.Emit(b)
-}
+func (b *Builder) U32(v uint32) spirv.ID { return b.constant32(b.Uint(32), v) }
 
 // I32 returns a signed 32-bit constant.
-func (b *Builder) I32(v int32) spirv.ID {
-	return spirv.OpConstant{Type: b.Int(32), Value: spirv.Int32(v)}.Emit(b)
-}
+func (b *Builder) I32(v int32) spirv.ID { return b.constant32(b.Int(32), uint32(v)) }
 
 // U64 returns an unsigned 64-bit constant.
 func (b *Builder) U64(v uint64) spirv.ID {
@@ -23,8 +19,23 @@ func (b *Builder) U64(v uint64) spirv.ID {
 }
 
 // F32 returns a 32-bit float constant.
-func (b *Builder) F32(v float32) spirv.ID {
-	return spirv.OpConstant{Type: b.Float(32), Value: spirv.Float32(v)}.Emit(b)
+func (b *Builder) F32(v float32) spirv.ID { return b.constant32(b.Float(32), math.Float32bits(v)) }
+
+// constant32 is Emit of an OpConstant whose type has 32 bits, which needs no checks.
+func (b *Builder) constant32(typ spirv.ID, bits uint32) spirv.ID {
+	const resultWord, traits = 2, spirv.HasType | spirv.HasResult | spirv.DeclaresConstant
+	in := spirv.Raw{4<<16 | uint32(spirv.OpcodeConstant), uint32(typ), 0, bits}
+	equal, vacancy := b.findEqual(in, resultWord)
+	switch {
+	case equal != nil:
+		return equal.result
+	case b.finished:
+		return spirv.OpConstant{Type: typ, Value: spirv.Uint32(bits)}.Emit(b)
+	}
+	d := declaration{at: uint32(len(b.stream.Words)), result: b.stream.NewID(), op: spirv.OpcodeConstant, section: spirv.SectionGlobals, traits: traits}
+	b.stream.Words = append(b.stream.Words, in[0], in[1], uint32(d.result), in[3])
+	b.record(&d, typ, vacancy)
+	return d.result
 }
 
 // Truth returns the constant true or false.

@@ -21,7 +21,9 @@ func (f *Function) For(from, to, step spirv.ID, body func(i spirv.ID), hints ...
 	f.repeat(loopParts{
 		header: func(latch spirv.ID) {
 			phi := func(first, later spirv.ID) spirv.ID {
-				return spirv.OpPhi{Type: f.TypeOf(first), Incoming: []spirv.PairIdRefIdRef{{First: first, Second: before}, {First: later, Second: latch}}}.Emit(f)
+				result := f.body.NewID()
+				f.write(f.isQuick() && f.sees(first), spirv.OpcodePhi, f.TypeOf(first), result, first, before, later, latch)
+				return result
 			}
 			if i = phi(from, following); c.mayOverflow {
 				more = phi(entered, goesOn)
@@ -39,7 +41,7 @@ func (f *Function) For(from, to, step spirv.ID, body func(i spirv.ID), hints ...
 			}
 		},
 		latch: func() {
-			spirv.OpIAdd{Type: typ, Result: following, Operand1: i, Operand2: step}.Emit(f)
+			f.write(f.isQuick() && f.sees(step), spirv.OpcodeIAdd, typ, following, i, step)
 			if c.mayOverflow {
 				// Both the distance and the stride are exact as unsigned numbers, whatever the type.
 				spirv.OpUGreaterThan{Type: f.Bool(), Result: goesOn, Operand1: c.distanceToEnd(i), Operand2: c.stride}.Emit(f)

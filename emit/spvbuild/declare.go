@@ -1,7 +1,7 @@
 package spvbuild
 
 import (
-	"slices"
+	"math/bits"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -18,6 +18,8 @@ type declaration struct {
 	// retired is set once an array is decorated: it is then a type of its own.
 	retired bool
 	shape
+	// Of a pointer to an array or a storage buffer, Element keeps the type of its result here, and the constant that picks the buffer's array.
+	elementPointer, arrayMember spirv.ID
 }
 
 // sectionLast holds the debugging instructions that must follow the functions that they speak of.
@@ -81,22 +83,27 @@ func (b *Builder) declare(in spirv.Raw, form spirv.Form) spirv.ID {
 	if d.isType() {
 		d.shape = b.shapeOf(in)
 	}
-	if uint(b.declared) == b.declarations.room() {
-		b.declarations.growPast(uint(b.declared))
-	}
-	*b.declarations.at(uint(b.declared)) = d
-	b.declared++
-	if word != 0 {
-		b.define(id, definition{resultType(in, form), -b.declared})
-	}
-	if vacancy != nil {
-		b.shared.fill(vacancy, b.declared)
-	}
+	b.record(&d, resultType(in, form), vacancy)
 	b.noteLayout(in)
 	if d.isType() && word != 0 {
 		b.noteType(in, &d)
 	}
 	return id
+}
+
+// record adds a declaration to the list, and to the slot that findEqual gave if it is shared.
+func (b *Builder) record(d *declaration, typ spirv.ID, vacancy *slot) {
+	if uint(b.declared) == b.declarations.room() {
+		b.declarations.growPast(uint(b.declared))
+	}
+	*b.declarations.at(uint(b.declared)) = *d
+	b.declared++
+	if d.traits&spirv.HasResult != 0 {
+		b.define(d.result, definition{typ, -b.declared})
+	}
+	if vacancy != nil {
+		b.shared.fill(vacancy, b.declared)
+	}
 }
 
 func resultType(in spirv.Raw, form spirv.Form) spirv.ID {
@@ -141,7 +148,7 @@ func (b *Builder) sectionOf(in spirv.Raw, form spirv.Form) spirv.Section {
 	if w.Set != nil && w.Set.NonSemantic {
 		for _, operand := range w.Operands {
 			id := spirv.ID(in[operand.Offset])
-			if operand.Class == spirv.ClassID && (b.functionOf[id] != nil || b.declarationOf(id).section == sectionLast) {
+			if operand.Class == spirv.ClassID && (b.functionOf(id) != nil || b.declarationOf(id).section == sectionLast) {
 				return sectionLast
 			}
 		}
@@ -160,25 +167,26 @@ type slot struct {
 	after int32 // the declaration's index plus one, or 0 in an empty slot
 }
 
-// Declarations often differ from the one before only by a little in their last word. Such
-// neighbours get neighbouring slots, and move on together when those are taken, which spares the cache.
-const (
-	neighbours = 16
-	probeStep  = neighbours + 1 // odd, to reach every slot
-)
-
 func hashOf(in spirv.Raw, resultWord int) uint32 {
-	wide, offset := uint64(in[0]), uint32(0)
+	wide := uint64(in[0])
 	for i, word := range in {
-		if i == resultWord {
-			continue
+		if i != resultWord {
+			wide = (bits.RotateLeft64(wide, 32) ^ uint64(word)) * 0x9e3779b97f4a7c15
 		}
-		if i == len(in)-1 {
-			word, offset = word/neighbours, word%neighbours
-		}
-		wide = (wide ^ wide>>29 ^ uint64(word)) * 0x9e3779b97f4a7c15
 	}
-	return uint32(wide>>32) + offset
+	return uint32(wide >> 32)
+}
+
+func equalButForResult(x, y spirv.Raw, resultWord int) bool {
+	if x[0] != y[0] {
+		return false
+	}
+	for i, word := range x {
+		if word != y[i] && i != resultWord {
+			return false
+		}
+	}
+	return true
 }
 
 // findEqual returns the declaration that differs from in only in its result, or else the slot for in.
@@ -188,7 +196,7 @@ func (b *Builder) findEqual(in spirv.Raw, resultWord int) (*declaration, *slot) 
 		s.grow()
 	}
 	hash, mask := hashOf(in, resultWord), uint32(len(s.slots)-1)
-	for i := hash; ; i += probeStep {
+	for i := hash; ; i++ {
 		found := &s.slots[i&mask]
 		if found.after == 0 {
 			found.hash = hash
@@ -198,7 +206,7 @@ func (b *Builder) findEqual(in spirv.Raw, resultWord int) (*declaration, *slot) 
 			continue
 		}
 		d := b.declarations.at(uint(found.after - 1))
-		if old := b.words(d); old[0] == in[0] && slices.Equal(old[:resultWord], in[:resultWord]) && slices.Equal(old[resultWord+1:], in[resultWord+1:]) {
+		if equalButForResult(in, b.stream.Words[d.at:], resultWord) {
 			if d.retired {
 				return nil, found
 			}
@@ -216,7 +224,7 @@ func (s *sharing) fill(vacancy *slot, after int32) {
 
 func (s *sharing) grow() {
 	old := s.slots
-	s.slots = make([]slot, max(4*len(old), 64))
+	s.slots = make([]slot, max(4*len(old), 32))
 	mask := uint32(len(s.slots) - 1)
 	for _, moved := range old {
 		if moved.after == 0 {
@@ -224,7 +232,7 @@ func (s *sharing) grow() {
 		}
 		i := moved.hash
 		for s.slots[i&mask].after != 0 {
-			i += probeStep
+			i++
 		}
 		s.slots[i&mask] = moved
 	}

@@ -67,8 +67,8 @@ var foreign = [...][]spirv.Capability{
 
 // capabilityRow returns the grammar's row for a capability that a walker has accepted or that a row names.
 func (b *Builder) capabilityRow(c spirv.Capability) *spirv.EnumerantInfo {
-	if b.needs.capabilitiesOf != b.walker {
-		b.needs.capabilitiesOf, b.needs.capabilityKind = b.walker, b.walker.Grammar().Kind("Capability")
+	if b.needs.capabilityKind == nil {
+		b.needs.capabilityKind = b.walker.Grammar().Kind("Capability")
 	}
 	return b.needs.capabilityKind.Enumerant(uint32(c))
 }

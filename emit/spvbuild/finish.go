@@ -63,7 +63,6 @@ func (b *Builder) Finish() ([]byte, error) {
 	}
 	header.Append(module[:0])
 	b.finished = true
-	clear(b.plain[:]) // so that whatever follows is inspected, and refused
 	return spirv.Bytes(module), nil
 }
 
@@ -129,7 +128,7 @@ func (p *preamble) withInterface(in spirv.Raw) *spirv.OpEntryPoint {
 			continue
 		}
 		seen[id] = true
-		if f := p.functionOf[id]; f != nil {
+		if f := p.functionOf(id); f != nil {
 			pending = append(pending, f.uses...)
 		} else if variable := p.words(p.declarationOf(id)); isVariable(variable) {
 			class := spirv.StorageClass(variable[3])

@@ -19,8 +19,19 @@ func (f *Function) reach(t *target) spirv.ID {
 }
 
 func (f *Function) begin(t target) {
-	spirv.OpLabel{Result: t.label}.Emit(f)
+	f.write(!f.ended, spirv.OpcodeLabel, t.label)
 	f.dead = !t.reached
+}
+
+func (f *Function) branch(to *target) { f.write(true, spirv.OpcodeBranch, f.reach(to)) }
+
+func (f *Function) branchOn(condition spirv.ID, yes, no *target) {
+	f.write(f.sees(condition), spirv.OpcodeBranchConditional, condition, f.reach(yes), f.reach(no))
+}
+
+// mergeAt says where the arms of the branch that follows meet again.
+func (f *Function) mergeAt(t target) {
+	f.write(true, spirv.OpcodeSelectionMerge, t.label, spirv.ID(spirv.SelectionControlNone))
 }
 
 // nest runs a body whose values cannot be used after it.
@@ -38,7 +49,7 @@ func (f *Function) arm(start target, body func(), next *target) {
 	f.begin(start)
 	f.nest(body)
 	if f.open {
-		spirv.OpBranch{TargetLabel: f.reach(next)}.Emit(f)
+		f.branch(next)
 	}
 }
 
@@ -60,8 +71,8 @@ func (f *Function) IfElse(condition spirv.ID, then, otherwise func()) {
 	if otherwise != nil {
 		no = new(f.newTarget())
 	}
-	spirv.OpSelectionMerge{MergeBlock: merge.label}.Emit(f)
-	spirv.OpBranchConditional{Condition: condition, TrueLabel: f.reach(&yes), FalseLabel: f.reach(no)}.Emit(f)
+	f.mergeAt(merge)
+	f.branchOn(condition, &yes, no)
 	f.arm(yes, then, &merge)
 	if otherwise != nil {
 		f.arm(*no, otherwise, &merge)
@@ -104,7 +115,7 @@ func (f *Function) Switch(selector spirv.ID, cases ...Case) {
 	if choice.Default == 0 {
 		choice.Default = f.reach(&merge)
 	}
-	spirv.OpSelectionMerge{MergeBlock: merge.label}.Emit(f)
+	f.mergeAt(merge)
 	choice.Emit(f)
 	for i, c := range cases {
 		f.arm(arms[i], c.Body, &merge)
@@ -130,18 +141,22 @@ type loopParts struct {
 
 func (f *Function) repeat(parts loopParts, hints []spirv.LoopControl) {
 	header, start := f.newTarget(), f.newTarget()
-	l, outer := &loop{f.newTarget(), f.newTarget()}, f.loop
+	l, outer := loop{f.newTarget(), f.newTarget()}, f.loop
 	merge := spirv.OpLoopMerge{MergeBlock: l.exit.label, ContinueTarget: l.next.label}
 	for _, hint := range hints {
 		merge.LoopControl.Mask |= hint
 	}
-	spirv.OpBranch{TargetLabel: f.reach(&header)}.Emit(f)
+	f.branch(&header)
 	f.begin(header)
 	if parts.header != nil {
 		parts.header(l.next.label)
 	}
-	merge.Emit(f)
-	spirv.OpBranch{TargetLabel: f.reach(&start)}.Emit(f)
+	if len(hints) == 0 {
+		f.write(true, spirv.OpcodeLoopMerge, l.exit.label, l.next.label, spirv.ID(spirv.LoopControlNone))
+	} else {
+		merge.Emit(f)
+	}
+	f.branch(&start)
 
 	f.loop = l
 	f.arm(start, func() {
@@ -149,12 +164,12 @@ func (f *Function) repeat(parts loopParts, hints []spirv.LoopControl) {
 		if parts.condition != nil {
 			condition, round := parts.condition(), f.newTarget()
 			f.requireCondition("While", condition)
-			spirv.OpBranchConditional{Condition: condition, TrueLabel: f.reach(&round), FalseLabel: f.reach(&l.exit)}.Emit(f)
+			f.branchOn(condition, &round, &f.loop.exit)
 			f.begin(round)
 		}
 		f.nest(parts.body)
-	}, &l.next)
-	f.loop = outer
+	}, &f.loop.next)
+	l, f.loop = f.loop, outer
 
 	f.arm(l.next, parts.latch, &header)
 	f.begin(l.exit)
@@ -163,22 +178,22 @@ func (f *Function) repeat(parts loopParts, hints []spirv.LoopControl) {
 // Break leaves the innermost loop, from inside a Switch too.
 func (f *Function) Break() {
 	if f.inLoop("Break") {
-		spirv.OpBranch{TargetLabel: f.reach(&f.loop.exit)}.Emit(f)
+		f.branch(&f.loop.exit)
 	}
 }
 
 // Continue goes on with the next round of the innermost loop.
 func (f *Function) Continue() {
 	if f.inLoop("Continue") {
-		spirv.OpBranch{TargetLabel: f.reach(&f.loop.next)}.Emit(f)
+		f.branch(&f.loop.next)
 	}
 }
 
 func (f *Function) inLoop(helper string) bool {
-	if f.loop == nil {
+	if f.loop.exit.label == 0 {
 		f.failf("%s is outside any Loop, While or For", helper)
 	}
-	return f.loop != nil
+	return f.loop.exit.label != 0
 }
 
 // Return leaves a function whose result type is Void.
@@ -186,7 +201,7 @@ func (f *Function) Return() {
 	if f.declarationOf(f.result).op != spirv.OpcodeTypeVoid {
 		f.failf("Return: the function's result is %s; use ReturnValue", f.typeName(f.result))
 	}
-	spirv.OpReturn{}.Emit(f)
+	f.write(true, spirv.OpcodeReturn)
 }
 
 // ReturnValue leaves the function with a result.
@@ -199,7 +214,7 @@ func (f *Function) ReturnValue(value spirv.ID) {
 
 // Call calls a function that has been begun or imported, and returns its result.
 func (f *Function) Call(function spirv.ID, args ...spirv.ID) spirv.ID {
-	callee := f.functionOf[function]
+	callee := f.functionOf(function)
 	if callee == nil {
 		return f.failf("Call: it is given %s, and needs the ID of a Function or an Import", f.describe(function))
 	}
@@ -216,7 +231,10 @@ func (f *Function) Call(function spirv.ID, args ...spirv.ID) spirv.ID {
 
 // Barrier waits for all the invocations of a workgroup, and lets each see what the others wrote to workgroup memory.
 func (f *Function) Barrier() {
-	workgroup := f.U32(uint32(spirv.ScopeWorkgroup))
-	semantics := f.U32(uint32(spirv.MemorySemanticsAcquireRelease | spirv.MemorySemanticsWorkgroupMemory))
-	spirv.OpControlBarrier{Execution: workgroup, Memory: workgroup, Semantics: semantics}.Emit(f)
+	noted := f.barrier[0] != 0
+	if !noted {
+		workgroup := f.U32(uint32(spirv.ScopeWorkgroup))
+		f.barrier = [3]spirv.ID{workgroup, workgroup, f.U32(uint32(spirv.MemorySemanticsAcquireRelease | spirv.MemorySemanticsWorkgroupMemory))}
+	}
+	f.write(noted, spirv.OpcodeControlBarrier, f.barrier[:]...)
 }

@@ -93,6 +93,11 @@ func (b *Builder) isScalarInteger(typ spirv.ID) bool {
 	return b.declarationOf(typ).op == spirv.OpcodeTypeInt
 }
 
+func (b *Builder) isInteger32(typ spirv.ID) bool {
+	d := b.declarationOf(typ)
+	return d.op == spirv.OpcodeTypeInt && d.width == 32
+}
+
 // alikeButForSign reports whether two types are integers of one width, or vectors of as many of them.
 func (b *Builder) alikeButForSign(x, y spirv.ID) bool {
 	s, t := b.declarationOf(x), b.declarationOf(y)

@@ -37,10 +37,6 @@ type laidOut struct {
 	size, align, matrixStride uint64
 }
 
-func newLayouts() layouts {
-	return layouts{map[twinKey]laidOut{}, map[spirv.ID]spirv.ID{}, map[spirv.ID]uint32{}, map[spirv.ID]bool{}}
-}
-
 func (l *layouts) plainOf(typ spirv.ID) spirv.ID {
 	if plain, ok := l.plain[typ]; ok {
 		return plain
@@ -52,10 +48,10 @@ func (l *layouts) plainOf(typ spirv.ID) spirv.ID {
 func (b *Builder) noteLayout(in spirv.Raw) {
 	switch in.Opcode() {
 	case spirv.OpcodeTypeForwardPointer:
-		b.layouts.forwardPointers[spirv.ID(in[1])] = true
+		set(&b.layouts.forwardPointers, spirv.ID(in[1]), true)
 	case spirv.OpcodeMemberDecorate:
 		if spirv.Decoration(in[3]) == spirv.DecorationOffset {
-			b.layouts.strides[spirv.ID(in[1])] = 0
+			set(&b.layouts.strides, spirv.ID(in[1]), 0)
 		}
 	case spirv.OpcodeDecorate, spirv.OpcodeDecorateId:
 		target := spirv.ID(in[1])
@@ -69,7 +65,7 @@ func (b *Builder) noteLayout(in spirv.Raw) {
 			b.failf("the type %s has the ArrayStride %d, and cannot have %d too; for a second type, give its declaration a Result from NewID",
 				b.typeName(target), old, in[3])
 		}
-		b.layouts.strides[target] = in[3]
+		set(&b.layouts.strides, target, in[3])
 	}
 }
 
@@ -113,8 +109,8 @@ func (b *Builder) layOut(typ spirv.ID, rules layoutRules, depth int) laidOut {
 	if l.size > math.MaxUint32 {
 		b.failf("the type %s takes %d bytes, and offsets and strides have 32 bits", b.typeName(typ), l.size)
 	}
-	if b.layouts.twins[key] = l; l.typ != typ && d.op != spirv.OpcodeTypeRuntimeArray {
-		b.layouts.plain[l.typ] = typ
+	if set(&b.layouts.twins, key, l); l.typ != typ && d.op != spirv.OpcodeTypeRuntimeArray {
+		set(&b.layouts.plain, l.typ, typ)
 	}
 	return l
 }

@@ -20,27 +20,29 @@ func (f *Function) Variable(initial spirv.ID) spirv.ID {
 	return variable
 }
 
-// pointerType returns the shape of a pointer's type.
-func (f *Function) pointerType(helper string, pointer spirv.ID) shape {
+// pointerType returns the declaration of a pointer's type.
+func (f *Function) pointerType(helper string, pointer spirv.ID) *declaration {
 	d := f.declarationOf(f.TypeOf(pointer))
 	if d.op != spirv.OpcodeTypePointer {
 		f.failf("%s: it is given %s, and needs a pointer", helper, f.describe(pointer))
-		return shape{}
+		return &noDeclaration
 	}
-	return d.shape
+	return d
 }
 
 // Load returns what a pointer points to.
 func (f *Function) Load(pointer spirv.ID) spirv.ID {
 	p := f.pointerType("Load", pointer)
-	load := spirv.OpLoad{Type: p.element, Pointer: pointer}
+	var value spirv.ID
 	if p.storageClass() == spirv.StorageClassPhysicalStorageBuffer {
-		load.MemoryAccess.Aligned = f.scalarAlignment(p.element)
+		value = spirv.OpLoad{Type: p.element, Pointer: pointer, MemoryAccess: spirv.MemoryAccessArgs{Aligned: f.scalarAlignment(p.element)}}.Emit(f)
+	} else {
+		value = f.applyIf(f.declarationOf(p.element).isType(), spirv.OpcodeLoad, p.element, pointer)
 	}
 	if len(f.layouts.plain) == 0 || f.declarationOf(p.element).class != classNone {
-		return load.Emit(f)
+		return value
 	}
-	return f.relayout(f.layouts.plainOf(p.element), load.Emit(f))
+	return f.relayout(f.layouts.plainOf(p.element), value)
 }
 
 // Store writes a value to where a pointer points.
@@ -53,14 +55,14 @@ func (f *Function) Store(pointer, value spirv.ID) {
 		}
 		value = f.relayout(p.element, value)
 	}
-	store := spirv.OpStore{Pointer: pointer, Object: value}
 	switch class := p.storageClass(); class {
 	case spirv.StorageClassPhysicalStorageBuffer:
-		store.MemoryAccess.Aligned = f.scalarAlignment(p.element)
+		spirv.OpStore{Pointer: pointer, Object: value, MemoryAccess: spirv.MemoryAccessArgs{Aligned: f.scalarAlignment(p.element)}}.Emit(f)
 	case spirv.StorageClassInput, spirv.StorageClassPushConstant, spirv.StorageClassUniformConstant:
 		f.failf("Store: the storage class %v is read-only", class)
+	default:
+		f.write(f.isQuick() && f.sees(pointer) && f.sees(value), spirv.OpcodeStore, pointer, value)
 	}
-	store.Emit(f)
 }
 
 // AccessChain returns a pointer to a part of what base points to, or to a part of that part and so on.
@@ -95,10 +97,25 @@ func (f *Function) Member(pointer spirv.ID, index uint32) spirv.ID {
 // An index is signed only if its type is.
 func (f *Function) Element(array, index spirv.ID) spirv.ID {
 	p := f.pointerType("Element", array)
-	if last, ok := f.runtimeArrayMember(p.element); ok {
-		return f.AccessChain(array, f.U32(last), index)
+	// A computed index of 32 bits needs no check against the length, and no widening.
+	if i := f.definition(index); p.elementPointer != 0 && i.home > 0 && f.isInteger32(i.typ) && !f.hasAddresses(p.storageClass()) {
+		if p.arrayMember == 0 {
+			return f.apply(spirv.OpcodeAccessChain, p.elementPointer, array, index)
+		}
+		return f.apply(spirv.OpcodeAccessChain, p.elementPointer, array, p.arrayMember, index)
 	}
-	if op := f.declarationOf(p.element).op; op == spirv.OpcodeTypeArray || op == spirv.OpcodeTypeRuntimeArray || !f.isKernel() {
+	if last, ok := f.runtimeArrayMember(p.element); ok {
+		p.arrayMember = f.U32(last)
+		element := f.AccessChain(array, p.arrayMember, index)
+		p.elementPointer = f.TypeOf(element)
+		return element
+	}
+	if op := f.declarationOf(p.element).op; op == spirv.OpcodeTypeArray || op == spirv.OpcodeTypeRuntimeArray {
+		element := f.AccessChain(array, index)
+		p.elementPointer = f.TypeOf(element)
+		return element
+	}
+	if !f.isKernel() {
 		return f.AccessChain(array, index)
 	}
 	if !f.isScalarInteger(f.TypeOf(index)) {

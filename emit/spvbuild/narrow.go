@@ -60,7 +60,7 @@ func (n scalars) largestScalar() int {
 	return 0
 }
 
-// noteNarrowScalar has every instruction inspected until one is seen to compute with the type.
+// noteNarrowScalar has each instruction that touches the type inspected, until one is seen to compute with it.
 func (b *Builder) noteNarrowScalar(n scalars) {
 	if n &= holdsInt8 | holdsInt16 | holdsFloat16; n == 0 {
 		return
@@ -71,7 +71,6 @@ func (b *Builder) noteNarrowScalar(n scalars) {
 		return
 	}
 	b.needs.undecided |= n
-	clear(b.plain[:])
 }
 
 func (b *Builder) needArithmetic(in dialect, n scalars) {

@@ -12,8 +12,8 @@ import (
 type needs struct {
 	list []need
 	// noted and ruled keep the list free of repeats: from the grammar, and from rules.
-	noted map[*spirv.Needs]bool
-	ruled map[ruledNeed]bool
+	noted []*spirv.Needs
+	ruled []ruledNeed
 
 	undecided   scalars // the types that no instruction has computed with yet
 	kernel      bool    // something was seen that only a kernel has
@@ -23,7 +23,6 @@ type needs struct {
 	oldest, preferred spirv.Version
 
 	capabilityKind *spirv.Kind
-	capabilitiesOf *spirv.Walker
 }
 
 // A need holds only in a module of one dialect, or in either.
@@ -37,10 +36,6 @@ type ruledNeed struct {
 	version    spirv.Version
 	extension  string
 	in         dialect
-}
-
-func newNeeds() needs {
-	return needs{noted: map[*spirv.Needs]bool{}, ruled: map[ruledNeed]bool{}, oldest: spirv.Version1_0, preferred: spirv.VersionNone}
 }
 
 // isKernel reports whether the module is OpenCL's kind, as far as is known yet.
@@ -106,9 +101,17 @@ func (b *Builder) noteEnumByID(kindName string, id spirv.ID) {
 	}
 }
 
+// isNew adds an element to a short list, unless it is there already.
+func isNew[T comparable](list *[]T, element T) bool {
+	if slices.Contains(*list, element) {
+		return false
+	}
+	*list = append(*list, element)
+	return true
+}
+
 func (b *Builder) note(r spirv.Requirement) {
-	if !b.needs.noted[r.Needs] {
-		b.needs.noted[r.Needs] = true
+	if isNew(&b.needs.noted, r.Needs) {
 		b.add(need{r, either})
 	}
 }
@@ -117,22 +120,19 @@ func (b *Builder) note(r spirv.Requirement) {
 func (b *Builder) need(c spirv.Capability) { b.needIn(either, c) }
 
 func (b *Builder) needIn(in dialect, c spirv.Capability) {
-	if key := (ruledNeed{capability: c, in: in}); !b.needs.ruled[key] {
-		b.needs.ruled[key] = true
+	if isNew(&b.needs.ruled, ruledNeed{capability: c, in: in}) {
 		b.addRuled(in, &spirv.Needs{Capabilities: []spirv.Capability{c}})
 	}
 }
 
 func (b *Builder) needVersion(in dialect, version spirv.Version) {
-	if key := (ruledNeed{version: version, in: in}); !b.needs.ruled[key] {
-		b.needs.ruled[key] = true
+	if isNew(&b.needs.ruled, ruledNeed{version: version, in: in}) {
 		b.addRuled(in, &spirv.Needs{Since: version})
 	}
 }
 
 func (b *Builder) needExtension(name string) {
-	if key := (ruledNeed{extension: name}); !b.needs.ruled[key] {
-		b.needs.ruled[key] = true
+	if isNew(&b.needs.ruled, ruledNeed{extension: name}) {
 		b.addRuled(either, &spirv.Needs{Since: spirv.VersionNone, Extensions: []string{name}})
 	}
 }

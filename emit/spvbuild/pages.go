@@ -1,6 +1,6 @@
 package spvbuild
 
-const pageSize = 64
+const pageSize = 32
 
 // pages is a list that grows without being copied, since most of a large module's cost is memory.
 type pages[T any] struct {

@@ -54,7 +54,7 @@ func (f *Function) Builtin(builtin spirv.BuiltIn) spirv.ID {
 		if f.isKernel() {
 			f.Decorate(variable, spirv.DecorationConstant.With())
 		}
-		f.builtin[builtin] = variable
+		set(&f.builtin, builtin, variable)
 	}
 	return f.Load(variable)
 }

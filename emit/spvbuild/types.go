@@ -2,6 +2,7 @@ package spvbuild
 
 import (
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
@@ -127,31 +128,43 @@ func (b *Builder) requireTypes(what string, types ...spirv.ID) {
 func (b *Builder) Void() spirv.ID { return spirv.OpTypeVoid{}.Emit(b) }
 
 // Bool returns the type of conditions.
-func (b *Builder) Bool() spirv.ID { return spirv.OpTypeBool{}.Emit(b) }
+func (b *Builder) Bool() spirv.ID {
+	known := &b.scalarTypes[classBool][0]
+	if *known == 0 {
+		*known = spirv.OpTypeBool{}.Emit(b)
+	}
+	return *known
+}
 
 // Uint returns the unsigned integer type of 8, 16, 32 or 64 bits.
-func (b *Builder) Uint(width uint32) spirv.ID {
-	b.requireWidth("an integer", width, 8)
-	return spirv.OpTypeInt{Width: width}.Emit(b)
-}
+func (b *Builder) Uint(width uint32) spirv.ID { return b.numberType(classUnsigned, width) }
 
 // Int returns the signed integer type of 8, 16, 32 or 64 bits. OpenCL has none: there the type is
 // always Uint, and an instruction such as OpSDiv says that it is signed.
-func (b *Builder) Int(width uint32) spirv.ID {
-	b.requireWidth("an integer", width, 8)
-	return spirv.OpTypeInt{Width: width, Signedness: 1}.Emit(b)
-}
+func (b *Builder) Int(width uint32) spirv.ID { return b.numberType(classSigned, width) }
 
 // Float returns the IEEE float type of 16, 32 or 64 bits.
-func (b *Builder) Float(width uint32) spirv.ID {
-	b.requireWidth("a float", width, 16)
-	return spirv.OpTypeFloat{Width: width}.Emit(b)
-}
+func (b *Builder) Float(width uint32) spirv.ID { return b.numberType(classFloat, width) }
 
-func (b *Builder) requireWidth(what string, width, least uint32) {
-	if width < least || width > 64 || width&(width-1) != 0 {
-		b.failf("%s cannot have %d bits; choose a power of two from %d to 64", what, width, least)
+func (b *Builder) numberType(c class, width uint32) spirv.ID {
+	what, least := "an integer", uint32(8)
+	if c == classFloat {
+		what, least = "a float", 16
 	}
+	if width < least || width > 64 || width&(width-1) != 0 {
+		return b.failf("%s cannot have %d bits; choose a power of two from %d to 64", what, width, least)
+	}
+	known := &b.scalarTypes[c][bits.TrailingZeros32(width/8)]
+	switch {
+	case *known != 0:
+	case c == classFloat:
+		*known = spirv.OpTypeFloat{Width: width}.Emit(b)
+	case c == classSigned:
+		*known = spirv.OpTypeInt{Width: width, Signedness: 1}.Emit(b)
+	default:
+		*known = spirv.OpTypeInt{Width: width}.Emit(b)
+	}
+	return *known
 }
 
 // EncodedFloat returns the type of bf16, FP8, FP6, FP4, E8M0 or MXInt8. These are for storing and converting, not for arithmetic.

@@ -161,20 +161,7 @@ func (f *Function) binary(o *operator, x, y spirv.ID) spirv.ID {
 	if o.compares {
 		typ = f.withComponent(typ, f.Bool())
 	}
-	return f.compute(append(f.body.Words, 5<<16|uint32(op), uint32(typ), 0, uint32(x), uint32(y)))
-}
-
-// apply emits an instruction that is chosen at run time.
-func (f *Function) apply(op spirv.Opcode, typ spirv.ID, operands ...spirv.ID) spirv.ID {
-	words := append(f.body.Words, uint32(3+len(operands))<<16|uint32(op), uint32(typ), 0)
-	for _, operand := range operands {
-		words = append(words, uint32(operand))
-	}
-	return f.compute(words)
-}
-
-func (f *Function) compute(words []uint32) spirv.ID {
-	return f.body.Put(words, nil, spirv.Form{Section: spirv.SectionFunction, Traits: spirv.HasType | spirv.HasResult})
+	return f.apply(op, typ, x, y)
 }
 
 // Select returns x where the condition holds, and y elsewhere. For vectors, the condition is a bool or a vector of them.
@@ -190,7 +177,9 @@ func (f *Function) Select(condition, x, y spirv.ID) spirv.ID {
 		f.requireCondition("Select", condition)
 		condition = f.Splat(conditions, condition)
 	}
-	return spirv.OpSelect{Type: typ, Condition: condition, Object1: x, Object2: y}.Emit(f)
+	// Choosing between pointers or composites may need a capability or a version.
+	d := f.declarationOf(typ)
+	return f.applyIf(d.class != classNone && d.element == 0, spirv.OpcodeSelect, typ, condition, x, y)
 }
 
 // Convert returns the value of x in another type, as a conversion in Go does; a bool stands for 0 or 1.

@@ -1,5 +1,7 @@
 package spirv
 
+import "slices"
+
 // NumberType is an integer or float type.
 type NumberType struct {
 	Width    uint32 // in bits
@@ -16,8 +18,35 @@ func (t NumberType) Words() int { return max(1, int((uint64(t.Width)+31)/32)) }
 type Context struct {
 	grammar *Grammar
 	types   IDTable[ID]
-	numbers map[ID]NumberType
+	owner   valueTypes // if set, it stands in for types
+	numbers numberTypes
 	imports map[ID]importedSet
+}
+
+type valueTypes interface{ TypeOf(value ID) ID }
+
+// numberTypes is a map that is quick to make and to search while it is as small as a module's usually is.
+type numberTypes struct {
+	ids   [6]ID
+	first [6]NumberType
+	count int
+	rest  map[ID]NumberType
+}
+
+func (n *numberTypes) set(id ID, number NumberType) {
+	i := slices.Index(n.ids[:n.count], id)
+	if i < 0 && n.count < len(n.ids) {
+		i, n.ids[n.count] = n.count, id
+		n.count++
+	}
+	if i >= 0 {
+		n.first[i] = number
+		return
+	}
+	if n.rest == nil {
+		n.rest = map[ID]NumberType{}
+	}
+	n.rest[id] = number
 }
 
 type importedSet struct {
@@ -28,7 +57,7 @@ type importedSet struct {
 // NewContext returns an empty context. Ids below size are quickest, and take
 // memory for all before them, so it should not exceed the input's length: see [Header.IDs].
 func NewContext(grammar *Grammar, size int) Context {
-	return Context{grammar, NewIDTable[ID](size), map[ID]NumberType{}, map[ID]importedSet{}}
+	return Context{grammar: grammar, types: NewIDTable[ID](size)}
 }
 
 // Grammar returns the grammar that instructions are read by.
@@ -40,30 +69,43 @@ func (c *Context) Define(info *InstructionInfo, in Raw) {
 		return
 	}
 	if info.Traits.ResultWord() == 2 {
-		c.types.Set(ID(in[2]), ID(in[1]))
+		if c.owner == nil {
+			c.types.Set(ID(in[2]), ID(in[1]))
+		}
 		return
 	}
 	switch result := ID(in[1]); info.Opcode {
 	case OpcodeTypeInt:
-		c.numbers[result] = NumberType{Width: in[2], Signed: len(in) > 3 && in[3] != 0}
+		c.numbers.set(result, NumberType{Width: in[2], Signed: len(in) > 3 && in[3] != 0})
 	case OpcodeTypeFloat:
 		number := NumberType{Width: in[2], Float: true}
 		if len(in) > 3 {
 			number.Encoding = Some(in[3])
 		}
-		c.numbers[result] = number
+		c.numbers.set(result, number)
 	case OpcodeExtInstImport:
 		name, _ := StringBytes(in[2:])
+		if c.imports == nil {
+			c.imports = map[ID]importedSet{}
+		}
 		c.imports[result] = importedSet{c.grammar.Set(string(name)), string(name)}
 	}
 }
 
 // TypeOf returns the type of a value, or 0.
-func (c *Context) TypeOf(value ID) ID { return c.types.Get(value) }
+func (c *Context) TypeOf(value ID) ID {
+	if c.owner != nil {
+		return c.owner.TypeOf(value)
+	}
+	return c.types.Get(value)
+}
 
 // NumberType returns what an id stands for, if it is an integer or float type.
 func (c *Context) NumberType(id ID) (NumberType, bool) {
-	number, ok := c.numbers[id]
+	if i := slices.Index(c.numbers.ids[:c.numbers.count], id); i >= 0 {
+		return c.numbers.first[i], true
+	}
+	number, ok := c.numbers.rest[id]
 	return number, ok
 }
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// core is the generated tables. Nothing hands out a part of them, so nothing can change them.
+// core is the generated tables. Only Internal hands them out, so no user can change them.
 var core = Grammar{instructionTable{rows: instructionRows}, kinds, sets, &otherNonSemantic}
 
 var sharedCore struct {
@@ -14,7 +14,7 @@ var sharedCore struct {
 }
 
 // Core returns the Khronos grammar that this package was generated from. All its callers share one
-// copy, so they should only read it. The builder and the assembler each work from a copy of their own.
+// copy, so they should only read it. A change to it reaches neither the builder nor the assembler.
 func Core() *Grammar {
 	sharedCore.once.Do(func() { sharedCore.grammar = NewCore() })
 	return sharedCore.grammar

@@ -90,21 +90,21 @@ type Features struct {
 	Version Version
 
 	grammar      *Grammar
-	capabilities map[Capability]bool
+	capabilities []Capability // a module has few, so a search beats a map
 	extensions   map[string]bool
 }
 
 // NewFeatures returns the features of a module with no capabilities or extensions.
 func NewFeatures(grammar *Grammar, version Version) *Features {
-	return &Features{version, grammar, map[Capability]bool{}, map[string]bool{}}
+	return &Features{Version: version, grammar: grammar}
 }
 
 // AddCapability adds a capability and all that it implies.
 func (f *Features) AddCapability(capability Capability) {
-	if f.capabilities[capability] {
+	if f.HasCapability(capability) {
 		return
 	}
-	f.capabilities[capability] = true
+	f.capabilities = append(f.capabilities, capability)
 	if row := f.grammar.Kind(kindCapability.Name).Enumerant(uint32(capability)); row != nil {
 		for _, implied := range row.Needs.Capabilities {
 			f.AddCapability(implied)
@@ -113,10 +113,17 @@ func (f *Features) AddCapability(capability Capability) {
 }
 
 // AddExtension adds an extension.
-func (f *Features) AddExtension(name string) { f.extensions[name] = true }
+func (f *Features) AddExtension(name string) {
+	if f.extensions == nil {
+		f.extensions = map[string]bool{}
+	}
+	f.extensions[name] = true
+}
 
 // HasCapability reports whether a capability was added, or is implied by one that was.
-func (f *Features) HasCapability(capability Capability) bool { return f.capabilities[capability] }
+func (f *Features) HasCapability(capability Capability) bool {
+	return slices.Contains(f.capabilities, capability)
+}
 
 // HasExtension reports whether an extension was added.
 func (f *Features) HasExtension(name string) bool { return f.extensions[name] }

@@ -115,7 +115,7 @@ const (
 // buildRows have our own output for their input, against which a peer checks that it writes as many instructions.
 func buildRows() (all []row) {
 	targets := map[string][2]float64{"spirv-build": {2, 1}, "ptx-build": {3, 1.5}}
-	for _, build := range workload.Builds() {
+	for _, build := range slices.Concat(workload.SPIRVBuilds(), workload.PTXBuilds()) {
 		set, size, _ := strings.Cut(build.Name, "/")
 		speedUp := targets[set][0]
 		switch size {
@@ -126,7 +126,7 @@ func buildRows() (all []row) {
 		}
 		output := func(testing.TB) []byte { return must(build.Code()) }
 		r := api(build.Name, output, direct(func() error { return errorOf(build.Code()) })).beside(build.Name, speedUp)
-		r.program = "./tests/bench/jit"
+		r.program = "./tests/bench/" + set
 		all = append(all, r)
 	}
 	return all

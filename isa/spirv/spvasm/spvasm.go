@@ -10,18 +10,14 @@ package spvasm
 import (
 	"fmt"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
-// core is the package's own grammar, which no user can change.
-var core = sync.OnceValue(spirv.NewCore)
-
 func orCore(grammar *spirv.Grammar) *spirv.Grammar {
 	if grammar == nil {
-		return core()
+		return spirv.Internal.Core()
 	}
 	return grammar
 }
