@@ -57,10 +57,12 @@ type Builder struct {
 
 	// room spares a small module some allocations.
 	room struct {
-		walker    spirv.Walker
-		operands  [8]spirv.Operand
-		scopes    [8]int32
-		functions [1]*Function
+		walker           spirv.Walker
+		operands         [8]spirv.Operand
+		scopes           [8]int32
+		idPages          [8]*[pageSize]definition
+		declarationPages [4]*[pageSize]declaration
+		functions        [1]*Function
 	}
 }
 
@@ -74,6 +76,7 @@ func New(env Environment) *Builder {
 	b := &Builder{env: env, plain: plainForms(), needs: needs{oldest: spirv.Version1_0, preferred: spirv.VersionNone}}
 	b.walker, b.functions = &b.room.walker, b.room.functions[:0]
 	b.scopes = append(b.room.scopes[:0], nobody, nobody) // for undefined and scopeOfFunctions
+	b.ids.list, b.declarations.list = b.room.idPages[:0], b.room.declarationPages[:0]
 	b.startWalker(core())
 	b.stream = spirv.Stream{Words: make([]uint32, 0, 96), Hook: b.place, Library: ownPackage}
 	if !env.valid() {

@@ -2,6 +2,7 @@ package spvbuild
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/isa/spirv/spvinspect"
@@ -33,6 +34,9 @@ func (b *Builder) constant32(typ spirv.ID, bits uint32) spirv.ID {
 		return spirv.OpConstant{Type: typ, Value: spirv.Uint32(bits)}.Emit(b)
 	}
 	d := declaration{at: uint32(len(b.stream.Words)), result: b.stream.NewID(), op: spirv.OpcodeConstant, section: spirv.SectionGlobals, traits: traits}
+	if words := b.stream.Words; cap(words)-len(words) < spareWords {
+		b.stream.Words = slices.Grow(words, len(words)+spareWords)
+	}
 	b.stream.Words = append(b.stream.Words, in[0], in[1], uint32(d.result), in[3])
 	b.record(&d, typ, vacancy)
 	return d.result

@@ -94,7 +94,7 @@ func (b *Builder) declare(in spirv.Raw, form spirv.Form) spirv.ID {
 // record adds a declaration to the list, and to the slot that findEqual gave if it is shared.
 func (b *Builder) record(d *declaration, typ spirv.ID, vacancy *slot) {
 	if uint(b.declared) == b.declarations.room() {
-		b.declarations.growPast(uint(b.declared))
+		b.declarations.growPast(uint(b.declared), pageSize)
 	}
 	*b.declarations.at(uint(b.declared)) = *d
 	b.declared++

@@ -3,7 +3,6 @@ package spvbuild
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -27,30 +26,27 @@ func (b *Builder) Finish() ([]byte, error) {
 		shared = &coherence{Builder: b, workgroup: b.U32(uint32(spirv.ScopeWorkgroup))}
 		shared.bound = b.stream.Bound()
 	}
-	const roomForPreamble = 128
+	const roomForPreamble = 48
 	size := len(b.stream.Words) + roomForPreamble
 	for _, f := range b.functions {
 		size += f.size()
 	}
-	var present [spirv.SectionAnywhere]bool
-	for d := range b.allDeclarations {
-		present[d.section] = true
-	}
+	runs := b.appendRuns(make([]run, 0, 32))
 
 	module := make([]uint32, spirv.HeaderWords, size)
 	for section := range spirv.SectionAnywhere {
 		if section == spirv.SectionFunction {
 			module = b.appendFunctions(module, shared)
 		}
-		for i := uint(0); present[section] && i < uint(b.declared); i++ {
-			switch d := b.declarations.at(i); {
-			case d.section != section:
-			case d.op == spirv.OpcodeEntryPoint:
-				if module, err = p.withInterface(b.words(d)).Append(module); err != nil {
+		for _, r := range runs {
+			switch {
+			case r.section != section:
+			case section == spirv.SectionEntryPoints:
+				if module, err = p.appendEntryPoints(module, b.stream.Words[r.start:r.end]); err != nil {
 					return nil, err
 				}
 			default:
-				module = append(module, b.words(d)...)
+				module = append(module, b.stream.Words[r.start:r.end]...)
 			}
 		}
 		for _, in := range p.additions(section) {
@@ -64,6 +60,36 @@ func (b *Builder) Finish() ([]byte, error) {
 	header.Append(module[:0])
 	b.finished = true
 	return spirv.Bytes(module), nil
+}
+
+// A run is the words of declarations that follow each other, both in the builder's stream and in their section.
+type run struct {
+	section    spirv.Section
+	start, end uint32
+}
+
+func (b *Builder) appendRuns(runs []run) []run {
+	for i := range uint(b.declared) {
+		d := b.declarations.at(i)
+		if len(runs) == 0 || runs[len(runs)-1].section != d.section || runs[len(runs)-1].end != d.at {
+			runs = append(runs, run{section: d.section, start: d.at})
+		}
+		runs[len(runs)-1].end = d.at + b.stream.Words[d.at]>>16
+	}
+	return runs
+}
+
+func (p *preamble) appendEntryPoints(module, words []uint32) (_ []uint32, err error) {
+	for err == nil && len(words) > 0 {
+		var in spirv.Raw
+		if in, words, _ = spirv.Cut(words); in.Opcode() == spirv.OpcodeEntryPoint {
+			entry := p.withInterface(in)
+			module, err = entry.Append(module)
+		} else {
+			module = append(module, in...)
+		}
+	}
+	return module, err
 }
 
 // conclude makes the checks that must wait for the whole module, and infers what it lacks.
@@ -117,10 +143,9 @@ func (b *Builder) appendFunctions(module []uint32, shared *coherence) []uint32 {
 
 // withInterface returns an entry point that lists the variables that its function and those it calls use.
 // Before SPIR-V 1.4 only inputs and outputs are listed.
-func (p *preamble) withInterface(in spirv.Raw) *spirv.OpEntryPoint {
-	var entry spirv.OpEntryPoint
+func (p *preamble) withInterface(in spirv.Raw) (entry spirv.OpEntryPoint) {
 	_ = entry.Decode(in) // It has been walked.
-	pending, seen := append(slices.Clone(entry.Interface), entry.EntryPoint), map[spirv.ID]bool{}
+	pending, seen := append(append(make([]spirv.ID, 0, 16), entry.Interface...), entry.EntryPoint), map[spirv.ID]bool{}
 	entry.Interface = nil
 	for i := 0; i < len(pending); i++ {
 		id := pending[i]
@@ -140,7 +165,7 @@ func (p *preamble) withInterface(in spirv.Raw) *spirv.OpEntryPoint {
 			}
 		}
 	}
-	return &entry
+	return entry
 }
 
 // Infer adds to a decoded module what it lacks for an environment, as after a pass that edits it:
@@ -168,7 +193,7 @@ func Infer(m *spirv.Module, env Environment, overlays ...*spirv.Overlay) error {
 	for _, in := range m.Instructions {
 		addUpTo(b.grammar().Instruction(in.Opcode()).Section)
 		if in.Opcode() == spirv.OpcodeEntryPoint {
-			in = p.withInterface(appendWhole(nil, in))
+			in = new(p.withInterface(appendWhole(nil, in)))
 		}
 		list = append(list, in)
 	}

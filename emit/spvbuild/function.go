@@ -244,9 +244,9 @@ func (f *Function) appendTo(module []uint32) []uint32 {
 	}
 	module = append(module, f.body.Words...)
 	if f.open {
-		module = appendWhole(module, &spirv.OpUnreachable{})
+		module = append(module, 1<<16|uint32(spirv.OpcodeUnreachable))
 	}
-	return appendWhole(module, &spirv.OpFunctionEnd{})
+	return append(module, 1<<16|uint32(spirv.OpcodeFunctionEnd))
 }
 
 // appendWhole adds an instruction that cannot fail to encode.

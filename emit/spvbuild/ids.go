@@ -47,7 +47,7 @@ func (b *Builder) define(id spirv.ID, d definition) {
 		return
 	}
 	if uint(id) >= b.ids.room() {
-		b.ids.growPast(uint(id))
+		b.ids.growPast(uint(id), 4*pageSize)
 	}
 	*b.ids.at(uint(id)) = d
 }

@@ -80,8 +80,9 @@ func (b *Builder) learnExtended(in spirv.Raw) {
 }
 
 // sees reports whether an id is defined where the function can use it, and if it is a global variable, noted as used.
-func (f *Function) sees(id spirv.ID) bool {
-	home := f.definition(id).home
+func (f *Function) sees(id spirv.ID) bool { return f.seesHome(f.definition(id).home) }
+
+func (f *Function) seesHome(home int32) bool {
 	if home < 0 {
 		seenBy := f.declarations.at(uint(^home)).seenBy
 		return seenBy == everybody || seenBy == f.number
@@ -151,14 +152,21 @@ func (f *Function) applyIf(plain bool, op spirv.Opcode, typ spirv.ID, operands .
 	in[0], in[1], in[2] = uint32(size)<<16|uint32(op), uint32(typ), 0
 	for i, operand := range operands {
 		in[3+i] = uint32(operand)
-		plain = plain && (f.definition(operand).home == f.scope || f.sees(operand))
+		if home := f.definition(operand).home; home != f.scope && !f.seesHome(home) {
+			plain = false
+		}
 	}
 	if !plain || !f.isQuick() {
 		return f.place(in, spirv.Form{Section: spirv.SectionFunction, Traits: spirv.HasType | spirv.HasResult})
 	}
 	id := f.stream.NewID()
-	in[2], f.body.Words = uint32(id), f.body.Words[:start+size]
-	f.define(id, definition{typ, f.scope})
+	in[2] = uint32(id)
+	f.body.Words = f.body.Words[:start+size]
+	if uint(id) < f.ids.room() && id <= MaxID {
+		*f.ids.at(uint(id)) = definition{typ, f.scope}
+	} else {
+		f.define(id, definition{typ, f.scope})
+	}
 	return id
 }
 
@@ -177,7 +185,8 @@ func (f *Function) write(plain bool, op spirv.Opcode, words ...spirv.ID) {
 		f.place(in, spirv.Form{Section: spirv.SectionFunction, Traits: traits})
 		return
 	}
-	f.body.Words, f.open = f.body.Words[:start+size], traits&spirv.EndsBlock == 0
+	f.body.Words = f.body.Words[:start+size]
+	f.open = traits&spirv.EndsBlock == 0
 	switch traits.ResultWord() {
 	case 1:
 		f.block = words[0]

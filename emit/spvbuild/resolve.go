@@ -26,6 +26,7 @@ type preamble struct {
 // resolve chooses the capabilities, then the memory model, then the version and the extensions.
 func (b *Builder) resolve() (*preamble, error) {
 	p := &preamble{Builder: b, features: spirv.NewFeatures(b.grammar(), b.needs.oldest), dialect: shader}
+	p.met = make([]spirv.Requirement, 0, len(b.needs.list)+2) // with Shader, and Matrix that it implies
 	if b.isKernel() {
 		p.dialect = kernel
 	}

@@ -157,7 +157,13 @@ func (f *Function) binary(o *operator, x, y spirv.ID) spirv.ID {
 	if f.TypeOf(y) != typ {
 		return f.failf("%s: it is given %s and %s; both must be values of one type", o.name, f.describe(x), f.describe(y))
 	}
-	op := f.opcode(o, x)
+	var op spirv.Opcode
+	if d := f.declarationOf(typ); d.scalars == holds32Bits && d.class != classNone && d.op != spirv.OpcodeTypeCooperativeMatrixKHR {
+		op = o.opcodes[d.class-1] // The usual case, with no call.
+	}
+	if op == 0 {
+		op = f.opcode(o, x)
+	}
 	if o.compares {
 		typ = f.withComponent(typ, f.Bool())
 	}
