@@ -26,14 +26,14 @@ func (f *Function) AddParam(typ spirv.ID) spirv.ID {
 	if f.Err() != nil {
 		return id
 	}
-	words := f.head.Words
+	words := f.head
 	for rest := words; ; {
 		in, after, _ := spirv.Cut(rest)
 		switch in.Opcode() {
 		case spirv.OpcodeFunction:
 			in[len(in)-1] = uint32(signature)
 		case spirv.OpcodeLabel:
-			f.head.Words = slices.Concat(words[:len(words)-len(rest)], appendWhole(nil, &spirv.OpFunctionParameter{Type: typ, Result: id}), rest)
+			f.head = slices.Concat(words[:len(words)-len(rest)], appendWhole(nil, &spirv.OpFunctionParameter{Type: typ, Result: id}), rest)
 			f.params = append(f.params, id)
 			f.define(id, definition{typ, f.outerScope})
 			return id
