@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 )
 
 // together checks what needs every thread of a block or a subgroup.
@@ -60,6 +61,32 @@ func (k *Kernel) SubgroupMax(v Value) Value { return k.gather("SubgroupMax", opM
 // SubgroupScan is [Kernel.BlockScan] within each subgroup, in the order of [Kernel.Lane].
 func (k *Kernel) SubgroupScan(v Value) Value {
 	return k.gather("SubgroupScan", opScan, overSubgroup, v)
+}
+
+// TeamSum is [Kernel.BlockSum] within each team of so many threads, neighbours by [Kernel.Thread]: 1, 2, 4, 8, 16, 32, or the whole block.
+// Unlike a subgroup, a team is the same on every device. All the threads of the block must take part.
+func (k *Kernel) TeamSum(v Value, threads int) Value {
+	return k.gather("TeamSum", opAdd, k.team(threads), v)
+}
+
+// TeamMin is [Kernel.BlockMin] within each team.
+func (k *Kernel) TeamMin(v Value, threads int) Value {
+	return k.gather("TeamMin", opMin, k.team(threads), v)
+}
+
+// TeamMax is [Kernel.BlockMax] within each team.
+func (k *Kernel) TeamMax(v Value, threads int) Value {
+	return k.gather("TeamMax", opMax, k.team(threads), v)
+}
+
+func (k *Kernel) team(threads int) group {
+	switch {
+	case !k.borrowed && threads == k.Threads():
+		return overBlock
+	case threads < 1 || threads > nvidia.WarpSize || threads&(threads-1) != 0:
+		k.failf("a team cannot have %d threads; choose 1, 2, 4, 8, 16, 32 or the whole block", threads)
+	}
+	return group(threads)
 }
 
 func (k *Kernel) gather(what string, o op, over group, v Value) Value {

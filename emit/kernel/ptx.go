@@ -204,8 +204,10 @@ func (p *ptxTarget) gather(o op, over group, t dtype.Type, x reg) reg {
 		return reg{ptx: p.f.WarpScan(v)}
 	case over == overBlock:
 		return reg{ptx: p.f.BlockReduce(ptxCombiners[o], v)}
-	default:
+	case over == overSubgroup:
 		return reg{ptx: p.f.WarpReduce(ptxCombiners[o], v)}
+	default:
+		return reg{ptx: p.f.LanesReduce(ptxCombiners[o], v, int(over))}
 	}
 }
 

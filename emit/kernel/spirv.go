@@ -67,6 +67,9 @@ func (s *spirvTarget) apply(o op, t dtype.Type, x ...reg) reg {
 		return reg{id: spirvUnary[o](f, first)}
 	case o == opSelect:
 		return reg{id: f.Select(x[2].id, first, x[1].id)}
+	case o == opShl || o == opShr:
+		// OpenCL's compilers need a count of the same width.
+		return reg{id: spirvBinary[o](f, first, f.Convert(s.typ(t), x[1].id))}
 	case o == opMulAdd && t.IsFloat():
 		return reg{id: f.Fma(first, x[1].id, x[2].id)}
 	case o == opMulAdd:
@@ -208,7 +211,7 @@ func (s *spirvTarget) gather(o op, over group, t dtype.Type, x reg) reg {
 	if t.IsSigned() && (o == opMin || o == opMax) {
 		how += spvbuild.ReduceSignedMin - spvbuild.ReduceMin
 	}
-	if over == overBlock && s.scratch[typ] == 0 {
+	if over != overSubgroup && s.scratch[typ] == 0 {
 		s.scratch[typ] = f.WorkgroupScratch(typ)
 	}
 	switch {
@@ -218,8 +221,10 @@ func (s *spirvTarget) gather(o op, over group, t dtype.Type, x reg) reg {
 		return reg{id: f.SubgroupScan(x.id)}
 	case over == overBlock:
 		return reg{id: f.WorkgroupReduce(how, x.id, s.scratch[typ])}
+	case over == overSubgroup:
+		return reg{id: f.SubgroupReduce(how, x.id)}
 	}
-	return reg{id: f.SubgroupReduce(how, x.id)}
+	return reg{id: f.TeamReduce(how, x.id, s.scratch[typ], uint32(over))}
 }
 
 func (s *spirvTarget) shuffle(_ dtype.Type, x, lane reg) reg {

@@ -31,7 +31,7 @@ func (s *spirvTarget) global(name string, unit int) memory {
 		}
 		return f.Element(views[typ], s.rescale(f.Add(s.units(at, unit), skipped()), unit, t.Bytes(n)))
 	}}
-	m.pointer(address{}, dtype.U32, 1) // A binding that nothing mentions would take no argument.
+	m.load(address{}, dtype.U32, 1) // A binding that nothing reads or writes would take no argument. Compilers drop this.
 	return m
 }
 

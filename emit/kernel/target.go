@@ -128,9 +128,10 @@ const (
 	placeSubgroups
 )
 
-type group uint8
+// A group is the threads that combine their values: one of the constants, or so many neighbours.
+type group int
 
 const (
-	overSubgroup group = iota
+	overSubgroup group = -1 - iota
 	overBlock
 )

@@ -62,6 +62,9 @@ func (t Tensor) Row(indexes ...Value) Buffer {
 	return b
 }
 
+// At returns the memory from the element at an index of each axis on. Unlike a [Tensor.Row], it asks nothing of the strides.
+func (t Tensor) At(indexes ...Value) Buffer { return t.at("At", 0, indexes) }
+
 // Load returns the element at an index of each axis. The tensor may have any strides.
 func (t Tensor) Load(indexes ...Value) Value {
 	return t.at("Load", 0, indexes).Load(t.elements.k.Int(0))

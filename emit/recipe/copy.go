@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/portable"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -137,15 +137,14 @@ func NewCopy(d device.Device, c CopyConfig) (*DeviceCopy, error) {
 	return &DeviceCopy{runner: newRunner(d)}, nil
 }
 
-// Enqueue queues a copy of all of src to dst, which has the same type and shape.
+// Enqueue queues a copy of all of src to dst, which has the same shape. They may have any strides, and so transpose,
+// and differ in type: see [portable.Copy].
 func (c *DeviceCopy) Enqueue(s device.Stream, dst, src tensor.View) error {
-	switch err := cmp.Or(dst.Err(), src.Err()); {
-	case err != nil:
-		return err
-	case dst.Type() != src.Type() || !slices.Equal(dst.Shape(), src.Shape()) || !dst.IsDense() || !src.IsDense():
-		return fmt.Errorf("cannot copy %v to %v; they must be dense, and agree in type and shape", src.Layout, dst.Layout)
-	case dst.Overlaps(src):
-		return errors.New("the source and the destination overlap; a copy needs them apart")
+	// A row of half bytes may end in one that is no element.
+	wholeBytes := src.Extent(-1)*src.Type().Bits()%8 == 0
+	switch {
+	case cmp.Or(dst.Err(), src.Err()) != nil, dst.Layout != src.Layout, !src.IsDense(), !wholeBytes, dst.Overlaps(src):
+		return c.enqueue(s, func(plan *contract.Plan) { portable.Copy(plan, dst, src) })
 	case c.kernel == nil || src.Bytes() > contract.MaxElements || (dst.Buffer.Offset|src.Buffer.Offset)%c.kernel.Align != 0:
 		s.Copy(dst.Buffer, src.Buffer)
 		return nil

@@ -59,7 +59,7 @@ func (f *Function) SubgroupShuffle(x, lane spirv.ID) spirv.ID {
 	return spirv.OpGroupNonUniformShuffle{Type: f.TypeOf(x), Execution: f.U32(uint32(spirv.ScopeSubgroup)), Value: x, InvocationId: lane}.Emit(f)
 }
 
-// WorkgroupScratch returns the memory that [Function.WorkgroupReduce] and [Function.WorkgroupScan] need for numbers of a type.
+// WorkgroupScratch returns the memory that [Function.WorkgroupReduce] and its like need for numbers of a type.
 // One serves any number of them. The entry point must have its workgroup size.
 func (f *Function) WorkgroupScratch(typ spirv.ID) spirv.ID {
 	size := f.WorkgroupSize()
@@ -83,6 +83,24 @@ func (f *Function) WorkgroupReduce(how Reduction, x, scratch spirv.ID) spirv.ID 
 	})
 	f.Barrier()
 	return f.Load(total)
+}
+
+// TeamReduce is [Function.WorkgroupReduce] within each run of so many invocations, by LocalInvocationIndex. The size must divide the workgroup's.
+// It uses no subgroups, since nothing says that they follow that order.
+func (f *Function) TeamReduce(how Reduction, x, scratch spirv.ID, size uint32) spirv.ID {
+	if count := f.WorkgroupSize().Count(); size == 0 || count%int(size) != 0 {
+		return f.failf("TeamReduce: a workgroup of %d cannot be cut into teams of %d", count, size)
+	}
+	own := f.Convert(f.Uint(32), f.Builtin(spirv.BuiltInLocalInvocationIndex))
+	f.Store(f.Element(scratch, own), x)
+	f.Barrier()
+	first := f.Sub(own, f.Rem(own, f.U32(size)))
+	x = f.Load(f.Element(scratch, first))
+	for i := uint32(1); i < size; i++ {
+		x = f.combine(how, x, f.Load(f.Element(scratch, f.Add(first, f.U32(i)))))
+	}
+	f.Barrier()
+	return x
 }
 
 func (f *Function) combine(how Reduction, x, y spirv.ID) spirv.ID {
