@@ -41,7 +41,7 @@ func Family(name string, targets []ptx.Target, pages bool, write func(*Kernel) c
 			own := a.Launch
 			a.Launch = func(plan *contract.Plan, p contract.AttentionProblem) device.Launch {
 				launch := own(plan, p)
-				launch.Args, launch.Dependent = append(k.args(plan, p), launch.Args...), true
+				launch.Args, launch.Dependent = append(k.args(plan, p), launch.Args...), c.Target.Has(ptx.SM90)
 				return launch
 			}
 			if a.Kernel, err = k.Build(); err != nil {
