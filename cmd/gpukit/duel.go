@@ -122,11 +122,11 @@ func (b bout) String() string {
 	return fmt.Sprintf("%v, %s (%v)", b.Rate, b.versus(), b.PeerTime)
 }
 
-// random returns a dense tensor of random values.
+// random returns a dense tensor of random values, which differ from those of the duel's other tensors.
 func (d *duel) random(t dtype.Type, shape ...int) tensor.View {
 	v := d.output(t, shape...)
 	// A prime number of values is uploaded, and doubled on the device.
-	seed, err := checking.Random(t, 1, min(v.Count(), 1_000_003), 0)
+	seed, err := checking.Random(t, 1, min(v.Count(), 1_000_003), uint64(len(d.held)))
 	if d.ok(err) && d.ok(v.Buffer.Write(seed.Data)) {
 		d.ok(checking.Once(d.ctx, d.gpu, func(s device.Stream) error {
 			for filled := len(seed.Data); filled < v.Bytes(); filled *= 2 {

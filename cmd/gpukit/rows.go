@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
@@ -32,6 +33,30 @@ func (d *duel) gemm(p problem) {
 		d.ours = ours.Side
 		d.verify(ours)
 		d.againstCuBLAS(w)()
+	}
+}
+
+// attention counts the bytes of K and V where it decodes, and otherwise the operations, of which a causal mask leaves half.
+func (d *duel) attention(p problem, causal bool) {
+	s, head := recipe.AttentionSize{Batch: p.sizes[0], Heads: p.sizes[1], KVHeads: p.sizes[2], Queries: p.sizes[3], Keys: p.sizes[4]}, p.sizes[5]
+	// The random values have a variance of a third, and this gives the scores a variance of 1.
+	a, err := recipe.NewAttention(d.gpu, recipe.AttentionConfig{Type: p.typ, HeadSize: head, Causal: causal, Scale: float32(3 / math.Sqrt(float64(head)))})
+	if !d.hold(err, func() error { return a.Close() }) {
+		return
+	}
+	fewer := s
+	fewer.Batch = min(s.Batch, 2)
+	_, err = a.Verify(d.ctx, fewer)
+	d.ok(err)
+	q, out := d.random(p.typ, s.Batch, s.Heads, s.Queries, head), d.output(p.typ, s.Batch, s.Heads, s.Queries, head)
+	k, v := d.random(p.typ, s.Batch, s.KVHeads, s.Keys, head), d.random(p.typ, s.Batch, s.KVHeads, s.Keys, head)
+	d.ours = d.cold("NewAttention", func(stream device.Stream, kv []tensor.View) error {
+		return a.Enqueue(stream, recipe.AttentionProblem{Q: q, K: kv[0], V: kv[1], Out: out})
+	}, k, v)
+	if d.work = (tune.Rate{Work: 4 * float64(q.Count()) * float64(s.Keys), Unit: "FLOP"}); s.Queries == 1 {
+		d.againstCopy(k.Bytes() + v.Bytes())
+	} else if causal {
+		d.work.Work /= 2
 	}
 }
 

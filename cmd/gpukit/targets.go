@@ -36,6 +36,8 @@ var (
 	// The N and K of the four products in a layer of Llama 3 8B.
 	llamaLayer = [][2]int{{6144, 4096}, {4096, 4096}, {28672, 4096}, {4096, 14336}}
 	cubes      = [][]int{{1024, 1024, 1024}, {2048, 2048, 2048}, {4096, 4096, 4096}, {8192, 8192, 8192}}
+	// The batch, heads, KV heads, queries, keys and head size.
+	prompts = []int{4, 16, 16, 4096, 4096, 128}
 )
 
 // targets returns the rows of the table.
@@ -58,6 +60,19 @@ func targets() []target {
 		sample: []int{16, 128, 256}, drivers: nvidia, enter: (*duel).gemm,
 	}, {
 		name: givenShapes, title: "GEMM, of --shape", enter: (*duel).gemm,
+	}, {
+		// The goals of these two are 1.2 times the best that cuDNN was seen to do on an H100.
+		name: "attention-causal", title: "Attention, 4k, causal", goal: goal{rate: 1.2 * 577e12}, problems: of(dtype.BF16, prompts),
+		sample: []int{1, 1, 1, 128, 128, 128}, enter: func(d *duel, p problem) { d.attention(p, true) },
+	}, {
+		name: "attention-full", title: "Attention, 4k, full", goal: goal{rate: 1.2 * 656e12}, problems: of(dtype.BF16, prompts),
+		sample: []int{1, 1, 1, 128, 128, 128}, enter: func(d *duel, p problem) { d.attention(p, false) },
+	}, {
+		name: "decoding-one", title: "Decoding, one sequence", problems: of(dtype.BF16, []int{1, 32, 8, 1, 4096, 128}, []int{1, 32, 8, 1, 32768, 128}),
+		sample: []int{1, 4, 1, 1, 128, 128}, enter: func(d *duel, p problem) { d.attention(p, true) },
+	}, {
+		name: "decoding-many", title: "Decoding, 32 sequences", goal: goal{mean: 0.95}, problems: of(dtype.BF16, []int{32, 32, 8, 1, 4096, 128}),
+		sample: []int{2, 4, 1, 1, 64, 128}, enter: func(d *duel, p problem) { d.attention(p, true) },
 	}, {
 		name: "copy", title: "Copy", goal: goal{mean: 1}, problems: of(dtype.F32, []int{1 << 28}),
 		sample: []int{4096}, enter: (*duel).copy,
