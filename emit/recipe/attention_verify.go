@@ -112,26 +112,3 @@ func (a *Attention) randomOperands(s AttentionSize) (o check.Attention, err erro
 	o = check.Attention{Q: random(s.Heads, s.Queries, 3), K: random(s.KVHeads, s.Keys, 3), V: random(s.KVHeads, s.Keys, 1), Causal: c.Causal, Window: c.Window, Scale: float64(c.Scale)}
 	return o, err
 }
-
-// An uploader keeps what it has uploaded, and its first error.
-type uploader struct {
-	device device.Device
-	views  []tensor.View
-	err    error
-}
-
-func (u *uploader) view(h tensor.Host) (v tensor.View) {
-	if u.err == nil {
-		if v, u.err = tensor.Upload(u.device, h); u.err == nil {
-			u.views = append(u.views, v)
-		}
-	}
-	return v
-}
-
-func (u *uploader) free() (err error) {
-	for _, v := range u.views {
-		err = errors.Join(err, v.Free())
-	}
-	return err
-}

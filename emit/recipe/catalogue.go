@@ -14,6 +14,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/hopper"
 	"github.com/gpuisa/gpuisa/emit/recipe/intel"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/int4"
+	"github.com/gpuisa/gpuisa/emit/recipe/portable"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 )
@@ -34,6 +35,7 @@ var catalogue = sync.OnceValue(func() []Entry {
 		multiplying(int4.Widened(hopper.GEMM())),
 		multiplying(int4.Widened(blackwell.GEMM())),
 		multiplying(int4.Widened(ampere.GEMM())),
+		multiplying(portable.GEMM()),
 		attending(),
 	}
 })
@@ -212,7 +214,11 @@ func multiplyingFewRows(f contract.GEMMFamily) Entry {
 }
 
 func gemmCandidate(text string, c GEMMConfig, offer contract.Offer, build func() (*GEMM, error)) Candidate {
-	return Candidate{text, targetName(c.Target, c.GPU, offer.Targets[0]), c.Type, func() (Recipe, error) {
+	otherwise := offer.Targets[0]
+	if offer.Name == portable.GEMMName {
+		otherwise = c.Device.Driver
+	}
+	return Candidate{text, targetName(c.Target, c.GPU, otherwise), c.Type, func() (Recipe, error) {
 		g, err := build()
 		if err != nil {
 			return Recipe{}, err

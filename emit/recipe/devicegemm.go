@@ -1,16 +1,17 @@
 package recipe
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
+	"sync"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/recipe/check"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/emit/recipe/portable"
+	"github.com/gpuisa/gpuisa/tensor"
 )
 
 // A DeviceGEMM multiplies on one device. It picks a kernel for each problem's shape, builds it when it is first needed,
@@ -18,21 +19,64 @@ import (
 type DeviceGEMM struct {
 	*runner
 	config GEMMConfig
-	chosen memo[shapeKey, *GEMM]
+	chosen memo[gemmKey, gemmChoice]
 	built  memo[kernelKey, *GEMM]
+	// finish turns sums in the workspace into D.
+	finish func() (*portable.Finish, error)
 }
 
-type shapeKey struct {
-	size Size
-	form Form
+// A gemmKey is all that the choice of a kernel goes by.
+type gemmKey struct {
+	// size is that of each of so many matrices. Groups count as equal.
+	size  Size
+	batch int
+	form  Form
+	// packed says that B is.
+	packed bool
+	job    gemmJob
 }
 
+type gemmJob uint8
+
+const (
+	wholeJob gemmJob = iota
+	// sumsJob leaves A·Bᵀ in the workspace.
+	sumsJob
+	// plainJob is the whole job for operands that no other kernel can be made to take.
+	plainJob
+)
+
+func keyOf(p Product) gemmKey {
+	key := gemmKey{size: p.Size, batch: p.Batch(), form: p.Form(), packed: contract.IsPacked(p.B)}
+	if p.Groups.IsSet() {
+		key.batch = max(p.Groups.Count(), 1)
+		key.size.M = choice.CeilDiv(p.Size.M, key.batch)
+	}
+	return key
+}
+
+// narrow returns the config for the key's problems.
+func (key gemmKey) narrow(c GEMMConfig) GEMMConfig {
+	c.Size, c.Batch, c.Form = key.size, key.batch, key.form
+	if key.packed || key.job != wholeJob {
+		c.Slices = 1
+	}
+	if key.job == sumsJob {
+		c = forSums(c)
+	}
+	return c
+}
+
+// A kernelKey tells kernels apart. Many problems get the same one.
 type kernelKey struct {
 	name string
 	form Form
+	out  dtype.Type
+	// fused says that it has the config's epilogue.
+	fused bool
 }
 
-// NewGEMM returns the GEMM for a device: NVIDIA's, Intel's or Vulkan's. Its Type is by default BF16.
+// NewGEMM returns the GEMM for a device: NVIDIA's, Intel's or Vulkan's, with or without a matrix engine. Its Type is by default BF16.
 // What the config sets of a kernel's tile, stages and cluster holds for every problem.
 func NewGEMM(d device.Device, c GEMMConfig) (*DeviceGEMM, error) {
 	c.Device = d.Info()
@@ -40,118 +84,123 @@ func NewGEMM(d device.Device, c GEMMConfig) (*DeviceGEMM, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Type, c.Out = choices[0].config.Type, choices[0].config.Out
-	return &DeviceGEMM{runner: newRunner(d), config: c}, nil
+	c.Type, c.Out, c.Target = choices[0].config.Type, choices[0].out, choices[0].config.Target
+	return &DeviceGEMM{runner: newRunner(d), config: c, finish: sync.OnceValues(func() (*portable.Finish, error) { return portable.NewFinish(c) })}, nil
 }
 
-// For returns the kernel that a problem of this size and form gets.
-func (g *DeviceGEMM) For(size Size, form Form) (*GEMM, error) {
-	return g.chosen.get(shapeKey{size, form}, func() (*GEMM, error) {
-		c := g.config
-		c.Size, c.Form = size, form
-		choices, err := chooseGEMM(c)
-		if err != nil {
-			return nil, err
+func (g *DeviceGEMM) choose(key gemmKey) (gemmChoice, error) {
+	return g.chosen.get(key, func() (gemmChoice, error) {
+		choose := chooseGEMM
+		if key.job == plainJob {
+			choose = choosePlain
 		}
-		return g.built.get(kernelKey{choices[0].String(), choices[0].config.Form}, choices[0].build)
+		choices, err := choose(key.narrow(g.config))
+		if err != nil {
+			return gemmChoice{}, err
+		}
+		return choices[0], nil
 	})
 }
 
-// Enqueue queues a product. An empty one does nothing. An error means that nothing was queued.
+func (g *DeviceGEMM) kernel(c gemmChoice) (*GEMM, error) {
+	return g.built.get(kernelKey{c.name, c.config.Form, c.config.Out, c.config.HasEpilogue()}, c.build)
+}
+
+// For returns the kernel that multiplies one problem of this size and form.
+func (g *DeviceGEMM) For(size Size, form Form) (*GEMM, error) {
+	return g.kernelFor(gemmKey{size: size, batch: 1, form: form})
+}
+
+func (g *DeviceGEMM) kernelFor(key gemmKey) (*GEMM, error) {
+	c, err := g.choose(key)
+	if err != nil {
+		return nil, err
+	}
+	return g.kernel(c)
+}
+
+// Enqueue queues a product of any size, whose operands lie in any way. An empty one does nothing. An error means that nothing was queued.
 func (g *DeviceGEMM) Enqueue(s device.Stream, p Product) error {
+	return g.enqueueWith(s, gemmChoice{}, p)
+}
+
+// enqueueWith is Enqueue with a given choice. The zero choice is the default.
+func (g *DeviceGEMM) enqueueWith(s device.Stream, c gemmChoice, p Product) error {
 	p, err := p.Checked(g.config.Types())
 	if err != nil || p.D.Count() == 0 {
 		return err
 	}
-	kernel, err := g.For(p.Size, p.Form())
-	if err != nil {
-		return err
+	if c.name == "" {
+		if c, err = g.choose(keyOf(p)); err != nil {
+			return err
+		}
 	}
-	return g.enqueue(s, func(plan *contract.Plan) { kernel.plan(plan, p) })
+	return g.enqueue(s, func(plan *contract.Plan) { plan.Fail(g.plan(plan, c, p)) })
+}
+
+// Weights are a B on the device, in the order that its kernels read.
+type Weights struct {
+	B, ScaleB tensor.View
+	// N and K are its rows and columns, which a packed B does not tell.
+	N, K int
+}
+
+// Times returns the product of an A and the weights, which it declares constant.
+func (w Weights) Times(a, d tensor.View) Product {
+	return Product{A: a, B: w.B, ScaleB: w.ScaleB, D: d, ConstantB: true, Size: Size{N: w.N, K: w.K}}
+}
+
+// Free releases the weights.
+func (w Weights) Free() error { return errors.Join(w.B.Free(), w.ScaleB.Free()) }
+
+// Weights uploads a B, and packs it if its type or the device needs that, so that no product has to.
+func (g *DeviceGEMM) Weights(b Matrix) (w Weights, err error) {
+	if err := checkOperand("B", b, g.config.Type, b.Rows, b.Columns, g.config.Types().BlockRows()); err != nil {
+		return Weights{}, err
+	}
+	kernel, err := g.kernelFor(gemmKey{size: Size{M: 1, N: b.Rows, K: b.Columns}, batch: 1, packed: true})
+	if err != nil {
+		return Weights{}, err
+	}
+	if w.N, w.K = b.Rows, b.Columns; kernel.PackB != nil {
+		padded := kernel.Padded(Size{N: w.N, K: w.K})
+		b = b.Resized(padded.N, padded.K)
+	}
+	u := uploader{device: g.device}
+	w.B, w.ScaleB = u.packed(b.Elements(), kernel.PackB), u.packed(b.Factors(), kernel.PackScales)
+	if u.err != nil {
+		return Weights{}, u.free()
+	}
+	return w, nil
+}
+
+// upload puts operands on the device as they are, but for B, which becomes Weights.
+func (g *DeviceGEMM) upload(u *uploader, o Operands) Product {
+	if u.err = o.check(g.config.Types()); u.err != nil {
+		return Product{}
+	}
+	w, err := g.Weights(o.B)
+	u.made, u.err = append(u.made, w.B.Buffer, w.ScaleB.Buffer), err
+	p := w.Times(u.view(o.A.Elements()), tensor.View{})
+	p.Alpha, p.Extra, p.ScaleA = o.Alpha, o.Extra, u.view(o.A.Factors())
+	if o.C.Type != 0 {
+		p.C = u.view(o.C.Elements())
+	}
+	return p
 }
 
 // Multiply computes D for operands on the host.
-func (g *DeviceGEMM) Multiply(ctx context.Context, o Operands) (Matrix, error) {
-	kernel, err := g.For(o.Size(), Form{})
-	if err != nil {
+func (g *DeviceGEMM) Multiply(ctx context.Context, o Operands) (_ Matrix, err error) {
+	u, d := uploader{device: g.device}, Matrix{Type: g.config.Out, Rows: o.A.Rows, Columns: g.config.Types().Columns(o.B.Rows)}
+	defer release(&err, u.free)
+	p := g.upload(&u, o)
+	if p.D = u.alloc(tensor.Dense(d.Type, d.Rows, d.Columns)); u.err != nil {
+		return Matrix{}, u.err
+	}
+	if err := check.Once(ctx, g.device, func(s device.Stream) error { return g.Enqueue(s, p) }); err != nil {
 		return Matrix{}, err
 	}
-	return kernel.multiply(ctx, g.runner, o)
-}
-
-// A gemmChoice is a complete config of a family.
-type gemmChoice struct {
-	family contract.GEMMFamily
-	config GEMMConfig
-}
-
-func (c gemmChoice) String() string { return fmt.Sprintf("%s, %v", c.family.Name, c.config) }
-
-func (c gemmChoice) build() (*GEMM, error) { return asGEMM(c.family.Write(c.config)) }
-
-// chooseGEMM returns the configs of every family that serves the config's device or target. The first is the default.
-func chooseGEMM(c GEMMConfig) (choices []gemmChoice, _ error) {
-	c.Type = cmp.Or(c.Type, dtype.BF16)
-	// Every driver for the hardware has the builtin, and only recent ones the opcode.
-	c.Builtin = c.Builtin || c.Device.Has(device.FeatureDPAS)
-	target, refusals := targetName(c.Target, c.GPU, c.Device.Target), []error{}
-	for _, e := range serving(gemmOperation, c.Device) {
-		configs, err := e.gemm.Configs(c)
-		for _, config := range configs {
-			choices = append(choices, gemmChoice{e.gemm, config})
-		}
-		switch {
-		case err == nil || len(choices) > 0:
-		case !errors.Is(err, device.ErrUnsupported):
-			return nil, err
-		case target == "" || slices.Contains(e.Targets, target):
-			refusals = append(refusals, err)
-		}
-	}
-	if len(choices) == 0 {
-		return nil, cmp.Or(errors.Join(refusals...), fmt.Errorf("%w: no GEMM serves %v with the target %q", device.ErrUnsupported, c.Device, target))
-	}
-	return choices, nil
-}
-
-// anyGEMM returns the entry that stands for all the GEMMs.
-func anyGEMM() Entry {
-	all := Entry{Offer: contract.Offer{Name: "gemm", Targets: []string{ptx.SM90a.String()}, Types: []dtype.Type{dtype.BF16}, Devices: []string{"sim", "cuda"}}, Operation: gemmOperation}
-	for _, e := range catalogue() {
-		if e.Operation == gemmOperation {
-			all.Targets, all.Types, all.Devices = union(all.Targets, e.Targets), union(all.Types, e.Types), union(all.Devices, e.Devices)
-		}
-	}
-	all.Candidates = func(r Request) (list []Candidate, _ error) {
-		c := r.gemmConfig()
-		if c.Device.Driver == "" {
-			// With no device to ask, the target says which driver the kernel is for.
-			c.Device.Driver = DevicesOf(cmp.Or(r.Target, all.Targets[0]))[0]
-		}
-		choices, err := chooseGEMM(c)
-		for _, choice := range choices {
-			list = append(list, gemmCandidate(choice.String(), choice.config, choice.family.Offer, choice.build))
-		}
-		return list, err
-	}
-	return all
-}
-
-// DevicesOf returns the drivers that run a target of the catalogue, in the order in which to try them for verifying.
-func DevicesOf(target string) []string {
-	for _, e := range catalogue() {
-		if slices.Contains(e.Targets, target) {
-			return e.Devices
-		}
-	}
-	return []string{"sim"}
-}
-
-func union[T comparable](all, more []T) []T {
-	for _, x := range more {
-		if !slices.Contains(all, x) {
-			all = append(all, x)
-		}
-	}
-	return all
+	result, err := p.D.Download()
+	d.Data = result.Data
+	return d, err
 }

@@ -20,7 +20,8 @@ import (
 // [NewGEMM] does all that for you, and takes any view.
 type GEMM contract.GEMM
 
-func (g *GEMM) types() contract.Types { return (*contract.GEMM)(g).Types() }
+func (g *GEMM) contract() *contract.GEMM { return (*contract.GEMM)(g) }
+func (g *GEMM) types() contract.Types    { return g.contract().Types() }
 
 // Padded returns the least size, no smaller than s, that the kernel takes.
 func (g *GEMM) Padded(s Size) Size {
@@ -82,8 +83,8 @@ func (g *GEMM) plan(plan *contract.Plan, p Product) {
 	if plan.Fail(err); plan.Err != nil || p.D.Count() == 0 {
 		return
 	}
-	if plan.Fail((*contract.GEMM)(g).Takes(p)); plan.Err == nil {
-		(*contract.GEMM)(g).Add(plan, p)
+	if plan.Fail(g.contract().Takes(p)); plan.Err == nil {
+		g.contract().Add(plan, p)
 	}
 }
 
@@ -112,41 +113,36 @@ func (g *GEMM) Upload(d device.Device, o Operands) (Problem, error) {
 	return p, nil
 }
 
+// check says how the operands are not those of a GEMM of these types.
+func (o Operands) check(t contract.Types) error {
+	s := o.Size()
+	err := cmp.Or(s.Validate(), checkOperand("A", o.A, t.A(), s.M, s.K, 1), checkOperand("B", o.B, t.In, s.N, s.K, t.BlockRows()))
+	if err == nil && o.C.Type != 0 {
+		return checkOperand("C", o.C, t.Out, s.M, s.N, 1)
+	}
+	return err
+}
+
 func (g *GEMM) uploadInputs(d device.Device, o Operands) (Problem, error) {
-	s, hasC := o.Size(), o.C.Type != 0
-	err := cmp.Or(s.Validate(), g.Padded(s).Validate(), checkMatrix("A", o.A, g.types().A(), s.M, s.K), checkMatrix("B", o.B, g.In, s.N, s.K))
-	if rows := g.types().BlockRows(); err == nil && (max(o.B.BlockRows, 1) != rows || o.A.BlockRows > 1) {
-		err = fmt.Errorf("%d rows of A and %d of B share their scale factors; want 1 and %d, as NewMatrix and tensor.NewBlockMatrix give", max(o.A.BlockRows, 1), max(o.B.BlockRows, 1), rows)
-	}
-	if err == nil && hasC {
-		err = checkMatrix("C", o.C, g.Out, s.M, s.N)
-	}
-	if err != nil {
+	p := Problem{Size: g.Padded(o.Size()), Alpha: o.Alpha, Extra: o.Extra}
+	if err := cmp.Or(o.check(g.types()), p.Validate()); err != nil {
 		return Problem{}, err
 	}
-	upload := func(h tensor.Host, transposed bool, pack Packer) (b device.Buffer) {
-		if err != nil || !h.IsSet() || h.Count() == 0 {
-			return device.Null
-		}
+	u := uploader{device: d}
+	upload := func(m Matrix, transposed bool, pack Packer) (_, _ device.Buffer) {
+		elements := m.Elements()
 		if transposed {
-			h = h.Transposed().Dense()
+			elements = elements.Transposed()
 		}
-		data := h.Data
-		if pack != nil {
-			data = pack(data, h.Extent(0), len(data)/h.Extent(0))
-		}
-		b, err = device.Upload(d, data)
-		return b
+		return u.packed(elements, pack).Buffer, u.packed(m.Factors(), g.PackScales).Buffer
 	}
-	p := Problem{Size: g.Padded(s), Alpha: o.Alpha, Extra: o.Extra}
-	a, b := o.A.Resized(p.M, p.K), o.B.Resized(p.N, p.K)
-	p.A, p.ScaleA = upload(a.Elements(), g.Form.TransposedA, g.PackA), upload(a.Factors(), false, g.PackScales)
-	p.B, p.ScaleB = upload(b.Elements(), g.Form.TransposedB, g.PackB), upload(b.Factors(), false, g.PackScales)
-	if hasC {
-		p.C = upload(o.C.Resized(p.M, p.N).Elements(), false, nil)
+	p.A, p.ScaleA = upload(o.A.Resized(p.M, p.K), g.Form.TransposedA, g.PackA)
+	p.B, p.ScaleB = upload(o.B.Resized(p.N, p.K), g.Form.TransposedB, g.PackB)
+	if o.C.Type != 0 {
+		p.C, _ = upload(o.C.Resized(p.M, p.N), false, nil)
 	}
-	if err != nil {
-		return Problem{}, errors.Join(err, p.Free())
+	if u.err != nil {
+		return Problem{}, u.free()
 	}
 	return p, nil
 }
@@ -155,11 +151,7 @@ func (g *GEMM) uploadInputs(d device.Device, o Operands) (Problem, error) {
 func (g *GEMM) Multiply(ctx context.Context, d device.Device, o Operands) (_ Matrix, err error) {
 	r := newRunner(d)
 	defer release(&err, r.Close)
-	return g.multiply(ctx, r, o)
-}
-
-func (g *GEMM) multiply(ctx context.Context, r *runner, o Operands) (_ Matrix, err error) {
-	p, err := g.Upload(r.device, o)
+	p, err := g.Upload(d, o)
 	if err != nil {
 		return Matrix{}, err
 	}

@@ -20,9 +20,12 @@ func Quantize(t dtype.Type, rows, columns int, values []float32) (m Matrix, scal
 	return tensor.Quantize(t, rows, columns, values)
 }
 
-func checkMatrix(name string, m Matrix, t dtype.Type, rows, columns int) error {
+func checkOperand(name string, m Matrix, t dtype.Type, rows, columns, blockRows int) error {
 	if m.Type != t || m.Rows != rows || m.Columns != columns {
 		return fmt.Errorf("%s is %dx%d of %v; it must be %dx%d of %v", name, m.Rows, m.Columns, m.Type, rows, columns, t)
+	}
+	if max(m.BlockRows, 1) != blockRows {
+		return fmt.Errorf("%d rows of %s share their scale factors; it must be %d, as NewMatrix gives 1 and tensor.NewBlockMatrix 128", max(m.BlockRows, 1), name, blockRows)
 	}
 	if err := m.Validate(); err != nil {
 		return fmt.Errorf("%s: %w", name, err)

@@ -1,12 +1,16 @@
 package recipe
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/tune"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -23,61 +27,135 @@ type VerifyOptions struct {
 // Verify runs the kernel on random data, with C and without, and compares D with a float64 reference.
 // D is poisoned first, and has guard bytes around it. Above about 800³ it compares a sample
 // that is spread evenly over D, and the whole last row and column.
-func (g *GEMM) Verify(ctx context.Context, d device.Device, size Size, options VerifyOptions) (report Report, err error) {
+func (g *GEMM) Verify(ctx context.Context, d device.Device, size Size, options VerifyOptions) (_ Report, err error) {
 	r := newRunner(d)
 	defer release(&err, r.Close)
-	o, err := g.RandomOperands(size, options.Seed)
+	o, err := options.operands(g.types(), size)
 	if err != nil {
 		return Report{}, err
 	}
-	if o.C, err = check.Random(g.Out, size.M, size.N, 3*options.Seed+2); err != nil {
-		return Report{}, err
-	}
-	o.Extra = options.Extra
 	p, err := g.uploadInputs(d, o)
 	if err != nil {
 		return Report{}, err
 	}
 	defer release(&err, p.Free)
-	reference, err := check.Multiply(ctx, o.A, o.B, options.Seed)
+	return options.compare(ctx, d, o, tensor.Dense(g.Out, p.M, p.N), g.Tolerance, func(s device.Stream, result tensor.View, withC bool) error {
+		p := p
+		if p.D = result.Buffer; !withC {
+			p.C = device.Null
+		}
+		return r.enqueue(s, func(plan *contract.Plan) { g.planDense(plan, p) })
+	})
+}
+
+// Verify is [GEMM.Verify] for all that Enqueue does with a problem of this size, whose matrices are dense and not padded.
+func (g *DeviceGEMM) Verify(ctx context.Context, size Size, options VerifyOptions) (Report, error) {
+	return g.verifyWith(ctx, gemmChoice{}, size, options)
+}
+
+func (g *DeviceGEMM) verifyWith(ctx context.Context, c gemmChoice, size Size, options VerifyOptions) (_ Report, err error) {
+	o, err := options.operands(g.config.Types(), size)
 	if err != nil {
 		return Report{}, err
 	}
-	epilogue := check.Epilogue{Alpha: float64(o.Alpha), Beta: 1, C: o.C.Elements(), Function: options.Epilogue, Tolerance: g.Tolerance}
+	kernel, err := g.For(size, Form{})
+	if c.name != "" {
+		kernel, err = g.kernel(c)
+	}
+	u := uploader{device: g.device}
+	defer release(&err, u.free)
+	p := g.upload(&u, o)
+	if err := cmp.Or(err, u.err); err != nil {
+		return Report{}, err
+	}
+	return options.compare(ctx, g.device, o, tensor.Dense(g.config.Out, size.M, size.N), kernel.Tolerance, func(s device.Stream, result tensor.View, withC bool) error {
+		if p.D = result; !withC {
+			p.C = tensor.View{}
+		}
+		return g.enqueueWith(s, c, p)
+	})
+}
+
+func (v VerifyOptions) operands(t contract.Types, size Size) (Operands, error) {
+	if t.Halves {
+		return Operands{}, errors.New("the reference has no epilogue that halves the columns; verify the GEMM without it")
+	}
+	o, err := randomOperands(t, size, v.Seed)
+	if o.Extra = v.Extra; err == nil {
+		o.C, err = check.Random(t.Out, size.M, size.N, 3*v.Seed+2)
+	}
+	return o, err
+}
+
+// compare runs a GEMM into a result that may be padded, first with C and then without.
+func (v VerifyOptions) compare(ctx context.Context, d device.Device, o Operands, result tensor.Layout, tolerance float64,
+	enqueue func(s device.Stream, result tensor.View, withC bool) error,
+) (report Report, _ error) {
+	reference, err := check.Multiply(ctx, o.A, o.B, v.Seed)
+	if err != nil {
+		return Report{}, err
+	}
+	epilogue := check.Epilogue{Alpha: float64(o.Alpha), Beta: 1, C: o.C.Elements(), Function: v.Epilogue, Tolerance: tolerance}
 	for _, pass := range []string{"with C", "without C"} {
 		var found Report
-		got, err := check.Run(ctx, d, []tensor.Layout{tensor.Dense(g.Out, p.M, p.N)}, func(s device.Stream, outputs []tensor.View) error {
-			p.D = outputs[0].Buffer
-			return r.enqueue(s, func(plan *contract.Plan) { g.planDense(plan, p) })
+		got, err := check.Run(ctx, d, []tensor.Layout{result}, func(s device.Stream, outputs []tensor.View) error {
+			return enqueue(s, outputs[0], epilogue.C.IsSet())
 		})
 		if err == nil {
-			found, err = reference.Compare(got[0].Rows(0, size.M).Columns(0, size.N), epilogue)
+			found, err = reference.Compare(got[0].Rows(0, o.A.Rows).Columns(0, o.B.Rows), epilogue)
 		}
 		if err != nil {
-			return Report{}, fmt.Errorf("%v %s: %w", size, pass, err)
+			return Report{}, fmt.Errorf("%v %s: %w", o.Size(), pass, err)
 		}
 		// Both passes compare the same elements.
-		report = found.And(Report{MaxError: report.MaxError, MaxValue: report.MaxValue})
-		epilogue.C, p.C = tensor.Host{}, device.Null
+		report, epilogue.C = found.And(Report{MaxError: report.MaxError, MaxValue: report.MaxValue}), tensor.Host{}
 	}
 	return report, nil
 }
 
 // RandomOperands returns A, B and α as Verify and Bench make them, with no C.
-func (g *GEMM) RandomOperands(size Size, seed uint64) (o Operands, err error) {
+func (g *GEMM) RandomOperands(size Size, seed uint64) (Operands, error) {
+	return randomOperands(g.types(), size, seed)
+}
+
+func randomOperands(t contract.Types, size Size, seed uint64) (o Operands, err error) {
 	if err := size.Validate(); err != nil {
 		return Operands{}, err
 	}
 	if max(size.M*size.K, size.N*size.K, size.M*size.N) > check.MaxElements {
 		return Operands{}, fmt.Errorf("a GEMM of %v is too large for random data; each matrix may have %d elements", size, check.MaxElements)
 	}
-	if o.Alpha = 0.7; g.Out.IsInteger() {
+	if o.Alpha = 0.7; t.Out.IsInteger() {
 		o.Alpha = 1
 	}
-	if o.A, err = check.Random(g.types().A(), size.M, size.K, 3*seed); err == nil {
-		o.B, err = check.RandomBlocks(g.In, size.N, size.K, g.types().BlockRows(), 3*seed+1)
+	if o.A, err = check.Random(t.A(), size.M, size.K, 3*seed); err == nil {
+		o.B, err = check.RandomBlocks(t.In, size.N, size.K, t.BlockRows(), 3*seed+1)
 	}
 	return o, err
+}
+
+func (g *DeviceGEMM) benchWith(ctx context.Context, c gemmChoice, size Size) (rate Rate, err error) {
+	o, err := randomOperands(g.config.Types(), size, 0)
+	if err != nil {
+		return Rate{}, err
+	}
+	u := uploader{device: g.device}
+	defer release(&err, u.free)
+	p := g.upload(&u, o)
+	if p.D = u.alloc(tensor.Dense(g.config.Out, size.M, g.config.Types().Columns(size.N))); u.err != nil {
+		return Rate{}, u.err
+	}
+	rate = gemmRate(g.config.Type, size)
+	rate.Time, err = tune.Time(ctx, g.device, func(s device.Stream, _ int) error { return g.enqueueWith(s, c, p) })
+	return rate, err
+}
+
+// gemmRate returns a rate that lacks only its time.
+func gemmRate(t dtype.Type, size Size) Rate {
+	if t.IsInteger() {
+		return Rate{Work: size.Operations(), Unit: "OP"}
+	}
+	return Rate{Work: size.Operations(), Unit: "FLOP"}
 }
 
 // Bench times the kernel on random data, with no C. Padding takes time but does not count as work.
@@ -102,9 +180,7 @@ func (g *GEMM) Bench(ctx context.Context, d device.Device, size Size, extra ...d
 func (g *GEMM) Time(ctx context.Context, d device.Device, p Problem) (rate Rate, err error) {
 	r := newRunner(d)
 	defer release(&err, r.Close)
-	if rate = (Rate{Work: p.Operations(), Unit: "FLOP"}); g.In.IsInteger() {
-		rate.Unit = "OP"
-	}
+	rate = gemmRate(g.In, p.Size)
 	rate.Time, err = r.time(ctx, func(plan *contract.Plan) { g.planDense(plan, p) })
 	return rate, err
 }

@@ -128,7 +128,7 @@ func write(base *ptxgemm.Kernel) {
 		k.a.fragments[i] = k.team.Registers(parts.Shape{Type: t.Factors(), Rows: rows, Columns: k.slice})
 		k.b.fragments[i] = k.team.RightRegisters(parts.Shape{Type: t.Factors(), Rows: k.slice, Columns: columns}).Transposed()
 	}
-	k.sums = k.team.Registers(parts.Shape{Type: t.Sums(), Rows: rows, Columns: columns})
+	k.sums = k.team.Registers(parts.Shape{Type: t.Types().Sums(), Rows: rows, Columns: columns})
 
 	k.EachTile(func(tile parts.Tile) {
 		top, left := k.Mad(down, ptx.Imm(rows), tile.Row), k.Mad(across, ptx.Imm(columns), tile.Column)

@@ -153,7 +153,7 @@ func (k *kernel) loadRest() ptxgemm.Fill {
 
 // eachAccumulator runs body for each tile, with its accumulator and that one's number, 0 or 1.
 func (k *kernel) eachAccumulator(body func(tile parts.Tile, sums parts.TensorTile, number ptx.Operand)) {
-	ring, first := parts.NewRing(k.Function, 2), k.memory.Tile(k.Tiling.Sums(), 0, k.Tiling.Tile.N)
+	ring, first := parts.NewRing(k.Function, 2), k.memory.Tile(k.Tiling.Types().Sums(), 0, k.Tiling.Tile.N)
 	k.EachTile(func(tile parts.Tile) {
 		body(tile, first.Stage(ring.Index, k.columns.second), ring.Index)
 		ring.Advance()

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
@@ -36,6 +39,8 @@ type GEMMConfig struct {
 	Form Form
 	// Epilogue is applied to each element of α·A·Bᵀ + β·C by a PTX kernel. The arguments for its parameters are a problem's Extra.
 	Epilogue parts.Function
+	// Fused is the same for a pair of columns, and for any device. A config has this or an Epilogue.
+	Fused epilogue.Epilogue
 
 	// Tile is the M×N part of D that a block computes at a time, and the K that each stage holds.
 	Tile Size
@@ -82,7 +87,29 @@ func (c GEMMConfig) String() string {
 }
 
 // Types returns the types of the config's operands.
-func (c GEMMConfig) Types() Types { return Types{c.Type, c.Activations, c.Out, false} }
+func (c GEMMConfig) Types() Types { return Types{c.Type, c.Activations, c.Out, c.Fused.Halves} }
+
+// HasEpilogue reports whether the config has one of either kind.
+func (c GEMMConfig) HasEpilogue() bool { return c.Epilogue != nil || c.Fused.Begin != nil }
+
+// WithResult fills in the result type, and checks it, the type of A and the epilogue, for a family that has them all.
+func (c GEMMConfig) WithResult(family string) (GEMMConfig, error) {
+	results := []dtype.Type{dtype.F32, dtype.F16, dtype.BF16}
+	if c.Type.IsInteger() {
+		results = slices.Insert(results, 0, dtype.I32)
+	}
+	switch c.Out = cmp.Or(c.Out, results[0]); {
+	case c.Epilogue != nil && c.Fused.Begin != nil, c.Fused.Halves && c.Fused.Begin == nil:
+		return c, errors.New("a config has an Epilogue, or one that is Fused and has a Begin, but not both")
+	case c.HasEpilogue() && c.Out.IsInteger():
+		return c, errors.New("an epilogue works on f32, so the result type must be f32, f16 or bf16")
+	case c.Epilogue != nil && c.Device.Format == device.SPIRV:
+		return c, fmt.Errorf("the config's Epilogue writes PTX, and %v takes SPIR-V; write it as one that is Fused", c.Device)
+	case c.Type == dtype.Int4 && c.Types().A() != dtype.BF16 && c.Types().A() != dtype.F16:
+		return c, choice.Offered(family+" of int4", "type of activations", c.Activations, dtype.BF16, dtype.F16)
+	}
+	return c, choice.Offered(family+" of "+c.Type.String(), "result type", c.Out, results...)
+}
 
 // Types is what a GEMM asks of its operands, whichever kernel it gets.
 type Types struct {
@@ -98,6 +125,14 @@ func (t Types) A() dtype.Type {
 		return cmp.Or(t.Activations, dtype.BF16)
 	}
 	return t.In
+}
+
+// Sums returns the type in which products are added.
+func (t Types) Sums() dtype.Type {
+	if t.In.IsInteger() {
+		return dtype.I32
+	}
+	return dtype.F32
 }
 
 // BlockRows returns how many rows of B share their scale factors.
@@ -141,6 +176,8 @@ type GEMM struct {
 	Multiple Size
 	// Align is what the hardware needs each operand's offset and strides to be multiples of, in bytes. A 0 allows any whole element.
 	Align int
+	// AnyStrides says that the kernel reaches each element by itself, so that its operands may lie in any way.
+	AnyStrides bool
 	// Reason ends the error for a problem that breaks Multiple or Align: "TMA needs rows of whole 16 bytes".
 	Reason string
 	// PackA, PackB and PackScales put an operand in the order that the kernel reads. Nil keeps it row-major.
@@ -180,7 +217,7 @@ type Product struct {
 	Groups tensor.View
 	// ConstantB promises that no work which is queued writes B or its scale factors, so that a kernel may read them early.
 	ConstantB bool
-	// Size is filled in from the views. Only if A is packed must its K be given.
+	// Size is filled in from the views. Only if A is packed must its K be given. An N or a K that is given must agree.
 	Size Size
 	// Extra is the arguments of a user's epilogue, such as a bias.
 	Extra []device.Arg
@@ -225,12 +262,16 @@ func (p Problem) Free() error {
 	return errors.Join(p.A.Free(), p.B.Free(), p.C.Free(), p.D.Free(), p.ScaleA.Free(), p.ScaleB.Free())
 }
 
+func (p *Product) matrices() [6]*tensor.View {
+	return [...]*tensor.View{&p.A, &p.B, &p.C, &p.D, &p.ScaleA, &p.ScaleB}
+}
+
 // Batches cuts the batch into parts of at most so many products.
 func (p Product) Batches(most int) iter.Seq[Product] {
 	return func(yield func(Product) bool) {
 		for from := 0; from < p.Batch(); from += most {
 			part := p
-			for _, v := range [...]*tensor.View{&part.A, &part.B, &part.C, &part.D, &part.ScaleA, &part.ScaleB} {
+			for _, v := range part.matrices() {
 				if p.Batch() > most && v.Extent(-3) > 1 {
 					*v = v.Slice(-3, from, min(from+most, p.Batch()))
 				}

@@ -25,8 +25,14 @@ func (p Product) inputs() []operand {
 
 // Checked returns the product with its Size, α and β filled in, once it has what every GEMM of these types asks of its operands.
 func (p Product) Checked(t Types) (Product, error) {
-	p = p.sized(t)
-	return p.filled(), p.validate(t)
+	given := p.Size
+	if p = p.sized(t); given.N != 0 && t.Columns(given.N) != t.Columns(p.Size.N) || given.K != 0 && given.K != p.Size.K {
+		return p, fmt.Errorf("matrix B is %dx%d, which does not suit an A of %v and a D of %v", given.N, given.K, p.A.Layout, p.D.Layout)
+	}
+	if err := p.validate(t); err != nil {
+		return p, err
+	}
+	return p.filled(), nil
 }
 
 func (p Product) validate(t Types) error {
@@ -91,8 +97,13 @@ func orOne(x float32) float32 {
 	return x
 }
 
-// filled returns the product with 1 for an α or a β that is left out, and without a C that a β of zero drops.
+// filled returns the product with 1 for an α or a β that is left out, without a C that a β of zero drops, and with no batch of one.
 func (p Product) filled() Product {
+	for _, v := range p.matrices() {
+		if v.Rank() == 3 && v.Extent(0) == 1 {
+			*v = v.Index(0, 0)
+		}
+	}
 	if p.Alpha, p.Beta = orOne(p.Alpha), orOne(p.Beta); p.Beta == 0 || !p.C.IsSet() {
 		p.C, p.Beta = tensor.View{}, 1
 	}
@@ -148,8 +159,9 @@ func (g *GEMM) Reads(name string, v tensor.View, transposed bool, pack Packer) e
 	if IsPacked(v) != (pack != nil) {
 		return fmt.Errorf("%s is %v; a kernel that has a Packer for it takes it packed, as Upload gives it, and no other does", name, v.Layout)
 	}
-	if v.Type() == g.In.Scale() && g.In == dtype.E4M3Block && strings.HasPrefix(name, "Scale") {
-		return nil // They are read one by one, however they lie.
+	// E4M3Block's scale factors are read one by one.
+	if g.AnyStrides || g.In == dtype.E4M3Block && strings.HasPrefix(name, "Scale") {
+		return nil
 	}
 	align := max(g.Align, v.Type().Bytes(1))
 	if err := CheckOffset(name, v.Buffer, align, g.Reason); err != nil {

@@ -97,7 +97,7 @@ func (k *kernel) consume(warp ptx.Operand) {
 	rows := t.Tile.M * parts.GroupWarps / t.StoringWarps
 	c := consumer{kernel: k, team: parts.Warpgroup(k.Function), cursor: k.pipeline.Consumer(), top: k.Var(ptx.U32, ptx.Imm(0)), left: k.Var(ptx.U32, ptx.Imm(0))}
 	c.a, c.b = k.a.Seen(k.a.Stages).RowBlock(group, rows), k.b.Seen(k.b.Stages).Rows(0, t.Tile.N).Transposed()
-	c.sums = c.team.Registers(parts.Shape{Type: t.Sums(), Rows: rows, Columns: t.Tile.N})
+	c.sums = c.team.Registers(parts.Shape{Type: t.Types().Sums(), Rows: rows, Columns: t.Tile.N})
 	result := c.newResult()
 	k.EachTileUnplaced(func(place func() parts.Tile) {
 		c.multiply(func(step int) {

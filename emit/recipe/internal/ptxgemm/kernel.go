@@ -29,6 +29,7 @@ type Kernel struct {
 	Matrix ptx.Operand
 
 	result parts.Result
+	bridge Bridge
 	groups groups
 	// early is the number of stages whose B was loaded before the kernel ahead had ended, if any can be.
 	early ptx.Operand
@@ -75,10 +76,10 @@ func (core Core) build(c contract.GEMMConfig) (*contract.GEMM, error) {
 	}
 	g := &contract.GEMM{
 		Kernel: kernel, In: t.Type, Out: t.Out, Halves: t.Writer.Halves, Form: t.Form, Multiple: t.multiple(), Tolerance: t.Tolerance,
-		Align: sm.ChunkBytes, Reason: "asynchronous copies need rows of whole, aligned 16 bytes", Steps: t.steps(k.arguments),
+		Align: sm.ChunkBytes, Reason: "asynchronous copies need rows of whole, aligned 16 bytes", Steps: t.steps(k.arguments, k.bridge),
 	}
 	if t.Factors().ScaleBlock() > 0 {
-		g.PackScales = contract.TileScales
+		g.PackScales, g.Arrange = contract.TileScales, tileScales
 	}
 	return g, nil
 }
@@ -102,7 +103,7 @@ func (t *Tiling) multiple() contract.Size {
 	return s
 }
 
-func (t *Tiling) steps(arguments []Argument) func(*contract.Plan, *device.Kernel, contract.Product) {
+func (t *Tiling) steps(arguments []Argument, bridge Bridge) func(*contract.Plan, *device.Kernel, contract.Product) {
 	return func(plan *contract.Plan, kernel *device.Kernel, whole contract.Product) {
 		gpu, size := sm.For(t.Target, plan.Device), whole.Size
 		resident := min(t.Resident, gpu.Resident(t.Threads, kernel.SharedBytes))
@@ -110,12 +111,15 @@ func (t *Tiling) steps(arguments []Argument) func(*contract.Plan, *device.Kernel
 			// Each group may end in a tile that it hardly fills.
 			size.M += min(whole.Groups.Count(), size.M) * t.Tile.M * t.Cluster.M
 		}
-		if whole.Batch() > math.MaxUint16 && contract.IsPacked(whole.ScaleA) {
-			plan.Fail(fmt.Errorf("the batch is %d; with packed scale factors it may be %d", whole.Batch(), math.MaxUint16))
+		if whole.Batch() > math.MaxUint16 && (contract.IsPacked(whole.ScaleA) || t.Fused.Begin != nil) {
+			// A second launch would count its matrices from 0.
+			plan.Fail(fmt.Errorf("the batch is %d; with packed scale factors or an epilogue it may be %d", whole.Batch(), math.MaxUint16))
 			return
 		}
+		extra, err := bridge.Args(whole.Extra)
+		plan.Fail(err)
 		for p := range whole.Batches(math.MaxUint16) {
-			launch := device.Launch{Args: make([]device.Arg, 0, len(arguments)+len(p.Extra)), Dependent: t.Target.Has(ptx.SM90)}
+			launch := device.Launch{Args: make([]device.Arg, 0, len(arguments)+len(extra)), Dependent: t.Target.Has(ptx.SM90)}
 			launch.Grid, _ = t.Schedule().Grid(size.M, size.N, max(gpu.Multiprocessors/p.Batch(), 1), resident)
 			launch.Grid.Y = p.Batch()
 			for _, argument := range arguments {
@@ -123,7 +127,7 @@ func (t *Tiling) steps(arguments []Argument) func(*contract.Plan, *device.Kernel
 				plan.Fail(err)
 				launch.Args = append(launch.Args, arg)
 			}
-			launch.Args = append(launch.Args, p.Extra...)
+			launch.Args = append(launch.Args, extra...)
 			plan.Launch(kernel, launch)
 		}
 	}
@@ -249,7 +253,10 @@ func (k *Kernel) Await() *parts.Writer {
 		const largeBytes = 32 << 20
 		k.result.Policy = k.evictFirstIf(k.Compare(ptx.CmpGE, k.MulWide(k.M, k.N), ptx.Imm(largeBytes/t.Out.Bytes(1))))
 	}
-	return k.Tiling.writer().Begin(k.Function, k.result)
+	w := k.Tiling.writer()
+	k.bridge = Bridge{Fused: k.Tiling.Fused, Matrix: k.Matrix}
+	w.Pairs = k.bridge.Pairs()
+	return w.Begin(k.Function, k.result)
 }
 
 func (k *Kernel) evictFirstIf(condition ptx.Operand) ptx.Operand {

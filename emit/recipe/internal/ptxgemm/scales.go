@@ -3,8 +3,11 @@ package ptxgemm
 import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/emit/recipe/portable"
 	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/layout"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -52,5 +55,24 @@ func (s *BlockScales) For(sums parts.Registers, top, left ptx.Operand) func(step
 		}
 		b := load(s.b, ofB)
 		return ofA.Mapped(func(row ptx.Operand) ptx.Operand { return k.Mul(load(s.a, row), b) })
+	}
+}
+
+// tileScales does on the device what [contract.TileScales] does on the host. Within a tile, the rows that lie 32 apart are neighbours.
+func tileScales(plan *contract.Plan, p *contract.Product) {
+	const rows, blocks, apart = layout.ScaleTileRows, layout.ScaleTileBlocks, 32
+	for _, v := range []*tensor.View{&p.ScaleA, &p.ScaleB} {
+		if contract.IsPacked(*v) {
+			continue
+		}
+		batch, down, across := v.Extent(-3), choice.CeilDiv(v.Extent(-2), rows), choice.CeilDiv(v.Extent(-1), blocks)
+		padded := plan.Zeros(tensor.Dense(v.Type(), batch, down*rows, across*blocks))
+		tiled := plan.Scratch(tensor.Dense(dtype.U32, batch*down, across, apart, rows/apart))
+		if plan.Err != nil {
+			return
+		}
+		portable.Copy(plan, padded.Rows(0, v.Extent(-2)).Columns(0, v.Extent(-1)), v.Reshape(batch, v.Extent(-2), v.Extent(-1)))
+		portable.Copy(plan, tiled, tensor.Dense(dtype.U32, batch*down, rows/apart, apart, across).On(padded.Buffer).Permute(0, 3, 2, 1))
+		*v = contract.Packed(tiled.Buffer)
 	}
 }

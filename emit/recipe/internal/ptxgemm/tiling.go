@@ -101,14 +101,6 @@ func (t *Tiling) Factors() dtype.Type {
 	return t.Type
 }
 
-// Sums returns the type in which products are added.
-func (t *Tiling) Sums() dtype.Type {
-	if t.Type.IsInteger() {
-		return dtype.I32
-	}
-	return dtype.F32
-}
-
 // Promotes reports whether sums must leave an mma or a wgmma at intervals. With FP8 inputs their
 // accumulator is narrower than an f32, and drops small terms once a long sum has grown.
 func (t *Tiling) Promotes() bool { return IsFP8(t.Type) }
@@ -189,25 +181,22 @@ func (core Core) complete(c contract.GEMMConfig) (contract.GEMMConfig, sm.GPU, e
 	types := slices.DeleteFunc(slices.Clone(core.Types), func(t dtype.Type) bool {
 		return core.Needs[t] != nil && !slices.ContainsFunc(core.Needs[t], gpu.Target.Has)
 	})
-	results := []dtype.Type{dtype.F32, dtype.F16, dtype.BF16}
-	if c.Type.IsInteger() {
-		results = slices.Insert(results, 0, dtype.I32)
-	}
-	c.Out = cmp.Or(c.Out, results[0])
+	c, resultErr := c.WithResult(core.Name)
 	if c.Type.Bits() != 16 {
 		// The hardware turns only 16-bit elements round.
 		c.Form.TransposedA, c.Form.TransposedB = false, false
 	}
 	if c.Form.Grouped {
 		// Which matrix of B a block needs is known only once the kernel before has written the counts.
-		c.Form.Strided, c.Form.ConstantB = true, false
+		// A group may start at any row, which in a transposed A would not be aligned.
+		c.Form.Strided, c.Form.ConstantB, c.Form.TransposedA = true, false, false
 	}
 	size, sizeErr := contract.Typical(c.Size)
 	if c.Form.Grouped && c.Type.Element() == dtype.E2M1 {
 		sizeErr = fmt.Errorf("%w: %s takes no groups of %v, whose scale factors lie in tiles of whole rows", device.ErrUnsupported, core.Name, c.Type)
 	}
 	c.Size = size
-	return c, gpu, cmp.Or(err, choice.Offered(core.Name, "type", c.Type, types...), choice.Offered(core.Name+" of "+c.Type.String(), "result type", c.Out, results...), sizeErr)
+	return c, gpu, cmp.Or(err, choice.Offered(core.Name, "type", c.Type, types...), resultErr, sizeErr)
 }
 
 // tilings returns all that keep what c sets, with the likeliest first.

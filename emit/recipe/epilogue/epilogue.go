@@ -1,0 +1,148 @@
+// Package epilogue has what a GEMM does to its result before it stores it: a bias, an activation, SwiGLU or a rotary embedding.
+// An epilogue is written once on package kernel, and runs inside the GEMM of any device. It goes in a config's Fused,
+// and the arguments of its buffers and parameters in a product's Extra.
+package epilogue
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/kernel"
+)
+
+// An Epilogue is the last step for each pair of neighbouring columns.
+type Epilogue struct {
+	// Begin is called once, at the top of the kernel, where it may add buffers and parameters.
+	Begin func(k *kernel.Kernel) Function
+	// Halves keeps only the first value of each pair, so that D has half as many columns as B has rows.
+	Halves bool
+}
+
+// A Function writes the code for one pair, and returns the two F32s to store.
+// A pair at an edge may be computed more than once, with values that are then dropped.
+type Function func(p Pair) [2]kernel.Value
+
+// A Pair is an even column and the next, in one row of α·A·Bᵀ + β·C.
+type Pair struct {
+	// Matrix is the number of the product in its batch, or of the row's group. It, Row and Columns are U32s that always lie
+	// inside the problem, so they can index other arrays with no test. Where N is odd, the last pair has one column twice.
+	Matrix, Row kernel.Value
+	Columns     [2]kernel.Value
+	// Values are F32s.
+	Values [2]kernel.Value
+}
+
+// Then returns the epilogue that applies e and then next. The arguments of e come first.
+func (e Epilogue) Then(next Epilogue) Epilogue {
+	if e.Begin == nil {
+		return next
+	} else if next.Begin == nil {
+		return e
+	}
+	return Epilogue{Halves: e.Halves || next.Halves, Begin: func(k *kernel.Kernel) Function {
+		if e.Halves {
+			k.Fail(errors.New("an epilogue that halves the columns must be the last"))
+		}
+		first, second := e.Begin(k), next.Begin(k)
+		return func(p Pair) [2]kernel.Value {
+			p.Values = first(p)
+			return second(p)
+		}
+	}}
+}
+
+// Map returns the epilogue that applies a function to each element, such as kernel.Value.Tanh.
+func Map(f func(x kernel.Value) kernel.Value) Epilogue {
+	return Epilogue{Begin: func(*kernel.Kernel) Function {
+		return func(p Pair) [2]kernel.Value { return [2]kernel.Value{f(p.Values[0]), f(p.Values[1])} }
+	}}
+}
+
+// ReLU returns the epilogue for max(x, 0). It keeps a NaN.
+func ReLU() Epilogue {
+	return Map(func(x kernel.Value) kernel.Value {
+		zero := x.Kernel().Float(0)
+		return x.Less(zero).Select(zero, x)
+	})
+}
+
+// GELU returns the epilogue for [kernel.Value.GELU].
+func GELU() Epilogue { return Map(kernel.Value.GELU) }
+
+// GELUTanh returns the epilogue for [kernel.Value.GELUTanh].
+func GELUTanh() Epilogue { return Map(kernel.Value.GELUTanh) }
+
+// SiLU returns the epilogue for [kernel.Value.SiLU].
+func SiLU() Epilogue { return Map(kernel.Value.SiLU) }
+
+// Bias returns the epilogue that adds a number for each column. Its argument is a buffer of N of a type.
+func Bias(t dtype.Type) Epilogue {
+	return Epilogue{Begin: func(k *kernel.Kernel) Function {
+		bias := k.Buffer("bias", t)
+		return func(p Pair) [2]kernel.Value {
+			for i, column := range p.Columns {
+				p.Values[i] = p.Values[i].Add(bias.Load(column).To(dtype.F32))
+			}
+			return p.Values
+		}
+	}}
+}
+
+// Scales returns the epilogue that multiplies by a factor for each row and one for each column, which undoes
+// the quantising of i8 or FP8 operands row by row. Its arguments are buffers of M and of N F32s.
+func Scales() Epilogue {
+	return Epilogue{Begin: func(k *kernel.Kernel) Function {
+		ofRows, ofColumns := k.Buffer("row_scales", dtype.F32), k.Buffer("column_scales", dtype.F32)
+		return func(p Pair) [2]kernel.Value {
+			ofRow := ofRows.Load(p.Row)
+			for i, column := range p.Columns {
+				p.Values[i] = p.Values[i].Mul(ofRow).Mul(ofColumns.Load(column))
+			}
+			return p.Values
+		}
+	}}
+}
+
+// SwiGLU returns the epilogue that makes one column, SiLU(gate) × up, of each pair. So B has the rows of the gate's
+// matrix and of the up projection's in turn.
+func SwiGLU() Epilogue {
+	return Epilogue{Halves: true, Begin: func(*kernel.Kernel) Function {
+		return func(p Pair) [2]kernel.Value {
+			p.Values[0] = p.Values[0].SiLU().Mul(p.Values[1])
+			return p.Values
+		}
+	}}
+}
+
+// Rotary returns the epilogue that turns each pair of the first so many columns, which are heads of a size. The others, such as
+// the values of a fused QKV, stay as they are. For a model that pairs the two halves of a head, interleave those rows of B.
+//
+// Its arguments are a buffer with a U32 position for each row, and a table with headSize F32s for each position:
+// the cosine and then the sine of each pair's angle.
+func Rotary(headSize, columns int) Epilogue {
+	return Epilogue{Begin: func(k *kernel.Kernel) Function {
+		if headSize < 2 || headSize%2 != 0 || columns < 0 || columns%headSize != 0 {
+			k.Fail(fmt.Errorf("a rotary embedding of %d columns in heads of %d; want whole heads of an even size", columns, headSize))
+		}
+		positions, table := k.Buffer("positions", dtype.U32), k.Buffer("rotations", dtype.F32)
+		return func(p Pair) [2]kernel.Value {
+			turn := table.LoadVector(positions.Load(p.Row).MulAdd(k.Int(headSize), p.Columns[0].Rem(k.Int(headSize))), 2)
+			cos, sin, x, y, turns := turn.Lane(0), turn.Lane(1), p.Values[0], p.Values[1], p.Columns[0].Less(k.Int(columns))
+			return [2]kernel.Value{turns.Select(x.Mul(cos).Sub(y.Mul(sin)), x), turns.Select(x.Mul(sin).Add(y.Mul(cos)), y)}
+		}
+	}}
+}
+
+// Apply runs a function on a pair, and fails the kernel unless that gives two F32s. It is for the author of a GEMM.
+func (f Function) Apply(p Pair) [2]kernel.Value {
+	values := f(p)
+	for i, v := range values {
+		if !v.IsSet() || v.Type() != dtype.F32 || v.Len() != 1 {
+			p.Row.Kernel().Fail(errors.New("an epilogue's function must return two values, each one f32"))
+			return p.Values
+		}
+		values[i] = v.To(dtype.F32)
+	}
+	return values
+}

@@ -1,0 +1,198 @@
+package recipe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/emit/recipe/portable"
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
+
+// A gemmChoice is a complete config of a family. With Slices, that is the config of the kernel that makes the slices' sums.
+type gemmChoice struct {
+	family contract.GEMMFamily
+	config GEMMConfig
+	// name tells it from the other choices for a problem, and out is the type of D.
+	name string
+	out  dtype.Type
+}
+
+func (c gemmChoice) String() string { return c.name }
+
+func (c gemmChoice) build() (*GEMM, error) { return asGEMM(c.family.Write(c.config)) }
+
+func choicesOf(f contract.GEMMFamily, c GEMMConfig) (choices []gemmChoice, _ error) {
+	configs, err := f.Configs(c)
+	for _, config := range configs {
+		choices = append(choices, gemmChoice{f, config, fmt.Sprintf("%s, %v", f.Name, config), config.Out})
+	}
+	return choices, err
+}
+
+// chooseGEMM returns the configs of every family that serves the config's device or target. The first is the default.
+func chooseGEMM(c GEMMConfig) ([]gemmChoice, error) {
+	c.Type = cmp.Or(c.Type, dtype.BF16)
+	// Every driver for the hardware has the builtin, and only recent ones the opcode.
+	c.Builtin = c.Builtin || c.Device.Has(device.FeatureDPAS)
+	counts, err := sliceCounts(c)
+	if c.Slices = 0; err != nil {
+		return nil, err
+	}
+	whole, err := chooseKernel(c)
+	if err != nil {
+		return nil, err
+	}
+	var choices []gemmChoice
+	for _, count := range counts {
+		if count == 1 {
+			choices = append(choices, whole...)
+			continue
+		}
+		part := forSums(c)
+		part.Size.K, part.Batch, part.Slices = sliceDepth(c.Size.K, count), count, count
+		sliced, err := chooseKernel(part)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range sliced[:min(len(sliced), 3)] {
+			s.out = whole[0].out
+			choices = append(choices, s)
+		}
+	}
+	return choices, nil
+}
+
+// chooseKernel offers the plain kernel only where no other serves.
+func chooseKernel(c GEMMConfig) (choices []gemmChoice, _ error) {
+	target, refusals := targetName(c.Target, c.GPU, c.Device.Target), []error{}
+	for _, e := range serving(gemmOperation, c.Device) {
+		if e.Name == portable.GEMMName && len(choices) > 0 {
+			continue
+		}
+		more, err := choicesOf(e.gemm, c)
+		switch choices = append(choices, more...); {
+		case err == nil || len(choices) > 0:
+		case !errors.Is(err, device.ErrUnsupported):
+			return nil, err
+		case target == "" || slices.Contains(e.Targets, target):
+			refusals = append(refusals, err)
+		}
+	}
+	if len(choices) == 0 {
+		return nil, cmp.Or(errors.Join(refusals...), fmt.Errorf("%w: no GEMM serves %v with the target %q", device.ErrUnsupported, c.Device, target))
+	}
+	return choices, nil
+}
+
+// choosePlain drops what the config sets for the other families.
+func choosePlain(c GEMMConfig) ([]gemmChoice, error) {
+	c.Tile, c.Stages, c.Cluster, c.Split, c.Deferred = Size{}, 0, Cluster{}, 0, 0
+	return choicesOf(portable.GEMM(), c)
+}
+
+// forSums returns the config of the kernel that leaves bare sums in the workspace.
+func forSums(c GEMMConfig) GEMMConfig {
+	c.Out, c.Epilogue, c.Fused, c.Form.Strided = c.Types().Sums(), nil, epilogue.Epilogue{}, true
+	return c
+}
+
+// sliceCounts returns the numbers of slices that are worth timing, with the default first.
+// A K is cut where D has too few tiles to keep the multiprocessors busy, into slices that are still long.
+func sliceCounts(c GEMMConfig) ([]int, error) {
+	const tile, leastDepth, fewest, most, usualMultiprocessors = 64, 2048, 4, 1 << 12, 128
+	if err := choice.Within("the number of slices", c.Slices, 0, most); err != nil {
+		return nil, err
+	}
+	if c.Batch > 1 || c.Form.Grouped || c.Type.ScaleBlock() > 0 || c.Size.K == 0 || c.Size.Validate() != nil {
+		return []int{1}, nil
+	}
+	if c.Slices > 0 {
+		return []int{c.Slices}, nil
+	}
+	tiles := max(choice.CeilDiv(c.Size.M, tile)*choice.CeilDiv(c.Size.N, tile), 1)
+	room := cmp.Or(c.Device.Multiprocessors, usualMultiprocessors) / tiles
+	if count := min(room, c.Size.K/leastDepth); count >= fewest && room >= 2*fewest {
+		return []int{count, count / 2, 2 * count, 1}, nil
+	}
+	return []int{1}, nil
+}
+
+// sliceDepth returns the K of each slice but the last. It is whole stages of any kernel, which also keeps the slices aligned.
+func sliceDepth(k, count int) int { return choice.RoundUp(choice.CeilDiv(k, count), 128) }
+
+// anyGEMM returns the entry that stands for all the GEMMs.
+func anyGEMM() Entry {
+	all := Entry{Offer: contract.Offer{Name: "gemm", Targets: []string{ptx.SM90a.String()}, Types: []dtype.Type{dtype.BF16}, Devices: []string{"sim", "cuda"}}, Operation: gemmOperation}
+	for _, e := range catalogue() {
+		if e.Operation == gemmOperation {
+			all.Targets, all.Types, all.Devices = union(all.Targets, e.Targets), union(all.Types, e.Types), union(all.Devices, e.Devices)
+		}
+	}
+	all.Candidates = func(r Request) (list []Candidate, _ error) {
+		c := r.gemmConfig()
+		if c.Device.Driver == "" {
+			// With no device to ask, the target says which driver the kernel is for.
+			c.Device.Driver = DevicesOf(cmp.Or(r.Target, all.Targets[0]))[0]
+		}
+		choices, err := chooseGEMM(c)
+		for _, choice := range choices {
+			list = append(list, choice.candidate(c))
+		}
+		return list, err
+	}
+	return all
+}
+
+// candidate returns the choice as one that runs as NewGEMM runs it, with all that a problem's shape then takes.
+func (c gemmChoice) candidate(asked GEMMConfig) Candidate {
+	candidate := gemmCandidate(c.name, c.config, c.family.Offer, c.build)
+	build := candidate.Build
+	candidate.Build = func() (Recipe, error) {
+		r, err := build()
+		r.Verify = func(ctx context.Context, d device.Device, s []int) (_ Report, err error) {
+			g, err := NewGEMM(d, asked)
+			if err != nil {
+				return Report{}, err
+			}
+			defer release(&err, g.Close)
+			return g.verifyWith(ctx, c, gemmSize(s), VerifyOptions{})
+		}
+		r.Bench = func(ctx context.Context, d device.Device, s []int) (_ Rate, err error) {
+			g, err := NewGEMM(d, asked)
+			if err != nil {
+				return Rate{}, err
+			}
+			defer release(&err, g.Close)
+			return g.benchWith(ctx, c, gemmSize(s))
+		}
+		return r, err
+	}
+	return candidate
+}
+
+// DevicesOf returns the drivers that run a target of the catalogue, in the order in which to try them for verifying.
+func DevicesOf(target string) []string {
+	for _, e := range catalogue() {
+		if slices.Contains(e.Targets, target) {
+			return e.Devices
+		}
+	}
+	return []string{"sim"}
+}
+
+func union[T comparable](all, more []T) []T {
+	for _, x := range more {
+		if !slices.Contains(all, x) {
+			all = append(all, x)
+		}
+	}
+	return all
+}
