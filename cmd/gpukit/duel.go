@@ -213,9 +213,7 @@ func (d *duel) workload(t contract.Types, s tune.Shape) *tune.Workload {
 	if d.err != nil {
 		return nil
 	}
-	if d.work = (tune.Rate{Work: s.Operations(), Unit: "FLOP"}); t.In == dtype.I8 {
-		d.work.Unit = "OP"
-	}
+	d.work = s.Rate(t.In, 0)
 	w, err := tune.NewWorkload(d.ctx, t, s)
 	d.ok(err)
 	return w

@@ -73,7 +73,7 @@ The exit code is 1 if a check fails, crashes or hangs.`,
 	var o options
 	flags := cmd.Flags()
 	flags.StringVar(&o.Device, "device", "cuda", "cuda or cuda:1; vulkan or opencl for the SPIR-V recipes; sim to try the kit with no GPU")
-	flags.DurationVar(&o.budget, "budget", 9*time.Minute, "stop after this long")
+	flags.DurationVar(&o.budget, "budget", 9*time.Minute, "stop after this long; for targets alone, 5m")
 	flags.DurationVar(&o.timeout, "timeout", time.Minute, "count a check as hung when it makes no progress for this long")
 	flags.StringVar(&o.out, "out", "report", "the `FOLDER` for report.txt and results.jsonl")
 	flags.BoolVar(&o.resume, "resume", false, "keep the results in the folder, and run only the checks that have none")
@@ -87,6 +87,9 @@ The exit code is 1 if a check fails, crashes or hangs.`,
 		}
 		if err := o.complete(args, *only, *shapes); err != nil {
 			return cli.Usagef("%w", err)
+		}
+		if slices.Equal(o.Sections, []string{targetsSection}) && !flags.Changed("budget") {
+			o.budget = 5 * time.Minute
 		}
 		ctx, stop := cli.Interruptible(cmd.Context())
 		defer stop()

@@ -33,7 +33,7 @@ type Method struct {
 
 // The methods. A GPU at its power limit may rank two long kernels one way in bursts, and the other way when sustained.
 var (
-	// Quick takes about 12 ms a side, and finds those that are far behind.
+	// Quick takes a few replays of each side, and finds those that are far behind.
 	Quick = Method{Rounds: 3}
 	// Bursts times a GPU that has rested, and is at its highest clock.
 	Bursts = Method{Rounds: 5, Pause: 60 * time.Millisecond}
@@ -45,7 +45,7 @@ const (
 	// A graph of replayTime hides the cost of its own launch, and keeps the device busy while the host queues the next.
 	replayTime = 2 * time.Millisecond
 	// A cycle that takes longer than this is not waiting for memory, so a graph need not hold all of it.
-	longestCycle = 50 * time.Millisecond
+	longestCycle = 10 * time.Millisecond
 	// A run that takes longer than this is timed only once.
 	longestRun = time.Second
 	// The clock of a device may give a run no time at all.

@@ -132,7 +132,7 @@ func TestAGraphHasWholeCycles(t *testing.T) {
 	}{
 		{5 * µs, 0, 400}, {5 * µs, 75, 375}, {400 * µs, 7, 7}, {0, 256, 768},
 		// Slow work does not wait for memory.
-		{20 * time.Millisecond, 256, 3}, {300 * time.Millisecond, 256, 1},
+		{3 * time.Millisecond, 256, 3}, {300 * time.Millisecond, 256, 1},
 	} {
 		gpu, s := new(model), side("a", c.run, c.run)
 		s.Cycle = c.cycle

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/tensor"
@@ -34,6 +36,14 @@ func (s Shape) String() string {
 
 // Operations returns the number of multiplications and additions in the whole batch.
 func (s Shape) Operations() float64 { return contract.Size{M: s.rows(), N: s.N, K: s.K}.Operations() }
+
+// Rate returns the rate of a GEMM of some type that takes so long.
+func (s Shape) Rate(in dtype.Type, took time.Duration) Rate {
+	if in.IsInteger() {
+		return Rate{took, s.Operations(), "OP"}
+	}
+	return Rate{took, s.Operations(), "FLOP"}
+}
 
 // matrices returns how many B has.
 func (s Shape) matrices() int { return max(s.Batch, 1) }
