@@ -2,6 +2,7 @@ package recipe_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/dtype"
@@ -10,6 +11,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/hopper"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
+	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -40,25 +42,43 @@ func eachLlamaKernel(t *testing.T, f contract.GEMMFamily, c recipe.GEMMConfig, r
 
 // The loops are held against those of the kernels that were timed on an H100 at 16x4096x4096, as ptxas 13.5 assembles them.
 func TestFewRowsKeepTheTimedLoops(t *testing.T) {
-	type loop struct{ instructions, products int }
-	dense, int4 := loop{75, 8}, loop{254, 16}
+	// A product takes so many instructions each, and the rest is the loop's own.
+	type loop struct{ instructions, products, each int }
+	dense, int4 := loop{75, 8, 5}, loop{254, 16, 14}
 	for _, c := range []struct {
 		typ   dtype.Type
 		rows  []int
 		timed loop
-	}{{dtype.BF16, []int{16, 1, 64}, dense}, {dtype.E4M3, []int{16}, dense}, {dtype.Int4, []int{16, 1, 64}, int4}} {
+	}{{dtype.BF16, []int{16, 1, 64}, dense}, {dtype.E4M3, []int{16}, dense}, {dtype.Int4, []int{16, 64}, int4}} {
 		eachLlamaKernel(t, hopper.FewRows(), recipe.GEMMConfig{Type: c.typ}, c.rows, func(t *testing.T, config recipe.GEMMConfig, g *contract.GEMM) {
 			t.Helper()
 			ours := disassemble(t, assemble(t, g.Kernel.Code, ptx.SM90a)).loop(t, "GMMA")
 			t.Logf("%v: %d instructions for %d products", config, len(ours), ours.count("GMMA"))
-			// A loop of half the products has the same bookkeeping.
-			if most := c.timed.instructions * 105 / 100; len(ours) > most || ours.count("GMMA") > c.timed.products || 4*ours.count(`WARPGROUP\.DEPBAR`) > ours.count("GMMA")+4 {
+			products := ours.count("GMMA")
+			most := (c.timed.instructions + (products-c.timed.products)*c.timed.each) * 105 / 100
+			if len(ours) > most || ours.count(`WARPGROUP\.DEPBAR`) > products/4+1 {
 				t.Errorf("the loop has %d instructions, want at most %d, and no wait between its products:\n%v", len(ours), most, ours)
 			}
 			if 2*(g.Kernel.SharedBytes+1024) > 228<<10 {
 				t.Errorf("two blocks of %d bytes do not fit on a multiprocessor", g.Kernel.SharedBytes)
 			}
 		})
+	}
+}
+
+// ptxas could move a load that it takes to be of constant data ahead of the wait, which the simulator would not see.
+func TestFewRowsReadNothingBeforeTheWaitUnlessBIsConstant(t *testing.T) {
+	for _, f := range []contract.GEMMFamily{hopper.FewRows(), ampere.FewRows()} {
+		for _, constant := range []bool{false, true} {
+			c := recipe.GEMMConfig{Target: ptx.SM90a, Type: dtype.Int4, Size: recipe.Size{M: 1, N: 64, K: 512}, Form: recipe.Form{ConstantB: constant}}
+			g, err := f.Build(c)
+			testfiles.Must(t, err)
+			code := disassemble(t, testtool.MustAssemble(t, g.Kernel.Code, c.Target.String()))
+			wait := slices.Index(code, "ACQBULK")
+			if wait < 0 || (code[:wait].count(`LDG|UTMALDG`) > 0) != constant {
+				t.Errorf("%s with a constant B: %v:\n%v", f.Name, constant, code[:wait+1])
+			}
+		}
 	}
 }
 

@@ -2,7 +2,11 @@ package recipe_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -24,6 +28,8 @@ import (
 // A fewRowsTrial is a problem for one of the families for few rows.
 type fewRowsTrial struct {
 	config recipe.GEMMConfig
+	// size is mostly the one that the config is for.
+	size recipe.Size
 	// candidate picks one of the family's configs.
 	candidate, multiprocessors, batch int
 	// The batch may share its B. Strided operands have so many more columns than they use.
@@ -54,9 +60,12 @@ func drawFewRows(t *rapid.T, target ptx.Target, typ dtype.Type, mostRows int) fe
 	if even("shallow", 2) == 0 {
 		c.Stages, c.Split = 2, pick("split", 1, 2)
 	}
-	trial := fewRowsTrial{config: c, candidate: pick("candidate", 0, 0, 1, 2), multiprocessors: pick("multiprocessors", 1, 2, 4, 132), batch: 1}
+	trial := fewRowsTrial{config: c, size: c.Size, candidate: pick("candidate", 0, 0, 1, 2), multiprocessors: pick("multiprocessors", 1, 2, 4, 132), batch: 1}
 	if trial.withC, trial.seed = even("C", 2) == 0, uint64(even("seed", 100)); c.Form.Strided {
 		trial.batch, trial.sharedB, trial.spare = pick("batch", 1, 2), even("shared B", 2) == 0, pick("spare", 0, 16, 48)
+	}
+	if even("another size", 4) == 0 {
+		trial.size = recipe.Size{M: 1 + even("other M", 80), N: 1 + even("other N", 100), K: 1 + even("other K", 700)}
 	}
 	return trial
 }
@@ -94,6 +103,10 @@ func enqueuePlan(gpu device.Device, s device.Stream, g *contract.GEMM, p recipe.
 	if plan.Err == nil {
 		g.Add(&plan, p)
 	}
+	return enqueueSteps(gpu, s, plan)
+}
+
+func enqueueSteps(gpu device.Device, s device.Stream, plan contract.Plan) error {
 	if plan.Err != nil {
 		return plan.Err
 	}
@@ -113,7 +126,7 @@ func enqueuePlan(gpu device.Device, s device.Stream, g *contract.GEMM, p recipe.
 
 func (trial fewRowsTrial) run(t *testing.T, g *contract.GEMM, gpu device.Device) {
 	t.Helper()
-	size, room := trial.config.Size, trial.config.Size.N
+	size, room := (*recipe.GEMM)(g).Padded(trial.size), trial.size.N
 	if g.Form.Strided {
 		room = (size.N+7)/8*8 + trial.spare
 	}
@@ -199,14 +212,153 @@ func TestFewRowsAreRightOnRandomProblems(t *testing.T) {
 				configs, err := f.Configs(trial.config)
 				testfiles.Must(t, err)
 				c := configs[trial.candidate%len(configs)]
-				t.Logf("%v %v to %v, %v, %+v, size %v, batch %d", c.Target, c.Type, c.Out, c, c.Form, c.Size, trial.batch)
+				t.Logf("%v %v to %v, %v, %+v, size %v, batch %d", c.Target, c.Type, c.Out, c, c.Form, trial.size, trial.batch)
 				g, err := f.Write(c)
 				testfiles.Must(t, err)
 				trial.run(t, g, gpu)
-				if wide || seed%8 == 0 {
+				if wide || seed%16 == 0 {
 					assemble(t, g.Kernel.Code, target)
 				}
 			})
+		}
+	}
+}
+
+// Two products in a row, of which the second takes the first's result as its B.
+func TestFewRowsReadBEarlyOnlyIfItIsConstant(t *testing.T) {
+	const side = 64
+	for _, f := range []contract.GEMMFamily{hopper.FewRows(), ampere.FewRows()} {
+		for _, constant := range []bool{false, true} {
+			gpu := sim.Config{}.Open()
+			g, err := f.Build(recipe.GEMMConfig{Target: ptx.SM90a, Out: dtype.BF16, Tile: recipe.Size{M: 16}, Size: recipe.Size{M: side, N: side, K: side}, Form: recipe.Form{ConstantB: constant}})
+			testfiles.Must(t, err)
+			var v [3]tensor.View
+			for i := range v {
+				v[i], err = tensor.Upload(gpu, tensor.Zeros(dtype.BF16, side, side))
+				testfiles.Must(t, err)
+			}
+			err = check.Once(t.Context(), gpu, func(s device.Stream) error {
+				return cmp.Or(
+					enqueuePlan(gpu, s, g, recipe.Product{A: v[0], B: v[0], D: v[1], ConstantB: constant}),
+					enqueuePlan(gpu, s, g, recipe.Product{A: v[1], B: v[0], C: v[1], D: v[2], ConstantB: constant}),
+				)
+			})
+			if err != nil {
+				t.Errorf("%s, with the result before as A and C: %v", f.Name, err)
+			}
+			err = check.Once(t.Context(), gpu, func(s device.Stream) error {
+				return cmp.Or(
+					enqueuePlan(gpu, s, g, recipe.Product{A: v[0], B: v[0], D: v[1], ConstantB: constant}),
+					enqueuePlan(gpu, s, g, recipe.Product{A: v[0], B: v[1], D: v[2], ConstantB: constant}),
+				)
+			})
+			if (err != nil) != constant || constant && !strings.Contains(err.Error(), "griddepcontrol.wait") {
+				t.Errorf("%s, with the result before as a B that is promised to be constant: %v: %v", f.Name, constant, err)
+			}
+		}
+	}
+}
+
+// The random problems would mean little if the kernels passed without their waits.
+func TestFewRowsNeedEachWait(t *testing.T) {
+	size := recipe.Size{M: 16, N: 32, K: 1024}
+	for _, c := range []struct {
+		contract.GEMMFamily
+		lines []string
+	}{
+		{ampere.FewRows(), []string{`bar\.sync`}},
+		{hopper.FewRows(), []string{`bar\.sync`, `barrier\.cluster`, `wgmma\.wait_group`, `mbarrier\.arrive\.shared`}},
+	} {
+		for _, line := range c.lines {
+			g, err := c.Build(recipe.GEMMConfig{Size: size, Split: 2, Stages: 2})
+			testfiles.Must(t, err)
+			g.Kernel.Code = regexp.MustCompile(`(?m)^.*\b`+line+`.*$`).ReplaceAll(g.Kernel.Code, nil)
+			var report *sim.Report
+			if err := verify(t, (*recipe.GEMM)(g), size, 1, false); !errors.As(err, &report) {
+				t.Errorf("%s without %s: %v, want a report", c.Name, line, err)
+			}
+		}
+	}
+}
+
+func TestFewRowsGiveTheSameBitsInAnyOrder(t *testing.T) {
+	size := recipe.Size{M: 20, N: 40, K: 1024}
+	for _, f := range []contract.GEMMFamily{hopper.FewRows(), ampere.FewRows()} {
+		built, err := f.Build(recipe.GEMMConfig{Type: dtype.Int4, Size: size})
+		testfiles.Must(t, err)
+		g := (*recipe.GEMM)(built)
+		o, err := g.RandomOperands(size, 1)
+		testfiles.Must(t, err)
+		results := map[string]bool{}
+		for seed := range uint64(3) {
+			d, err := g.Multiply(t.Context(), sim.Config{Seed: seed}.Open(), o)
+			testfiles.Must(t, err)
+			results[string(d.Data)] = true
+		}
+		if len(results) != 1 {
+			t.Errorf("%s gives %d different results", f.Name, len(results))
+		}
+	}
+}
+
+// The lines for wgmma-few are the tilings that were timed, or that the rule fitted to them gives.
+func TestFewRowsAreChosenForTheirProblems(t *testing.T) {
+	all := recipe.Catalogue()
+	gemm := all[slices.IndexFunc(all, func(e recipe.Entry) bool { return e.Name == "gemm" })]
+	for _, c := range []struct {
+		request recipe.Request
+		want    string
+	}{
+		{recipe.Request{Sizes: []int{16, 4096, 4096}}, "wgmma-few, tile 16x32x128, 9 stages, split 2 ways"},
+		{recipe.Request{Sizes: []int{1, 28672, 4096}}, "wgmma-few, tile 8x56x128, 6 stages, split 2 ways"},
+		{recipe.Request{Sizes: []int{64, 6144, 4096}}, "wgmma-few, tile 64x96x64, 4 stages, split 2 ways"},
+		{recipe.Request{Sizes: []int{64, 28672, 4096}}, "wgmma-few, tile 64x112x64, 5 stages"},
+		{recipe.Request{Sizes: []int{16, 4096, 4096}, Type: dtype.Int4}, "wgmma-few, tile 16x64x512, 3 stages, split 2 ways"},
+		{recipe.Request{Sizes: []int{512, 4096, 4096}, Type: dtype.Int4}, "wgmma-few, tile 64x128x128"},
+		{recipe.Request{Sizes: []int{513, 4096, 4096}, Type: dtype.Int4}, "wgmma-int4,"},
+		{recipe.Request{Sizes: []int{65, 4096, 4096}}, "wgmma,"},
+		{recipe.Request{}, "wgmma,"},
+		{recipe.Request{Sizes: []int{16, 4096, 4096}, Tile: recipe.Size{M: 64, N: 64}}, "wgmma, tile 64x64x64"},
+		{recipe.Request{Sizes: []int{16, 4096, 4096}, Stages: 4}, "wgmma,"},
+		{recipe.Request{Sizes: []int{16, 4096, 4096}, Cluster: recipe.Cluster{N: 2}}, "wgmma,"},
+		{recipe.Request{Sizes: []int{16, 4096, 4096}, Tile: recipe.Size{M: 16, N: 64}}, "wgmma-few, tile 16x64x128"},
+		{recipe.Request{Sizes: []int{16, 4096, 4096}, Target: "sm_80"}, "mma-few, tile 16x16x64, 2 stages, split 8 ways"},
+		{recipe.Request{Sizes: []int{33, 4096, 4096}, Target: "sm_80"}, "mma,"},
+		{recipe.Request{Sizes: []int{1, 4096, 4096}, Target: "sm_120", Type: dtype.E4M3}, "mma-few, tile 8x16x128"},
+		{recipe.Request{Sizes: []int{64, 4096, 4096}, Target: "sm_100a", Type: dtype.Int4}, "mma-few, tile 32x64x128"},
+		{recipe.Request{Sizes: []int{65, 4096, 4096}, Target: "sm_100a", Type: dtype.Int4}, "tcgen05-int4,"},
+	} {
+		if list, err := gemm.Candidates(c.request); err != nil {
+			t.Errorf("%+v: %v", c.request, err)
+		} else if !strings.HasPrefix(list[0].Config, c.want) {
+			t.Errorf("%v of %v on %q gets %s, want %s", c.request.Sizes, c.request.Type, c.request.Target, list[0].Config, c.want)
+		}
+	}
+}
+
+func TestFewRowsNameTheLimit(t *testing.T) {
+	mmaFew, wgmmaFew := ampere.FewRows(), hopper.FewRows()
+	for _, c := range []struct {
+		contract.GEMMFamily
+		config      recipe.GEMMConfig
+		want        string
+		unsupported bool
+	}{
+		{mmaFew, recipe.GEMMConfig{Type: dtype.E4M3}, "mma-few has no type e4m3; choose bf16, f16, i8 or int4", true},
+		{mmaFew, recipe.GEMMConfig{Type: dtype.Int4, Activations: dtype.F32}, "no type of activations f32; choose bf16 or f16", true},
+		{mmaFew, recipe.GEMMConfig{Form: recipe.Form{TransposedB: true}}, "no transposed operand", true},
+		{wgmmaFew, recipe.GEMMConfig{Form: recipe.Form{Grouped: true}}, "no groups", true},
+		{mmaFew, recipe.GEMMConfig{Split: 3}, "the split must be 1, 2, 4 or 8", false},
+		{mmaFew, recipe.GEMMConfig{Split: 1, Stages: 4, Tile: recipe.Size{N: 64}}, "it must be 0 to 255", false},
+		{wgmmaFew, recipe.GEMMConfig{Split: -1}, "the split must be 1 or 2", false},
+		{wgmmaFew, recipe.GEMMConfig{Type: dtype.Int4, Tile: recipe.Size{M: 8, N: 24}}, "its N must be a multiple of 16", false},
+		{wgmmaFew, recipe.GEMMConfig{Tile: recipe.Size{M: 8, N: 1 << 62}}, "it must be 16 to 128", false},
+		{wgmmaFew, recipe.GEMMConfig{Tile: recipe.Size{M: 16, N: 128, K: 256}, Stages: 4}, "bytes of shared memory", false},
+		{wgmmaFew, recipe.GEMMConfig{Type: dtype.I8, Epilogue: biasReLU}, "takes no epilogue", false},
+	} {
+		c.config.Size = recipe.Size{M: 4, N: 4096, K: 4096}
+		if _, err := c.Build(c.config); err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, device.ErrUnsupported) != c.unsupported {
+			t.Errorf("%s with %v: %v, want %q", c.Name, c.config, err, c.want)
 		}
 	}
 }

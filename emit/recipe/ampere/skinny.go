@@ -74,14 +74,18 @@ func fitSkinny(c *contract.GEMMConfig, gpu sm.GPU) error {
 func skinnyRegisters(c contract.GEMMConfig) (stagesOfA, registers int) {
 	const others, forEachStrip = 40, 4
 	step := func(t dtype.Type, rows int) int { return t.Bytes(rows*c.Tile.K) / 4 / nvidia.WarpSize }
-	ofA, sums := step(c.Types().A(), c.Tile.M), c.Tile.M*c.Tile.N/nvidia.WarpSize
+	ofA, held := step(c.Types().A(), c.Tile.M), c.Tile.M*c.Tile.N/nvidia.WarpSize
 	if stagesOfA = 1; ofA <= 16 && !fewrows.Promotes(c.Type) || ofA <= 8 {
 		stagesOfA = 2
 	}
 	if fewrows.Promotes(c.Type) {
-		sums *= 2
+		held += c.Tile.M * parts.StripRows / nvidia.WarpSize
+		// For these targets ptxas widens FP8 to f16, and keeps all of A so from one strip to the next.
+		if c.Target.Has(ptx.SM90) && !c.Target.Has(ptx.SM120) && c.Tile.N > parts.StripRows {
+			held += 2 * ofA
+		}
 	}
-	return stagesOfA, stagesOfA*ofA + c.Stages*step(c.Type, c.Tile.N) + sums + c.Tile.N/parts.StripRows*forEachStrip + others
+	return stagesOfA, stagesOfA*ofA + c.Stages*step(c.Type, c.Tile.N) + held + c.Tile.N/parts.StripRows*forEachStrip + others
 }
 
 // landingBytes returns the shared memory in which the warps leave their sums.
@@ -148,18 +152,16 @@ func writeSkinny(base *fewrows.Kernel) {
 
 // multiply adds the step that a stage holds to the sums.
 func (k *skinny) multiply(stage int, step ptx.Operand) {
-	a := k.a.stages[stage%len(k.a.stages)]
-	if !fewrows.Promotes(k.Config.Type) {
-		k.b.multiply(k.sums, stage, a)
-		return
+	a, add := k.a.stages[stage%len(k.a.stages)], k.scales.Load(step, k.FirstOfB)
+	for strip := range k.Config.Tile.N / parts.StripRows {
+		if !fewrows.Promotes(k.Config.Type) {
+			k.b.multiply(k.sums.Strip(strip), stage, strip, a)
+			continue
+		}
+		product := k.Sums(k.team, parts.StripRows)
+		k.b.multiply(product, stage, strip, a)
+		add(k.sums.Strip(strip), product)
 	}
-	add := func(sums, product parts.Registers) { sums.Add(product) }
-	if k.scales != nil {
-		add = k.scales.Load(step, k.FirstOfB)
-	}
-	product := k.Sums(k.team, k.Config.Tile.N)
-	k.b.multiply(product, stage, a)
-	add(k.sums, product)
 }
 
 // finish adds the warps' sums and stores them. The warps take turns at the units.

@@ -1,8 +1,6 @@
 package ampere
 
 import (
-	"slices"
-
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/fewrows"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/int4"
@@ -98,7 +96,8 @@ func (a activations) load(stage int, from source) {
 // weights is B on its way to the registers, where it is the mma's A.
 type weights interface {
 	load(stage int, from source)
-	multiply(sums parts.Registers, stage int, a parts.Registers)
+	// multiply adds the product of one of a stage's strips to sums.
+	multiply(sums parts.Registers, stage, strip int, a parts.Registers)
 	// loadUnits starts to read what amplify needs, which brings the finished sums to their true size.
 	loadUnits()
 	amplify()
@@ -128,8 +127,8 @@ func (w denseWeights) load(stage int, from source) {
 	}
 }
 
-func (w denseWeights) multiply(sums parts.Registers, stage int, a parts.Registers) {
-	sums.Accumulate(w.stages[stage], a)
+func (w denseWeights) multiply(sums parts.Registers, stage, strip int, a parts.Registers) {
+	sums.Accumulate(w.stages[stage].Strip(strip), a)
 }
 
 func (denseWeights) loadUnits() {}
@@ -138,12 +137,14 @@ func (denseWeights) amplify()   {}
 type int4Weights struct {
 	k             *skinny
 	codes, scales parts.Strided
-	strips        []int4Strip
+	// The lane's codes and scale factors of the first block lie at these addresses.
+	codesAt, scalesAt ptx.Operand
+	strips            []int4Strip
 }
 
 type int4Strip struct {
-	// row is the strip's first. The lane's codes and scale factors of the first group lie at these addresses.
-	row, codesAt, scalesAt ptx.Operand
+	// row is the strip's first, and number its place in a group.
+	row, number ptx.Operand
 	// Each stage is the words of two pieces, and then that of the scale factors.
 	stages [][]ptx.Operand
 	units  ptx.Operand
@@ -152,10 +153,10 @@ type int4Strip struct {
 func (k *skinny) newInt4Weights() weights {
 	w := int4Weights{k: k, codes: k.Matrix("B", dtype.U32, fewrows.B), scales: k.Matrix("ScaleB", dtype.U32, fewrows.ScaleB)}
 	g, _ := int4.Quad(k.Function)
-	codes, scales := k.Index(w.codes.Address, int4.PieceBytes(k.Function), 1), k.Index(w.scales.Address, g, 4)
+	w.codesAt, w.scalesAt = k.Index(w.codes.Address, int4.PieceBytes(k.Function), 1), k.Index(w.scales.Address, g, 4)
 	for row := 0; row < k.Config.Tile.N; row += parts.StripRows {
 		s := int4Strip{row: k.Add(k.FirstOfB, ptx.Imm(row))}
-		s.codesAt, s.scalesAt = k.Index(codes, k.StripOf(s.row), int4.BlockBytes), k.Index(scales, k.StripOf(s.row), int4.ScaleBytes)
+		s.number = k.StripOf(s.row)
 		for range k.Config.Stages {
 			s.stages = append(s.stages, k.Regs(ptx.U32, 2*vectorWords+1))
 		}
@@ -167,27 +168,25 @@ func (k *skinny) newInt4Weights() weights {
 // load needs no care for a partial step, since the last group is packed whole.
 func (w int4Weights) load(stage int, from source) {
 	k := w.k
+	group, scales := k.Index(w.codesAt, k.MulWide(from.step, w.codes.RowBytes), 1), k.Index(w.scalesAt, k.MulWide(from.step, w.scales.RowBytes), 1)
 	for _, s := range w.strips {
-		words, codes := s.stages[stage], k.Index(s.codesAt, k.MulWide(from.step, w.codes.RowBytes), 1)
+		words, codes := s.stages[stage], k.Index(group, s.number, int4.BlockBytes)
 		for piece := range 2 {
 			k.loadVector(from.exists, words[piece*vectorWords:][:vectorWords], codes.Offset(int64(piece*int4.BlockBytes/2)), true)
 		}
 		ptx.Ld{
 			Space: ptx.Global, L1: ptx.L1NoAllocate, CacheHint: true, Policy: k.Policy, Type: ptx.B32,
-			D: words[2*vectorWords], A: k.Index(s.scalesAt, k.MulWide(from.step, w.scales.RowBytes), 1),
+			D: words[2*vectorWords], A: k.Index(scales, s.number, int4.ScaleBytes),
 		}.Emit(k.where(from.exists))
 	}
 }
 
-func (w int4Weights) multiply(sums parts.Registers, stage int, a parts.Registers) {
+func (w int4Weights) multiply(sums parts.Registers, stage, strip int, a parts.Registers) {
 	k, piece := w.k, parts.Shape{Type: w.k.Config.Activations, Rows: parts.StripRows, Columns: int4.Group / 2}
-	for i, s := range w.strips {
-		words, first := s.stages[stage], 0
-		widener := int4.NewWidener(k.Function, piece.Type, words[2*vectorWords])
-		for words := range slices.Chunk(words[:2*vectorWords], vectorWords) {
-			sums.Strip(i).Accumulate(k.team.Holding(piece, widener.Piece(words)), a.Rows(first, piece.Columns))
-			first += piece.Columns
-		}
+	words := w.strips[strip].stages[stage]
+	widener := int4.NewWidener(k.Function, piece.Type, words[2*vectorWords])
+	for i := range 2 {
+		sums.Accumulate(k.team.Holding(piece, widener.Piece(words[i*vectorWords:][:vectorWords])), a.Rows(i*piece.Columns, piece.Columns))
 	}
 }
 

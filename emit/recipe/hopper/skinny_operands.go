@@ -78,7 +78,7 @@ func (w denseWeights) multiply(c skinnyConsumer) {
 	all := parts.SharedAt(c.Function, c.ring, parts.Shape{Type: t.Element(), Rows: (c.chunks-1)*rows + reach, Columns: depth}, layout.Swizzle128B, c.stageBytes)
 	c.eachStage(func(step, stage ptx.Operand) {
 		b, a := all.Stage(stage), c.a.stages.Stage(stage)
-		product, add := c.sums, func(sums, product parts.Registers) { sums.Add(product) }
+		product := c.sums
 		if fewrows.Promotes(t) {
 			product = c.team.Registers(c.sums.Shape())
 		}
@@ -87,9 +87,7 @@ func (w denseWeights) multiply(c skinnyConsumer) {
 			if w.scales != nil || fewrows.Promotes(t) && chunk == 0 {
 				keep = ptx.Imm(0)
 			}
-			if w.scales != nil {
-				add = w.scales.Load(c.Mad(step, ptx.Imm(c.chunks), ptx.Imm(chunk)), c.Add(c.FirstOfB, c.firstRow()))
-			}
+			add := w.scales.Load(c.Mad(step, ptx.Imm(c.chunks), ptx.Imm(chunk)), c.Add(c.FirstOfB, c.firstRow()))
 			product.AccumulateIf(keep, b.Rows(chunk*rows, reach).RowBlock(group, wgmmaRows), a.Columns(chunk*depth, depth).Transposed())
 			// Each chunk has scale factors of its own. Other products last for the stage.
 			last := chunk == c.chunks-1

@@ -52,9 +52,14 @@ func (k *Kernel) BlockScales() *BlockScales {
 }
 
 // Load starts to read the factors of a chunk, for rows of B that share them with the given one. Each lane reads that of one row of A.
-// It returns what adds the chunk's product to sums.
+// It returns what adds the chunk's product to sums, which with no scale factors is a plain sum.
 func (s *BlockScales) Load(chunk, rowOfB ptx.Operand) (add func(sums, product parts.Registers)) {
+	if s == nil {
+		return func(sums, product parts.Registers) { sums.Add(product) }
+	}
 	k := s.k
+	// A stage may reach past the last chunk, where it has zeros.
+	chunk = k.Min(chunk, k.Div(k.Sub(k.K, ptx.Imm(1)), ptx.Imm(dtype.E4M3Block.ScaleBlock())))
 	load := func(operand int, row ptx.Operand) ptx.Operand {
 		return k.Load(ptx.Global, ptx.F32, k.Index(s.matrices[operand].At(k.Function, row, ptx.Imm(0)), k.MulWide(chunk, s.columnBytes[operand]), 1))
 	}
@@ -64,15 +69,13 @@ func (s *BlockScales) Load(chunk, rowOfB ptx.Operand) (add func(sums, product pa
 		row := k.Add(k.Add(k.FirstOfA, ptx.Imm(first)), k.Rem(ptx.TidX, ptx.Imm(nvidia.WarpSize)))
 		ofA = append(ofA, load(0, k.Clamp(row, k.M)))
 	}
+	factors := map[int]ptx.Operand{}
 	return func(sums, product parts.Registers) {
-		for i := range ofA {
-			ofA[i] = k.Mul(ofA[i], ofB)
-		}
 		_, corner := sums.Corner()
-		factors, terms := map[int]ptx.Operand{}, product.Operands()
+		terms := product.Operands()
 		sums.Each(func(at layout.Coord, sum ptx.Operand) {
 			if !factors[at.Col].IsSet() {
-				factors[at.Col] = k.Shuffle(ptx.ShuffleIdx, ofA[at.Col/nvidia.WarpSize], k.Add(corner, ptx.Imm(at.Col%nvidia.WarpSize)))
+				factors[at.Col] = k.Shuffle(ptx.ShuffleIdx, k.Mul(ofA[at.Col/nvidia.WarpSize], ofB), k.Add(corner, ptx.Imm(at.Col%nvidia.WarpSize)))
 			}
 			k.Assign(sum, k.Mad(terms[0], factors[at.Col], sum))
 			terms = terms[1:]
