@@ -23,6 +23,7 @@ import (
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/tensor"
+	"github.com/gpuisa/gpuisa/tests/recipe/trial"
 )
 
 // A fewRowsTrial is a problem for one of the families for few rows.
@@ -60,14 +61,14 @@ func drawFewRows(t *rapid.T, target ptx.Target, typ dtype.Type, mostRows int) fe
 	if even("shallow", 2) == 0 {
 		c.Stages, c.Split = 2, pick("split", 1, 2)
 	}
-	trial := fewRowsTrial{config: c, size: c.Size, candidate: pick("candidate", 0, 0, 1, 2), multiprocessors: pick("multiprocessors", 1, 2, 4, 132), batch: 1}
-	if trial.withC, trial.seed = even("C", 2) == 0, uint64(even("seed", 100)); c.Form.Strided {
-		trial.batch, trial.sharedB, trial.spare = pick("batch", 1, 2), even("shared B", 2) == 0, pick("spare", 0, 16, 48)
+	drawn := fewRowsTrial{config: c, size: c.Size, candidate: pick("candidate", 0, 0, 1, 2), multiprocessors: pick("multiprocessors", 1, 2, 4, 132), batch: 1}
+	if drawn.withC, drawn.seed = even("C", 2) == 0, uint64(even("seed", 100)); c.Form.Strided {
+		drawn.batch, drawn.sharedB, drawn.spare = pick("batch", 1, 2), even("shared B", 2) == 0, pick("spare", 0, 16, 48)
 	}
 	if even("another size", 4) == 0 {
-		trial.size = recipe.Size{M: 1 + even("other M", 80), N: 1 + even("other N", 100), K: 1 + even("other K", 700)}
+		drawn.size = recipe.Size{M: 1 + even("other M", 80), N: 1 + even("other N", 100), K: 1 + even("other K", 700)}
 	}
-	return trial
+	return drawn
 }
 
 // stack uploads a batch whose rows have room for so many columns.
@@ -124,30 +125,30 @@ func enqueueSteps(gpu device.Device, s device.Stream, plan contract.Plan) error 
 	return nil
 }
 
-func (trial fewRowsTrial) run(t *testing.T, g *contract.GEMM, gpu device.Device) {
+func (drawn fewRowsTrial) run(t *testing.T, g *contract.GEMM, gpu device.Device) {
 	t.Helper()
-	size, room := (*recipe.GEMM)(g).Padded(trial.size), trial.size.N
+	size, room := (*recipe.GEMM)(g).Padded(drawn.size), drawn.size.N
 	if g.Form.Strided {
-		room = (size.N+7)/8*8 + trial.spare
+		room = (size.N+7)/8*8 + drawn.spare
 	}
 	var operands []recipe.Operands
 	var a, b, c, scaleA, scaleB []tensor.Host
-	for i := range trial.batch {
-		o, err := (*recipe.GEMM)(g).RandomOperands(size, trial.seed+uint64(i))
+	for i := range drawn.batch {
+		o, err := (*recipe.GEMM)(g).RandomOperands(size, drawn.seed+uint64(i))
 		testfiles.Must(t, err)
 		o.C, err = check.Random(g.Out, size.M, size.N, uint64(1000+i))
 		testfiles.Must(t, err)
-		if i > 0 && trial.sharedB {
+		if i > 0 && drawn.sharedB {
 			o.B = operands[0].B
 		} else {
 			b, scaleB = append(b, o.B.Elements()), append(scaleB, o.B.Factors())
 		}
 		operands, a, c, scaleA = append(operands, o), append(a, o.A.Elements()), append(c, o.C.Elements()), append(scaleA, o.A.Factors())
 	}
-	p := recipe.Product{Alpha: operands[0].Alpha, Beta: 1, A: stack(t, gpu, size.K+trial.spare, a), ConstantB: g.Form.ConstantB}
+	p := recipe.Product{Alpha: operands[0].Alpha, Beta: 1, A: stack(t, gpu, size.K+drawn.spare, a), ConstantB: g.Form.ConstantB}
 	if g.PackB != nil {
 		p.B, p.ScaleB = packAll(t, gpu, g.PackB, b), packAll(t, gpu, g.PackScales, scaleB)
-	} else if p.B = stack(t, gpu, size.K+2*trial.spare, b); g.In == dtype.E4M3Block {
+	} else if p.B = stack(t, gpu, size.K+2*drawn.spare, b); g.In == dtype.E4M3Block {
 		for i := range scaleA {
 			scaleA[i] = scaleA[i].Transposed()
 		}
@@ -156,11 +157,11 @@ func (trial fewRowsTrial) run(t *testing.T, g *contract.GEMM, gpu device.Device)
 	if g.Form.Strided && g.Out.IsFloat() {
 		p.Beta = -1.5
 	}
-	if trial.withC {
-		p.C = stack(t, gpu, room+trial.spare, c)
+	if drawn.withC {
+		p.C = stack(t, gpu, room+drawn.spare, c)
 	}
 	epilogue := check.Epilogue{Alpha: float64(p.Alpha), Beta: float64(p.Beta), Tolerance: g.Tolerance}
-	if trial.config.Epilogue != nil {
+	if drawn.config.Epilogue != nil {
 		byRow, err := check.Random(dtype.F32, 1, size.M, 1)
 		testfiles.Must(t, err)
 		byColumn, err := check.Random(dtype.F32, 1, size.N, 2)
@@ -170,14 +171,14 @@ func (trial fewRowsTrial) run(t *testing.T, g *contract.GEMM, gpu device.Device)
 			return max(x+float64(float32(byRow.At(0, row)+byColumn.At(0, column))), 0)
 		}
 	}
-	d := tensor.Strided(g.Out, []int{trial.batch, size.M, size.N}, []int{size.M * room, room, 1})
+	d := tensor.Strided(g.Out, []int{drawn.batch, size.M, size.N}, []int{size.M * room, room, 1})
 	got, err := check.Run(t.Context(), gpu, []tensor.Layout{d}, func(s device.Stream, outputs []tensor.View) error {
 		p.D = outputs[0]
 		return enqueuePlan(gpu, s, g, p)
 	})
 	testfiles.Must(t, err)
 	for i, o := range operands {
-		if trial.withC {
+		if drawn.withC {
 			epilogue.C = c[i]
 		}
 		reference, err := check.Multiply(t.Context(), o.A, o.B, 0)
@@ -204,18 +205,18 @@ func TestFewRowsAreRightOnRandomProblems(t *testing.T) {
 			} else if target == ptx.SM80 && typ.Bits() == 8 && typ.IsFloat() {
 				target = ptx.SM89
 			}
-			trial := rapid.Custom(func(t *rapid.T) fewRowsTrial { return drawFewRows(t, target, typ, mostRows) }).Example(seed)
+			drawn := rapid.Custom(func(t *rapid.T) fewRowsTrial { return drawFewRows(t, target, typ, mostRows) }).Example(seed)
 			t.Run(fmt.Sprint(f.Name, "/", seed), func(t *testing.T) {
 				t.Parallel()
-				gpu := sim.Config{Multiprocessors: trial.multiprocessors, Seed: trial.seed}.Open()
-				trial.config.Device = gpu.Info()
-				configs, err := f.Configs(trial.config)
+				gpu := sim.Config{Multiprocessors: drawn.multiprocessors, Seed: drawn.seed}.Open()
+				drawn.config.Device = gpu.Info()
+				configs, err := f.Configs(drawn.config)
 				testfiles.Must(t, err)
-				c := configs[trial.candidate%len(configs)]
-				t.Logf("%v %v to %v, %v, %+v, size %v, batch %d", c.Target, c.Type, c.Out, c, c.Form, trial.size, trial.batch)
+				c := configs[drawn.candidate%len(configs)]
+				t.Logf("%v %v to %v, %v, %+v, size %v, batch %d", c.Target, c.Type, c.Out, c, c.Form, drawn.size, drawn.batch)
 				g, err := f.Write(c)
 				testfiles.Must(t, err)
-				trial.run(t, g, gpu)
+				drawn.run(t, g, gpu)
 				if wide || seed%16 == 0 {
 					assemble(t, g.Kernel.Code, target)
 				}
@@ -354,11 +355,29 @@ func TestFewRowsNameTheLimit(t *testing.T) {
 		{wgmmaFew, recipe.GEMMConfig{Type: dtype.Int4, Tile: recipe.Size{M: 8, N: 24}}, "its N must be a multiple of 16", false},
 		{wgmmaFew, recipe.GEMMConfig{Tile: recipe.Size{M: 8, N: 1 << 62}}, "it must be 16 to 128", false},
 		{wgmmaFew, recipe.GEMMConfig{Tile: recipe.Size{M: 16, N: 128, K: 256}, Stages: 4}, "bytes of shared memory", false},
-		{wgmmaFew, recipe.GEMMConfig{Type: dtype.I8, Epilogue: biasReLU}, "takes no epilogue", false},
+		{wgmmaFew, recipe.GEMMConfig{Type: dtype.I8, Epilogue: biasReLU}, "an epilogue works on f32", false},
 	} {
 		c.config.Size = recipe.Size{M: 4, N: 4096, K: 4096}
 		if _, err := c.Build(c.config); err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, device.ErrUnsupported) != c.unsupported {
 			t.Errorf("%s with %v: %v, want %q", c.Name, c.config, err, c.want)
 		}
+	}
+}
+
+// These go through NewGEMM, with operands that lie in any way and epilogues that take pairs.
+func TestFewRowsTakeFusedEpilogues(t *testing.T) {
+	for seed := range trials(16) {
+		p := trial.Random(seed/2, []ptx.Target{ptx.SM90a, ptx.SM89}[seed%2], []dtype.Type{dtype.Int4, dtype.BF16, dtype.E4M3Block})
+		// A dense D reaches the kernel whatever its N, which for marks is odd.
+		p.Size.M, p.Size.N, p.Epilogue = 1+5*seed%32, 23+2*seed, "marks"
+		if p.Groups, p.Config.Slices, p.A.Transposed, p.B.Transposed = nil, 0, false, false; seed/2%2 == 1 {
+			p.Size.N, p.Epilogue, p.C = 16*(1+seed%5), "swiglu", "none"
+		} else if seed%8 < 4 {
+			p.Batch, p.Beta, p.A, p.B, p.D, p.E = 0, 0, trial.Placement{}, trial.Placement{}, trial.Placement{}, trial.Placement{}
+		}
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			p.Check(t, sim.Config{}.Open())
+		})
 	}
 }

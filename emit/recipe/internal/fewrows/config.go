@@ -14,7 +14,7 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/int4"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxgemm"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -62,28 +62,21 @@ func ChunkDepth(t dtype.Type) int { return cmp.Or(t.ScaleBlock(), 8*LineBytes/t.
 func Batch(m, most int) int { return min(max(1<<bits.Len(uint(m-1)), UnitColumns), most) }
 
 // Promotes reports whether sums must leave the tensor core after each chunk: for FP8 it keeps only about 14 bits.
-func Promotes(t dtype.Type) bool { return t.Bits() == 8 && t.IsFloat() }
+func Promotes(t dtype.Type) bool { return ptxgemm.IsFP8(t) }
 
 // complete fills in and checks all but the tiling.
 func (core Core) complete(c contract.GEMMConfig) (contract.GEMMConfig, sm.GPU, error) {
 	gpu, err := sm.Choose(core.Name, core.Targets, c.Target, c.Device)
 	c.Target, c.Type = gpu.Target, cmp.Or(c.Type, types[0])
 	offered := slices.DeleteFunc(slices.Clone(types), func(t dtype.Type) bool { return Promotes(t) && !gpu.Target.Has(ptx.SM89) })
-	err = cmp.Or(err, choice.Offered(core.Name, "type", c.Type, offered...))
-	results := []dtype.Type{dtype.F32, dtype.F16, dtype.BF16}
-	if c.Type.IsInteger() {
-		results = slices.Insert(results, 0, dtype.I32)
-	}
-	c.Out = cmp.Or(c.Out, results[0])
-	err = cmp.Or(err, choice.Offered(core.Name+" of "+c.Type.String(), "result type", c.Out, results...))
+	c, resultErr := c.WithResult(core.Name)
 	if c.Type == dtype.Int4 {
 		// Turning a few rows of A round costs far less than widening B, which the other families do.
 		c.Activations, c.Form.TransposedA, c.Form.TransposedB = c.Types().A(), false, false
-		err = cmp.Or(err, choice.Offered(core.Name, "type of activations", c.Activations, int4.Activations...))
 	}
 	size, sizeErr := contract.Typical(c.Size)
 	c.Size = size
-	return c, gpu, cmp.Or(err, sizeErr, core.admit(c))
+	return c, gpu, cmp.Or(err, choice.Offered(core.Name, "type", c.Type, offered...), resultErr, sizeErr, core.admit(c))
 }
 
 // admit refuses what is for a large GEMM.

@@ -30,8 +30,9 @@ type Kernel struct {
 	// Begin sets the tile's first row of A and of B, as U32s, and the cache policy with which B is read.
 	FirstOfA, FirstOfB, Policy ptx.Operand
 
+	bridge ptxgemm.Bridge
 	// arguments has the host's side of each parameter so far.
-	arguments []func(contract.Product) (device.Arg, error)
+	arguments []ptxgemm.Argument
 }
 
 // An Operand picks one of a product's. For int4, B and ScaleB are as [int4.Shaped] gives them.
@@ -64,8 +65,8 @@ func (core Core) build(c contract.GEMMConfig) (*contract.GEMM, error) {
 		return nil, err
 	}
 	g := &contract.GEMM{
-		Kernel: kernel, In: c.Type, Out: c.Out, Form: c.Form, Multiple: contract.Size{K: k.Multiple},
-		Align: sm.ChunkBytes, Reason: "rows are read in whole, aligned pieces", Steps: steps(c, k.Blocks, k.arguments),
+		Kernel: kernel, In: c.Type, Out: c.Out, Halves: c.Fused.Halves, Form: c.Form, Multiple: contract.Size{K: k.Multiple},
+		Align: sm.ChunkBytes, Reason: "rows are read in whole, aligned pieces", Steps: steps(c, k.Blocks, k.arguments, k.bridge),
 	}
 	if c.Type == dtype.Int4 {
 		int4.Declare(g, c.Target, c.Activations)
@@ -75,7 +76,7 @@ func (core Core) build(c contract.GEMMConfig) (*contract.GEMM, error) {
 	return g, nil
 }
 
-func steps(c contract.GEMMConfig, blocks int, arguments []func(contract.Product) (device.Arg, error)) func(*contract.Plan, *device.Kernel, contract.Product) {
+func steps(c contract.GEMMConfig, blocks int, arguments []ptxgemm.Argument, bridge ptxgemm.Bridge) func(*contract.Plan, *device.Kernel, contract.Product) {
 	return func(plan *contract.Plan, kernel *device.Kernel, whole contract.Product) {
 		if c.Type == dtype.Int4 {
 			var err error
@@ -85,16 +86,20 @@ func steps(c contract.GEMMConfig, blocks int, arguments []func(contract.Product)
 			}
 		}
 		tiles := choice.CeilDiv(whole.Size.M, c.Tile.M) * choice.CeilDiv(whole.Size.N, c.Tile.N)
-		// An earlier step of the plan may have made the B that a kernel would read early.
-		dependent := c.Target.Has(ptx.SM90) && (!c.Form.ConstantB || len(plan.Steps) == 0)
+		if whole.Batch() > math.MaxUint16 && c.Fused.Begin != nil {
+			// A second launch would count its matrices from 0.
+			plan.Fail(fmt.Errorf("the batch is %d; with an epilogue it may be %d", whole.Batch(), math.MaxUint16))
+		}
+		extra, err := bridge.Args(whole.Extra)
+		plan.Fail(err)
 		for p := range whole.Batches(math.MaxUint16) {
-			launch := device.Launch{Grid: device.Dim3{X: tiles * blocks, Y: p.Batch()}, Dependent: dependent, Args: make([]device.Arg, 0, len(arguments)+len(p.Extra))}
+			launch := device.Launch{Grid: device.Dim3{X: tiles * blocks, Y: p.Batch()}, Dependent: c.Target.Has(ptx.SM90), Args: make([]device.Arg, 0, len(arguments)+len(extra))}
 			for _, argument := range arguments {
 				arg, err := argument(p)
 				plan.Fail(err)
 				launch.Args = append(launch.Args, arg)
 			}
-			launch.Args = append(launch.Args, p.Extra...)
+			launch.Args = append(launch.Args, extra...)
 			plan.Launch(kernel, launch)
 		}
 	}
@@ -167,11 +172,7 @@ func (k *Kernel) Begin() {
 
 // Sums returns a team's zeros for so many rows of B.
 func (k *Kernel) Sums(team parts.Team, rows int) parts.Registers {
-	t := dtype.F32
-	if k.Config.Type.IsInteger() {
-		t = dtype.I32
-	}
-	return team.Registers(parts.Shape{Type: t, Rows: rows, Columns: k.Config.Tile.M}).Fill(ptx.Imm(0))
+	return team.Registers(parts.Shape{Type: k.Config.Types().Sums(), Rows: rows, Columns: k.Config.Tile.M}).Fill(ptx.Imm(0))
 }
 
 // Clamp returns a row of a matrix of so many, or its last in place of one that it lacks.

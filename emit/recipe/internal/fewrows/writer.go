@@ -5,8 +5,11 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/int4"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxgemm"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
@@ -19,7 +22,8 @@ type Writer struct {
 	k           *Kernel
 	c, d        parts.Strided
 	alpha, beta ptx.Operand
-	apply       parts.Elementwise
+	// apply is nil if there is no epilogue.
+	apply func(row, column, x, y ptx.Operand) (_, _ ptx.Operand)
 }
 
 // Await adds the last parameters: C, D, α, β and then the user's, whose function may read memory at once. So it first waits for
@@ -40,11 +44,28 @@ func (k *Kernel) Await(readB func()) *Writer {
 		w.beta = k.param("beta", ptx.F32, func(p contract.Product) device.Arg { return device.F32(p.Beta) })
 	}
 	if c.Epilogue != nil {
-		if w.apply = c.Epilogue(k.Function); c.Out == dtype.I32 {
-			k.Fail(errors.New("a result of i32 takes no epilogue; choose f32, f16 or bf16"))
+		each := c.Epilogue(k.Function)
+		w.apply = func(row, column, x, y ptx.Operand) (_, _ ptx.Operand) {
+			return each(row, column, x), each(row, k.beside(column), y)
 		}
+	} else if c.Fused.Begin != nil {
+		// The bridge takes N to be even.
+		oddN := epilogue.Epilogue{Begin: func(portable *kernel.Kernel) epilogue.Function {
+			function := c.Fused.Begin(portable)
+			return func(p epilogue.Pair) [2]kernel.Value {
+				p.Columns[1] = portable.FromPTX(dtype.U32, k.beside(p.Columns[0].PTX()[0]))
+				return function(p)
+			}
+		}}
+		k.bridge = ptxgemm.Bridge{Fused: oddN, Matrix: k.Var(ptx.U32, ptx.CtaidY)}
+		w.apply = k.bridge.Pairs()(k.Function)
 	}
 	return w
+}
+
+// beside returns the second column of a pair. At the end of an odd row that is the first again.
+func (k *Kernel) beside(column ptx.Operand) ptx.Operand {
+	return k.Clamp(k.Add(column, ptx.Imm(1)), k.N)
 }
 
 // Units cuts a warp's sums into units, strip after strip.
@@ -88,10 +109,11 @@ func (w *Writer) Store(unit []ptx.Operand, ofA, ofB ptx.Operand) {
 	}
 }
 
-// storePair finishes and writes two neighbours. At the end of an odd row the second is computed in the first's place, and dropped.
+// storePair finishes and writes two neighbours.
 func (w *Writer) storePair(pair [2]ptx.Operand, row, column ptx.Operand) {
 	k, out := w.k, nvidia.PTXType(w.d.Type)
-	columns := [2]ptx.Operand{column, k.Clamp(k.Add(column, ptx.Imm(1)), k.N)}
+	columns := [2]ptx.Operand{column, k.beside(column)}
+	both := k.Compare(ptx.CmpNE, columns[0], columns[1])
 	for i, x := range pair {
 		if w.alpha.IsSet() {
 			x = k.Mul(k.Convert(ptx.F32, x), w.alpha)
@@ -107,16 +129,17 @@ func (w *Writer) storePair(pair [2]ptx.Operand, row, column ptx.Operand) {
 			}
 		}
 	})
-	for i, x := range pair {
-		if w.apply != nil {
-			if x = w.apply(row, columns[i], x); x.Type() != ptx.F32 {
-				k.Fail(errors.New("the epilogue's function must return an .f32; see Convert and ImmF32"))
-			}
+	if w.apply != nil {
+		if pair[0], pair[1] = w.apply(row, column, pair[0], k.Select(both, pair[1], pair[0])); pair[0].Type() != ptx.F32 || pair[1].Type() != ptx.F32 {
+			k.Fail(errors.New("the epilogue's function must return an .f32; see Convert and ImmF32"))
 		}
-		pair[i] = k.Convert(out, x)
 	}
+	if k.Config.Fused.Halves {
+		k.Store(ptx.Global, w.d.At(k.Function, row, k.Div(column, ptx.Imm(2))), k.Convert(out, pair[0]))
+		return
+	}
+	pair = [2]ptx.Operand{k.Convert(out, pair[0]), k.Convert(out, pair[1])}
 	address, size := w.d.At(k.Function, row, column), w.d.Type.Bytes(1)
-	both := k.Compare(ptx.CmpNE, columns[0], columns[1])
 	together := k.And(both, sm.Is(k.Function, k.And(k.Convert(ptx.U32, address), ptx.Imm(size)), 0))
 	k.Guarded(together, func() { k.Store(ptx.Global, address, pair[:]...) })
 	k.Guarded(together.Not(), func() { k.Store(ptx.Global, address, pair[0]) })

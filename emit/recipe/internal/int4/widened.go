@@ -19,14 +19,13 @@ func Widened(ordinary contract.GEMMFamily) contract.GEMMFamily {
 	offer.Name, offer.Types = ordinary.Name+"-int4", []dtype.Type{dtype.Int4}
 	// The widened weights have K contiguous, and are written just before they are read.
 	widened := func(c contract.GEMMConfig) contract.GEMMConfig {
-		c.Type, c.Activations, c.Form.TransposedB, c.Form.ConstantB = cmp.Or(c.Activations, Activations[0]), 0, false, false
+		c.Type, c.Activations, c.Form.TransposedB, c.Form.ConstantB = c.Types().A(), 0, false, false
 		return c
 	}
 	configs := func(c contract.GEMMConfig) ([]contract.GEMMConfig, error) {
-		if err := cmp.Or(
-			choice.Offered(offer.Name, "type", cmp.Or(c.Type, dtype.Int4), offer.Types...),
-			choice.Offered(offer.Name, "type of activations", widened(c).Type, Activations...),
-		); err != nil {
+		c.Type = cmp.Or(c.Type, dtype.Int4)
+		c, err := c.WithResult(offer.Name)
+		if err := cmp.Or(choice.Offered(offer.Name, "type", c.Type, offer.Types...), err); err != nil {
 			return nil, err
 		}
 		all, err := ordinary.Configs(widened(c))

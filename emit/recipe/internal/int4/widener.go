@@ -9,10 +9,7 @@ import (
 
 func init() { ptx.HelperPackage() }
 
-// Activations lists the types that weights are widened to. The first is the default.
-var Activations = []dtype.Type{dtype.BF16, dtype.F16}
-
-// A wideType has what differs between them.
+// A wideType has what differs between the types that weights are widened to.
 type wideType struct {
 	pair ptx.Type
 	// least is the least subnormal. A stored scale factor times shrink fits the type.
