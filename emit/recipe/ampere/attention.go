@@ -18,11 +18,13 @@ func Attention() contract.AttentionFamily {
 	return ptxattention.Family("mma", sm.TargetsWith(ptx.SM80), false, writeAttention)
 }
 
+// warpTiles has, for each size of head, the most scores that fit in a warp's registers. With 32 rows, each ldmatrix feeds four mma.
+var warpTiles = map[int]struct{ rows, keys int }{64: {32, 64}, 128: {32, 48}, 256: {16, 64}}
+
 func writeAttention(k *ptxattention.Kernel) contract.Attention {
-	const warps, threads, keys, slice = 4, 4 * nvidia.WarpSize, 64, 16
+	const warps, threads, slice = 4, 4 * nvidia.WarpSize, 16
 	f, size, zero := k.Function, k.Config.HeadSize, ptx.Imm(0)
-	// With 32 rows, each ldmatrix feeds four mma. The widest heads leave registers for only 16.
-	rows := min(4096/size, 32)
+	rows, keys := warpTiles[size].rows, warpTiles[size].keys
 	k.Block(threads)
 	k.MinBlocks(2)
 	order, team, warp := k.Order(warps*rows), parts.OneWarp(f), parts.Warp(f)

@@ -8,7 +8,6 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxattention"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
-	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/tensor"
 )
@@ -41,26 +40,18 @@ type attention struct {
 	*ptxattention.Kernel
 	design
 	order           ptxattention.Order
-	q, k, v         parts.Global
+	maps            ptxattention.Maps
 	queries, blocks parts.Shared
 	tiles, ring     *parts.Pipeline
 	notes           ptxattention.Notes
 	counter         ptx.Operand
-	writer          *parts.Writer
 }
 
 func writeAttention(base *ptxattention.Kernel) contract.Attention {
-	f, size := base.Function, base.Config.HeadSize
-	a := &attention{Kernel: base, design: designs[size]}
+	f, a := base.Function, &attention{Kernel: base, design: designs[base.Config.HeadSize]}
 	queries, warps := a.groups*groupRows, a.groups*parts.GroupWarps
-	tiled := func(name string, rows int) parts.Global {
-		return parts.Tensor{Tile: a.Shape(rows), Rank: 4, L2Promotion: device.L2Promotion256B}.Param(f, name)
-	}
-	epilogue := parts.Epilogue{Type: nvidia.PTXType(a.Config.Type), Columns: size, Buffers: min(size/64, 2), Outer: 2}
-	a.q, a.k, a.v = tiled("q_map", queries), tiled("k_map", a.keys), tiled("v_map", a.keys)
-	a.writer = epilogue.Begin(f, parts.Result{D: epilogue.Param(f, "out_map"), Warps: warps, Warp: parts.Warp(f)})
-	a.counter, a.order = a.Pointer("counter"), a.Order(queries)
-	a.queries, a.blocks, a.notes = parts.NewShared(f, a.q.Tile, a.queryStages), parts.NewShared(f, a.k.Tile, a.slots), a.Notes(a.queryStages)
+	a.maps, a.counter, a.order = a.Maps(queries, a.keys), a.Pointer("counter"), a.Order(queries)
+	a.queries, a.blocks, a.notes = parts.NewShared(f, a.maps.Q.Tile, a.queryStages), parts.NewShared(f, a.maps.K.Tile, a.slots), a.Notes(a.queryStages)
 	a.tiles = parts.NewPipeline(f, parts.PipelineConfig{Stages: a.queryStages, Releases: warps})
 	a.ring = parts.NewPipeline(f, parts.PipelineConfig{Stages: a.slots, Releases: warps})
 	parts.Start(f, 1)
@@ -69,8 +60,7 @@ func writeAttention(base *ptxattention.Kernel) contract.Attention {
 	parts.Roles(f, 1, parts.Role{Warps: warps, Registers: a.consumer, Run: a.consume}, parts.Role{Warps: 1, Registers: a.producer, OneThread: true, Run: a.produce})
 
 	return contract.Attention{Takes: ptxattention.Mappable, Launch: func(plan *contract.Plan, p contract.AttentionProblem) device.Launch {
-		maps := []device.Arg{ptxattention.Map(plan, a.q.Tensor, p.Q), ptxattention.Map(plan, a.k.Tensor, p.K), ptxattention.Map(plan, a.v.Tensor, p.V)}
-		maps = append(maps, ptxattention.Map(plan, epilogue.Tensor(), p.Out), plan.Zeros(tensor.Dense(dtype.I32, 1)).Buffer)
+		maps := append(a.maps.Args(plan, p), plan.Zeros(tensor.Dense(dtype.I32, 1)).Buffer)
 		args, tiles := a.order.Args(p.Size())
 		return device.Launch{Grid: device.Dim3{X: min(tiles, sm.For(a.Config.Target, plan.Device).Multiprocessors)}, Args: append(maps, args...)}
 	}}
@@ -78,8 +68,7 @@ func writeAttention(base *ptxattention.Kernel) contract.Attention {
 
 func (a *attention) produce(ptx.Operand) {
 	tiles, ring, number, count := a.tiles.Producer(), a.ring.Producer(), a.Var(ptx.U32, ptx.CtaidX), a.order.Count()
-	a.k.PrefetchMap()
-	a.v.PrefetchMap()
+	a.maps.Prefetch()
 	load := func(from parts.Global, to parts.Shared, stage parts.Stage, at ptxattention.Place, head, row ptx.Operand) {
 		a.MbarrierExpect(stage.Full, ptx.Imm(to.Bytes()))
 		from.Load(to.Stage(stage.Index), stage.Full, at.Number, head, row, ptx.Imm(0))
@@ -88,11 +77,11 @@ func (a *attention) produce(ptx.Operand) {
 		tile := a.order.Place(number)
 		stage, kvHead := tiles.Next(), a.Div(tile.Head, a.Share)
 		a.notes.Put(stage.Index, tile)
-		load(a.q, a.queries, stage, tile, tile.Head, tile.Query)
+		load(a.maps.Q, a.queries, stage, tile, tile.Head, tile.Query)
 		key, stop := a.order.Backward(tile, a.keys)
 		a.For(key, stop, ptx.Imm(-a.keys), func(key ptx.Operand) {
-			load(a.k, a.blocks, ring.Next(), tile, kvHead, key)
-			load(a.v, a.blocks, ring.Next(), tile, kvHead, key)
+			load(a.maps.K, a.blocks, ring.Next(), tile, kvHead, key)
+			load(a.maps.V, a.blocks, ring.Next(), tile, kvHead, key)
 		}, ptxbuild.NoUnroll())
 		// Each tile draws once, so the counter wraps to 0.
 		a.Assign(number, a.Add(a.Atomic(ptx.OpInc, ptx.Global, a.counter, a.Sub(count, ptx.Imm(1))), ptx.NctaidX))
@@ -112,15 +101,15 @@ type attender struct {
 	// weights is P. It has yet to be multiplied by the values in valueSlot.
 	query, weights, out         parts.Registers
 	group, querySlot, valueSlot ptx.Operand
-	// key starts the tile's next block, if it is above stop.
-	tile      ptxattention.Place
-	key, stop ptx.Operand
+	// key starts the tile's next block.
+	tile ptxattention.Place
+	key  ptx.Operand
 }
 
 func (a *attention) consume(warp ptx.Operand) {
 	c := &attender{attention: a, team: parts.Warpgroup(a.Function), tiles: a.tiles.Consumer(), ring: a.ring.Consumer(), group: a.Div(warp, ptx.Imm(parts.GroupWarps))}
 	c.turns, c.tile = parts.NewTurns(a.Function, c.group, a.groups), a.NewPlace()
-	c.querySlot, c.valueSlot, c.key, c.stop = a.Reg(ptx.U32), a.Reg(ptx.U32), a.Reg(ptx.S32), a.Reg(ptx.S32)
+	c.querySlot, c.valueSlot, c.key = a.Reg(ptx.U32), a.Reg(ptx.U32), a.Reg(ptx.S32)
 	c.query, c.out = c.team.Registers(a.Shape(groupRows)), c.team.Zeros(groupRows, a.Config.HeadSize)
 	c.weights, c.softmax = c.team.Registers(parts.Shape{Type: a.Config.Type, Rows: groupRows, Columns: a.keys}), a.Softmax(c.out, a.ShrunkScale())
 
@@ -128,17 +117,19 @@ func (a *attention) consume(warp ptx.Operand) {
 	c.takeQueries()
 	c.weighExactly(c.step(false, func() {}))
 	a.While(func() ptx.Operand { return a.Var(ptx.Pred, ptx.Imm(1)) }, func() {
+		// Blocks need a mask until the diagonal has passed, and again at the window's edge or before key 0.
 		least, most := a.order.Unmasked(c.tile, a.keys)
 		a.If(a.Compare(ptx.CmpLE, c.key, most), func() {
 			a.While(func() ptx.Operand { return a.Compare(ptx.CmpGE, c.key, least) }, c.unmaskedStep, ptxbuild.NoUnroll())
 		})
-		a.IfElse(a.Compare(ptx.CmpGT, c.key, c.stop), func() { c.out.ScaleRows(c.weighExactly(c.step(true, func() {}))) }, func() {
+		_, stop := a.order.Backward(c.tile, a.keys)
+		a.IfElse(a.Compare(ptx.CmpGT, c.key, stop), func() { c.out.ScaleRows(c.weighExactly(c.step(true, func() {}))) }, func() {
 			done := a.NewPlace().Set(a.Kernel, c.tile)
 			if !a.queriesInRegisters {
 				c.tiles.Release(c.querySlot)
 			}
 			a.If(c.nextTile(), func() {
-				c.turns.Take(func() { c.multiplyValues(0, a.keys) })
+				c.turns.Take(func() { c.multiplyValues(c.out, 0, a.keys) })
 				c.out.Wait()
 				c.finish(done)
 				a.Break()
@@ -150,7 +141,7 @@ func (a *attention) consume(warp ptx.Operand) {
 		})
 	}, ptxbuild.NoUnroll())
 	c.turns.Finish()
-	a.writer.Finish()
+	a.maps.Finish()
 }
 
 // nextTile reads the producer's note, and returns whether the work has ended.
@@ -164,9 +155,8 @@ func (c *attender) myQueries() parts.Shared {
 }
 
 func (c *attender) takeQueries() {
-	key, stop := c.order.Backward(c.tile, c.keys)
+	key, _ := c.order.Backward(c.tile, c.keys)
 	c.Assign(c.key, key)
-	c.Assign(c.stop, stop)
 	if c.queriesInRegisters {
 		c.Shrink(c.query.Load(c.myQueries()))
 		c.tiles.Release(c.querySlot)
@@ -182,8 +172,8 @@ func (c *attender) multiplyKeys(slot ptx.Operand) parts.Registers {
 	return c.team.Product(c.myQueries(), c.blocks.Stage(slot).Transposed())
 }
 
-func (c *attender) multiplyValues(from, to int) {
-	c.out.Accumulate(c.weights.Columns(from, to-from), c.blocks.Stage(c.valueSlot).Rows(from, to-from))
+func (c *attender) multiplyValues(out parts.Registers, from, to int) {
+	out.Accumulate(c.weights.Columns(from, to-from), c.blocks.Stage(c.valueSlot).Rows(from, to-from))
 	c.team.Commit()
 }
 
@@ -192,7 +182,7 @@ func (c *attender) step(weighed bool, meanwhile func()) (scores parts.Registers)
 	keySlot := c.ring.Next().Index
 	c.turns.Take(func() {
 		if weighed {
-			c.multiplyValues(0, c.keys)
+			c.multiplyValues(c.out, 0, c.keys)
 		}
 		scores = c.multiplyKeys(keySlot)
 		c.team.Commit()
@@ -210,7 +200,7 @@ func (c *attender) step(weighed bool, meanwhile func()) (scores parts.Registers)
 
 // weighExactly masks the scores and makes P of them. It returns the factors by which the earlier keys' weights have shrunk.
 func (c *attender) weighExactly(scores parts.Registers) parts.PerRow {
-	c.Mask(scores, c.Below(c.tile, c.Mul(c.group, ptx.Imm(groupRows))), c.key)
+	c.Mask(scores, c.mine(c.tile), c.key)
 	shrink := c.softmax.Raise(scores)
 	c.weights.Set(c.softmax.Weights(scores, c.softmax.Sums))
 	c.Assign(c.key, c.Sub(c.key, ptx.Imm(c.keys)))
@@ -220,16 +210,15 @@ func (c *attender) weighExactly(scores parts.Registers) parts.PerRow {
 // unmaskedStep takes no maximum. It keeps the references, and looks at the sums that it needs anyway:
 // only if they are too large does the warp weigh the block again.
 func (c *attender) unmaskedStep() {
-	var scores parts.Registers
-	sums, late := c.out.ZeroSums(), c.keys-c.early
+	sums, late, scores := c.out.ZeroSums(), c.keys-c.early, parts.Registers{}
 	if c.early == 0 {
 		scores = c.step(true, func() {})
 	} else {
 		keySlot := c.ring.Next().Index
 		c.turns.Take(func() {
 			scores = c.multiplyKeys(keySlot)
-			c.multiplyValues(0, c.early)
-			c.multiplyValues(c.early, c.keys)
+			c.multiplyValues(c.out.Unfenced(), 0, c.early)
+			c.multiplyValues(c.out, c.early, c.keys)
 		})
 		c.team.Wait(1)
 		c.ring.Release(keySlot)
@@ -250,16 +239,12 @@ func (c *attender) unmaskedStep() {
 	c.Assign(c.key, c.Sub(c.key, ptx.Imm(c.keys)))
 }
 
-// finish writes a tile's result, and redoes the rows that are in doubt.
+// mine returns the place of the warpgroup's own queries in a tile.
+func (c *attender) mine(tile ptxattention.Place) ptxattention.Place {
+	return c.Below(tile, c.Mul(c.group, ptx.Imm(groupRows)))
+}
+
 func (c *attender) finish(tile ptxattention.Place) {
-	mine := c.Below(tile, c.Mul(c.group, ptx.Imm(groupRows)))
-	result := c.softmax.Finish(c.out, mine)
-	c.writer.Send(result, 0, c.writer.Slabs(result), mine.Number, mine.Head, c.Unsigned(mine.Query), ptx.Imm(0))
+	c.maps.Store(c.softmax.Finish(c.out, c.mine(tile)), c.mine(tile))
 	c.softmax.Reset()
-	mine = c.Below(tile, c.Mul(parts.Warp(c.Function), ptx.Imm(parts.StripRows)))
-	rows := c.Doubtful(result.Strip(0), mine)
-	c.If(sm.Is(c.Function, rows, 0).Not(), func() {
-		ptx.CpAsyncBulkWaitGroup{N: ptx.Imm(0)}.Emit(c)
-		c.RedoRows(rows, mine)
-	})
 }

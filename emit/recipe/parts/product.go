@@ -80,6 +80,13 @@ func (r Registers) Accumulate(a, b Factor) Registers {
 	return r
 }
 
+// Unfenced returns the same sums, for a warpgroup's product that directly follows another and shares its fence.
+// Nothing may have touched these sums, or an A in registers, since the other was started.
+func (r Registers) Unfenced() Registers {
+	r.unfenced = true
+	return r
+}
+
 // AccumulateIf implements [Accumulator].
 func (r Registers) AccumulateIf(keep ptx.Operand, a, b Factor) {
 	switch k := r.team.k; {
@@ -199,7 +206,9 @@ func (r Registers) wgmma(keep ptx.Operand, a, b Factor) {
 		setA = func(row, along int) { wgmma.A = find(row, along) }
 	}
 	findB := right.descriptors(layout.SharedDescriptor.Wgmma)
-	ptx.WgmmaFence{}.Emit(k)
+	if !r.unfenced {
+		ptx.WgmmaFence{}.Emit(k)
+	}
 	for row := 0; row < r.shape.Rows; row += t.Rows() {
 		wgmma.D, wgmma.ScaleD = r.Rows(row, t.Rows()).Operands(), keep
 		for along := 0; along < a.Shape().Columns; along += depth {

@@ -42,6 +42,8 @@ type Registers struct {
 	packed int
 	step   layout.Coord
 	cells  []cell
+	// unfenced leaves out the fence before a wgmma.
+	unfenced bool
 }
 
 // A cell is a register, and where its first element lies in thread 0.

@@ -4,6 +4,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/tensor"
 )
@@ -20,12 +21,56 @@ func Mappable(p contract.AttentionProblem) bool {
 	return true
 }
 
-// Map returns the argument for a view, and gives the plan its error.
-func Map(plan *contract.Plan, t parts.Tensor, v tensor.View) device.Arg {
-	m, err := t.Arg(v)
-	plan.Fail(err)
+// Maps are the operands as TMA moves them.
+type Maps struct {
+	Q, K, V parts.Global
+	k       *Kernel
+	out     parts.Epilogue
+	writer  *parts.Writer
+}
+
+// Maps adds the tensor maps for tiles of so many queries and keys. The block's first warps store, 16 queries each.
+func (k *Kernel) Maps(queries, keys int) Maps {
+	f, size := k.Function, k.Config.HeadSize
+	tiled := func(name string, rows int) parts.Global {
+		return parts.Tensor{Tile: k.Shape(rows), Rank: 4, L2Promotion: device.L2Promotion256B}.Param(f, name)
+	}
+	m := Maps{Q: tiled("q_map", queries), K: tiled("k_map", keys), V: tiled("v_map", keys), k: k}
+	m.out = parts.Epilogue{Type: nvidia.PTXType(k.Config.Type), Columns: size, Buffers: min(size/64, 2), Outer: 2}
+	m.writer = m.out.Begin(f, parts.Result{D: m.out.Param(f, "out_map"), Warps: queries / parts.StripRows, Warp: parts.Warp(f)})
 	return m
 }
+
+// Args returns the arguments for those parameters, and gives the plan any error.
+func (m Maps) Args(plan *contract.Plan, p contract.AttentionProblem) (args []device.Arg) {
+	for i, t := range []parts.Tensor{m.Q.Tensor, m.K.Tensor, m.V.Tensor, m.out.Tensor()} {
+		arg, err := t.Arg([]tensor.View{p.Q, p.K, p.V, p.Out}[i])
+		plan.Fail(err)
+		args = append(args, arg)
+	}
+	return args
+}
+
+// Prefetch starts to fetch the maps that are not needed at once.
+func (m Maps) Prefetch() {
+	m.K.PrefetchMap()
+	m.V.PrefetchMap()
+}
+
+// Store writes a warpgroup's result from [Softmax.Finish], and redoes the rows that are in doubt.
+func (m Maps) Store(result parts.Registers, at Place) {
+	k := m.k
+	m.writer.Send(result, 0, m.writer.Slabs(result), at.Number, at.Head, k.Unsigned(at.Query), ptx.Imm(0))
+	at = k.Below(at, k.Mul(k.Rem(parts.Warp(k.Function), ptx.Imm(parts.GroupWarps)), ptx.Imm(parts.StripRows)))
+	rows := k.Doubtful(result.Strip(0), at)
+	k.If(k.Compare(ptx.CmpNE, rows, ptx.Imm(0)), func() {
+		ptx.CpAsyncBulkWaitGroup{N: ptx.Imm(0)}.Emit(k)
+		k.RedoRows(rows, at)
+	})
+}
+
+// Finish waits until TMA has read all that the warp stored.
+func (m Maps) Finish() { m.writer.Finish() }
 
 func (p Place) words() []ptx.Operand {
 	return []ptx.Operand{p.Query, p.Head, p.Number, p.Queries, p.Keys}
