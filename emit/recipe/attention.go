@@ -11,6 +11,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/hopper"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/emit/recipe/portable"
 )
 
 type (
@@ -82,7 +83,7 @@ func (a *Attention) kernelFor(p AttentionProblem) (*contract.Attention, error) {
 
 // attentionFamilies lists the families, the best first.
 func attentionFamilies(decodes bool) []contract.AttentionFamily {
-	families := []contract.AttentionFamily{hopper.Attention(), ampere.Attention(), ampere.SplitAttention()}
+	families := []contract.AttentionFamily{hopper.Attention(), ampere.Attention(), ampere.SplitAttention(), portable.Attention()}
 	if decodes {
 		families[0], families[2] = families[2], families[0]
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 )
 
@@ -26,17 +27,16 @@ func attentionSize(sizes []int) AttentionSize {
 // attending returns the entry for attention. Its candidates are the families.
 func attending() Entry {
 	all := Entry{Offer: contract.Offer{Name: "attention", Types: contract.AttentionTypes()}, Operation: attentionOperation}
-	drivers := map[string]string{}
 	for _, f := range attentionFamilies(false) {
-		for _, target := range f.Targets {
-			drivers[target] = cmp.Or(drivers[target], f.Devices[0])
-		}
 		all.Targets, all.Devices = union(all.Targets, f.Targets), union(all.Devices, f.Devices)
 	}
 	all.Candidates = func(r Request) (list []Candidate, _ error) {
 		c := AttentionConfig{Device: r.Device, Type: r.Type, HeadSize: size(r.Sizes, 5), Causal: r.Causal, Window: r.Window}
+		var err error
 		if c.Target, _ = r.targets(); c.Device.Driver == "" {
-			c.Device.Driver = drivers[cmp.Or(r.Target, all.Targets[0])]
+			if c.Device, err = kernel.Target(cmp.Or(r.Target, all.Targets[0])); err != nil {
+				return nil, err
+			}
 		}
 		choices, err := chooseAttention(c, kindOf(attentionSize(r.Sizes), false))
 		for _, choice := range choices {

@@ -14,18 +14,18 @@ import (
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
-func attentionLoop(t *testing.T, f contract.AttentionFamily, c contract.AttentionConfig) sass {
+func assembleAttention(t *testing.T, f contract.AttentionFamily, c contract.AttentionConfig) (cubin string) {
 	t.Helper()
 	a, err := f.Build(c)
 	testfiles.Must(t, err)
-	return disassemble(t, assemble(t, a.Kernel.Code, c.Target)).loop(t, "HG?MMA")
+	return assemble(t, a.Kernel.Code, c.Target)
 }
 
 // The timed kernels are those that first ran these designs on an H100, with bf16 heads of 128.
 func TestAttentionLoopsAreAsShortAsThoseTimed(t *testing.T) {
 	const timedPrompt, timedWithoutRetry, timedDecoding = 690, 323, 208
 	c := contract.AttentionConfig{Target: ptx.SM90a}
-	loop := attentionLoop(t, hopper.Attention(), c)
+	loop := disassemble(t, assembleAttention(t, hopper.Attention(), c)).loop(t, "HGMMA")
 	// A branch after the vote skips the second weighing, up to the sums and the loop's own six instructions.
 	withoutRetry := slices.IndexFunc(loop, func(line string) bool { return strings.HasPrefix(line, "VOTE") }) + 2 + 6
 	t.Logf("%d instructions, %d without the retry", len(loop), withoutRetry)
@@ -33,7 +33,7 @@ func TestAttentionLoopsAreAsShortAsThoseTimed(t *testing.T) {
 		t.Errorf("want 16 HGMMA with two fences and two waits, in about %d instructions:\n%v", timedPrompt, loop)
 	}
 	// Any strides and windows take it a few more.
-	if loop := attentionLoop(t, ampere.SplitAttention(), c); len(loop) > timedDecoding*110/100 || loop.count(`LDG.*\.128`) != 16 {
+	if loop := disassemble(t, assembleAttention(t, ampere.SplitAttention(), c)).loop(t, "HMMA"); len(loop) > timedDecoding*110/100 || loop.count(`LDG.*\.128`) != 16 {
 		t.Errorf("want 16 wide loads in about %d instructions:\n%v", timedDecoding, loop)
 	}
 }
@@ -51,7 +51,7 @@ func TestAttentionAssembles(t *testing.T) {
 					if name := fmt.Sprint(target, "/", size, "/", typ); wide || !testing.Short() && slices.Contains(usual[f.Name], name) {
 						t.Run(f.Name+"/"+name, func(t *testing.T) {
 							t.Parallel()
-							attentionLoop(t, f, contract.AttentionConfig{Target: target, Type: typ, HeadSize: size, Paged: f.Name == "split" && typ == dtype.BF16})
+							assembleAttention(t, f, contract.AttentionConfig{Target: target, Type: typ, HeadSize: size, Paged: f.Name == "split" && typ == dtype.BF16})
 						})
 					}
 				}

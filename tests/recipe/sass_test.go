@@ -27,7 +27,11 @@ func assemble(t *testing.T, code []byte, target ptx.Target) string {
 	}
 	testtool.MustAssembleOnDeployedDrivers(t, code, target.String())
 	// setmaxnreg shares out the registers that the block starts with. With fewer than these, the consumers would wait for ever.
-	if bytes.Contains(code, []byte("setmaxnreg")) && !strings.Contains(report, "Used 168 registers") {
+	all := "Used 168 registers"
+	if bytes.Contains(code, []byte(".reqntid 512")) {
+		all = "Used 128 registers"
+	}
+	if bytes.Contains(code, []byte("setmaxnreg")) && !strings.Contains(report, all) {
 		t.Fatalf("the block does not start with all the registers:\n%s", report)
 	}
 	return cubin

@@ -70,7 +70,7 @@ func TestRandomProblems(t *testing.T) {
 	for _, c := range []struct {
 		family                string
 		queries, keys, trials int
-	}{{"wgmma", 270, 560, 14}, {"mma", 150, 200, 8}, {"split", 3, 700, 16}} {
+	}{{"wgmma", 270, 560, 14}, {"mma", 150, 200, 8}, {"split", 3, 700, 16}, {"plain", 4, 150, 8}} {
 		t.Run(c.family, func(t *testing.T) {
 			t.Parallel()
 			verifyRandomProblems(t, c.family, c.queries, c.keys, c.trials, func(seed uint64) device.Device { return fastOnly{simulator(seed % 3)} })
@@ -296,6 +296,7 @@ func TestEachProblemGetsItsFamily(t *testing.T) {
 	for want, requests := range map[string][]recipe.Request{
 		"wgmma": {{}, {Target: "sm_90a", Sizes: []int{1, 32, 8, 5, 99, 128}}},
 		"mma":   {{Target: "sm_80"}, {Target: "sm_90"}, {Target: "sm_100a"}, {Target: "sm_120"}},
+		"plain": {{Target: "sm_75"}, {Target: "vulkan"}, {Target: "opencl"}},
 		"split": {{Target: "sm_90a", Sizes: []int{1, 32, 8, 4, 99, 128}}, {Target: "sm_80", Sizes: []int{1, 64, 1, 1, 99, 64}}},
 	} {
 		for _, r := range requests {

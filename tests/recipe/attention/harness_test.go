@@ -17,7 +17,7 @@ import (
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
-var families = []string{"wgmma", "mma", "split"}
+var families = []string{"wgmma", "mma", "split", "plain"}
 
 func must[T any](value T, err error) T {
 	if err != nil {
