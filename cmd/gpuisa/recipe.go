@@ -31,7 +31,7 @@ func newRecipeCommand() *cobra.Command {
 
 --verify runs the kernel on random data against a float64 reference, and --bench
 times it. With either, the kernel is written only if -o is given. SIZES is M,N,K,
-or a count of elements for a copy.
+a count of elements for a copy, or BATCH,HEADS,KVHEADS,QUERIES,KEYS,SIZE for attention.
 
 A kernel that is run, or for which --device is given, is made for that device.
 PTX is verified on the simulator, and timed on a GPU if there is one.
@@ -42,6 +42,7 @@ stages and cluster by the size of the problem. Flags can set any of them.`,
   gpuisa recipe gemm --target sm_100a --type e4m3 --verify 200,328,192
   gpuisa recipe dpas --target pvc --type i8 -o gemm.spv
   gpuisa recipe coop-matrix --type e4m3 --verify 200,328,192
+  gpuisa recipe attention --target sm_90a --causal --verify 1,4,2,200,300,128
   gpuisa recipe block-copy --bench 16777216
   gpuisa recipe wgmma --type bf16 --verify 200,328,192
   gpuisa recipe tcgen05 --type nvfp4 --result bf16 --tile 128,128 -o gemm.ptx`,

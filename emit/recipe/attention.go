@@ -27,9 +27,10 @@ type (
 // first needed, and keeps it. It is safe from any goroutine.
 type Attention struct {
 	*runner
-	config AttentionConfig
-	chosen memo[attentionKind, []attentionChoice]
-	built  memo[attentionKey, *contract.Attention]
+	config   AttentionConfig
+	counters *counters
+	chosen   memo[attentionKind, []attentionChoice]
+	built    memo[attentionKey, *contract.Attention]
 }
 
 // An attentionKind is what decides a problem's family.
@@ -49,12 +50,23 @@ func kindOf(s AttentionSize, paged bool) attentionKind {
 // NewAttention returns attention for a device, of any kind.
 func NewAttention(d device.Device, c AttentionConfig) (*Attention, error) {
 	c.Device = d.Info()
-	_, err := chooseAttention(c, attentionKind{})
-	if err != nil {
+	if _, err := chooseAttention(c, attentionKind{}); err != nil {
 		return nil, err
 	}
 	c, _ = c.Filled() // chooseAttention has checked it.
-	return &Attention{runner: newRunner(d), config: c}, nil
+	words, err := newCounters(d)
+	if err != nil {
+		return nil, err
+	}
+	return &Attention{runner: newRunner(d), config: c, counters: words}, nil
+}
+
+// Close releases the kernels and their counters. Work that is queued still runs, but a graph that has them can no longer be replayed.
+func (a *Attention) Close() error {
+	if err := a.runner.Close(); err != nil {
+		return err
+	}
+	return a.counters.memory.Free()
 }
 
 // Enqueue queues a problem. One with no queries does nothing. An error means that nothing was queued.
@@ -66,7 +78,10 @@ func (a *Attention) Enqueue(s device.Stream, p AttentionProblem) error {
 	if err != nil {
 		return err
 	}
-	return a.enqueue(s, func(plan *contract.Plan) { plan.Launch(&kernel.Kernel, kernel.Launch(plan, p)) })
+	return a.enqueue(s, func(plan *contract.Plan) {
+		plan.Zeroed = a.counters.of(s)
+		plan.Launch(&kernel.Kernel, kernel.Launch(plan, p))
+	})
 }
 
 func (a *Attention) kernelFor(p AttentionProblem) (*contract.Attention, error) {

@@ -5,16 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/tune"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
 // Verify runs attention on random data and compares it with a float64 reference: once with whole sequences,
-// and once with random lengths and the log sums. The outputs are poisoned first, and have guard bytes around them.
+// and once with random lengths and the log sums, and for decoding with pages. The outputs are poisoned first, and
+// have guard bytes around them.
 func (a *Attention) Verify(ctx context.Context, s AttentionSize) (report Report, err error) {
 	up := uploader{device: a.device}
 	defer release(&err, up.free)
@@ -53,9 +56,35 @@ func (a *Attention) Verify(ctx context.Context, s AttentionSize) (report Report,
 	}
 	reference.KeyLengths, p.KeyLengths = lengths(s.Keys)
 	reference.QueryLengths, p.QueryLengths = lengths(s.Queries)
+	if kindOf(s, false).decodes && s.Batch*s.KVHeads*s.Keys > 0 && slices.Contains([]string{"", "split", "plain"}, a.config.Family) {
+		p.K, p.V, p.Pages = up.view(inPages(reference.K)), up.view(inPages(reference.V)), up.view(pageTable(s))
+	}
 	found, err := pass("with random lengths", tensor.Dense(dtype.F32, s.Batch, s.Heads, s.Queries))
 	// Both passes compare the same elements.
 	return report.And(Report{MaxError: found.MaxError, MaxValue: found.MaxValue}), err
+}
+
+// verifiedPage is the keys of a page. The pages lie in the reverse of their order.
+const verifiedPage = 16
+
+func pageTable(s AttentionSize) tensor.Host {
+	each := choice.CeilDiv(s.Keys, verifiedPage)
+	table := make([]int32, s.Batch*each)
+	for i := range table {
+		table[i] = int32(len(table) - 1 - i)
+	}
+	return tensor.Dense(dtype.I32, s.Batch, each).Over(device.Bytes(table))
+}
+
+func inPages(cache tensor.Host) tensor.Host {
+	keys := cache.Extent(2)
+	each := choice.CeilDiv(keys, verifiedPage)
+	pages := tensor.Zeros(cache.Type(), cache.Extent(0)*each, cache.Extent(1), verifiedPage, cache.Extent(3))
+	for i := range pages.Extent(0) {
+		part := cache.Index(0, i/each).Rows(i%each*verifiedPage, min((i%each+1)*verifiedPage, keys))
+		_ = pages.Index(0, pages.Extent(0)-1-i).Rows(0, part.Extent(1)).Set(part) // The shapes agree.
+	}
+	return pages
 }
 
 // Bench times attention on random data. Its work is the products with the keys that each query sees,

@@ -36,7 +36,7 @@ var catalogue = sync.OnceValue(func() []Entry {
 		multiplying(int4.Widened(blackwell.GEMM())),
 		multiplying(int4.Widened(ampere.GEMM())),
 		multiplying(portable.GEMM()),
-		attending(),
+		attending("sim", "cuda"), attending("vulkan"), attending("opencl"),
 	}
 })
 

@@ -77,11 +77,11 @@ func writeSplit(base *ptxattention.Kernel) contract.Attention {
 		s := p.Size()
 		groups := choice.CeilDiv(s.Queries*s.Share(), groupRows)
 		grid := device.Dim3{X: s.Batch * s.KVHeads * groups}
-		var records, tickets tensor.View
+		var records, tickets device.Buffer
 		if grid.Y = k.splits(grid.X, s, sm.For(k.Config.Target, plan.Device).Multiprocessors); grid.Y > 1 {
-			records, tickets = plan.Scratch(tensor.Dense(dtype.U8, grid.Count()*groupRows, k.recordBytes())), plan.Zeros(tensor.Dense(dtype.I32, grid.X))
+			records, tickets = plan.Scratch(tensor.Dense(dtype.U8, grid.Count()*groupRows, k.recordBytes())).Buffer, plan.Counters(grid.X)
 		}
-		return device.Launch{Grid: grid, Args: []device.Arg{records.Buffer, tickets.Buffer, ptxattention.U32(s.KVHeads), ptxattention.U32(groups)}}
+		return device.Launch{Grid: grid, Args: []device.Arg{records, tickets, ptxattention.U32(s.KVHeads), ptxattention.U32(groups)}}
 	}}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -15,6 +16,8 @@ type Plan struct {
 	Device device.Info
 	// Alloc gives the workspace. A plan without it can have none.
 	Alloc func(bytes int) (device.Buffer, error)
+	// Zeroed is memory of the stream's own that is zeros between kernels. It may be empty.
+	Zeroed device.Buffer
 
 	Steps     []Step
 	Workspace []device.Buffer
@@ -57,4 +60,12 @@ func (p *Plan) Zeros(l tensor.Layout) tensor.View {
 	v := p.Scratch(l)
 	p.Steps = append(p.Steps, Step{Clear: v.Buffer})
 	return v
+}
+
+// Counters returns so many words of zeros, for one kernel that leaves them zero. Unlike Zeros, that seldom takes a fill.
+func (p *Plan) Counters(words int) device.Buffer {
+	if l := tensor.Dense(dtype.U32, words); l.Bytes() > p.Zeroed.Size {
+		return p.Zeros(l).Buffer
+	}
+	return p.Zeroed
 }

@@ -2,14 +2,12 @@ package hopper
 
 import (
 	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxattention"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/isa/ptx"
-	"github.com/gpuisa/gpuisa/tensor"
 )
 
 // Attention returns the family wgmma, for prompts. Its blocks are persistent, and draw tiles of queries from a counter.
@@ -60,7 +58,7 @@ func writeAttention(base *ptxattention.Kernel) contract.Attention {
 	parts.Roles(f, 1, parts.Role{Warps: warps, Registers: a.consumer, Run: a.consume}, parts.Role{Warps: 1, Registers: a.producer, OneThread: true, Run: a.produce})
 
 	return contract.Attention{Takes: ptxattention.Mappable, Launch: func(plan *contract.Plan, p contract.AttentionProblem) device.Launch {
-		maps := append(a.maps.Args(plan, p), plan.Zeros(tensor.Dense(dtype.I32, 1)).Buffer)
+		maps := append(a.maps.Args(plan, p), plan.Counters(1))
 		args, tiles := a.order.Args(p.Size())
 		return device.Launch{Grid: device.Dim3{X: min(tiles, sm.For(a.Config.Target, plan.Device).Multiprocessors)}, Args: append(maps, args...)}
 	}}

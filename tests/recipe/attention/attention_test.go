@@ -2,6 +2,7 @@ package attention_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
+	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/tensor"
 )
@@ -70,11 +72,49 @@ func TestRandomProblems(t *testing.T) {
 	for _, c := range []struct {
 		family                string
 		queries, keys, trials int
-	}{{"wgmma", 270, 560, 14}, {"mma", 150, 200, 8}, {"split", 3, 700, 16}, {"plain", 4, 150, 8}} {
+	}{{"wgmma", 270, 560, 14}, {"mma", 150, 200, 8}, {"split", 3, 700, 16}} {
 		t.Run(c.family, func(t *testing.T) {
 			t.Parallel()
 			verifyRandomProblems(t, c.family, c.queries, c.keys, c.trials, func(seed uint64) device.Device { return fastOnly{simulator(seed % 3)} })
 		})
+	}
+}
+
+func TestPlainOnEveryDriver(t *testing.T) {
+	drivers.Everywhere(t, func(t *testing.T, d device.Device) {
+		verifyRandomProblems(t, "plain", 4, 150, 4, func(uint64) device.Device { return d })
+		for _, name := range []string{"values near the greatest", "scores beyond f32", "a score that passes -inf on its way up"} {
+			extreme("plain", name).verify(t, d)
+		}
+	})
+}
+
+// Past the streams that have counters of their own, a launch clears some in its workspace.
+func TestManyStreams(t *testing.T) {
+	d, p := sim.Config{Multiprocessors: 16}.Open(), newProblem("", dtype.BF16, recipe.AttentionSize{Batch: 1, Heads: 1, KVHeads: 1, Queries: 1, Keys: 256}, 64, 1)
+	a := must(recipe.NewAttention(d, recipe.AttentionConfig{HeadSize: 64}))
+	operands := recipe.AttentionProblem{Q: must(tensor.Upload(d, p.Q)), K: must(tensor.Upload(d, p.K)), V: must(tensor.Upload(d, p.V))}
+	var graphs []device.Graph
+	outs := must(tensor.Alloc(d, dtype.BF16, 300, 1, 1, 1, 64))
+	for i := range outs.Extent(0) {
+		operands.Out = outs.Index(0, i)
+		graphs = append(graphs, must(d.Capture(func(s device.Stream) { testfiles.Must(t, a.Enqueue(s, operands)) })))
+	}
+	// The simulator reports two streams that use the same memory with nothing to order them.
+	chosen, streams := []int{0, 1, 298, 299}, []device.Stream{}
+	for _, i := range chosen {
+		s := d.NewStream()
+		s.Replay(graphs[i])
+		s.Replay(graphs[i])
+		streams = append(streams, s)
+	}
+	for j, i := range chosen {
+		testfiles.Must(t, streams[j].Sync(t.Context()))
+		must(p.Compare(t.Context(), must(outs.Index(0, i).Download()), tensor.Host{}))
+	}
+	testfiles.Must(t, a.Close())
+	if err := a.Enqueue(streams[0], operands); !errors.Is(err, device.ErrClosed) {
+		t.Errorf("after Close: got %v", err)
 	}
 }
 
