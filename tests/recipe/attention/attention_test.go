@@ -235,7 +235,10 @@ func TestOneGraphServesEveryStep(t *testing.T) {
 		out, length := must(tensor.Alloc(d, dtype.BF16, 1, 9, 1, 64)), indexes(d, []int32{0}, 1)
 		// A batch of one may lack its axis.
 		operands := recipe.AttentionProblem{Q: must(tensor.Upload(d, p.Q.Index(0, 0))), K: must(tensor.Upload(d, p.K.Index(0, 0))), V: must(tensor.Upload(d, p.V)), Out: out, KeyLengths: length}
-		step := must(d.Capture(func(s device.Stream) { testfiles.Must(t, a.Enqueue(s, operands)) }))
+		step := must(d.Capture(func(s device.Stream) {
+			// The second may start before the first has ended, and must then wait for it.
+			testfiles.Must(t, errors.Join(a.Enqueue(s, operands), a.Enqueue(s, operands)))
+		}))
 		for _, keys := range []int32{1, 600, 0, 257} {
 			testfiles.Must(t, check.Once(t.Context(), d, func(s device.Stream) error {
 				s.FillWords(length.Buffer, uint32(keys))
@@ -335,7 +338,7 @@ func TestEachProblemGetsItsFamily(t *testing.T) {
 	e := entries[slices.IndexFunc(entries, func(e recipe.Entry) bool { return e.Name == "attention" })]
 	for want, requests := range map[string][]recipe.Request{
 		"wgmma": {{}, {Target: "sm_90a", Sizes: []int{1, 32, 8, 5, 99, 128}}},
-		"mma":   {{Target: "sm_80"}, {Target: "sm_90"}, {Target: "sm_100a"}, {Target: "sm_120"}},
+		"mma":   {{Target: "sm_80"}, {Target: "sm_90"}, {Target: "sm_100a"}, {Target: "sm_120"}, {Device: device.Info{Driver: "cuda", Format: device.PTX, Target: "sm_990a"}}},
 		"plain": {{Target: "sm_75"}, {Target: "vulkan"}, {Target: "opencl"}},
 		"split": {{Target: "sm_90a", Sizes: []int{1, 32, 8, 4, 99, 128}}, {Target: "sm_80", Sizes: []int{1, 64, 1, 1, 99, 64}}},
 	} {

@@ -26,7 +26,13 @@ func Family(name string, targets []ptx.Target, pages bool, write func(*Kernel) c
 		Offer: sm.Offer(name, targets, contract.AttentionTypes()...),
 		Configs: func(c contract.AttentionConfig) ([]contract.AttentionConfig, error) {
 			c, err := c.Filled()
+			if c.Device.Target == "" {
+				c.Target = cmp.Or(c.Target, ptx.SM90a) // The simulator then takes an H100's kernels.
+			}
 			gpu, unserved := sm.Choose(name, targets, c.Target, c.Device)
+			if c.Target == 0 && gpu.Target == ptx.SM90a && c.Device.Target != ptx.SM90a.String() {
+				unserved = fmt.Errorf("%w: %v is %s, and %s needs sm_90a", device.ErrUnsupported, c.Device, c.Device.Target, name)
+			}
 			if err = cmp.Or(err, unserved); err == nil && c.Paged && !pages {
 				err = fmt.Errorf("%w: %s reads no pages", device.ErrUnsupported, name)
 			}
