@@ -48,4 +48,5 @@ func addCommands(root *cobra.Command) {
 	root.AddCommand(newLayoutCommand())
 	root.AddCommand(newRecipeCommand())
 	root.AddCommand(newRunCommand())
+	root.AddCommand(newTuneCommand())
 }

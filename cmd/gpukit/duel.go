@@ -169,67 +169,46 @@ func (d *duel) againstCopy(bytes int) {
 	}, d.output(dtype.I8, bytes/2), d.random(dtype.I8, bytes/2))
 }
 
-// againstCuBLAS makes cuBLASLt the peer, where there is one. It has no int4, and multiplies by weights of bf16 in their place.
-// It returns the check of the peer's numbers.
-func (d *duel) againstCuBLAS(w *tune.Workload) (verify func()) {
-	verify = func() {}
+// againstCuBLAS makes cuBLASLt the peer, and returns it, if there is one. It has no int4, and multiplies by weights of bf16 in their place.
+func (d *duel) againstCuBLAS(t contract.Types, s tune.Shape) (peer tune.Candidate) {
 	gpu, isCUDA := d.gpu.(*cuda.Device)
 	if !isCUDA || d.err != nil {
-		return verify
+		return peer
 	}
-	b, t, s, name := d.bench, w.Types, w.Shape, "cuBLASLt"
+	b := d.bench
 	if b.blas == nil && b.blasErr == nil {
 		b.blas, b.blasErr = cublas.Open(gpu)
 	}
+	if d.alone = b.blasErr; d.alone != nil {
+		return peer
+	}
+	name := b.blas.String()
 	if t.In == dtype.Int4 {
-		t, name = contract.Types{In: t.A(), Out: t.Out}, fmt.Sprint("cuBLASLt on ", t.A())
+		t, name = contract.Types{In: t.A(), Out: t.Out}, fmt.Sprintf("%s on %v", name, t.A())
 	}
-	plan, err := (*cublas.Plan)(nil), b.blasErr
-	if err == nil {
-		plan, err = b.blas.Plan(cublas.GEMM{M: s.M, N: s.N, K: s.K, In: t.In, Out: t.Out})
-	}
-	if errors.Is(err, device.ErrUnavailable) || errors.Is(err, device.ErrUnsupported) {
+	plan, err := b.blas.Plan(cublas.GEMM{M: s.M, N: s.N, K: s.K, In: t.In, Out: t.Out})
+	if errors.Is(err, device.ErrUnsupported) {
 		d.alone = err
-		return verify
+		return peer
 	}
-	if d.hold(err, plan.Close) && t != w.Types {
-		w = d.workload(t, s)
+	w, errWorkload := tune.NewWorkload(d.ctx, t, s)
+	if !d.hold(err, plan.Close) || !d.ok(errWorkload) {
+		return peer
 	}
-	operands := d.upload(w, nil)
-	if d.err != nil {
-		return verify
+	if operands, err := w.Upload(d.ctx, gpu, nil); d.hold(err, operands.Free) {
+		// The tolerance is loose: it is there to show that the library was asked for the same product.
+		peer = operands.Candidate(name, 0x1p-8, func(s device.Stream, p recipe.Product) error {
+			return plan.Enqueue(s, p.A.Buffer, p.B.Buffer, p.D.Buffer)
+		})
+		d.peer = peer.Side
+		d.ok(checking.Once(d.ctx, gpu, func(s device.Stream) error { return peer.Enqueue(s, 0) }))
 	}
-	// The tolerance is loose: it is there to show that the library was asked for the same product.
-	peer := operands.Candidate(name, 0x1p-8, func(s device.Stream, p recipe.Product) error {
-		return plan.Enqueue(s, p.A.Buffer, p.B.Buffer, p.D.Buffer)
-	})
-	d.peer = peer.Side
-	d.ok(checking.Once(d.ctx, gpu, func(s device.Stream) error { return peer.Enqueue(s, 0) }))
-	return func() { d.verify(peer) }
+	return peer
 }
 
-// workload returns nil once the duel has an error, as upload does.
-func (d *duel) workload(t contract.Types, s tune.Shape) *tune.Workload {
-	if d.err != nil {
-		return nil
-	}
-	d.work = s.Rate(t.In, 0)
-	w, err := tune.NewWorkload(d.ctx, t, s)
-	d.ok(err)
-	return w
-}
-
-func (d *duel) upload(w *tune.Workload, weights tune.Uploader) *tune.Operands {
-	if d.err != nil {
-		return nil
-	}
-	operands, err := w.Upload(d.ctx, d.gpu, weights)
-	d.hold(err, operands.Free)
-	return operands
-}
-
+// verify passes the zero candidate, which stands for no peer.
 func (d *duel) verify(c tune.Candidate) {
-	if d.err != nil {
+	if d.err != nil || c.Verify == nil {
 		return
 	}
 	if err := c.Verify(d.ctx); err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuisa/gpuisa/emit/recipe"
+	"github.com/gpuisa/gpuisa/emit/recipe/tune"
 	"github.com/gpuisa/gpuisa/internal/cli"
 )
 
@@ -34,6 +35,7 @@ type request struct {
 	Sections []string
 	Shapes   []recipe.Size
 	Examples string // the folder of their PTX
+	Tuning   string
 }
 
 type options struct {
@@ -79,6 +81,7 @@ The exit code is 1 if a check fails, crashes or hangs.`,
 	flags.BoolVar(&o.resume, "resume", false, "keep the results in the folder, and run only the checks that have none")
 	flags.BoolVar(&o.list, "list", false, "print the names of the checks, and run none")
 	flags.StringVar(&o.Examples, "examples", filepath.Join(filepath.Dir(os.Args[0]), "examples"), "the `FOLDER` with the examples' PTX")
+	flags.StringVar(&o.Tuning, "tuning", "", "have targets use the winners in a `FILE` from gpuisa tune (default: none)")
 	only := flags.String("only", "", "run only the checks whose names match a regular `EXPRESSION`")
 	shapes := flags.StringArray("shape", nil, "time GEMMs of `M,N,K` in place of the usual shapes; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -109,6 +112,11 @@ func (o *options) complete(named []string, only string, shapes []string) (err er
 	o.Sections = slices.DeleteFunc(slices.Clone(sections), func(name string) bool { return len(named) > 0 && !slices.Contains(named, name) })
 	if o.budget <= 0 || o.timeout <= 0 {
 		return errors.New("--budget and --timeout must be more than 0")
+	}
+	if o.Tuning != "" && o.Tuning != tune.Off {
+		if winners, err := tune.Read(o.Tuning); len(winners) == 0 {
+			return errors.Join(fmt.Errorf("--tuning: %s has no winners", o.Tuning), err)
+		}
 	}
 	for _, text := range shapes {
 		var s recipe.Size

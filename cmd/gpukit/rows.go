@@ -1,13 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
-	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/tune"
 	"github.com/gpuisa/gpuisa/tensor"
 )
@@ -16,23 +16,26 @@ import (
 
 // gemm multiplies by constant weights into a 16-bit result, or on SPIR-V into f32. Both sides are verified at the size that is timed.
 func (d *duel) gemm(p problem) {
-	types := contract.Types{In: p.typ, Out: dtype.BF16}
+	config := recipe.GEMMConfig{Type: p.typ, Out: dtype.BF16, Tuning: cmp.Or(d.bench.Tuning, tune.Off)}
 	if d.gpu.Info().Format == device.SPIRV {
-		types.Out = dtype.F32
+		config.Out = dtype.F32
 	}
-	g, err := recipe.NewGEMM(d.gpu, recipe.GEMMConfig{Type: types.In, Out: types.Out})
+	g, err := recipe.NewGEMM(d.gpu, config)
 	if !d.hold(err, func() error { return g.Close() }) {
 		return
 	}
 	shape := tune.Shape{Size: gemmSize(p.sizes), Form: recipe.Form{ConstantB: true}}
-	kernel, err := g.For(shape.Size, shape.Form)
-	d.ok(err)
-	w := d.workload(types, shape)
-	if operands := d.upload(w, nil); d.err == nil {
-		ours := operands.Candidate("NewGEMM", kernel.Tolerance, g.Enqueue)
-		d.ours = ours.Side
+	name, tuned, errName := g.Choice(shape)
+	if tuned {
+		name += ", tuned"
+	}
+	kernel, errKernel := g.For(shape.Size, shape.Form)
+	operands, err := g.Operands(d.ctx, shape)
+	if d.hold(err, operands.Free) && d.ok(cmp.Or(errName, errKernel)) {
+		ours := operands.Candidate(name, kernel.Tolerance, g.Enqueue)
+		d.ours, d.work = ours.Side, shape.Rate(p.typ, 0)
 		d.verify(ours)
-		d.againstCuBLAS(w)()
+		d.verify(d.againstCuBLAS(config.Types(), shape))
 	}
 }
 

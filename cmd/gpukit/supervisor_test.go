@@ -132,6 +132,7 @@ func TestRefusals(t *testing.T) {
 		"benchmarks":                    `there is no section "benchmarks"`,
 		"--shape 1,2":                   "it must be M,N,K",
 		"--shape 1,2,3,4":               "it must be M,N,K",
+		"--tuning absent":               "absent has no winners",
 		"--budget 0s":                   "more than 0",
 		"--only (":                      "missing closing )",
 		"--device script --only absent": "has no check",

@@ -27,7 +27,9 @@ func TestPeersOnAFakeDriver(t *testing.T) {
 	testfiles.Must(t, err)
 	gemm := func(in dtype.Type) func(*duel) {
 		return func(d *duel) {
-			d.againstCuBLAS(d.workload(contract.Types{In: in, Out: dtype.BF16}, tune.Shape{Size: recipe.Size{M: 3, N: 8, K: 128}}))()
+			shape := tune.Shape{Size: recipe.Size{M: 3, N: 8, K: 128}}
+			d.work = shape.Rate(in, 0)
+			d.verify(d.againstCuBLAS(contract.Types{In: in, Out: dtype.BF16}, shape))
 		}
 	}
 	fight := func(b *bench, peer func(*duel), want string) {
@@ -50,8 +52,8 @@ func TestPeersOnAFakeDriver(t *testing.T) {
 	t.Setenv("GPUISA_CUBLASLT_LIBRARY", fake)
 	b := newBench(request{}, gpu, func() {})
 	fight(b, func(d *duel) { d.againstCopy(6000) }, "fills: in bursts 1 MB/s (6ms a run), 0.500x the driver's copy (3ms); sustained 1 MB/s (6ms a run), 0.500x")
-	fight(b, gemm(dtype.E4M3), "sustained 1.024 MFLOP/s (6ms a run), 0.833x cuBLASLt (5ms)")
-	fight(b, gemm(dtype.Int4), "0.833x cuBLASLt on bf16 (5ms)")
+	fight(b, gemm(dtype.E4M3), "sustained 1.024 MFLOP/s (6ms a run), 0.833x cuBLASLt 13.2.1 (5ms)")
+	fight(b, gemm(dtype.Int4), "0.833x cuBLASLt 13.2.1 on bf16 (5ms)")
 	fight(b, gemm(dtype.E5M2), "cuBLASLt has no kernel for 3x8x128 from e5m2")
 
 	copied := recipe.Recipe{Bench: func(context.Context, device.Device, []int) (recipe.Rate, error) {

@@ -127,8 +127,8 @@ func (b *bench) measure(ctx context.Context, s subject, c recipe.Candidate, size
 
 // kernel enters one kernel of a family, on operands that are padded and packed for it.
 func (d *duel) kernel(g *recipe.GEMM, size recipe.Size) {
-	w := d.workload((*contract.GEMM)(g).Types(), tune.Shape{Size: size})
-	if d.err != nil {
+	w, err := tune.NewWorkload(d.ctx, (*contract.GEMM)(g).Types(), tune.Shape{Size: size})
+	if !d.ok(err) {
 		return
 	}
 	p, err := g.Upload(d.gpu, recipe.Operands{A: w.A, B: w.B[0]})
@@ -136,9 +136,9 @@ func (d *duel) kernel(g *recipe.GEMM, size recipe.Size) {
 		return
 	}
 	side, free, err := g.Side(d.ctx, d.gpu, p)
-	d.ours = side
+	d.ours, d.work = side, w.Shape.Rate(g.In, 0)
 	d.hold(err, free)
-	d.againstCuBLAS(w)
+	d.againstCuBLAS(w.Types, w.Shape)
 }
 
 // benchBesideCopy has a recipe of any operation time itself. If it counts bytes, the driver's copy of as many is timed the same way.

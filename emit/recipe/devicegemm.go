@@ -19,6 +19,7 @@ import (
 type DeviceGEMM struct {
 	*runner
 	config GEMMConfig
+	tuning *tuning
 	chosen memo[gemmKey, gemmChoice]
 	built  memo[kernelKey, *GEMM]
 	// finish turns sums in the workspace into D.
@@ -44,6 +45,8 @@ const (
 	sumsJob
 	// plainJob is the whole job for operands that no other kernel can be made to take.
 	plainJob
+	// packJob only tells how B is packed, which no tuning may change.
+	packJob
 )
 
 func keyOf(p Product) gemmKey {
@@ -78,14 +81,17 @@ type kernelKey struct {
 
 // NewGEMM returns the GEMM for a device: NVIDIA's, Intel's or Vulkan's, with or without a matrix engine. Its Type is by default BF16.
 // What the config sets of a kernel's tile, stages and cluster holds for every problem.
+// Where the tuning file has a winner for a problem, that is used: see [DeviceGEMM.Tune].
 func NewGEMM(d device.Device, c GEMMConfig) (*DeviceGEMM, error) {
 	c.Device = d.Info()
 	choices, err := chooseGEMM(c)
 	if err != nil {
 		return nil, err
 	}
-	c.Type, c.Out, c.Target = choices[0].config.Type, choices[0].out, choices[0].config.Target
-	return &DeviceGEMM{runner: newRunner(d), config: c, finish: sync.OnceValues(func() (*portable.Finish, error) { return portable.NewFinish(c) })}, nil
+	c.Type, c.Out = choices[0].config.Type, choices[0].out
+	tuning := readTuning(c)
+	c.Target = choices[0].config.Target
+	return &DeviceGEMM{runner: newRunner(d), config: c, tuning: tuning, finish: sync.OnceValues(func() (*portable.Finish, error) { return portable.NewFinish(c) })}, nil
 }
 
 func (g *DeviceGEMM) choose(key gemmKey) (gemmChoice, error) {
@@ -98,7 +104,7 @@ func (g *DeviceGEMM) choose(key gemmKey) (gemmChoice, error) {
 		if err != nil {
 			return gemmChoice{}, err
 		}
-		return choices[0], nil
+		return g.tuning.choose(key, choices), nil
 	})
 }
 
@@ -158,7 +164,7 @@ func (g *DeviceGEMM) Weights(b Matrix) (w Weights, err error) {
 	if err := checkOperand("B", b, g.config.Type, b.Rows, b.Columns, g.config.Types().BlockRows()); err != nil {
 		return Weights{}, err
 	}
-	kernel, err := g.kernelFor(gemmKey{size: Size{M: 1, N: b.Rows, K: b.Columns}, batch: 1, packed: true})
+	kernel, err := g.packing(b.Rows, b.Columns)
 	if err != nil {
 		return Weights{}, err
 	}
@@ -172,6 +178,11 @@ func (g *DeviceGEMM) Weights(b Matrix) (w Weights, err error) {
 		return Weights{}, u.free()
 	}
 	return w, nil
+}
+
+// packing returns the kernel whose order weights take.
+func (g *DeviceGEMM) packing(n, k int) (*GEMM, error) {
+	return g.kernelFor(gemmKey{size: Size{M: 1, N: n, K: k}, batch: 1, packed: true, job: packJob})
 }
 
 // upload puts operands on the device as they are, but for B, which becomes Weights.

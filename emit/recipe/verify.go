@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
-	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/tune"
@@ -145,17 +144,16 @@ func (g *DeviceGEMM) benchWith(ctx context.Context, c gemmChoice, size Size) (ra
 	if p.D = u.alloc(tensor.Dense(g.config.Out, size.M, g.config.Types().Columns(size.N))); u.err != nil {
 		return Rate{}, u.err
 	}
-	rate = gemmRate(g.config.Type, size)
-	rate.Time, err = tune.Time(ctx, g.device, func(s device.Stream, _ int) error { return g.enqueueWith(s, c, p) })
-	return rate, err
-}
-
-// gemmRate returns a rate that lacks only its time.
-func gemmRate(t dtype.Type, size Size) Rate {
-	if t.IsInteger() {
-		return Rate{Work: size.Operations(), Unit: "OP"}
+	weights, err := tune.Rotate(ctx, g.device, p.B, p.ScaleB)
+	if err != nil {
+		return Rate{}, err
 	}
-	return Rate{Work: size.Operations(), Unit: "FLOP"}
+	defer release(&err, weights.Free)
+	took, err := tune.Time(ctx, g.device, func(s device.Stream, run int) error {
+		p.B, p.ScaleB = weights.At(run)[0], weights.At(run)[1]
+		return g.enqueueWith(s, c, p)
+	})
+	return tune.Shape{Size: size}.Rate(g.config.Type, took), err
 }
 
 // Bench times the kernel on random data, with no C. Padding takes time but does not count as work.
@@ -176,11 +174,13 @@ func (g *GEMM) Bench(ctx context.Context, d device.Device, size Size, extra ...d
 	return rate, err
 }
 
-// Time times the kernel on a problem that is already on the device, as a sweep over configs wants.
+// Time times the kernel on a problem that is already on the device, with a B that is not in the cache.
 func (g *GEMM) Time(ctx context.Context, d device.Device, p Problem) (rate Rate, err error) {
-	r := newRunner(d)
-	defer release(&err, r.Close)
-	rate = gemmRate(g.In, p.Size)
-	rate.Time, err = r.time(ctx, func(plan *contract.Plan) { g.planDense(plan, p) })
-	return rate, err
+	side, free, err := g.Side(ctx, d, p)
+	if err != nil {
+		return Rate{}, err
+	}
+	defer release(&err, free)
+	took, err := tune.Time(ctx, d, side.Enqueue)
+	return tune.Shape{Size: p.Size}.Rate(g.In, took), err
 }

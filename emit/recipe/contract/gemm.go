@@ -41,6 +41,8 @@ type GEMMConfig struct {
 	Epilogue parts.Function
 	// Fused is the same for a pair of columns, and for any device. A config has this or an Epilogue.
 	Fused epilogue.Epilogue
+	// Tuning names the file of winners that NewGEMM reads, or is "off". By default it is the user's own, as tune.Path finds it.
+	Tuning string
 
 	// Tile is the M×N part of D that a block computes at a time, and the K that each stage holds.
 	Tile Size

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -92,6 +93,8 @@ type Workload struct {
 func NewWorkload(ctx context.Context, t contract.Types, s Shape) (*Workload, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
+	} else if t.Halves {
+		return nil, errors.New("a workload has no reference for an epilogue that halves the columns")
 	}
 	w := &Workload{Types: t, Shape: s, rows: min(61, max(s.firstRow(1), 1)), columns: min(127, s.N)}
 	if t.BlockRows() > 1 {
