@@ -180,23 +180,6 @@ func (w *warp) overrun(lane int, access span, left ...extent) span {
 	panic(w.report(lane, fault, "%s", detail))
 }
 
-// chunkBounds checks that all the chunks of a box or a matrix lie in the variable that the first one does.
-type chunkBounds struct {
-	from   node
-	within span
-}
-
-func (c *chunkBounds) check(w *warp, lane int, address uint32) {
-	chunk := span{sharedWindow + uint64(address), sharedWindow + uint64(address) + chunkBytes}
-	switch {
-	case c.within.holds(chunk):
-	case c.within == span{}:
-		c.within = w.confine(lane, c.from, chunk)
-	default:
-		c.within = w.overrun(lane, chunk, w.launch.variableAt(c.within.from))
-	}
-}
-
 // An exposure is the parts of an allocation whose addresses have been given out. No other pointer into it can exist.
 type exposure struct {
 	all   atomic.Bool

@@ -20,6 +20,12 @@ type cluster struct {
 	product
 	reach  reach
 	passed []parcel
+	tiles  []quickTile
+
+	// These keep what is asked for again and again.
+	matrices map[matrixPlace]*chunkList
+	images   map[imagePlace]*chunkList
+	maps     map[[device.TensorMapBytes]byte]*device.TensorMap
 
 	directories directoryCache
 	ledger      *ledger

@@ -1,6 +1,10 @@
 package sim
 
-import "github.com/gpuisa/gpuisa/isa/ptx"
+import (
+	"slices"
+
+	"github.com/gpuisa/gpuisa/isa/ptx"
+)
 
 // This file moves marks between registers and memory, beside the instructions that move the values.
 
@@ -164,10 +168,10 @@ func (w *warp) storeChosenMarks(lane int, to, from location, chosen uint16, redu
 }
 
 // eachMarked visits the marks of each chunk of a box's image, and of the part of the tensor that it holds, which may be empty.
-func (b *box) eachMarked(w *warp, lane int, image location, visit func(chunk, inside marked)) {
+func (b *box) eachMarked(image location, visit func(chunk, inside marked)) {
 	a := b.Buffer.Memory.(mapped).of
 	next, last, start := 0, -1, 0
-	b.chunks(w, lane, image, func(offset uint32, row, at int) {
+	b.chunks(func(offset uint32, row, at int) {
 		if row != last && len(b.rows[row]) > 0 {
 			start, next, last = int(b.spans[next].from-a.address), next+1, row
 		}
@@ -175,9 +179,20 @@ func (b *box) eachMarked(w *warp, lane int, image location, visit func(chunk, in
 	})
 }
 
+// written reports whether all that the box holds of its tensor is defined.
+func (b *box) written() bool {
+	a := b.Buffer.Memory.(mapped).of
+	return a.written.all.Load() || !slices.ContainsFunc(b.spans, func(s span) bool { return !a.written.has(int(s.from-a.address), int(s.to-s.from)) })
+}
+
 // loadMarks marks the image of a TMA load. The padding of packed elements is left as it was.
 func (b *box) loadMarks(w *warp, lane int, image location) {
-	b.eachMarked(w, lane, image, func(chunk, inside marked) {
+	size := len(b.image.offsets) * b.perChunk
+	if int(b.image.high-b.image.low)+chunkBytes == size && b.written() {
+		image.block.marked(b.image.low, size).define()
+		return
+	}
+	b.eachMarked(image, func(chunk, inside marked) {
 		if chunk.define(); !inside.known() {
 			w.copyMarks(lane, chunk.part(0, inside.size), inside)
 		}
@@ -186,7 +201,7 @@ func (b *box) loadMarks(w *warp, lane int, image location) {
 
 // storeMarks follows a TMA store. What lies outside the tensor is dropped, and so may be undefined.
 func (b *box) storeMarks(w *warp, lane int, image location, reduced int) {
-	b.eachMarked(w, lane, image, func(chunk, inside marked) {
+	b.eachMarked(image, func(chunk, inside marked) {
 		switch {
 		case inside.size == 0 || inside.known() && chunk.defined():
 		case b.Padded:

@@ -134,9 +134,9 @@ func (p *coreProduct) storedDepth() int { return p.K() >> flag(p.Sparse) }
 // operand decodes, checks and claims a block's part of A or B in shared memory.
 func (p *coreProduct) operand(v *visit, b *block, name string, descriptor uint64, target ptx.Target) sharedMatrix {
 	w, lane := v.by, int(v.lane)
-	m := sharedMatrix{major: p.MajorA, number: numberOf(p.A), rows: p.rows, k: p.storedDepth(), negated: p.NegateA}
+	m := sharedMatrix{matrixPlace: matrixPlace{major: p.MajorA, rows: p.rows, k: p.storedDepth()}, number: numberOf(p.A), negated: p.NegateA}
 	if name == "B" {
-		m = sharedMatrix{major: p.MajorB, number: numberOf(p.B), rows: p.N / p.CTAs(), k: p.K(), negated: p.NegateB, first: p.zeroColumns.shift()}
+		m = sharedMatrix{matrixPlace: matrixPlace{major: p.MajorB, rows: p.N / p.CTAs(), k: p.K(), first: p.zeroColumns.shift()}, number: numberOf(p.B), negated: p.NegateB}
 	}
 	m.perChunk = p.Kind.K() / 2
 	m = w.describe(lane, m, name, descriptor, layout.DecodeTcgen05)
@@ -151,7 +151,8 @@ func (p *coreProduct) operand(v *visit, b *block, name string, descriptor uint64
 		w.fail(lane, InvalidDescriptor, "the simulator does not model a shift of an N-major B by %d columns, which is part of 16 bytes", m.first)
 	}
 	m.block = b
-	m.claim(v, name, 0, m.rows)
+	m.check(w, lane, name)
+	m.claim(v, 0, m.rows)
 	return m
 }
 
@@ -223,6 +224,7 @@ func (p *coreProduct) compute() {
 		if p.WeightStationary {
 			piece := p.b[0]
 			piece.first, piece.rows = piece.first+run*p.dCell.columns, p.dCell.columns
+			piece.locate(p.by.w.cluster)
 			r.pieces = []sharedMatrix{piece}
 		} else if p.Runs() > 1 {
 			r.pieces = p.b[run:][:1]

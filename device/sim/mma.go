@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
@@ -124,6 +125,15 @@ func (d *decoder) warpProduct(x *ptx.Mma, sparse sparseOperands) bool {
 	}
 	if x.BlockScale {
 		o.scale = d.registerScales(x)
+	}
+	// Half of the sums are written before the other half is read.
+	apart := len(sum.registers) == 4 && !slices.ContainsFunc(c.registers[2:], func(o operand) bool { return slices.Contains(sum.registers[:2], o) })
+	if quick := d.quickAdderOf(o.adder, k, a.number, b.number, c.number, sum.number); quick != nil && apart && o.metadata == nil {
+		d.conveys(a.registers, b.registers, c.registers)
+		return d.wholeWarp(func(w *warp) {
+			quick.multiplyWarp(w, a.registers, b.registers, c.registers, sum.registers)
+			w.cluster.shape(m, n, k).followWarp(w, &a, &b, &c, &sum, true)
+		})
 	}
 	return d.product([3]int{m, n, k}, a, b, c, sum, o)
 }

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/gpuisa/gpuisa/dtype"
-	"github.com/gpuisa/gpuisa/layout"
 	"github.com/gpuisa/gpuisa/minifloat"
 )
 
@@ -288,64 +287,4 @@ func packedCode(chunk []byte, index, bits int) uint32 {
 	default:
 		return uint32(chunk[at/8]) >> (at % 8) & (1<<bits - 1)
 	}
-}
-
-// A sharedMatrix is an operand of wgmma or tcgen05 in shared memory: rows of M or N, each of k elements.
-type sharedMatrix struct {
-	layout.SharedDescriptor
-	block    *block
-	major    layout.Major
-	number   number
-	rows, k  int
-	first    int // the row of the descriptor's matrix at which this one starts
-	perChunk int // elements; the rest of a chunk is padding
-	negated  bool
-}
-
-// chunks calls visit with the address of each chunk in a range of rows, and the place of its first element.
-func (m *sharedMatrix) chunks(from, to int, visit func(address uint32, row, k int)) {
-	if m.major == layout.KMajor {
-		for row := from; row < to; row++ {
-			for i := range m.k / m.perChunk {
-				visit(m.Address(m.major, uint32(m.first+row), uint32(i*chunkBytes)), row, i*m.perChunk)
-			}
-		}
-		return
-	}
-	for k := range m.k {
-		for i := from / m.perChunk; i < to/m.perChunk; i++ {
-			visit(m.Address(m.major, uint32(k), uint32((m.first/m.perChunk+i)*chunkBytes)), i*m.perChunk, k)
-		}
-	}
-}
-
-// claim checks that a range of rows lies in shared memory and may be read, and records the read.
-func (m *sharedMatrix) claim(v *visit, name string, from, to int) {
-	var bounds chunkBounds
-	m.chunks(from, to, func(address uint32, row, k int) {
-		if !m.block.holds(address, chunkBytes) {
-			v.by.fail(int(v.lane), InvalidDescriptor, "it puts element (%d, %d) of %s at %#x; %s", row, k, name, address, m.block.extent())
-		}
-		bounds.check(v.by, int(v.lane), address)
-		v.touch(&m.block.shadow, address-sharedStart, chunkBytes)
-	})
-}
-
-// load decodes the matrix into rows of k values.
-//
-//go:norace
-func (m *sharedMatrix) load(into []float64) {
-	step, sign := 1, 1.0
-	if m.major == layout.MNMajor {
-		step = m.k
-	}
-	if m.negated {
-		sign = -1
-	}
-	m.chunks(0, m.rows, func(address uint32, row, k int) {
-		chunk := m.block.shared[address-sharedStart:][:chunkBytes]
-		for i := range m.perChunk {
-			into[row*m.k+k+i*step] = sign * m.number.value(packedCode(chunk, i, m.number.bits))
-		}
-	})
 }

@@ -65,12 +65,15 @@ func (p *product) markFragment(side, start int, f *fragment, w *warp) {
 
 // markShared is markFragment for a matrix in shared memory.
 func (p *product) markShared(side, start int, m *sharedMatrix, w *warp, lane int) {
+	if m.defined(&m.block.marks) {
+		return
+	}
 	step := 1
 	if m.major == layout.MNMajor {
 		step = m.k
 	}
-	m.chunks(0, m.rows, func(address uint32, row, k int) {
-		chunk := m.block.marked(address-sharedStart, m.perChunk*m.number.bits/8)
+	m.chunks(func(offset uint32, row, k int) {
+		chunk := m.block.marked(offset, m.perChunk*m.number.bits/8)
 		if chunk.marks.defined(chunk.offset, chunk.size) {
 			return
 		}

@@ -62,16 +62,48 @@ const (
 
 // A shadow remembers the accesses to a memory. Its pages are made when they are first touched.
 type shadow struct {
-	name  string
-	pages []*page
+	name    string
+	pages   []*page
+	scratch cell
 }
 
 // A page has one cell for each chunk that is only accessed whole, as by TMA and the
 // tensor cores. Any other access splits the chunk into a cell for each word.
+//
+// The chunks of one box or matrix mostly have the same history. They then point to one common cell, which never changes.
 type page struct {
-	split  uint64
-	chunks []cell
-	words  []cell
+	split, own uint64            // a bit for each chunk that is in words, and in chunks
+	common     [pageChunks]*cell // nil for a chunk with no accesses
+	chunks     []cell
+	words      []cell
+}
+
+// ownCell returns the cell of a chunk that is not split, for changing.
+//
+//go:norace
+func (p *page) ownCell(chunk uint32) *cell {
+	if p.chunks == nil {
+		p.chunks = newCells(pageChunks)
+	}
+	c := &p.chunks[chunk]
+	if p.own>>chunk&1 == 0 {
+		p.own, *c = p.own|1<<chunk, append((*c)[:0], p.common[chunk].accesses()...)
+	}
+	return c
+}
+
+func (c *cell) accesses() cell {
+	if c == nil {
+		return nil
+	}
+	return *c
+}
+
+func (s *shadow) pageAt(offset uint32) (p *page, chunk uint32) {
+	if s.pages[offset/pageBytes] == nil {
+		s.pages[offset/pageBytes] = new(page)
+	}
+	return s.pages[offset/pageBytes], offset % pageBytes / chunkBytes
 }
 
 func newCells(n int) []cell {
@@ -87,21 +119,21 @@ func newCells(n int) []cell {
 //
 //go:norace
 func (s *shadow) cell(offset, end uint32) (*cell, uint32) {
-	p, chunk := s.pages[offset/pageBytes], offset%pageBytes/chunkBytes
-	if p == nil {
-		p = &page{chunks: newCells(pageChunks)}
-		s.pages[offset/pageBytes] = p
-	}
+	p, chunk := s.pageAt(offset)
 	if p.split>>chunk&1 == 0 {
 		if offset%chunkBytes == 0 && end-offset >= chunkBytes {
-			return &p.chunks[chunk], chunkBytes
+			return p.ownCell(chunk), chunkBytes
 		}
 		if p.words == nil {
 			p.words = newCells(pageChunks * wordsPerChunk)
 		}
+		whole := p.common[chunk].accesses()
+		if p.own>>chunk&1 != 0 {
+			whole = p.chunks[chunk]
+		}
 		p.split |= 1 << chunk
 		for i := chunk * wordsPerChunk; i < (chunk+1)*wordsPerChunk; i++ {
-			p.words[i] = append(p.words[i][:0], p.chunks[chunk]...)
+			p.words[i] = append(p.words[i][:0], whole...)
 		}
 	}
 	return &p.words[offset%pageBytes/cellBytes], min(cellBytes-offset%cellBytes, end-offset)
@@ -112,7 +144,8 @@ func (s *shadow) unite(offset uint32) {
 	p, chunk := s.pages[offset/pageBytes], offset%pageBytes/chunkBytes
 	words := p.words[chunk*wordsPerChunk:][:wordsPerChunk]
 	if !slices.ContainsFunc(words, func(c cell) bool { return len(c) != 1 || c[0] != words[0][0] }) {
-		p.chunks[chunk] = append(p.chunks[chunk][:0], words[0][0])
+		whole := p.ownCell(chunk)
+		*whole = append((*whole)[:0], words[0][0])
 		p.split &^= 1 << chunk
 	}
 }
@@ -121,7 +154,7 @@ func (s *shadow) unite(offset uint32) {
 func (s *shadow) forget(offset, size uint32) {
 	for end := offset + size; offset < end; offset += chunkBytes {
 		if p, chunk := s.pages[offset/pageBytes], offset%pageBytes/chunkBytes; p != nil {
-			p.chunks[chunk], p.split = p.chunks[chunk][:0], p.split&^(1<<chunk)
+			p.common[chunk], p.own, p.split = nil, p.own&^(1<<chunk), p.split&^(1<<chunk)
 		}
 	}
 }
@@ -130,7 +163,12 @@ func (s *shadow) reset(bytes int) {
 	if s.pages == nil {
 		s.pages = make([]*page, bytes/pageBytes+1)
 	}
-	s.forget(0, uint32(bytes))
+	for _, p := range s.pages {
+		if p != nil {
+			p.split, p.own = 0, 0
+			clear(p.common[:])
+		}
+	}
 }
 
 // settle turns a thread's cp.async to a range into that thread's own write, once it has waited for it.

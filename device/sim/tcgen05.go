@@ -100,9 +100,10 @@ func (d *decoder) copyToTensor(x *ptx.Tcgen05Cp) bool {
 		first, column := tensorCell(to.in(w, l))
 		v, by := w.coreVisit(l), issuer{w, l, w.at}
 		for _, b := range w.group(l, x.CTAGroup) {
-			m := w.describe(l, sharedMatrix{rows: rows, k: chunks, perChunk: 1}, "the source", w.reg(descriptor)[l], layout.DecodeTcgen05)
+			m := w.describe(l, sharedMatrix{matrixPlace: matrixPlace{rows: rows, k: chunks, perChunk: 1}}, "the source", w.reg(descriptor)[l], layout.DecodeTcgen05)
 			m.block, v.writes = b, false
-			m.claim(&v, "the source", 0, rows)
+			m.check(w, l, "the source")
+			m.claim(&v, 0, rows)
 			v.writes = true
 			if r := (window{first, layout.TensorLanes, column, chunks * chunkBytes / cellBytes}); step == 1 {
 				b.claimTensor(&v, "the destination", r)
@@ -113,10 +114,10 @@ func (d *decoder) copyToTensor(x *ptx.Tcgen05Cp) bool {
 			}
 			w.cluster.pipe.add(func() {
 				for lane := first; lane < layout.TensorLanes; lane += step {
-					m.chunks(rowOf(lane), rowOf(lane)+1, func(address uint32, _, chunk int) {
-						unpackChunk(b.tensor.cells[lane][column+4*chunk:][:4], b.shared[address-sharedStart:][:chunkBytes], packedBits)
-						by.unpackMarks(b.tensor.marked(lane, column+4*chunk, 4), b.marked(address-sharedStart, chunkBytes), packedBits)
-					})
+					for chunk, offset := range m.offsets[rowOf(lane)*chunks:][:chunks] {
+						unpackChunk(b.tensor.cells[lane][column+4*chunk:][:4], b.shared[offset:][:chunkBytes], packedBits)
+						by.unpackMarks(b.tensor.marked(lane, column+4*chunk, 4), b.marked(offset, chunkBytes), packedBits)
+					}
 				}
 			})
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/layout"
 	"github.com/gpuisa/gpuisa/minifloat"
 )
 
@@ -45,7 +46,8 @@ func (d *decoder) boxOperands(tensorMap ptx.Operand, coords []ptx.Operand, mode 
 
 // A box is what one TMA copy moves: rows along the innermost dimension, which follow one another in shared memory.
 type box struct {
-	device.TensorMap
+	*device.TensorMap
+	image *chunkList
 	rows  [][]byte // the part of each row that lies inside the tensor
 	spans []span
 	skip  int // bytes of a row before that part
@@ -57,14 +59,13 @@ type box struct {
 
 const boxAlign = 128
 
-func (w *warp) tensorMapAt(lane int, o *boxOperands) device.TensorMap {
-	var r mapRecord
+func (w *warp) tensorMapAt(lane int, o *boxOperands) *device.TensorMap {
 	p, v := o.tensorMap.find(w, lane, device.TensorMapBytes, tensorMapAlign), w.visit(lane, false)
-	if r.read(p.data); p.global() {
+	if p.global() {
 		v.crossesProxy, v.readsMap = true, true
 		w.note(&v, &p)
 	}
-	m, err := r.decode(w.launch.regions)
+	m, err := w.cluster.decodeMap([device.TensorMapBytes]byte(p.data))
 	switch mode, unrolls := im2colModes[o.mode]; {
 	case err != nil:
 		w.fail(lane, InvalidDescriptor, "%v", err)
@@ -78,6 +79,19 @@ func (w *warp) tensorMapAt(lane int, o *boxOperands) device.TensorMap {
 		w.fail(lane, InvalidDescriptor, "the tensor map has %d dimensions, and the instruction %d", len(m.Dims), len(o.coords))
 	}
 	return m
+}
+
+func (c *cluster) decodeMap(data [device.TensorMapBytes]byte) (*device.TensorMap, error) {
+	if m := c.maps[data]; m != nil {
+		return m, nil
+	}
+	var r mapRecord
+	r.read(slices.Clone(data[:]))
+	m, err := r.decode(c.regions)
+	if err != nil {
+		return nil, err
+	}
+	return keep(&c.maps, data, &m), nil
 }
 
 func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
@@ -103,7 +117,7 @@ func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 	counts, count := [maxRank]int{1: 4}, 4
 	var pixels []point
 	if b.Im2col != nil {
-		pixels = w.pixels(lane, &b.TensorMap, corner, o, stores)
+		pixels = w.pixels(lane, b.TensorMap, corner, o, stores)
 		count = len(pixels)
 	} else if !o.fourRows {
 		count = 1
@@ -116,7 +130,7 @@ func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 		w.fail(lane, OutOfBounds, "the box has %d rows of %d bytes, which no shared memory holds", count, b.pitch)
 	}
 	first, end := max(corner[0], 0), min(corner[0]+b.Box[0], b.Dims[0])
-	b.rows, b.skip = make([][]byte, count), (first-corner[0])*bits/8
+	b.rows, b.spans, b.skip = make([][]byte, count), make([]span, 0, count), (first-corner[0])*bits/8
 	start := b.Buffer.Memory.(mapped).of.address + uint64(b.Buffer.Offset+first*bits/8)
 	for row := range b.rows {
 		address, inside := start, first < end
@@ -144,26 +158,35 @@ func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 	return b
 }
 
-// chunks visits the chunks of the box's image, which starts at an address, with the row and the byte of it that each holds.
-func (b *box) chunks(w *warp, lane int, image location, visit func(offset uint32, row, at int)) {
-	for row := range b.rows {
-		for i := range b.width / b.perChunk {
-			address := b.Swizzle.Apply(uint32(int(image.address) + row*b.pitch + i*chunkBytes))
-			if !image.block.holds(address, chunkBytes) {
-				w.fail(lane, OutOfBounds, "the box reaches shared address %#x; %s", address, image.block.extent())
-			}
-			visit(address-sharedStart, row, i*b.perChunk)
-		}
-	}
+// An imagePlace is all that decides where the chunks of a box's image lie.
+type imagePlace struct {
+	address             uint64
+	swizzle             layout.Swizzle
+	rows, pitch, perRow int
 }
 
-// claim checks and records the accesses to the image, whose address has a lineage.
-func (b *box) claim(v *visit, image location, from node) {
-	bounds := chunkBounds{from: from}
-	b.chunks(v.by, int(v.lane), image, func(offset uint32, _, _ int) {
-		bounds.check(v.by, int(v.lane), sharedStart+offset)
-		v.touch(&image.block.shadow, offset, chunkBytes)
-	})
+// locate lists and checks the chunks of the box's image, whose address has a lineage. It is at the same place in every block.
+func (b *box) locate(w *warp, lane int, image location, from node) {
+	c, place := w.cluster, imagePlace{image.address, b.Swizzle, len(b.rows), b.pitch, b.width / b.perChunk}
+	if b.image = c.images[place]; b.image == nil {
+		b.image = keep(&c.images, place, newChunkList(place.rows*place.perRow, func(i int) uint32 {
+			return b.Swizzle.Apply(uint32(int(image.address) + i/place.perRow*b.pitch + i%place.perRow*chunkBytes))
+		}))
+	}
+	if i := b.image.outside(image.block); i >= 0 {
+		w.fail(lane, OutOfBounds, "the box reaches shared address %#x; %s", sharedStart+b.image.offsets[i], image.block.extent())
+	}
+	b.image.confine(w, lane, from)
+}
+
+// chunks visits the chunks of the box's image, with the row and the byte of it that each holds.
+func (b *box) chunks(visit func(offset uint32, row, at int)) {
+	perRow := b.width / b.perChunk
+	for row := range b.rows {
+		for i, offset := range b.image.offsets[row*perRow:][:perRow] {
+			visit(offset, row, i*b.perChunk)
+		}
+	}
 }
 
 // inside returns the bytes of a chunk that lie in the tensor. A box starts at a whole chunk, so they are its first.
@@ -178,20 +201,30 @@ func (b *box) inside(row, at int) []byte {
 // outsideNaN is a NaN in every float type of 16 bits or more.
 const outsideNaN = "\xf7\x7f"
 
-func (b *box) load(w *warp, lane int, image location) {
+//go:norace
+func (b *box) load(shared []byte) {
 	var fill [chunkBytes]byte
 	if b.Fill == device.FillNaN {
 		copy(fill[:], bytes.Repeat([]byte(outsideNaN), chunkBytes/2))
 	}
-	rounds := b.Element == dtype.TF32
-	b.chunks(w, lane, image, func(offset uint32, row, at int) {
-		chunk := image.block.shared[offset:][:b.perChunk]
-		n := copy(chunk, b.inside(row, at))
-		copy(chunk[n:], fill[:])
-		for i := 0; rounds && i < n; i += 4 {
-			putBytes(chunk[i:][:4], uint64(minifloat.TF32.FromFloat32(minifloat.F32.Float32(uint32(getBytes(chunk[i:][:4]))))))
+	rounds, perRow := b.Element == dtype.TF32, b.width/b.perChunk
+	for row, data := range b.rows {
+		offsets := b.image.offsets[row*perRow:][:perRow]
+		if len(data) == perRow*chunkBytes && !rounds {
+			for i, offset := range offsets {
+				*(*[chunkBytes]byte)(shared[offset:]) = [chunkBytes]byte(data[i*chunkBytes:])
+			}
+			continue
 		}
-	})
+		for i, offset := range offsets {
+			chunk := shared[offset:][:b.perChunk]
+			n := copy(chunk, b.inside(row, i*b.perChunk))
+			copy(chunk[n:], fill[:])
+			for i := 0; rounds && i < n; i += 4 {
+				putBytes(chunk[i:][:4], uint64(minifloat.TF32.FromFloat32(minifloat.F32.Float32(uint32(getBytes(chunk[i:][:4]))))))
+			}
+		}
+	}
 }
 
 func (d *decoder) loadBox(x *ptx.CpAsyncBulkTensor) bool {
@@ -203,6 +236,7 @@ func (d *decoder) loadBox(x *ptx.CpAsyncBulkTensor) bool {
 	return d.eachLane(func(w *warp, l int) {
 		b := w.findBox(l, &operands, false)
 		target, signal := to.shared(w, l, 0, boxAlign), barrier.mbarrierPlace(w, l)
+		b.locate(w, l, target, to.from)
 		use := w.useGlobal(l, byBulk, false, b.spans)
 		for i, receiver := range w.receivers(l, target.block, x.Multicast, ranks) {
 			image, listener := target.within(receiver), receiver
@@ -211,10 +245,10 @@ func (d *decoder) loadBox(x *ptx.CpAsyncBulkTensor) bool {
 				listener = w.pairOf(l, receiver)[signal.block.rank&1]
 			}
 			v := w.track(l, w.mbarrierAt(l, w.signalled(l, signal, listener, x.Multicast)), len(b.rows)*b.width, func() {
-				b.load(w, l, image)
+				b.load(image.block.shared)
 				w.cluster.endUse(use)
 			})
-			if b.claim(&v, image, to.from); i == 0 {
+			if v.touchChunks(&receiver.shadow, b.image.offsets); i == 0 {
 				v.copiesFrom(b.spans, x.Multicast)
 			}
 			b.loadMarks(w, l, image)
@@ -242,6 +276,7 @@ func reducedType(e dtype.Type) ptx.Type {
 func (d *decoder) storeBox(operands boxOperands, from address, op ptx.Op) bool {
 	return d.eachLane(func(w *warp, l int) {
 		b, image := w.findBox(l, &operands, true), from.shared(w, l, 0, boxAlign)
+		b.locate(w, l, image, from.from)
 		var combine combiner
 		if t := reducedType(b.Element); op != 0 {
 			if t == 0 || t.Kind() == ptx.FloatKind && op != ptx.OpAdd && op != ptx.OpMin && op != ptx.OpMax {
@@ -251,7 +286,7 @@ func (d *decoder) storeBox(operands boxOperands, from address, op ptx.Op) bool {
 		}
 		source := image.block.shared[image.address-sharedStart:]
 		v := w.storeLater(l, b.spans, source[:min(len(source), len(b.rows)*b.pitch)], op != 0, func() {
-			b.chunks(w, l, image, func(offset uint32, row, at int) {
+			b.chunks(func(offset uint32, row, at int) {
 				chunk := image.block.shared[offset:][:chunkBytes]
 				if b.Padded {
 					chunk = packSixes(chunk)
@@ -259,7 +294,7 @@ func (d *decoder) storeBox(operands boxOperands, from address, op ptx.Op) bool {
 				combine.apply(b.inside(row, at), chunk)
 			})
 		})
-		b.claim(&v, image, from.from)
+		v.touchChunks(&image.block.shadow, b.image.offsets)
 		b.storeMarks(w, l, image, reducedBytes(op, reducedType(b.Element)))
 	})
 }

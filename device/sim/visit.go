@@ -125,6 +125,47 @@ func (v *visit) touch(s *shadow, offset, size uint32) {
 	}
 }
 
+// touchChunks is touch for whole chunks. It works out what becomes of each common cell only once.
+//
+//go:norace
+func (v *visit) touchChunks(s *shadow, offsets []uint32) {
+	const remembered = 4
+	var before, after [remembered]*cell
+	var latest *cell
+	share := func(c cell) *cell {
+		if latest == nil || !slices.Equal(*latest, c) {
+			latest = new(slices.Clone(c))
+		}
+		return latest
+	}
+	next := 0
+	for _, offset := range offsets {
+		p, chunk := s.pageAt(offset)
+		if (p.own|p.split)>>chunk&1 != 0 {
+			if v.touch(s, offset, chunkBytes); v.writes && p.split>>chunk&1 == 0 && len(p.chunks[chunk]) == 1 {
+				p.common[chunk], p.own = share(p.chunks[chunk]), p.own&^(1<<chunk)
+			}
+			continue
+		}
+		i, was := 0, p.common[chunk]
+		for i < remembered && (before[i] != was || after[i] == nil) {
+			i++
+		}
+		if i == remembered {
+			c := &s.scratch
+			v.in, v.bytes, v.offset, *c = s, 1<<cellBytes-1, offset, append((*c)[:0], was.accesses()...)
+			if v.writes {
+				v.write(c)
+			} else {
+				v.read(c)
+			}
+			i, next = next%remembered, next+1
+			before[i], after[i] = was, share(*c)
+		}
+		p.common[chunk] = after[i]
+	}
+}
+
 //go:norace
 func (v *visit) read(c *cell) {
 	// Several plain writes are in one cell only if they wrote the same value, so seeing one is enough.

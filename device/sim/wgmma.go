@@ -50,6 +50,7 @@ type wgmmaOp struct {
 	accumulate       operand
 	metadata         *registerMetadata // if A is sparse
 	adder            adder
+	quick            *quickAdder // or nil
 	pc               int32
 }
 
@@ -127,10 +128,8 @@ func (d *decoder) groupProduct(x *ptx.WgmmaMmaAsync, sparse sparseOperands) bool
 	k := depth >> flag(sparse.metadata.IsSet())
 	matrix := func(t ptx.Type, rows, k int, transposed, scale ptx.Operand) sharedMatrix {
 		number := elementNumber(t)
-		return sharedMatrix{
-			major: layout.Major(transposed.Value()), number: number, rows: rows, k: k,
-			perChunk: 8 * chunkBytes / number.bits, negated: scale.Value() < 0,
-		}
+		place := matrixPlace{major: layout.Major(transposed.Value()), rows: rows, k: k, perChunk: 8 * chunkBytes / number.bits}
+		return sharedMatrix{matrixPlace: place, number: number, negated: scale.Value() < 0}
 	}
 	o := &wgmmaOp{
 		n: n, k: k, aMatrix: matrix(x.AType, m, k, x.TransA, x.ScaleA), bMatrix: matrix(x.BType, n, depth, x.TransB, x.ScaleB),
@@ -141,6 +140,8 @@ func (d *decoder) groupProduct(x *ptx.WgmmaMmaAsync, sparse sparseOperands) bool
 	o.adder = adderOf(d.tensorCores(), formatOf(x.AType), formatOf(x.BType), formatOf(x.DType))
 	if sparse.metadata.IsSet() {
 		o.metadata = d.registerMetadata(sparse.metadata, sparse.selector, x.AType.Bits(), false)
+	} else {
+		o.quick = d.quickAdderOf(o.adder, k, o.aMatrix.number, o.bMatrix.number, o.sum.number)
 	}
 	o.sum.number.saturate, o.pc = x.SatFinite, int32(len(d.program.code))
 	d.conveys(o.sum.registers, o.registers.registers)
@@ -191,14 +192,16 @@ func (w *warp) joinProduct(o *wgmmaOp) {
 	v := w.asyncVisit(0, false, byWgmma, g.agent, s.issued)
 	v.with = p.warps[:]
 	p.b = w.describe(0, o.bMatrix, "B", descriptors[1], layout.DecodeWgmma)
-	p.b.claim(&v, "B", 0, o.n)
+	p.b.check(w, 0, "B")
+	p.b.claim(&v, 0, o.n)
 	if len(o.registers.registers) > 0 {
 		return
 	}
 	p.a = w.describe(0, o.aMatrix, "A", descriptors[0], layout.DecodeWgmma)
+	p.a.check(w, 0, "A")
 	for i, reader := range p.warps {
 		v = reader.asyncVisit(0, false, byWgmma, g.agent, s.issued)
-		p.a.claim(&v, "A", i*rowsPerWarp, (i+1)*rowsPerWarp)
+		p.a.claim(&v, i*rowsPerWarp, (i+1)*rowsPerWarp)
 	}
 }
 
@@ -209,6 +212,7 @@ func (w *warp) describe(lane int, m sharedMatrix, name string, descriptor uint64
 		w.fail(lane, InvalidDescriptor, "%s: %v", name, err)
 	}
 	m.block = w.block
+	m.locate(w.cluster)
 	return m
 }
 
@@ -218,6 +222,11 @@ func (g *warpgroup) complete(c *cluster, through uint32) {
 		p := g.pending[0]
 		g.pending = g.pending[1:]
 		work := c.shape(warpgroupWarps*rowsPerWarp, p.n, p.k)
+		if p.quick != nil {
+			p.quick.multiplyGroup(c, p)
+			p.follow(work)
+			continue
+		}
 		if p.picks != nil {
 			copy(work.sparse(), p.picks)
 		}
