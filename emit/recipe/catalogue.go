@@ -140,7 +140,8 @@ var (
 	gemmOperation = &Operation{
 		Name: "gemm", Sizes: []string{"M", "N", "K"}, Options: []string{"result", "tile", "stages", "cluster"},
 		// One is long enough in K to show an accumulator that loses bits, and one has more tiles than a GPU has multiprocessors.
-		Samples: [][]int{{200, 328, 192}, {3, 5, 7}}, Large: [][]int{{128, 256, 16384}, {4000, 4104, 1056}},
+		// The last two reach the kernels for few rows.
+		Samples: [][]int{{200, 328, 192}, {3, 5, 7}}, Large: [][]int{{128, 256, 16384}, {4000, 4104, 1056}, {13, 4104, 4608}, {50, 10000, 1056}},
 		Timed: [][]int{
 			{4096, 4096, 4096}, {8192, 8192, 8192}, {2048, 2048, 2048}, {1024, 1024, 1024},
 			{16, 8192, 8192}, {128, 8192, 8192}, {8192, 128, 8192}, {8192, 8192, 256},

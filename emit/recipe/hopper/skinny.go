@@ -88,7 +88,14 @@ func writeSkinny(base *fewrows.Kernel) {
 		})
 		k.b.loadUnits()
 	})
-	parts.Roles(k.Function, skinnyResident, parts.Role{Warps: k.warps(), Run: k.consume}, parts.Role{Warps: 1, OneThread: true, Run: k.produce})
+	parts.Roles(k.Function, skinnyResident, parts.Role{Warps: k.warps(), Run: k.consume}, parts.Role{Warps: 1, Run: k.produce})
+}
+
+// awaitPeer waits until the cluster's other block is running, and has its mbarriers. Every warp comes here before it ends.
+func (k *skinny) awaitPeer() {
+	if k.Config.Split > 1 {
+		ptx.BarrierCluster{Action: ptx.ActionWait}.Emit(k)
+	}
 }
 
 func (k *skinny) eachStep(first, end ptx.Operand, body func(step ptx.Operand)) {
@@ -105,10 +112,13 @@ func (k *skinny) loadB(step ptx.Operand) parts.Stage {
 
 // produce adds A to the stages of the first round, and then fills each stage as it falls empty.
 func (k *skinny) produce(ptx.Operand) {
-	again := k.pipeline.Producer()
-	k.eachStep(k.firstStep, k.secondRound, func(step ptx.Operand) { k.loadDense(k.a, k.FirstOfA, step, again.Next()) })
-	k.AdmitNext()
-	k.eachStep(k.secondRound, k.endStep, func(step ptx.Operand) { k.loadDense(k.a, k.FirstOfA, step, k.loadB(step)) })
+	k.If(k.Elect(), func() {
+		again := k.pipeline.Producer()
+		k.eachStep(k.firstStep, k.secondRound, func(step ptx.Operand) { k.loadDense(k.a, k.FirstOfA, step, again.Next()) })
+		k.AdmitNext()
+		k.eachStep(k.secondRound, k.endStep, func(step ptx.Operand) { k.loadDense(k.a, k.FirstOfA, step, k.loadB(step)) })
+	})
+	k.awaitPeer()
 }
 
 // A skinnyConsumer is a warp of a warpgroup that multiplies.
@@ -153,7 +163,7 @@ func (c skinnyConsumer) finish() {
 		}
 		return
 	}
-	ptx.BarrierCluster{Action: ptx.ActionWait}.Emit(c)
+	c.awaitPeer()
 	lane := c.Index(c.landing, c.Rem(ptx.TidX, ptx.Imm(nvidia.WarpSize)), sm.ChunkBytes)
 	// place returns where a warp receives one way's part of a unit that it owns.
 	place := func(warp ptx.Operand, unit, from int) ptx.Operand {

@@ -25,8 +25,10 @@ import (
 const (
 	// Group is the number of columns that share a scale factor.
 	Group = 128
-	// BlockBytes is the size of a block's codes, and ScaleBytes that of its scale factors.
-	BlockBytes, ScaleBytes = parts.StripRows * Group / 2, parts.StripRows * 2
+	// BlockBytes is the size of a block's codes.
+	BlockBytes = parts.StripRows * Group / 2
+	// ScaleBytes is the size of a block's scale factors.
+	ScaleBytes = parts.StripRows * 2
 	// A piece is 16 columns of rows g and g+8, and a matrix the eight pieces of those columns.
 	pieceColumns, pieceBytes, matrixBytes = 16, 16, 128
 	halfStrip                             = parts.StripRows / 2
