@@ -33,7 +33,8 @@ func TestAttentionLoopsAreAsShortAsThoseTimed(t *testing.T) {
 		t.Errorf("want 16 HGMMA with two fences and two waits, in about %d instructions:\n%v", timedPrompt, loop)
 	}
 	// Any strides and windows take it a few more.
-	if loop := disassemble(t, assembleAttention(t, ampere.SplitAttention(), c)).loop(t, "HMMA"); len(loop) > timedDecoding*110/100 || loop.count(`LDG.*\.128`) != 16 {
+	loop = disassemble(t, assembleAttention(t, ampere.SplitAttention(), c)).loop(t, "HMMA")
+	if t.Logf("%d instructions for decoding", len(loop)); len(loop) > timedDecoding*110/100 || loop.count(`LDG.*\.128`) != 16 {
 		t.Errorf("want 16 wide loads in about %d instructions:\n%v", timedDecoding, loop)
 	}
 }

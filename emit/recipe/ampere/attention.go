@@ -81,7 +81,7 @@ func writeAttention(k *ptxattention.Kernel) contract.Attention {
 	result.Store(queries)
 	k.SyncWarp()
 	queries.StoreGlobal(k.Out.Matrix(f, tile.Number, tile.Head), nvidia.WarpSize, k.Unsigned(mine.Query), zero)
-	k.RedoRows(k.Doubtful(result, mine), mine)
+	k.RedoRows(k.Doubtful(result), mine)
 
 	return contract.Attention{Launch: func(_ *contract.Plan, p contract.AttentionProblem) device.Launch {
 		args, tiles := order.Args(p.Size())

@@ -192,11 +192,6 @@ func (k *Kernel) Below(p Place, queries ptx.Operand) Place {
 	return p
 }
 
-// inside returns whether Out has a row for the query.
-func (k *Kernel) inside(query ptx.Operand) ptx.Operand {
-	return k.Compare(ptx.CmpLT, query, k.Signed(k.Q.Rows))
-}
-
 // StoreLogSum writes a query's log sum where a predicate holds, if the problem asks for them.
 func (k *Kernel) StoreLogSum(p Place, where ptx.Operand, logSum func() ptx.Operand) {
 	k.If(k.And(where, sm.Is(k.Function, k.logSums, 0).Not()), func() {

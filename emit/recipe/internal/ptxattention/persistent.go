@@ -61,11 +61,10 @@ func (m Maps) Prefetch() {
 func (m Maps) Store(result parts.Registers, at Place) {
 	k := m.k
 	m.writer.Send(result, 0, m.writer.Slabs(result), at.Number, at.Head, k.Unsigned(at.Query), ptx.Imm(0))
-	at = k.Below(at, k.Mul(k.Rem(parts.Warp(k.Function), ptx.Imm(parts.GroupWarps)), ptx.Imm(parts.StripRows)))
-	rows := k.Doubtful(result.Strip(0), at)
+	rows := k.Doubtful(result.Strip(0))
 	k.If(k.Compare(ptx.CmpNE, rows, ptx.Imm(0)), func() {
 		ptx.CpAsyncBulkWaitGroup{N: ptx.Imm(0)}.Emit(k)
-		k.RedoRows(rows, at)
+		k.RedoRows(rows, k.Below(at, k.Mul(k.Rem(parts.Warp(k.Function), ptx.Imm(parts.GroupWarps)), ptx.Imm(parts.StripRows))))
 	})
 }
 

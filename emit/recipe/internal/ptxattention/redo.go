@@ -35,19 +35,17 @@ func eachRow(tile parts.Registers, visit func(row int, registers []ptx.Operand))
 	}
 }
 
-// Doubtful returns a U32 with a bit for each row of a warp's result that is not finite. It has at most 32, from a place on.
-func (k *Kernel) Doubtful(result parts.Registers, at Place) ptx.Operand {
+// Doubtful returns a U32 with a bit for each row of a warp's result that is not finite. It has at most 32.
+func (k *Kernel) Doubtful(result parts.Registers) ptx.Operand {
 	corner, _ := result.Corner()
 	rows := k.Var(ptx.U32, ptx.Imm(0))
 	eachRow(result, func(distance int, pairs []ptx.Operand) {
-		row := k.Add(corner, ptx.Imm(distance))
-		doubtful := k.And(k.NotFinite(pairs), k.inside(k.Below(at, row).Query))
-		rows = k.Or(rows, k.Shl(k.Convert(ptx.U32, doubtful), row))
+		rows = k.Or(rows, k.Shl(k.Convert(ptx.U32, k.NotFinite(pairs)), k.Add(corner, ptx.Imm(distance))))
 	})
 	return k.WarpReduce(ptx.OpOr, rows)
 }
 
-// RedoRows is Redo for each bit of a U32 from Doubtful. What the warp stored of those rows must have been written by now.
+// RedoRows is Redo for each bit of a U32 from Doubtful, counted from a place. What the warp stored of those rows must have been written by now.
 func (k *Kernel) RedoRows(rows ptx.Operand, at Place) {
 	left := k.Var(ptx.U32, rows)
 	k.While(func() ptx.Operand { return sm.Is(k.Function, left, 0).Not() }, func() {

@@ -92,14 +92,18 @@ func (s Softmax) Finish(out parts.Registers, at Place) parts.Registers {
 	// From here on, rounding the reference moves the weights by more than a factor of √2.
 	const greatestReference = 1 << 24
 	k, totals := s.k, s.Sums.Total()
-	totals.Copy().Zip(s.reference, k.LogSum).Each(func(row, logSum, leads ptx.Operand) {
-		mine := k.Below(at, row)
-		k.StoreLogSum(mine, k.And(leads, k.inside(mine.Query)), func() ptx.Operand { return logSum })
-	})
-	unless := func(bad, x ptx.Operand) ptx.Operand { return k.Select(bad, ptx.ImmF32(float32(math.NaN())), x) }
+	// What a query past the sequence's length made of its elements, which may be anything, is dropped.
 	padding := out.PerRowAt(func(row ptx.Operand) ptx.Operand { return k.Compare(ptx.CmpGE, k.Below(at, row).Query, at.Queries) })
-	totals.Map(k.Rcp).Zip(padding, func(x, pads ptx.Operand) ptx.Operand { return unless(pads, x) }).Zip(s.reference, func(x, reference ptx.Operand) ptx.Operand {
-		return unless(k.Compare(ptx.CmpGT, k.Abs(reference), ptx.ImmF32(greatestReference)), x)
+	padWith := func(fill ptx.Operand) func(x, pads ptx.Operand) ptx.Operand {
+		return func(x, pads ptx.Operand) ptx.Operand { return k.Select(pads, fill, x) }
+	}
+	totals.Copy().Zip(s.reference, k.LogSum).Zip(padding, padWith(Hidden)).Each(func(row, logSum, leads ptx.Operand) {
+		mine := k.Below(at, row)
+		k.StoreLogSum(mine, k.And(leads, k.Compare(ptx.CmpLT, mine.Query, k.Signed(k.Q.Rows))), func() ptx.Operand { return logSum })
 	})
-	return out.Copy().ScaleRows(totals).To(k.Config.Type)
+	result := out.Copy().ScaleRows(totals.Map(k.Rcp).Zip(s.reference, func(inverse, reference ptx.Operand) ptx.Operand {
+		return k.Select(k.Compare(ptx.CmpGT, k.Abs(reference), ptx.ImmF32(greatestReference)), ptx.ImmF32(float32(math.NaN())), inverse)
+	}))
+	k.If(k.Compare(ptx.CmpGT, k.Add(at.Query, ptx.Imm(out.Shape().Rows)), at.Queries), func() { result.ZipRows(padding, padWith(ptx.ImmF32(0))) })
+	return result.To(k.Config.Type)
 }
