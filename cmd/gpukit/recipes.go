@@ -20,6 +20,9 @@ type subject struct {
 	typ dtype.Type
 	// target is empty for the device's own.
 	target string
+	// Attention is also verified with these.
+	causal bool
+	window int
 }
 
 func (s subject) String() string { return fmt.Sprintf("%s/%v", s.Name, s.typ) }
@@ -41,6 +44,12 @@ func (s subject) problem(out dtype.Type, sizes []int) string {
 	name := s.String()
 	if out != 0 {
 		name += "-to-" + out.String()
+	}
+	if s.causal {
+		name += "-causal"
+	}
+	if s.window > 0 {
+		name += fmt.Sprint("-window-", s.window)
 	}
 	if s.target != "" {
 		name += "-as-" + s.target
@@ -93,7 +102,7 @@ func (b *bench) subjects() (all []subject) {
 // list returns a subject's configs for a problem, the default first, or none if the device lacks what it needs.
 func (b *bench) list(s subject, out dtype.Type, sizes []int) ([]recipe.Candidate, error) {
 	on := b.gpu.Info()
-	list, err := s.Candidates(recipe.Request{Target: s.target, Type: s.typ, Out: out, Device: on, Sizes: sizes, Builtin: on.Has(device.FeatureDPAS)})
+	list, err := s.Candidates(recipe.Request{Target: s.target, Type: s.typ, Out: out, Device: on, Sizes: sizes, Causal: s.causal, Window: s.window, Builtin: on.Has(device.FeatureDPAS)})
 	if errors.Is(err, device.ErrUnsupported) {
 		return nil, nil
 	} else if err != nil {
@@ -109,8 +118,26 @@ func (b *bench) verifiedSizes(s subject) [][]int {
 	return slices.Concat(s.Operation.Samples, s.Operation.Large)
 }
 
-func (b *bench) recipeChecks() (checks []check, _ error) {
+// verifiedSubjects adds to the subjects attention with masks, and on a GPU that has wgmma the kernels of older ones.
+func (b *bench) verifiedSubjects() (all []subject) {
 	for _, s := range b.subjects() {
+		if all = append(all, s); s.Operation.Name != "attention" || s.typ != s.Types[0] {
+			continue
+		}
+		causal, windowed := s, s
+		causal.causal, windowed.causal, windowed.window = true, true, 300
+		all = append(all, causal, windowed)
+		if b.runs(ptx.SM90a) && !b.simulated() {
+			for _, windowed.target = range []string{"sm_80", "sm_75"} {
+				all = append(all, windowed)
+			}
+		}
+	}
+	return all
+}
+
+func (b *bench) recipeChecks() (checks []check, _ error) {
+	for _, s := range b.verifiedSubjects() {
 		for _, out := range s.outputs() {
 			for _, size := range b.verifiedSizes(s) {
 				list, err := b.list(s, out, size)
