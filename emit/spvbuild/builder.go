@@ -69,7 +69,7 @@ type Builder struct {
 // core returns the grammar that no user can change.
 func core() *spirv.Grammar { return spirv.Internal.Core() }
 
-var ownPackage = reflect.TypeFor[Builder]().PkgPath()
+var ownPackage = reflect.TypeFor[definition]().PkgPath()
 
 // New returns a builder of a module for an environment.
 func New(env Environment) *Builder {

@@ -21,15 +21,22 @@ type plainForm struct {
 	traits         spirv.Traits
 }
 
-var plainForms = sync.OnceValue(func() (forms *[plainOpcodes]plainForm) {
-	forms = new([plainOpcodes]plainForm)
-	for op := range spirv.Opcode(plainOpcodes) {
-		if info := core().Instruction(op); info != nil {
-			forms[op] = plainFormOf(info)
+// A sync.OnceValue would link the grammar into every program that imports this package.
+var plainTable struct {
+	once  sync.Once
+	forms [plainOpcodes]plainForm
+}
+
+func plainForms() *[plainOpcodes]plainForm {
+	plainTable.once.Do(func() {
+		for op := range spirv.Opcode(plainOpcodes) {
+			if info := core().Instruction(op); info != nil {
+				plainTable.forms[op] = plainFormOf(info)
+			}
 		}
-	}
-	return forms
-})
+	})
+	return &plainTable.forms
+}
 
 func plainFormOf(info *spirv.InstructionInfo) plainForm {
 	form, needs := plainForm{traits: info.Traits}, &info.Needs

@@ -23,7 +23,7 @@ func (m *Model) Generate(_ string) ([]source.Output, error) {
 		"comment": comment, "sentence": sentence, "private": private, "camel": camel,
 		"inc":  func(n int) int { return n + 1 },
 		"join": strings.Join, "typeSet": typeSetExpr, "accepts": acceptsExpr, "need": needExpr,
-		"part": partExpr, "operand": operandExpr, "rule": ruleExpr, "effect": effectExpr,
+		"part": partExpr, "operand": operandExpr, "rule": ruleExpr, "effect": effectExpr, "keyWords": keyWordsExpr,
 	}).ParseFS(templateFiles, "templates/*.tmpl")
 	if err != nil {
 		return nil, err

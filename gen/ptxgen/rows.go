@@ -1,6 +1,7 @@
 package ptxgen
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -174,4 +175,21 @@ func effectExpr(e Effect) string {
 		row = row.text("name", e.Name)
 	}
 	return row.with("when", testsExpr(e.When)).String()
+}
+
+// keyWordsExpr packs the modifiers of a struct x into the two words of a choiceKey, a byte each from the lowest up.
+func keyWordsExpr(slots []*Slot) string {
+	const perWord = maxSlots / 2
+	var words [2][]string
+	for i, s := range slots {
+		term := "x." + s.Field
+		if s.Enum == nil {
+			term = "flag(" + term + ")"
+		}
+		if term = "uint64(" + term + ")"; i%perWord > 0 {
+			term += "<<" + strconv.Itoa(8*(i%perWord))
+		}
+		words[i/perWord] = append(words[i/perWord], term)
+	}
+	return cmp.Or(strings.Join(words[0], "|"), "0") + ", " + cmp.Or(strings.Join(words[1], "|"), "0")
 }

@@ -58,6 +58,51 @@ func (s *Stream) admit(v *Variant, operands []Operand, guarded, strict bool, nea
 	return true
 }
 
+// admitPlain is arrange and a strict admit in one pass, for an instruction of plain registers, numbers and labels.
+// If it returns false, only admit can tell.
+func (s *Stream) admitPlain(v *Variant, operands, fields []Operand) bool {
+	f, digests := s.function, v.digests
+	operands = operands[:len(digests)]
+	for i := range digests {
+		d := &digests[i]
+		o := &fields[d.field]
+		tag, index, value := o.tag, o.index, o.value
+		switch {
+		case tag&^(0xff<<typeShift) == f.registerTag:
+			if !d.plain.has(Type(tag>>typeShift)) || int(index) >= len(f.Registers) || value != 0 && !d.address {
+				return false
+			}
+		case tag == uint32(IntOperand):
+			if value < -int64(d.integersBelow/2) || value >= int64(d.integersBelow) {
+				return false
+			}
+		case tag == f32Tag:
+			if !d.f32 {
+				return false
+			}
+		default:
+			if !d.label || value != 0 || tag&marks != 0 {
+				return false
+			}
+			if symbol := s.symbol(*o); symbol == nil || symbol.Kind != LabelSymbol {
+				return false
+			}
+		}
+		operands[i] = Operand{tag, index, value}
+	}
+	if v.disowned != "" || len(v.spec.uniform) > 0 {
+		return false
+	}
+	if len(v.needs) > 0 {
+		versions, unmet := f.module.narrow(f.module.versions, v.needs...)
+		if unmet != nil {
+			return false
+		}
+		f.module.versions = versions
+	}
+	return true
+}
+
 // skipPlain returns the first operand from the ith on that needs a closer look than most do.
 func (s *Stream) skipPlain(v *Variant, operands []Operand, i int) int {
 	digests := v.digests[:len(operands)]

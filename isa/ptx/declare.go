@@ -120,7 +120,8 @@ func (s *Stream) Reg(t Type) Operand {
 	id := f.banks[declared] - 1
 	bank := &f.module.symbols[id]
 	bank.Count++
-	return f.addRegister(Register{Declaration: id, Number: uint32(bank.Count - 1), Type: t})
+	push(&f.Registers, Register{Declaration: id, Number: uint32(bank.Count - 1), Type: t})
+	return f.registerOperand(t, uint32(len(f.Registers)-1))
 }
 
 // openBank declares the numbered registers that hold a t.
@@ -170,8 +171,13 @@ func (s *Stream) Label() Operand {
 // uncheckedLabel is for builders that are sure to place their labels. It saves [Stream.Label]'s look at the call stack.
 func (s *Stream) uncheckedLabel() Operand {
 	f := s.function
+	m := f.module
+	var number [20]byte
+	start := m.labelNames.Len()
+	m.labelNames.WriteString(m.freeStem(labelPrefix))
+	m.labelNames.Write(appendInt(number[:0], f.labels))
 	f.labels++
-	return f.module.addSymbol(f, Symbol{Name: f.module.freeStem(labelPrefix) + strconv.Itoa(f.labels-1), Kind: LabelSymbol})
+	return m.addSymbol(f, Symbol{Name: m.labelNames.String()[start:], Kind: LabelSymbol})
 }
 
 // Place puts a label before the next instruction.

@@ -80,10 +80,13 @@ func (s *spec) variants(mods *modifiers, present uint32) ([]*Variant, error) {
 	if found := s.known.Load().find(key); found != nil {
 		return found, nil
 	}
-	return s.intern(key, choice{*mods, present})
+	return s.intern(key)
 }
 
-func (s *spec) intern(key choiceKey, c choice) ([]*Variant, error) {
+func (s *spec) intern(key choiceKey) ([]*Variant, error) {
+	c := choice{present: key.present}
+	binary.LittleEndian.PutUint64(c.mods[:8], key.low)
+	binary.LittleEndian.PutUint64(c.mods[8:], key.high)
 	variants, err := s.resolve(c)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"sync/atomic"
 )
 
@@ -29,6 +30,7 @@ type Module struct {
 	// zeroOffsets holds, rising, the index of each address that a debug build wrote as [a+0]. ptxas makes other code for [a].
 	zeroOffsets []uint32
 	labels      []reservedLabel
+	labelNames  strings.Builder // of the labels that streams make, one after another, so that none is an allocation
 	err         error
 }
 

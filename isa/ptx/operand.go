@@ -64,9 +64,11 @@ func Imm[T Integer](v T) Operand {
 	return Operand{tag: uint32(IntOperand), value: int64(v)}
 }
 
+const f32Tag = uint32(F32Operand) | uint32(F32)<<typeShift
+
 // ImmF32 returns a single-precision literal, which is written exactly, as 0f3F800000.
 func ImmF32(v float32) Operand {
-	return Operand{tag: uint32(F32Operand) | uint32(F32)<<typeShift, value: int64(math.Float32bits(v))}
+	return Operand{tag: f32Tag, value: int64(math.Float32bits(v))}
 }
 
 // ImmF64 returns a double-precision literal, which is written exactly, as 0d3FF0000000000000.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync"
 )
 
 // Text returns the module as PTX, or its first error.
@@ -53,14 +54,20 @@ func appendIndent(b []byte, depth int) []byte {
 }
 
 // appendStatements prints the statements of a function, or of the module if f is nil.
-func (m *Module) appendStatements(b []byte, f *Function, names []registerName, statements []Inst, depth int) []byte {
+func (m *Module) appendStatements(b []byte, f *Function, names []piece, statements []Inst, depth int) []byte {
 	inner := 0 // how many of the statements just before are comments inside this one
+	quick := f != nil && m.zeroOffsets == nil
 	for i := 0; i < len(statements); i++ {
+		if quick && depth == 1 && inner == 0 {
+			if b, i = f.appendPlainLines(b, names, statements, i); i == len(statements) {
+				break
+			}
+		}
 		in, start, first := statements[i], len(b), i
 		var defined *Function
 		switch in.Kind() {
 		case InstructionStatement:
-			b = f.appendInstruction(appendIndent(b, depth), names, in)
+			b = f.AppendInstruction(appendIndent(b, depth), in)
 		case LabelStatement:
 			b = append(append(appendIndent(b, depth-1), m.symbols[in.index].Name...), ':')
 		case DeclarationStatement:
@@ -112,17 +119,19 @@ func (m *Module) appendGap(b []byte) []byte {
 	return append(b, '\n')
 }
 
-// registerName is a register spelled once for all its uses. The last byte is the length, or 0 if the name is too long.
-type registerName [longestName + 1]byte
-
-const longestName = 15
+var nameRooms = sync.Pool{New: func() any { return new([]piece) }}
 
 func (m *Module) appendBody(b []byte, f *Function) []byte {
-	names := slices.Grow(make([]registerName, 0, 32), len(f.Registers))[:len(f.Registers)]
+	names := make([]piece, 0, 32)
+	if len(f.Registers) > cap(names) {
+		room := nameRooms.Get().(*[]piece)
+		defer nameRooms.Put(room)
+		*room = slices.Grow((*room)[:0], len(f.Registers))
+		names = *room
+	}
+	names = names[:len(f.Registers)]
 	for i := range names {
-		if text := f.AppendRegister(names[i][:0:longestName], i); len(text) <= longestName {
-			names[i][longestName] = byte(len(text))
-		}
+		f.spellRegister(&names[i], i)
 	}
 	b = m.appendStatements(b, f, names, f.Preamble, 1)
 	if len(f.Preamble) > 0 {
@@ -133,10 +142,6 @@ func (m *Module) appendBody(b []byte, f *Function) []byte {
 
 // AppendInstruction appends one instruction of the function to b as text, from its guard to its semicolon.
 func (f *Function) AppendInstruction(b []byte, in Inst) []byte {
-	return f.appendInstruction(b, nil, in)
-}
-
-func (f *Function) appendInstruction(b []byte, names []registerName, in Inst) []byte {
 	v := in.variant()
 	if in.guard != 0 {
 		b = append(f.appendOperand(append(b, '@'), f.Guard(in)), ' ')
@@ -144,14 +149,8 @@ func (f *Function) appendInstruction(b []byte, names []registerName, in Inst) []
 	b = append(b, v.Mnemonic...)
 	operands := f.module.operands.at(in.index, len(v.Operands))
 	zeroOffsets := f.module.zeroOffsetsOf(in)
-	if len(zeroOffsets) > 0 {
-		names = nil
-	}
-	for i := 0; ; i++ {
-		if b, i = appendSpelled(b, names, v.digests, operands, i); i == len(operands) {
-			break
-		}
-		o, info := operands[i], &v.Operands[i]
+	for i, o := range operands {
+		info := &v.Operands[i]
 		b = append(b, info.opener...)
 		switch {
 		case info.Address && f.module.isElement(o):
@@ -175,24 +174,6 @@ func (f *Function) appendInstruction(b []byte, names []registerName, in Inst) []
 		b = append(b, v.closer...)
 	}
 	return append(b, ';')
-}
-
-// appendSpelled appends the operands from the ith on while they are spelled registers, and returns where it stopped.
-// It copies whole arrays, since appending a short string costs a call.
-func appendSpelled(b []byte, names []registerName, digests []digest, operands []Operand, i int) ([]byte, int) {
-	const room = len(digest{}.opener) + len(registerName{})
-	text, end := b[:cap(b)], len(b)
-	for digests = digests[:len(operands)]; i < len(operands) && end+room <= len(text); i++ {
-		o, d := operands[i], &digests[i]
-		if !o.IsRegister() || int(o.index) >= len(names) || names[o.index][longestName] == 0 || int(d.openerSize) > len(d.opener) {
-			break
-		}
-		free, name := (*[room]byte)(text[end:]), &names[o.index]
-		*(*[len(d.opener)]byte)(free[:]) = d.opener
-		*(*registerName)(free[d.openerSize:]) = *name
-		end += int(d.openerSize) + int(name[longestName])
-	}
-	return text[:end], i
 }
 
 // isWholeRegister reports whether a vector is all of one vector register, in order.

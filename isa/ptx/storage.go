@@ -1,7 +1,5 @@
 package ptx
 
-import "slices"
-
 // This file holds the containers behind a module. A JIT builds many small modules and a compiler
 // a few huge ones, so they start with no allocation of their own and grow with little copying.
 
@@ -26,7 +24,7 @@ func (s *operandStore) room(n int) []Operand {
 
 // open starts a chunk. One above the usual size holds a single list, so positions still fit their bits.
 func (s *operandStore) open(n int) {
-	s.last, s.used = make([]Operand, max(min(2*len(s.last), 1<<chunkBits), n)), 0
+	s.last, s.used = make([]Operand, max(min(max(s.count/3, 256), 1<<chunkBits), n)), 0
 	s.chunks = append(s.chunks, s.last)
 }
 
@@ -109,7 +107,7 @@ func newModule(target Target, versions versionRange) *Module {
 	return m
 }
 
-// newRoomyFunction is newModule's like for a function.
+// newRoomyFunction allocates a function together with the room that a small kernel needs.
 func newRoomyFunction() *Function {
 	all := new(struct {
 		Function
@@ -123,12 +121,12 @@ func newRoomyFunction() *Function {
 	return f
 }
 
-// push is append that doubles, where append would copy a long slice five times over.
+// push is append that doubles. Append grows a long slice by a quarter at a time, and so copies it five times over.
 func push[T Inst | Register | Symbol | string](s *[]T, element T) {
-	n := len(*s)
-	if n == cap(*s) {
-		*s = slices.Grow(*s, max(n, 8))
+	if len(*s) == cap(*s) {
+		double(s)
 	}
-	*s = (*s)[:n+1]
-	(*s)[n] = element
+	*s = append(*s, element)
 }
+
+func double[T any](s *[]T) { *s = append(make([]T, 0, max(2*len(*s), 8)), *s...) }

@@ -96,7 +96,12 @@ func (s *Stream) commit(v *Variant, operands []Operand, guard, line uint32) erro
 			return err
 		}
 	}
-	// Even one with no operands takes a place, which so tells it from all others.
+	return s.keep(v, operands, guard, line)
+}
+
+// keep is commit for an instruction whose names, if it has any, have been checked.
+func (s *Stream) keep(v *Variant, operands []Operand, guard, line uint32) error {
+	// Even one with no operands takes a place, so that its index tells it from all others.
 	in := Inst{id: v.id, guard: guard, index: s.function.module.operands.keep(max(len(operands), 1)), Line: line}
 	if w := s.function.watcher; w != nil {
 		if err := w.Watch(in, v, operands); err != nil {
@@ -107,24 +112,38 @@ func (s *Stream) commit(v *Variant, operands []Operand, guard, line uint32) erro
 	return nil
 }
 
-// emit is the body of every generated Emit. The operands are in the order of the struct's fields.
-func (s *Stream) emit(spec *spec, mods modifiers, fields ...Operand) {
+// emit is the body of every generated Emit. The modifiers come as the words of a [choiceKey],
+// and the operands in the order of the struct's fields.
+func (s *Stream) emit(spec *spec, low, high uint64, fields ...Operand) {
 	f, guard := s.function, s.wholeGuard()
-	if f.module.err != nil {
+	m := f.module
+	if m.err != nil {
 		return
 	}
-	var present uint32
-	for i := len(fields) - 1; i >= 0; i-- {
-		present = present<<1 | uint32(flag(fields[i].IsSet()))
+	key := choiceKey{low: low, high: high}
+	for i := range fields {
+		key.present |= uint32(flag(fields[i].IsSet())) << (i & 31)
 	}
-	variants, err := spec.variants(&mods, present)
-	if err != nil {
-		s.Fail(err)
-		return
+	variants := spec.known.Load().find(key)
+	if variants == nil {
+		var err error
+		if variants, err = spec.intern(key); err != nil {
+			s.Fail(err)
+			return
+		}
 	}
+	v := variants[0]
+	if operands := m.operands.room(len(v.digests)); s.admitPlain(v, operands, fields) {
+		s.Fail(s.keep(v, operands, guard, 0))
+	} else {
+		s.emitWithCare(variants, guard, fields)
+	}
+}
+
+func (s *Stream) emitWithCare(variants []*Variant, guard uint32, fields []Operand) {
 	var nearest misfit
 	for _, v := range variants {
-		operands := f.module.operands.room(len(v.Operands))
+		operands := s.function.module.operands.room(len(v.Operands))
 		v.arrange(operands, fields)
 		if s.admit(v, operands, guard != 0, true, &nearest) {
 			s.Fail(s.commit(v, operands, guard, 0))
@@ -135,8 +154,6 @@ func (s *Stream) emit(spec *spec, mods modifiers, fields ...Operand) {
 }
 
 // arrange puts a struct's fields in the order of the variant's operands.
-//
-//go:noinline
 func (v *Variant) arrange(operands, fields []Operand) {
 	for i := range operands {
 		if operands[i] = fields[v.digests[i].field]; !operands[i].IsSet() {

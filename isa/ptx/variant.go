@@ -22,6 +22,7 @@ type Variant struct {
 	closer   string // punctuation after the last operand
 	needs    []need
 	digests  []digest
+	line     plainLine
 	trailing bool   // it has the flag that is written after its address
 	disowned string // why structs and builders refuse it, if they do
 }
@@ -166,23 +167,30 @@ func (s *spec) newVariant(f *form, c choice) (*Variant, error) {
 	for i := range v.Operands {
 		v.digests[i] = v.Operands[i].digest()
 	}
+	v.line = v.plainLine()
 	return v, nil
 }
 
 // digest is what the loops over every operand need of an [OperandInfo], packed to share a cache line with its neighbours.
 type digest struct {
-	plain      typeSet // the registers that need no closer look
-	opener     [8]byte
-	openerSize uint8 // may exceed the array, which is then of no use
-	field      uint8
-	address    bool
+	plain typeSet // the registers that need no closer look
+	// Nor do the integers from minus half of this up to it, nor f32 literals and labels if their flags are set.
+	integersBelow uint32
+	f32, label    bool
+	field         uint8
+	address       bool
 }
 
 func (info *OperandInfo) digest() digest {
-	d := digest{openerSize: uint8(len(info.opener)), field: info.field, address: info.Address}
-	copy(d.opener[:], info.opener)
+	d := digest{field: info.field, address: info.Address}
 	if info.plain && (info.Len == 0 || info.bare) {
 		d.plain = info.registers
+	}
+	if info.plain && info.Len == 0 && !info.Address && !info.inTuple && !info.inParens && info.form.limited == UnsetOperand {
+		d.f32, d.label = info.accepts&acceptsF32 != 0, info.accepts&acceptsLabel != 0
+		if bits := info.Type.Bits(); info.accepts&acceptsInt != 0 && bits >= 8 {
+			d.integersBelow = 1 << min(bits, 31)
+		}
 	}
 	return d
 }

@@ -71,7 +71,7 @@ type Add struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Add) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specAdd, modifiers{uint8(x.Type), flag(x.Sat), uint8(x.Round), flag(x.FTZ), uint8(x.AType), uint8(x.BType), flag(x.SatFinite)}, x.D, x.A, x.B)
+	s.emit(&specAdd, uint64(x.Type)|uint64(flag(x.Sat))<<8|uint64(x.Round)<<16|uint64(flag(x.FTZ))<<24|uint64(x.AType)<<32|uint64(x.BType)<<40|uint64(flag(x.SatFinite))<<48, 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -150,7 +150,7 @@ type Sub struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Sub) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSub, modifiers{uint8(x.Type), flag(x.Sat), uint8(x.Round), flag(x.FTZ), uint8(x.AType), uint8(x.BType), flag(x.SatFinite)}, x.D, x.A, x.B)
+	s.emit(&specSub, uint64(x.Type)|uint64(flag(x.Sat))<<8|uint64(x.Round)<<16|uint64(flag(x.FTZ))<<24|uint64(x.AType)<<32|uint64(x.BType)<<40|uint64(flag(x.SatFinite))<<48, 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -227,7 +227,7 @@ type Mul struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Mul) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMul, modifiers{uint8(x.Mode), uint8(x.Type), uint8(x.Round), flag(x.FTZ), flag(x.Sat), uint8(x.AType), uint8(x.BType), flag(x.SatFinite)}, x.D, x.A, x.B)
+	s.emit(&specMul, uint64(x.Mode)|uint64(x.Type)<<8|uint64(x.Round)<<16|uint64(flag(x.FTZ))<<24|uint64(flag(x.Sat))<<32|uint64(x.AType)<<40|uint64(x.BType)<<48|uint64(flag(x.SatFinite))<<56, 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -271,7 +271,7 @@ type Mad struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Mad) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMad, modifiers{uint8(x.Mode), uint8(x.Type), flag(x.Sat), uint8(x.Round), flag(x.FTZ)}, x.D, x.A, x.B, x.C)
+	s.emit(&specMad, uint64(x.Mode)|uint64(x.Type)<<8|uint64(flag(x.Sat))<<16|uint64(x.Round)<<24|uint64(flag(x.FTZ))<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -299,7 +299,7 @@ type Mul24 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Mul24) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMul24, modifiers{uint8(x.Mode), uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specMul24, uint64(x.Mode)|uint64(x.Type)<<8, 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -330,7 +330,7 @@ type Mad24 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Mad24) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMad24, modifiers{uint8(x.Mode), uint8(x.Type), flag(x.Sat)}, x.D, x.A, x.B, x.C)
+	s.emit(&specMad24, uint64(x.Mode)|uint64(x.Type)<<8|uint64(flag(x.Sat))<<16, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -358,7 +358,7 @@ type Clmad struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Clmad) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specClmad, modifiers{uint8(x.Mode)}, x.D, x.A, x.B, x.C)
+	s.emit(&specClmad, uint64(x.Mode), 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -385,7 +385,7 @@ type Sad struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Sad) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSad, modifiers{uint8(x.Type)}, x.D, x.A, x.B, x.C)
+	s.emit(&specSad, uint64(x.Type), 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -430,7 +430,7 @@ type Div struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Div) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specDiv, modifiers{uint8(x.Type), flag(x.Approx), flag(x.FTZ), flag(x.Full), uint8(x.Round)}, x.D, x.A, x.B)
+	s.emit(&specDiv, uint64(x.Type)|uint64(flag(x.Approx))<<8|uint64(flag(x.FTZ))<<16|uint64(flag(x.Full))<<24|uint64(x.Round)<<32, 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -456,7 +456,7 @@ type Rem struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Rem) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specRem, modifiers{uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specRem, uint64(x.Type), 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -488,7 +488,7 @@ type Abs struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Abs) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specAbs, modifiers{uint8(x.Type), flag(x.FTZ)}, x.D, x.A)
+	s.emit(&specAbs, uint64(x.Type)|uint64(flag(x.FTZ))<<8, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -521,7 +521,7 @@ type Neg struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Neg) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specNeg, modifiers{uint8(x.Type), flag(x.FTZ)}, x.D, x.A)
+	s.emit(&specNeg, uint64(x.Type)|uint64(flag(x.FTZ))<<8, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -569,7 +569,7 @@ type Min struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Min) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMin, modifiers{uint8(x.Type), flag(x.Relu), flag(x.FTZ), flag(x.NaN), flag(x.XorSign), flag(x.Abs)}, x.D, x.A, x.B, x.C)
+	s.emit(&specMin, uint64(x.Type)|uint64(flag(x.Relu))<<8|uint64(flag(x.FTZ))<<16|uint64(flag(x.NaN))<<24|uint64(flag(x.XorSign))<<32|uint64(flag(x.Abs))<<40, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -617,7 +617,7 @@ type Max struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Max) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMax, modifiers{uint8(x.Type), flag(x.Relu), flag(x.FTZ), flag(x.NaN), flag(x.XorSign), flag(x.Abs)}, x.D, x.A, x.B, x.C)
+	s.emit(&specMax, uint64(x.Type)|uint64(flag(x.Relu))<<8|uint64(flag(x.FTZ))<<16|uint64(flag(x.NaN))<<24|uint64(flag(x.XorSign))<<32|uint64(flag(x.Abs))<<40, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -647,7 +647,7 @@ type Dp4a struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Dp4a) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specDp4a, modifiers{uint8(x.AType), uint8(x.BType)}, x.D, x.A, x.B, x.C)
+	s.emit(&specDp4a, uint64(x.AType)|uint64(x.BType)<<8, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -679,7 +679,7 @@ type Dp2a struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Dp2a) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specDp2a, modifiers{uint8(x.Mode), uint8(x.AType), uint8(x.BType)}, x.D, x.A, x.B, x.C)
+	s.emit(&specDp2a, uint64(x.Mode)|uint64(x.AType)<<8|uint64(x.BType)<<16, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -707,7 +707,7 @@ type AddCC struct {
 // Emit checks the instruction and appends it to the sink.
 func (x AddCC) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specAddCC, modifiers{uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specAddCC, uint64(x.Type), 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -736,7 +736,7 @@ type Addc struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Addc) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specAddc, modifiers{flag(x.CC), uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specAddc, uint64(flag(x.CC))|uint64(x.Type)<<8, 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -764,7 +764,7 @@ type SubCC struct {
 // Emit checks the instruction and appends it to the sink.
 func (x SubCC) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSubCC, modifiers{uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specSubCC, uint64(x.Type), 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -793,7 +793,7 @@ type Subc struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Subc) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSubc, modifiers{flag(x.CC), uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specSubc, uint64(flag(x.CC))|uint64(x.Type)<<8, 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -824,7 +824,7 @@ type MadCC struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MadCC) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMadCC, modifiers{uint8(x.Mode), uint8(x.Type)}, x.D, x.A, x.B, x.C)
+	s.emit(&specMadCC, uint64(x.Mode)|uint64(x.Type)<<8, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -856,7 +856,7 @@ type Madc struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Madc) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMadc, modifiers{uint8(x.Mode), flag(x.CC), uint8(x.Type)}, x.D, x.A, x.B, x.C)
+	s.emit(&specMadc, uint64(x.Mode)|uint64(flag(x.CC))<<8|uint64(x.Type)<<16, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

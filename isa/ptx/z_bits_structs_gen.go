@@ -17,7 +17,7 @@ type And struct {
 // Emit checks the instruction and appends it to the sink.
 func (x And) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specAnd, modifiers{uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specAnd, uint64(x.Type), 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -44,7 +44,7 @@ type Or struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Or) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specOr, modifiers{uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specOr, uint64(x.Type), 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -71,7 +71,7 @@ type Xor struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Xor) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specXor, modifiers{uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specXor, uint64(x.Type), 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -97,7 +97,7 @@ type Not struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Not) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specNot, modifiers{uint8(x.Type)}, x.D, x.A)
+	s.emit(&specNot, uint64(x.Type), 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -122,7 +122,7 @@ type Cnot struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Cnot) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCnot, modifiers{uint8(x.Type)}, x.D, x.A)
+	s.emit(&specCnot, uint64(x.Type), 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -155,7 +155,7 @@ type Lop3 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Lop3) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specLop3, modifiers{uint8(x.BoolOp)}, x.D, x.A, x.B, x.C, x.Lut, x.P, x.Q)
+	s.emit(&specLop3, uint64(x.BoolOp), 0, x.D, x.A, x.B, x.C, x.Lut, x.P, x.Q)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -185,7 +185,7 @@ type Shf struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Shf) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specShf, modifiers{uint8(x.Direction), uint8(x.Bound)}, x.D, x.A, x.B, x.C)
+	s.emit(&specShf, uint64(x.Direction)|uint64(x.Bound)<<8, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -211,7 +211,7 @@ type Shl struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Shl) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specShl, modifiers{uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specShl, uint64(x.Type), 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -237,7 +237,7 @@ type Shr struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Shr) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specShr, modifiers{uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specShr, uint64(x.Type), 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -263,7 +263,7 @@ type Popc struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Popc) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specPopc, modifiers{uint8(x.Type)}, x.D, x.A)
+	s.emit(&specPopc, uint64(x.Type), 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -289,7 +289,7 @@ type Clz struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Clz) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specClz, modifiers{uint8(x.Type)}, x.D, x.A)
+	s.emit(&specClz, uint64(x.Type), 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -316,7 +316,7 @@ type Bfind struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Bfind) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specBfind, modifiers{flag(x.ShiftAmt), uint8(x.Type)}, x.D, x.A)
+	s.emit(&specBfind, uint64(flag(x.ShiftAmt))|uint64(x.Type)<<8, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -342,7 +342,7 @@ type Fns struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Fns) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFns, modifiers{}, x.D, x.Mask, x.Base, x.Offset)
+	s.emit(&specFns, 0, 0, x.D, x.Mask, x.Base, x.Offset)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -368,7 +368,7 @@ type Brev struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Brev) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specBrev, modifiers{uint8(x.Type)}, x.D, x.A)
+	s.emit(&specBrev, uint64(x.Type), 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -396,7 +396,7 @@ type Bfe struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Bfe) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specBfe, modifiers{uint8(x.Type)}, x.D, x.A, x.B, x.C)
+	s.emit(&specBfe, uint64(x.Type), 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -425,7 +425,7 @@ type Bfi struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Bfi) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specBfi, modifiers{uint8(x.Type)}, x.D, x.A, x.B, x.Pos, x.Len)
+	s.emit(&specBfi, uint64(x.Type), 0, x.D, x.A, x.B, x.Pos, x.Len)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -454,7 +454,7 @@ type Szext struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Szext) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSzext, modifiers{uint8(x.Bound), uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specSzext, uint64(x.Bound)|uint64(x.Type)<<8, 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -481,7 +481,7 @@ type Bmsk struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Bmsk) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specBmsk, modifiers{uint8(x.Bound)}, x.D, x.A, x.B)
+	s.emit(&specBmsk, uint64(x.Bound), 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -509,7 +509,7 @@ type Prmt struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Prmt) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specPrmt, modifiers{uint8(x.Mode)}, x.D, x.A, x.B, x.C)
+	s.emit(&specPrmt, uint64(x.Mode), 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

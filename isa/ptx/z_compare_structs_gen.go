@@ -105,7 +105,7 @@ type Set struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Set) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSet, modifiers{uint8(x.Cmp), flag(x.FTZ), uint8(x.DType), uint8(x.AType), uint8(x.BoolOp)}, x.D, x.A, x.B, x.C)
+	s.emit(&specSet, uint64(x.Cmp)|uint64(flag(x.FTZ))<<8|uint64(x.DType)<<16|uint64(x.AType)<<24|uint64(x.BoolOp)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -162,7 +162,7 @@ type Setp struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Setp) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSetp, modifiers{uint8(x.Cmp), flag(x.FTZ), uint8(x.Type), uint8(x.BoolOp)}, x.P, x.Q, x.A, x.B, x.C)
+	s.emit(&specSetp, uint64(x.Cmp)|uint64(flag(x.FTZ))<<8|uint64(x.Type)<<16|uint64(x.BoolOp)<<24, 0, x.P, x.Q, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -190,7 +190,7 @@ type Selp struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Selp) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSelp, modifiers{uint8(x.Type)}, x.D, x.A, x.B, x.C)
+	s.emit(&specSelp, uint64(x.Type), 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -222,7 +222,7 @@ type Slct struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Slct) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSlct, modifiers{flag(x.FTZ), uint8(x.Type), uint8(x.CType)}, x.D, x.A, x.B, x.C)
+	s.emit(&specSlct, uint64(flag(x.FTZ))|uint64(x.Type)<<8|uint64(x.CType)<<16, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

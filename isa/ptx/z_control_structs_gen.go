@@ -13,7 +13,7 @@ type Bra struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Bra) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specBra, modifiers{flag(x.Uni)}, x.Target)
+	s.emit(&specBra, uint64(flag(x.Uni)), 0, x.Target)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -38,7 +38,7 @@ type BrxIdx struct {
 // Emit checks the instruction and appends it to the sink.
 func (x BrxIdx) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specBrxIdx, modifiers{flag(x.Uni)}, x.Index, x.Targets)
+	s.emit(&specBrxIdx, uint64(flag(x.Uni)), 0, x.Index, x.Targets)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -66,7 +66,7 @@ type Call struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Call) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCall, modifiers{flag(x.Uni)}, s.vector(x.Results), x.Func, s.vector(x.Args), x.Targets)
+	s.emit(&specCall, uint64(flag(x.Uni)), 0, s.vector(x.Results), x.Func, s.vector(x.Args), x.Targets)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -88,7 +88,7 @@ type Ret struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Ret) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specRet, modifiers{flag(x.Uni)})
+	s.emit(&specRet, uint64(flag(x.Uni)), 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -108,7 +108,7 @@ type Exit struct{}
 // Emit checks the instruction and appends it to the sink.
 func (x Exit) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specExit, modifiers{})
+	s.emit(&specExit, 0, 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -125,7 +125,7 @@ type Trap struct{}
 // Emit checks the instruction and appends it to the sink.
 func (x Trap) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTrap, modifiers{})
+	s.emit(&specTrap, 0, 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -143,7 +143,7 @@ type Brkpt struct{}
 // Emit checks the instruction and appends it to the sink.
 func (x Brkpt) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specBrkpt, modifiers{})
+	s.emit(&specBrkpt, 0, 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -163,7 +163,7 @@ type Nanosleep struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Nanosleep) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specNanosleep, modifiers{}, x.Time)
+	s.emit(&specNanosleep, 0, 0, x.Time)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -189,7 +189,7 @@ type Pmevent struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Pmevent) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specPmevent, modifiers{flag(x.Mask)}, x.A)
+	s.emit(&specPmevent, uint64(flag(x.Mask)), 0, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -222,7 +222,7 @@ type TraceMark struct {
 // Emit checks the instruction and appends it to the sink.
 func (x TraceMark) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTraceMark, modifiers{uint8(x.Type), flag(x.Cond)}, x.Event, x.Label, x.Payload, x.Condition)
+	s.emit(&specTraceMark, uint64(x.Type)|uint64(flag(x.Cond))<<8, 0, x.Event, x.Label, x.Payload, x.Condition)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -247,7 +247,7 @@ type Setmaxnreg struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Setmaxnreg) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSetmaxnreg, modifiers{uint8(x.Action)}, x.Count)
+	s.emit(&specSetmaxnreg, uint64(x.Action), 0, x.Count)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -271,7 +271,7 @@ type Griddepcontrol struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Griddepcontrol) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specGriddepcontrol, modifiers{uint8(x.Action)})
+	s.emit(&specGriddepcontrol, uint64(x.Action), 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -298,7 +298,7 @@ type ClusterlaunchcontrolTryCancel struct {
 // Emit checks the instruction and appends it to the sink.
 func (x ClusterlaunchcontrolTryCancel) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specClusterlaunchcontrolTryCancel, modifiers{uint8(x.Space), flag(x.Multicast)}, x.Response, x.Mbar)
+	s.emit(&specClusterlaunchcontrolTryCancel, uint64(x.Space)|uint64(flag(x.Multicast))<<8, 0, x.Response, x.Mbar)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -332,7 +332,7 @@ type ClusterlaunchcontrolQueryCancel struct {
 // Emit checks the instruction and appends it to the sink.
 func (x ClusterlaunchcontrolQueryCancel) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specClusterlaunchcontrolQueryCancel, modifiers{uint8(x.Query), uint8(x.Type), uint8(x.Vec)}, s.either(x.D, x.DVec), x.Response)
+	s.emit(&specClusterlaunchcontrolQueryCancel, uint64(x.Query)|uint64(x.Type)<<8|uint64(x.Vec)<<16, 0, s.either(x.D, x.DVec), x.Response)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

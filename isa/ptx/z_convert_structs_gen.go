@@ -52,7 +52,7 @@ type Mov struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Mov) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMov, modifiers{uint8(x.Type), uint8(x.Vec)}, s.either(x.D, x.DVec), s.either(x.A, x.AVec))
+	s.emit(&specMov, uint64(x.Type)|uint64(x.Vec)<<8, 0, s.either(x.D, x.DVec), s.either(x.A, x.AVec))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -284,7 +284,7 @@ type Cvt struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Cvt) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCvt, modifiers{flag(x.Sat), uint8(x.DType), uint8(x.AType), uint8(x.Round), flag(x.FTZ), flag(x.Relu), flag(x.SatFinite), flag(x.PZO), flag(x.ScaledByOne), flag(x.Scaled)}, x.D, s.either(x.A, x.AVec), x.B, x.Rbits, x.ScaleFactor)
+	s.emit(&specCvt, uint64(flag(x.Sat))|uint64(x.DType)<<8|uint64(x.AType)<<16|uint64(x.Round)<<24|uint64(flag(x.FTZ))<<32|uint64(flag(x.Relu))<<40|uint64(flag(x.SatFinite))<<48|uint64(flag(x.PZO))<<56, uint64(flag(x.ScaledByOne))|uint64(flag(x.Scaled))<<8, x.D, s.either(x.A, x.AVec), x.B, x.Rbits, x.ScaleFactor)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -317,7 +317,7 @@ type CvtPack struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CvtPack) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCvtPack, modifiers{uint8(x.DType), uint8(x.CType)}, x.D, x.A, x.B, x.C)
+	s.emit(&specCvtPack, uint64(x.DType)|uint64(x.CType)<<8, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -353,7 +353,7 @@ type SpCompress struct {
 // Emit checks the instruction and appends it to the sink.
 func (x SpCompress) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSpCompress, modifiers{uint8(x.Type), uint8(x.IndexSize), uint8(x.Num)}, s.vector(x.Metadata), s.vector(x.Compressed), s.vector(x.Dense), x.Desc)
+	s.emit(&specSpCompress, uint64(x.Type)|uint64(x.IndexSize)<<8|uint64(x.Num)<<16, 0, s.vector(x.Metadata), s.vector(x.Compressed), s.vector(x.Dense), x.Desc)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -401,7 +401,7 @@ type SpDecompress struct {
 // Emit checks the instruction and appends it to the sink.
 func (x SpDecompress) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSpDecompress, modifiers{uint8(x.Type), uint8(x.IndexSize), uint8(x.Sparsity), uint8(x.Num)}, s.vector(x.Dense), s.vector(x.Metadata), s.vector(x.Compressed))
+	s.emit(&specSpDecompress, uint64(x.Type)|uint64(x.IndexSize)<<8|uint64(x.Sparsity)<<16|uint64(x.Num)<<24, 0, s.vector(x.Dense), s.vector(x.Metadata), s.vector(x.Compressed))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -440,7 +440,7 @@ type Cvta struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Cvta) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCvta, modifiers{uint8(x.Space), uint8(x.Type), flag(x.To)}, x.D, x.A)
+	s.emit(&specCvta, uint64(x.Space)|uint64(x.Type)<<8|uint64(flag(x.To))<<16, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -471,7 +471,7 @@ type Isspacep struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Isspacep) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specIsspacep, modifiers{uint8(x.Space)}, x.P, x.A)
+	s.emit(&specIsspacep, uint64(x.Space), 0, x.P, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -501,7 +501,7 @@ type Mapa struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Mapa) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMapa, modifiers{uint8(x.Type), uint8(x.Space)}, x.D, x.A, x.B)
+	s.emit(&specMapa, uint64(x.Type)|uint64(x.Space)<<8, 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -530,7 +530,7 @@ type Getctarank struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Getctarank) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specGetctarank, modifiers{uint8(x.Type), uint8(x.Space)}, x.D, x.A)
+	s.emit(&specGetctarank, uint64(x.Type)|uint64(x.Space)<<8, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

@@ -45,7 +45,7 @@ type CpAsync struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsync) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsync, modifiers{uint8(x.Cache), uint8(x.Space), flag(x.CacheHint), uint8(x.PrefetchSize)}, x.Dst, x.Src, x.Size, x.SrcSize, x.Policy, x.IgnoreSrc)
+	s.emit(&specCpAsync, uint64(x.Cache)|uint64(x.Space)<<8|uint64(flag(x.CacheHint))<<16|uint64(x.PrefetchSize)<<24, 0, x.Dst, x.Src, x.Size, x.SrcSize, x.Policy, x.IgnoreSrc)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -66,7 +66,7 @@ type CpAsyncCommitGroup struct{}
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncCommitGroup) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncCommitGroup, modifiers{})
+	s.emit(&specCpAsyncCommitGroup, 0, 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -86,7 +86,7 @@ type CpAsyncWaitGroup struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncWaitGroup) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncWaitGroup, modifiers{}, x.N)
+	s.emit(&specCpAsyncWaitGroup, 0, 0, x.N)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -107,7 +107,7 @@ type CpAsyncWaitAll struct{}
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncWaitAll) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncWaitAll, modifiers{})
+	s.emit(&specCpAsyncWaitAll, 0, 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -131,7 +131,7 @@ type CpAsyncMbarrierArrive struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncMbarrierArrive) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncMbarrierArrive, modifiers{flag(x.NoInc), uint8(x.Space)}, x.Mbar)
+	s.emit(&specCpAsyncMbarrierArrive, uint64(flag(x.NoInc))|uint64(x.Space)<<8, 0, x.Mbar)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -228,7 +228,7 @@ type CpAsyncBulk struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncBulk) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncBulk, modifiers{uint8(x.Sem), uint8(x.DstSpace), uint8(x.SrcSpace), uint8(x.Completion), uint8(x.Report), flag(x.CacheHint), flag(x.IgnoreOOB), uint8(x.Scope), uint8(x.Type), flag(x.Multicast), flag(x.Multicast16), flag(x.Multicast32), flag(x.CpMask)}, x.Dst, x.Src, x.Size, x.IgnoreLeft, x.IgnoreRight, x.Mbar, x.Policy, x.CtaMask, x.CtaMask32, x.ByteMask)
+	s.emit(&specCpAsyncBulk, uint64(x.Sem)|uint64(x.DstSpace)<<8|uint64(x.SrcSpace)<<16|uint64(x.Completion)<<24|uint64(x.Report)<<32|uint64(flag(x.CacheHint))<<40|uint64(flag(x.IgnoreOOB))<<48|uint64(x.Scope)<<56, uint64(x.Type)|uint64(flag(x.Multicast))<<8|uint64(flag(x.Multicast16))<<16|uint64(flag(x.Multicast32))<<24|uint64(flag(x.CpMask))<<32, x.Dst, x.Src, x.Size, x.IgnoreLeft, x.IgnoreRight, x.Mbar, x.Policy, x.CtaMask, x.CtaMask32, x.ByteMask)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -327,7 +327,7 @@ type CpReduceAsyncBulk struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CpReduceAsyncBulk) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpReduceAsyncBulk, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.DstSpace), uint8(x.SrcSpace), uint8(x.Completion), uint8(x.Op), uint8(x.Type), flag(x.CacheHint), flag(x.NoFTZ)}, x.Dst, x.Src, x.Size, x.Mbar, x.Policy)
+	s.emit(&specCpReduceAsyncBulk, uint64(x.Sem)|uint64(x.Scope)<<8|uint64(x.DstSpace)<<16|uint64(x.SrcSpace)<<24|uint64(x.Completion)<<32|uint64(x.Op)<<40|uint64(x.Type)<<48|uint64(flag(x.CacheHint))<<56, uint64(flag(x.NoFTZ)), x.Dst, x.Src, x.Size, x.Mbar, x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -356,7 +356,7 @@ type CpAsyncBulkPrefetch struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncBulkPrefetch) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncBulkPrefetch, modifiers{flag(x.CacheHint), uint8(x.L2)}, x.Src, x.Size, x.Policy)
+	s.emit(&specCpAsyncBulkPrefetch, uint64(flag(x.CacheHint))|uint64(x.L2)<<8, 0, x.Src, x.Size, x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -381,7 +381,7 @@ type ApplypriorityAsyncBulk struct {
 // Emit checks the instruction and appends it to the sink.
 func (x ApplypriorityAsyncBulk) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specApplypriorityAsyncBulk, modifiers{uint8(x.Space)}, x.A, x.Size)
+	s.emit(&specApplypriorityAsyncBulk, uint64(x.Space), 0, x.A, x.Size)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -416,7 +416,7 @@ type MultimemCpAsyncBulk struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MultimemCpAsyncBulk) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMultimemCpAsyncBulk, modifiers{uint8(x.Sem), flag(x.CpMask), uint8(x.Scope), uint8(x.Type)}, x.Dst, x.Src, x.Size, x.ByteMask)
+	s.emit(&specMultimemCpAsyncBulk, uint64(x.Sem)|uint64(flag(x.CpMask))<<8|uint64(x.Scope)<<16|uint64(x.Type)<<24, 0, x.Dst, x.Src, x.Size, x.ByteMask)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -466,7 +466,7 @@ type MultimemCpReduceAsyncBulk struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MultimemCpReduceAsyncBulk) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMultimemCpReduceAsyncBulk, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Op), uint8(x.Type), flag(x.NoFTZ)}, x.Dst, x.Src, x.Size)
+	s.emit(&specMultimemCpReduceAsyncBulk, uint64(x.Sem)|uint64(x.Scope)<<8|uint64(x.Op)<<16|uint64(x.Type)<<24|uint64(flag(x.NoFTZ))<<32, 0, x.Dst, x.Src, x.Size)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -597,7 +597,7 @@ type CpAsyncBulkTensor struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncBulkTensor) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncBulkTensor, modifiers{uint8(x.Dim), uint8(x.DstSpace), uint8(x.SrcSpace), uint8(x.Mode), uint8(x.Completion), uint8(x.Report), flag(x.Multicast), flag(x.Multicast16), flag(x.Multicast32), uint8(x.CTAGroup), flag(x.CacheHint), flag(x.OverrideAddress), uint8(x.Override)}, x.Dst, x.TensorMap, x.Base, s.vector(x.Coords), x.Mbar, x.CtaMask, x.CtaMask32, x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides, s.vector(x.Im2col), x.Src)
+	s.emit(&specCpAsyncBulkTensor, uint64(x.Dim)|uint64(x.DstSpace)<<8|uint64(x.SrcSpace)<<16|uint64(x.Mode)<<24|uint64(x.Completion)<<32|uint64(x.Report)<<40|uint64(flag(x.Multicast))<<48|uint64(flag(x.Multicast16))<<56, uint64(flag(x.Multicast32))|uint64(x.CTAGroup)<<8|uint64(flag(x.CacheHint))<<16|uint64(flag(x.OverrideAddress))<<24|uint64(x.Override)<<32, x.Dst, x.TensorMap, x.Base, s.vector(x.Coords), x.Mbar, x.CtaMask, x.CtaMask32, x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides, s.vector(x.Im2col), x.Src)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -647,7 +647,7 @@ type CpReduceAsyncBulkTensor struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CpReduceAsyncBulkTensor) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpReduceAsyncBulkTensor, modifiers{uint8(x.Dim), uint8(x.Op), uint8(x.Mode), flag(x.CacheHint), flag(x.OverrideAddress), uint8(x.Override)}, x.TensorMap, x.Base, s.vector(x.Coords), x.Src, x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides)
+	s.emit(&specCpReduceAsyncBulkTensor, uint64(x.Dim)|uint64(x.Op)<<8|uint64(x.Mode)<<16|uint64(flag(x.CacheHint))<<24|uint64(flag(x.OverrideAddress))<<32|uint64(x.Override)<<40, 0, x.TensorMap, x.Base, s.vector(x.Coords), x.Src, x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -701,7 +701,7 @@ type CpAsyncBulkPrefetchTensor struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncBulkPrefetchTensor) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncBulkPrefetchTensor, modifiers{uint8(x.Dim), uint8(x.Mode), flag(x.CacheHint), uint8(x.L2), flag(x.OverrideAddress), uint8(x.Override)}, x.TensorMap, x.Base, s.vector(x.Coords), x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides, s.vector(x.Im2col))
+	s.emit(&specCpAsyncBulkPrefetchTensor, uint64(x.Dim)|uint64(x.Mode)<<8|uint64(flag(x.CacheHint))<<16|uint64(x.L2)<<24|uint64(flag(x.OverrideAddress))<<32|uint64(x.Override)<<40, 0, x.TensorMap, x.Base, s.vector(x.Coords), x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides, s.vector(x.Im2col))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -750,7 +750,7 @@ type ApplypriorityAsyncBulkTensor struct {
 // Emit checks the instruction and appends it to the sink.
 func (x ApplypriorityAsyncBulkTensor) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specApplypriorityAsyncBulkTensor, modifiers{uint8(x.Dim), uint8(x.Space), uint8(x.Mode), flag(x.OverrideAddress), uint8(x.Override)}, x.TensorMap, x.Base, s.vector(x.Coords), s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides, s.vector(x.Im2col))
+	s.emit(&specApplypriorityAsyncBulkTensor, uint64(x.Dim)|uint64(x.Space)<<8|uint64(x.Mode)<<16|uint64(flag(x.OverrideAddress))<<24|uint64(x.Override)<<32, 0, x.TensorMap, x.Base, s.vector(x.Coords), s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides, s.vector(x.Im2col))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -771,7 +771,7 @@ type CpAsyncBulkCommitGroup struct{}
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncBulkCommitGroup) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncBulkCommitGroup, modifiers{})
+	s.emit(&specCpAsyncBulkCommitGroup, 0, 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -795,7 +795,7 @@ type CpAsyncBulkWaitGroup struct {
 // Emit checks the instruction and appends it to the sink.
 func (x CpAsyncBulkWaitGroup) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCpAsyncBulkWaitGroup, modifiers{flag(x.Read), uint8(x.Restrict)}, x.N)
+	s.emit(&specCpAsyncBulkWaitGroup, uint64(flag(x.Read))|uint64(x.Restrict)<<8, 0, x.N)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -877,7 +877,7 @@ type TensormapReplace struct {
 // Emit checks the instruction and appends it to the sink.
 func (x TensormapReplace) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTensormapReplace, modifiers{uint8(x.Field), uint8(x.Space), uint8(x.Type), uint8(x.AllocClass)}, x.A, x.Value, x.Ord)
+	s.emit(&specTensormapReplace, uint64(x.Field)|uint64(x.Space)<<8|uint64(x.Type)<<16|uint64(x.AllocClass)<<24, 0, x.A, x.Value, x.Ord)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -904,7 +904,7 @@ type TensormapQueryAllocClassLarge struct {
 // Emit checks the instruction and appends it to the sink.
 func (x TensormapQueryAllocClassLarge) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTensormapQueryAllocClassLarge, modifiers{uint8(x.Space)}, x.P, x.A)
+	s.emit(&specTensormapQueryAllocClassLarge, uint64(x.Space), 0, x.P, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -931,7 +931,7 @@ type TensormapCpFenceproxy struct {
 // Emit checks the instruction and appends it to the sink.
 func (x TensormapCpFenceproxy) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTensormapCpFenceproxy, modifiers{uint8(x.Scope)}, x.Dst, x.Src, x.Size)
+	s.emit(&specTensormapCpFenceproxy, uint64(x.Scope), 0, x.Dst, x.Src, x.Size)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

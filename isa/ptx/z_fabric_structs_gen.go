@@ -20,7 +20,7 @@ type FabricTryGet struct {
 // Emit checks the instruction and appends it to the sink.
 func (x FabricTryGet) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFabricTryGet, modifiers{flag(x.CacheHint)}, x.Dst, x.Endpoint, x.Offset, x.Size, x.Mbar, x.Policy)
+	s.emit(&specFabricTryGet, uint64(flag(x.CacheHint)), 0, x.Dst, x.Endpoint, x.Offset, x.Size, x.Mbar, x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -56,7 +56,7 @@ type FabricTryPut struct {
 // Emit checks the instruction and appends it to the sink.
 func (x FabricTryPut) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFabricTryPut, modifiers{flag(x.Multimem), flag(x.Counted), flag(x.CacheHint), flag(x.CpMask)}, x.Endpoint, x.Offset, x.Counter, x.Src, x.Size, x.Mbar, x.ByteMask, x.Policy)
+	s.emit(&specFabricTryPut, uint64(flag(x.Multimem))|uint64(flag(x.Counted))<<8|uint64(flag(x.CacheHint))<<16|uint64(flag(x.CpMask))<<24, 0, x.Endpoint, x.Offset, x.Counter, x.Src, x.Size, x.Mbar, x.ByteMask, x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -99,7 +99,7 @@ type FabricTryRed struct {
 // Emit checks the instruction and appends it to the sink.
 func (x FabricTryRed) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFabricTryRed, modifiers{flag(x.Multimem), flag(x.Counted), flag(x.CacheHint), uint8(x.Op), uint8(x.Type)}, x.Endpoint, x.Offset, x.Counter, x.Src, x.Size, x.Mbar, x.Policy)
+	s.emit(&specFabricTryRed, uint64(flag(x.Multimem))|uint64(flag(x.Counted))<<8|uint64(flag(x.CacheHint))<<16|uint64(x.Op)<<24|uint64(x.Type)<<32, 0, x.Endpoint, x.Offset, x.Counter, x.Src, x.Size, x.Mbar, x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -149,7 +149,7 @@ type FabricTryPullred struct {
 // Emit checks the instruction and appends it to the sink.
 func (x FabricTryPullred) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFabricTryPullred, modifiers{uint8(x.Op), uint8(x.Type), uint8(x.Accumulate)}, x.Dst, x.Endpoint, x.Offset, x.Size, x.Mbar, x.MemberMask)
+	s.emit(&specFabricTryPullred, uint64(x.Op)|uint64(x.Type)<<8|uint64(x.Accumulate)<<16, 0, x.Dst, x.Endpoint, x.Offset, x.Size, x.Mbar, x.MemberMask)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -191,7 +191,7 @@ type FabricTryAtom struct {
 // Emit checks the instruction and appends it to the sink.
 func (x FabricTryAtom) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFabricTryAtom, modifiers{flag(x.CacheHint), uint8(x.Op), uint8(x.Type)}, x.Endpoint, x.Offset, x.Dst, x.Src, x.Mbar, x.Policy)
+	s.emit(&specFabricTryAtom, uint64(flag(x.CacheHint))|uint64(x.Op)<<8|uint64(x.Type)<<16, 0, x.Endpoint, x.Offset, x.Dst, x.Src, x.Mbar, x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -234,7 +234,7 @@ type FabricTryGetAsyncTensor struct {
 // Emit checks the instruction and appends it to the sink.
 func (x FabricTryGetAsyncTensor) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFabricTryGetAsyncTensor, modifiers{uint8(x.Dim), uint8(x.Mode), flag(x.CacheHint), uint8(x.Override)}, x.Dst, x.TensorMap, x.Endpoint, x.Offset, s.vector(x.Coords), x.Mbar, x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides)
+	s.emit(&specFabricTryGetAsyncTensor, uint64(x.Dim)|uint64(x.Mode)<<8|uint64(flag(x.CacheHint))<<16|uint64(x.Override)<<24, 0, x.Dst, x.TensorMap, x.Endpoint, x.Offset, s.vector(x.Coords), x.Mbar, x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -281,7 +281,7 @@ type FabricTryPutAsyncTensor struct {
 // Emit checks the instruction and appends it to the sink.
 func (x FabricTryPutAsyncTensor) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFabricTryPutAsyncTensor, modifiers{flag(x.Multimem), uint8(x.Dim), uint8(x.Mode), flag(x.Counted), flag(x.CacheHint), uint8(x.Override)}, x.TensorMap, x.Endpoint, x.Offset, x.Counter, s.vector(x.Coords), x.Src, x.Size, x.Mbar, x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides)
+	s.emit(&specFabricTryPutAsyncTensor, uint64(flag(x.Multimem))|uint64(x.Dim)<<8|uint64(x.Mode)<<16|uint64(flag(x.Counted))<<24|uint64(flag(x.CacheHint))<<32|uint64(x.Override)<<40, 0, x.TensorMap, x.Endpoint, x.Offset, x.Counter, s.vector(x.Coords), x.Src, x.Size, x.Mbar, x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -332,7 +332,7 @@ type FabricTryRedAsyncTensor struct {
 // Emit checks the instruction and appends it to the sink.
 func (x FabricTryRedAsyncTensor) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFabricTryRedAsyncTensor, modifiers{flag(x.Multimem), uint8(x.Dim), uint8(x.Mode), flag(x.Counted), flag(x.CacheHint), uint8(x.Op), uint8(x.Override)}, x.TensorMap, x.Endpoint, x.Offset, x.Counter, s.vector(x.Coords), x.Src, x.Size, x.Mbar, x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides)
+	s.emit(&specFabricTryRedAsyncTensor, uint64(flag(x.Multimem))|uint64(x.Dim)<<8|uint64(x.Mode)<<16|uint64(flag(x.Counted))<<24|uint64(flag(x.CacheHint))<<32|uint64(x.Op)<<40|uint64(x.Override)<<48, 0, x.TensorMap, x.Endpoint, x.Offset, x.Counter, s.vector(x.Coords), x.Src, x.Size, x.Mbar, x.Policy, s.vector(x.Sizes), s.vector(x.Strides), x.UpperStrides)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -355,7 +355,7 @@ type FabricSubmit struct {
 // Emit checks the instruction and appends it to the sink.
 func (x FabricSubmit) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFabricSubmit, modifiers{uint8(x.Restrict)})
+	s.emit(&specFabricSubmit, uint64(x.Restrict), 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -376,7 +376,7 @@ type FabricSubmitCommitGroup struct{}
 // Emit checks the instruction and appends it to the sink.
 func (x FabricSubmitCommitGroup) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFabricSubmitCommitGroup, modifiers{})
+	s.emit(&specFabricSubmitCommitGroup, 0, 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -399,7 +399,7 @@ type FabricWait struct {
 // Emit checks the instruction and appends it to the sink.
 func (x FabricWait) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFabricWait, modifiers{uint8(x.Restrict)}, x.N)
+	s.emit(&specFabricWait, uint64(x.Restrict), 0, x.N)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

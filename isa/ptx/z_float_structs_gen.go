@@ -67,7 +67,7 @@ type Fma struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Fma) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFma, modifiers{uint8(x.Round), flag(x.FTZ), flag(x.Sat), uint8(x.Type), flag(x.Relu), flag(x.OOB), uint8(x.AType), uint8(x.BType), uint8(x.CType), flag(x.SatFinite)}, x.D, x.A, x.B, x.C)
+	s.emit(&specFma, uint64(x.Round)|uint64(flag(x.FTZ))<<8|uint64(flag(x.Sat))<<16|uint64(x.Type)<<24|uint64(flag(x.Relu))<<32|uint64(flag(x.OOB))<<40|uint64(x.AType)<<48|uint64(x.BType)<<56, uint64(x.CType)|uint64(flag(x.SatFinite))<<8, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -95,7 +95,7 @@ type Testp struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Testp) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTestp, modifiers{uint8(x.Class), uint8(x.Type)}, x.P, x.A)
+	s.emit(&specTestp, uint64(x.Class)|uint64(x.Type)<<8, 0, x.P, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -122,7 +122,7 @@ type Copysign struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Copysign) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCopysign, modifiers{uint8(x.Type)}, x.D, x.A, x.B)
+	s.emit(&specCopysign, uint64(x.Type), 0, x.D, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -160,7 +160,7 @@ type Rcp struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Rcp) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specRcp, modifiers{flag(x.Approx), flag(x.FTZ), uint8(x.Type), uint8(x.Round)}, x.D, x.A)
+	s.emit(&specRcp, uint64(flag(x.Approx))|uint64(flag(x.FTZ))<<8|uint64(x.Type)<<16|uint64(x.Round)<<24, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -184,7 +184,7 @@ type RcpApproxFTZF64 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x RcpApproxFTZF64) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specRcpApproxFTZF64, modifiers{}, x.D, x.A)
+	s.emit(&specRcpApproxFTZF64, 0, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -223,7 +223,7 @@ type Sqrt struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Sqrt) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSqrt, modifiers{flag(x.Approx), flag(x.FTZ), uint8(x.Type), uint8(x.Round)}, x.D, x.A)
+	s.emit(&specSqrt, uint64(flag(x.Approx))|uint64(flag(x.FTZ))<<8|uint64(x.Type)<<16|uint64(x.Round)<<24, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -256,7 +256,7 @@ type Rsqrt struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Rsqrt) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specRsqrt, modifiers{flag(x.FTZ), uint8(x.Type)}, x.D, x.A)
+	s.emit(&specRsqrt, uint64(flag(x.FTZ))|uint64(x.Type)<<8, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -280,7 +280,7 @@ type RsqrtApproxFTZF64 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x RsqrtApproxFTZF64) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specRsqrtApproxFTZF64, modifiers{}, x.D, x.A)
+	s.emit(&specRsqrtApproxFTZF64, 0, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -311,7 +311,7 @@ type Sin struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Sin) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSin, modifiers{flag(x.FTZ), flag(x.TwoPi)}, x.D, x.A)
+	s.emit(&specSin, uint64(flag(x.FTZ))|uint64(flag(x.TwoPi))<<8, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -342,7 +342,7 @@ type Cos struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Cos) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCos, modifiers{flag(x.FTZ), flag(x.TwoPi)}, x.D, x.A)
+	s.emit(&specCos, uint64(flag(x.FTZ))|uint64(flag(x.TwoPi))<<8, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -370,7 +370,7 @@ type Lg2 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Lg2) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specLg2, modifiers{flag(x.FTZ)}, x.D, x.A)
+	s.emit(&specLg2, uint64(flag(x.FTZ)), 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -405,7 +405,7 @@ type Ex2 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Ex2) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specEx2, modifiers{flag(x.FTZ), uint8(x.Type)}, x.D, x.A)
+	s.emit(&specEx2, uint64(flag(x.FTZ))|uint64(x.Type)<<8, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -432,7 +432,7 @@ type Tanh struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tanh) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTanh, modifiers{uint8(x.Type)}, x.D, x.A)
+	s.emit(&specTanh, uint64(x.Type), 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

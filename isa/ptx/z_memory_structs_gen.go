@@ -85,7 +85,7 @@ type Ld struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Ld) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specLd, modifiers{uint8(x.Sem), uint8(x.Space), uint8(x.Cache), flag(x.CacheHint), uint8(x.PrefetchSize), uint8(x.Vec), uint8(x.Type), flag(x.Unified), uint8(x.L1), uint8(x.L2), uint8(x.Scope), flag(x.MMIO), flag(x.ReadOnly)}, s.either(x.D, x.DVec), x.A, x.Policy)
+	s.emit(&specLd, uint64(x.Sem)|uint64(x.Space)<<8|uint64(x.Cache)<<16|uint64(flag(x.CacheHint))<<24|uint64(x.PrefetchSize)<<32|uint64(x.Vec)<<40|uint64(x.Type)<<48|uint64(flag(x.Unified))<<56, uint64(x.L1)|uint64(x.L2)<<8|uint64(x.Scope)<<16|uint64(flag(x.MMIO))<<24|uint64(flag(x.ReadOnly))<<32, s.either(x.D, x.DVec), x.A, x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -137,7 +137,7 @@ type LdGlobalNC struct {
 // Emit checks the instruction and appends it to the sink.
 func (x LdGlobalNC) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specLdGlobalNC, modifiers{uint8(x.Cache), flag(x.CacheHint), uint8(x.PrefetchSize), uint8(x.Vec), uint8(x.Type), uint8(x.L1), uint8(x.L2)}, s.either(x.D, x.DVec), x.A, x.Policy)
+	s.emit(&specLdGlobalNC, uint64(x.Cache)|uint64(flag(x.CacheHint))<<8|uint64(x.PrefetchSize)<<16|uint64(x.Vec)<<24|uint64(x.Type)<<32|uint64(x.L1)<<40|uint64(x.L2)<<48, 0, s.either(x.D, x.DVec), x.A, x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -170,7 +170,7 @@ type Ldu struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Ldu) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specLdu, modifiers{uint8(x.Space), uint8(x.Vec), uint8(x.Type)}, s.either(x.D, x.DVec), x.A)
+	s.emit(&specLdu, uint64(x.Space)|uint64(x.Vec)<<8|uint64(x.Type)<<16, 0, s.either(x.D, x.DVec), x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -291,7 +291,7 @@ type St struct {
 // Emit checks the instruction and appends it to the sink.
 func (x St) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSt, modifiers{uint8(x.Sem), uint8(x.Space), uint8(x.Cache), flag(x.CacheHint), uint8(x.Vec), uint8(x.Type), uint8(x.L1), uint8(x.L2), uint8(x.Scope), flag(x.MMIO)}, x.A, s.either(x.B, x.BVec), x.Policy)
+	s.emit(&specSt, uint64(x.Sem)|uint64(x.Space)<<8|uint64(x.Cache)<<16|uint64(flag(x.CacheHint))<<24|uint64(x.Vec)<<32|uint64(x.Type)<<40|uint64(x.L1)<<48|uint64(x.L2)<<56, uint64(x.Scope)|uint64(flag(x.MMIO))<<8, x.A, s.either(x.B, x.BVec), x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -340,7 +340,7 @@ type StAsync struct {
 // Emit checks the instruction and appends it to the sink.
 func (x StAsync) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specStAsync, modifiers{uint8(x.Sem), uint8(x.Space), uint8(x.Completion), uint8(x.Vec), uint8(x.Type), uint8(x.Scope), flag(x.MMIO)}, x.A, s.either(x.B, x.BVec), x.Mbar)
+	s.emit(&specStAsync, uint64(x.Sem)|uint64(x.Space)<<8|uint64(x.Completion)<<16|uint64(x.Vec)<<24|uint64(x.Type)<<32|uint64(x.Scope)<<40|uint64(flag(x.MMIO))<<48, 0, x.A, s.either(x.B, x.BVec), x.Mbar)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -372,7 +372,7 @@ type StBulk struct {
 // Emit checks the instruction and appends it to the sink.
 func (x StBulk) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specStBulk, modifiers{uint8(x.Sem), uint8(x.Space)}, x.A, x.Size, x.Value)
+	s.emit(&specStBulk, uint64(x.Sem)|uint64(x.Space)<<8, 0, x.A, x.Size, x.Value)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -484,7 +484,7 @@ type Atom struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Atom) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specAtom, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), uint8(x.Op), flag(x.CacheHint), uint8(x.Type), flag(x.NoFTZ), uint8(x.Vec)}, s.either(x.D, x.DVec), x.A, s.either(x.B, x.BVec), x.Policy, x.C)
+	s.emit(&specAtom, uint64(x.Sem)|uint64(x.Scope)<<8|uint64(x.Space)<<16|uint64(x.Op)<<24|uint64(flag(x.CacheHint))<<32|uint64(x.Type)<<40|uint64(flag(x.NoFTZ))<<48|uint64(x.Vec)<<56, 0, s.either(x.D, x.DVec), x.A, s.either(x.B, x.BVec), x.Policy, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -580,7 +580,7 @@ type Red struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Red) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specRed, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), uint8(x.Op), flag(x.CacheHint), uint8(x.Type), flag(x.NoFTZ), uint8(x.Vec)}, x.A, s.either(x.B, x.BVec), x.Policy)
+	s.emit(&specRed, uint64(x.Sem)|uint64(x.Scope)<<8|uint64(x.Space)<<16|uint64(x.Op)<<24|uint64(flag(x.CacheHint))<<32|uint64(x.Type)<<40|uint64(flag(x.NoFTZ))<<48|uint64(x.Vec)<<56, 0, x.A, s.either(x.B, x.BVec), x.Policy)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -632,7 +632,7 @@ type RedAsync struct {
 // Emit checks the instruction and appends it to the sink.
 func (x RedAsync) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specRedAsync, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), uint8(x.Completion), uint8(x.Op), uint8(x.Type), flag(x.MMIO)}, x.A, x.B, x.Mbar)
+	s.emit(&specRedAsync, uint64(x.Sem)|uint64(x.Scope)<<8|uint64(x.Space)<<16|uint64(x.Completion)<<24|uint64(x.Op)<<32|uint64(x.Type)<<40|uint64(flag(x.MMIO))<<48, 0, x.A, x.B, x.Mbar)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -712,7 +712,7 @@ type MultimemLdReduce struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MultimemLdReduce) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMultimemLdReduce, modifiers{uint8(x.Sem), uint8(x.Space), uint8(x.Op), uint8(x.Type), uint8(x.Scope), uint8(x.Accumulate), uint8(x.Vec)}, s.either(x.D, x.DVec), x.A)
+	s.emit(&specMultimemLdReduce, uint64(x.Sem)|uint64(x.Space)<<8|uint64(x.Op)<<16|uint64(x.Type)<<24|uint64(x.Scope)<<32|uint64(x.Accumulate)<<40|uint64(x.Vec)<<48, 0, s.either(x.D, x.DVec), x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -760,7 +760,7 @@ type MultimemSt struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MultimemSt) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMultimemSt, modifiers{uint8(x.Sem), uint8(x.Space), uint8(x.Type), uint8(x.Scope), uint8(x.Vec)}, x.A, s.either(x.B, x.BVec))
+	s.emit(&specMultimemSt, uint64(x.Sem)|uint64(x.Space)<<8|uint64(x.Type)<<16|uint64(x.Scope)<<24|uint64(x.Vec)<<32, 0, x.A, s.either(x.B, x.BVec))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -815,7 +815,7 @@ type MultimemRed struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MultimemRed) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMultimemRed, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), uint8(x.Op), uint8(x.Type), uint8(x.Vec)}, x.A, s.either(x.B, x.BVec))
+	s.emit(&specMultimemRed, uint64(x.Sem)|uint64(x.Scope)<<8|uint64(x.Space)<<16|uint64(x.Op)<<24|uint64(x.Type)<<32|uint64(x.Vec)<<40, 0, x.A, s.either(x.B, x.BVec))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -844,7 +844,7 @@ type MultimemStAsync struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MultimemStAsync) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMultimemStAsync, modifiers{uint8(x.Scope), uint8(x.Space), uint8(x.Type)}, x.A, x.B)
+	s.emit(&specMultimemStAsync, uint64(x.Scope)|uint64(x.Space)<<8|uint64(x.Type)<<16, 0, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -873,7 +873,7 @@ type MultimemRedAsync struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MultimemRedAsync) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMultimemRedAsync, modifiers{uint8(x.Scope), uint8(x.Space), uint8(x.Type)}, x.A, x.B)
+	s.emit(&specMultimemRedAsync, uint64(x.Scope)|uint64(x.Space)<<8|uint64(x.Type)<<16, 0, x.A, x.B)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -912,7 +912,7 @@ type Prefetch struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Prefetch) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specPrefetch, modifiers{uint8(x.Space), uint8(x.Level), uint8(x.L2), flag(x.Tensormap), flag(x.ValidAddr)}, x.A)
+	s.emit(&specPrefetch, uint64(x.Space)|uint64(x.Level)<<8|uint64(x.L2)<<16|uint64(flag(x.Tensormap))<<24|uint64(flag(x.ValidAddr))<<32, 0, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -935,7 +935,7 @@ type Prefetchu struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Prefetchu) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specPrefetchu, modifiers{}, x.A)
+	s.emit(&specPrefetchu, 0, 0, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -960,7 +960,7 @@ type Applypriority struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Applypriority) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specApplypriority, modifiers{uint8(x.Space)}, x.A, x.Size)
+	s.emit(&specApplypriority, uint64(x.Space), 0, x.A, x.Size)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -985,7 +985,7 @@ type Discard struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Discard) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specDiscard, modifiers{uint8(x.Space)}, x.A, x.Size)
+	s.emit(&specDiscard, uint64(x.Space), 0, x.A, x.Size)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -1031,7 +1031,7 @@ type Createpolicy struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Createpolicy) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specCreatepolicy, modifiers{uint8(x.Method), uint8(x.Space), uint8(x.L2), uint8(x.Secondary), uint8(x.Level), flag(x.Fabric)}, x.D, x.A, x.PrimarySize, x.TotalSize, x.Fraction, x.Property, x.Endpoint, x.Offset)
+	s.emit(&specCreatepolicy, uint64(x.Method)|uint64(x.Space)<<8|uint64(x.L2)<<16|uint64(x.Secondary)<<24|uint64(x.Level)<<32|uint64(flag(x.Fabric))<<40, 0, x.D, x.A, x.PrimarySize, x.TotalSize, x.Fraction, x.Property, x.Endpoint, x.Offset)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -1056,7 +1056,7 @@ type Stacksave struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Stacksave) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specStacksave, modifiers{uint8(x.Type)}, x.D)
+	s.emit(&specStacksave, uint64(x.Type), 0, x.D)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -1081,7 +1081,7 @@ type Stackrestore struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Stackrestore) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specStackrestore, modifiers{uint8(x.Type)}, x.A)
+	s.emit(&specStackrestore, uint64(x.Type), 0, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -1108,7 +1108,7 @@ type Alloca struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Alloca) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specAlloca, modifiers{uint8(x.Type)}, x.D, x.Size, x.Align)
+	s.emit(&specAlloca, uint64(x.Type), 0, x.D, x.Size, x.Align)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

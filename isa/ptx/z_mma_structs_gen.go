@@ -148,7 +148,7 @@ type WmmaLoad struct {
 // Emit checks the instruction and appends it to the sink.
 func (x WmmaLoad) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specWmmaLoad, modifiers{uint8(x.Matrix), uint8(x.Layout), uint8(x.Shape), uint8(x.Space), uint8(x.Type)}, s.vector(x.D), x.A, x.Stride)
+	s.emit(&specWmmaLoad, uint64(x.Matrix)|uint64(x.Layout)<<8|uint64(x.Shape)<<16|uint64(x.Space)<<24|uint64(x.Type)<<32, 0, s.vector(x.D), x.A, x.Stride)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -212,7 +212,7 @@ type WmmaStore struct {
 // Emit checks the instruction and appends it to the sink.
 func (x WmmaStore) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specWmmaStore, modifiers{uint8(x.Layout), uint8(x.Shape), uint8(x.Space), uint8(x.Type)}, x.A, s.vector(x.B), x.Stride)
+	s.emit(&specWmmaStore, uint64(x.Layout)|uint64(x.Shape)<<8|uint64(x.Space)<<16|uint64(x.Type)<<24, 0, x.A, s.vector(x.B), x.Stride)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -342,7 +342,7 @@ type WmmaMma struct {
 // Emit checks the instruction and appends it to the sink.
 func (x WmmaMma) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specWmmaMma, modifiers{uint8(x.ALayout), uint8(x.BLayout), uint8(x.Shape), uint8(x.DType), uint8(x.CType), flag(x.SatFinite), uint8(x.AType), uint8(x.BType), uint8(x.Round), uint8(x.Op), flag(x.Popc)}, s.vector(x.D), s.vector(x.A), s.vector(x.B), s.vector(x.C))
+	s.emit(&specWmmaMma, uint64(x.ALayout)|uint64(x.BLayout)<<8|uint64(x.Shape)<<16|uint64(x.DType)<<24|uint64(x.CType)<<32|uint64(flag(x.SatFinite))<<40|uint64(x.AType)<<48|uint64(x.BType)<<56, uint64(x.Round)|uint64(x.Op)<<8|uint64(flag(x.Popc))<<16, s.vector(x.D), s.vector(x.A), s.vector(x.B), s.vector(x.C))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -554,7 +554,7 @@ type Mma struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Mma) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMma, modifiers{uint8(x.Shape), uint8(x.ALayout), uint8(x.BLayout), uint8(x.DType), uint8(x.AType), uint8(x.BType), uint8(x.CType), uint8(x.Kind), flag(x.BlockScale), uint8(x.ScaleVec), uint8(x.SType), uint8(x.Round), flag(x.SatFinite), uint8(x.Op), flag(x.Popc)}, s.vector(x.D), s.vector(x.A), s.vector(x.B), s.vector(x.C), x.ScaleA, s.vector(x.SelectA), x.ScaleB, s.vector(x.SelectB))
+	s.emit(&specMma, uint64(x.Shape)|uint64(x.ALayout)<<8|uint64(x.BLayout)<<16|uint64(x.DType)<<24|uint64(x.AType)<<32|uint64(x.BType)<<40|uint64(x.CType)<<48|uint64(x.Kind)<<56, uint64(flag(x.BlockScale))|uint64(x.ScaleVec)<<8|uint64(x.SType)<<16|uint64(x.Round)<<24|uint64(flag(x.SatFinite))<<32|uint64(x.Op)<<40|uint64(flag(x.Popc))<<48, s.vector(x.D), s.vector(x.A), s.vector(x.B), s.vector(x.C), x.ScaleA, s.vector(x.SelectA), x.ScaleB, s.vector(x.SelectB))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -694,7 +694,7 @@ type MmaSp struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MmaSp) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMmaSp, modifiers{uint8(x.Shape), uint8(x.ALayout), uint8(x.BLayout), uint8(x.DType), uint8(x.AType), uint8(x.BType), uint8(x.CType), flag(x.SatFinite)}, s.vector(x.D), s.vector(x.A), s.vector(x.B), s.vector(x.C), x.Metadata, x.Selector)
+	s.emit(&specMmaSp, uint64(x.Shape)|uint64(x.ALayout)<<8|uint64(x.BLayout)<<16|uint64(x.DType)<<24|uint64(x.AType)<<32|uint64(x.BType)<<40|uint64(x.CType)<<48|uint64(flag(x.SatFinite))<<56, 0, s.vector(x.D), s.vector(x.A), s.vector(x.B), s.vector(x.C), x.Metadata, x.Selector)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -897,7 +897,7 @@ type MmaSpOrderedMetadata struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MmaSpOrderedMetadata) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMmaSpOrderedMetadata, modifiers{uint8(x.Shape), uint8(x.ALayout), uint8(x.BLayout), uint8(x.DType), uint8(x.AType), uint8(x.BType), uint8(x.CType), flag(x.SatFinite), uint8(x.Kind), flag(x.BlockScale), uint8(x.ScaleVec), uint8(x.SType)}, s.vector(x.D), s.vector(x.A), s.vector(x.B), s.vector(x.C), x.Metadata, x.Selector, x.ScaleA, s.vector(x.SelectA), x.ScaleB, s.vector(x.SelectB))
+	s.emit(&specMmaSpOrderedMetadata, uint64(x.Shape)|uint64(x.ALayout)<<8|uint64(x.BLayout)<<16|uint64(x.DType)<<24|uint64(x.AType)<<32|uint64(x.BType)<<40|uint64(x.CType)<<48|uint64(flag(x.SatFinite))<<56, uint64(x.Kind)|uint64(flag(x.BlockScale))<<8|uint64(x.ScaleVec)<<16|uint64(x.SType)<<24, s.vector(x.D), s.vector(x.A), s.vector(x.B), s.vector(x.C), x.Metadata, x.Selector, x.ScaleA, s.vector(x.SelectA), x.ScaleB, s.vector(x.SelectB))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -949,7 +949,7 @@ type Ldmatrix struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Ldmatrix) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specLdmatrix, modifiers{uint8(x.Shape), uint8(x.Num), flag(x.Trans), uint8(x.Space), uint8(x.Type), uint8(x.Packing), uint8(x.SType)}, s.vector(x.D), x.A)
+	s.emit(&specLdmatrix, uint64(x.Shape)|uint64(x.Num)<<8|uint64(flag(x.Trans))<<16|uint64(x.Space)<<24|uint64(x.Type)<<32|uint64(x.Packing)<<40|uint64(x.SType)<<48, 0, s.vector(x.D), x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -984,7 +984,7 @@ type Stmatrix struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Stmatrix) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specStmatrix, modifiers{uint8(x.Shape), uint8(x.Num), flag(x.Trans), uint8(x.Space), uint8(x.Type)}, x.A, s.vector(x.B))
+	s.emit(&specStmatrix, uint64(x.Shape)|uint64(x.Num)<<8|uint64(flag(x.Trans))<<16|uint64(x.Space)<<24|uint64(x.Type)<<32, 0, x.A, s.vector(x.B))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -1008,7 +1008,7 @@ type Movmatrix struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Movmatrix) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMovmatrix, modifiers{}, x.D, x.A)
+	s.emit(&specMovmatrix, 0, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

@@ -29,7 +29,7 @@ type Bar struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Bar) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specBar, modifiers{flag(x.CTA), uint8(x.Action), flag(x.Popc), uint8(x.Type), uint8(x.Op)}, x.Barrier, x.Threads, x.D, x.C)
+	s.emit(&specBar, uint64(flag(x.CTA))|uint64(x.Action)<<8|uint64(flag(x.Popc))<<16|uint64(x.Type)<<24|uint64(x.Op)<<32, 0, x.Barrier, x.Threads, x.D, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -66,7 +66,7 @@ type Barrier struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Barrier) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specBarrier, modifiers{flag(x.CTA), uint8(x.Action), flag(x.Aligned), flag(x.Popc), uint8(x.Type), uint8(x.Op)}, x.Barrier, x.Threads, x.D, x.C)
+	s.emit(&specBarrier, uint64(flag(x.CTA))|uint64(x.Action)<<8|uint64(flag(x.Aligned))<<16|uint64(flag(x.Popc))<<24|uint64(x.Type)<<32|uint64(x.Op)<<40, 0, x.Barrier, x.Threads, x.D, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -89,7 +89,7 @@ type BarWarpSync struct {
 // Emit checks the instruction and appends it to the sink.
 func (x BarWarpSync) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specBarWarpSync, modifiers{}, x.MemberMask)
+	s.emit(&specBarWarpSync, 0, 0, x.MemberMask)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -117,7 +117,7 @@ type BarrierCluster struct {
 // Emit checks the instruction and appends it to the sink.
 func (x BarrierCluster) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specBarrierCluster, modifiers{uint8(x.Action), uint8(x.Sem), flag(x.Aligned)})
+	s.emit(&specBarrierCluster, uint64(x.Action)|uint64(x.Sem)<<8|uint64(flag(x.Aligned))<<16, 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -149,7 +149,7 @@ type Membar struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Membar) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMembar, modifiers{uint8(x.Scope), flag(x.Proxy), uint8(x.ProxyKind)})
+	s.emit(&specMembar, uint64(x.Scope)|uint64(flag(x.Proxy))<<8|uint64(x.ProxyKind)<<16, 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -217,7 +217,7 @@ type Fence struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Fence) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specFence, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Restrict), flag(x.Proxy), uint8(x.ProxyKind), uint8(x.Space), flag(x.Alias)}, x.A, x.Size)
+	s.emit(&specFence, uint64(x.Sem)|uint64(x.Scope)<<8|uint64(x.Restrict)<<16|uint64(flag(x.Proxy))<<24|uint64(x.ProxyKind)<<32|uint64(x.Space)<<40|uint64(flag(x.Alias))<<48, 0, x.A, x.Size)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -248,7 +248,7 @@ type MbarrierInit struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierInit) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierInit, modifiers{uint8(x.Layout), uint8(x.Space)}, x.Mbar, x.Count)
+	s.emit(&specMbarrierInit, uint64(x.Layout)|uint64(x.Space)<<8, 0, x.Mbar, x.Count)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -274,7 +274,7 @@ type MbarrierInval struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierInval) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierInval, modifiers{uint8(x.Space)}, x.Mbar)
+	s.emit(&specMbarrierInval, uint64(x.Space), 0, x.Mbar)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -308,7 +308,7 @@ type MbarrierExpectTx struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierExpectTx) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierExpectTx, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.Multicast32)}, x.Mbar, x.TxCount, x.CtaMask32)
+	s.emit(&specMbarrierExpectTx, uint64(x.Sem)|uint64(x.Scope)<<8|uint64(x.Space)<<16|uint64(flag(x.Multicast32))<<24, 0, x.Mbar, x.TxCount, x.CtaMask32)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -342,7 +342,7 @@ type MbarrierCompleteTx struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierCompleteTx) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierCompleteTx, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.Multicast32)}, x.Mbar, x.TxCount, x.CtaMask32)
+	s.emit(&specMbarrierCompleteTx, uint64(x.Sem)|uint64(x.Scope)<<8|uint64(x.Space)<<16|uint64(flag(x.Multicast32))<<24, 0, x.Mbar, x.TxCount, x.CtaMask32)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -405,7 +405,7 @@ type MbarrierArrive struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierArrive) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierArrive, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.ExpectTx), flag(x.NoComplete), flag(x.Multicast32)}, x.State, x.Mbar, x.Count, x.TxCount, x.CtaMask32)
+	s.emit(&specMbarrierArrive, uint64(x.Sem)|uint64(x.Scope)<<8|uint64(x.Space)<<16|uint64(flag(x.ExpectTx))<<24|uint64(flag(x.NoComplete))<<32|uint64(flag(x.Multicast32))<<40, 0, x.State, x.Mbar, x.Count, x.TxCount, x.CtaMask32)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -468,7 +468,7 @@ type MbarrierArriveDrop struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierArriveDrop) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierArriveDrop, modifiers{uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.ExpectTx), flag(x.NoComplete), flag(x.Multicast32)}, x.State, x.Mbar, x.Count, x.TxCount, x.CtaMask32)
+	s.emit(&specMbarrierArriveDrop, uint64(x.Sem)|uint64(x.Scope)<<8|uint64(x.Space)<<16|uint64(flag(x.ExpectTx))<<24|uint64(flag(x.NoComplete))<<32|uint64(flag(x.Multicast32))<<40, 0, x.State, x.Mbar, x.Count, x.TxCount, x.CtaMask32)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -519,7 +519,7 @@ type MbarrierTestWait struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierTestWait) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierTestWait, modifiers{uint8(x.PhaseType), uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.Parity)}, x.Done, x.Reported, x.Report, x.Mbar, x.State, x.Phase)
+	s.emit(&specMbarrierTestWait, uint64(x.PhaseType)|uint64(x.Sem)<<8|uint64(x.Scope)<<16|uint64(x.Space)<<24|uint64(flag(x.Parity))<<32, 0, x.Done, x.Reported, x.Report, x.Mbar, x.State, x.Phase)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -571,7 +571,7 @@ type MbarrierTryWait struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierTryWait) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierTryWait, modifiers{uint8(x.PhaseType), uint8(x.Sem), uint8(x.Scope), uint8(x.Space), flag(x.Parity)}, x.Done, x.Reported, x.Report, x.Mbar, x.State, x.TimeHint, x.Phase)
+	s.emit(&specMbarrierTryWait, uint64(x.PhaseType)|uint64(x.Sem)<<8|uint64(x.Scope)<<16|uint64(x.Space)<<24|uint64(flag(x.Parity))<<32, 0, x.Done, x.Reported, x.Report, x.Mbar, x.State, x.TimeHint, x.Phase)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -597,7 +597,7 @@ type MbarrierPendingCount struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierPendingCount) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierPendingCount, modifiers{uint8(x.Layout)}, x.Count, x.State)
+	s.emit(&specMbarrierPendingCount, uint64(x.Layout), 0, x.Count, x.State)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -625,7 +625,7 @@ type MbarrierCheckLayout struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MbarrierCheckLayout) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMbarrierCheckLayout, modifiers{uint8(x.Layout), uint8(x.Space)}, x.P, x.Mbar)
+	s.emit(&specMbarrierCheckLayout, uint64(x.Layout)|uint64(x.Space)<<8, 0, x.P, x.Mbar)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

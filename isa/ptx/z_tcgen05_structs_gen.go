@@ -24,7 +24,7 @@ type Tcgen05Alloc struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Alloc) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Alloc, modifiers{uint8(x.CTAGroup), uint8(x.Space), flag(x.Exclusive)}, x.Dst, x.Columns)
+	s.emit(&specTcgen05Alloc, uint64(x.CTAGroup)|uint64(x.Space)<<8|uint64(flag(x.Exclusive))<<16, 0, x.Dst, x.Columns)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -57,7 +57,7 @@ type Tcgen05Dealloc struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Dealloc) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Dealloc, modifiers{uint8(x.CTAGroup), flag(x.Exclusive)}, x.A, x.Columns)
+	s.emit(&specTcgen05Dealloc, uint64(x.CTAGroup)|uint64(flag(x.Exclusive))<<8, 0, x.A, x.Columns)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -81,7 +81,7 @@ type Tcgen05RelinquishAllocPermit struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05RelinquishAllocPermit) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05RelinquishAllocPermit, modifiers{uint8(x.CTAGroup)})
+	s.emit(&specTcgen05RelinquishAllocPermit, uint64(x.CTAGroup), 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -151,7 +151,7 @@ type Tcgen05Ld struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Ld) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Ld, modifiers{uint8(x.Shape), uint8(x.Num), flag(x.Pack), uint8(x.Type), flag(x.Red), uint8(x.Op), flag(x.Abs), flag(x.NaN), flag(x.SpCompress), uint8(x.Sparsity), uint8(x.IndexSize)}, s.vector(x.D), x.A, x.SplitOffset, x.Reduced, s.vector(x.Metadata))
+	s.emit(&specTcgen05Ld, uint64(x.Shape)|uint64(x.Num)<<8|uint64(flag(x.Pack))<<16|uint64(x.Type)<<24|uint64(flag(x.Red))<<32|uint64(x.Op)<<40|uint64(flag(x.Abs))<<48|uint64(flag(x.NaN))<<56, uint64(flag(x.SpCompress))|uint64(x.Sparsity)<<8|uint64(x.IndexSize)<<16, s.vector(x.D), x.A, x.SplitOffset, x.Reduced, s.vector(x.Metadata))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -189,7 +189,7 @@ type Tcgen05St struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05St) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05St, modifiers{uint8(x.Shape), uint8(x.Num), flag(x.Unpack)}, x.A, s.vector(x.B), x.SplitOffset)
+	s.emit(&specTcgen05St, uint64(x.Shape)|uint64(x.Num)<<8|uint64(flag(x.Unpack))<<16, 0, x.A, s.vector(x.B), x.SplitOffset)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -213,7 +213,7 @@ type Tcgen05Wait struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Wait) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Wait, modifiers{uint8(x.WaitFor)})
+	s.emit(&specTcgen05Wait, uint64(x.WaitFor), 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -255,7 +255,7 @@ type Tcgen05Cp struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Cp) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Cp, modifiers{uint8(x.CTAGroup), uint8(x.Shape), uint8(x.Type), uint8(x.Packing), uint8(x.Warps)}, x.Dst, x.SrcDesc)
+	s.emit(&specTcgen05Cp, uint64(x.CTAGroup)|uint64(x.Shape)<<8|uint64(x.Type)<<16|uint64(x.Packing)<<24|uint64(x.Warps)<<32, 0, x.Dst, x.SrcDesc)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -280,7 +280,7 @@ type Tcgen05Shift struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Shift) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Shift, modifiers{uint8(x.CTAGroup)}, x.A)
+	s.emit(&specTcgen05Shift, uint64(x.CTAGroup), 0, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -372,7 +372,7 @@ type Tcgen05Mma struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Mma) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Mma, modifiers{uint8(x.CTAGroup), uint8(x.Kind), uint8(x.Collector), uint8(x.CollectorB), flag(x.AShift), flag(x.BlockScale), uint8(x.ScaleVec), flag(x.DecompressB)}, x.D, x.ADesc, x.BDesc, x.IDesc, s.vector(x.DisabledLanes), x.EnableD, x.ScaleD, x.A, x.ScaleA, x.ScaleB, x.Table)
+	s.emit(&specTcgen05Mma, uint64(x.CTAGroup)|uint64(x.Kind)<<8|uint64(x.Collector)<<16|uint64(x.CollectorB)<<24|uint64(flag(x.AShift))<<32|uint64(flag(x.BlockScale))<<40|uint64(x.ScaleVec)<<48|uint64(flag(x.DecompressB))<<56, 0, x.D, x.ADesc, x.BDesc, x.IDesc, s.vector(x.DisabledLanes), x.EnableD, x.ScaleD, x.A, x.ScaleA, x.ScaleB, x.Table)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -445,7 +445,7 @@ type Tcgen05MmaSp struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05MmaSp) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05MmaSp, modifiers{uint8(x.CTAGroup), uint8(x.Kind), uint8(x.Collector), uint8(x.CollectorB), flag(x.AShift), flag(x.BlockScale), uint8(x.ScaleVec)}, x.D, x.ADesc, x.BDesc, x.Metadata, x.IDesc, s.vector(x.DisabledLanes), x.EnableD, x.ScaleD, x.A, x.ScaleA, x.ScaleB)
+	s.emit(&specTcgen05MmaSp, uint64(x.CTAGroup)|uint64(x.Kind)<<8|uint64(x.Collector)<<16|uint64(x.CollectorB)<<24|uint64(flag(x.AShift))<<32|uint64(flag(x.BlockScale))<<40|uint64(x.ScaleVec)<<48, 0, x.D, x.ADesc, x.BDesc, x.Metadata, x.IDesc, s.vector(x.DisabledLanes), x.EnableD, x.ScaleD, x.A, x.ScaleA, x.ScaleB)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -486,7 +486,7 @@ type Tcgen05MmaWS struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05MmaWS) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05MmaWS, modifiers{uint8(x.CTAGroup), uint8(x.Kind), uint8(x.Collector)}, x.D, x.ADesc, x.BDesc, x.IDesc, x.EnableD, x.ZeroColumns, x.A)
+	s.emit(&specTcgen05MmaWS, uint64(x.CTAGroup)|uint64(x.Kind)<<8|uint64(x.Collector)<<16, 0, x.D, x.ADesc, x.BDesc, x.IDesc, x.EnableD, x.ZeroColumns, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -528,7 +528,7 @@ type Tcgen05MmaWSSp struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05MmaWSSp) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05MmaWSSp, modifiers{uint8(x.CTAGroup), uint8(x.Kind), uint8(x.Collector)}, x.D, x.ADesc, x.BDesc, x.Metadata, x.IDesc, x.EnableD, x.ZeroColumns, x.A)
+	s.emit(&specTcgen05MmaWSSp, uint64(x.CTAGroup)|uint64(x.Kind)<<8|uint64(x.Collector)<<16, 0, x.D, x.ADesc, x.BDesc, x.Metadata, x.IDesc, x.EnableD, x.ZeroColumns, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -552,7 +552,7 @@ type Tcgen05Fence struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Fence) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Fence, modifiers{uint8(x.ThreadSync)})
+	s.emit(&specTcgen05Fence, uint64(x.ThreadSync), 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -589,7 +589,7 @@ type Tcgen05Commit struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tcgen05Commit) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTcgen05Commit, modifiers{uint8(x.CTAGroup), uint8(x.Restrict), uint8(x.Space), flag(x.Multicast), flag(x.Multicast16), flag(x.Multicast32)}, x.Mbar, x.CtaMask, x.CtaMask32)
+	s.emit(&specTcgen05Commit, uint64(x.CTAGroup)|uint64(x.Restrict)<<8|uint64(x.Space)<<16|uint64(flag(x.Multicast))<<24|uint64(flag(x.Multicast16))<<32|uint64(flag(x.Multicast32))<<40, 0, x.Mbar, x.CtaMask, x.CtaMask32)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

@@ -307,7 +307,7 @@ type Tex struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tex) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTex, modifiers{uint8(x.Mipmap), uint8(x.Geom), uint8(x.Vec), uint8(x.DType), uint8(x.CType)}, s.vector(x.D), x.P, x.Texture, x.Sampler, s.vector(x.Coords), s.vector(x.Offset), x.Depth, x.Lod, s.vector(x.DPdx), s.vector(x.DPdy))
+	s.emit(&specTex, uint64(x.Mipmap)|uint64(x.Geom)<<8|uint64(x.Vec)<<16|uint64(x.DType)<<24|uint64(x.CType)<<32, 0, s.vector(x.D), x.P, x.Texture, x.Sampler, s.vector(x.Coords), s.vector(x.Offset), x.Depth, x.Lod, s.vector(x.DPdx), s.vector(x.DPdy))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -361,7 +361,7 @@ type Tld4 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Tld4) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTld4, modifiers{uint8(x.Channel), uint8(x.Geom), uint8(x.DType), uint8(x.CType)}, s.vector(x.D), x.P, x.Texture, x.Sampler, s.vector(x.Coords), s.vector(x.Offset), x.Depth)
+	s.emit(&specTld4, uint64(x.Channel)|uint64(x.Geom)<<8|uint64(x.DType)<<16|uint64(x.CType)<<24, 0, s.vector(x.D), x.P, x.Texture, x.Sampler, s.vector(x.Coords), s.vector(x.Offset), x.Depth)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -403,7 +403,7 @@ type Txq struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Txq) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specTxq, modifiers{uint8(x.Query), flag(x.Level)}, x.D, x.Texture, x.Lod)
+	s.emit(&specTxq, uint64(x.Query)|uint64(flag(x.Level))<<8, 0, x.D, x.Texture, x.Lod)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -429,7 +429,7 @@ type Istypep struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Istypep) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specIstypep, modifiers{uint8(x.Type)}, x.P, x.A)
+	s.emit(&specIstypep, uint64(x.Type), 0, x.P, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -481,7 +481,7 @@ type Suld struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Suld) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSuld, modifiers{uint8(x.Geom), uint8(x.Cache), uint8(x.Vec), uint8(x.Type), uint8(x.Bound)}, s.either(x.D, x.DVec), x.Surface, s.vector(x.Coords))
+	s.emit(&specSuld, uint64(x.Geom)|uint64(x.Cache)<<8|uint64(x.Vec)<<16|uint64(x.Type)<<24|uint64(x.Bound)<<32, 0, s.either(x.D, x.DVec), x.Surface, s.vector(x.Coords))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -539,7 +539,7 @@ type Sust struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Sust) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSust, modifiers{uint8(x.Addressing), uint8(x.Geom), uint8(x.Cache), uint8(x.Vec), uint8(x.Type), uint8(x.Bound)}, x.Surface, s.vector(x.Coords), s.either(x.Value, x.ValueVec))
+	s.emit(&specSust, uint64(x.Addressing)|uint64(x.Geom)<<8|uint64(x.Cache)<<16|uint64(x.Vec)<<24|uint64(x.Type)<<32|uint64(x.Bound)<<40, 0, x.Surface, s.vector(x.Coords), s.either(x.Value, x.ValueVec))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -660,7 +660,7 @@ type Sured struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Sured) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSured, modifiers{uint8(x.Addressing), uint8(x.Op), uint8(x.Geom), uint8(x.Type), uint8(x.Bound)}, x.Surface, s.vector(x.Coords), x.Value)
+	s.emit(&specSured, uint64(x.Addressing)|uint64(x.Op)<<8|uint64(x.Geom)<<16|uint64(x.Type)<<24|uint64(x.Bound)<<32, 0, x.Surface, s.vector(x.Coords), x.Value)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -689,7 +689,7 @@ type Suq struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Suq) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specSuq, modifiers{uint8(x.Query)}, x.D, x.Surface)
+	s.emit(&specSuq, uint64(x.Query), 0, x.D, x.Surface)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

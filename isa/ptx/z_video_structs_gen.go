@@ -33,7 +33,7 @@ type Vadd struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vadd) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVadd, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVadd, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -76,7 +76,7 @@ type Vsub struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vsub) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVsub, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVsub, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -119,7 +119,7 @@ type Vabsdiff struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vabsdiff) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVabsdiff, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVabsdiff, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -162,7 +162,7 @@ type Vmin struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vmin) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVmin, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVmin, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -205,7 +205,7 @@ type Vmax struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vmax) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVmax, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVmax, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -252,7 +252,7 @@ type Vshl struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vshl) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVshl, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Bound), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVshl, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Bound)<<32|uint64(x.Op)<<40, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -299,7 +299,7 @@ type Vshr struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vshr) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVshr, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Bound), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVshr, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Bound)<<32|uint64(x.Op)<<40, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -345,7 +345,7 @@ type Vmad struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vmad) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVmad, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Scale), flag(x.PlusOne)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVmad, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Scale)<<32|uint64(flag(x.PlusOne))<<40, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -387,7 +387,7 @@ type Vset struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vset) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVset, modifiers{uint8(x.AType), uint8(x.BType), uint8(x.Cmp), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVset, uint64(x.AType)|uint64(x.BType)<<8|uint64(x.Cmp)<<16|uint64(x.Op)<<24, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -425,7 +425,7 @@ type Vadd2 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vadd2) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVadd2, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVadd2, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -463,7 +463,7 @@ type Vsub2 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vsub2) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVsub2, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVsub2, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -501,7 +501,7 @@ type Vavrg2 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vavrg2) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVavrg2, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVavrg2, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -539,7 +539,7 @@ type Vabsdiff2 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vabsdiff2) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVabsdiff2, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVabsdiff2, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -577,7 +577,7 @@ type Vmin2 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vmin2) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVmin2, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVmin2, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -615,7 +615,7 @@ type Vmax2 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vmax2) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVmax2, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVmax2, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -648,7 +648,7 @@ type Vset2 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vset2) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVset2, modifiers{uint8(x.AType), uint8(x.BType), uint8(x.Cmp), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVset2, uint64(x.AType)|uint64(x.BType)<<8|uint64(x.Cmp)<<16|uint64(x.Op)<<24, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -686,7 +686,7 @@ type Vadd4 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vadd4) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVadd4, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVadd4, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -724,7 +724,7 @@ type Vsub4 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vsub4) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVsub4, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVsub4, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -762,7 +762,7 @@ type Vavrg4 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vavrg4) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVavrg4, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVavrg4, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -800,7 +800,7 @@ type Vabsdiff4 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vabsdiff4) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVabsdiff4, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVabsdiff4, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -838,7 +838,7 @@ type Vmin4 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vmin4) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVmin4, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVmin4, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -876,7 +876,7 @@ type Vmax4 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vmax4) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVmax4, modifiers{uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.Sat), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVmax4, uint64(x.DType)|uint64(x.AType)<<8|uint64(x.BType)<<16|uint64(flag(x.Sat))<<24|uint64(x.Op)<<32, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -909,7 +909,7 @@ type Vset4 struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vset4) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVset4, modifiers{uint8(x.AType), uint8(x.BType), uint8(x.Cmp), uint8(x.Op)}, x.D, x.A, x.B, x.C)
+	s.emit(&specVset4, uint64(x.AType)|uint64(x.BType)<<8|uint64(x.Cmp)<<16|uint64(x.Op)<<24, 0, x.D, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

@@ -19,7 +19,7 @@ type Shfl struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Shfl) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specShfl, modifiers{uint8(x.Mode)}, x.D, x.P, x.A, x.B, x.C)
+	s.emit(&specShfl, uint64(x.Mode), 0, x.D, x.P, x.A, x.B, x.C)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -49,7 +49,7 @@ type ShflSync struct {
 // Emit checks the instruction and appends it to the sink.
 func (x ShflSync) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specShflSync, modifiers{uint8(x.Mode)}, x.D, x.P, x.A, x.B, x.C, x.MemberMask)
+	s.emit(&specShflSync, uint64(x.Mode), 0, x.D, x.P, x.A, x.B, x.C, x.MemberMask)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -81,7 +81,7 @@ type Vote struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Vote) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVote, modifiers{uint8(x.Mode), uint8(x.Type)}, x.D, x.A)
+	s.emit(&specVote, uint64(x.Mode)|uint64(x.Type)<<8, 0, x.D, x.A)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -113,7 +113,7 @@ type VoteSync struct {
 // Emit checks the instruction and appends it to the sink.
 func (x VoteSync) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specVoteSync, modifiers{uint8(x.Mode), uint8(x.Type)}, x.D, x.A, x.MemberMask)
+	s.emit(&specVoteSync, uint64(x.Mode)|uint64(x.Type)<<8, 0, x.D, x.A, x.MemberMask)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -144,7 +144,7 @@ type MatchSync struct {
 // Emit checks the instruction and appends it to the sink.
 func (x MatchSync) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specMatchSync, modifiers{uint8(x.Mode), uint8(x.Type)}, x.D, x.A, x.MemberMask, x.P)
+	s.emit(&specMatchSync, uint64(x.Mode)|uint64(x.Type)<<8, 0, x.D, x.A, x.MemberMask, x.P)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -167,7 +167,7 @@ type Activemask struct {
 // Emit checks the instruction and appends it to the sink.
 func (x Activemask) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specActivemask, modifiers{}, x.D)
+	s.emit(&specActivemask, 0, 0, x.D)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -204,7 +204,7 @@ type ReduxSync struct {
 // Emit checks the instruction and appends it to the sink.
 func (x ReduxSync) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specReduxSync, modifiers{uint8(x.Op), uint8(x.Type), flag(x.Abs), flag(x.NaN)}, x.D, x.A, x.MemberMask)
+	s.emit(&specReduxSync, uint64(x.Op)|uint64(x.Type)<<8|uint64(flag(x.Abs))<<16|uint64(flag(x.NaN))<<24, 0, x.D, x.A, x.MemberMask)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -229,7 +229,7 @@ type ElectSync struct {
 // Emit checks the instruction and appends it to the sink.
 func (x ElectSync) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specElectSync, modifiers{}, x.D, x.P, x.MemberMask)
+	s.emit(&specElectSync, 0, 0, x.D, x.P, x.MemberMask)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

@@ -91,7 +91,7 @@ type WgmmaMmaAsync struct {
 // Emit checks the instruction and appends it to the sink.
 func (x WgmmaMmaAsync) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specWgmmaMmaAsync, modifiers{uint8(x.Shape), uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.SatFinite), uint8(x.Op), flag(x.Popc)}, s.vector(x.D), x.ADesc, x.BDesc, x.ScaleD, x.ScaleA, x.ScaleB, x.TransA, x.TransB, s.vector(x.A))
+	s.emit(&specWgmmaMmaAsync, uint64(x.Shape)|uint64(x.DType)<<8|uint64(x.AType)<<16|uint64(x.BType)<<24|uint64(flag(x.SatFinite))<<32|uint64(x.Op)<<40|uint64(flag(x.Popc))<<48, 0, s.vector(x.D), x.ADesc, x.BDesc, x.ScaleD, x.ScaleA, x.ScaleB, x.TransA, x.TransB, s.vector(x.A))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -180,7 +180,7 @@ type WgmmaMmaAsyncSp struct {
 // Emit checks the instruction and appends it to the sink.
 func (x WgmmaMmaAsyncSp) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specWgmmaMmaAsyncSp, modifiers{uint8(x.Shape), uint8(x.DType), uint8(x.AType), uint8(x.BType), flag(x.SatFinite)}, s.vector(x.D), x.ADesc, x.BDesc, x.Metadata, x.Selector, x.ScaleD, x.ScaleA, x.ScaleB, x.TransA, x.TransB, s.vector(x.A))
+	s.emit(&specWgmmaMmaAsyncSp, uint64(x.Shape)|uint64(x.DType)<<8|uint64(x.AType)<<16|uint64(x.BType)<<24|uint64(flag(x.SatFinite))<<32, 0, s.vector(x.D), x.ADesc, x.BDesc, x.Metadata, x.Selector, x.ScaleD, x.ScaleA, x.ScaleB, x.TransA, x.TransB, s.vector(x.A))
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -201,7 +201,7 @@ type WgmmaFence struct{}
 // Emit checks the instruction and appends it to the sink.
 func (x WgmmaFence) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specWgmmaFence, modifiers{})
+	s.emit(&specWgmmaFence, 0, 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -219,7 +219,7 @@ type WgmmaCommitGroup struct{}
 // Emit checks the instruction and appends it to the sink.
 func (x WgmmaCommitGroup) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specWgmmaCommitGroup, modifiers{})
+	s.emit(&specWgmmaCommitGroup, 0, 0)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.
@@ -239,7 +239,7 @@ type WgmmaWaitGroup struct {
 // Emit checks the instruction and appends it to the sink.
 func (x WgmmaWaitGroup) Emit(sink Sink) {
 	s := sink.Stream()
-	s.emit(&specWgmmaWaitGroup, modifiers{}, x.N)
+	s.emit(&specWgmmaWaitGroup, 0, 0, x.N)
 }
 
 // Decode fills x from a record of f, and reports whether the record is of this instruction.

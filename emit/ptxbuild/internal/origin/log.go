@@ -1,34 +1,40 @@
 package origin
 
 import (
-	"cmp"
-	"slices"
+	"sort"
 
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
-// Log holds the origins of a module's instructions, however they are moved later. It must not be copied once in use.
+// Log holds the origins of a module's instructions, however they are moved later.
 type Log struct {
-	entries []entry // by rising key
-	room    [32]entry
+	first [firstEntries]entry
+	pages []*[pageEntries]entry // for later entries, so that none is ever copied
+	count int                   // of entries, whose keys rise
 }
+
+const (
+	firstEntries = 32
+	pageEntries  = 256
+)
 
 type entry struct{ key, origin uint32 }
 
-// Add notes the origin of the module's latest instruction.
-func (l *Log) Add(in ptx.Inst, origin uint32) {
-	if len(l.entries) == cap(l.entries) {
-		l.grow()
+func (l *Log) at(i int) *entry {
+	if i < firstEntries {
+		return &l.first[i]
 	}
-	l.entries = append(l.entries, entry{ptx.Internal.Key(in), origin})
+	later := uint(i - firstEntries)
+	return &l.pages[later/pageEntries][later%pageEntries]
 }
 
-func (l *Log) grow() {
-	if l.entries == nil {
-		l.entries = l.room[:0]
-	} else {
-		l.entries = slices.Grow(l.entries, len(l.entries))
+// Add notes the origin of the module's latest instruction.
+func (l *Log) Add(in ptx.Inst, origin uint32) {
+	if l.count == firstEntries+pageEntries*len(l.pages) {
+		l.pages = append(l.pages, new([pageEntries]entry))
 	}
+	*l.at(l.count) = entry{ptx.Internal.Key(in), origin}
+	l.count++
 }
 
 // Of returns the origin of an instruction, or 0.
@@ -39,19 +45,19 @@ func (l *Log) Of(in ptx.Inst) uint32 {
 
 // find returns an instruction's origin, and where that of the next most likely is.
 func (l *Log) find(in ptx.Inst, likely int) (origin uint32, next int) {
-	key, found := ptx.Internal.Key(in), true
-	if likely >= len(l.entries) || l.entries[likely].key != key {
-		likely, found = slices.BinarySearchFunc(l.entries, key, func(e entry, key uint32) int { return cmp.Compare(e.key, key) })
+	key := ptx.Internal.Key(in)
+	if likely >= l.count || l.at(likely).key != key {
+		likely = sort.Search(l.count, func(i int) bool { return l.at(i).key >= key })
 	}
-	if !found {
+	if likely == l.count || l.at(likely).key != key {
 		return 0, likely
 	}
-	return l.entries[likely].origin, likely + 1
+	return l.at(likely).origin, likely + 1
 }
 
 // Counters returns the program counter of each of the module's instructions, in the order of its text.
 func (l *Log) Counters(m *ptx.Module) []uintptr {
-	all, known := make([]uintptr, 0, len(l.entries)), counters()
+	all, known := make([]uintptr, 0, l.count), counters()
 	var origin uint32
 	next := 0
 	for _, f := range m.Functions {

@@ -23,7 +23,9 @@ var recent [1 << recentBits]atomic.Uint64
 
 const recentBits = 11
 
-func slotOf(pc uintptr) *atomic.Uint64 { return &recent[uint32(pc)*0x9e3779b9>>(32-recentBits)] }
+func indexOf(pc uintptr) uint32 { return uint32(pc) * 0x9e3779b9 >> (32 - recentBits) }
+
+func slotOf(pc uintptr) *atomic.Uint64 { return &recent[indexOf(pc)] }
 
 // cached returns the origin of a return address, if the cache has it.
 func cached(pc uintptr) (origin uint32, found bool) {
@@ -44,12 +46,19 @@ func forget() {
 	marked := ptx.Internal.HelpersMarked()
 	for pc := range known.calls {
 		slotOf(pc).Store(0)
+		neighbourOf(pc).Store(0)
 	}
 	known.calls = map[uintptr]uint32{}
 	known.helpers.Store(marked)
 }
 
+// neighbourOf returns the slot to which an address moves when another takes its own, so that two in one loop do not take turns at the lock.
+func neighbourOf(pc uintptr) *atomic.Uint64 { return &recent[indexOf(pc)^1] }
+
 func find(pc uintptr) uint32 {
+	if entry := neighbourOf(pc).Load(); uint32(entry>>32) == uint32(pc) {
+		return uint32(entry)
+	}
 	known.Lock()
 	defer known.Unlock()
 	origin, found := known.calls[pc]
@@ -57,7 +66,9 @@ func find(pc uintptr) uint32 {
 		origin = numberOf(usersCall(pc))
 		known.calls[pc] = origin
 	}
-	slotOf(pc).Store(uint64(pc)<<32 | uint64(origin))
+	if old := slotOf(pc).Swap(uint64(pc)<<32 | uint64(origin)); old != 0 {
+		neighbourOf(pc).Store(old)
+	}
 	return origin
 }
 
