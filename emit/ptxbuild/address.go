@@ -14,10 +14,10 @@ type addressKind uint8
 
 var addressSpaces = [...]ptx.Space{0, ptx.Global, ptx.Shared, ptx.SharedCluster, ptx.Local, ptx.Const, ptx.Param}
 
-const (
-	generic     addressKind = 8
-	addressBits             = 15
-)
+const generic addressKind = 8
+
+// addressBits covers every addressKind.
+const addressBits = 15
 
 func kindOf(space ptx.Space) addressKind {
 	if space != ptx.SharedCluster {
@@ -42,7 +42,7 @@ func (k addressKind) suits(space ptx.Space) bool {
 	}
 }
 
-// suitsInstruction allows for instructions that work across a cluster, and whose mbarrier may so be another block's.
+// suitsInstruction is suits, but lets an instruction that works across a cluster take the address of another block's mbarrier.
 func (k addressKind) suitsInstruction(v *ptx.Variant, space ptx.Space) bool {
 	return k.suits(space) || space.Base() == ptx.Shared && k.suits(ptx.SharedCluster) &&
 		(strings.Contains(v.Mnemonic, ptx.SharedCluster.String()) || strings.Contains(v.Mnemonic, ptx.CTAGroup2.String()))
@@ -70,7 +70,7 @@ func (f *Function) pointing(d ptx.Operand, kind addressKind) ptx.Operand {
 	return d
 }
 
-// moved returns d, which is from plus an offset, or from in another type, and so points to the same memory.
+// moved returns d, marked as pointing to the same space as from. d is from plus an offset, or from in another type.
 func (f *Function) moved(d, from ptx.Operand) ptx.Operand {
 	kind := f.addressKind(from)
 	if kind == 0 {
@@ -86,7 +86,7 @@ func (f *Function) moved(d, from ptx.Operand) ptx.Operand {
 	return f.pointing(d, kind)
 }
 
-// combined returns d, which is an address if just one of a and b is. Two make a distance.
+// combined returns d, marked as an address if exactly one of a and b is one. If both are, d is a plain number.
 func (f *Function) combined(d, a, b ptx.Operand) ptx.Operand {
 	if x, y := f.addressKind(a), f.addressKind(b); x == 0 || y == 0 {
 		return f.pointing(d, x|y)
@@ -94,7 +94,7 @@ func (f *Function) combined(d, a, b ptx.Operand) ptx.Operand {
 	return d
 }
 
-// chosen returns d, which is one of a and b.
+// chosen returns d, which holds either a or b, marked as an address if both point to the same space.
 func (f *Function) chosen(d, a, b ptx.Operand) ptx.Operand {
 	if kind := f.addressKind(a); kind == f.addressKind(b) {
 		return f.pointing(d, kind)
@@ -102,7 +102,7 @@ func (f *Function) chosen(d, a, b ptx.Operand) ptx.Operand {
 	return d
 }
 
-// requireSpace is for an address that its instruction takes as a plain number.
+// requireSpace checks the space of an address that its instruction takes as a plain number, which Watch does not check.
 func (f *Function) requireSpace(what string, address ptx.Operand, space ptx.Space) {
 	if kind := f.addressKind(address); !kind.suits(space) {
 		f.Fail(fmt.Errorf("%s %w", what, kind.mismatch(space)))

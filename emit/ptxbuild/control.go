@@ -37,7 +37,7 @@ func (f *Function) BranchIf(p, label ptx.Operand) {
 		ptx.Bra{Target: label}.Emit(f.When(p))
 		return
 	}
-	// When would allocate.
+	// This avoids Function.When, which allocates.
 	f.s.SetGuard(p)
 	f.Branch(label)
 	f.s.SetGuard(ptx.Operand{})

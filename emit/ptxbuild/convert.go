@@ -131,7 +131,7 @@ func (f *Function) fromF32(to ptx.Type, x ptx.Operand) (d ptx.Operand) {
 	return d
 }
 
-// widenToF32 is exact.
+// widenToF32 converts a narrow float to f32, which loses nothing.
 func (f *Function) widenToF32(x ptx.Operand) (d ptx.Operand) {
 	switch from := x.Type(); from {
 	case ptx.F16:

@@ -19,7 +19,7 @@ func isLiteral(o ptx.Operand) bool {
 	return kind == ptx.IntOperand || kind == ptx.F32Operand || kind == ptx.F64Operand
 }
 
-// bitsOf returns a literal as mov takes it for a register of type t, with the value in every lane. Other operands pass through as.
+// bitsOf returns a literal as mov takes it for a register of type t, with the value in every lane. Other operands are given to [Function.as].
 func (f *Function) bitsOf(t ptx.Type, o ptx.Operand) ptx.Operand {
 	switch {
 	case !isLiteral(o):
@@ -126,7 +126,7 @@ func truncated(t ptx.Type, literal ptx.Operand) ptx.Operand {
 	return ptx.Imm(uint64(literal.Value()) << spare >> spare)
 }
 
-// encode is bitsOf for any literal, which it rounds and saturates.
+// encode is like bitsOf, but rounds and saturates a literal that the type cannot hold.
 func (f *Function) encode(t ptx.Type, o ptx.Operand) ptx.Operand {
 	if t.Kind() != ptx.FloatKind && t.Lanes() == 1 {
 		return o
@@ -172,7 +172,8 @@ func floatValue(literal ptx.Operand) float64 {
 	return float64(uint64(literal.Value()))
 }
 
-// roundedToOdd is floatValue for a narrower type to round again: an integer too long for a float64 keeps a trace of its last bits.
+// roundedToOdd returns a literal as a float64 that is safe to round again to a narrower type.
+// If an integer is too long for a float64, the last bit that is kept records whether any were dropped.
 func roundedToOdd(literal ptx.Operand) float64 {
 	const dropped = 1<<11 - 1
 	if n := magnitude(literal); literal.Kind() == ptx.IntOperand && n >= 1<<53 && n&dropped != 0 {

@@ -93,7 +93,7 @@ func (f *Function) InsertBits(x, field, position, length ptx.Operand) ptx.Operan
 	}, x, field)
 }
 
-// requireField is there because bfe and bfi read only the low byte of each.
+// requireField refuses a literal position or length above 255, since bfe and bfi read only the low byte of each.
 func (f *Function) requireField(position, length ptx.Operand) {
 	f.requireWithin("the position", position, 0, math.MaxUint8)
 	f.requireWithin("the length", length, 0, math.MaxUint8)

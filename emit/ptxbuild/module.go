@@ -107,7 +107,7 @@ type Function struct {
 	called     bool
 	returned   ptx.Operand // the variable of its result
 	resultType ptx.Type
-	declared   uint32 // the origin of one with a result
+	declared   uint32 // where the user declared it, if it has a result
 
 	flush     bool // of denormals
 	depth     int  // of control flow

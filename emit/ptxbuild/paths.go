@@ -10,7 +10,7 @@ import (
 
 // This file checks what shows only in the paths through a finished function.
 
-// checkPaths is for a function that has been closed with a ret.
+// checkPaths checks returns and skipped results. The function must already end with a ret.
 func (f *Function) checkPaths() error {
 	if !f.returned.IsSet() && !f.hasLabels {
 		return nil
@@ -59,7 +59,7 @@ func (f *Function) checkSkippedResults(blocks []ptx.Block) error {
 				if w := &writers[use.Register]; use.Writes && *w == unwritten {
 					*w = number + 1
 				} else if use.Writes && *w != number+1 {
-					*w = rewritten // as a Var is, on paths of the user's own
+					*w = rewritten // written in several blocks, like a Var, so the user answers for its paths
 				}
 			}
 		}

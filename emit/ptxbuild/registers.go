@@ -70,7 +70,7 @@ func (f *Function) nested(body func()) {
 	f.open = f.open[:outer]
 }
 
-// nestedFixing is nested for a body that must not write a register.
+// nestedFixing is like nested, and also refuses any write to one register inside the body.
 func (f *Function) nestedFixing(register ptx.Operand, body func()) {
 	before := f.factsOf(register) & isFixed
 	f.note(register, isFixed, isFixed)
@@ -78,7 +78,7 @@ func (f *Function) nestedFixing(register ptx.Operand, body func()) {
 	f.note(register, isFixed, before)
 }
 
-// watcher keeps the method that package ptx calls out of a Function's own.
+// watcher is a Function with the Watch method that package ptx calls. A type of its own keeps that method out of Function's API.
 type watcher Function
 
 func (w *watcher) Watch(in ptx.Inst, v *ptx.Variant, operands []ptx.Operand) error {

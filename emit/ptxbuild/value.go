@@ -29,7 +29,7 @@ func (f *Function) Assign(register, value ptx.Operand) {
 	if value.Kind() != ptx.SpecialOperand {
 		value = f.bitsOf(t, value)
 	}
-	// Where this may not run, the register is either address.
+	// This assignment may not run, so the register keeps its kind of address only if the new value has the same kind.
 	kind := f.addressKind(register)
 	if f.move(register, value); kind == f.addressKind(value) {
 		f.pointing(register, kind)

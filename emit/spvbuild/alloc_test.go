@@ -17,7 +17,7 @@ func TestInstructionsDoNotAllocate(t *testing.T) {
 		"arithmetic":  {workload.SPIRVArithmetic, 4000, 150},
 		"helpers":     {workload.SPIRVHelpers, 4000, 150},
 		"array types": {workload.SPIRVArrayTypes, 10_000, 150},
-		"loops":       {workload.SPIRVLoops, 1000, 4000},
+		"loops":       {workload.SPIRVLoops, 1000, 150},
 	} {
 		allocations := testing.AllocsPerRun(2, func() {
 			if _, err := c.build(c.n).Finish(); err != nil {

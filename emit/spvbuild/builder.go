@@ -34,7 +34,7 @@ type Builder struct {
 	overlays     int // how many of the stream's the walker knows
 
 	ids      pages[definition]
-	scopes   []int32 // the number of the function that sees each scope now
+	scopes   []int32 // for each scope, the number of its function while it is open, and else nobody
 	forward  []forwardUse
 	reserved map[spirv.ID]callSite // where the user reserved each id
 	plain    *[plainOpcodes]plainForm
@@ -46,7 +46,7 @@ type Builder struct {
 
 	functions      []*Function
 	laterFunctions map[spirv.ID]*Function // all but the first, by id
-	spelled        *Function              // between an OpFunction and an OpFunctionEnd emitted to the builder
+	spelled        *Function              // the function under way, if the user emitted its OpFunction to the builder
 	inGraph        bool
 
 	needs   needs

@@ -12,6 +12,10 @@ func (f *Function) For(from, to, step spirv.ID, body func(i spirv.ID), hints ...
 			f.describe(from), f.describe(to), f.describe(step))
 		return
 	}
+	if home := f.definition(from).home; home > scopeOfFunctions && f.scopes[home] == nobody {
+		// Often only an OpPhi reads it, which may take the values of any block.
+		f.failf("For: the first value was computed in a branch or a loop that has ended; keep it in a Variable that is made before that")
+	}
 	c := f.newCount(from, to, step)
 	var i, more, entered spirv.ID
 	before, following, goesOn := f.block, f.body.NewID(), spirv.ID(0)
@@ -50,7 +54,7 @@ func (f *Function) For(from, to, step spirv.ID, body func(i spirv.ID), hints ...
 	}, hints)
 }
 
-// A count is the way that a For takes to its end.
+// A count holds what a For needs to tell whether its counter has reached the end.
 type count struct {
 	f        *Function
 	end      spirv.ID

@@ -15,7 +15,7 @@ type declaration struct {
 	op      spirv.Opcode
 	section spirv.Section
 	traits  spirv.Traits
-	// retired is set once an array is decorated: it is then a type of its own.
+	// retired is set once an array type is decorated. It is then no longer shared with equal arrays.
 	retired bool
 	shape
 	// Of a pointer to an array or a storage buffer, Element keeps the type of its result here, and the constant that picks the buffer's array.

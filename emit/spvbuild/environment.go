@@ -82,7 +82,7 @@ func (b *Builder) allows(d dialect, c spirv.Capability) bool {
 	return !slices.ContainsFunc(row.Needs.Capabilities, func(implied spirv.Capability) bool { return !b.allows(d, implied) })
 }
 
-// coreOnly reports whether nothing but a version gives what has these needs.
+// coreOnly reports whether only a version of SPIR-V, and no extension, meets these needs.
 func coreOnly(n *spirv.Needs) bool { return n.Since != spirv.VersionNone && len(n.Extensions) == 0 }
 
 // oldestFor gives the oldest version that some extensions work with; the grammar does not.

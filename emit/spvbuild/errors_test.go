@@ -21,6 +21,12 @@ import (
 
 type fn = *spvbuild.Function
 
+// ended returns a value that was computed in a branch that has ended.
+func ended(f fn, x spirv.ID) spirv.ID {
+	f.If(f.Truth(true), func() { x = f.Neg(x) })
+	return x
+}
+
 // Each mistake is on one line, which the error must name.
 var mistakes = []struct {
 	want string
@@ -41,6 +47,14 @@ var mistakes = []struct {
 	{"OpReturn belongs in a function", func(f fn) { spirv.OpReturn{}.Emit(f.Builder) }},
 	{"Sqrt belongs in a function", func(f fn) { glsl.Sqrt{Type: f.Float(32), X: f.F32(1)}.Emit(f.Builder) }},
 	{"a branch or a loop that has ended", func(f fn) { x := f.U32(1); f.If(f.Truth(true), func() { x = f.Not(x) }); f.Not(x) }},
+	{"a branch or a loop that has ended", func(f fn) { x := f.Max(f.F32(1), f.F32(2)); f.Max(x, ended(f, x)) }},
+	{"that has ended", func(f fn) { x := f.StorageBuffer(0, 0, f.Uint(8)); f.Element(x, f.U32(0)); f.Element(x, ended(f, f.U32(0))) }},
+	{"a branch or a loop that has ended", func(f fn) { f.Store(f.Variable(f.U32(1)), ended(f, f.U32(1))) }},
+	{"a branch or a loop that has ended", func(f fn) { f.If(f.Less(ended(f, f.U32(1)), f.U32(2)), nil) }},
+	{"a branch or a loop that has ended", func(f fn) { f.For(f.U32(0), f.U32(9), ended(f, f.U32(1)), nil) }},
+	{"a branch or a loop that has ended", func(f fn) { f.For(ended(f, f.U32(1)), f.U32(9), f.U32(1), nil) }},
+	{"OpControlBarrier is outside any block", func(f fn) { f.Barrier(); f.Return(); f.Barrier() }},
+	{"OpSelectionMerge is outside any block", func(f fn) { f.Return(); f.If(f.Truth(true), nil) }},
 	{"belongs to another function", func(f fn) { f.Function(f.Void()).Not(f.Not(f.U32(1))) }},
 	{"only constants can be used outside", func(f fn) { spirv.OpTypeArray{ElementType: f.Bool(), Length: f.Not(f.U32(1))}.Emit(f) }},
 	{"given a value of type u32 and a value of type f32", func(f fn) { f.Add(f.U32(1), f.F32(1)) }},

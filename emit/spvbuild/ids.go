@@ -14,13 +14,13 @@ type definition struct {
 	home int32
 }
 
-// A scope is a function's body, or the body of a branch or a loop within it. These two stand for none.
+// A scope is a function's body, or the body of a branch or a loop within it. The first two numbers are no scope: they mark an id that is undefined, and one that is a function.
 const (
 	undefined = iota
 	scopeOfFunctions
 )
 
-// Functions are numbered from 1. These stand in for a number.
+// Functions are numbered from 1. Where a function's number says who sees something, these mean none and all.
 const (
 	nobody    = -1
 	everybody = 0

@@ -6,7 +6,7 @@ import (
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
-// layoutRules is the least alignment of arrays and structs, which is all that the two sets of rules differ in.
+// layoutRules stands for std430 or std140. Its value is the least alignment of arrays and structs, the only difference between them.
 type layoutRules uint64
 
 const (

@@ -13,7 +13,7 @@ func (f *Function) Variable(initial spirv.ID) spirv.ID {
 	if typ == 0 {
 		return f.failf("Variable: it is given %s, and needs a first value, such as Null of a type", f.describe(initial))
 	}
-	// An initialiser would not do: it takes effect once, and this may be in a loop.
+	// The value is stored, since an initialiser takes effect only once and this may be in a loop.
 	variable := spirv.OpVariable{Type: f.Pointer(spirv.StorageClassFunction, typ), StorageClass: spirv.StorageClassFunction}.Emit(f)
 	f.define(variable, definition{f.TypeOf(variable), f.scope})
 	f.Store(variable, initial)

@@ -47,7 +47,7 @@ func isMicroscaling(number spirv.NumberType) bool {
 
 func (n scalars) isEncodedFloat() bool { return n&(holdsFloatUnder8|holdsFloat8|holdsBFloat16) != 0 }
 
-// largestScalar returns the logarithm of its size in bytes. What holds no number is taken for a pointer.
+// largestScalar returns the logarithm of the largest scalar's size in bytes. A type that holds no number counts as a pointer.
 func (n scalars) largestScalar() int {
 	switch {
 	case n == 0 || n&holds64Bits != 0:

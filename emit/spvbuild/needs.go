@@ -111,7 +111,12 @@ func isNew[T comparable](list *[]T, element T) bool {
 }
 
 func (b *Builder) note(r spirv.Requirement) {
-	if isNew(&b.needs.noted, r.Needs) {
+	// Dozens of things need the Shader capability and nothing else. The first stands for them all.
+	n := r.Needs
+	if len(n.Capabilities) == 1 && n.Capabilities[0] == spirv.CapabilityShader && n.Since|n.Until == 0 && len(n.Extensions)+len(n.Waivers) == 0 {
+		n = nil
+	}
+	if isNew(&b.needs.noted, n) {
 		b.add(need{r, either})
 	}
 }
@@ -162,7 +167,7 @@ func (b *Builder) add(n need) {
 	}
 }
 
-// comesByExtension reports whether something that names no extension entered the core with a capability that does.
+// comesByExtension reports whether an extension can stand in for a requirement's version: one that a capability of the requirement names.
 func (b *Builder) comesByExtension(r spirv.Requirement, has func(spirv.Capability) bool) bool {
 	return slices.ContainsFunc(r.Capabilities(), func(c spirv.Capability) bool {
 		row := b.capabilityRow(c)
@@ -217,7 +222,7 @@ func (b *Builder) noteImport(in spirv.Raw) {
 	}
 }
 
-// noteShortExponent is for GLSL's two ways to split a float, whose exponent has 32 bits in the core.
+// noteShortExponent notes what GLSL's Frexp and FrexpStruct need when their exponent is narrower than the core's 32 bits.
 func (b *Builder) noteShortExponent(in spirv.Raw) {
 	var holder spirv.ID
 	switch w := b.walker; {
@@ -248,7 +253,7 @@ func (b *Builder) noteSelect(in spirv.Raw) {
 	}
 }
 
-// noteVariablePointer is for a type whose values are chosen at run time.
+// noteVariablePointer notes the capability for choosing a value at run time, if its type is a pointer.
 func (b *Builder) noteVariablePointer(typ spirv.ID) {
 	d := b.declarationOf(typ)
 	switch class, op := d.storageClass(), b.walker.Info.Opcode; {
@@ -326,7 +331,7 @@ func (b *Builder) noteAtomic(in spirv.Raw) {
 }
 
 func (b *Builder) noteMatrixLayout(in spirv.Raw) {
-	// It follows the type, the result and the pointer of a load, or the pointer and the object of a store.
+	// The layout follows the type, the result and the pointer of a load, or the pointer and the object of a store.
 	b.noteEnumByID("CooperativeMatrixLayout", spirv.ID(in[3+b.walker.Info.Traits.ResultWord()/2]))
 }
 
@@ -387,7 +392,7 @@ func (b *Builder) noteType(in spirv.Raw, d *declaration) {
 		}
 		b.noteNarrowScalar(d.scalars)
 	case spirv.OpcodeTypeVector:
-		if d.count > 4 && d.count != 8 && d.count != 16 { // the grammar has those two
+		if d.count > 4 && d.count != 8 && d.count != 16 { // the grammar already has the capability for 8 and 16
 			b.needIn(shader, spirv.CapabilityLongVectorEXT)
 			b.needIn(kernel, spirv.CapabilityVectorAnyINTEL)
 		}

@@ -20,7 +20,7 @@ type preamble struct {
 	extensions   []string
 	memoryModel  spirv.Optional[spirv.OpMemoryModel] // absent if the user gave one
 
-	met []spirv.Requirement // those that have their capability, and the capabilities' own
+	met []spirv.Requirement // the requirements whose capability is declared, and those of the capabilities themselves
 }
 
 // resolve chooses the capabilities, then the memory model, then the version and the extensions.
@@ -49,7 +49,7 @@ func (b *Builder) resolve() (*preamble, error) {
 		return nil, err
 	}
 
-	// What leaves no choice goes first, and often settles what does.
+	// Needs that only one capability meets go first, since that often meets those that have a choice too.
 	needs := slices.DeleteFunc(slices.Clone(b.needs.list), func(n need) bool { return n.in != either && n.in != p.dialect })
 	slices.SortStableFunc(needs, func(x, y need) int { return cmp.Compare(len(x.Capabilities()), len(y.Capabilities())) })
 	for _, n := range needs {
@@ -87,7 +87,7 @@ func (p *preamble) adopt(c spirv.Capability) {
 	p.features.AddCapability(c)
 	r := spirv.Requirement{Needs: &row.Needs, Kind: "Capability", Name: row.Name}
 	if c == spirv.CapabilityGroups && p.dialect == shader {
-		// It is in the core for kernels alone.
+		// Groups is in the core only for kernels, so a shader needs its extension.
 		r.Needs = &spirv.Needs{Since: spirv.VersionNone, Extensions: row.Needs.Extensions}
 	}
 	p.met = append(p.met, r)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
+	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/isa/spirv/spvasm"
 	"github.com/gpuisa/gpuisa/tests/bench/workload"
@@ -59,5 +60,34 @@ func TestNothingFollowsFinishInAnOpenBlock(t *testing.T) {
 	testfiles.Must(t, err)
 	if f.Not(x); f.Err() == nil {
 		t.Error("an instruction after Finish is taken")
+	}
+}
+
+// Helpers write most instructions with no look at the grammar.
+func TestHelpersMissNoNeed(t *testing.T) {
+	narrow := spvbuild.New(spvbuild.Vulkan1_3).Compute("main", 1, 1, 1)
+	one := narrow.F32(1)
+	narrow.Max(narrow.Neg(one), one)
+	halves := narrow.StorageBuffer(0, 0, narrow.Float(16))
+	half := narrow.Load(narrow.Element(halves, narrow.Not(narrow.U32(0))))
+	narrow.Max(half, half) // Only this computes with an f16.
+	narrow.Return()
+	builders := []*spvbuild.Builder{narrow.Builder}
+	for _, mix := range workload.Mixes {
+		builders = append(builders, mix.SPIRV())
+	}
+	for _, b := range builders {
+		module, err := b.Finish()
+		testfiles.Must(t, err)
+		testtool.MustValidate(t, module, "vulkan1.3")
+	}
+}
+
+func TestNoConstantFollowsFinish(t *testing.T) {
+	b := workload.SPIRVHelpers(1)
+	_, err := b.Finish()
+	testfiles.Must(t, err)
+	if b.F32(2); b.Err() == nil {
+		t.Error("a constant after Finish is taken")
 	}
 }

@@ -7,11 +7,11 @@ import (
 )
 
 // This file decides whether operands and a module suit a variant. It runs for every
-// instruction, so it only says no; misfit.go works out the words afterwards.
+// instruction, so it only notes a failure; misfit.go writes the message afterwards.
 
 // admit checks an instruction and, if it passes, notes what it asks of the module and function.
 // Strict checking is for code that we write: it refuses what is only tolerated.
-// A failure is offered to nearest.
+// A failure is kept in nearest, unless that holds a nearer miss.
 func (s *Stream) admit(v *Variant, operands []Operand, guarded, strict bool, nearest *misfit) bool {
 	m := s.function.module
 	versions, unmet := m.versions, need(nil)

@@ -22,7 +22,7 @@ func (m *Module) Fail(err error) {
 	}
 }
 
-// failHere is apart so that Fail is inlined.
+// failHere is a function of its own so that Fail is small enough to inline.
 func (m *Module) failHere(err error) {
 	if m.err == nil {
 		m.err = blame(callers(), err)

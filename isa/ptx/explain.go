@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// This file words the errors for spellings that no form allows.
+// This file writes the error messages for spellings that no form allows.
 
 // distance counts how far modifiers are from a form, and returns the slot most likely at fault, or -1.
 // A type weighs most, because authors are surer of it than of the modifiers around it.

@@ -11,7 +11,7 @@ import (
 
 // This file decides which line of a call stack is the user's.
 
-// helpers is the code that has asked not to be named. It only grows, by at most an entry for each function of the program.
+// helpers lists the functions and packages that errors skip when they look for the user's line. It only grows, by at most an entry for each function of the program.
 var helpers struct {
 	sync.RWMutex
 	folders   []string
@@ -60,7 +60,7 @@ func HelperPackage() {
 	_, file, _, _ := runtime.Caller(1)
 	helpers.Lock()
 	defer helpers.Unlock()
-	// The folder tells, not the function's name: a closure takes the name of the function that it is inlined into.
+	// A package is known by its folder and not by its functions' names, since an inlined closure takes the name of its caller.
 	if folder := path.Dir(file); !slices.Contains(helpers.folders, folder) {
 		helpers.folders = append(helpers.folders, folder)
 		helpers.marked.Add(1)

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Internal is the door through which the parser, the builder and the simulator reach this package's insides.
+// Internal gives the parser, the builder and the simulator access to this package's unexported parts.
 // It skips checks, and changes without notice: no other code should use it. An internal package cannot
 // do its job, because isagen copies this one alone.
 var Internal internal
@@ -71,7 +71,7 @@ func (internal) Key(in Inst) uint32 { return in.index }
 // Variant returns the shared variant of an instruction, which must not be changed.
 func (internal) Variant(in Inst) *Variant { return in.variant() }
 
-// The rest stand for the unexported names that they call.
+// The methods below only forward to the unexported function of the same name.
 
 func (internal) Variants(o Opcode) iter.Seq[*Variant]               { return o.variants() }
 func (internal) Add(s *Stream, statement Inst)                      { s.add(statement) }

@@ -19,9 +19,9 @@ type Module struct {
 	// verbatim says that the statements are the whole text, as a formatter leaves them:
 	// the printer adds no .version, .target or .address_size, and no blank lines.
 	verbatim bool
-	owner    uint32 // what its symbols' operands carry
+	owner    uint32 // the bits that mark its symbols' operands as this module's
 	target   Target
-	versions versionRange // those that allow everything so far
+	versions versionRange // the versions of PTX that allow all its code so far
 	symbols  []Symbol
 	texts    []string
 	operands operandStore

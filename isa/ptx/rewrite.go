@@ -58,12 +58,12 @@ func (f *Function) edit(build func() []Inst) error {
 	if m.err != nil {
 		return m.err
 	}
-	// A builder's rules are for the end of the body, where it writes.
+	// A builder's watcher is switched off, since its rules hold only at the end of the body, where it writes.
 	watcher, length, firstNew := f.watcher, len(f.Body), m.operands.next()
 	f.watcher, f.editing = nil, true
 	defer func() { f.watcher, f.editing = watcher, false }()
 	body := build()
-	// What went to the function's own stream meanwhile stays at the end.
+	// Statements that were emitted to the function's own stream during the edit stay at the end.
 	body, f.Body = append(body, f.Body[length:]...), f.Body[:length]
 	if m.err == nil && m.operands.next() != firstNew {
 		m.Fail(f.checkScopes(body, firstNew))
@@ -96,7 +96,7 @@ type Cursor struct {
 	dropped  bool
 
 	opened  bool   // the streams are set for this instruction
-	setUp   []Inst // what their guard needs
+	setUp   []Inst // instructions that compute the streams' guard
 	parts   [3][]Inst
 	streams [3]Stream
 }

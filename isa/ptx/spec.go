@@ -114,7 +114,7 @@ const (
 	acceptsF32
 	acceptsF64
 	acceptsImm   // the literals of the operand's type
-	acceptsExact // but not a double for a narrower type
+	acceptsExact // with acceptsImm: no double literal for a narrower type
 	acceptsBlank
 	acceptsSpecial
 	acceptsAddress
@@ -150,7 +150,7 @@ type operandForm struct {
 	variables Resources // the spaces whose variables an address may name, if not the usual ones
 	selectors string
 	length    *length
-	limited   OperandKind // needs more than the instruction does
+	limited   OperandKind // the kind of operand that needs a later version or target than the instruction does
 	need      need
 }
 

@@ -14,7 +14,7 @@ func (m *Module) spelled(text string) Operand {
 	return Operand{tag: uint32(IntOperand), index: m.textStatement(TextStatement, text).index + 1}
 }
 
-// zeroOffsetsOf returns those of the module's that are an instruction's.
+// zeroOffsetsOf returns the indexes of an instruction's operands that print with +0.
 func (m *Module) zeroOffsetsOf(in Inst) []uint32 {
 	if m.zeroOffsets == nil {
 		return nil

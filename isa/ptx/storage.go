@@ -22,7 +22,7 @@ func (s *operandStore) room(n int) []Operand {
 	return s.last[s.used:][:n]
 }
 
-// open starts a chunk. One above the usual size holds a single list, so positions still fit their bits.
+// open starts a chunk. A chunk above the usual size holds only one list, so its positions still fit in chunkBits.
 func (s *operandStore) open(n int) {
 	s.last, s.used = make([]Operand, max(min(max(s.count/3, 256), 1<<chunkBits), n)), 0
 	s.chunks = append(s.chunks, s.last)

@@ -15,7 +15,7 @@ type Stream struct {
 	function *Function
 	body     *[]Inst // the function's, or what a pass puts beside one instruction
 	guard    uint32
-	outer    *Stream // of one from When: its guard holds too
+	outer    *Stream // for a stream from When, the stream that it came from, whose guard holds too
 }
 
 // A watcher is a builder that has rules of its own. It sees each instruction that has passed ours.
@@ -101,7 +101,7 @@ func (s *Stream) commit(v *Variant, operands []Operand, guard, line uint32) erro
 
 // keep is commit for an instruction whose names, if it has any, have been checked.
 func (s *Stream) keep(v *Variant, operands []Operand, guard, line uint32) error {
-	// Even one with no operands takes a place, so that its index tells it from all others.
+	// An instruction with no operands still takes one slot, so that its index is unique.
 	in := Inst{id: v.id, guard: guard, index: s.function.module.operands.keep(max(len(operands), 1)), Line: line}
 	if w := s.function.watcher; w != nil {
 		if err := w.Watch(in, v, operands); err != nil {

@@ -128,7 +128,7 @@ func (p *platform) includes(m *Module) bool {
 		(p.with == "" || slices.Contains(options, p.with)) && (p.without == "" || !slices.Contains(options, p.without))
 }
 
-// describe words the platform's limits. Those of its target are given.
+// describe puts the platform's limits into words. The caller gives the words for its target.
 func (p platform) describe(targets string) string {
 	var limits []string
 	if targets != "" {

@@ -30,7 +30,7 @@ func (o Opcode) variants() iter.Seq[*Variant] {
 		}
 		for i := range s.forms {
 			f := &s.forms[i]
-			// Most choices break a rule, and resolving one would word the error.
+			// Most choices break a rule, and resolving one would build its error message.
 			if !s.eachChoice(f.parts, f.operands, choice{}, func(c choice) bool { return s.forbids(f.rules, &c) || s.forbids(s.rules, &c) || visit(c) }) {
 				return
 			}

@@ -118,7 +118,7 @@ func (in Raw) Append(dst []uint32) ([]uint32, error) {
 
 func (in Raw) whole() bool { return len(in) > 0 && int(in[0]>>16) == len(in) }
 
-// lengthError says that an instruction's first word does not state its length. Making one calls nothing, so that Cut inlines.
+// lengthError says that an instruction's first word does not state its length. It is a plain value, so that Cut, which returns it, can be inlined.
 type lengthError struct {
 	first uint32
 	words int

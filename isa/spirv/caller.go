@@ -43,7 +43,7 @@ func (s *Stream) Callers(depth int) []uintptr {
 	return slices.Clone(callers[:runtime.Callers(2, callers[:min(max(depth, 1), deepestCall)])])
 }
 
-// CallerAmong is Caller for a stack that was taken earlier, which is far cheaper to keep than to read.
+// CallerAmong is Caller for a stack from Callers. Keeping a stack is far cheaper than finding its lines, so that waits for an error.
 func (s *Stream) CallerAmong(callers []uintptr) string {
 	var self [1]uintptr
 	runtime.Callers(1, self[:])

@@ -10,7 +10,7 @@ type structPool [pooledOpcodes]struct {
 }
 
 const (
-	pooledOpcodes = 256 // covers nearly all of any module
+	pooledOpcodes = 256 // nearly all instructions of a module have a lower opcode
 	fewestPooled  = 32  // fewer are quicker to allocate one by one
 )
 

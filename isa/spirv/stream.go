@@ -39,8 +39,8 @@ type Stream struct {
 	helpers  map[helperCall]struct{}
 }
 
-// opaqueOverlay is an *Overlay. The linker keeps the String method of every
-// type that a Stream's fields lead to, and those of an Overlay's would bring in all the tables.
+// opaqueOverlay hides an *Overlay from the linker, which keeps the String method of every type that a Stream's
+// fields lead to. Through an Overlay, those methods would link all the tables into every program.
 type opaqueOverlay interface{ isOverlay() }
 
 func (*Overlay) isOverlay() {}

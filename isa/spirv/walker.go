@@ -36,7 +36,7 @@ type Walker struct {
 	pending   []OperandInfo
 	suspended [][]OperandInfo // to go on with when pending is used up, the last first
 	found     []Operand
-	shapes    *[1 << shapeBits]shape // nil until the module is long enough to repay them
+	shapes    *[1 << shapeBits]shape // nil until the module is long enough to be worth their memory
 	walked    int
 }
 

@@ -186,7 +186,7 @@ func (p *parser) errors(file string) error {
 }
 
 // skipStatement moves past the next semicolon, or up to the brace that closes the block.
-// It excuses the names on the way, since the statement may have been meant to declare them.
+// Later uses of the names on the way are not reported, since the statement may have been meant to declare them.
 func (p *parser) skipStatement() {
 	for braces := 0; !p.accept(';') && !p.atEnd(); p.pos = p.tokenEnd(p.pos) {
 		c := p.peek()

@@ -175,7 +175,7 @@ func (p *parser) reserve() {
 		return
 	}
 	ahead := p.scanner
-	for !startsModuleStatement(ahead.peekDirective()) && !ahead.atEnd() && ahead.at(ahead.pos) != '/' { // which is a comment with no end
+	for !startsModuleStatement(ahead.peekDirective()) && !ahead.atEnd() && ahead.at(ahead.pos) != '/' { // a slash here starts a comment that never ends
 		_, rest, _ := strings.Cut(p.text[ahead.pos:], "}\n")
 		ahead.pos = len(p.text) - len(rest)
 	}
@@ -207,7 +207,7 @@ func (p *parser) skipHeader() {
 
 // parameters reads a list in parentheses, if one comes next.
 func (p *parser) parameters(place uint8) []parameter {
-	if place != inParams { // which follow results
+	if place != inParams { // parameters follow the results
 		p.parameterRoom = p.parameterRoom[:0]
 	}
 	if !p.accept('(') || p.accept(')') {

@@ -51,7 +51,7 @@ func Inline(s *ptx.Stream, text string, operands ...ptx.Operand) error {
 	return nil
 }
 
-// fragment is what inline text can see around it. Its methods do nothing on nil, which is for a whole module.
+// fragment is the operands and names that inline text can use. It is nil when a whole module is read, and its methods then do nothing.
 type fragment struct {
 	stream   *ptx.Stream
 	operands []ptx.Operand

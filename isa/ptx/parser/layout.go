@@ -72,7 +72,7 @@ func (p *parser) keepInnerComments(statement span) {
 		}
 	}
 	for _, comment := range inner {
-		if anchored < len(inner) { // The last has no place inside, and they keep their order.
+		if anchored < len(inner) { // The last comment cannot stand inside the statement, and comments must keep their order.
 			comment = ptx.Internal.TextStatement(p.module, ptx.TextStatement, p.module.TextOf(comment))
 		}
 		p.append(comment)
@@ -137,7 +137,7 @@ func (p *parser) noteScalar(start int) {
 }
 
 // keepSpellings makes the instruction just added print its operands as they were written.
-// More than looks depends on it: in debug builds ptxas makes other code for [%SP+0] than for [%SP].
+// This is not only for appearance: in debug builds ptxas makes other code for [%SP+0] than for [%SP].
 func (p *parser) keepSpellings() {
 	f, written := p.function, p.layout.scalars
 	in := f.Body[len(f.Body)-1]

@@ -66,7 +66,7 @@ func (p *parser) noteConvention(sig *signature) {
 	}
 }
 
-// usesABI follows ptxas: the ABI needs parameters in memory, came when a module's own registers went, and has one result.
+// usesABI follows ptxas: the ABI needs parameters in memory and at most one result, and is off in the old versions that allow registers outside functions.
 func (p *parser) usesABI() bool {
 	return !p.withoutABI && p.module.RequireDirective("func with .param parameters") == nil && p.module.RequireDirective("reg with module scope") != nil
 }

@@ -130,7 +130,7 @@ type parser struct {
 	externs       map[ptx.SymbolID]int // where in the module's body each .extern variable is declared
 }
 
-// spare is the memory of the last function, which the next takes over when only checking.
+// spare is the last function's memory. When only checking, the next function reuses it.
 type spare struct {
 	body      []ptx.Inst
 	registers []ptx.Register
@@ -153,7 +153,7 @@ func newParser(text string, maxErrors int) *parser {
 // idleParsers spares a small text the cost of making a parser's maps and buffers, which is most of its time.
 var idleParsers = sync.Pool{New: func() any { return new(parser) }}
 
-// release makes the parser idle, unless a long text has made it large or a mistake has left it untidy.
+// release returns the parser to the pool, unless a long text has made it large or a mistake has left it in mid-statement.
 func (p *parser) release() {
 	const longest = 1 << 15
 	if len(p.text) > longest || len(p.mistakes) > 0 {

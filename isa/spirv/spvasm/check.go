@@ -26,7 +26,7 @@ func Check(text []byte, options AssembleOptions) []error {
 		offset := 0
 		if fault, ok := errors.AsType[*spirv.Fault](err); ok {
 			err = fault.Err
-			// What the whole module lacks is reported past its end, and so lands on the last instruction.
+			// A fault of the whole module lies past its end, and is reported at the last instruction.
 			if after, _ := slices.BinarySearch(words, fault.Word+1); after > 0 {
 				offset = offsets[after-1]
 			}

@@ -18,7 +18,7 @@ type nameIndex uint32
 
 const (
 	unnamed  nameIndex = iota
-	numbered           // its own number, which no other id can then have as a name
+	numbered           // the id is written as its own number, which no other id may then take as a name
 	firstName
 )
 

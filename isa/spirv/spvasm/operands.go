@@ -153,7 +153,7 @@ func (a *assembler) unknownEnumerant(kind *spirv.Kind, name string, offset int) 
 func (a *assembler) extendedInstruction(kind *spirv.Kind) error {
 	set, name := a.Import(spirv.ID(a.words[len(a.words)-1]))
 	if set == nil {
-		return a.choose(kind, 0) // which explains it
+		return a.choose(kind, 0) // choose reports the mistake
 	}
 	if info := set.InstructionNamed(a.token); info != nil && !set.Numbered {
 		return a.choose(kind, uint32(info.Opcode))
