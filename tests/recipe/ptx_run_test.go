@@ -19,6 +19,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/isa/ptx"
+	"github.com/gpuisa/gpuisa/tests/recipe/trial"
 )
 
 // biasReLU reads by row as well as by column. The simulator reports any index past the end of either array.
@@ -33,7 +34,7 @@ func biasReLU(k *ptxbuild.Function) parts.Elementwise {
 // verify runs a GEMM on a simulator with so many multiprocessors.
 func verify(t *testing.T, g *recipe.GEMM, size recipe.Size, multiprocessors int, withBias bool) error {
 	t.Helper()
-	gpu, padded := sim.Config{Multiprocessors: multiprocessors, ProxyFences: true}.Open(), g.Padded(size)
+	gpu, padded := sim.Config{Multiprocessors: multiprocessors}.Open(), g.Padded(size)
 	var options recipe.VerifyOptions
 	if withBias {
 		ramp := func(n int, step float32) (values []float32) {
@@ -163,17 +164,6 @@ func TestPTXKernelsNeedEachWait(t *testing.T) {
 	}
 }
 
-// trials returns how many random cases a run has.
-func trials(usual int) int {
-	switch {
-	case wide:
-		return 8 * usual
-	case testing.Short():
-		return usual / 10
-	}
-	return usual
-}
-
 // namesALimit matches the errors that say what would be right.
 var namesALimit = regexp.MustCompile(`must be (a multiple of )?\d|needs (about )?\d+ .* has \d+|; choose `)
 
@@ -214,12 +204,12 @@ func (r ptxGEMM) trial(t *rapid.T) gemmTrial {
 // A config is either an error that names the limit, or it assembles and is right.
 func TestPTXRandomConfigs(t *testing.T) {
 	for _, r := range ptxGEMMs {
-		for seed := range trials(12) {
-			trial := rapid.Custom(r.trial).Example(seed)
+		for seed := range trial.Count(12) {
+			drawn := rapid.Custom(r.trial).Example(seed)
 			t.Run(fmt.Sprint(r.name, "/", seed), func(t *testing.T) {
 				t.Parallel()
-				c := trial.config
-				t.Logf("%v %v to %v, %v, bias %v, size %v on %d", c.Target, c.Type, c.Out, c, c.Epilogue != nil, c.Size, trial.multiprocessors)
+				c := drawn.config
+				t.Logf("%v %v to %v, %v, bias %v, size %v on %d", c.Target, c.Type, c.Out, c, c.Epilogue != nil, c.Size, drawn.multiprocessors)
 				g, err := r.build(c)
 				if err != nil {
 					if t.Log(err); !namesALimit.MatchString(err.Error()) {
@@ -227,7 +217,7 @@ func TestPTXRandomConfigs(t *testing.T) {
 					}
 					return
 				}
-				testfiles.Must(t, verify(t, g, c.Size, trial.multiprocessors, c.Epilogue != nil))
+				testfiles.Must(t, verify(t, g, c.Size, drawn.multiprocessors, c.Epilogue != nil))
 				assemble(t, g.Kernel.Code, c.Target)
 			})
 		}
@@ -235,7 +225,7 @@ func TestPTXRandomConfigs(t *testing.T) {
 }
 
 func TestPTXCopyIsRightOnTheSimulator(t *testing.T) {
-	gpu := sim.Config{Multiprocessors: 1, ProxyFences: true}.Open()
+	gpu := sim.Config{Multiprocessors: 1}.Open()
 	for _, target := range []ptx.Target{ptx.SM80, ptx.SM90} {
 		for _, typ := range []dtype.Type{dtype.F32, dtype.BF16, dtype.I8} {
 			c, err := recipe.BlockCopy(recipe.BlockCopyConfig{Target: target, Type: typ})
@@ -258,7 +248,7 @@ func TestPTXRandomCopies(t *testing.T) {
 			Stages: rapid.SampledFrom([]int{2, 3, 0, 5, 16, 1, 17}).Draw(t, "stages"),
 		}
 	})
-	for seed := range trials(30) {
+	for seed := range trial.Count(30) {
 		config, count := configs.Example(seed), 300_000-rapid.IntRange(0, 300_000).Example(seed)
 		c, err := recipe.BlockCopy(config)
 		if err == nil {
