@@ -198,7 +198,7 @@ func TestFewRowsAreRightOnRandomProblems(t *testing.T) {
 		{hopper.FewRows(), []ptx.Target{ptx.SM90a}, 64, 150},
 	} {
 		types := append([]dtype.Type{dtype.Int4, dtype.Int4}, f.Types...)
-		for seed := range trials(4 * len(types)) {
+		for seed := range trial.Count(4 * len(types)) {
 			typ, target, mostRows := types[seed%len(types)], f.targets[seed%len(f.targets)], f.mostRows
 			if typ == dtype.Int4 {
 				mostRows = f.withInt4
@@ -366,7 +366,7 @@ func TestFewRowsNameTheLimit(t *testing.T) {
 
 // These go through NewGEMM, with operands that lie in any way and epilogues that take pairs.
 func TestFewRowsTakeFusedEpilogues(t *testing.T) {
-	for seed := range trials(16) {
+	for seed := range trial.Count(16) {
 		p := trial.Random(seed/2, []ptx.Target{ptx.SM90a, ptx.SM89}[seed%2], []dtype.Type{dtype.Int4, dtype.BF16, dtype.E4M3Block})
 		// A dense D reaches the kernel whatever its N, which for marks is odd.
 		p.Size.M, p.Size.N, p.Epilogue = 1+5*seed%32, 23+2*seed, "marks"
