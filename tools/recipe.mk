@@ -7,4 +7,4 @@ recipe-peers:
 
 # Assembles every PTX recipe for every target, type and candidate config, and tries many more random configs on the simulator.
 recipe-wide:
-	GPUISA_WIDE=1 go test ./tests/recipe -run 'PTX|Random' -timeout 60m
+	GPUISA_WIDE=1 go test ./tests/recipe ./tests/recipe/attention -run 'PTX|Random|Attention|Plain' -timeout 60m

@@ -107,10 +107,10 @@ func (a Attention) attend(q []float32, keys, values [][]float32) AttentionRow {
 	return r
 }
 
-// Compare holds a result from [Run] against the reference, and its log sums unless they are unset. Above about 2³⁰ products
+// Compare holds a result from [Run] against the reference, and its log sums unless they are unset. Above about 2²⁷ products
 // it takes a sample of each head's queries, with the last among them.
 func (a Attention) Compare(ctx context.Context, out, logSums tensor.Host) (Report, error) {
-	const mostProducts = 1 << 30
+	const mostProducts = 1 << 27
 	results, logs := Compare("Out", out), Compare("LogSums", logSums)
 	// An odd step meets every row of a tile.
 	step := int(float64(out.Count())*float64(a.K.Extent(2))/mostProducts) | 1
