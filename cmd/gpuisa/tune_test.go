@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/emit/recipe/tune"
 	"github.com/gpuisa/gpuisa/internal/cli"
@@ -22,13 +21,13 @@ func runTune(line string) clitest.Result {
 func TestTuneOnLavapipe(t *testing.T) {
 	gpu, path := drivers.Lavapipe(t), filepath.Join(t.TempDir(), "tuning.jsonl")
 	t.Setenv(tune.Variable, path)
-	const line = "--device vulkan --type f16 --constant 48,32,64"
+	const line = "--device vulkan --constant 48,32,64"
 	first := runTune(line)
 	winners, err := tune.Read(path)
 	if first.Code != cli.ExitOK || err != nil || len(winners) != 1 || strings.Contains(first.Stdout, " out ") {
 		t.Fatalf("got %+v, %v and %v", first, winners, err)
 	}
-	gemm, err := recipe.NewGEMM(gpu, recipe.GEMMConfig{Type: dtype.F16})
+	gemm, err := recipe.NewGEMM(gpu, recipe.GEMMConfig{})
 	testfiles.Must(t, err)
 	name, tuned, err := gemm.Choice(tune.Shape{Size: recipe.Size{M: 48, N: 32, K: 64}})
 	if !tuned || err != nil || !strings.Contains(first.Stdout, "48x32x64: "+name+": ") {
@@ -38,7 +37,7 @@ func TestTuneOnLavapipe(t *testing.T) {
 	kept, err := os.ReadFile(path)
 	testfiles.Must(t, err)
 	testfiles.Must(t, os.WriteFile(path, append(kept, "damage"...), 0o666))
-	for line, want := range map[string]string{line: "48x32x64: " + name + ": tuned before", "--list": "f16*f16->f32  48x32x64  ConstantB"} {
+	for line, want := range map[string]string{line: "48x32x64: " + name + ": tuned before", "--list": "bf16*bf16->f32  48x32x64  ConstantB"} {
 		if got := runTune(line); got.Code != cli.ExitOK || !strings.Contains(got.Stdout, want) || !strings.Contains(got.Stderr, "warning: "+path+":2: ") {
 			t.Errorf("%s: got %+v, want %q and a warning", line, got, want)
 		}
