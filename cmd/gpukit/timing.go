@@ -47,9 +47,9 @@ func (b *bench) tuneChecks() ([]check, error)  { return b.timedChecks(false) }
 // timedChecks takes every size's likeliest config before any size's next, so that a sweep cut short is still even.
 func (b *bench) timedChecks(defaults bool) (checks []check, _ error) {
 	for _, s := range b.subjects() {
-		// The copy moves bytes whatever their type, and f16 and e5m2 have the kernels of bf16 and e4m3 but for one modifier.
+		// A GEMM's speed goes by its type, though f16 and e5m2 have the kernels of bf16 and e4m3 but for one modifier. The rest are timed in one.
 		twin := b.gpu.Info().Format == device.PTX && (s.typ == dtype.F16 || s.typ == dtype.E5M2)
-		if s.copies() && s.typ != dtype.F32 || twin && !defaults {
+		if s.Operation.Name != "gemm" && s.typ != s.Types[0] || twin && !defaults {
 			continue
 		}
 		var rounds [][]check
@@ -122,7 +122,7 @@ func (b *bench) measure(ctx context.Context, s subject, c recipe.Candidate, size
 	if err != nil {
 		return result{}, err
 	}
-	return result{Detail: m.bout.String() + whyAlone(alone), Timing: &m}, nil
+	return result{Detail: m.String() + whyAlone(alone), Timing: &m}, nil
 }
 
 // kernel enters one kernel of a family, on operands that are padded and packed for it.

@@ -90,7 +90,6 @@ func inPages(cache tensor.Host) tensor.Host {
 // Bench times attention on random data. Its work is the products with the keys that each query sees,
 // or for decoding the bytes of K and V that are read. Those come from memory, as in a model: the runs take turns among copies.
 func (a *Attention) Bench(ctx context.Context, s AttentionSize) (rate Rate, err error) {
-	const coldBytes, mostCopies = 150 << 20, 64
 	up := uploader{device: a.device}
 	defer release(&err, up.free)
 	o, err := a.randomOperands(s)
@@ -98,24 +97,28 @@ func (a *Attention) Bench(ctx context.Context, s AttentionSize) (rate Rate, err 
 		return Rate{}, err
 	}
 	before, after := a.config.Reach()
-	heads, copies := float64(s.Batch*a.config.HeadSize), 1
+	heads := float64(s.Batch * a.config.HeadSize)
 	if kindOf(s, false).decodes {
 		rate = Rate{Work: float64(a.config.Type.Bytes(2*s.KVHeads*min(s.Keys, before+s.Queries))) * heads, Unit: "B"}
-		copies = min(coldBytes/max(2*o.K.Bytes(), 1)+1, mostCopies)
 	} else {
 		for position := s.Keys - s.Queries; position < s.Keys; position++ {
 			rate.Work += 4 * heads * float64(s.Heads) * float64(max(min(position+after+1, s.Keys)-max(position-before, 0), 0))
 		}
 		rate.Unit = "FLOP"
 	}
-	problems := make([]AttentionProblem, copies)
-	for i := range problems {
-		problems[i] = AttentionProblem{Q: up.view(o.Q), K: up.view(o.K), V: up.view(o.V), Out: up.view(o.Q)}
-	}
+	p := AttentionProblem{Q: up.view(o.Q), K: up.view(o.K), V: up.view(o.V), Out: up.view(o.Q)}
 	if up.err != nil {
 		return Rate{}, up.err
 	}
-	rate.Time, err = tune.Time(ctx, a.device, func(s device.Stream, run int) error { return a.Enqueue(s, problems[run%copies]) })
+	cache, err := tune.Rotate(ctx, a.device, p.K, p.V)
+	if err != nil {
+		return Rate{}, err
+	}
+	defer release(&err, cache.Free)
+	rate.Time, err = tune.Time(ctx, a.device, func(s device.Stream, run int) error {
+		p.K, p.V = cache.At(run)[0], cache.At(run)[1]
+		return a.Enqueue(s, p)
+	})
 	return rate, err
 }
 
