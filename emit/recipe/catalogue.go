@@ -40,9 +40,9 @@ var catalogue = sync.OnceValue(func() []Entry {
 	}
 })
 
-// Catalogue lists every family of kernels, and last the entry "gemm", which chooses among the GEMMs as NewGEMM does.
+// Catalogue lists every family of kernels, then the row recipes, and last the entry "gemm", which chooses among the GEMMs as NewGEMM does.
 // Several entries may have one name, for different targets.
-func Catalogue() []Entry { return append(slices.Clone(catalogue()), anyGEMM()) }
+func Catalogue() []Entry { return slices.Concat(catalogue(), rowEntries(), []Entry{anyGEMM()}) }
 
 // An Entry is a family of kernels, as the command, the tuner, the GPU kit and the tests see it.
 type Entry struct {

@@ -180,12 +180,13 @@ func (c gemmChoice) candidate(asked GEMMConfig) Candidate {
 
 // DevicesOf returns the drivers that run a target of the catalogue, in the order in which to try them for verifying.
 func DevicesOf(target string) []string {
-	for _, e := range catalogue() {
-		if slices.Contains(e.Targets, target) {
-			return e.Devices
-		}
+	switch _, gpu := (Request{Target: target}).targets(); {
+	case gpu != 0:
+		return []string{"opencl"}
+	case target == "vulkan" || target == "opencl":
+		return []string{target}
 	}
-	return []string{"sim"}
+	return []string{"sim", "cuda"}
 }
 
 func union[T comparable](all, more []T) []T {
