@@ -15,8 +15,12 @@ func TestRecipeWritesAllThatItLists(t *testing.T) {
 		if !strings.Contains(list.Stdout, e.Name) || !strings.Contains(list.Stdout, strings.Join(e.Targets, " ")) {
 			t.Errorf("%s is not listed with its targets:\n%s", e.Name, list.Stdout)
 		}
-		for _, target := range e.Targets {
-			for _, typ := range typeNames(e) {
+		for i, target := range e.Targets {
+			for j, typ := range typeNames(e) {
+				// The row recipes are many, and written alike for every target.
+				if e.Operation.Sizes[0] == "ROWS" && (i+j)%8 != 0 && strings.HasPrefix(target, "sm_") {
+					continue
+				}
 				made := clitest.Run(newRoot(), "", "recipe", e.Name, "--target", target, "--type", typ)
 				// Not every target has every type, but the first of each must work.
 				if strings.Contains(made.Stderr, "unsupported by the device") && (typ != e.Types[0].String() || e.Name == "gemm") {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
@@ -13,18 +14,19 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/tune"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
 // rowEntries returns an entry for each row recipe. Its candidates differ in the size of a block.
-func rowEntries() (entries []Entry) {
+var rowEntries = sync.OnceValue(func() (entries []Entry) {
 	for _, t := range rowTrials {
 		entries = append(entries, Entry{
 			Offer: contract.Offer{
 				Name: t.name, Types: []dtype.Type{dtype.BF16, dtype.F16, dtype.F32}, Devices: []string{"sim", "cuda", "vulkan", "opencl"},
-				Targets: union([]string{ptx.SM90.String()}, append(choice.Names(ptx.Targets()), "vulkan", "opencl")),
+				Targets: union([]string{ptx.SM90.String()}, append(choice.Names(sm.TargetsWith(ptx.SM75)), "vulkan", "opencl")),
 			},
 			Operation: &Operation{
 				Name: t.name, Sizes: []string{"ROWS", "COLUMNS"},
@@ -36,7 +38,7 @@ func rowEntries() (entries []Entry) {
 		})
 	}
 	return entries
-}
+})
 
 func (t rowTrial) candidates(r Request) (list []Candidate, _ error) {
 	on, err := kernel.Target(cmp.Or(r.Target, ptx.SM90.String()))
