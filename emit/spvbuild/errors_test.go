@@ -27,6 +27,13 @@ func ended(f fn, x spirv.ID) spirv.ID {
 	return x
 }
 
+// indexedBuffer returns a buffer that Element has seen before.
+func indexedBuffer(f fn) spirv.ID {
+	buffer := f.StorageBuffer(0, 0, f.Uint(32))
+	f.Element(buffer, f.U32(0))
+	return buffer
+}
+
 // Each mistake is on one line, which the error must name.
 var mistakes = []struct {
 	want string
@@ -48,7 +55,7 @@ var mistakes = []struct {
 	{"Sqrt belongs in a function", func(f fn) { glsl.Sqrt{Type: f.Float(32), X: f.F32(1)}.Emit(f.Builder) }},
 	{"a branch or a loop that has ended", func(f fn) { x := f.U32(1); f.If(f.Truth(true), func() { x = f.Not(x) }); f.Not(x) }},
 	{"a branch or a loop that has ended", func(f fn) { x := f.Max(f.F32(1), f.F32(2)); f.Max(x, ended(f, x)) }},
-	{"that has ended", func(f fn) { x := f.StorageBuffer(0, 0, f.Uint(8)); f.Element(x, f.U32(0)); f.Element(x, ended(f, f.U32(0))) }},
+	{"that has ended", func(f fn) { x := indexedBuffer(f); f.Element(x, ended(f, f.U32(0))) }},
 	{"a branch or a loop that has ended", func(f fn) { f.Store(f.Variable(f.U32(1)), ended(f, f.U32(1))) }},
 	{"a branch or a loop that has ended", func(f fn) { f.If(f.Less(ended(f, f.U32(1)), f.U32(2)), nil) }},
 	{"a branch or a loop that has ended", func(f fn) { f.For(f.U32(0), f.U32(9), ended(f, f.U32(1)), nil) }},

@@ -21,7 +21,7 @@ func Grammar(paths ...string) (*spirv.Grammar, error) {
 		}
 		overlays = append(overlays, overlay)
 	}
-	return spirv.Core().Extend(overlays...)
+	return spirv.Internal.Core().Extend(overlays...)
 }
 
 // Load returns the tables that a package generated from an overlay's file would declare.

@@ -73,7 +73,7 @@ func TestGrammarErrors(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	if grammar, err := overlay.Grammar(); grammar != spirv.Core() || err != nil {
+	if grammar, err := overlay.Grammar(); grammar != spirv.Internal.Core() || err != nil {
 		t.Errorf("no overlays give another grammar, or %v", err)
 	}
 }

@@ -43,7 +43,7 @@ const whole = -1
 // Read reads a kernel whose entry point must be of the given model.
 func Read(k device.Kernel, model spirv.ExecutionModel) (*Module, error) {
 	// Drivers take a module's validity on trust, and may crash.
-	if faults := spirv.Check(k.Code, spirv.Core()); len(faults) > 0 {
+	if faults := spirv.Check(k.Code, spirv.Internal.Core()); len(faults) > 0 {
 		return nil, fmt.Errorf("the module is not valid: %w", errors.Join(faults...))
 	}
 	decoded, err := spirv.Decode(k.Code)
@@ -55,7 +55,7 @@ func Read(k device.Kernel, model spirv.ExecutionModel) (*Module, error) {
 		return nil, err
 	}
 	m := &Module{
-		Module: decoded, Words: words, context: spirv.NewContext(spirv.Core(), len(words)),
+		Module: decoded, Words: words, context: spirv.NewContext(spirv.Internal.Core(), len(words)),
 		types: map[spirv.ID]spirv.Instruction{}, sizes: map[spirv.ID]int{}, constants: map[spirv.ID]uint32{},
 		composites: map[spirv.ID][]spirv.ID{}, decorations: map[decorated][]uint32{},
 		classes: map[spirv.ID]spirv.StorageClass{}, units: map[spirv.ID]int{}, specialized: map[uint32]uint32{},
@@ -66,7 +66,7 @@ func Read(k device.Kernel, model spirv.ExecutionModel) (*Module, error) {
 		if raw, rest, err = spirv.Cut(rest); err != nil {
 			return nil, err
 		}
-		m.context.Define(spirv.Core().Instruction(raw.Opcode()), raw)
+		m.context.Define(spirv.Internal.Core().Instruction(raw.Opcode()), raw)
 		m.raw = append(m.raw, raw)
 		m.index(in)
 	}

@@ -1,6 +1,6 @@
 package spirv
 
-// Internal is how the builder and the assembler reach this package's insides. It changes without notice: no other code
+// Internal is how the builder, the assembler, the devices and the commands reach this package's insides. It changes without notice: no other code
 // should use it. An internal package cannot do its job, because isagen copies this one alone.
 var Internal internal
 

@@ -33,6 +33,9 @@ func newScanner(text string) scanner {
 func (s *scanner) next() {
 	text, start := s.text, s.ahead
 	end := start
+	if start < len(text) && !special[text[start]] {
+		end = skipOrdinary(text, start+1)
+	}
 	for end < len(text) && !special[text[end]] {
 		end++
 	}
@@ -52,6 +55,19 @@ func (s *scanner) next() {
 	if ahead < len(text) && special[text[ahead]] {
 		s.ahead = skipBlanks(text, ahead)
 	}
+}
+
+// skipOrdinary passes over bytes that cannot be special, eight at a time. It may stop early.
+func skipOrdinary(text string, at int) int {
+	const ones, tops = 0x01010101_01010101, 0x80808080_80808080
+	for ; at+8 <= len(text); at += 8 {
+		// The first byte that is below '-', or is ';' or '\\', borrows in one of these, which sets its top bit.
+		word := load64(text[at:])
+		if found := ((word - '-'*ones) | ((word ^ ';'*ones) - ones) | ((word ^ '\\'*ones) - ones)) & tops; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	return at
 }
 
 // unusualEnd returns the end of a token that is punctuation, or has quotes or escapes.
