@@ -40,7 +40,7 @@ func (k *Kernel) Shrink(queries parts.Registers) parts.Registers {
 		return queries
 	}
 	both := func(x float64) ptx.Operand {
-		return k.Bitcast(ptx.BF16x2, k.Var(ptx.B32, ptx.Imm(0x10001*uint32(minifloat.BF16.FromFloat64(x)))))
+		return k.Bitcast(ptx.BF16x2, k.Var(ptx.B32, ptx.Imm(0x10001*minifloat.BF16.FromFloat64(x))))
 	}
 	down, up, toInfinity := both(1/shrinkage), both(shrinkage), both(0x1p128/0x1p31)
 	eachRow(queries, func(_ int, pairs []ptx.Operand) {
