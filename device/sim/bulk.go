@@ -246,13 +246,34 @@ func (d *decoder) sendRegisters(x *ptx.StAsync, combine combiner, op ptx.Op) boo
 	to, barrier := d.address(x.A, x.Space), d.address(x.Mbar, x.Space)
 	from, size := d.sources(either(x.B, x.BVec), x.Type), x.Type.Bits()/8
 	d.conveys(from)
-	return d.eachLane(func(w *warp, l int) {
-		data := make([]byte, size*len(from))
-		for i, o := range from {
-			putBytes(data[i*size:][:size], w.reg(o)[l])
+	total := size * len(from)
+	return d.emit(func(w *warp, active mask) {
+		// The lanes that signal one barrier, and know the same, are one piece of work.
+		for active != 0 {
+			first, together := active.first(), mask(0)
+			for l := range active.lanes() {
+				together |= mask(flag(barrier.in(w, l) == barrier.in(w, first) && w.known[l] == w.known[first])) << l
+			}
+			active &^= together
+			signal := barrier.mbarrierPlace(w, first)
+			data, offsets := make([]byte, 0, total*together.count()), make([]uint32, 0, together.count())
+			v := w.track(first, w.mbarrierAt(first, signal), cap(data), func() {
+				for i, offset := range offsets {
+					combine.apply(signal.block.shared[offset:][:total], data[i*total:][:total])
+				}
+			})
+			v.strong = combine != nil
+			for l := range together.lanes() {
+				for _, o := range from {
+					data = data[:len(data)+size]
+					putBytes(data[len(data)-size:], w.reg(o)[l])
+				}
+				target := to.shared(w, l, total, total)
+				w.signalled(l, signal, target.block, false)
+				offsets, v.lane = append(offsets, uint32(target.address-sharedStart)), uint8(l)
+				v.touch(&target.block.shadow, uint32(target.address-sharedStart), uint32(total))
+				w.writeMarks(l, target, from, op)
+			}
 		}
-		target := to.shared(w, l, len(data), len(data))
-		w.deliver(l, target, w.signalled(l, barrier.mbarrierPlace(w, l), target.block, false), data, combine, nil)
-		w.writeMarks(l, target, from, op)
 	})
 }

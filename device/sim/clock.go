@@ -1,6 +1,10 @@
 package sim
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gpuisa/gpuisa/device/sim/internal/avx"
+)
 
 // An agent is something whose accesses happen in order: a thread, or a queue of
 // asynchronous work. A cluster's threads come first, and queues follow as they are needed.
@@ -50,6 +54,10 @@ func (c *clock) join(other *clock) {
 func (c *clock) joinTimes(other []uint32) {
 	c.grow(len(other))
 	times := c.times[:len(other)]
+	if eights := len(other) / 8; eights > 0 && avx.Available {
+		avx.Raise(&times[0], &other[0], eights)
+		times, other = times[8*eights:], other[8*eights:]
+	}
 	for i, t := range other {
 		times[i] = max(times[i], t)
 	}
@@ -121,28 +129,67 @@ func (k *knowledge) release(active mask, to *tally) {
 }
 
 // acquire teaches some lanes what a clock holds.
-func (k *knowledge) acquire(active mask, from *clock) {
-	k.learn(active, func(c *clock) { c.join(from) })
-}
+func (w *warp) acquire(active mask, from *clock) { w.learn(active, lesson{from: from}) }
 
 // observe teaches some lanes that a queue's work is complete up to a time.
-func (k *knowledge) observe(active mask, queue agent, time uint32) {
+func (w *warp) observe(active mask, queue agent, time uint32) {
 	if time > 0 {
-		k.learn(active, func(c *clock) { c.raise(queue, time) })
+		w.learn(active, lesson{queue: queue, time: time})
 	}
 }
 
-func (k *knowledge) learn(active mask, lesson func(*clock)) {
-	var before, after *clock
-	for l := range active.lanes() {
-		if k.known[l] != before {
-			before = k.known[l]
-			after = before.clone()
-			lesson(after)
-		}
-		k.known[l] = after
+// A lesson is what a thread that knew one clock learns: all of another, or else a queue's time.
+type lesson struct {
+	before, from *clock
+	queue        agent
+	time         uint32
+}
+
+// lessons are a cluster's latest, with their outcomes. Warps that knew the same and learn the same go on sharing a clock.
+type lessons struct {
+	taught  [8]lesson
+	learned [8]*clock
+	next    int
+}
+
+func (s *lessons) outcome(l lesson) *clock {
+	if l.from == nothingKnown || l.from == nil && l.before.at(l.queue) >= l.time {
+		return l.before
 	}
-	k.alike = k.alike && active == allLanes
+	if i := slices.Index(s.taught[:], l); i >= 0 {
+		return s.learned[i]
+	}
+	after := l.before.clone()
+	if l.from != nil {
+		after.join(l.from)
+	} else {
+		after.raise(l.queue, l.time)
+	}
+	s.taught[s.next], s.learned[s.next], s.next = l, after, (s.next+1)%len(s.taught)
+	return after
+}
+
+func (w *warp) learn(active mask, l lesson) {
+	var after *clock
+	if w.alike && active == allLanes {
+		l.before = w.known[0]
+		w.teachAll(w.cluster.lessons.outcome(l))
+		return
+	}
+	for lane := range active.lanes() {
+		if w.known[lane] != l.before {
+			l.before = w.known[lane]
+			after = w.cluster.lessons.outcome(l)
+		}
+		w.known[lane] = after
+	}
+	w.alike = false
+}
+
+func (k *knowledge) teachAll(c *clock) {
+	for l := range k.known {
+		k.known[l] = c
+	}
 }
 
 // adopt is acquire for a clock that holds all that the lanes know, as that of a barrier does which they just reached.

@@ -18,9 +18,10 @@ type cluster struct {
 	warps  []*warp
 	// These are room for one instruction's work.
 	product
-	reach  reach
-	passed []parcel
-	tiles  []quickTile
+	reach   reach
+	passed  []parcel
+	tiles   []quickTile
+	results values
 
 	// These keep what is asked for again and again.
 	matrices map[matrixPlace]*chunkList
@@ -29,6 +30,7 @@ type cluster struct {
 
 	directories directoryCache
 	ledger      *ledger
+	skims       *skims
 
 	clusterState
 }
@@ -44,6 +46,7 @@ type clusterState struct {
 	ticks   uint64 // stands in for the clocks
 
 	sharedFlags    map[uint64]*flagWord
+	lessons        lessons
 	inquiries      map[*news]*inquiry
 	unions         [4][3]*news // the latest that unite made, each after its parts
 	fences         *proxyFences
@@ -94,18 +97,33 @@ type blockState struct {
 	warpgroups   [nvidia.BlockThreads / warpgroupThreads]*warpgroup
 }
 
-func (l *launch) newCluster() *cluster {
-	c, sharedBytes := &cluster{launch: l}, l.sharedBytes
-	if l.reserved {
-		sharedBytes = l.reservedStart() + reservedBytes
+// takeCluster returns a cluster for a goroutine, if it can one that an earlier launch has left.
+func (l *launch) takeCluster(s *skims) *cluster {
+	c, found := l.spareClusters.Get().(*cluster)
+	if !found {
+		c = l.newCluster()
 	}
-	if c.ledger = &l.sharedLedger; !l.ordered {
+	if c.launch, c.skims, c.ledger = l, s, &l.sharedLedger; !l.ordered {
 		c.ledger = new(ledger)
 	}
-	for rank := range l.cluster.Count() {
+	return c
+}
+
+// leave offers a cluster to later launches.
+func (c *cluster) leave() {
+	c.directories, c.clusterState = directoryCache{}, clusterState{}
+	c.spareClusters.Put(c)
+}
+
+func (p *program) newCluster() *cluster {
+	c, sharedBytes := new(cluster), p.sharedBytes
+	if p.reserved {
+		sharedBytes = p.reservedStart() + reservedBytes
+	}
+	for rank := range p.cluster.Count() {
 		b := &block{rank: uint32(rank), shared: make([]byte, sharedBytes)}
-		for range l.warpsPerBlock() {
-			b.warps = append(b.warps, &warp{regs: make([]values, l.slots)})
+		for range p.warpsPerBlock() {
+			b.warps = append(b.warps, &warp{regs: make([]values, p.slots)})
 		}
 		c.blocks, c.warps = append(c.blocks, b), append(c.warps, b.warps...)
 	}

@@ -80,6 +80,10 @@ func (r *reach) storeMarks(w *warp, from []operand, size int, skipped uint32) {
 
 // writeMarks marks a range with the elements of some registers, as a store does if the operation is 0, and otherwise as a reduction does.
 func (w *warp) writeMarks(lane int, p location, from []operand, op ptx.Op) {
+	if op == 0 && w.spoiled(from...) == 0 {
+		w.marked(lane, p).define()
+		return
+	}
 	size := len(p.data) / len(from)
 	for i, o := range from {
 		element, m := w.marked(lane, p).part(i*size, size), w.markOf(o, lane).only(lowBits(8*size))

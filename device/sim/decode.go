@@ -11,6 +11,7 @@ import (
 // families lists the decoders of instructions. Each makes the ops for the instructions that
 // it models and returns true, or returns false for one that is not its own.
 var families = [...]func(*decoder, ptx.Instruction) bool{
+	(*decoder).vectorArithmetic,
 	(*decoder).floatArithmetic,
 	(*decoder).integerArithmetic,
 	(*decoder).logic,
@@ -171,7 +172,7 @@ func (d *decoder) collective(memberMask ptx.Operand, run action) bool {
 	return d.emit(func(w *warp, active mask) {
 		named := w.reg(members)
 		all := mask(named[0])
-		if members.constant == nil {
+		if members.constant == nil && named.differences() != 0 {
 			all = 0
 			for l := range active.lanes() {
 				all |= mask(named[l])
@@ -204,6 +205,9 @@ func (d *decoder) aligned(run func(w *warp)) bool {
 // uniform returns an operand that must be the same in all 32 lanes.
 func (w *warp) uniform(o operand, bits int, name string) uint64 {
 	v, keep := w.reg(o), lowBits(bits)
+	if v.differences()&keep == 0 {
+		return v[0] & keep
+	}
 	for l := range v {
 		if (v[l]^v[0])&keep != 0 {
 			w.fail(l, Illegal, "%s is %#x here and %#x in lane 0; it must be the same in the whole warp", name, v[l]&keep, v[0]&keep)

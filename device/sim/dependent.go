@@ -21,12 +21,16 @@ func (d *decoder) gridDependency(x *ptx.Griddepcontrol) bool {
 	}
 	// A fence before the signal releases to the dependent kernel.
 	d.program.listens = true
-	return d.eachLane(func(w *warp, l int) {
-		w.block.signalled = true
-		if n := w.fenced(l, gpuScope); n != nil {
-			w.launch.mu.Lock()
-			defer w.launch.mu.Unlock()
-			w.launch.handedOver = append(w.launch.handedOver, n)
+	return d.emit(func(w *warp, active mask) {
+		if w.block.signalled = true; w.alike && w.fencing == 0 {
+			active = 1 << active.first()
+		}
+		for l := range active.lanes() {
+			if n := w.fenced(l, gpuScope); n != nil {
+				w.launch.mu.Lock()
+				w.launch.handedOver = append(w.launch.handedOver, n)
+				w.launch.mu.Unlock()
+			}
 		}
 	})
 }
@@ -48,6 +52,12 @@ func (v *visit) checkEarly(s span, step uint64) {
 		lanes = 1 << v.lane
 	}
 	ended := access{agent: w.cluster.agentFor(&w.cluster.earlierKernels), lanes: 1, time: 1}
+	if w.alike && w.known[0].at(ended.agent) > 0 {
+		return
+	}
+	if _, found := firstOverlap(w.launch.earlierWrites, s); !found && !v.writes {
+		return
+	}
 	for l := range lanes.lanes() {
 		if w.unseen(uint8(l), &ended) == 0 {
 			if w.alike {
@@ -103,7 +113,7 @@ func (l *launch) forDependent() []prerequisite {
 			}
 		}
 	})
-	if l.heldBack.Load() {
+	if p.weak.read = merged(p.weak.read, l.skimmed); l.heldBack.Load() {
 		return []prerequisite{p}
 	}
 	// No block waited before it let the next kernel start, so those before this one may be running too.

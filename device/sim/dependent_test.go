@@ -15,6 +15,7 @@ func TestDependentLaunches(t *testing.T) {
 	// The first kernel reads the first row of %in, and writes the first row of %out.
 	const mine = "mad.wide.u32 %d0, %t, 4, %in;"
 	const produce, consume = mine + "ld.global.u32 %v, [%d0]; st.global.u32 [%mine], %v;", "ld.global.u32 %v, [%mine]; st.global.u32 [%mine+1024], %v;"
+	const many = "mov.u32 %r0, 0; again: ld.global.u32 %v, [%in+4096]; add.u32 %r0, %r0, 1; setp.lt.u32 %p1, %r0, 300; @%p1 bra again;"
 	const load = `@%p0 mbarrier.arrive.expect_tx.shared.b64 _, [%s+16376], 256;
 		@%p0 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%s], [%out], 256, [%s+16376];` +
 		waitBarrier + "ld.shared.u32 %v, [%r0]; st.global.u32 [%mine+1024], %v; st.global.u32 [%mine], 0;"
@@ -30,6 +31,8 @@ func TestDependentLaunches(t *testing.T) {
 		{"the load is above the wait", []string{signal + produce, strings.Replace(consume, ";", ";"+wait, 1)}, "ld.global"},
 		{"it reads the inputs first", []string{signal + produce, mine + "ld.global.u32 %r1, [%d0];" + wait + consume}, ""},
 		{"it overwrites the inputs first", []string{signal + produce, mine + "st.global.u32 [%d0], 0;" + wait + consume}, "which the earlier kernel k reads"},
+		{"which were read last of many", []string{signal + many + produce, mine + "st.global.u32 [%d0], 0;" + wait + consume}, "which the earlier kernel k reads"},
+		{"and released", []string{many + produce + "fence.gpu;" + signal, mine + "st.global.u32 [%d0], 0;" + consume}, ""},
 		{"it adds to the output first", []string{signal + produce, "red.global.add.u32 [%mine], 0;" + wait + consume}, "red.global"},
 		{"one thread waits", []string{signal + produce, "@%p0 " + wait + consume}, "thread (1,0,0)"},
 		{"and tells the rest", []string{signal + produce, "@%p0 " + wait + "bar.sync 0;" + consume}, ""},

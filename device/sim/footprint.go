@@ -19,7 +19,27 @@ func (l *launch) footprint() (f footprint) {
 			f.read, f.written = p.lines[i].read.appendTo(f.read, line), p.lines[i].written.appendTo(f.written, line)
 		}
 	})
+	f.read = merged(f.read, l.skimmed)
 	return f
+}
+
+// merged returns the union of two lists of a footprint.
+func merged(a, b []span) (both []span) {
+	if len(a) == 0 || len(b) == 0 {
+		return append(a, b...)
+	}
+	for len(a)+len(b) > 0 {
+		if len(a) == 0 || len(b) > 0 && b[0].from < a[0].from {
+			a, b = b, a
+		}
+		if last := len(both) - 1; last >= 0 && a[0].from <= both[last].to {
+			both[last].to = max(both[last].to, a[0].to)
+		} else {
+			both = append(both, a[0])
+		}
+		a = a[1:]
+	}
+	return both
 }
 
 // conflict returns some bytes that one footprint wrote and the other read or wrote.

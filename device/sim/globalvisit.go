@@ -70,6 +70,10 @@ func (v *visit) touchGlobal(s span, step uint64) {
 	if w.launch.prerequisites != nil {
 		v.checkEarly(s, step)
 	}
+	if skim := w.cluster.skimAt(s.from); skim.takes(v) {
+		skim.add(s)
+		return
+	}
 	origin := s.from - uint64(v.lanes.first())*step
 	for s.from < s.to {
 		end := min(s.to, s.from|(globalPageBytes-1)+1)

@@ -60,6 +60,20 @@ func TestLocalVariablesAndDiscardedLines(t *testing.T) {
 	})
 }
 
+// After many reads, the simulator takes an allocation to be read-only.
+func TestALateWriteToWhatWasOnlyRead(t *testing.T) {
+	const read = `mad.wide.u32 %d0, %t, 4, %in; mov.u32 %r0, 0;
+		again: ld.global.u32 %r1, [%d0]; add.u32 %v, %v, %r1; add.u32 %r0, %r0, 1; setp.lt.u32 %p1, %r0, 300; @%p1 bra again; ld.global.u32 %r1, [%d0+1024];`
+	own := snippet{name: "in place", threads: 32, want: func(i int) int { return 301*i + 257 },
+		body: read + "add.u32 %r1, %r1, 1; st.global.u32 [%d0+1024], %r1; ld.global.u32 %r1, [%d0+1024]; add.u32 %v, %v, %r1;"}
+	other := snippet{name: "by another block", threads: 32, blocks: 4, want: func(i int) int { return i % 32 * 300 },
+		body: read + "setp.eq.u32 %p1, %b, 3; @%p1 st.global.u32 [%d0+1152], 0;"}
+	checkSnippets(t, []snippet{
+		own, own.edited("by another lane", "st.global.u32 [%d0+1024]", "st.global.u32 [%d0+1028]", sim.GlobalRace, "another thread of the block reads"),
+		other, other.edited("of one word", "1152", "1148", sim.GlobalRace, "byte 1148"),
+	})
+}
+
 func TestWaitingForLaterBlocks(t *testing.T) {
 	plain := snippet{name: "with plain loads", blocks: 5, fault: sim.GlobalRace, says: "another block reads", body: `setp.eq.u32 %p1, %b, 4; @%p1 st.global.u32 [%in], 1;
 		w: ld.global.u32 %r0, [%in]; setp.eq.u32 %p2, %r0, 0; @%p2 bra w;`}

@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -23,10 +24,13 @@ type launch struct {
 	cooperative bool
 	// prerequisites are the kernels that may still be running, if the launch is dependent.
 	prerequisites []prerequisite
+	earlierWrites []span // all of theirs
 	// checksGlobal says that races on global memory are looked for. Otherwise only the footprint is kept.
 	checksGlobal bool
 	// shuffles is the order that a seed gives each window of clusters, and a last one that is not full.
 	shuffles [2][]int
+	// unskimmed are the regions that an attempt took to be read-only, wrongly.
+	unskimmed map[uint64]bool
 
 	attempt
 }
@@ -38,7 +42,8 @@ type attempt struct {
 	next     atomic.Int64 // the cluster to start next
 	failed   atomic.Int64 // the lowest cluster that went wrong; later ones give up
 
-	memory globalShadow
+	memory  globalShadow
+	skimmed []span // once the clusters have ended
 	// These are for clusters that can see one another, and so share a goroutine.
 	globalFlags  map[uint64]*flagWord
 	allFences    map[uint32]*proxyFences // by cluster
@@ -51,6 +56,7 @@ type attempt struct {
 	mu         sync.Mutex
 	err        error
 	printed    []printed
+	allSkims   []*skims
 	handedOver []*news // what fences released before griddepcontrol.launch_dependents
 }
 
@@ -62,10 +68,13 @@ type printed struct {
 // run runs a call that is first in a queue, and returns what it touched if that is wanted.
 func (c *binding) run(ctx context.Context, q *queue) (touched footprint, err error) {
 	p := c.program
-	l := &launch{program: p, ctx: ctx, grid: c.grid, params: c.params, bounds: c.bounds, regions: p.gpu.memory()}
+	l := &launch{program: p, ctx: ctx, grid: c.grid, params: c.params, bounds: c.bounds, regions: p.gpu.memory(), unskimmed: map[uint64]bool{}}
 	l.clusters = int64(l.grid.Count() / p.cluster.Count())
 	l.checksGlobal = !p.ignores(GlobalRace)
 	l.cooperative, l.prerequisites, q.prerequisites = c.cooperative, q.prerequisites, nil
+	for _, earlier := range l.prerequisites {
+		l.earlierWrites = merged(l.earlierWrites, merged(slices.Clip(earlier.weak.written), earlier.strong.written))
+	}
 	l.shuffleGrid()
 	l.clearWorkspace()
 	wantsFootprint := p.gpu.hasRivals(q)
@@ -105,8 +114,9 @@ func (l *launch) run() {
 		} else {
 			l.runInOrder()
 		}
-		wasCrossed := errors.Is(l.err, crossed{})
-		if !wasCrossed && (!l.memory.doubted.Load() || l.ctx.Err() != nil) {
+		l.skimmed = l.gatherSkims()
+		wasCrossed, misjudged := errors.Is(l.err, crossed{}), l.misjudged()
+		if maps.Copy(l.unskimmed, misjudged); !wasCrossed && (!l.memory.doubted.Load() && len(misjudged) == 0 || l.ctx.Err() != nil) {
 			l.gpu.config.Profile.add(l.profiled, l.meters)
 			return
 		}
@@ -146,7 +156,8 @@ func (l *launch) runOnAllCores() {
 	var workers sync.WaitGroup
 	for range min(int64(runtime.GOMAXPROCS(0)), l.clusters) {
 		workers.Go(func() {
-			c := l.newCluster()
+			c := l.takeCluster(l.newSkims())
+			defer c.leave()
 			for index, ok := l.take(); ok; index, ok = l.take() {
 				c.start(index)
 				done, err := c.run(false)
@@ -173,7 +184,7 @@ func (l *launch) room() int {
 func (l *launch) runInOrder() {
 	var resident []*cluster
 	var spare *cluster
-	room := l.room()
+	room, skims := l.room(), l.newSkims()
 	for {
 		admitted := false
 		// The blocks of a cooperative launch all start at once, which spares the first ones from polling for each of the rest.
@@ -184,13 +195,16 @@ func (l *launch) runInOrder() {
 			if index, more = l.take(); more {
 				admitted, more = true, l.cooperative || len(resident)+1 < wanted
 				if spare == nil {
-					spare = l.newCluster()
+					spare = l.takeCluster(skims)
 				}
 				spare.start(index)
 				resident, spare = append(resident, spare), nil
 			}
 		}
 		if len(resident) == 0 {
+			if spare != nil {
+				spare.leave()
+			}
 			return
 		}
 		stuck, waiting := !admitted, resident[:0]

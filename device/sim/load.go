@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/gpuisa/gpuisa/device"
@@ -28,10 +29,11 @@ type program struct {
 	slots     slot
 	specials  []special
 
-	extents  []extent // of its shared, constant and local variables
-	pedigree pedigree
-	solution atomic.Pointer[solution] // the latest
-	profiled []ProfileLine
+	extents       []extent // of its shared, constant and local variables
+	pedigree      pedigree
+	solution      atomic.Pointer[solution] // the latest
+	profiled      []ProfileLine
+	spareClusters sync.Pool
 
 	parameters   []parameter
 	takes        []driver.Parameter

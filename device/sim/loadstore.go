@@ -58,9 +58,7 @@ func (d *decoder) load(a address, t ptx.Type, results []ptx.Operand, order order
 			for l := range r.watched(&v, skipped).lanes() {
 				r.note(&v, l, skipped)
 			}
-			for i, o := range to {
-				r.read(&w.regs[o.slot], i*size, size, extend)
-			}
+			r.read(w, to, size, extend)
 			if order.strong {
 				r.readFlags(w, order, len(to), size)
 			}

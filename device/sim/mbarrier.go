@@ -240,7 +240,10 @@ func (d *decoder) poll(a address, done, state, parity ptx.Operand, relaxed bool)
 			// Lanes that ask the same question, and know the same, get their answer together.
 			lane, alike := active.first(), mask(0)
 			address, wanted := a.in(w, lane), w.reg(phase)[lane]>>shift&1
-			for l := range active.lanes() {
+			if w.alike && w.reg(a.base).differences()|w.reg(phase).differences() == 0 {
+				alike = active
+			}
+			for l := range (active &^ alike).lanes() {
 				alike |= mask(flag(a.in(w, l) == address && w.reg(phase)[l]>>shift&1 == wanted && w.known[l] == w.known[lane])) << l
 			}
 			active &^= alike

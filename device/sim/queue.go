@@ -147,7 +147,7 @@ func (q *queue) move(what string, dst, src driver.Span, host *hostUse) error {
 		if written := &allocationOf(dst).written; host == nil {
 			copyWritten(written, &allocationOf(src).written, dst.Offset, src.Offset, src.Size)
 		} else if !host.writes {
-			written.add(dst.Offset, dst.Size)
+			written.addFromHost(dst.Offset, dst.Size)
 		}
 		return footprint{read: []span{spanOf(src)}, written: []span{spanOf(dst)}}, nil
 	}})

@@ -36,7 +36,7 @@ type quickTile struct {
 }
 
 func (t *quickTile) gather(w *warp, low, high operand) {
-	avx.Gather(&t.codes, (*avx.Register)(w.reg(low)), (*avx.Register)(w.reg(high)))
+	avx.Gather(&t.codes, w.reg(low).vector(), w.reg(high).vector())
 }
 
 func (t *quickTile) negate() {
@@ -51,7 +51,7 @@ func (t *quickTile) negate() {
 //
 //go:norace
 func (q *quickAdder) multiply(d0, d1, c0, c1 *values, a, b *quickTile) {
-	if avx.Multiply((*avx.Register)(d0), (*avx.Register)(d1), (*avx.Register)(c0), (*avx.Register)(c1), &a.decoded, &b.decoded, q.terms, q.bits) {
+	if avx.Multiply(d0.vector(), d1.vector(), c0.vector(), c1.vector(), &a.decoded, &b.decoded, q.terms, q.bits) {
 		return
 	}
 	var numbers [2][avx.Side][avx.Depth]float64

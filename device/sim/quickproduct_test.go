@@ -55,7 +55,7 @@ func TestTheQuickAdderGivesTheAddersBits(t *testing.T) {
 				sums[i%2][i/2] = next() | random.Uint64()<<32
 				p.d[i] = float64(math.Float32frombits(uint32(sums[i%2][i/2])))
 			}
-			if avx.Multiply((*avx.Register)(&scratch[0]), (*avx.Register)(&scratch[1]), (*avx.Register)(&sums[0]), (*avx.Register)(&sums[1]),
+			if avx.Multiply(scratch[0].vector(), scratch[1].vector(), sums[0].vector(), sums[1].vector(),
 				&tiles[sideA].decoded, &tiles[sideB].decoded, q.terms, q.bits) {
 				taken++
 			} else {

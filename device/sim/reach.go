@@ -1,6 +1,10 @@
 package sim
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+)
 
 // A reach is the lanes of one load or store whose addresses lie in one memory.
 // Nearly always that is all of them, so the memory is looked up once for the warp.
@@ -77,12 +81,23 @@ func (r *reach) note(v *visit, lane int, skipped uint32) {
 	}
 }
 
-// read fills a register from an offset in each lane's bytes, and extends its sign by some bits.
+// read fills registers with the elements of each lane's bytes, and extends their signs by some bits.
 //
 //go:norace
-func (r *reach) read(register *values, offset, size int, extend uint) {
-	memory := r.memory[offset:]
-	for l := range r.lanes.lanes() {
-		register[l] = uint64(int64(getBytes(memory[r.at[l]:][:size])) << (extend & 63) >> (extend & 63))
+func (r *reach) read(w *warp, to []operand, size int, extend uint) {
+	if len(to) == 4 && size == 4 && extend == 0 {
+		x, y, z, t := &w.regs[to[0].slot], &w.regs[to[1].slot], &w.regs[to[2].slot], &w.regs[to[3].slot]
+		for l := range r.lanes.lanes() {
+			chunk := (*[chunkBytes]byte)(r.memory[r.at[l]:])
+			low, high := binary.LittleEndian.Uint64(chunk[:]), binary.LittleEndian.Uint64(chunk[8:])
+			x[l], y[l], z[l], t[l] = low&math.MaxUint32, low>>32, high&math.MaxUint32, high>>32
+		}
+		return
+	}
+	for i, o := range to {
+		register, memory := &w.regs[o.slot], r.memory[i*size:]
+		for l := range r.lanes.lanes() {
+			register[l] = uint64(int64(getBytes(memory[r.at[l]:][:size])) << (extend & 63) >> (extend & 63))
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/device/sim/internal/avx"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/tests/sim/sweep"
 )
@@ -55,6 +56,27 @@ func TestEveryVariant(t *testing.T) {
 				checkBatches(t, d, sweep.Batches(slices.DeleteFunc(cases, notModelled), target, rows))
 			}
 		})
+	}
+}
+
+// withoutVectorCode makes the simulator run as on a host with no AVX2. The test must not be parallel.
+func withoutVectorCode(t *testing.T) {
+	was := avx.Available
+	t.Cleanup(func() { avx.Available = was })
+	avx.Available = false
+}
+
+// TestThePlainCodeOfVectorInstructions is TestEveryVariant for the code that it passes over on a host with AVX2.
+func TestThePlainCodeOfVectorInstructions(t *testing.T) {
+	withoutVectorCode(t)
+	for opcode := range strings.FieldsSeq("add sub mul mad fma and or xor shl shr selp setp min max cvt") {
+		cases := slices.DeleteFunc(sweep.Cases(ptx.Opcode(opcode), ptx.SM90), func(c sweep.Case) bool {
+			return notModelled(c) || slices.ContainsFunc([]string{"ftz", "sat", "rz", "rm", "rp", "f16", "f64"}, c.Has)
+		})
+		if len(cases) == 0 {
+			t.Fatal("no variant of", opcode)
+		}
+		checkBatches(t, sim.Config{}.Open(), sweep.Batches(cases, ptx.SM90, 64))
 	}
 }
 

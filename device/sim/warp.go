@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/gpuisa/gpuisa/device/sim/internal/avx"
 )
 
 const warpSize = 32
@@ -33,6 +35,9 @@ type values [warpSize]uint64
 
 // set returns the lanes in which a predicate holds.
 func (v *values) set() (m mask) {
+	if avx.Available {
+		return mask(avx.Holds(v.vector()))
+	}
 	for l := 0; l < warpSize; l += 4 {
 		m |= mask(v[l]&1|v[l+1]&1<<1|v[l+2]&1<<2|v[l+3]&1<<3) << l
 	}
@@ -40,10 +45,8 @@ func (v *values) set() (m mask) {
 }
 
 func (v *values) fill(active mask, x uint64) {
-	if active == allLanes {
-		for l := range v {
-			v[l] = x
-		}
+	if active == allLanes && avx.Available {
+		avx.Fill(v.vector(), x)
 		return
 	}
 	for l := range active.lanes() {

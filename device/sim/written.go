@@ -71,6 +71,22 @@ func (b *writtenBytes) add(offset, size int) {
 	}
 }
 
+// addFromHost is add for a transfer, which is often one piece of many. It notes the pages that are now full, and whether all are.
+func (b *writtenBytes) addFromHost(offset, size int) {
+	b.add(offset, size)
+	if size == 0 || b.all.Load() {
+		return
+	}
+	for _, i := range [...]int{offset / writtenPageBytes, (offset + size - 1) / writtenPageBytes} {
+		if from := i * writtenPageBytes; b.has(from, min(writtenPageBytes, b.size-from)) {
+			b.pages[i].Store(fullPage)
+		}
+	}
+	if offset+size == b.size {
+		b.all.Store(b.has(0, b.size))
+	}
+}
+
 // remove makes a range unwritten. No cluster may be running on another goroutine.
 func (b *writtenBytes) remove(offset, size int) {
 	b.all.Store(false)
