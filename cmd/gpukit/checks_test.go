@@ -18,7 +18,7 @@ import (
 
 // sample matches a few checks of each section, and all the quick ones but that of the clock, which a busy machine can fail.
 const sample = `^device/([^t]|tensor|trap)|^examples/|^kernels/.*(softmax|wgmma_e5m2)|^instructions/(red|ex2|shfl.sync)$|` +
-	`^targets/(gemm-small/bf16|gemm-int4|decoding-one|copy)/|^recipes/(wgmma/e4m3-to-bf16|block-copy/i8(-as-sm_80)?/)|^bench/(mma/bf16|block-copy/f32/)|^tune/block-copy/f32/.*chunks-of-4096-bytes,2`
+	`^targets/(gemm-small/bf16|gemm-int4|decoding-one|rmsnorm|copy)/|^recipes/(wgmma/e4m3-to-bf16|block-copy/i8(-as-sm_80)?/)|^bench/(mma/bf16|block-copy/f32/)|^tune/block-copy/f32/.*chunks-of-4096-bytes,2`
 
 func examples(t *testing.T) string {
 	files := testfiles.Files{}
@@ -45,7 +45,7 @@ func TestOnTheSimulator(t *testing.T) {
 		got := kit(t.TempDir(), "--device sim --timeout 5m --examples "+folder+" --only "+sample)
 		wantInOrder(t, got.Stdout, "its times say nothing about a GPU", "ok device/trap reported as: trap", "\nGEMM, M up to 64 1 of 16 - ", "ok kernels/",
 			"\nblock-copy/f32/4096 2 ",
-			"\ndevice 10 0 0 0 0 0\ntargets 4 0 0 0 0 0\nkernels 2 0 0 0 0 0\nexamples 3 0 0 0 0 0\nrecipes 3 0 0 0 0 0\ninstructions 3 0 0 0 0 0\nbench 2 0 0 0 0 0\ntune 1 0 0 0 0 0\n")
+			"\ndevice 10 0 0 0 0 0\ntargets 5 0 0 0 0 0\nkernels 2 0 0 0 0 0\nexamples 3 0 0 0 0 0\nrecipes 3 0 0 0 0 0\ninstructions 3 0 0 0 0 0\nbench 2 0 0 0 0 0\ntune 1 0 0 0 0 0\n")
 		if got.Code != cli.ExitOK {
 			t.Errorf("exit code %d", got.Code)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
@@ -63,25 +64,54 @@ func (d *duel) attention(p problem, causal bool) {
 	}
 }
 
-func (d *duel) copy(p problem) {
-	d.verifyDefault("copy", p.typ)
-	c, err := recipe.NewCopy(d.gpu, recipe.CopyConfig{})
-	d.hold(err, func() error { return c.Close() })
-	src := d.random(p.typ, p.sizes...)
-	d.ours = d.cold("NewCopy", func(s device.Stream, v []tensor.View) error { return c.Enqueue(s, v[0], v[1]) }, d.output(p.typ, p.sizes...), src)
-	d.againstCopy(2 * src.Bytes())
+func (d *duel) norm(p problem, name string, newNorm func(device.Device, recipe.NormConfig) (*recipe.Rows[recipe.NormProblem], error)) {
+	r, err := newNorm(d.gpu, recipe.NormConfig{})
+	d.hold(err, func() error { return r.Close() })
+	weight := d.random(p.typ, p.sizes[1])
+	d.oneToOne(p, name, func(s device.Stream, out, x tensor.View) error {
+		return r.Enqueue(s, recipe.NormProblem{Out: out, X: x, Weight: weight})
+	})
 }
 
-// verifyDefault verifies, on its first sample, the catalogue's kernel for an operation on the device.
-func (d *duel) verifyDefault(operation string, t dtype.Type) {
+func (d *duel) softmax(p problem) {
+	r, err := recipe.NewSoftmax(d.gpu, recipe.SoftmaxConfig{})
+	d.hold(err, func() error { return r.Close() })
+	d.oneToOne(p, "softmax", func(s device.Stream, out, x tensor.View) error {
+		return r.Enqueue(s, recipe.SoftmaxProblem{Out: out, X: x})
+	})
+}
+
+func (d *duel) copy(p problem) {
+	c, err := recipe.NewCopy(d.gpu, recipe.CopyConfig{})
+	d.hold(err, func() error { return c.Close() })
+	d.oneToOne(p, "copy", func(s device.Stream, out, x tensor.View) error { return c.Enqueue(s, out, x) })
+}
+
+// oneToOne enters an operation of the catalogue that reads one tensor and writes another like it, against a copy.
+func (d *duel) oneToOne(p problem, operation string, enqueue func(s device.Stream, out, x tensor.View) error) {
+	d.verifyDefault(operation, p)
+	x := d.random(p.typ, p.sizes...)
+	d.ours = d.cold(operation, func(s device.Stream, v []tensor.View) error { return enqueue(s, v[0], v[1]) }, d.output(p.typ, p.sizes...), x)
+	d.againstCopy(2 * x.Bytes())
+}
+
+// verifyDefault verifies the catalogue's kernel for an operation on a part of a problem. The rows keep their length, which picks the kernel.
+func (d *duel) verifyDefault(operation string, p problem) {
+	const mostElements = 1 << 22
+	sizes, rowLength := slices.Clone(p.sizes), 1
+	for _, extent := range sizes[1:] {
+		rowLength *= extent
+	}
+	sizes[0] = min(sizes[0], mostElements/rowLength)
 	for _, s := range d.bench.subjects() {
-		if s.Operation.Name != operation || s.typ != t || s.target != "" {
+		if s.Operation.Name != operation || s.typ != p.typ || s.target != "" {
 			continue
 		}
-		if list, err := d.bench.list(s, 0, s.Operation.Samples[0]); d.ok(err) && len(list) > 0 {
-			d.ok(d.bench.admit(d.ctx, s, list[0]))
+		if list, err := d.bench.list(s, 0, sizes); d.ok(err) && len(list) > 0 {
+			_, err := verify(d.ctx, d.gpu, list[0], sizes)
+			d.ok(err)
 			return
 		}
 	}
-	d.ok(fmt.Errorf("%w: the catalogue has no %s of %v for %v", device.ErrUnsupported, operation, t, d.gpu.Info()))
+	d.ok(fmt.Errorf("%w: the catalogue has no %s of %v for %v", device.ErrUnsupported, operation, p.typ, d.gpu.Info()))
 }

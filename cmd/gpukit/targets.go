@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/recipe"
 )
 
 // A target is a row of the table: some problems, a way to run one beside its peer, and how fast an H100 should be.
@@ -38,6 +39,8 @@ var (
 	cubes      = [][]int{{1024, 1024, 1024}, {2048, 2048, 2048}, {4096, 4096, 4096}, {8192, 8192, 8192}}
 	// The batch, heads, KV heads, queries, keys and head size.
 	prompts = []int{4, 16, 16, 4096, 4096, 128}
+	// The rows and columns.
+	manyRows = [][]int{{16384, 4096}, {4096, 16384}}
 )
 
 // targets returns the rows of the table.
@@ -73,6 +76,15 @@ func targets() []target {
 	}, {
 		name: "decoding-many", title: "Decoding, 32 sequences", goal: goal{mean: 0.95}, problems: of(dtype.BF16, []int{32, 32, 8, 1, 4096, 128}),
 		sample: []int{2, 4, 1, 1, 64, 128}, enter: func(d *duel, p problem) { d.attention(p, true) },
+	}, {
+		name: "rmsnorm", title: "RMSNorm", goal: goal{mean: 0.95}, problems: of(dtype.BF16, manyRows...),
+		sample: []int{4, 512}, enter: func(d *duel, p problem) { d.norm(p, "rmsnorm", recipe.NewRMSNorm) },
+	}, {
+		name: "layernorm", title: "Layer norm", goal: goal{mean: 0.95}, problems: of(dtype.BF16, manyRows...),
+		sample: []int{4, 512}, enter: func(d *duel, p problem) { d.norm(p, "layernorm", recipe.NewLayerNorm) },
+	}, {
+		name: "softmax", title: "Softmax", goal: goal{mean: 0.95}, problems: of(dtype.BF16, manyRows...),
+		sample: []int{4, 512}, enter: (*duel).softmax,
 	}, {
 		name: "copy", title: "Copy", goal: goal{mean: 1}, problems: of(dtype.F32, []int{1 << 28}),
 		sample: []int{4096}, enter: (*duel).copy,
