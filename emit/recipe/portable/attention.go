@@ -58,6 +58,7 @@ type attention struct {
 	*kernel.Kernel
 	contract.AttentionConfig
 	pages                   kernel.Tensor
+	pageKeys, lastPage      kernel.Value
 	sequence, kvHead, given kernel.Value
 }
 
@@ -68,7 +69,7 @@ func writeAttention(c contract.AttentionConfig) (*contract.Attention, error) {
 	logSums, keyLengths, queryLengths := k.Tensor("log_sums", dtype.F32, 3), k.Buffer("key_lengths", dtype.I32), k.Buffer("query_lengths", dtype.I32)
 	room, share := k.Param("keys", dtype.U32), k.Param("share", dtype.U32)
 	if k.given = k.Param("given", dtype.U32); c.Paged {
-		k.pages = k.Tensor("pages", dtype.I32, 2)
+		k.pages, k.pageKeys, k.lastPage = k.Tensor("pages", dtype.I32, 2), keys.Extent(2), keys.Extent(0).Sub(k.Int(1))
 	}
 	query, head := k.Block().Rem(q.Extent(2)), k.Block().Div(q.Extent(2)).Rem(q.Extent(1))
 	k.sequence, k.kvHead = k.Block().Div(q.Extent(2)).Div(q.Extent(1)), head.Div(share)
@@ -166,8 +167,8 @@ func (k *attention) row(cache kernel.Tensor, key kernel.Value) kernel.Buffer {
 	if !k.Paged {
 		return cache.Row(k.sequence, k.kvHead, key)
 	}
-	page := k.pages.Row(k.sequence).Load(key.Div(cache.Extent(2))).To(dtype.U32)
-	return cache.Row(page.Min(cache.Extent(0).Sub(k.Int(1))), k.kvHead, key.Rem(cache.Extent(2)))
+	page := k.pages.Row(k.sequence).Load(key.Div(k.pageKeys)).To(dtype.U32)
+	return cache.Row(page.Min(k.lastPage), k.kvHead, key.Rem(k.pageKeys))
 }
 
 // A score is two numbers, since a dot product of bf16 can be far beyond the range of an f32. One of them is 0.
