@@ -92,6 +92,10 @@ func trials() []trial {
 	} {
 		unary(name, "f32 "+narrow, helper)
 	}
+	for name, helper := range map[string]func(fn, op) op{"Floor": fn.Floor, "Ceil": fn.Ceil, "Trunc": fn.Trunc, "RoundToEven": fn.RoundToEven} {
+		unary(name, "f32 f64", helper)
+	}
+	unary("WarpScan", "u32 s32 f32", fn.WarpScan)
 	for name, helper := range map[string]func(fn, op) op{"ReverseBits": fn.ReverseBits, "OnesCount": fn.OnesCount, "LeadingZeros": fn.LeadingZeros} {
 		unary(name, "u32 s64 b32", helper)
 	}
@@ -211,6 +215,12 @@ func trials() []trial {
 		s.Block(96)
 		s.MinBlocks(2)
 		s.keep(s.DynamicShared(100_000, 16), s.BlockReduce(ptx.OpAdd, s.of(ptx.F16)))
+	})
+	untyped("BlockScan", func(s site) { s.Block(96); s.keep(s.BlockScan(s.of(ptx.U32))) })
+	untyped("LateParam InScope", func(s site) {
+		if late := s.LateParam("late", ptx.U32)(); s.InScope(late) {
+			s.keep(late)
+		}
 	})
 	untyped("MaxThreads MaxRegisters", func(s site) { s.MaxThreads(128); s.MaxRegisters(64) })
 	untyped("Cluster SyncCluster Peer MbarrierArrivePeer FenceMbarrierInit FenceAsync", func(s site) {
