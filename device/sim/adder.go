@@ -37,11 +37,7 @@ const (
 
 // tensorCores returns the GPU whose tensor cores run the module.
 func (d *decoder) tensorCores() int {
-	chosen := d.program.gpu.config.TensorCores
-	if chosen == 0 {
-		chosen = ptx.SM90
-	}
-	return max(chosen.Number(), d.module.Target().Number())
+	return max(d.program.gpu.config.TensorCores.Number(), d.module.Target().Number())
 }
 
 // adderOf describes a GPU's adder for the formats of A, B and the sum.

@@ -83,6 +83,9 @@ func (g *gpu) load(m *ptx.Module, k device.Kernel) (_ *program, err error) {
 	if m.AddressSize == 32 {
 		return nil, fmt.Errorf("%w: the module has .address_size 32; the simulator needs 64", device.ErrUnsupported)
 	}
+	if own := g.config.Target; own != 0 && !own.Has(m.Target()) {
+		return nil, fmt.Errorf("%w: the simulator stands for %v, which cannot run code for %v", device.ErrUnsupported, own, m.Target())
+	}
 	entry, err := ptxentry.Find(m, k)
 	if err != nil {
 		return nil, err

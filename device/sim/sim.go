@@ -32,6 +32,9 @@ func init() {
 
 // Config chooses what the simulated GPU looks like. The zero Config is the one that Open uses.
 type Config struct {
+	// Target, unless it is 0, makes the device a GPU of that target. It advertises the target and its shared memory, so that recipes
+	// choose the kernels that they would there, and refuses code that the GPU could not load.
+	Target ptx.Target
 	// Multiprocessors is the number that the device advertises, which persistent kernels size
 	// their grids by. The default is 4, so that small problems give each block several tiles.
 	Multiprocessors int
@@ -41,7 +44,7 @@ type Config struct {
 	Ignore []Fault
 	// Seed, unless it is 0, chooses another order of warps, blocks and asynchronous completions. One seed always gives one order.
 	Seed uint64
-	// TensorCores is the GPU whose tensor cores' rounding is reproduced. The default is ptx.SM90, an H100.
+	// TensorCores is the GPU whose tensor cores' rounding is reproduced. The default is Target, or else ptx.SM90, an H100.
 	// A module whose own target is newer gets that target's.
 	TensorCores ptx.Target
 	// StopAtNaN stops a launch at the first instruction that computes a NaN from defined values, with a report of [NaN].
@@ -60,6 +63,7 @@ func Open() (device.Device, error) { return Config{}.Open(), nil }
 // Open returns a simulated GPU with this configuration.
 func (c Config) Open() device.Device {
 	c.Multiprocessors = cmp.Or(max(c.Multiprocessors, 0), 4)
+	c.TensorCores = cmp.Or(c.TensorCores, c.Target, ptx.SM90)
 	c.Ignore = slices.Clone(c.Ignore)
 	if c.Output == nil {
 		c.Output = os.Stdout
@@ -78,10 +82,14 @@ type gpu struct {
 }
 
 func (g *gpu) Info() device.Info {
-	return device.Info{
+	info := device.Info{
 		Driver: "sim", Name: "PTX on the CPU", Format: device.PTX, Multiprocessors: g.config.Multiprocessors,
 		SharedBytes: nvidia.MostSharedBytes(), BlockThreads: nvidia.BlockThreads, SubgroupSize: warpSize, SubgroupSizes: []int{warpSize},
 	}
+	if t := g.config.Target; t != 0 {
+		info.Name, info.Target, info.SharedBytes = t.String()+" on the CPU", t.String(), nvidia.LimitsOf(t).SharedBytes
+	}
+	return info
 }
 
 func (g *gpu) Alloc(size int) (driver.Memory, error) { return g.allocate(size) }
