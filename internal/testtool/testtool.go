@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// Root returns the folder of the module under test.
+// Root returns the top folder of the project, also to a module that lies inside it.
 func Root(t testing.TB) string {
 	t.Helper()
 	dir, err := os.Getwd()
@@ -17,12 +17,12 @@ func Root(t testing.TB) string {
 		t.Fatal(err)
 	}
 	for {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+		if _, err := os.Stat(filepath.Join(dir, "tools", "install.sh")); err == nil {
 			return dir
 		}
 		parent := filepath.Dir(dir)
 		if parent == dir {
-			t.Fatal("no go.mod above the working directory")
+			t.Fatal("no tools/install.sh above the working directory")
 		}
 		dir = parent
 	}

@@ -6,6 +6,7 @@ package epilogue
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/kernel"
@@ -132,6 +133,17 @@ func Rotary(headSize, columns int) Epilogue {
 			return [2]kernel.Value{turns.Select(x.Mul(cos).Sub(y.Mul(sin)), x), turns.Select(x.Mul(sin).Add(y.Mul(cos)), y)}
 		}
 	}}
+}
+
+// Rotations returns the table of [Rotary] for so many positions. Each pair of a head has a frequency, in radians for each position.
+func Rotations(frequencies []float64, positions int) (table []float32) {
+	for position := range positions {
+		for _, frequency := range frequencies {
+			sin, cos := math.Sincos(float64(position) * frequency)
+			table = append(table, float32(cos), float32(sin))
+		}
+	}
+	return table
 }
 
 // Apply runs a function on a pair, and fails the kernel unless that gives two F32s. It is for the author of a GEMM.

@@ -67,11 +67,8 @@ func TestReadyMadeEpilogues(t *testing.T) {
 		}
 		return values
 	}
-	x, factors, positions, angles := ramp(rows*columns, 0.25), ramp(columns, 0.5), []uint32{2, 0, 1}, ramp(6, 0.3)
-	var table []float32
-	for _, angle := range angles {
-		table = append(table, float32(math.Cos(float64(angle))), float32(math.Sin(float64(angle))))
-	}
+	x, factors, positions, frequencies := ramp(rows*columns, 0.25), ramp(columns, 0.5), []uint32{2, 0, 1}, []float64{0.3, -1.1}
+	table := epilogue.Rotations(frequencies, rows)
 	at := func(i, j int) float64 { return float64(x[i*columns+j]) }
 	silu := func(x float64) float64 { return x / (1 + math.Exp(-x)) }
 	onFactors := devicetest.Upload(t, gpu, factors)
@@ -93,7 +90,7 @@ func TestReadyMadeEpilogues(t *testing.T) {
 		"rotary": {epilogue.Rotary(4, 12), []device.Arg{devicetest.Upload(t, gpu, positions), devicetest.Upload(t, gpu, table)}, func(i, j int) float64 {
 			pair := complex(at(i, j&^1), at(i, j|1))
 			if j < 12 {
-				pair *= cmplx.Rect(1, float64(angles[2*int(positions[i])+j%4/2]))
+				pair *= cmplx.Rect(1, float64(positions[i])*frequencies[j%4/2])
 			}
 			return []float64{real(pair), imag(pair)}[j%2]
 		}},
