@@ -27,11 +27,8 @@ func (g *DeviceGEMM) Tune(ctx context.Context, shape tune.Shape) (tune.Winner, [
 	}
 	g.tuning.add(winner)
 	g.chosen.forget()
-	if g.tuning.path != "" {
-		// The contest took seconds, and the write takes milliseconds.
-		err = tune.Keep(context.WithoutCancel(ctx), g.tuning.path, winner)
-	}
-	return winner, standings, err
+	// An interrupt must not lose a contest that took seconds, for a write that takes milliseconds.
+	return winner, standings, tune.Keep(context.WithoutCancel(ctx), g.tuning.path, winner)
 }
 
 // contest runs on a GEMM of its own, so that the losers' kernels do not stay loaded.

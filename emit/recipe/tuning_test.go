@@ -16,6 +16,7 @@ import (
 	"github.com/gpuisa/gpuisa/device/sim"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
+	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
 	"github.com/gpuisa/gpuisa/emit/recipe/tune"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 )
@@ -108,6 +109,7 @@ func TestWhatAWinnerHoldsFor(t *testing.T) {
 		"the same":         {true, func(*setting) {}},
 		"defaults spelled": {true, func(s *setting) { s.config.Type, s.config.Out, s.shape.Batch = dtype.BF16, dtype.F32, 0 }},
 		"constant weights": {true, func(s *setting) { s.shape.Form.ConstantB = true }},
+		"an epilogue":      {true, func(s *setting) { s.config.Fused = epilogue.ReLU() }},
 		"damage elsewhere": {true, func(s *setting) { s.file = "\x00{]\n" + s.file + s.file[:40] }},
 		"another GPU":      {false, func(s *setting) { s.gpu.name = "H" }},
 		"another driver":   {false, func(s *setting) { s.gpu.driver = "sim" }},

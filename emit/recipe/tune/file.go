@@ -157,9 +157,9 @@ func parse(data []byte) contents {
 
 // Keep adds a winner to a file, in place of any with its key. Other processes may do so at the same time, and a reader
 // sees the old file or the new one. Damaged lines are dropped, and those of a newer format are kept.
-// A file that the user named is not touched unless it is empty or a tuning file.
+// A file that the user named is not touched unless it is empty or a tuning file. With no path, nothing is kept.
 func Keep(ctx context.Context, path string, w Winner) error {
-	if _, err := readOwn(path); err != nil {
+	if _, err := readOwn(path); err != nil || path == "" {
 		return err
 	}
 	unlock, err := lock(ctx, path)

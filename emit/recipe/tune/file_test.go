@@ -110,6 +110,10 @@ func TestPath(t *testing.T) {
 			t.Errorf("%q: got %q", c, Path(c[1]))
 		}
 	}
+	t.Chdir(t.TempDir())
+	if err := Keep(t.Context(), Path(Off), winner("a")); err != nil || len(testfiles.Read(t, ".")) > 0 {
+		t.Errorf("with no file: got %v and %q", err, testfiles.Read(t, "."))
+	}
 	if _, err := Read(t.TempDir()); err == nil || Keep(t.Context(), t.TempDir(), winner("a")) == nil {
 		t.Error("a folder passed for a file")
 	}
