@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
@@ -94,6 +95,27 @@ func (c GEMMConfig) Types() Types { return Types{c.Type, c.Activations, c.Out, c
 // HasEpilogue reports whether the config has one of either kind.
 func (c GEMMConfig) HasEpilogue() bool { return c.Epilogue != nil || c.Fused.Begin != nil }
 
+// BeginEpilogue adds the parameters of the config's epilogue, of either kind, and returns its function, or nil if there is none.
+func (c GEMMConfig) BeginEpilogue(k *kernel.Kernel) epilogue.Function {
+	switch {
+	case c.Fused.Begin != nil:
+		return c.Fused.Begin(k)
+	case c.Epilogue == nil || k.PTX() == nil:
+		return nil
+	}
+	each := c.Epilogue(k.PTX())
+	return func(p epilogue.Pair) [2]kernel.Value {
+		for i, column := range p.Columns {
+			value := each(p.Row.PTX()[0], column.PTX()[0], p.Values[i].PTX()[0])
+			if value.Type() != ptx.F32 {
+				k.Fail(errors.New("the epilogue's function must return an .f32; see Convert and ImmF32"))
+			}
+			p.Values[i] = k.FromPTX(dtype.F32, value)
+		}
+		return p.Values
+	}
+}
+
 // WithResult fills in the result type, and checks it, the type of A and the epilogue, for a family that has them all.
 func (c GEMMConfig) WithResult(family string) (GEMMConfig, error) {
 	results := []dtype.Type{dtype.F32, dtype.F16, dtype.BF16}
@@ -105,7 +127,7 @@ func (c GEMMConfig) WithResult(family string) (GEMMConfig, error) {
 		return c, errors.New("a config has an Epilogue, or one that is Fused and has a Begin, but not both")
 	case c.HasEpilogue() && c.Out.IsInteger():
 		return c, errors.New("an epilogue works on f32, so the result type must be f32, f16 or bf16")
-	case c.Epilogue != nil && c.Device.Format == device.SPIRV:
+	case c.Epilogue != nil && (c.Device.Driver == "vulkan" || c.Device.Driver == "opencl"):
 		return c, fmt.Errorf("the config's Epilogue writes PTX, and %v takes SPIR-V; write it as one that is Fused", c.Device)
 	case c.Type == dtype.Int4 && c.Types().A() != dtype.BF16 && c.Types().A() != dtype.F16:
 		return c, choice.Offered(family+" of int4", "type of activations", c.Activations, dtype.BF16, dtype.F16)

@@ -6,6 +6,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/fewrows"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/int4"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxgemm"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
@@ -23,7 +24,7 @@ type feed struct {
 }
 
 // newFeed adds a tensor's parameter. Its tile lies so many bytes into a stage.
-func (k *skinny) newFeed(name string, of fewrows.Operand, t parts.Tensor, at int) (f feed) {
+func (k *skinny) newFeed(name string, of ptxgemm.Operand, t parts.Tensor, at int) (f feed) {
 	t.L2Promotion = device.L2Promotion256B
 	f.global, f.matrix = k.Map(name, t, of)
 	f.stages = parts.SharedAt(k.Function, k.ring.Offset(int64(at)), t.Tile, t.Map().Swizzle, k.stageBytes)
@@ -32,7 +33,7 @@ func (k *skinny) newFeed(name string, of fewrows.Operand, t parts.Tensor, at int
 }
 
 // denseFeed is newFeed for so many rows of a matrix. A stage of several chunks comes in one copy, which needs rows of whole lines.
-func (k *skinny) denseFeed(name string, of fewrows.Operand, t dtype.Type, rows, at int) feed {
+func (k *skinny) denseFeed(name string, of ptxgemm.Operand, t dtype.Type, rows, at int) feed {
 	if k.chunks > 1 {
 		k.Multiple = fewrows.LineBytes / t.Bytes(1)
 	}

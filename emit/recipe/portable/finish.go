@@ -27,17 +27,7 @@ func newResult(k *kernel.Kernel, c contract.GEMMConfig) result {
 	r.n, r.alpha, r.beta = k.Param("N", dtype.U32), k.Param("alpha", dtype.F32), k.Param("beta", dtype.F32)
 	k.AdmitNext()
 	k.AwaitPrevious()
-	if c.Fused.Begin != nil {
-		r.function = c.Fused.Begin(k)
-	} else if c.Epilogue != nil && k.PTX() != nil {
-		each := c.Epilogue(k.PTX())
-		r.function = func(p epilogue.Pair) [2]kernel.Value {
-			for i, column := range p.Columns {
-				p.Values[i] = k.FromPTX(dtype.F32, each(p.Row.PTX()[0], column.PTX()[0], p.Values[i].PTX()[0]))
-			}
-			return p.Values
-		}
-	}
+	r.function = c.BeginEpilogue(k)
 	return r
 }
 

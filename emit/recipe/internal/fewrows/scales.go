@@ -4,6 +4,7 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/int4"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxgemm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -43,10 +44,10 @@ func (k *Kernel) BlockScales() *BlockScales {
 		return nil
 	}
 	s := &BlockScales{k: k}
-	for i, of := range []Operand{func(p contract.Product) tensor.View { return p.ScaleA }, ScaleB} {
+	for i, of := range []ptxgemm.Operand{func(p contract.Product) tensor.View { return p.ScaleA }, ScaleB} {
 		name := []string{"ScaleA", "ScaleB"}[i]
 		s.matrices[i] = k.Matrix(name, dtype.F32, of)
-		s.columnBytes[i] = k.u32(name+"_column_bytes", func(p contract.Product) int { return strideBytes(of(p), -1) })
+		s.columnBytes[i] = k.ColumnBytes(name, of)
 	}
 	return s
 }

@@ -3,13 +3,9 @@ package fewrows
 import (
 	"errors"
 
-	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
-	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/int4"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxgemm"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
@@ -40,25 +36,10 @@ func (k *Kernel) Await(readB func()) *Writer {
 	w.c = k.Matrix("C", c.Out, func(p contract.Product) tensor.View { return p.C })
 	w.d = k.Matrix("D", c.Out, func(p contract.Product) tensor.View { return p.D })
 	if c.Out != dtype.I32 {
-		w.alpha = k.param("alpha", ptx.F32, func(p contract.Product) device.Arg { return device.F32(p.Alpha) })
-		w.beta = k.param("beta", ptx.F32, func(p contract.Product) device.Arg { return device.F32(p.Beta) })
+		w.alpha, w.beta = k.Alpha(), k.Beta()
 	}
-	if c.Epilogue != nil {
-		each := c.Epilogue(k.Function)
-		w.apply = func(row, column, x, y ptx.Operand) (_, _ ptx.Operand) {
-			return each(row, column, x), each(row, k.beside(column), y)
-		}
-	} else if c.Fused.Begin != nil {
-		// The bridge takes N to be even.
-		oddN := epilogue.Epilogue{Begin: func(portable *kernel.Kernel) epilogue.Function {
-			function := c.Fused.Begin(portable)
-			return func(p epilogue.Pair) [2]kernel.Value {
-				p.Columns[1] = portable.FromPTX(dtype.U32, k.beside(p.Columns[0].PTX()[0]))
-				return function(p)
-			}
-		}}
-		k.bridge = ptxgemm.Bridge{Fused: oddN, Matrix: k.Var(ptx.U32, ptx.CtaidY)}
-		w.apply = k.bridge.Pairs()(k.Function)
+	if pairs := k.Epilogue(c, ptx.CtaidY, k.beside); pairs != nil {
+		w.apply = pairs(k.Function)
 	}
 	return w
 }

@@ -2,7 +2,6 @@ package ptxgemm
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
@@ -15,9 +14,9 @@ import (
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
-// A Kernel is a PTX GEMM under construction. The grid's y counts a batch.
+// A Kernel is a PTX GEMM under construction.
 type Kernel struct {
-	*ptxbuild.Function
+	Signature
 	Tiling *Tiling
 	A, B   Input
 
@@ -29,16 +28,10 @@ type Kernel struct {
 	Matrix ptx.Operand
 
 	result parts.Result
-	bridge Bridge
 	groups groups
 	// early is the number of stages whose B was loaded before the kernel ahead had ended, if any can be.
 	early ptx.Operand
-	// arguments has the host's side of each parameter so far.
-	arguments []Argument
 }
-
-// An Argument makes the argument of one parameter.
-type Argument func(contract.Product) (device.Arg, error)
 
 // An Input is A or B.
 type Input struct {
@@ -57,7 +50,7 @@ func (core Core) build(c contract.GEMMConfig) (*contract.GEMM, error) {
 	}
 	t := tilings[0]
 	k := &Kernel{
-		Function: ptxbuild.New(t.Target).Kernel(core.Name + "_gemm"), Tiling: t,
+		Signature: Signature{Function: ptxbuild.New(t.Target).Kernel(core.Name + "_gemm")}, Tiling: t,
 		A: Input{"A", t.Tile.M, t.Form.TransposedA, func(p contract.Product) (_, _ tensor.View) { return p.A, p.ScaleA }},
 		B: Input{"B", t.Tile.N, t.Form.TransposedB, func(p contract.Product) (_, _ tensor.View) { return p.B, p.ScaleB }},
 	}
@@ -76,7 +69,7 @@ func (core Core) build(c contract.GEMMConfig) (*contract.GEMM, error) {
 	}
 	g := &contract.GEMM{
 		Kernel: kernel, In: t.Type, Out: t.Out, Halves: t.Writer.Halves, Form: t.Form, Multiple: t.multiple(), Tolerance: t.Tolerance,
-		Align: sm.ChunkBytes, Reason: "asynchronous copies need rows of whole, aligned 16 bytes", Steps: t.steps(k.arguments, k.bridge),
+		Align: sm.ChunkBytes, Reason: "asynchronous copies need rows of whole, aligned 16 bytes", Steps: k.steps(),
 	}
 	if t.Factors().ScaleBlock() > 0 {
 		g.PackScales, g.Arrange = contract.TileScales, tileScales
@@ -103,105 +96,36 @@ func (t *Tiling) multiple() contract.Size {
 	return s
 }
 
-func (t *Tiling) steps(arguments []Argument, bridge Bridge) func(*contract.Plan, *device.Kernel, contract.Product) {
-	return func(plan *contract.Plan, kernel *device.Kernel, whole contract.Product) {
-		gpu, size := sm.For(t.Target, plan.Device), whole.Size
+func (k *Kernel) steps() func(*contract.Plan, *device.Kernel, contract.Product) {
+	t, launch := k.Tiling, k.Launcher()
+	return func(plan *contract.Plan, kernel *device.Kernel, p contract.Product) {
+		gpu, rows := sm.For(t.Target, plan.Device), p.Size.M
 		resident := min(t.Resident, gpu.Resident(t.Threads, kernel.SharedBytes))
 		if t.Form.Grouped {
 			// Each group may end in a tile that it hardly fills.
-			size.M += min(whole.Groups.Count(), size.M) * t.Tile.M * t.Cluster.M
+			rows += min(p.Groups.Count(), rows) * t.Tile.M * t.Cluster.M
 		}
-		if whole.Batch() > math.MaxUint16 && (contract.IsPacked(whole.ScaleA) || t.Fused.Begin != nil) {
-			// A second launch would count its matrices from 0.
-			plan.Fail(fmt.Errorf("the batch is %d; with packed scale factors or an epilogue it may be %d", whole.Batch(), math.MaxUint16))
-			return
-		}
-		extra, err := bridge.Args(whole.Extra)
-		plan.Fail(err)
-		for p := range whole.Batches(math.MaxUint16) {
-			launch := device.Launch{Args: make([]device.Arg, 0, len(arguments)+len(extra)), Dependent: t.Target.Has(ptx.SM90)}
-			launch.Grid, _ = t.Schedule().Grid(size.M, size.N, max(gpu.Multiprocessors/p.Batch(), 1), resident)
-			launch.Grid.Y = p.Batch()
-			for _, argument := range arguments {
-				arg, err := argument(p)
-				plan.Fail(err)
-				launch.Args = append(launch.Args, arg)
-			}
-			launch.Args = append(launch.Args, extra...)
-			plan.Launch(kernel, launch)
-		}
+		launch(plan, kernel, p, func(batch int) int {
+			grid, _ := t.Schedule().Grid(rows, p.Size.N, max(gpu.Multiprocessors/batch, 1), resident)
+			return grid.X
+		})
 	}
 }
 
-// U32 adds a parameter.
-func (k *Kernel) U32(name string, of func(contract.Product) int) ptx.Operand {
-	k.arguments = append(k.arguments, func(p contract.Product) (device.Arg, error) {
-		if n := of(p); n > math.MaxUint32 {
-			return nil, fmt.Errorf("%s is %d; it must be below 2^32", name, n)
-		}
-		return device.U32(uint32(of(p))), nil
-	})
-	return k.Param(name, ptx.U32)
-}
-
-func (k *Kernel) f32(name string, of func(contract.Product) float32) ptx.Operand {
-	k.arguments = append(k.arguments, func(p contract.Product) (device.Arg, error) { return device.F32(of(p)), nil })
-	return k.Param(name, ptx.F32)
-}
-
-// Address adds the parameters of a matrix that threads reach by its address. It returns that of the block's matrix of the batch,
+// address adds the parameters of a matrix that threads reach by its address. It returns that of the block's matrix of the batch,
 // and the bytes between its rows, which are unset if it is dense.
-func (k *Kernel) Address(name string, of func(contract.Product) tensor.View) (address, rowBytes ptx.Operand) {
+func (k *Kernel) address(name string, of Operand) (address, rowBytes ptx.Operand) {
 	at, rowBytes := k.Addresses(name, of)
 	return at(ptx.CtaidY), rowBytes
 }
 
-// Addresses is Address for any matrix of the batch.
-func (k *Kernel) Addresses(name string, of func(contract.Product) tensor.View) (at func(matrix ptx.Operand) ptx.Operand, rowBytes ptx.Operand) {
+// Addresses is address for any matrix of the batch.
+func (k *Kernel) Addresses(name string, of Operand) (at func(matrix ptx.Operand) ptx.Operand, rowBytes ptx.Operand) {
 	if !k.Tiling.Form.Strided {
 		first := k.pointer(name, of)
 		return func(ptx.Operand) ptx.Operand { return first }, rowBytes
 	}
-	return k.strided(name, of)
-}
-
-func (k *Kernel) pointer(name string, of func(contract.Product) tensor.View) ptx.Operand {
-	k.arguments = append(k.arguments, func(p contract.Product) (device.Arg, error) { return of(p).Buffer, nil })
-	return k.Pointer(name)
-}
-
-func (k *Kernel) strided(name string, of func(contract.Product) tensor.View) (at func(matrix ptx.Operand) ptx.Operand, rowBytes ptx.Operand) {
-	first := k.pointer(name, of)
-	rowBytes = k.U32(name+"_row_bytes", func(p contract.Product) int { return strideBytes(of(p), -2) })
-	k.arguments = append(k.arguments, func(p contract.Product) (device.Arg, error) { return device.U64(uint64(strideBytes(of(p), -3))), nil })
-	batchBytes := k.Param(name+"_batch_bytes", ptx.U64)
-	return func(matrix ptx.Operand) ptx.Operand {
-		return k.Index(first, k.Mul(k.Convert(ptx.U64, matrix), batchBytes), 1)
-	}, rowBytes
-}
-
-// strideBytes is 0 along an axis of one index, which so serves every index.
-func strideBytes(v tensor.View, axis int) int {
-	return v.Type().Bytes(v.Stride(axis)) * min(v.Extent(axis)-1, 1)
-}
-
-// Map adds the parameter of a tensor that TMA moves.
-func (k *Kernel) Map(name string, t parts.Tensor, of func(contract.Product) (tensor.View, error)) ptx.Operand {
-	k.arguments = append(k.arguments, func(p contract.Product) (device.Arg, error) {
-		v, err := of(p)
-		if err != nil {
-			return nil, err
-		}
-		m, err := t.Arg(v)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		return m, nil
-	})
-	// Whoever launches the text from another language must make the same tensor maps.
-	m := t.Map()
-	k.Comment(fmt.Sprintf("%s is a tensor map of %v with box %v and swizzle %v.", name, m.Element, m.Box, m.Swizzle))
-	return k.TensorMap(name)
+	return k.Batch(name, of)
 }
 
 // Staging takes the shared memory of the storing warps' buffers.
@@ -215,20 +139,17 @@ func (k *Kernel) Outputs(staging ptx.Operand) {
 	t, r, w := k.Tiling, &k.result, k.Tiling.writer()
 	d := func(p contract.Product) (tensor.View, error) { return p.D, nil }
 	r.Staging, r.Warp = staging, k.Warp
-	r.C, r.CRowBytes = k.Address("C", func(p contract.Product) tensor.View { return p.C })
+	r.C, r.CRowBytes = k.address("C", func(p contract.Product) tensor.View { return p.C })
 	if t.storesByTMA() {
 		r.D = k.Map("D", w.Tensor(), d)
 	} else {
-		r.D, r.DRowBytes = k.Address("D", func(p contract.Product) tensor.View { return p.D })
+		r.D, r.DRowBytes = k.address("D", func(p contract.Product) tensor.View { return p.D })
 	}
-	k.M = k.U32("M", func(p contract.Product) int { return p.Size.M })
-	k.N = k.U32("N", func(p contract.Product) int { return p.Size.N })
-	k.K = k.U32("K", func(p contract.Product) int { return p.Size.K })
-	if t.Out != dtype.I32 {
-		r.Alpha = k.f32("alpha", func(p contract.Product) float32 { return p.Alpha })
+	if k.M, k.N, k.K = k.Sizes(); t.Out != dtype.I32 {
+		r.Alpha = k.Alpha()
 	}
 	if t.Out != dtype.I32 && t.Form.Strided {
-		r.Beta = k.f32("beta", func(p contract.Product) float32 { return p.Beta })
+		r.Beta = k.Beta()
 	}
 	if t.storesByTMA() && w.Edge().Tile.Columns > 0 {
 		r.Edge = k.Map("D_edge", w.Edge(), d)
@@ -254,8 +175,7 @@ func (k *Kernel) Await() *parts.Writer {
 		k.result.Policy = k.evictFirstIf(k.Compare(ptx.CmpGE, k.MulWide(k.M, k.N), ptx.Imm(largeBytes/t.Out.Bytes(1))))
 	}
 	w := k.Tiling.writer()
-	k.bridge = Bridge{Fused: k.Tiling.Fused, Matrix: k.Matrix}
-	w.Pairs = k.bridge.Pairs()
+	w.Pairs = k.Epilogue(k.Tiling.GEMMConfig, k.Matrix, func(column ptx.Operand) ptx.Operand { return k.Add(column, ptx.Imm(1)) })
 	return w.Begin(k.Function, k.result)
 }
 

@@ -32,8 +32,8 @@ func (k *Kernel) BlockScales() *BlockScales {
 			_, scales := in.Of(p)
 			return scales
 		}
-		f.at, f.rowBytes = k.strided("Scale"+in.Name, view)
-		f.stepBytes = k.U32("Scale"+in.Name+"_column_bytes", func(p contract.Product) int { return strideBytes(view(p), -1) })
+		f.at, f.rowBytes = k.Batch("Scale"+in.Name, view)
+		f.stepBytes = k.ColumnBytes("Scale"+in.Name, view)
 		return f
 	}
 	return &BlockScales{k, add(k.A), add(k.B)}

@@ -118,7 +118,7 @@ func (t *Tiling) sharedBytes() int {
 // fit completes a config that has its tile and cluster, or says which limit it breaks.
 func (core Core) fit(c contract.GEMMConfig, gpu sm.GPU) (*Tiling, error) {
 	t := &Tiling{GEMMConfig: c, gpu: gpu, Resident: 1}
-	t.Writer = parts.Epilogue{Type: nvidia.PTXType(c.Out), Columns: c.Tile.N, Function: c.Epilogue, Halves: c.Types().Halves}
+	t.Writer = parts.Epilogue{Type: nvidia.PTXType(c.Out), Columns: c.Tile.N, Halves: c.Types().Halves}
 	if err := cmp.Or(core.Shape(t), t.checkWidth()); err != nil {
 		return nil, fmt.Errorf("%s of %v cannot have tile %v and cluster %v: %w", core.Name, c.Type, c.Tile, c.Cluster, err)
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/isa/ptx"
-	"github.com/gpuisa/gpuisa/tensor"
 )
 
 // DepthBytes is how much of each row a stage holds that TMA fills: one row of the widest swizzle.
@@ -51,22 +50,7 @@ func (k *Kernel) Feed(in Input, shares int) Feed {
 	if moved.Tile.Rows /= shares; t.Form.Strided {
 		moved.Rank = 3
 	}
-	// One matrix that serves the whole batch is a batch of one, which every block reads.
-	shared := func(v tensor.View) bool { return v.Extent(-3) == 1 || v.Stride(-3) == 0 }
-	f.Global = moved.At(k.Function, k.Map(in.Name, moved, func(p contract.Product) (tensor.View, error) {
-		if v := in.View(p); v.Rank() == 3 && shared(v) {
-			return v.Index(0, 0), nil
-		}
-		return in.View(p), nil
-	}))
-	if t.Form.Strided {
-		f.last = k.U32(in.Name+"_last", func(p contract.Product) int {
-			if shared(in.View(p)) {
-				return 0
-			}
-			return in.View(p).Extent(-3) - 1
-		})
-	}
+	f.Global, f.last = k.Input(in.Name, moved, in.View)
 	f.Stages = parts.NewShared(k.Function, in.Stored(t), t.Stages)
 	k.PrefetchMap(f.Global)
 	return f
