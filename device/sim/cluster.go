@@ -21,6 +21,7 @@ type cluster struct {
 	reach   reach
 	passed  []parcel
 	tiles   []quickTile
+	changed [maxRouted]values
 	results values
 
 	// These keep what is asked for again and again.

@@ -89,10 +89,11 @@ const maxRouted = 4
 func routingBy(data int, steering uint64) rule {
 	return func(f *flow, w *warp, active mask) {
 		spoiled, n := f.spoiled(w)&active, min(data, len(f.inputs))
-		var changed [maxRouted]values
+		changed := &w.cluster.changed
 		var from [warpSize]mark
 		if spoiled != 0 {
-			f.vary(w, spoiled, f.inputs[:n], &changed)
+			clear(changed[:len(f.results)])
+			f.vary(w, spoiled, f.inputs[:n], changed)
 		}
 		for l := range spoiled.lanes() {
 			from[l] = w.anyMark(f.inputs[n:], l).only(steering).spread(lowBits(64))
