@@ -71,11 +71,7 @@ func TestAllocationsOfABlock(t *testing.T) {
 				}
 			})
 		}
-		// A launch may or may not find the memory that the last one left.
-		least := func(blocks int) float64 {
-			return min(count(blocks), count(blocks), count(blocks), count(blocks), count(blocks), count(blocks))
-		}
-		if each := (least(2*blocks) - least(blocks)) / blocks; each >= c.most+1 {
+		if each := (count(2*blocks) - count(blocks)) / blocks; each >= c.most+1 {
 			t.Errorf("%s: %v allocations for each further block, want %v", name, each, c.most)
 		}
 	}

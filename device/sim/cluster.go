@@ -13,9 +13,10 @@ import (
 // A cluster is the blocks that run together, on one goroutine. Without clusters it is one block.
 // A worker uses one for cluster after cluster, which keeps its memory.
 type cluster struct {
-	*launch
-	blocks []*block
-	warps  []*warp
+	*launch // nil while it is spare
+	owner   *program
+	blocks  []*block
+	warps   []*warp
 	// These are room for one instruction's work.
 	product
 	reach   reach
@@ -98,26 +99,8 @@ type blockState struct {
 	warpgroups   [nvidia.BlockThreads / warpgroupThreads]*warpgroup
 }
 
-// takeCluster returns a cluster for a goroutine, if it can one that an earlier launch has left.
-func (l *launch) takeCluster(s *skims) *cluster {
-	c, found := l.spareClusters.Get().(*cluster)
-	if !found {
-		c = l.newCluster()
-	}
-	if c.launch, c.skims, c.ledger = l, s, &l.sharedLedger; !l.ordered {
-		c.ledger = new(ledger)
-	}
-	return c
-}
-
-// leave offers a cluster to later launches.
-func (c *cluster) leave() {
-	c.directories, c.clusterState = directoryCache{}, clusterState{}
-	c.spareClusters.Put(c)
-}
-
 func (p *program) newCluster() *cluster {
-	c, sharedBytes := new(cluster), p.sharedBytes
+	c, sharedBytes := &cluster{owner: p}, p.sharedBytes
 	if p.reserved {
 		sharedBytes = p.reservedStart() + reservedBytes
 	}

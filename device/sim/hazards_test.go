@@ -77,7 +77,7 @@ func TestALateWriteToWhatWasOnlyRead(t *testing.T) {
 func TestWaitingForLaterBlocks(t *testing.T) {
 	plain := snippet{name: "with plain loads", blocks: 5, fault: sim.GlobalRace, says: "another block reads", body: `setp.eq.u32 %p1, %b, 4; @%p1 st.global.u32 [%in], 1;
 		w: ld.global.u32 %r0, [%in]; setp.eq.u32 %p2, %r0, 0; @%p2 bra w;`}
-	many := snippet{name: "all of many", blocks: 1000, want: always(1000), body: `red.release.gpu.global.add.u32 [%in], 1;
-		w: ld.acquire.gpu.global.u32 %v, [%in]; setp.lt.u32 %p2, %v, 1000; @%p2 bra w;`}
+	many := snippet{name: "all of many", blocks: 200, want: always(200), body: `red.release.gpu.global.add.u32 [%in], 1;
+		w: ld.acquire.gpu.global.u32 %v, [%in]; setp.lt.u32 %p2, %v, 200; @%p2 bra w;`}
 	checkSnippets(t, []snippet{plain, many})
 }

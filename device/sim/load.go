@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/gpuisa/gpuisa/device"
@@ -29,11 +28,10 @@ type program struct {
 	slots     slot
 	specials  []special
 
-	extents       []extent // of its shared, constant and local variables
-	pedigree      pedigree
-	solution      atomic.Pointer[solution] // the latest
-	profiled      []ProfileLine
-	spareClusters sync.Pool
+	extents  []extent // of its shared, constant and local variables
+	pedigree pedigree
+	solution atomic.Pointer[solution] // the latest
+	profiled []ProfileLine
 
 	parameters   []parameter
 	takes        []driver.Parameter

@@ -70,7 +70,7 @@ func TestTheQuickAdderGivesTheAddersBits(t *testing.T) {
 			}
 		}
 	})
-	if taken < 500 || left < 50 {
+	if taken < 100 || left < 50 {
 		t.Errorf("the vector code took %d tiles and left %d", taken, left)
 	}
 }

@@ -76,6 +76,7 @@ type gpu struct {
 	config   Config
 	busy     chan struct{} // holds a token while a kernel or a copy runs
 	schedule schedule
+	spares   spares
 
 	mu      sync.Mutex
 	regions []*allocation // by address>>regionShift; it only grows, so a launch reads its own copy unlocked
@@ -132,6 +133,7 @@ func (a *allocation) Free() error {
 }
 
 func (p *program) Close() error {
+	p.gpu.spares.drop(p)
 	for _, a := range p.variables {
 		a.data.Store(nil)
 	}

@@ -45,9 +45,14 @@ func simulate(t testing.TB, k kernels.Kernel) ([]float32, error) {
 }
 
 // trueReports has the compiled kernels that are at fault.
-var trueReports = map[string]sim.Fault{
+var trueReports = map[string]struct {
+	fault        sim.Fault
+	inSomeOrders bool
+}{
 	// Triton gives it 128 KiB of shared memory, and sm_120 has 99.
-	"triton_sm120_gemm_persistent_specialised": sim.TargetLimit,
+	"triton_sm120_gemm_persistent_specialised": {sim.TargetLimit, false},
+	// In cg::reduce over two warps, lane 0 acquires the other warp's sum, and then lane 1 reads it with only a shuffle between.
+	"cuda_sm90_tiled_softmax": {sim.Race, true},
 }
 
 // checkAll runs each kernel in the usual order, or with a seed of its own.
@@ -58,11 +63,11 @@ func checkAll(t *testing.T, all []kernels.Kernel, seeded bool) {
 			if seeded {
 				config.Seed = uint64(i + 1)
 			}
-			if fault, faulty := trueReports[k.Name]; faulty {
-				if _, err := k.Run(t.Context(), config.Open()); !errors.Is(err, fault) {
-					t.Errorf("got %v, want %v", err, fault)
+			if known, faulty := trueReports[k.Name]; faulty {
+				if _, err := k.Run(t.Context(), config.Open()); !errors.Is(err, known.fault) && (err != nil || !known.inSomeOrders) {
+					t.Errorf("got %v, want %v", err, known.fault)
 				}
-				config.Ignore = []sim.Fault{fault}
+				config.Ignore = []sim.Fault{known.fault}
 			}
 			result, err := k.Run(t.Context(), config.Open())
 			if err == nil {
