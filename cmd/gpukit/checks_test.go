@@ -172,7 +172,7 @@ func TestAnH100sChecks(t *testing.T) {
 		}
 		names = append(names, c.Name)
 	}
-	wantInOrder(t, strings.Join(names, "\n"), "device/clusters", "targets/gemm-large/bf16/3000x5000x2040", "targets/gemm-int4/int4/16x4096x14336", "targets/vulkan/",
+	wantInOrder(t, strings.Join(names, "\n"), "device/clusters", "targets/gemm-large/bf16/3000x5000x2040", "targets/gemm-int4/int4/16x4096x14336", "targets/vulkan/", "targets/llm/",
 		"recipes/wgmma/e4m3-to-f32/128x256x16384", "recipes/mma/f16-to-f16/",
 		"instructions/cvt-boundaries", "bench/wgmma/bf16-to-bf16/4096x4096x4096/", "bench/wgmma/e4m3-to-bf16/16x8192x8192/", "bench/block-copy/f32/268435456/",
 		"tune/wgmma/bf16-to-bf16/8192x8192x8192/")

@@ -34,7 +34,7 @@ type request struct {
 	Device   string
 	Sections []string
 	Shapes   []recipe.Size
-	Examples string // the folder of their PTX
+	Examples string // a folder
 	Tuning   string
 }
 
@@ -80,7 +80,7 @@ The exit code is 1 if a check fails, crashes or hangs.`,
 	flags.StringVar(&o.out, "out", "report", "the `FOLDER` for report.txt and results.jsonl")
 	flags.BoolVar(&o.resume, "resume", false, "keep the results in the folder, and run only the checks that have none")
 	flags.BoolVar(&o.list, "list", false, "print the names of the checks, and run none")
-	flags.StringVar(&o.Examples, "examples", filepath.Join(filepath.Dir(os.Args[0]), "examples"), "the `FOLDER` with the examples' PTX")
+	flags.StringVar(&o.Examples, "examples", filepath.Join(filepath.Dir(os.Args[0]), "examples"), "the `FOLDER` with the examples' PTX and the language model")
 	flags.StringVar(&o.Tuning, "tuning", "", "have targets use the winners in a `FILE` from gpuisa tune (default: none)")
 	only := flags.String("only", "", "run only the checks whose names match a regular `EXPRESSION`")
 	shapes := flags.StringArray("shape", nil, "time GEMMs of `M,N,K` in place of the usual shapes; may be repeated")

@@ -42,7 +42,7 @@ type result struct {
 	Seconds float64
 	Detail  string       `json:",omitempty"`
 	Timing  *measurement `json:",omitempty"`
-	// Bursts and Sustained are set for a problem of the table of targets.
+	// Bursts and Sustained are set for a problem of the table of targets. One that times itself has only the second.
 	Bursts, Sustained *bout `json:",omitempty"`
 	// Poisoned says that the worker was replaced afterwards.
 	Poisoned bool `json:",omitempty"`

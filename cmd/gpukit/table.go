@@ -23,8 +23,11 @@ func (r *report) writeTargets(table io.Writer) {
 			if !strings.HasPrefix(result.Name, targetsSection+"/"+t.name+"/") {
 				continue
 			}
-			if tried++; result.Bursts != nil && result.Sustained != nil {
-				bursts, sustained = append(bursts, *result.Bursts), append(sustained, *result.Sustained)
+			if tried++; result.Sustained != nil {
+				sustained = append(sustained, *result.Sustained)
+			}
+			if result.Bursts != nil {
+				bursts = append(bursts, *result.Bursts)
 			}
 		}
 		if tried == 0 {
@@ -32,10 +35,10 @@ func (r *report) writeTargets(table io.Writer) {
 		}
 		// A part of a row may be its best part.
 		verdict, all := "-", max(len(t.problems), tried)
-		if strings.Contains(r.device, "H100") && len(bursts) == all {
+		if strings.Contains(r.device, "H100") && len(sustained) == all {
 			verdict = t.goal.verdict(bursts, sustained)
 		}
-		fmt.Fprintf(table, "%s%s\t%d of %d\t%s\t%v\t%v\t%v\t%s\n", heading, t.title, len(bursts), all, cmp.Or(bursts.peers(), "-"), bursts, sustained, t.goal, verdict)
+		fmt.Fprintf(table, "%s%s\t%d of %d\t%s\t%v\t%v\t%v\t%s\n", heading, t.title, len(sustained), all, cmp.Or(sustained.peers(), "-"), bursts, sustained, t.goal, verdict)
 		heading = ""
 	}
 }
@@ -106,8 +109,11 @@ func (g goal) metBy(s score) bool {
 }
 
 func (g goal) verdict(bursts, sustained score) string {
+	if len(bursts) == 0 {
+		bursts = sustained
+	}
 	switch inBursts, inLongRuns := g.metBy(bursts), g.metBy(sustained); {
-	case g == goal{}, g.rate == 0 && bursts.peers() == "":
+	case g == goal{}, g.rate == 0 && sustained.peers() == "":
 		return "-"
 	case inBursts && inLongRuns:
 		return "yes"

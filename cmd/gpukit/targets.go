@@ -20,6 +20,8 @@ type target struct {
 	// drivers lists those that the row is for. With none, it is for all.
 	drivers []string
 	enter   func(*duel, problem)
+	// run stands in for enter where the row is no duel.
+	run func(*bench, context.Context) (result, error)
 }
 
 // A goal is a geometric mean and a least ratio to the peer, or else a rate in a second. What is 0 is not asked for.
@@ -91,6 +93,10 @@ func targets() []target {
 	}, {
 		name: "vulkan", title: "Cooperative matrix, on Vulkan", goal: goal{rate: 300e12}, problems: of(dtype.F16, []int{4096, 4096, 4096}),
 		drivers: []string{"cuda", "vulkan"}, enter: func(d *duel, p problem) { d.moveToVulkan(); d.gemm(p) },
+	}, {
+		// It is last, since it takes longest to load. Its size is the number of sequences.
+		name: "llm", title: "Llama 8B, one sequence", goal: goal{mean: 0.85}, problems: of(dtype.BF16, []int{1}),
+		drivers: []string{"cuda", "vulkan", "opencl"}, run: (*bench).languageModel,
 	}}
 }
 
@@ -118,6 +124,9 @@ func (b *bench) targetChecks() (checks []check, _ error) {
 	for _, t := range targets() {
 		for _, p := range b.problemsOf(t) {
 			checks = append(checks, check{Name: fmt.Sprintf("%s/%v", t.name, p), Family: t.name, run: func(ctx context.Context) (result, error) {
+				if t.run != nil {
+					return t.run(b, ctx)
+				}
 				return b.fight(ctx, func(d *duel) { t.enter(d, p) })
 			}})
 		}
