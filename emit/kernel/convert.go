@@ -77,10 +77,16 @@ func (v Value) saturated(t dtype.Type) Value {
 
 // roundedToOdd makes an F32 whose last bit records whether anything was dropped, so that rounding it again rounds as if once.
 func (v Value) roundedToOdd() Value {
-	k, near := v.k, v.converted(dtype.F32)
+	k := v.k
+	if v.t == dtype.F64 {
+		// The 12 bits that stay are two more than any narrow type has, and few enough for a subnormal F32 to hold.
+		all, dropped := v.Bitcast(dtype.U64), k.Int(1<<40-1)
+		return all.Or(all.And(dropped).Add(dropped)).And(dropped.To(dtype.U64).Not()).Bitcast(dtype.F64).converted(dtype.F32)
+	}
+	near := v.converted(dtype.F32)
 	bits, back := near.Bitcast(dtype.U32), near.To(v.t)
-	exact := bits.And(k.Int(1)).Equal(k.Int(1)).Or(back.Less(v).Or(v.Less(back)).Not())
-	beyond := v.Less(back).Xor(near.Less(k.Float(0)).Or(bits.Equal(k.Int(1 << 31))))
+	exact := bits.And(k.Int(1)).Equal(k.Int(1)).Or(back.Equal(v))
+	beyond := v.Less(back).Xor(near.Less(k.Float(0)))
 	return exact.Select(bits, beyond.Select(bits.Sub(k.Int(1)), bits.Add(k.Int(1)))).Bitcast(dtype.F32)
 }
 

@@ -98,6 +98,7 @@ func OnPTX(f *ptxbuild.Function) *Kernel {
 // OnSPIRV is [OnPTX] for a compute shader or an OpenCL kernel. A shader's new buffers take the next bindings of set 0,
 // and its new parameters follow its push constants, which it must have declared by then if it has any.
 func OnSPIRV(f *spvbuild.Function) *Kernel {
+	f.Stream().HelperPackage()
 	k := &Kernel{target: &spirvTarget{f, map[spirv.ID]spirv.ID{}}, signature: &Signature{format: vulkan, name: "the kernel"}, borrowed: true}
 	if f.IsKernel() {
 		k.signature.format = openCL

@@ -1,6 +1,7 @@
 package kernel_test
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"testing"
@@ -34,16 +35,22 @@ func judge(t testing.TB, on device.Info, k device.Kernel) {
 	case "opencl":
 		testtool.MustValidate(t, k.Code, spvbuild.OpenCL.String())
 	default:
-		testtool.MustAssemble(t, k.Code, "sm_90")
+		testtool.MustAssemble(t, k.Code, cmp.Or(on.Target, "sm_90"))
 	}
 }
 
 // run builds a kernel, has it judged, and launches it.
 func run(t testing.TB, d device.Device, k *kernel.Kernel, size int, args ...device.Arg) {
 	t.Helper()
+	runFor(t, d, d.Info(), k, size, args...)
+}
+
+// runFor is run for a kernel that was written for another target that the device runs.
+func runFor(t testing.TB, d device.Device, on device.Info, k *kernel.Kernel, size int, args ...device.Arg) {
+	t.Helper()
 	built, err := k.Build()
 	must(t, err)
-	judge(t, d.Info(), built.Kernel)
+	judge(t, on, built.Kernel)
 	must(t, built.Run(t.Context(), d, size, args...))
 }
 
@@ -60,7 +67,7 @@ func equal[T comparable](t testing.TB, what string, got, want []T) {
 	}
 }
 
-func sequence[T device.Number](n int, f func(i int) T) []T {
+func sequenceOf[T any](n int, f func(i int) T) []T {
 	values := make([]T, n)
 	for i := range values {
 		values[i] = f(i)
@@ -81,15 +88,15 @@ func TestNarrowStoresTouchNoOtherByte(t *testing.T) {
 		b, h := devicetest.Output[uint8](t, d, count+8), devicetest.Output[int16](t, d, count+2)
 		run(t, d, k, count, b.Slice(3, count), h.Slice(2, 2*count), device.Value[int16](-7), device.Null)
 		poison := slices.Repeat([]uint8{devicetest.Poison}, 5)
-		equal(t, "bytes", devicetest.Download[uint8](t, b), slices.Concat(poison[:3], sequence(count, func(i int) uint8 { return uint8(i - 1) }), poison))
-		equal(t, "halves", devicetest.Download[int16](t, h), slices.Concat([]int16{-1}, sequence(count, func(i int) int16 { return int16(i - 7) }), []int16{-1}))
+		equal(t, "bytes", devicetest.Download[uint8](t, b), slices.Concat(poison[:3], sequenceOf(count, func(i int) uint8 { return uint8(i - 1) }), poison))
+		equal(t, "halves", devicetest.Download[int16](t, h), slices.Concat([]int16{-1}, sequenceOf(count, func(i int) int16 { return int16(i - 7) }), []int16{-1}))
 	})
 }
 
 func TestTensorsTakeAnyView(t *testing.T) {
 	drivers.Everywhere(t, func(t *testing.T, d device.Device) {
 		const rows, columns = 3, 512
-		host, err := tensor.New(dtype.BF16, sequence(rows*3*columns, func(i int) float32 { return float32(i%23 - 9) }), rows, 3*columns)
+		host, err := tensor.New(dtype.BF16, sequenceOf(rows*3*columns, func(i int) float32 { return float32(i%23 - 9) }), rows, 3*columns)
 		must(t, err)
 		all, err := tensor.Upload(d, host)
 		must(t, err)
@@ -132,7 +139,7 @@ func TestSharedMemoryOfEveryWidth(t *testing.T) {
 			shared.Store(k.Int(threads-1).Sub(own), own)
 			k.Barrier()
 			out.From(own).Store(k.Int(i*threads), shared.Load(own).Add(shared.LoadVector(own.And(k.Int(threads-4)), 4).Lane(1)))
-			want = append(want, sequence(threads, func(i int) int32 { return int32(threads - 1 - i + threads - 1 - (i&^3 + 1)) })...)
+			want = append(want, sequenceOf(threads, func(i int) int32 { return int32(threads - 1 - i + threads - 1 - (i&^3 + 1)) })...)
 		}
 		got := devicetest.Output[int32](t, d, len(want))
 		run(t, d, k, 1, got)
@@ -161,7 +168,7 @@ func TestControlFlow(t *testing.T) {
 		})
 		got := devicetest.Output[int64](t, d, count)
 		run(t, d, k, count, got, device.Value[int64](1<<40))
-		equal(t, "sums", devicetest.Download[int64](t, got), sequence(count, func(i int) int64 {
+		equal(t, "sums", devicetest.Download[int64](t, got), sequenceOf(count, func(i int) int64 {
 			sum := int64(1 << 40)
 			for j := from; j < min(i, 21); j += 2 {
 				if j != 3 {
@@ -185,7 +192,7 @@ func TestALargeGridIsFolded(t *testing.T) {
 	k.If(k.Thread().Equal(k.Int(0)), func() { out.Store(k.Block(), k.Size().Sub(k.Block())) })
 	got := devicetest.Output[uint32](t, d, blocks+1)
 	run(t, d, k, blocks, got)
-	equal(t, "blocks", devicetest.Download[uint32](t, got), append(sequence(blocks, func(i int) uint32 { return uint32(blocks - i) }), math.MaxUint32))
+	equal(t, "blocks", devicetest.Download[uint32](t, got), append(sequenceOf(blocks, func(i int) uint32 { return uint32(blocks - i) }), math.MaxUint32))
 }
 
 // epilogue is written once, for kernels that each builder has begun. It declares its arguments inside their control flow.
@@ -233,14 +240,14 @@ func TestAKernelOfABuilderBorrowsTheVocabulary(t *testing.T) {
 		must(t, err)
 		judge(t, d.Info(), code)
 
-		host, err := tensor.New(dtype.BF16, sequence(2*count, func(i int) float32 { return float32(i) }), count, 2)
+		host, err := tensor.New(dtype.BF16, sequenceOf(2*count, func(i int) float32 { return float32(i) }), count, 2)
 		must(t, err)
 		bias, err := tensor.Upload(d, host)
 		must(t, err)
 		extra, err := k.Signature().Args(device.F32(3), kernel.View(bias.Index(1, 1)))
 		must(t, err)
-		data := devicetest.Upload(t, d, sequence(count, func(i int) float32 { return float32(i) }))
+		data := devicetest.Upload(t, d, sequenceOf(count, func(i int) float32 { return float32(i) }))
 		devicetest.Run(t, d, code, device.Dim3{X: 1}, append([]device.Arg{data, device.U32(count)}, extra...)...)
-		equal(t, "results", devicetest.Download[float32](t, data), sequence(count, func(i int) float32 { return float32(3*i + 2*i + 1) }))
+		equal(t, "results", devicetest.Download[float32](t, data), sequenceOf(count, func(i int) float32 { return float32(3*i + 2*i + 1) }))
 	})
 }

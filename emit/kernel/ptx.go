@@ -3,6 +3,7 @@ package kernel
 import (
 	"fmt"
 	"math"
+	"math/bits"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
@@ -123,8 +124,10 @@ func (p *ptxTarget) decode(t dtype.Type, codes reg, n int) []reg {
 	case ptxPairs[t] != 0 && f.Target().Has(ptx.SM89):
 		lanes = f.Unpack(f.Convert(ptx.F16x2, p.fromCode(ptxPairs[t], word)))
 	default:
+		// FP6 and UE4M3 leave the top of their byte unused.
+		width := bits.Len32(max(t.Format().NaN(), t.Format().FromFloat32(-1)))
 		for i := range n {
-			lanes = append(lanes, p.fromCode(nvidia.PTXType(t), f.ExtractBits(word, ptx.Imm(i*storedBits(t)), ptx.Imm(t.Bits()))))
+			lanes = append(lanes, p.fromCode(nvidia.PTXType(t), f.ExtractBits(word, ptx.Imm(i*storedBits(t)), ptx.Imm(width))))
 		}
 	}
 	for i := range values {

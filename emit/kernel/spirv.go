@@ -118,6 +118,9 @@ func (s *spirvTarget) convert(to, from dtype.Type, x reg) reg {
 		return reg{id: spirv.OpConvertFToS{Type: typ, FloatValue: x.id}.Emit(s.f)}
 	case from.IsSigned() && to.Bits() > from.Bits():
 		return reg{id: spirv.OpSConvert{Type: typ, SignedValue: x.id}.Emit(s.f)}
+	case from == dtype.F64 && to == dtype.F32 && !s.f.IsKernel():
+		// Mesa would otherwise skip the rounding of a number that is widened again.
+		return reg{id: s.f.Decorate(s.f.Convert(typ, x.id), spirv.DecorationNoContraction.With())}
 	default:
 		return reg{id: s.f.Convert(typ, x.id)}
 	}

@@ -27,6 +27,9 @@ func (s *Stream) Helper() {
 	root.helpers[call] = struct{}{}
 }
 
+// HelperPackage is [Stream.Helper] for every function of the calling package.
+func (s *Stream) HelperPackage() { s.Helper() }
+
 // Caller returns "file:line" of the nearest caller outside this package, generated code, Library and helpers.
 func (s *Stream) Caller() string {
 	var callers [deepestCall]uintptr
@@ -68,7 +71,14 @@ func (s *Stream) helperNames() (names []string) {
 		for more && strings.HasSuffix(frame.Function, ".Helper") {
 			frame, more = frames.Next()
 		}
-		names = append(names, frame.Function)
+		name := frame.Function
+		if more && strings.HasSuffix(name, ".(*Stream).HelperPackage") {
+			frame, _ = frames.Next()
+			folder, rest := path.Split(frame.Function)
+			name, _, _ = strings.Cut(rest, ".")
+			name = folder + name
+		}
+		names = append(names, name)
 	}
 	return names
 }
