@@ -78,6 +78,17 @@ func TestWideNumbersRoundOnce(t *testing.T) {
 	})
 }
 
+func TestInfinityLessItselfIsNaN(t *testing.T) {
+	d := drivers.Lavapipe(t)
+	k := kernel.New(d.Info(), "difference")
+	data := k.Buffer("data", dtype.F32)
+	k.Each(func(i kernel.Value) { data.Store(i, data.Load(i).Sub(data.Load(i))) })
+	b := devicetest.Upload(t, d, []float32{float32(math.Inf(1))})
+	if run(t, d, k, 1, b); !math.IsNaN(float64(devicetest.Download[float32](t, b)[0])) {
+		t.Error("∞ - ∞ is a number")
+	}
+}
+
 func TestApproximations(t *testing.T) {
 	sigmoid := func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 	functions := []struct {
