@@ -64,8 +64,8 @@ func TestTheVendorsToolsTakeTheRowKernels(t *testing.T) {
 		testtool.MustValidate(t, code("opencl", e.Types[i%3], 3, 1030), spvbuild.OpenCL.String())
 		// The longest rows that are held leave the fewest registers.
 		for target, text := range map[string][]byte{"sm_90": code("sm_90", dtype.BF16, 8, 32768), "sm_75": code("sm_75", e.Types[i%3], 8, 4096)} {
-			if report := testtool.MustAssemble(t, text, target); !strings.Contains(report, " 0 bytes spill stores") {
-				t.Errorf("%s for %s: %s", e.Name, target, report)
+			if _, report, err := testtool.Ptxas(t, text, target, "-v"); err != nil || !strings.Contains(report, " 0 bytes spill stores") {
+				t.Errorf("%s for %s: %v, %s", e.Name, target, err, report)
 			}
 		}
 	}
