@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
+	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
 // widestAccess is the most bytes that a thread moves at once.
@@ -91,6 +92,17 @@ func (b Buffer) From(i Value) Buffer {
 		return Buffer{k: b.k}
 	}
 	return b.moved(b.wide(i))
+}
+
+// SPIRV returns an OpenCL kernel's pointer to the buffer's first byte, for instructions that the vocabulary lacks.
+func (b Buffer) SPIRV() spirv.ID {
+	m, ok := b.memory.(*spirvMemory)
+	if !ok || !m.f.IsKernel() {
+		b.k.failf("SPIRV: only the buffers of an OpenCL kernel have pointers")
+		return 0
+	}
+	at, _ := b.address(b.k.Int(0))
+	return m.pointer(at, dtype.U8, 1)
 }
 
 func (b Buffer) moved(by Value) Buffer {

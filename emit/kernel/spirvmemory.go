@@ -72,8 +72,16 @@ func (s *spirvTarget) castable(class spirv.StorageClass, scope spirv.Scope, unit
 	}}
 }
 
+// aligned tells a kernel's compiler what it would not infer: Intel's then moves a whole vector at once.
+func (m *spirvMemory) aligned(t dtype.Type, n int) (access spirv.MemoryAccessArgs) {
+	if m.f.IsKernel() {
+		access.Mask, access.Aligned = spirv.MemoryAccessAligned, uint32(t.Bytes(n))
+	}
+	return access
+}
+
 func (m *spirvMemory) load(at address, t dtype.Type, n int) []reg {
-	whole := m.f.Load(m.pointer(at, t, n))
+	whole := spirv.OpLoad{Type: m.f.Vector(m.typ(t), uint32(n)), Pointer: m.pointer(at, t, n), MemoryAccess: m.aligned(t, n)}.Emit(m.f)
 	if n == 1 {
 		return []reg{{id: m.f.Convert(m.typ(regType(t)), whole)}}
 	}
@@ -93,7 +101,7 @@ func (m *spirvMemory) store(at address, t dtype.Type, values []reg) {
 		}
 		whole = m.f.Construct(m.f.Vector(m.typ(t), uint32(len(parts))), parts...)
 	}
-	m.f.Store(m.pointer(at, t, len(values)), whole)
+	spirv.OpStore{Pointer: m.pointer(at, t, len(values)), Object: whole, MemoryAccess: m.aligned(t, len(values))}.Emit(m.f)
 }
 
 func (m *spirvMemory) atomic(o op, at address, t dtype.Type, x ...reg) reg {
