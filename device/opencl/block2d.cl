@@ -29,8 +29,9 @@ static int2 place(enum order order, int width, int height, int i) {
 }
 
 // A transformed block is 16 wide, and so needs nothing more: a lane's column, packed into words, is the same bytes.
-static __attribute__((noinline)) void load_blocks(enum order order, int size, int width, int height, int count, region r, int2 at, private uchar *to) {
+static void load_blocks(enum order order, int size, int width, int height, int count, region r, int2 at, private uchar *to) {
   const bool legal = is_legal(r, size, at) && (order != TRANSFORMED || width == 16);
+#pragma nounroll
   for (int i = 0; i < count * width * height / 16; i++) {
     const int2 own = at + place(order, width, height, i);
     const global uchar *from = element(r, size, own.x, own.y);
@@ -39,6 +40,7 @@ static __attribute__((noinline)) void load_blocks(enum order order, int size, in
 }
 
 static void store_blocks(int size, int width, int height, int count, const private uchar *from, region r, int2 at) {
+#pragma nounroll
   for (int i = 0; is_legal(r, size, at) && i < count * width * height / 16; i++) {
     const int2 own = at + place(PLAIN, width, height, i);
     global uchar *to = element(r, size, own.x, own.y);
@@ -46,27 +48,42 @@ static void store_blocks(int size, int width, int height, int count, const priva
   }
 }
 
+// A call from SPIR-V passes an int2 as it is, and numbers its address spaces. So must these functions, where a compiler for x86 would do neither.
+#ifdef __x86_64__
+#define AS_IN_SPIRV __attribute__((ms_abi))
+#else
+#define AS_IN_SPIRV
+#endif
 #define SHAPE int size, int width, int height, int count
-#define REGION(T) global T *base, int bytes, int rows, int pitch, int2 at
-#define GIVEN (region){(global uchar *)base, bytes, rows, pitch}, at
+#define REGION __attribute__((address_space(1))) void *base, int bytes, int rows, int pitch, int2 at
+#define GIVEN (region){(global uchar *)(ulong)base, bytes, rows, pitch}, at
 
-#define LOAD(NAME, ORDER, T, HELD) \
-  OVERLOAD void __spirv_Subgroup2DBlock##NAME##INTEL(SHAPE, REGION(T), private HELD *to) { load_blocks(ORDER, size, width, height, count, GIVEN, (private uchar *)to); }
+// NAMED starts the definition of a function by its mangled name, in which the letters c, s and i are the integers that it points to.
+#define NAMED(NAME, MANGLED, ...) AS_IN_SPIRV void NAME(__VA_ARGS__) __asm__(MANGLED); AS_IN_SPIRV void NAME(__VA_ARGS__)
+#define MANGLED(LENGTH, NAME) "_Z" #LENGTH "__spirv_Subgroup2DBlock" #NAME "INTELiiii"
+#define MANGLED_REGION(T) "PU3AS1" #T "iiiDv2_i"
 
-#define EVERY_ACCESS(T)                                                             \
-  LOAD(Load, PLAIN, T, T)                                                           \
-  LOAD(LoadTranspose, TRANSPOSED, T, T)                                             \
-  LOAD(LoadTransform, TRANSFORMED, T, int)                                          \
-  OVERLOAD void __spirv_Subgroup2DBlockPrefetchINTEL(SHAPE, REGION(T)) {}           \
-  OVERLOAD void __spirv_Subgroup2DBlockStoreINTEL(SHAPE, private T *from, REGION(T)) { store_blocks(size, width, height, count, (private uchar *)from, GIVEN); }
+#define LOAD(LENGTH, NAME, ORDER, T, HELD)                                                          \
+  NAMED(NAME##_##T, MANGLED(LENGTH, NAME) MANGLED_REGION(T) "P" #HELD, SHAPE, REGION, private uchar *to) { \
+    load_blocks(ORDER, size, width, height, count, GIVEN, to);                                      \
+  }
 
-EVERY_ACCESS(char)
-EVERY_ACCESS(short)
-EVERY_ACCESS(int)
+#define EVERY_ACCESS(T)                                                                          \
+  LOAD(32, Load, PLAIN, T, T)                                                                    \
+  LOAD(41, LoadTranspose, TRANSPOSED, T, T)                                                      \
+  LOAD(41, LoadTransform, TRANSFORMED, T, i)                                                     \
+  NAMED(prefetch_##T, MANGLED(36, Prefetch) MANGLED_REGION(T), SHAPE, REGION) {}                 \
+  NAMED(store_##T, MANGLED(33, Store) "P" #T MANGLED_REGION(T), SHAPE, private uchar *from, REGION) { \
+    store_blocks(size, width, height, count, from, GIVEN);                                       \
+  }
+
+EVERY_ACCESS(c)
+EVERY_ACCESS(s)
+EVERY_ACCESS(i)
 
 // These are of cl_intel_subgroup_extended_block_read, which older drivers have.
 #define READ(NAME, HELD, ORDER, ...)                                   \
-  HELD intel_subgroup_block_read_##NAME(REGION(char)) {                \
+  AS_IN_SPIRV HELD intel_subgroup_block_read_##NAME(REGION) {          \
     HELD held;                                                         \
     load_blocks(ORDER, __VA_ARGS__, GIVEN, (private uchar *)&held);    \
     return held;                                                       \

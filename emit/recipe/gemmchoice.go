@@ -42,6 +42,8 @@ func chooseGEMM(c GEMMConfig) ([]gemmChoice, error) {
 	c.Type = cmp.Or(c.Type, dtype.BF16)
 	// Every driver for the hardware has the builtin, and only recent ones the opcode.
 	c.Builtin = c.Builtin || c.Device.Has(device.FeatureDPAS)
+	// There, only a kernel with strides takes a view at any offset.
+	c.Form.Strided = c.Form.Strided || c.Device.Driver == "vulkan" || c.Device.Driver == "opencl"
 	counts, err := sliceCounts(c)
 	if c.Slices = 0; err != nil {
 		return nil, err

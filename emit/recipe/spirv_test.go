@@ -19,7 +19,7 @@ func ExampleDPAS() {
 		log.Fatal(err)
 	}
 	fmt.Println(g.Kernel.Name, g.Kernel.Block, g.In, g.Out, g.Padded(recipe.Size{M: 5, N: 6, K: 7}))
-	// Output: dpas_gemm 64x1x1 i8 i32 5x6x8
+	// Output: dpas_gemm 256x1x1 i8 i32 5x6x8
 }
 
 func offering(shapes ...device.MatrixShape) device.Info {
@@ -56,7 +56,8 @@ func TestCoopMatrixFollowsTheDevice(t *testing.T) {
 		for _, in := range spirv.All[*spirv.OpCapability](m) {
 			native = native || in.Capability == spirv.CapabilityFloat8CooperativeMatrixEXT
 		}
-		launch, err := g.Plan(recipe.Problem{Size: recipe.Size{M: 128, N: 128, K: 1}}, c.config.Device)
+		part := func(i int) device.Buffer { return device.Buffer{Offset: i << 18, Size: 1 << 18} }
+		launch, err := g.Launch(recipe.Problem{Size: recipe.Size{M: 256, N: 256, K: 1}, A: part(0), B: part(1), D: part(2)}, c.config.Device)
 		if err != nil || native != c.native || g.Kernel.Block.X != c.threads || launch.Grid != c.grid {
 			t.Errorf("%+v: native is %v, with a block of %v and a grid of %v: %v", c.config, native, g.Kernel.Block, launch.Grid, err)
 		}
@@ -77,18 +78,18 @@ func TestSPIRVRecipesRefuse(t *testing.T) {
 		return err
 	}
 	for want, err := range map[string]error{
-		"choose a type of whole bytes":          fp4Copy,
-		"choose DG2 or PVC":                     noGPU,
-		"choose bf16, f16 or i8":                failure(recipe.DPAS(recipe.DPASConfig{Type: dtype.E4M3})),
-		"it supports 16x8":                      failure(recipe.DPAS(recipe.DPASConfig{Instruction: recipe.Size{M: 8, N: 16, K: 16}})),
-		"1, 2, 4 or 8 rows":                     failure(recipe.DPAS(recipe.DPASConfig{Instruction: recipe.Size{M: 3, N: 8, K: 16}})),
-		"the tile's N must be 16, 32, 48 or 64": failure(recipe.DPAS(recipe.DPASConfig{Tile: recipe.Size{N: -1}})),
-		"rows of whole 4-byte words":            launch(3),
-		"takes 256 once it is packed":           launch(2),
-		"choose e4m3, e5m2, f16 or i8":          failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: dtype.MXFP4})),
-		"the instruction's M is 0":              failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Instruction: recipe.Size{N: 8, K: 8}})),
-		"it has [8x8x8 i8*i8+i32->i32]":         failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Device: offering(shapeOf(8, 8, 8, dtype.I8, dtype.I32))})),
-		"no cooperative matrices that take i":   failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: dtype.I8, Device: offering()})),
+		"choose a type of whole bytes":        fp4Copy,
+		"choose DG2 or PVC":                   noGPU,
+		"choose bf16, f16, i8 or int4":        failure(recipe.DPAS(recipe.DPASConfig{Type: dtype.E4M3})),
+		"it supports 16x8":                    failure(recipe.DPAS(recipe.DPASConfig{Instruction: recipe.Size{M: 8, N: 16, K: 16}})),
+		"1, 2, 4 or 8 rows":                   failure(recipe.DPAS(recipe.DPASConfig{Instruction: recipe.Size{M: 3, N: 8, K: 16}})),
+		"and its N of 8":                      failure(recipe.DPAS(recipe.DPASConfig{Tile: recipe.Size{N: -1}})),
+		"rows of whole 4-byte words":          launch(3),
+		"takes 256 once it is packed":         launch(2),
+		"e5m2, f16, bf16, i8 or int4":         failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: dtype.MXFP4})),
+		"the instruction's M must be 8":       failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Instruction: recipe.Size{N: 8, K: 8}})),
+		"it has [8x8x8 i8*i8+i32->i32]":       failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Device: offering(shapeOf(8, 8, 8, dtype.I8, dtype.I32))})),
+		"no cooperative matrices that take i": failure(recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: dtype.I8, Device: offering()})),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

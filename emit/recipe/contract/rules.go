@@ -159,8 +159,8 @@ func (g *GEMM) Reads(name string, v tensor.View, transposed bool, pack Packer) e
 	if IsPacked(v) != (pack != nil) {
 		return fmt.Errorf("%s is %v; a kernel that has a Packer for it takes it packed, as Upload gives it, and no other does", name, v.Layout)
 	}
-	// E4M3Block's scale factors are read one by one.
-	if g.AnyStrides || g.In == dtype.E4M3Block && strings.HasPrefix(name, "Scale") {
+	// The scale factors of these types are read one by one, unless they are packed.
+	if g.AnyStrides || (g.In == dtype.E4M3Block || g.In == dtype.Int4 && pack == nil) && strings.HasPrefix(name, "Scale") {
 		return nil
 	}
 	align := max(g.Align, v.Type().Bytes(1))

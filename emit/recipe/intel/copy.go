@@ -11,8 +11,12 @@ import (
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
-// laneWords is the widest block that a lane reads.
-const laneWords = 8
+const (
+	// laneWords is the widest block that a lane reads.
+	laneWords = 8
+	// copySubgroups is the number of subgroups in a workgroup.
+	copySubgroups = 4
+)
 
 // Copy returns the family that copies with subgroup block reads and writes. Each subgroup reads a block for every stage before
 // it writes any. Its parameters are the destination, the source, and the count as a u32.
@@ -25,7 +29,7 @@ func Copy() contract.CopyFamily {
 
 func copyConfigs(c contract.CopyConfig) ([]contract.CopyConfig, error) {
 	gpu, err := chooseGPU(c.GPU, c.Device)
-	chunk := intelSubgroups * gpu.SubgroupSize() * laneWords * 4
+	chunk := copySubgroups * gpu.SubgroupSize() * laneWords * 4
 	c.GPU, c.Type, c.Chunk = gpu, cmp.Or(c.Type, dtype.F32), cmp.Or(c.Chunk, chunk)
 	var configs choice.Candidates[contract.CopyConfig]
 	for _, stages := range choice.OrElse(c.Stages, 4, 2, 8) {
@@ -42,15 +46,17 @@ func writeCopy(c contract.CopyConfig) (*contract.Copy, error) {
 
 	b := spvbuild.New(spvbuild.OpenCL)
 	u32, elements := b.Uint(32), globalPointer(b, b.Uint(uint32(typ.Bits())))
-	k := beginIntelKernel(b, gpu, "block_copy", elements, elements, u32)
+	k, finish := begin(b, gpu, "block_copy", copySubgroups, elements, elements, u32)
+	n := func(v int) spirv.ID { return k.U32(uint32(v)) }
 	dst, src, count := k.Param(0), k.Param(1), k.Param(2)
-	first := k.Mul(k.subgroup, k.n(share))
+	workgroup := k.Convert(u32, k.Extract(k.Builtin(spirv.BuiltInWorkgroupId), 0))
+	first := k.Mul(k.Add(k.Mul(workgroup, n(copySubgroups)), k.Builtin(spirv.BuiltInSubgroupId)), n(share))
 	block := func(buffer spirv.ID, i int) spirv.ID {
-		return k.Element(k.Bitcast(globalPointer(b, u32), k.Element(buffer, first)), k.n(i*blockWords))
+		return k.Element(k.Bitcast(globalPointer(b, u32), k.Element(buffer, first)), n(i*blockWords))
 	}
 
 	// Every lane of a subgroup takes the same arm, as a block access demands.
-	k.IfElse(k.LessEqual(k.Add(first, k.n(share)), count), func() {
+	k.IfElse(k.LessEqual(k.Add(first, n(share)), count), func() {
 		data := make([]spirv.ID, blocks)
 		for i := range data {
 			data[i] = spirv.OpSubgroupBlockReadINTEL{Type: b.Vector(u32, laneWords), Ptr: block(src, i)}.Emit(k)
@@ -60,19 +66,19 @@ func writeCopy(c contract.CopyConfig) (*contract.Copy, error) {
 		}
 	}, func() {
 		// A block cannot be cut short, so the last subgroup copies one element at a time.
-		k.For(k.Add(first, k.lane), count, k.n(k.lanes), func(i spirv.ID) {
+		k.For(k.Add(first, k.Builtin(spirv.BuiltInSubgroupLocalInvocationId)), count, n(gpu.SubgroupSize()), func(i spirv.ID) {
 			k.Store(k.Element(dst, i), k.Load(k.Element(src, i)))
 		})
 	})
 
-	kernel, err := k.finish()
+	kernel, err := finish()
 	if err != nil {
 		return nil, err
 	}
 	return &contract.Copy{
 		Kernel: kernel, ElementBytes: typ.Bytes(1), Align: 16, Reason: "a block write needs an aligned pointer",
 		Plan: func(dst, src device.Buffer, count int, _ device.Info) (device.Launch, error) {
-			return device.Launch{Grid: intelGrid(choice.CeilDiv(count, share)), Args: []device.Arg{dst, src, device.U32(uint32(count))}}, nil
+			return device.Launch{Grid: device.Dim3{X: max(choice.CeilDiv(count, copySubgroups*share), 1)}, Args: []device.Arg{dst, src, device.U32(uint32(count))}}, nil
 		},
 	}, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/layout"
+	"github.com/gpuisa/gpuisa/tests/recipe/trial"
 )
 
 func TestBlockCopy(t *testing.T) {
@@ -33,29 +34,43 @@ func TestBlockCopy(t *testing.T) {
 	}
 }
 
+// With no Size, a kernel has the plain parameters and a packed B.
 func TestDPAS(t *testing.T) {
 	d := drivers.Pocl(t, opencl.Options{SoftwareDPAS: true})
-	configs := []recipe.DPASConfig{
-		{GPU: layout.DG2, Type: dtype.BF16, Builtin: true},
-		{GPU: layout.PVC, Type: dtype.I8, Builtin: true},
+	for _, config := range []recipe.DPASConfig{
+		{GPU: layout.DG2, Type: dtype.BF16},
+		{GPU: layout.PVC, Type: dtype.I8, Builtin: true, Tile: recipe.Size{M: 16, N: 48}},
 		{GPU: layout.DG2, Type: dtype.I8, Builtin: true, Instruction: recipe.Size{M: 1, N: 8, K: 32}, Tile: recipe.Size{M: 6, N: 16}},
-		{GPU: layout.PVC, Type: dtype.F16, Builtin: true, Tile: recipe.Size{M: 16, N: 96}},
-	}
-	for _, gpu := range []layout.IntelGPU{layout.DG2, layout.PVC} {
-		for _, typ := range []dtype.Type{dtype.BF16, dtype.F16, dtype.I8} {
-			configs = append(configs, recipe.DPASConfig{GPU: gpu, Type: typ})
-		}
-	}
-	for _, config := range configs {
+		{GPU: layout.PVC, Type: dtype.F16, Tile: recipe.Size{M: 24, N: 16}},
+		{GPU: layout.PVC, Type: dtype.BF16, Out: dtype.BF16},
+		{GPU: layout.PVC, Type: dtype.F16, Size: recipe.Size{M: 1, N: 1, K: 1}},
+	} {
 		t.Run(fmt.Sprint(config.GPU, config.Type, config.Builtin), func(t *testing.T) {
 			g, err := recipe.DPAS(config)
 			testfiles.Must(t, err)
-			for _, size := range []recipe.Size{{M: 1, N: 1, K: 1}, {M: 37, N: 45, K: 75}, {M: 32, N: 64, K: 64}} {
+			for _, size := range []recipe.Size{{M: 1, N: 1, K: 1}, {M: 137, N: 45, K: 91}, {M: 32, N: 160, K: 64}} {
 				if _, err := g.Verify(t.Context(), d, size, recipe.VerifyOptions{}); err != nil {
 					t.Error(err)
 				}
 			}
 		})
+	}
+}
+
+func TestViews(t *testing.T) {
+	d := drivers.Pocl(t, opencl.Options{SoftwareDPAS: true})
+	tile, turned := recipe.Size{M: 16, N: 16}, recipe.Form{TransposedB: true}
+	for epilogue, configs := range map[string][]recipe.GEMMConfig{
+		"marks":  {{GPU: layout.DG2, Type: dtype.I8, Out: dtype.F16, Tile: tile, Split: 2}, {GPU: layout.PVC, Type: dtype.BF16, Tile: tile, Builtin: true, Form: turned}},
+		"swiglu": {{GPU: layout.DG2, Type: dtype.Int4, Out: dtype.BF16, Tile: tile}, {GPU: layout.PVC, Type: dtype.F16, Tile: tile, Split: 2}},
+		"none": {
+			{GPU: layout.DG2, Type: dtype.F16, Tile: tile}, {GPU: layout.PVC, Type: dtype.Int4, Activations: dtype.F16, Tile: tile, Split: 3},
+			{GPU: layout.PVC, Type: dtype.I8, Tile: tile, Form: turned},
+		},
+	} {
+		for _, c := range configs {
+			t.Run(fmt.Sprint(c.GPU, "/", c.Type), func(t *testing.T) { trial.Aligned(c, recipe.Size{M: 21, N: 64, K: 320}, epilogue).Check(t, d) })
+		}
 	}
 }
 
@@ -68,7 +83,7 @@ func TestDPASNeedsAskingFor(t *testing.T) {
 }
 
 func TestBrokenKernelFails(t *testing.T) {
-	g, err := recipe.DPAS(recipe.DPASConfig{Type: dtype.I8})
+	g, err := recipe.DPAS(recipe.DPASConfig{Type: dtype.I8, Tile: recipe.Size{M: 8, N: 8}})
 	testfiles.Must(t, err)
 	m, err := spirv.Decode(g.Kernel.Code)
 	testfiles.Must(t, err)
