@@ -13,10 +13,12 @@ import (
 // A cluster is the blocks that run together, on one goroutine. Without clusters it is one block.
 // A worker uses one for cluster after cluster, which keeps its memory.
 type cluster struct {
-	*launch // nil while it is spare
-	owner   *program
-	blocks  []*block
-	warps   []*warp
+	*launch       // nil while it is spare
+	owner         *program
+	blocks        []*block
+	warps         []*warp
+	idleRegisters [][]values
+
 	// These are room for one instruction's work.
 	product
 	reach   reach
@@ -107,7 +109,7 @@ func (p *program) newCluster() *cluster {
 	for rank := range p.cluster.Count() {
 		b := &block{rank: uint32(rank), shared: make([]byte, sharedBytes)}
 		for range p.warpsPerBlock() {
-			b.warps = append(b.warps, &warp{regs: make([]values, p.slots)})
+			b.warps = append(b.warps, new(warp))
 		}
 		c.blocks, c.warps = append(c.blocks, b), append(c.warps, b.warps...)
 	}
@@ -153,21 +155,38 @@ func (c *cluster) start(index int64) {
 		b.shadow.reset(len(b.shared))
 		b.tensor.reset()
 		for i, w := range b.warps {
+			w.giveBackRegisters()
 			number := int(b.rank)*len(b.warps) + i
 			alive := allLanes >> max((i+1)*warpSize-threads, 0)
 			*w = warp{
-				regs: w.regs, marks: w.marks, stacks: w.stacks, code: c.code, alive: alive, paths: append(w.paths[:0], path{pc: c.entry.entry, lanes: alive}),
+				marks: w.marks, stacks: w.stacks, code: c.code, alive: alive, paths: append(w.paths[:0], path{pc: c.entry.entry, lanes: alive}),
 				launch: c.launch, cluster: c, block: b, index: i, number: uint16(number),
 			}
 			w.agent, w.time = agent(number*warpSize), 1
 			w.adopt(allLanes, nothingKnown)
-			clear(w.regs)
-			w.resetStacks()
-			w.regs[windowSlot].fill(allLanes, uint64(b.rank)<<rankShift)
-			for _, s := range c.specials {
-				s.set(w, &w.regs[s.slot])
-			}
 		}
+	}
+}
+
+// takeRegisters readies a warp for its first turn. Warps that never wait for one another thus share one register file, which stays in the cache.
+func (w *warp) takeRegisters() {
+	c := w.cluster
+	if last := len(c.idleRegisters) - 1; last >= 0 {
+		w.regs, c.idleRegisters = c.idleRegisters[last], c.idleRegisters[:last]
+		clear(w.regs)
+	} else {
+		w.regs = make([]values, c.slots)
+	}
+	w.resetStacks()
+	w.regs[windowSlot].fill(allLanes, uint64(w.block.rank)<<rankShift)
+	for _, s := range c.specials {
+		s.set(w, &w.regs[s.slot])
+	}
+}
+
+func (w *warp) giveBackRegisters() {
+	if w.regs != nil {
+		w.cluster.idleRegisters, w.regs = append(w.cluster.idleRegisters, w.regs), nil
 	}
 }
 

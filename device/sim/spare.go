@@ -54,7 +54,8 @@ func (c *cluster) leave() {
 		b.blockState = blockState{}
 	}
 	for _, w := range c.warps {
-		*w = warp{regs: w.regs, marks: w.marks}
+		w.giveBackRegisters()
+		*w = warp{marks: w.marks}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

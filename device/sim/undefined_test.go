@@ -277,7 +277,7 @@ func TestNoDependenceIsMissed(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		var chain, known, guessed strings.Builder
 		for i := range 4 {
-			line := fmt.Sprintf("and.b32 %%r%d, X, %#x; xor.b32 %%r%[1]d, %%r%[1]d, %#[3]x;\n", i, words.Draw(r, "undefined")&words.Draw(r, "undefined"), words.Draw(r, "value"))
+			line := fmt.Sprintf("and.b32 %%r%d, X, %#x; xor.b32 %%r%[1]d, %%r%[1]d, %#[3]x;\n", i, words.Draw(r, "undefined")&words.Draw(r, "thinned"), words.Draw(r, "value"))
 			known.WriteString(strings.Replace(line, "X", fmt.Sprintf("%%r3%d", i), 1))
 			fmt.Fprintf(&guessed, "mul.lo.u32 %%r3%d, %%t, %#x;\n", i, 0x9e3779b1*uint32(2*i+1))
 		}

@@ -166,6 +166,9 @@ const turnLength = 512
 
 // turn runs the warp until it ends, blocks, polls in vain or has had its share.
 func (w *warp) turn() {
+	if w.regs == nil {
+		w.takeRegisters()
+	}
 	w.budget = w.cluster.turnBudget()
 	for i := range w.paths {
 		w.paths[i].spin.active = false
@@ -173,6 +176,10 @@ func (w *warp) turn() {
 	for w.budget > 0 && w.pick() {
 		w.execute()
 		w.park(w.running, path{pc: w.pc})
+	}
+	// The tensor cores may still have work on the registers of a warp that has exited.
+	if w.alive == 0 && w.wgmma.issued == 0 && w.block.tensor == nil {
+		w.giveBackRegisters()
 	}
 }
 

@@ -1,7 +1,10 @@
 package avx
 
-// Side is the rows and the columns of a tile of sums, and Depth the products that are added to each.
-const Side, Depth = 8, 16
+// The shape of a product.
+const (
+	Side  = 8  // the rows, and the columns, of a tile of sums
+	Depth = 16 // the products that are added to each
+)
 
 // Codes is eight rows of A or eight columns of B.
 type Codes [Side][Depth]uint16
