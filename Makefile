@@ -17,6 +17,7 @@ lint:
 	tools/install.sh lint
 	go vet ./...
 	.tools/lint/bin/golangci-lint run
+	cd examples/llm && go mod tidy -diff && go vet ./... && ../../.tools/lint/bin/golangci-lint run
 
 # Property tests draw the same cases each time. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1

@@ -20,6 +20,7 @@ packages() {
     lint) echo golangci-lint=2.12.2 ;;
     headers-*) echo "spirv-headers=${1#headers-}" ;;
     cute) echo cuda-version=13.2 cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-cudart-dev_linux-64 cutlass=4.3.5 ;;
+    transformers) echo python=3.13 transformers=5.9.0 pytorch-cpu=2.14.1 ;;
     triton) echo triton=3.6.0 ;;
     *) echo "unknown tool set: $1" >&2; exit 2 ;;
   esac

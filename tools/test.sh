@@ -5,7 +5,8 @@ cd "$(dirname "$0")/.." || exit
 mkdir -p build
 log=build/test.log
 
-go test -v ./... 2>&1 | tee "$log" | grep -E '^(ok  |FAIL)'
+# examples/llm is a module of its own, which ./... leaves out.
+{ go test -v ./...; top=$?; go test -C examples/llm -v ./... && exit "$top"; } 2>&1 | tee "$log" | grep -E '^(ok  |FAIL)'
 status=${PIPESTATUS[0]}
 
 if [ "$status" != 0 ]; then

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -70,41 +71,38 @@ func readConfig(dir string) (config, error) {
 	if c.Family != "mistral" || c.Window == nil {
 		c.Window = new(0)
 	}
-	if reason := c.refusal(); reason != "" {
-		return c, fmt.Errorf("config.json: %s", reason)
-	}
-	return c, nil
+	return c, c.check()
 }
 
-// refusal says why the model cannot be run, if it cannot.
-func (c config) refusal() string {
+// check says why the model cannot be run, if it cannot.
+func (c config) check() error {
 	const largest = 1 << 20
 	if c.Family != "llama" && c.Family != "mistral" {
-		return fmt.Sprintf("model_type is %q; only llama and mistral are supported", c.Family)
+		return fmt.Errorf("config.json: model_type is %q; only llama and mistral are supported", c.Family)
 	}
 	names := []string{"num_hidden_layers", "hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads", "vocab_size"}
 	for i, size := range []int{c.Layers, c.Width, c.Inner, c.Heads, c.KVHeads, c.Vocabulary} {
 		if size < 1 || size > largest {
-			return fmt.Sprintf("%s is %d; it must be 1 to %d", names[i], size, largest)
+			return fmt.Errorf("config.json: %s is %d; it must be 1 to %d", names[i], size, largest)
 		}
 	}
 	switch r := c.Rope; {
 	case c.Heads%c.KVHeads != 0:
-		return fmt.Sprintf("num_attention_heads is %d, which is no multiple of num_key_value_heads, %d", c.Heads, c.KVHeads)
+		return fmt.Errorf("config.json: num_attention_heads is %d, which is no multiple of num_key_value_heads, %d", c.Heads, c.KVHeads)
 	case c.HeadSize < 1 || c.Epsilon <= 0 || r.Theta <= 0:
-		return "head_dim, rms_norm_eps and rope_theta must be positive"
+		return errors.New("config.json: head_dim, rms_norm_eps and rope_theta must be positive")
 	case c.Activation != "silu":
-		return fmt.Sprintf("hidden_act is %q; only silu is supported", c.Activation)
+		return fmt.Errorf("config.json: hidden_act is %q; only silu is supported", c.Activation)
 	case c.AttentionBias || c.MLPBias:
-		return "attention_bias or mlp_bias is set; biases are not supported"
+		return errors.New("config.json: attention_bias or mlp_bias is set; biases are not supported")
 	case c.Quantized != nil:
-		return "there is a quantization_config; only weights of bf16, f16 and f32 are supported"
+		return errors.New("config.json: there is a quantization_config; only weights of bf16, f16 and f32 are supported")
 	case r.Kind != "default" && r.Kind != "linear" && r.Kind != "llama3":
-		return fmt.Sprintf("rope_type is %q; only default, linear and llama3 are supported", r.Kind)
+		return fmt.Errorf("config.json: rope_type is %q; only default, linear and llama3 are supported", r.Kind)
 	case r.Kind != "default" && r.Factor <= 0, r.Kind == "llama3" && (r.Trained <= 0 || r.High <= r.Low):
-		return "rope scaling needs a positive factor; llama3's also original_max_position_embeddings, and a high_freq_factor above low_freq_factor"
+		return errors.New("config.json: rope scaling needs a factor, and llama3's original_max_position_embeddings and rising freq_factors")
 	}
-	return ""
+	return nil
 }
 
 // frequencies returns the radians by which each pair of a head turns from one position to the next.

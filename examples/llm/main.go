@@ -1,7 +1,4 @@
-// Llm generates text with a Llama-style model from a folder of safetensors, on any device, from recipes alone.
-//
-//	go run . -tokens 16 path/to/SmolLM2-135M-Instruct "The capital of France is"
-//	go run . -random llama-8b
+// Llm generates text with a Llama-style model from a folder of safetensors, on any device, from recipes alone. See docs/llm.md.
 package main
 
 import (
@@ -111,14 +108,13 @@ func (o options) run(ctx context.Context, out, log io.Writer) (err error) {
 	if fmt.Fprintln(out); err != nil {
 		return err
 	}
-	fmt.Fprintf(log, "%v: a prompt of %d tokens in %.3g s\n", gpu.Info(), len(prompt), reading.Seconds())
-	if steps == 0 {
+	if fmt.Fprintf(log, "%v: a prompt of %d tokens in %.3g s\n", gpu.Info(), len(prompt), reading.Seconds()); steps == 0 {
 		return nil
 	}
 	peak, err := copySpeed(ctx, gpu, min(m.weightBytes/2, 1<<30))
 	if speed := float64(bytesRead) / seconds; err == nil {
-		fmt.Fprintf(log, "%d steps at %.4g tokens/s read %s, which is %.3g%% of a copy's %s\n",
-			steps, float64(steps)/seconds, tune.FormatRate(speed, "B"), 100*speed/peak, tune.FormatRate(peak, "B"))
+		fmt.Fprintf(log, "%d steps at %.4g tokens/s read %.4g GB/s, which is %.3g%% of a copy's %.4g GB/s\n",
+			steps, float64(steps)/seconds, speed/1e9, 100*speed/peak, peak/1e9)
 	}
 	return err
 }

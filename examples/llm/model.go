@@ -64,10 +64,7 @@ type loadError struct{ error }
 func newModel(gpu device.Device, c config, read source, room, chunk int) (_ *model, err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			failure, ok := r.(loadError)
-			if err = failure.error; !ok {
-				panic(r)
-			}
+			err = r.(loadError).error // Any other panic goes on.
 		}
 	}()
 	m := &model{config: c, room: room, chunk: chunk, stream: gpu.NewStream()}
@@ -85,7 +82,7 @@ func newModel(gpu device.Device, c config, read source, room, chunk int) (_ *mod
 
 	alloc := func(t dtype.Type, shape ...int) tensor.View { return must(tensor.Alloc(gpu, t, shape...)) }
 	vector := func(name string) tensor.View {
-		return must(tensor.Upload(gpu, must(read(name+".weight", c.Width)).To(t)))
+		return must(tensor.Upload(gpu, must(read(name+".weight", c.Width)).To(dtype.F32)))
 	}
 	matrix := func(name string, rows, columns int) tensor.Host {
 		return must(read(name+".weight", rows, columns)).To(t)
@@ -112,11 +109,11 @@ func newModel(gpu device.Device, c config, read source, room, chunk int) (_ *mod
 			cache:         alloc(t, room, 2*keys),
 		})
 	}
-	head := "lm_head"
-	if c.Tied {
-		head = "model.embed_tokens"
+	head := embedding
+	if !c.Tied {
+		head = matrix("lm_head", c.Vocabulary, c.Width)
 	}
-	m.lastNorm, m.head = vector("model.norm"), upload(m.linear, matrix(head, c.Vocabulary, c.Width))
+	m.lastNorm, m.head = vector("model.norm"), upload(m.linear, head.To(t))
 	// A tied embedding needs no copy, unless the device keeps weights in an order of its own.
 	if m.embedding = m.head.B; !c.Tied || m.embedding.Type() != t {
 		m.embedding = must(tensor.Upload(gpu, embedding.To(t)))

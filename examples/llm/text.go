@@ -2,9 +2,8 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
+	"os"
 	"regexp"
 	"slices"
 
@@ -28,11 +27,8 @@ func readVocabulary(dir string) (v vocabulary, _ error) {
 	text, err := readJSON(dir, "tokenizer.json", &struct{}{})
 	model, modelErr := readJSON(dir, "config.json", &struct{}{})
 	generation, generationErr := readJSON(dir, "generation_config.json", &struct{}{})
-	if errors.Is(generationErr, fs.ErrNotExist) {
-		generationErr = nil
-	}
-	if err := cmp.Or(err, modelErr, generationErr); err != nil {
-		return v, err
+	if cmp.Or(err, modelErr) != nil || generationErr != nil && !os.IsNotExist(generationErr) {
+		return v, cmp.Or(err, modelErr, generationErr)
 	}
 	// The library would pass over any other.
 	if kind := gjson.GetBytes(text, "normalizer.type").Str; kind != "" && kind != "NFC" {

@@ -2,10 +2,8 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"hash/crc32"
-	"io/fs"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -35,7 +33,7 @@ func (c *checkpoint) open(dir string) error {
 	var index struct {
 		Files map[string]string `json:"weight_map"`
 	}
-	if _, err := readJSON(dir, "model.safetensors.index.json", &index); errors.Is(err, fs.ErrNotExist) {
+	if _, err := readJSON(dir, "model.safetensors.index.json", &index); os.IsNotExist(err) {
 		index.Files = map[string]string{"": "model.safetensors"}
 	} else if err != nil {
 		return err
