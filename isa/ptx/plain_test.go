@@ -59,3 +59,12 @@ func TestPlainInstructionsNeedNoCloserLook(t *testing.T) {
 		t.Error("no instruction was plain")
 	}
 }
+
+func TestPrintingBeforeTheProcessHasMetAnInstruction(t *testing.T) {
+	defer interned.byID.Store(interned.byID.Swap(nil))
+	m := NewModule(SM80)
+	m.Kernel("k").Comment("nothing yet")
+	if text, err := m.Text(); err != nil || !strings.Contains(string(text), "\t// nothing yet\n") {
+		t.Errorf("got %q, %v", text, err)
+	}
+}

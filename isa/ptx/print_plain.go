@@ -57,11 +57,11 @@ func (v *Variant) plainLine() plainLine {
 func (f *Function) appendPlainLines(b []byte, names []piece, statements []Inst, i int) ([]byte, int) {
 	// The room is for a guard, the mnemonic and the end, and for each operand.
 	const lineRoom, operandRoom = 6 * len(piece{}), 3 * len(piece{})
-	variants, store := *interned.byID.Load(), &f.module.operands
+	store := &f.module.operands
 	text, end := b[:cap(b)], len(b)
 	for ; i < len(statements) && statements[i].id >= firstVariantID; i++ {
 		in := statements[i]
-		line := &variants[in.id].line
+		line := &in.variant().line
 		if line.openers == nil || len(text)-end < lineRoom+operandRoom*len(line.openers) {
 			break
 		}
