@@ -31,7 +31,8 @@ func newRecipeCommand() *cobra.Command {
 
 --verify runs the kernel on random data against a float64 reference, and --bench
 times it. With either, the kernel is written only if -o is given. SIZES is M,N,K,
-a count of elements for a copy, or BATCH,HEADS,KVHEADS,QUERIES,KEYS,SIZE for attention.
+a count of elements for a copy, ROWS,COLUMNS for rmsnorm and the other recipes on
+rows, or BATCH,HEADS,KVHEADS,QUERIES,KEYS,SIZE for attention.
 
 A kernel that is run, or for which --device is given, is made for that device.
 PTX is verified on the simulator, and timed on a GPU if there is one.
