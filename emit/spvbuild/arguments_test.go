@@ -40,13 +40,15 @@ func TestPushConstantsGrowAfterTheirLastMember(t *testing.T) {
 
 func TestMathsAndGroupsRefuseWrongOperands(t *testing.T) {
 	for want, mistake := range map[string]func(f *spvbuild.Function){
-		"Rsqrt: it is given":          func(f *spvbuild.Function) { f.Rsqrt(f.U32(1)) },
-		"only for f16 and f32":        func(f *spvbuild.Function) { f.Exp(f.Constant(f.Float(64), 1)) },
-		"all of one type":             func(f *spvbuild.Function) { f.Fma(f.F32(1), f.F32(1), f.U32(1)) },
-		"needs a u32":                 func(f *spvbuild.Function) { f.Decode(minifloat.F16, f.F32(1)) },
-		"one of minifloat's formats":  func(f *spvbuild.Function) { f.Encode(0, f.F32(1)) },
-		"a reduction that suits it":   func(f *spvbuild.Function) { f.SubgroupReduce(spvbuild.ReduceSignedMin, f.F32(1)) },
-		"cannot be cut into teams":    func(f *spvbuild.Function) { f.TeamReduce(spvbuild.ReduceAdd, f.F32(1), f.WorkgroupScratch(f.Float(32)), 3) },
+		"Rsqrt: it is given":         func(f *spvbuild.Function) { f.Rsqrt(f.U32(1)) },
+		"only for f16 and f32":       func(f *spvbuild.Function) { f.Exp(f.Constant(f.Float(64), 1)) },
+		"all of one type":            func(f *spvbuild.Function) { f.Fma(f.F32(1), f.F32(1), f.U32(1)) },
+		"needs a u32":                func(f *spvbuild.Function) { f.Decode(minifloat.F16, f.F32(1)) },
+		"one of minifloat's formats": func(f *spvbuild.Function) { f.Encode(0, f.F32(1)) },
+		"a reduction that suits it":  func(f *spvbuild.Function) { f.SubgroupReduce(spvbuild.ReduceSignedMin, f.F32(1)) },
+		"cannot be cut into teams": func(f *spvbuild.Function) {
+			f.TeamReduce(spvbuild.ReduceAdd, f.F32(1), f.WorkgroupScratch(f.Float(32)), 3)
+		},
 		"numbers of 32 bits":          func(f *spvbuild.Function) { f.AddPushConstant(f.Uint(64)) },
 		"call Uint(32) before PushCo": func(f *spvbuild.Function) { f.PushConstants(f.Float(64)); f.AddPushConstant(f.Float(32)) },
 	} {
