@@ -32,9 +32,8 @@ func TestAttentionLoopsAreAsShortAsThoseTimed(t *testing.T) {
 	if len(loop) > timedPrompt*105/100 || withoutRetry > timedWithoutRetry*105/100 || loop.count("HGMMA") != 16 || loop.count(`WARPGROUP\.(ARRIVE|DEPBAR)`) != 4 {
 		t.Errorf("want 16 HGMMA with two fences and two waits, in about %d instructions:\n%v", timedPrompt, loop)
 	}
-	// Any strides and windows take it a few more.
 	loop = disassemble(t, assembleAttention(t, ampere.SplitAttention(), c)).loop(t, "HMMA")
-	if t.Logf("%d instructions for decoding", len(loop)); len(loop) > timedDecoding*110/100 || loop.count(`LDG.*\.128`) != 16 {
+	if t.Logf("%d instructions for decoding", len(loop)); len(loop) > timedDecoding*105/100 || loop.count(`LDG.*\.128`) != 16 {
 		t.Errorf("want 16 wide loads in about %d instructions:\n%v", timedDecoding, loop)
 	}
 }

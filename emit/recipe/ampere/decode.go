@@ -113,14 +113,17 @@ func (k *decoder) place(row ptx.Operand) ptxattention.Place {
 
 // A fetcher loads chunks of K or V. Of each four keys the lane takes one, and 16 bytes of each of its lines.
 type fetcher struct {
-	from       parts.Strided
-	key, piece ptx.Operand
+	// from starts at the lane's piece of the KV head's first key, and has one outer axis.
+	from parts.Strided
+	key  ptx.Operand
 	// words has the lane's part of each of its keys.
 	words [][]ptx.Operand
 }
 
 func (k *decoder) fetcher(from parts.Strided, key, piece ptx.Operand) fetcher {
-	f := fetcher{from: from, key: k.Signed(key), piece: k.Mul(piece, ptx.Imm(lineElements/8))}
+	head := parts.Strided{Address: k.Index(from.Address, piece, sm.ChunkBytes), OuterBytes: from.OuterBytes[1:]}
+	from.Address, from.OuterBytes = head.Matrix(k.Function, k.kvHead).Address, from.OuterBytes[:1]
+	f := fetcher{from: from, key: k.Signed(key)}
 	for range k.chunkKeys / 4 {
 		f.words = append(f.words, k.Regs(ptx.B32, 4*k.lines))
 	}
@@ -129,11 +132,10 @@ func (k *decoder) fetcher(from parts.Strided, key, piece ptx.Operand) fetcher {
 
 // request starts to load the chunk at a key, if that is before the end. The last key stands in for those after it, which may be NaN.
 func (k *decoder) request(f fetcher, page, key, end ptx.Operand) {
-	matrix, wanted := f.from.Matrix(k.Function, page, k.kvHead), k.Compare(ptx.CmpLT, key, end)
-	matrix.Address = matrix.At(k.Function, k.Var(ptx.U32, ptx.Imm(0)), f.piece)
+	matrix, wanted := f.from.Matrix(k.Function, page), k.Compare(ptx.CmpLT, key, end)
 	for j, words := range f.words {
 		row := k.InPage(k.Min(k.Add(k.Add(key, f.key), ptx.Imm(4*j)), k.Sub(end, ptx.Imm(1))))
-		address := k.Index(matrix.Address, k.MulWide(row, matrix.RowBytes), 1)
+		address := k.MadWide(row, matrix.RowBytes, matrix.Address)
 		for line := range k.lines {
 			ptx.Ld{
 				Space: ptx.Global, L1: ptx.L1NoAllocate, PrefetchSize: ptx.PrefetchSize128, Vec: ptx.Vec4, Type: ptx.B32,

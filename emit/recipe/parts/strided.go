@@ -60,7 +60,7 @@ func (s Strided) Matrix(k *ptxbuild.Function, at ...ptx.Operand) Strided {
 		return s
 	}
 	for i, index := range at {
-		s.Address = k.Index(s.Address, k.Mul(k.Convert(ptx.U64, index), s.OuterBytes[i]), 1)
+		s.Address = k.Add(s.Address, k.Mul(k.Convert(ptx.U64, index), s.OuterBytes[i]))
 	}
 	s.OuterBytes = nil
 	return s

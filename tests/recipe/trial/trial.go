@@ -243,8 +243,10 @@ func (r *run) groupOf(row int) int {
 func (r *run) compare(d tensor.Host, matrix int) {
 	s, comparison := r.Size, check.Compare(fmt.Sprint("D of matrix ", matrix), d)
 	tolerance := 0x1p-16
-	if r.Config.Type.Bits() == 8 && r.Config.Type.IsFloat() || r.Config.Type == dtype.Int4 {
+	if r.Config.Type.Bits() == 8 && r.Config.Type.IsFloat() {
 		tolerance = 0x1p-9
+	} else if r.Config.Type == dtype.Int4 {
+		tolerance = 0x1.01p-8 // Each weight is rounded to bf16, and a short K does not average that out.
 	} else if r.Config.Out.IsInteger() {
 		tolerance = 0
 	}
