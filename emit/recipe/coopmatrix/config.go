@@ -19,8 +19,8 @@ const (
 	mostProducts = 4
 	// busyTiles is about how many workgroups it takes to fill a large GPU, since Vulkan does not tell.
 	busyTiles = 128
-	// usualShared is the workgroup memory of the least of the GPUs that have cooperative matrices.
-	usualShared = 32 << 10
+	// usualShared is the workgroup memory to count on where no device is given.
+	usualShared = 48 << 10
 )
 
 // A shape is a complete config, with what follows from it.
@@ -117,8 +117,8 @@ func (s shape) tilings(size contract.Size) []tiling {
 		return tiling{contract.Size{M: 2 * down * in.M, N: 2 * across * in.N, K: depth}, 1}
 	}
 	square := []tiling{wide(4, 4, depth), wide(4, 2, depth), wide(2, 4, depth), wide(4, 4, 2*depth), wide(2, 2, 2*depth), wide(2, 2, depth), wide(1, 1, depth)}
-	if in.M == 8 {
-		// Such shapes come with narrow registers, as Intel's are, which 16 sums overflow.
+	if in.M == 8 || s.Type == dtype.Int4 {
+		// Sixteen sums overflow the narrow registers that come with such a shape, as Intel's are, and leave too few for int4's deeper slab.
 		square[0], square[1] = square[1], square[0]
 	}
 	if first := square[0]; choice.CeilDiv(size.M, first.M)*choice.CeilDiv(size.N, first.N) < busyTiles {
@@ -163,7 +163,7 @@ func (s shape) check() error {
 	if most := cmp.Or(s.Device.BlockThreads, s.threads()); s.threads() > most {
 		return fmt.Errorf("a split of %d takes %d threads, and %v has %d", s.Split, s.threads(), s.Device, most)
 	}
-	if most := cmp.Or(s.Device.SharedBytes, usualShared); s.sharedBytes() > most && (s.Device.SharedBytes != 0 || s.sharedBytes() > 2*most) {
+	if most := cmp.Or(s.Device.SharedBytes, usualShared); s.sharedBytes() > most {
 		return fmt.Errorf("a tile of %v needs %d bytes of workgroup memory, and the device has %d", s.Tile, s.sharedBytes(), most)
 	}
 	return nil
