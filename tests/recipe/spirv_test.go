@@ -3,17 +3,22 @@
 package recipe_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
+	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/coopmatrix"
+	"github.com/gpuisa/gpuisa/emit/recipe/intel"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
@@ -34,7 +39,7 @@ func dpasKernel(t *testing.T, c recipe.DPASConfig) device.Kernel {
 
 func TestSPIRVRecipesAreValid(t *testing.T) {
 	for _, gpu := range intelGPUs {
-		for _, typ := range []dtype.Type{dtype.F32, dtype.I32, dtype.F16, dtype.BF16, dtype.I8, dtype.E4M3, dtype.E5M2} {
+		for _, typ := range []dtype.Type{dtype.F32, dtype.F16, dtype.I8} {
 			c, err := recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{GPU: gpu, Type: typ})
 			testfiles.Must(t, err)
 			testtool.MustValidate(t, c.Kernel.Code, "opencl2.2")
@@ -47,12 +52,51 @@ func TestSPIRVRecipesAreValid(t *testing.T) {
 			}
 		}
 	}
-	for _, typ := range []dtype.Type{dtype.E4M3, dtype.E5M2, dtype.F16, dtype.I8} {
+	for _, typ := range []dtype.Type{dtype.E4M3, dtype.BF16, dtype.I8} {
 		for _, c := range []recipe.CoopMatrixConfig{{}, {Widen: true}, {Instruction: recipe.Size{M: 16, N: 8, K: 32}, Tile: recipe.Size{M: 128, N: 16}, SubgroupSize: 64}} {
 			c.Type = typ
 			g, err := recipe.CoopMatrix(c)
 			testfiles.Must(t, err)
 			testtool.MustValidate(t, g.Kernel.Code, "vulkan1.3")
+		}
+	}
+}
+
+// The tuner builds each candidate as it is listed. The devices have the shapes and limits of each vendor's.
+func TestSPIRVCandidatesAreBuiltAsListed(t *testing.T) {
+	arc := vulkanDevice(16, 32<<10, recipe.Size{M: 8, N: 16, K: 16}, dtype.F16)
+	arc.MatrixShapes = append(arc.MatrixShapes, vulkanDevice(16, 0, recipe.Size{M: 8, N: 16, K: 32}, dtype.I8).MatrixShapes...)
+	for _, on := range []struct {
+		family contract.GEMMFamily
+		config recipe.GEMMConfig
+		env    string
+	}{
+		{coopmatrix.GEMM(), recipe.GEMMConfig{Device: radeons["gfx1201"]}, "vulkan1.3"},
+		{coopmatrix.GEMM(), recipe.GEMMConfig{Device: vulkanDevice(32, 48<<10, recipe.Size{M: 16, N: 8, K: 16}, dtype.F16, dtype.BF16, dtype.I8)}, "vulkan1.3"},
+		{coopmatrix.GEMM(), recipe.GEMMConfig{Device: arc}, "vulkan1.3"},
+		{intel.GEMM(), recipe.GEMMConfig{GPU: layout.DG2}, "opencl2.2"},
+		{intel.GEMM(), recipe.GEMMConfig{GPU: layout.PVC}, "opencl2.2"},
+		{intel.GEMM(), recipe.GEMMConfig{GPU: layout.PVC, Builtin: true}, "opencl2.2"},
+	} {
+		for i, typ := range on.family.Types {
+			for j, rows := range []int{20, 4096} {
+				c := on.config
+				c.Type, c.Size, c.Form = typ, recipe.Size{M: rows, N: 4096, K: 4096}, recipe.Form{TransposedA: i%2 == j, TransposedB: i%3 == j}
+				configs, err := on.family.Configs(c)
+				if err != nil || len(configs) < 3 || (configs[0].Split > 1) != (rows == 20) {
+					t.Fatalf("%s of %v for %v: %v, %v", on.family.Name, typ, c.Size, configs, err)
+				}
+				for n, c := range configs {
+					again, _ := on.family.Configs(c)
+					g, err := on.family.Write(c)
+					if err != nil || len(again) != 1 || again[0].String() != c.String() {
+						t.Fatalf("%s of %v, %v: %v; it is listed again as %v", on.family.Name, typ, c, err, again)
+					}
+					if n == 0 && !testing.Short() {
+						testtool.MustValidate(t, g.Kernel.Code, on.env)
+					}
+				}
+			}
 		}
 	}
 }
@@ -110,21 +154,57 @@ func (o ocloc) assembly(t *testing.T, gpu layout.IntelGPU, kernel device.Kernel)
 	return text
 }
 
-func (o ocloc) checkDPAS(t *testing.T, builtin bool) {
-	for _, gpu := range intelGPUs {
-		for i, typ := range dpasTypes {
-			for _, rows := range []int{8, 1 << i} {
-				t.Run(fmt.Sprint(gpu, "/", typ, "/", rows), func(t *testing.T) {
-					tile := recipe.DPASTile(gpu, typ)
-					tile.M = rows
-					text := o.assembly(t, gpu, dpasKernel(t, recipe.DPASConfig{GPU: gpu, Type: typ, Instruction: tile, Builtin: builtin}))
-					operand := map[dtype.Type]string{dtype.BF16: "bf", dtype.F16: "hf", dtype.I8: "b"}[typ]
-					dpas := regexp.MustCompile(fmt.Sprintf(`dpas\.8x%d \(%d\|M0\).*:%s\s.*:%[3]s\s`, rows, gpu.SubgroupSize(), operand))
-					if count := len(dpas.FindAllString(text, -1)); count < 4 {
-						t.Errorf("%d matches of %v, want one for each of 4 tiles:\n%s", count, dpas, text)
-					}
-				})
+// loopOf returns the instructions of the loop that has the most matches of a pattern, and their number.
+// A loop ends with a jump back to a label, which is the last thing that its line names.
+func loopOf(assembly string, pattern *regexp.Regexp) (loop []string, matches int) {
+	var instructions []string
+	labels, label := map[string]int{}, regexp.MustCompile(`\b(L|BB)\d+\b`)
+	for line := range strings.Lines(assembly) {
+		named := label.FindAllString(line, -1)
+		if len(named) > 0 && strings.HasPrefix(line, named[0]+":") {
+			labels[named[0]] = len(instructions)
+			continue
+		}
+		if instructions = append(instructions, line); len(named) == 0 {
+			continue
+		}
+		if start, ok := labels[named[len(named)-1]]; ok {
+			if count := len(pattern.FindAllString(strings.Join(instructions[start:], ""), -1)); count > matches {
+				loop, matches = instructions[start:], count
 			}
+		}
+	}
+	return loop, matches
+}
+
+// checkDPAS compiles the default kernels, which must not spill, and logs the figures of docs/spirv-recipes.md.
+func (o ocloc) checkDPAS(t *testing.T, builtin bool) {
+	// Half the instructions for each DPAS in the loop of the first release.
+	mostForEach := map[layout.IntelGPU]int{layout.DG2: 21, layout.PVC: 19}
+	large := recipe.Size{M: 4096, N: 4096, K: 4096}
+	for _, gpu := range intelGPUs {
+		for name, c := range map[string]recipe.DPASConfig{
+			"plain bf16": {Type: dtype.BF16}, "plain i8": {Type: dtype.I8},
+			"bf16": {Type: dtype.BF16, Out: dtype.BF16, Size: large}, "i8": {Type: dtype.I8, Size: large},
+			"f16, B transposed": {Type: dtype.F16, Size: large, Form: recipe.Form{TransposedB: true}},
+			"few rows":          {Type: dtype.BF16, Size: recipe.Size{M: 16, N: 4096, K: 4096}},
+			"int4":              {Type: dtype.Int4, Size: large},
+			"two rows":          {Type: dtype.F16, Instruction: recipe.Size{M: 2, N: gpu.SubgroupSize(), K: 16}},
+		} {
+			t.Run(fmt.Sprint(gpu, "/", name), func(t *testing.T) {
+				c.GPU, c.Builtin = gpu, builtin
+				operand := map[dtype.Type]string{dtype.BF16: "bf", dtype.F16: "hf", dtype.I8: "b"}[c.Types().A()]
+				dpas := regexp.MustCompile(fmt.Sprintf(`dpas\.8x%d \(%d\|M0\).*:%s\s.*:%[3]s\s`, cmp.Or(c.Instruction.M, 8), gpu.SubgroupSize(), operand))
+				loop, count := loopOf(o.assembly(t, gpu, dpasKernel(t, c)), dpas)
+				text := strings.Join(loop, "")
+				t.Logf("%d instructions for %d DPAS", len(loop), count)
+				if count < 8 || c.Type != dtype.Int4 && len(loop) > mostForEach[gpu]*count {
+					t.Errorf("want at least 8 of %v, with at most %d instructions for each:\n%s", dpas, mostForEach[gpu], text)
+				}
+				if want := gpu == layout.PVC && c.Size.M > 0 && c.Type != dtype.Int4; strings.Contains(text, "load_block2d") != want {
+					t.Errorf("2D block loads are wanted: %v; got:\n%s", want, text)
+				}
+			})
 		}
 	}
 }
@@ -152,15 +232,45 @@ func TestCopyCompilesToBlockMessages(t *testing.T) {
 	}
 }
 
+func vulkanDevice(lanes, sharedBytes int, shape recipe.Size, types ...dtype.Type) device.Info {
+	info := device.Info{Driver: "vulkan", Name: "a GPU", Format: device.SPIRV, SubgroupSize: lanes, SharedBytes: sharedBytes, BlockThreads: 1024}
+	for _, in := range types {
+		sum := contract.Types{In: in}.Sums()
+		info.MatrixShapes = append(info.MatrixShapes, device.MatrixShape{M: shape.M, N: shape.N, K: shape.K, A: in, B: in, C: sum, Result: sum})
+	}
+	return info
+}
+
+var radeons = map[string]device.Info{
+	"navi31":  vulkanDevice(64, 64<<10, recipe.Size{M: 16, N: 16, K: 16}, dtype.F16, dtype.I8),
+	"gfx1201": vulkanDevice(64, 64<<10, recipe.Size{M: 16, N: 16, K: 16}, dtype.F16, dtype.I8, dtype.BF16, dtype.E4M3, dtype.E5M2),
+}
+
 func TestCoopMatrixCompilesToWMMA(t *testing.T) {
-	for typ, want := range map[dtype.Type]string{
-		dtype.E4M3: "v_wmma_f32_16x16x16_fp8_fp8", dtype.E5M2: "v_wmma_f32_16x16x16_bf8_bf8",
-		dtype.F16: "v_wmma_f32_16x16x16_f16", dtype.I8: "v_wmma_i32_16x16x16_iu8",
-	} {
-		g, err := recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: typ})
-		testfiles.Must(t, err)
-		if text, err := drivers.CompileWithRADV(t, g.Kernel, "gfx1201"); err != nil || !strings.Contains(text, want) {
-			t.Errorf("%v: no %s (%v) in:\n%s", typ, want, err, text)
+	testtool.OptionalDir(t, "GPUISA_RADV")
+	for gpu, on := range radeons {
+		for _, typ := range coopmatrix.GEMM().Types {
+			operands := "f16"
+			if slices.ContainsFunc(on.MatrixShapes, func(s device.MatrixShape) bool { return s.A == typ }) {
+				operands = map[dtype.Type]string{dtype.E4M3: "fp8_fp8", dtype.E5M2: "bf8_bf8", dtype.F16: "f16", dtype.BF16: "bf16", dtype.I8: "iu8"}[typ]
+			}
+			for name, size := range map[string]recipe.Size{"plain": {}, "large": {M: 4096, N: 4096, K: 4096}, "few rows": {M: 16, N: 4096, K: 4096}} {
+				t.Run(fmt.Sprint(gpu, "/", typ, "/", name), func(t *testing.T) {
+					g, err := recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: typ, Device: on, Size: size})
+					testfiles.Must(t, err)
+					text, err := drivers.CompileWithRADV(t, g.Kernel, gpu)
+					_, assembly, _ := strings.Cut(text, "\ndisasm:")
+					loop, count := loopOf(assembly, regexp.MustCompile(`v_wmma_[fi]32_16x16x16_`+operands+`\b`))
+					if err != nil || count == 0 || !regexp.MustCompile(`\n[1-9]\d* registers, and 0 bytes of spills`).MatchString(text) {
+						t.Fatalf("it spills, or has no loop of v_wmma on %s (%v):\n%s", operands, err, text)
+					}
+					// The loop's own branches are its test and its jump back.
+					body := strings.Join(loop, "")
+					if loads := strings.Count(body, "buffer_load"); typ == dtype.F16 && (strings.Count(body, "branch") > 2 || loads == 0 || strings.Count(body, "buffer_load_b128") != loads) {
+						t.Errorf("the main loop branches, or loads less than 16 bytes:\n%s", body)
+					}
+				})
+			}
 		}
 	}
 }

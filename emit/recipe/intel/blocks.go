@@ -78,7 +78,7 @@ func (k *gemm) blockLoop() {
 	for i := range slabsAhead {
 		prefetch(k.Plus(k.turn, i*k.Split))
 	}
-	k.eachTurn(func(slab spirv.ID) {
+	k.eachTurn(k.CeilDiv(k.K, k.Tile.K), func(slab spirv.ID) {
 		prefetch(k.Plus(slab, slabsAhead*k.Split))
 		k.multiplySlab(k.sums, k.blocksOfA(a), k.blocksOfB(b), slab)
 	})

@@ -114,9 +114,9 @@ func (k *gemm) zeros() (sums []spirv.ID) {
 	return sums
 }
 
-// eachTurn runs body for the subgroup's slabs. All have as many turns, so the last may lie past the end of K.
-func (k *gemm) eachTurn(body func(slab spirv.ID)) {
-	k.For(k.U(0), k.CeilDiv(k.K, k.Tile.K), k.U(1), func(i spirv.ID) { body(k.Add(k.Times(i, k.Split), k.turn)) }, spirv.LoopControlDontUnroll)
+// eachTurn runs body for the subgroup's slab in each of so many turns.
+func (k *gemm) eachTurn(turns spirv.ID, body func(slab spirv.ID)) {
+	k.For(k.U(0), turns, k.U(1), func(i spirv.ID) { body(k.Add(k.Times(i, k.Split), k.turn)) }, spirv.LoopControlDontUnroll)
 }
 
 // multiply adds the products of one step. Those that follow each other share B, which the engine then keeps.
@@ -139,23 +139,42 @@ func (k *gemm) multiplySlab(sums []spirv.ID, a, b feed, slab spirv.ID) {
 // rowLoop takes views whose K is whole slabs, with no 2D blocks.
 func (k *gemm) rowLoop() {
 	a, b, slabs := k.readRows(k.rowsOfA()), k.gatherB(), k.Div(k.K, k.U(k.slabDepth()))
-	k.eachTurn(func(slab spirv.ID) {
-		if k.Split == 1 && k.Type != dtype.Int4 {
-			k.multiplySlab(k.sums, a, b, slab)
-			return
-		}
-		// The slab's own sums count only if it exists, and only times its scale factors.
-		exists, own := k.Less(slab, slabs), k.zeros()
-		slab = k.Clamp(slab, slabs)
-		k.multiplySlab(own, a, b, slab)
-		for i, sum := range k.sums {
-			part := k.Load(own[i])
-			if k.Type == dtype.Int4 {
-				part = k.Mul(part, k.ScaleOfB(k.columnOfB(i%k.across), k.Times(slab, k.slabDepth())).SPIRV()[0])
+	multiply := k.multiplySlab
+	if k.Type == dtype.Int4 {
+		multiply = k.multiplyScaled
+	}
+	whole := k.Div(slabs, k.U(k.Split))
+	k.eachTurn(whole, func(slab spirv.ID) { multiply(k.sums, a, b, slab) })
+	if k.Split > 1 {
+		// A last turn has too few slabs to go round. Those who get none multiply zeros, since a software DPAS needs every subgroup.
+		k.If(k.Less(k.Times(whole, k.Split), slabs), func() {
+			slab := k.Add(k.Times(whole, k.Split), k.turn)
+			exists := k.Less(slab, slabs)
+			multiply(k.sums, k.zeroUnless(exists, a), k.zeroUnless(exists, b), k.Clamp(slab, slabs))
+		})
+	}
+}
+
+func (k *gemm) zeroUnless(exists spirv.ID, f feed) feed {
+	return func(slab spirv.ID) func(int) []spirv.ID {
+		operands := f(slab)
+		return func(step int) (kept []spirv.ID) {
+			for _, operand := range operands(step) {
+				kept = append(kept, k.Select(exists, operand, k.Null(k.TypeOf(operand))))
 			}
-			k.Store(sum, k.Add(k.Load(sum), k.Select(exists, part, k.Null(k.TypeOf(part)))))
+			return kept
 		}
-	})
+	}
+}
+
+// multiplyScaled is multiplySlab for int4. A lane holds one column, and so one scale factor serves all its sums of a product.
+func (k *gemm) multiplyScaled(sums []spirv.ID, a, b feed, slab spirv.ID) {
+	own := k.zeros()
+	k.multiplySlab(own, a, b, slab)
+	for i, sum := range sums {
+		scale := k.ScaleOfB(k.columnOfB(i%k.across), k.Times(slab, k.slabDepth())).SPIRV()[0]
+		k.Store(sum, k.Add(k.Load(sum), k.Mul(k.Load(own[i]), scale)))
+	}
 }
 
 // packedLoop takes a dense A whose rows are whole words, and a packed B.
@@ -164,7 +183,7 @@ func (k *gemm) packedLoop() {
 	b := func(slab spirv.ID) func(int) []spirv.ID {
 		return func(step int) []spirv.ID { return readB(k.Plus(k.Times(slab, steps), step)) }
 	}
-	k.For(k.U(0), slabs, k.U(1), func(slab spirv.ID) { k.multiplySlab(k.sums, k.readRows(rows), b, slab) }, spirv.LoopControlDontUnroll)
+	k.eachTurn(slabs, func(slab spirv.ID) { k.multiplySlab(k.sums, k.readRows(rows), b, slab) })
 	k.For(k.Times(slabs, steps), k.CeilDiv(k.K, k.Instruction.K), k.U(1), func(step spirv.ID) {
 		k.multiply(k.sums, k.readEnds(rows, step), readB(step))
 	}, spirv.LoopControlDontUnroll)

@@ -13,7 +13,7 @@ import (
 )
 
 // CompileWithRADV has Mesa's AMD driver compile a shader, with no GPU, for one such as gfx1201.
-// It returns all that was printed: the assembly, or why the shader was refused.
+// It returns all that was printed: the assembly and a line such as "96 registers, and 0 bytes of spills", or why the shader was refused.
 //
 // The test is skipped unless GPUISA_RADV names a folder into which Debian's mesa-vulkan-drivers
 // and mesa-drm-shim, 26.2 or later, are unpacked with all that they depend on.

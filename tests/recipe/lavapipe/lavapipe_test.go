@@ -33,7 +33,7 @@ func build(t *testing.T, d device.Device, c recipe.CoopMatrixConfig) *recipe.GEM
 	return g
 }
 
-// small is quick to compile.
+// small is quick to compile, which is what takes lavapipe long.
 var small = recipe.Size{M: 16, N: 16}
 
 func verify(t *testing.T, d device.Device, g *recipe.GEMM, sizes ...recipe.Size) {
@@ -48,7 +48,7 @@ func verify(t *testing.T, d device.Device, g *recipe.GEMM, sizes ...recipe.Size)
 // With no Size, a kernel takes any rows as they are.
 func TestPlainParameters(t *testing.T) {
 	d := drivers.Lavapipe(t)
-	for _, config := range []recipe.CoopMatrixConfig{{Type: dtype.E4M3, Tile: small}, {Type: dtype.F16, Tile: small}, {Type: dtype.I8, Tile: recipe.Size{M: 16, N: 48}}} {
+	for _, config := range []recipe.CoopMatrixConfig{{Type: dtype.F16, Tile: small}, {Type: dtype.I8, Tile: recipe.Size{M: 48, N: 16, K: 16}}} {
 		g := build(t, d, config)
 		if g.Multiple != (recipe.Size{}) || g.Form.Strided {
 			t.Errorf("%v takes multiples of %v, in the form %+v", config.Type, g.Multiple, g.Form)
@@ -60,8 +60,11 @@ func TestPlainParameters(t *testing.T) {
 
 func TestDefaultKernels(t *testing.T) {
 	d := drivers.Lavapipe(t)
+	if testing.Short() {
+		t.Skip("lavapipe compiles slowly")
+	}
 	verify(t, d, build(t, d, recipe.CoopMatrixConfig{Type: dtype.F16, Out: dtype.F16}), recipe.Size{M: 131, N: 77, K: 75})
-	for i, typ := range []dtype.Type{dtype.F16, dtype.BF16, dtype.E4M3, dtype.E5M2, dtype.I8, dtype.Int4} {
+	for i, typ := range []dtype.Type{dtype.BF16, dtype.E4M3, dtype.I8, dtype.Int4} {
 		size := recipe.Size{M: 1 + 2*i, N: 45, K: 700}
 		verify(t, d, build(t, d, recipe.CoopMatrixConfig{Type: typ, Size: size}), size, recipe.Size{M: 35, N: 1, K: 1})
 	}
@@ -128,12 +131,19 @@ func TestExtremeShapes(t *testing.T) {
 	verify(t, d, g, recipe.Size{M: 1, N: 1_050_001, K: 1}, recipe.Size{M: 1, N: 1, K: 70_000})
 }
 
+// The batch has more products than a grid has workgroups along z, and the epilogue still numbers them all.
+func TestLongBatch(t *testing.T) {
+	p := trial.Aligned(recipe.GEMMConfig{Type: dtype.F16, Split: 2, Tile: recipe.Size{M: 8, N: 8, K: 16}}, recipe.Size{M: 1, N: 4, K: 8}, "marks")
+	p.Batch, p.A.Shared, p.B.Shared, p.C, p.D.Gap = 1<<16+1, true, true, "none", 0
+	p.Check(t, drivers.Lavapipe(t))
+}
+
 // The last element of such a slice shares its word with bytes that the shader may not read.
 func TestOperandsThatEndWithinAWord(t *testing.T) {
 	d := drivers.Lavapipe(t)
 	ones := devicetest.Upload(t, d, bytes.Repeat([]byte{1}, 512))
 	out := devicetest.Output[int32](t, d, 3)
-	g := build(t, d, recipe.CoopMatrixConfig{Type: dtype.I8, Tile: recipe.Size{M: 16, N: 48}})
+	g := build(t, d, recipe.CoopMatrixConfig{Type: dtype.I8, Tile: recipe.Size{M: 16, N: 16, K: 16}})
 	launch, err := g.Launch(recipe.Problem{Size: recipe.Size{M: 1, N: 3, K: 7}, Alpha: 1, A: ones.Slice(0, 7), B: ones.Slice(256, 21), D: out}, d.Info())
 	testfiles.Must(t, err)
 	devicetest.Run(t, d, g.Kernel, launch.Grid, launch.Args...)

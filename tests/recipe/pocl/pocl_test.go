@@ -62,7 +62,7 @@ func TestViews(t *testing.T) {
 	tile, turned := recipe.Size{M: 16, N: 16}, recipe.Form{TransposedB: true}
 	for epilogue, configs := range map[string][]recipe.GEMMConfig{
 		"marks":  {{GPU: layout.DG2, Type: dtype.I8, Out: dtype.F16, Tile: tile, Split: 2}, {GPU: layout.PVC, Type: dtype.BF16, Tile: tile, Builtin: true, Form: turned}},
-		"swiglu": {{GPU: layout.DG2, Type: dtype.Int4, Out: dtype.BF16, Tile: tile}, {GPU: layout.PVC, Type: dtype.F16, Tile: tile, Split: 2}},
+		"swiglu": {{GPU: layout.DG2, Type: dtype.Int4, Out: dtype.BF16, Tile: tile}, {GPU: layout.PVC, Type: dtype.F16, Tile: tile, Split: 4}},
 		"none": {
 			{GPU: layout.DG2, Type: dtype.F16, Tile: tile}, {GPU: layout.PVC, Type: dtype.Int4, Activations: dtype.F16, Tile: tile, Split: 3},
 			{GPU: layout.PVC, Type: dtype.I8, Tile: tile, Form: turned},
@@ -70,6 +70,19 @@ func TestViews(t *testing.T) {
 	} {
 		for _, c := range configs {
 			t.Run(fmt.Sprint(c.GPU, "/", c.Type), func(t *testing.T) { trial.Aligned(c, recipe.Size{M: 21, N: 64, K: 320}, epilogue).Check(t, d) })
+		}
+	}
+}
+
+// A kernel that leans on what the hardware leaves undefined must not pass on the software.
+func TestBlocksKeepTheirRules(t *testing.T) {
+	d := drivers.Pocl(t, opencl.Options{SoftwareDPAS: true})
+	g, err := recipe.DPAS(recipe.DPASConfig{GPU: layout.PVC, Type: dtype.F16, Tile: recipe.Size{M: 8, N: 16}, Form: recipe.Form{Strided: true}})
+	testfiles.Must(t, err)
+	g.Multiple.K, g.Align = 0, 0
+	for k, right := range map[int]bool{40: true, 36: false, 24: false} {
+		if _, err := g.Verify(t.Context(), d, recipe.Size{M: 3, N: 16, K: k}, recipe.VerifyOptions{}); right && err != nil || !right && !errors.Is(err, recipe.ErrWrong) {
+			t.Errorf("rows of %d bytes: %v", 2*k, err)
 		}
 	}
 }

@@ -21,7 +21,9 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if _, err := d.Load(kernel); err != nil {
+	program, err := d.Load(kernel)
+	if err != nil {
 		log.Fatal(err)
 	}
+	log.Printf("%d registers, and %d bytes of spills", program.Info().Registers, program.Info().SpillBytes)
 }
