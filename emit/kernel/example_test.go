@@ -30,7 +30,7 @@ func rmsNorm(on device.Info, columns int) (*kernel.Built, error) {
 func Example() {
 	const rows, columns = 2, 256
 	gpu := sim.Config{}.Open()
-	defer gpu.Close()
+	defer func() { _ = gpu.Close() }()
 	norm, err := rmsNorm(gpu.Info(), columns)
 	if err != nil {
 		log.Fatal(err)
@@ -49,7 +49,7 @@ func Example() {
 
 func ExampleKernel_Tensor() {
 	gpu := sim.Config{}.Open()
-	defer gpu.Close()
+	defer func() { _ = gpu.Close() }()
 
 	k := kernel.New(gpu.Info(), "add")
 	sum, x := k.Tensor("sum", dtype.BF16, 2), k.Tensor("x", dtype.BF16, 2)

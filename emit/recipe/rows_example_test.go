@@ -14,7 +14,7 @@ import (
 
 func ExampleNewRMSNorm() {
 	gpu := sim.Config{}.Open()
-	defer gpu.Close()
+	defer func() { _ = gpu.Close() }()
 	upload := func(values ...float32) tensor.View {
 		host, err := tensor.New(dtype.BF16, values, len(values))
 		view, uploadErr := tensor.Upload(gpu, host)

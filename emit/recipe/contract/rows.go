@@ -2,6 +2,7 @@ package contract
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -40,7 +41,7 @@ type NormProblem struct {
 func (p NormProblem) Validate() error {
 	shape := p.X.Shape()
 	if p.Sum.IsSet() && !p.Residual.IsSet() {
-		return fmt.Errorf("there is a Sum, and no Residual to add")
+		return errors.New("there is a Sum, and no Residual to add")
 	}
 	return checkRows(
 		input("X", p.X, shape), output("Out", p.Out, shape), input("Residual", p.Residual, shape).optional(), output("Sum", p.Sum, shape).optional(),
@@ -91,7 +92,7 @@ func (p ReduceProblem) ValidateSum() error {
 // ValidateArgmax checks the operands of an argmax, whose Out has integers.
 func (p ReduceProblem) ValidateArgmax() error {
 	if p.X.Extent(-1) == 0 && p.Out.Count() > 0 {
-		return fmt.Errorf("X is %v; an empty row has no greatest element", p.X.Layout)
+		return fmt.Errorf("the input X is %v; an empty row has no greatest element", p.X.Layout)
 	}
 	return checkRows(input("X", p.X, p.X.Shape()), perRow("Out", p.Out, p.X).of(IndexTypes()...))
 }
@@ -113,7 +114,7 @@ func (p ScatterProblem) Validate() error { return checkIndexed(p.Out, p.X, p.Ind
 // checkIndexed takes the operand that has an index for each of its slices last.
 func checkIndexed(out, x, indexes, listed tensor.View) error {
 	if x.Err() == nil && x.Rank() < 2 {
-		return fmt.Errorf("X is %v; it must have at least two axes", x.Layout)
+		return fmt.Errorf("the input X is %v; it must have at least two axes", x.Layout)
 	}
 	types := slices.DeleteFunc(dtype.All(), func(t dtype.Type) bool { return t.Bits() < 8 || t.Scale() != 0 })
 	return checkRows(
@@ -174,7 +175,7 @@ type RotaryProblem struct {
 // Validate checks the operands for heads of a size.
 func (p RotaryProblem) Validate(size int) error {
 	if p.X.Err() == nil && (p.X.Rank() < 2 || p.X.Extent(-1) != size) {
-		return fmt.Errorf("X is %v; it must be tokens × heads × %d, or tokens × %d", p.X.Layout, size, size)
+		return fmt.Errorf("the input X is %v; it must be tokens × heads × %d, or tokens × %d", p.X.Layout, size, size)
 	}
 	x, out := input("X", p.X, p.X.Shape()), output("Out", p.Out, p.X.Shape())
 	if p.Slots.IsSet() {

@@ -11,8 +11,11 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/sim"
 	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
+	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/portable"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
 	"github.com/gpuisa/gpuisa/tensor"
 )
@@ -104,6 +107,30 @@ func TestCopyOfRandomViews(t *testing.T) {
 		}
 		dst, src := layout(true), layout(false)
 		checkCopy(t, d, c, dst, src, src.Type().Bytes([]int{0, 0, 1, 4}[random.IntN(4)]))
+	}
+}
+
+func TestAHugeCopyIsSplitOrRefused(t *testing.T) {
+	const rows, columns = 1<<16 + 1, 1 << 16
+	dst, src := tensor.Dense(dtype.F16, rows, columns), tensor.Dense(dtype.BF16, rows, columns)
+	planFor := func(target string) contract.Plan {
+		plan := contract.Plan{Device: ok(kernel.Target(target))(t)}
+		portable.Copy(&plan, dst.On(device.Buffer{Size: dst.Bytes()}), src.On(device.Buffer{Offset: dst.Bytes(), Size: src.Bytes()}))
+		return plan
+	}
+	plan, next := planFor("sm_90"), 0
+	for _, step := range plan.Steps {
+		if part := step.Launch.Args[0].(device.Buffer); part.Offset == next && step.Launch.Dependent {
+			next += part.Size
+		}
+	}
+	if plan.Err != nil || next != dst.Bytes() {
+		t.Errorf("%d dependent launches cover %d of %d bytes; %v", len(plan.Steps), next, dst.Bytes(), plan.Err)
+	}
+	src = tensor.Strided(dtype.BF16, []int{2, 8}, []int{1 << 31, 1})
+	dst = tensor.Dense(dtype.F16, 2, 8)
+	if err := planFor("vulkan").Err; !errors.Is(err, device.ErrUnsupported) {
+		t.Errorf("on Vulkan, rows that lie 2³¹ elements apart give the error %v", err)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 
 // TestRowsMoveEachElementOnce counts the bytes that the requests for vectors move. Indexes, positions and results for a whole row go singly.
 func TestRowsMoveEachElementOnce(t *testing.T) {
-	// The bytes for each element of bf16. Weights count for each row, as does the table of a rotary embedding for each head.
+	// The bytes for each element of bf16. Weights count again for each row.
 	traffic := map[string][2]int64{
 		"rmsnorm": {4, 2}, "layernorm": {6, 2}, "add-rmsnorm": {6, 4}, "add-layernorm": {8, 4}, "softmax": {2, 2}, "swiglu": {4, 2}, "gelu": {2, 2},
 		"rotary": {2, 2}, "gather": {2, 2}, "scatter": {2, 2}, "argmax": {2, 0}, "sum": {2, 0}, "quantize": {2, 1}, "transpose": {2, 2},
@@ -34,7 +34,8 @@ func TestRowsMoveEachElementOnce(t *testing.T) {
 					t.Errorf("%s at %v: %s moves %d bytes singly", e.Name, sizes, line.Instruction, line.GlobalBytes)
 				case kind != nil && line.GlobalBytes != 32*line.Sectors:
 					t.Errorf("%s at %v: %s uses %d bytes of %d sectors", e.Name, sizes, line.Instruction, line.GlobalBytes, line.Sectors)
-				case kind != nil && !(e.Name == "rotary" && strings.Contains(line.Instruction, "v4")):
+				case e.Name == "rotary" && strings.Contains(line.Instruction, "v4"): // its table
+				case kind != nil:
 					moved[map[string]int{"ld": 0, "st": 1}[kind[1]]] += line.GlobalBytes
 				}
 			}
