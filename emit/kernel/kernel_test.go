@@ -251,3 +251,24 @@ func TestAKernelOfABuilderBorrowsTheVocabulary(t *testing.T) {
 		equal(t, "results", devicetest.Download[float32](t, data), sequenceOf(count, func(i int) float32 { return float32(3*i + 2*i + 1) }))
 	})
 }
+
+// TestALoadKeepsItsValueAcrossBarriers is for pocl 7.1, which would rather load again than keep a value.
+func TestALoadKeepsItsValueAcrossBarriers(t *testing.T) {
+	drivers.Everywhere(t, func(t *testing.T, d device.Device) {
+		const threads = 64
+		k := kernel.New(d.Info(), "keep")
+		k.SetThreads(threads)
+		out, data, shared, own := k.Buffer("out", dtype.U32), k.Buffer("data", dtype.U32), k.Shared("shared", dtype.U32, threads), k.Thread()
+		shared.Store(own, own)
+		k.Barrier()
+		fromShared, fromGlobal := shared.Load(own.Xor(k.Int(1))), data.Load(own)
+		k.Barrier()
+		shared.Store(own, k.Int(0))
+		data.Store(own, k.Int(0))
+		k.Barrier()
+		out.Store(own, fromShared.Add(fromGlobal).Add(shared.Load(own.Xor(k.Int(2)))))
+		got := devicetest.Output[uint32](t, d, threads)
+		run(t, d, k, 1, got, devicetest.Upload(t, d, slices.Repeat([]uint32{1000}, threads)))
+		equal(t, "sums", devicetest.Download[uint32](t, got), sequenceOf(threads, func(i int) uint32 { return uint32(1000 + (i ^ 1)) }))
+	})
+}
