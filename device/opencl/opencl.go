@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 
@@ -61,6 +62,11 @@ func init() {
 
 // Open opens a device. With no loader or no device, the error wraps device.ErrUnavailable.
 func Open(options Options) (*Device, error) {
+	// pocl 7.1 repeats a load after a barrier in place of keeping its value, though the memory may have changed. No other driver reads this.
+	const poclRepeatsLoads = "POCL_PREGION_VALUE_REMAT"
+	if err := os.Setenv(poclRepeatsLoads, cmp.Or(os.Getenv(poclRepeatsLoads), "0")); err != nil {
+		return nil, fmt.Errorf("opencl: %w", err)
+	}
 	api, err := loadLibrary(options.Library)
 	if err != nil {
 		return nil, fmt.Errorf("opencl: %w: %w", device.ErrUnavailable, err)

@@ -144,6 +144,17 @@ func (k *Kernel) own(what string) bool {
 	return !k.borrowed
 }
 
+// MaxThreads returns the most threads in a block with which all of the vocabulary works on a device.
+func MaxThreads(on device.Info) int {
+	most := min(cmp.Or(on.BlockThreads, defaultThreads), nvidia.BlockThreads)
+	// A Vulkan device also limits the subgroups of a block that uses them. Lavapipe has room for this many.
+	const subgroups = 32
+	if on.Driver == "vulkan" && on.SubgroupSize > 0 {
+		most = min(most, subgroups*on.SubgroupSize)
+	}
+	return most / nvidia.WarpSize * nvidia.WarpSize
+}
+
 // SetThreads chooses the number of threads in a block: a multiple of 32, within the device's limit. It must come before anything that depends on it.
 func (k *Kernel) SetThreads(threads int) {
 	switch most := cmp.Or(k.on.BlockThreads, nvidia.BlockThreads); {
@@ -158,10 +169,10 @@ func (k *Kernel) SetThreads(threads int) {
 	}
 }
 
-// Threads returns the number of threads in a block. Unless it has been set, that is 256, or the device's limit if that is less.
+// Threads returns the number of threads in a block. Unless it has been set, that is 256, or [MaxThreads] if that is less.
 func (k *Kernel) Threads() int {
 	if k.threads == 0 {
-		k.SetThreads(min(defaultThreads, cmp.Or(k.on.BlockThreads, defaultThreads)/nvidia.WarpSize*nvidia.WarpSize))
+		k.SetThreads(min(defaultThreads, MaxThreads(k.on)))
 	}
 	return cmp.Or(k.threads, defaultThreads)
 }

@@ -256,7 +256,7 @@ func TestAKernelOfABuilderBorrowsTheVocabulary(t *testing.T) {
 func TestALoadKeepsItsValueAcrossBarriers(t *testing.T) {
 	drivers.Everywhere(t, func(t *testing.T, d device.Device) {
 		const threads = 64
-		k := kernel.New(d.Info(), "keep")
+		k := kernel.New(d.Info(), "kept")
 		k.SetThreads(threads)
 		out, data, shared, own := k.Buffer("out", dtype.U32), k.Buffer("data", dtype.U32), k.Shared("shared", dtype.U32, threads), k.Thread()
 		shared.Store(own, own)

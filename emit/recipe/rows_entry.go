@@ -59,7 +59,7 @@ func (t rowTrial) candidates(r Request) (list []Candidate, _ error) {
 		if threads > 0 {
 			text = fmt.Sprintf("blocks of up to %d", threads)
 		}
-		if threads <= on.BlockThreads {
+		if threads <= kernel.MaxThreads(on) {
 			list = append(list, Candidate{text, cmp.Or(on.Target, on.Driver), c.typ, func() (Recipe, error) {
 				main, err := c.kernel(r.Sizes)
 				return Recipe{Kernel: main, Verify: c.verify, Bench: c.bench}, err

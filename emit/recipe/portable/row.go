@@ -41,7 +41,7 @@ type rowLaunch struct {
 
 // ValidateThreads says why a block cannot be limited to so many threads on a device. A 0 is no limit.
 func ValidateThreads(threads int, on device.Info) error {
-	if most := min(on.BlockThreads, nvidia.BlockThreads); threads < 0 || threads > most || threads%nvidia.WarpSize != 0 {
+	if most := kernel.MaxThreads(on); threads < 0 || threads > most || threads%nvidia.WarpSize != 0 {
 		return fmt.Errorf("a block cannot have %d threads; choose a multiple of %d up to %d", threads, nvidia.WarpSize, most)
 	}
 	return nil
@@ -57,7 +57,7 @@ func mostThreads(plan *contract.Plan, asked int) int {
 	if plan.Err != nil {
 		return most
 	}
-	return cmp.Or(asked, min(most, plan.Device.BlockThreads/nvidia.WarpSize*nvidia.WarpSize))
+	return cmp.Or(asked, min(most, kernel.MaxThreads(plan.Device)))
 }
 
 // share cuts rows into segments of a length, and gives each a team in which a thread has about so many elements.

@@ -34,6 +34,10 @@ func TestRowRecipesOnEveryDevice(t *testing.T) {
 	})
 }
 
+func TestTheLargestBlocksFitLavapipe(t *testing.T) {
+	verify(t, drivers.Lavapipe(t), rowEntries()[0], dtype.F32, 0, 1, 20_000)
+}
+
 func TestRowRecipesAtAwkwardSizes(t *testing.T) {
 	d := sim.Config{}.Open()
 	for _, e := range rowEntries() {
