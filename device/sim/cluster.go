@@ -21,11 +21,11 @@ type cluster struct {
 
 	// These are room for one instruction's work.
 	product
-	reach   reach
-	passed  []parcel
-	tiles   []quickTile
-	changed [maxRouted]values
-	results values
+	reach     reach
+	passed    []parcel
+	tiles     []quickTile
+	registers [maxRouted]values
+	results   values
 
 	// These keep what is asked for again and again.
 	matrices map[matrixPlace]*chunkList

@@ -3,6 +3,7 @@ package sim
 import (
 	"math"
 
+	"github.com/gpuisa/gpuisa/device/sim/internal/avx"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
@@ -247,6 +248,22 @@ func (p *coreRun) writes(row int) bool {
 }
 
 func (p *coreRun) compute(work *product) {
+	format := numberOf(p.D)
+	format.saturate = p.Saturate
+	cells := func(row int) []uint32 {
+		return p.block.tensor.cells[p.dCell.lane+p.laneOf(row)][p.dCell.column:][:work.n]
+	}
+	adder := adderOf(ptx.SM100.Number(), p.A.Format(), p.B.Format(), format.float)
+	if p.Kind >= layout.KindMXF4 {
+		adder = adder.forBlocks()
+	}
+	c := p.by.w.cluster
+	plain := !p.Sparse && p.a.block != nil && p.zeroColumns == 0 && (p.keep == 0 || p.keep == 1) && p.pieces[0].rows%avx.Side == 0
+	if quick := c.gpu.config.quickAdderOf(adder, work.k, numberOf(p.A), numberOf(p.B), format); quick != nil && plain {
+		quick.multiplyCore(c, p, cells)
+		p.follow(work)
+		return
+	}
 	if p.Sparse {
 		p.readMetadata(work.sparse())
 	}
@@ -266,18 +283,9 @@ func (p *coreRun) compute(work *product) {
 	if p.scaleCount != 0 {
 		p.scale(work)
 	}
-	format := numberOf(p.D)
-	format.saturate = p.Saturate
-	cells := func(row int) []uint32 {
-		return p.block.tensor.cells[p.dCell.lane+p.laneOf(row)][p.dCell.column:][:work.n]
-	}
 	clear(work.d)
 	for row := 0; p.keep != 0 && row < work.m; row++ {
 		format.decode(work.d[row*work.n:], cells(row), p.keep)
-	}
-	adder := adderOf(ptx.SM100.Number(), p.A.Format(), p.B.Format(), format.float)
-	if p.Kind >= layout.KindMXF4 {
-		adder = adder.forBlocks()
 	}
 	work.keepSums(p.by.w)
 	work.multiply(&adder)

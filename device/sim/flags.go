@@ -317,7 +317,11 @@ func (w *warp) memoryFence(active mask, o ordering) {
 // and that asynchronous work is complete.
 func (w *warp) releaseFenced(active mask, s scope, to *tally) {
 	threads := len(w.cluster.warps) * warpSize
+	if w.alike && w.fencing == 0 {
+		active = 1 << active.first()
+	}
 	for l := range active.lanes() {
+		to.grow(len(w.known[l].times))
 		for queue := threads; queue < len(w.known[l].times); queue++ {
 			to.raise(agent(queue), w.known[l].times[queue])
 		}

@@ -128,7 +128,7 @@ func (d *decoder) warpProduct(x *ptx.Mma, sparse sparseOperands) bool {
 	}
 	// Half of the sums are written before the other half is read.
 	apart := len(sum.registers) == 4 && !slices.ContainsFunc(c.registers[2:], func(o operand) bool { return slices.Contains(sum.registers[:2], o) })
-	if quick := d.quickAdderOf(o.adder, k, a.number, b.number, c.number, sum.number); quick != nil && apart && o.metadata == nil {
+	if quick := d.program.gpu.config.quickAdderOf(o.adder, k, a.number, b.number, c.number, sum.number); quick != nil && apart && o.metadata == nil {
 		d.conveys(a.registers, b.registers, c.registers)
 		return d.wholeWarp(func(w *warp) {
 			quick.multiplyWarp(w, a.registers, b.registers, c.registers, sum.registers)

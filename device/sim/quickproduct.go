@@ -20,9 +20,9 @@ type quickAdder struct {
 }
 
 // quickAdderOf returns nil for other products, on other hosts, and if the user stops at NaN.
-func (d *decoder) quickAdderOf(r adder, k int, a, b number, sums ...number) *quickAdder {
+func (c *Config) quickAdderOf(r adder, k int, a, b number, sums ...number) *quickAdder {
 	format := map[minifloat.Format]*avx.Format{minifloat.F16: &avx.F16, minifloat.BF16: &avx.BF16}[a.float]
-	if !avx.Available || format == nil || b.float != a.float || k != avx.Depth || r.terms < 8 || d.program.gpu.config.stops() ||
+	if !avx.Available || format == nil || b.float != a.float || k != avx.Depth || r.terms < 8 || c.stops() ||
 		slices.ContainsFunc(sums, func(n number) bool { return n.float != minifloat.F32 }) {
 		return nil
 	}
@@ -39,11 +39,14 @@ func (t *quickTile) gather(w *warp, low, high operand) {
 	avx.Gather(&t.codes, w.reg(low).vector(), w.reg(high).vector())
 }
 
-func (t *quickTile) negate() {
-	for i := range t.codes {
-		for k := range t.codes[i] {
-			t.codes[i][k] ^= 0x8000
+// decode readies tiles, as rows or as columns.
+func (q *quickAdder) decode(tiles []quickTile, negated bool, as func(*avx.Tile, *avx.Codes, *avx.Format)) {
+	for i := range tiles {
+		t := &tiles[i]
+		for at := 0; negated && at < avx.Side*avx.Depth; at++ {
+			t.codes[at/avx.Depth][at%avx.Depth] ^= 0x8000
 		}
+		as(&t.decoded, &t.codes, q.format)
 	}
 }
 
@@ -100,12 +103,7 @@ func (q *quickAdder) multiplyGroup(c *cluster, p *groupProduct) {
 	tiles := c.quickTiles(warpgroupWarps*perWarp + p.n/avx.Side)
 	a, b := tiles[:warpgroupWarps*perWarp], tiles[warpgroupWarps*perWarp:]
 	p.b.loadCodes(b)
-	for i := range b {
-		if p.bMatrix.negated {
-			b[i].negate()
-		}
-		avx.DecodeColumns(&b[i].decoded, &b[i].codes, q.format)
-	}
+	q.decode(b, p.bMatrix.negated, avx.DecodeColumns)
 	if p.a.block != nil {
 		p.a.loadCodes(a)
 	}
@@ -114,16 +112,47 @@ func (q *quickAdder) multiplyGroup(c *cluster, p *groupProduct) {
 		if p.a.block == nil {
 			a[i].gather(w, p.registers.registers[half], p.registers.registers[half+2])
 		}
-		if p.aMatrix.negated {
-			a[i].negate()
-		}
-		avx.DecodeRows(&a[i].decoded, &a[i].codes, q.format)
+		q.decode(a[i:i+1], p.aMatrix.negated, avx.DecodeRows)
 		for j := range b {
 			d0, d1 := w.reg(p.sum.registers[4*j+2*half]), w.reg(p.sum.registers[4*j+2*half+1])
 			if !p.accumulates[i/perWarp] {
 				*d0, *d1 = values{}, values{}
 			}
 			q.multiply(d0, d1, d0, d1, &a[i], &b[j])
+		}
+	}
+}
+
+// multiplyCore is a dense tcgen05.mma whose A is in shared memory, and which keeps all of the old D or none.
+//
+//go:norace
+func (q *quickAdder) multiplyCore(c *cluster, p *coreRun, cells func(row int) []uint32) {
+	tiles := c.quickTiles((p.rows + p.dCell.columns) / avx.Side)
+	a, b := tiles[:p.rows/avx.Side], tiles[p.rows/avx.Side:]
+	p.a.loadCodes(a)
+	for i := range p.pieces {
+		p.pieces[i].loadCodes(b[i*p.pieces[i].rows/avx.Side:])
+	}
+	q.decode(a, p.NegateA, avx.DecodeRows)
+	q.decode(b, p.NegateB, avx.DecodeColumns)
+	even, odd, keep := &c.registers[0], &c.registers[1], uint32(p.keep)
+	for i := range a {
+		var rows [avx.Side][]uint32
+		var written uint8
+		for r := range rows {
+			rows[r], written = cells(i*avx.Side+r), written|uint8(flag(p.writes(i*avx.Side+r)))<<r
+		}
+		for j := range b {
+			for l := range warpSize {
+				pair := rows[l/4][j*avx.Side+l%4*2:][:2]
+				even[l], odd[l] = uint64(pair[0]*keep), uint64(pair[1]*keep)
+			}
+			q.multiply(even, odd, even, odd, &a[i], &b[j])
+			for l := range warpSize {
+				if pair := rows[l/4][j*avx.Side+l%4*2:][:2]; written>>(l/4)&1 != 0 {
+					pair[0], pair[1] = uint32(even[l]), uint32(odd[l])
+				}
+			}
 		}
 	}
 }

@@ -89,7 +89,7 @@ const maxRouted = 4
 func routingBy(data int, steering uint64) rule {
 	return func(f *flow, w *warp, active mask) {
 		spoiled, n := f.spoiled(w)&active, min(data, len(f.inputs))
-		changed := &w.cluster.changed
+		changed := &w.cluster.registers
 		var from [warpSize]mark
 		if spoiled != 0 {
 			clear(changed[:len(f.results)])

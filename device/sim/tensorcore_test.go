@@ -253,3 +253,10 @@ func TestTensorCoresPassOnInfinityAndNaN(t *testing.T) {
 		}
 	}
 }
+
+func TestTensorCoresWithoutVectorCode(t *testing.T) {
+	withoutVectorCode(t)
+	t.Run("recorded", TestTensorCoresGiveAnH100sBits)
+	t.Run("wgmma", TestWgmma)
+	t.Run("tcgen05", TestTensorMemory)
+}

@@ -132,9 +132,10 @@ func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 	first, end := max(corner[0], 0), min(corner[0]+b.Box[0], b.Dims[0])
 	b.rows, b.spans, b.skip = make([][]byte, count), make([]span, 0, count), (first-corner[0])*bits/8
 	start := b.Buffer.Memory.(mapped).of.address + uint64(b.Buffer.Offset+first*bits/8)
+	var steps [maxRank]int // that the row is along each dimension
 	for row := range b.rows {
-		address, inside := start, first < end
-		for i, rest := 1, row; i < len(b.Dims); i++ {
+		address, inside, carry := start, first < end, true
+		for i := 1; i < len(b.Dims); i++ {
 			var at int
 			switch {
 			case pixels != nil:
@@ -142,7 +143,11 @@ func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 			case o.fourRows:
 				at = corner[1+row]
 			default:
-				at, rest = corner[i]+rest%counts[i]*b.ElementStrides[i], rest/counts[i]
+				if at = corner[i] + steps[i]*b.ElementStrides[i]; carry {
+					steps[i]++
+					carry = steps[i] == counts[i]
+					steps[i] *= int(flag(!carry))
+				}
 			}
 			address, inside = address+uint64(at)*uint64(b.Strides[i-1]), inside && at >= 0 && at < b.Dims[i]
 		}

@@ -141,7 +141,7 @@ func (d *decoder) groupProduct(x *ptx.WgmmaMmaAsync, sparse sparseOperands) bool
 	if sparse.metadata.IsSet() {
 		o.metadata = d.registerMetadata(sparse.metadata, sparse.selector, x.AType.Bits(), false)
 	} else {
-		o.quick = d.quickAdderOf(o.adder, k, o.aMatrix.number, o.bMatrix.number, o.sum.number)
+		o.quick = d.program.gpu.config.quickAdderOf(o.adder, k, o.aMatrix.number, o.bMatrix.number, o.sum.number)
 	}
 	o.sum.number.saturate, o.pc = x.SatFinite, int32(len(d.program.code))
 	d.conveys(o.sum.registers, o.registers.registers)
