@@ -1,6 +1,7 @@
 package recipe_test
 
 import (
+	"errors"
 	"fmt"
 	"log"
 	"strings"
@@ -60,6 +61,15 @@ func TestCoopMatrixFollowsTheDevice(t *testing.T) {
 		launch, err := g.Launch(recipe.Problem{Size: recipe.Size{M: 256, N: 256, K: 1}, A: part(0), B: part(1), D: part(2)}, c.config.Device)
 		if err != nil || native != c.native || g.Kernel.Block.X != c.threads || launch.Grid != c.grid {
 			t.Errorf("%+v: native is %v, with a block of %v and a grid of %v: %v", c.config, native, g.Kernel.Block, launch.Grid, err)
+		}
+	}
+}
+
+// NewGEMM then goes on to the plain kernel.
+func TestCoopMatrixLeavesShapesThatDoNotFit(t *testing.T) {
+	for _, shape := range []device.MatrixShape{shapeOf(4, 8, 8, dtype.F16, dtype.F32), shapeOf(64, 64, 16, dtype.F16, dtype.F32)} {
+		if _, err := recipe.CoopMatrix(recipe.CoopMatrixConfig{Type: dtype.F16, Device: offering(shape)}); !errors.Is(err, device.ErrUnsupported) {
+			t.Errorf("%v: got %v, want a refusal", shape, err)
 		}
 	}
 }

@@ -23,6 +23,9 @@ const (
 	usualShared = 48 << 10
 )
 
+// sides lists what an instruction may measure each way.
+var sides = []int{8, 16, 32, 64}
+
 // A shape is a complete config, with what follows from it.
 type shape struct {
 	contract.GEMMConfig
@@ -58,7 +61,12 @@ func configs(c contract.GEMMConfig) ([]contract.GEMMConfig, error) {
 			configs.Add(next.GEMMConfig, next.check())
 		}
 	}
-	return configs.Result()
+	listed, err := configs.Result()
+	if err != nil && c.Tile == (contract.Size{}) && c.Split == 0 {
+		// Nobody asked for what does not fit, so another family may serve.
+		err = fmt.Errorf("%w: %w", device.ErrUnsupported, err)
+	}
+	return listed, err
 }
 
 // resolve chooses what the matrices hold, and their shape.
@@ -85,8 +93,8 @@ func resolve(c contract.GEMMConfig) (shape, error) {
 	}
 	s.Instruction = cmp.Or(s.Instruction, contract.Size{M: 16, N: 16, K: 16})
 	return s, cmp.Or(
-		choice.Among("the instruction's M", s.Instruction.M, 8, 16, 32, 64), choice.Among("the instruction's N", s.Instruction.N, 8, 16, 32, 64),
-		choice.Among("the instruction's K", s.Instruction.K, 8, 16, 32, 64), choice.Among("SubgroupSize", s.SubgroupSize, 4, 8, 16, 32, 64, 128),
+		choice.Among("the instruction's M", s.Instruction.M, sides...), choice.Among("the instruction's N", s.Instruction.N, sides...),
+		choice.Among("the instruction's K", s.Instruction.K, sides...), choice.Among("SubgroupSize", s.SubgroupSize, 4, 8, 16, 32, 64, 128),
 	)
 }
 
@@ -94,7 +102,8 @@ func resolve(c contract.GEMMConfig) (shape, error) {
 func (s shape) offered() (sizes []contract.Size) {
 	for _, m := range s.Device.MatrixShapes {
 		size := contract.Size{M: m.M, N: m.N, K: m.K}
-		if m.A == s.staged && m.B == s.staged && m.C == s.sum && m.Result == s.sum && cmp.Or(s.Instruction, size) == size {
+		fits := slices.Contains(sides, m.M) && slices.Contains(sides, m.N) && slices.Contains(sides, m.K)
+		if fits && m.A == s.staged && m.B == s.staged && m.C == s.sum && m.Result == s.sum && cmp.Or(s.Instruction, size) == size {
 			sizes = append(sizes, size)
 		}
 	}
