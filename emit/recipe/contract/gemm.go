@@ -62,7 +62,7 @@ type GEMMConfig struct {
 	Instruction Size
 	// SubgroupSize is the size that a Vulkan pipeline must be given, as the GEMM's Kernel says too.
 	SubgroupSize int
-	// Widen multiplies FP8 as f16 on Vulkan, as is done anyway for a device that has no FP8 shape.
+	// Widen multiplies FP8 or bf16 as f16 on Vulkan, as is done anyway for a device that has no shape for the type.
 	Widen bool
 	// Builtin calls DPAS as an imported OpenCL builtin, for drivers that are older than OpSubgroupMatrixMultiplyAccumulateINTEL.
 	Builtin bool
