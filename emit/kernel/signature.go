@@ -113,6 +113,22 @@ func View(v tensor.View) device.Arg { return view{v.Buffer, v.Layout} }
 // Args checks one argument for each Buffer, Param and Tensor, and returns those that the target takes for them.
 func (s *Signature) Args(args ...device.Arg) ([]device.Arg, error) { return s.encode(args, 0, 0) }
 
+// Holds returns an error unless the Buffer of a name has at least so many elements, among arguments that Args takes.
+func (s *Signature) Holds(args []device.Arg, name string, elements int) error {
+	i := slices.IndexFunc(s.arguments, func(a *argument) bool { return a.name == name && a.kind == bufferArgument })
+	if i < 0 || i >= len(args) {
+		return fmt.Errorf("%s is given no buffer named %s", s.name, name)
+	}
+	b, err := s.arguments[i].buffer(args[i])
+	if t := s.arguments[i].t; err == nil && b.Size < t.Bytes(elements) {
+		err = fmt.Errorf("it has %d bytes, and %d of %v take %d", b.Size, elements, t, t.Bytes(elements))
+	}
+	if err != nil {
+		return fmt.Errorf("argument %s of %s: %w", name, s.name, err)
+	}
+	return nil
+}
+
 func (s *Signature) encode(args []device.Arg, size, blocks int) ([]device.Arg, error) {
 	if len(args) != len(s.arguments) {
 		names := make([]string, len(s.arguments))

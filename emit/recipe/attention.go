@@ -126,8 +126,10 @@ func chooseAttention(c AttentionConfig, kind attentionKind) (choices []attention
 			continue
 		}
 		configs, err := f.Configs(c)
-		if refusals = append(refusals, err); err == nil {
+		if err == nil {
 			choices = append(choices, attentionChoice{f, configs[0]})
+		} else if !slices.ContainsFunc(refusals, func(other error) bool { return other.Error() == err.Error() }) {
+			refusals = append(refusals, err)
 		}
 	}
 	if len(choices) == 0 {

@@ -3,6 +3,7 @@ package recipe
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/gpuisa/gpuisa/device"
@@ -24,6 +25,8 @@ type DeviceGEMM struct {
 	built  memo[kernelKey, *GEMM]
 	// finish turns sums in the workspace into D.
 	finish func() (*portable.Finish, error)
+	// checkExtra is for all but an epilogue in PTX, whose parameters only its kernel knows.
+	checkExtra func(args []device.Arg, m, n int) error
 }
 
 // A gemmKey is all that the choice of a kernel goes by.
@@ -91,7 +94,10 @@ func NewGEMM(d device.Device, c GEMMConfig) (*DeviceGEMM, error) {
 	c.Type, c.Out = choices[0].config.Type, choices[0].out
 	tuning := readTuning(c)
 	c.Target = choices[0].config.Target
-	return &DeviceGEMM{runner: newRunner(d), config: c, tuning: tuning, finish: sync.OnceValues(func() (*portable.Finish, error) { return portable.NewFinish(c) })}, nil
+	return &DeviceGEMM{
+		runner: newRunner(d), config: c, tuning: tuning, checkExtra: c.Fused.Check(c.Device),
+		finish: sync.OnceValues(func() (*portable.Finish, error) { return portable.NewFinish(c) }),
+	}, nil
 }
 
 func (g *DeviceGEMM) choose(key gemmKey) (gemmChoice, error) {
@@ -133,10 +139,19 @@ func (g *DeviceGEMM) Enqueue(s device.Stream, p Product) error {
 // enqueueWith is Enqueue with a given choice. The zero choice is the default.
 func (g *DeviceGEMM) enqueueWith(s device.Stream, c gemmChoice, p Product) error {
 	p, err := p.Checked(g.config.Types())
-	if err != nil || p.D.Count() == 0 {
+	if err != nil || p.D.Count() == 0 || p.Groups.Count() == 0 {
 		return err
 	}
+	if g.config.Epilogue == nil {
+		if err := g.checkExtra(p.Extra, p.Size.M, p.Size.N); err != nil {
+			return fmt.Errorf("the product's Extra: %w", err)
+		}
+	}
 	if c.name == "" {
+		// An epilogue is told each row and its matrix.
+		if !g.config.HasEpilogue() {
+			p = p.Stacked(g.config.Types())
+		}
 		if c, err = g.choose(keyOf(p)); err != nil {
 			return err
 		}

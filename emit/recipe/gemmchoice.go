@@ -44,16 +44,17 @@ func chooseGEMM(c GEMMConfig) ([]gemmChoice, error) {
 	c.Builtin = c.Builtin || c.Device.Has(device.FeatureDPAS)
 	// There, only a kernel with strides takes a view at any offset.
 	c.Form.Strided = c.Form.Strided || c.Device.Driver == "vulkan" || c.Device.Driver == "opencl"
-	counts, err := sliceCounts(c)
-	if c.Slices = 0; err != nil {
+	if err := choice.Within("the number of slices", c.Slices, 0, mostSlices); err != nil {
 		return nil, err
 	}
+	asked := c
+	c.Slices = 0
 	whole, err := chooseKernel(c)
 	if err != nil {
 		return nil, err
 	}
 	var choices []gemmChoice
-	for _, count := range counts {
+	for _, count := range sliceCounts(asked, whole[0].config) {
 		if count == 1 {
 			choices = append(choices, whole...)
 			continue
@@ -75,8 +76,9 @@ func chooseGEMM(c GEMMConfig) ([]gemmChoice, error) {
 // chooseKernel offers the plain kernel only where no other serves.
 func chooseKernel(c GEMMConfig) (choices []gemmChoice, _ error) {
 	target, refusals := targetName(c.Target, c.GPU, c.Device.Target), []error{}
+	var types []dtype.Type
 	for _, e := range serving(gemmOperation, c.Device) {
-		if e.Name == portable.GEMMName && len(choices) > 0 {
+		if types = union(types, e.Types); e.Name == portable.GEMMName && len(choices) > 0 {
 			continue
 		}
 		more, err := choicesOf(e.gemm, c)
@@ -88,10 +90,15 @@ func chooseKernel(c GEMMConfig) (choices []gemmChoice, _ error) {
 			refusals = append(refusals, err)
 		}
 	}
-	if len(choices) == 0 {
-		return nil, cmp.Or(errors.Join(refusals...), fmt.Errorf("%w: no GEMM serves %v with the target %q", device.ErrUnsupported, c.Device, target))
+	switch {
+	case len(choices) > 0:
+		return choices, nil
+	case len(refusals) == 0:
+		return nil, fmt.Errorf("%w: no GEMM serves %v with the target %q", device.ErrUnsupported, c.Device, target)
 	}
-	return choices, nil
+	// What every family objects to is said once.
+	_, resultErr := c.WithResult("a GEMM")
+	return nil, cmp.Or(choice.Offered("a GEMM", "type", c.Type, types...), resultErr, errors.Join(refusals...))
 }
 
 // choosePlain drops what the config sets for the other families.
@@ -106,25 +113,45 @@ func forSums(c GEMMConfig) GEMMConfig {
 	return c
 }
 
-// sliceCounts returns the numbers of slices that are worth timing, with the default first.
-// A K is cut where D has too few tiles to keep the multiprocessors busy, into slices that are still long.
-func sliceCounts(c GEMMConfig) ([]int, error) {
-	const tile, leastDepth, fewest, most, usualMultiprocessors = 64, 2048, 4, 1 << 12, 128
-	if err := choice.Within("the number of slices", c.Slices, 0, most); err != nil {
-		return nil, err
-	}
+const mostSlices = 1 << 12
+
+// sliceCounts returns the numbers of slices that are worth timing, with the default first, given the config that takes K whole.
+// A K is cut where D has too few tiles to keep the multiprocessors busy, and it is long enough to pay for a second kernel.
+func sliceCounts(c, whole GEMMConfig) []int {
+	const leastDepth, fewest, usualMultiprocessors = 1024, 4, 128
 	if c.Batch > 1 || c.Form.Grouped || c.Type.ScaleBlock() > 0 || c.Size.K == 0 || c.Size.Validate() != nil {
-		return []int{1}, nil
+		return []int{1}
 	}
 	if c.Slices > 0 {
-		return []int{c.Slices}, nil
+		return []int{c.Slices}
 	}
-	tiles := max(choice.CeilDiv(c.Size.M, tile)*choice.CeilDiv(c.Size.N, tile), 1)
-	room := cmp.Or(c.Device.Multiprocessors, usualMultiprocessors) / tiles
-	if count := min(room, c.Size.K/leastDepth); count >= fewest && room >= 2*fewest {
-		return []int{count, count / 2, 2 * count, 1}, nil
+	// Where D is narrow, reading the operands takes the time, and small tiles do that as well as large ones.
+	tile, longEnough := 64, 1<<16
+	if min(c.Size.M, c.Size.N) > 128 {
+		tile = 128
 	}
-	return []int{1}, nil
+	if whole.Split > 1 {
+		longEnough *= 4
+	}
+	room := cmp.Or(c.Device.Multiprocessors, usualMultiprocessors) / max(choice.CeilDiv(c.Size.M, tile)*choice.CeilDiv(c.Size.N, tile), 1)
+	switch count := min(room, c.Size.K/leastDepth); {
+	case count >= fewest && room*c.Size.K >= longEnough:
+		count = evenSlices(c.Size.K, count)
+		return []int{count, count / 2, 2 * count, 1}
+	case count >= fewest:
+		return []int{1, evenSlices(c.Size.K, count)}
+	}
+	return []int{1}
+}
+
+// evenSlices returns up to so many slices, if it can of one depth: a shorter last one takes a launch of its own.
+func evenSlices(k, most int) int {
+	for count := most; 2*count > most; count-- {
+		if count*sliceDepth(k, count) == k {
+			return count
+		}
+	}
+	return most
 }
 
 // sliceDepth returns the K of each slice but the last. It is whole stages of any kernel, which also keeps the slices aligned.
@@ -143,6 +170,9 @@ func anyGEMM() Entry {
 		if c.Device.Driver == "" {
 			// With no device to ask, the target says which driver the kernel is for.
 			c.Device.Driver = DevicesOf(cmp.Or(r.Target, all.Targets[0]))[0]
+		}
+		if r.Target != "" && !slices.Contains(DevicesOf(r.Target), c.Device.Driver) {
+			return nil, fmt.Errorf("%w: %v cannot run code for %s", device.ErrUnsupported, c.Device, r.Target)
 		}
 		choices, err := chooseGEMM(c)
 		for _, choice := range choices {

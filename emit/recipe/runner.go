@@ -20,11 +20,20 @@ type runner struct {
 	info   device.Info
 
 	mu       sync.Mutex
-	programs map[*device.Kernel]device.Program // nil once closed
+	programs map[*device.Kernel]*loaded // nil once closed
 }
 
+// A loaded has a lock of its own, since a driver may take a second to compile it, and other kernels must not wait for that.
+type loaded struct {
+	mu      sync.Mutex
+	program device.Program
+	closed  bool
+}
+
+var errClosed = fmt.Errorf("the recipe is %w", device.ErrClosed)
+
 func newRunner(d device.Device) *runner {
-	return &runner{device: d, info: d.Info(), programs: map[*device.Kernel]device.Program{}}
+	return &runner{device: d, info: d.Info(), programs: map[*device.Kernel]*loaded{}}
 }
 
 // enqueue queues the plan that write makes, or nothing if that has an error. The workspace comes from the stream's pool.
@@ -64,19 +73,32 @@ func (r *runner) bind(step contract.Step) (device.Call, error) {
 }
 
 func (r *runner) load(kernel *device.Kernel) (device.Program, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.programs == nil {
-		return nil, fmt.Errorf("the recipe is %w", device.ErrClosed)
+	l := r.placeOf(kernel)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return nil, errClosed
 	}
-	if program := r.programs[kernel]; program != nil {
-		return program, nil
+	if l.program != nil {
+		return l.program, nil
 	}
 	program, err := r.device.Load(*kernel)
 	if err == nil {
-		r.programs[kernel] = program
+		l.program = program
 	}
 	return program, err
+}
+
+func (r *runner) placeOf(kernel *device.Kernel) *loaded {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.programs == nil {
+		return &loaded{closed: true}
+	}
+	if r.programs[kernel] == nil {
+		r.programs[kernel] = &loaded{}
+	}
+	return r.programs[kernel]
 }
 
 // run queues a plan on a stream of its own, and waits for it.
@@ -94,10 +116,14 @@ func (r *runner) Close() (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.programs == nil {
-		return fmt.Errorf("the recipe is %w", device.ErrClosed)
+		return errClosed
 	}
-	for _, program := range r.programs {
-		err = errors.Join(err, program.Close())
+	for _, l := range r.programs {
+		l.mu.Lock()
+		if l.closed = true; l.program != nil {
+			err = errors.Join(err, l.program.Close())
+		}
+		l.mu.Unlock()
 	}
 	r.programs = nil
 	return err

@@ -58,7 +58,11 @@ func TestExtremeShapesOnTheSimulator(t *testing.T) {
 
 func TestALongKIsSliced(t *testing.T) {
 	all := recipe.Catalogue()
-	for size, want := range map[recipe.Size]string{{M: 128, N: 128, K: 65536}: "32 slices", {M: 128, N: 4096, K: 14336}: "", {M: 128, N: 128, K: 4096}: ""} {
+	for size, want := range map[recipe.Size]string{
+		{M: 128, N: 128, K: 65536}: "32 slices", {M: 512, N: 512, K: 65536}: "8 slices", {M: 128, N: 256, K: 7168}: "7 slices",
+		{M: 384, N: 512, K: 65536}:  "8 slices", // 11 would leave a shorter last one.
+		{M: 128, N: 4096, K: 14336}: "", {M: 128, N: 128, K: 2048}: "", {M: 1, N: 1024, K: 8192}: "",
+	} {
 		candidates, err := all[len(all)-1].Candidates(recipe.Request{Target: "sm_90a", Sizes: []int{size.M, size.N, size.K}})
 		testfiles.Must(t, err)
 		if got := regexp.MustCompile(`\d+ slices`).FindString(candidates[0].Config); got != want {
@@ -131,6 +135,8 @@ func TestBadProductsAreRefused(t *testing.T) {
 		"lie in one place":           {A: a, B: b, D: d.Repeated(2)},
 		"has no scale factors":       {A: a, B: b, D: d, ScaleA: a},
 		"a dense vector of i32":      {A: a, B: b, D: d, Groups: a},
+		"Groups starts at offset 2":  {A: a, B: b, D: d, Groups: tensor.Dense(dtype.I32, 1).On(a.Columns(1, 3).Buffer)},
+		"Extra: epilogue takes 0":    {A: a, B: b, D: d, Extra: []device.Arg{a.Buffer}},
 		"B is 16x32, which does not": recipe.Weights{B: b, N: 16, K: 32}.Times(a, d),
 	} {
 		if err := g.Enqueue(s, p); err == nil || !strings.Contains(err.Error(), want) {

@@ -64,12 +64,17 @@ func (p Product) validate(t Types) error {
 	case p.D.Repeats():
 		return fmt.Errorf("the result is %v, so that some of its elements lie in one place", p.D.Layout)
 	}
+	for _, o := range append(p.inputs(), operand{"D", p.D}) {
+		if o.IsSet() {
+			err = cmp.Or(err, CheckOffset(o.name, o.Buffer, o.Type().Bytes(1), ""))
+		}
+	}
 	for _, o := range p.inputs() {
 		if o.Overlaps(p.D) && (o.name != "C" || o.View != p.D) {
 			return fmt.Errorf("matrix D overlaps %s; blocks would overwrite what others have yet to read. Only C may share D's memory, and then all of it", o.name)
 		}
 	}
-	return nil
+	return err
 }
 
 // is checks an operand's type and shape. With no type, there must be no operand.
@@ -98,16 +103,45 @@ func orOne(x float32) float32 {
 }
 
 // filled returns the product with 1 for an α or a β that is left out, without a C that a β of zero drops, and with no batch of one.
+// A matrix and its scale factors then have a batch, or neither has.
 func (p Product) filled() Product {
 	for _, v := range p.matrices() {
 		if v.Rank() == 3 && v.Extent(0) == 1 {
 			*v = v.Index(0, 0)
 		}
 	}
+	for _, pair := range [...][2]*tensor.View{{&p.A, &p.ScaleA}, {&p.ScaleA, &p.A}, {&p.B, &p.ScaleB}, {&p.ScaleB, &p.B}} {
+		if one, other := pair[0], pair[1]; one.Rank() == 2 && other.Rank() == 3 {
+			*one = one.Repeated(other.Extent(0))
+		}
+	}
 	if p.Alpha, p.Beta = orOne(p.Alpha), orOne(p.Beta); p.Beta == 0 || !p.C.IsSet() {
 		p.C, p.Beta = tensor.View{}, 1
 	}
 	return p
+}
+
+// Stacked returns a checked batch that shares its B as one product, which reads B once, if its other matrices lie one below another.
+// Any other product is returned as it is.
+func (p Product) Stacked(t Types) Product {
+	s, stacked := p.Size, p
+	stacked.Size.M *= p.Batch()
+	// Packed matrices lie end to end, and padding makes none smaller.
+	severalOfB := p.B.Rank() == 3 || IsPacked(p.B) && p.B.Count() >= 2*t.In.Bytes(s.N*s.K)
+	if p.Batch() == 1 || severalOfB || stacked.Size.Validate() != nil {
+		return p
+	}
+	for _, v := range [...]*tensor.View{&stacked.A, &stacked.ScaleA, &stacked.C, &stacked.D} {
+		if !v.IsSet() {
+			continue
+		}
+		whole := v.Reshape(stacked.Size.M, v.Extent(-1))
+		if v.Rank() != 3 || whole.Err() != nil {
+			return p
+		}
+		*v = whole
+	}
+	return stacked
 }
 
 // Form returns the plainest form that takes a checked product as it lies.

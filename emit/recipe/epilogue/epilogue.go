@@ -4,10 +4,13 @@
 package epilogue
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
+	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/kernel"
 )
@@ -18,6 +21,37 @@ type Epilogue struct {
 	Begin func(k *kernel.Kernel) Function
 	// Halves keeps only the first value of each pair, so that D has half as many columns as B has rows.
 	Halves bool
+	// Lengths may say how many elements its buffers must have for an M and an N. NewGEMM then refuses shorter ones.
+	Lengths func(m, n int) []Length
+}
+
+// A Length is the least number of elements in the buffer of a name.
+type Length struct {
+	Buffer   string
+	Elements int
+}
+
+// Check returns what refuses the wrong arguments for an M and an N on a device, where a kernel would read past their ends.
+func (e Epilogue) Check(on device.Info) func(args []device.Arg, m, n int) error {
+	k := kernel.New(on, "epilogue")
+	if e.Begin != nil {
+		e.Begin(k)
+	}
+	signature := k.Signature()
+	return func(args []device.Arg, m, n int) error {
+		_, err := signature.Args(args...)
+		for _, least := range e.lengths(m, n) {
+			err = cmp.Or(err, signature.Holds(args, least.Buffer, least.Elements))
+		}
+		return err
+	}
+}
+
+func (e Epilogue) lengths(m, n int) []Length {
+	if e.Lengths == nil {
+		return nil
+	}
+	return e.Lengths(m, n)
 }
 
 // A Function writes the code for one pair, and returns the two F32s to store.
@@ -41,7 +75,8 @@ func (e Epilogue) Then(next Epilogue) Epilogue {
 	} else if next.Begin == nil {
 		return e
 	}
-	return Epilogue{Halves: e.Halves || next.Halves, Begin: func(k *kernel.Kernel) Function {
+	lengths := func(m, n int) []Length { return slices.Concat(e.lengths(m, n), next.lengths(m, n)) }
+	return Epilogue{Halves: e.Halves || next.Halves, Lengths: lengths, Begin: func(k *kernel.Kernel) Function {
 		if e.Halves {
 			k.Fail(errors.New("an epilogue that halves the columns must be the last"))
 		}
@@ -79,7 +114,7 @@ func SiLU() Epilogue { return Map(kernel.Value.SiLU) }
 
 // Bias returns the epilogue that adds a number for each column. Its argument is a buffer of N of a type.
 func Bias(t dtype.Type) Epilogue {
-	return Epilogue{Begin: func(k *kernel.Kernel) Function {
+	return Epilogue{Lengths: func(_, n int) []Length { return []Length{{"bias", n}} }, Begin: func(k *kernel.Kernel) Function {
 		bias := k.Buffer("bias", t)
 		return func(p Pair) [2]kernel.Value {
 			for i, column := range p.Columns {
@@ -93,7 +128,8 @@ func Bias(t dtype.Type) Epilogue {
 // Scales returns the epilogue that multiplies by a factor for each row and one for each column, which undoes
 // the quantising of i8 or FP8 operands row by row. Its arguments are buffers of M and of N F32s.
 func Scales() Epilogue {
-	return Epilogue{Begin: func(k *kernel.Kernel) Function {
+	lengths := func(m, n int) []Length { return []Length{{"row_scales", m}, {"column_scales", n}} }
+	return Epilogue{Lengths: lengths, Begin: func(k *kernel.Kernel) Function {
 		ofRows, ofColumns := k.Buffer("row_scales", dtype.F32), k.Buffer("column_scales", dtype.F32)
 		return func(p Pair) [2]kernel.Value {
 			ofRow := ofRows.Load(p.Row)
@@ -122,7 +158,8 @@ func SwiGLU() Epilogue {
 // Its arguments are a buffer with a U32 position for each row, and a table with headSize F32s for each position:
 // the cosine and then the sine of each pair's angle.
 func Rotary(headSize, columns int) Epilogue {
-	return Epilogue{Begin: func(k *kernel.Kernel) Function {
+	lengths := func(m, _ int) []Length { return []Length{{"positions", m}, {"rotations", headSize}} }
+	return Epilogue{Lengths: lengths, Begin: func(k *kernel.Kernel) Function {
 		if headSize < 2 || headSize%2 != 0 || columns < 0 || columns%headSize != 0 {
 			k.Fail(fmt.Errorf("a rotary embedding of %d columns in heads of %d; want whole heads of an even size", columns, headSize))
 		}

@@ -107,6 +107,27 @@ func TestReadyMadeEpilogues(t *testing.T) {
 	}
 }
 
+// A GPU would read past their ends, and give wrong numbers with no error.
+func TestShortBuffersAreRefused(t *testing.T) {
+	const rows, columns = 3, 16
+	gpu := sim.Config{}.Open()
+	words := func(n int) device.Arg { return devicetest.Upload(t, gpu, make([]uint32, n)) }
+	for want, c := range map[string]struct {
+		epilogue.Epilogue
+		extra []device.Arg
+	}{
+		"bias of epilogue: it has 32 bytes, and 16 of f32 take 64": {epilogue.ReLU().Then(epilogue.Bias(dtype.F32)), []device.Arg{words(8)}},
+		"bias of epilogue: it has 0 bytes":                         {epilogue.Bias(dtype.F32), []device.Arg{device.Null}},
+		"row_scales of epilogue: it has 8 bytes":                   {epilogue.Scales(), []device.Arg{words(2), words(columns)}},
+		"column_scales of epilogue: it has 12 bytes":               {epilogue.Scales(), []device.Arg{words(columns), words(rows)}},
+		"positions of epilogue: it has 4 bytes":                    {epilogue.Rotary(4, 12), []device.Arg{words(1), words(4)}},
+	} {
+		if _, err := apply(gpu, c.Epilogue, columns, make([]float32, rows*columns), c.extra...); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v, want %q", err, want)
+		}
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for want, e := range map[string]epilogue.Epilogue{
 		"must be the last":       epilogue.SwiGLU().Then(epilogue.ReLU()),

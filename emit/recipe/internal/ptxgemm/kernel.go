@@ -2,11 +2,13 @@ package ptxgemm
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -105,11 +107,24 @@ func (k *Kernel) steps() func(*contract.Plan, *device.Kernel, contract.Product) 
 			// Each group may end in a tile that it hardly fills.
 			rows += min(p.Groups.Count(), rows) * t.Tile.M * t.Cluster.M
 		}
-		launch(plan, kernel, p, func(batch int) int {
-			grid, _ := t.Schedule().Grid(rows, p.Size.N, max(gpu.Multiprocessors/batch, 1), resident)
-			return grid.X
-		})
+		size := contract.Size{M: rows, N: p.Size.N, K: p.Size.K}
+		launch(plan, kernel, p, func(batch int) int { return t.blocks(size, batch, gpu.Multiprocessors, resident) })
 	}
+}
+
+// blocks returns how many share each matrix of a batch. An equal part of the multiprocessors for each would leave up to half
+// of them idle, so a batch may take more blocks than run at once, which start as others end.
+func (t *Tiling) blocks(s contract.Size, batch, multiprocessors, resident int) (best int) {
+	// About so many steps pass while a block starts and while it stores its last tile.
+	const idleSteps = 4
+	least, room := math.MaxInt, max(multiprocessors*resident/t.Cluster.Blocks(), 1)*t.Cluster.Blocks()
+	for part := max(multiprocessors/batch, 1); part <= multiprocessors; part++ {
+		grid, tiles := t.Schedule().Grid(s.M, s.N, part, resident)
+		if steps := choice.CeilDiv(grid.X*batch, room) * (tiles*choice.CeilDiv(s.K, t.Tile.K) + idleSteps); steps < least {
+			best, least = grid.X, steps
+		}
+	}
+	return best
 }
 
 // address adds the parameters of a matrix that threads reach by its address. It returns that of the block's matrix of the batch,

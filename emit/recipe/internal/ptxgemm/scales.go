@@ -66,12 +66,15 @@ func tileScales(plan *contract.Plan, p *contract.Product) {
 			continue
 		}
 		batch, down, across := v.Extent(-3), choice.CeilDiv(v.Extent(-2), rows), choice.CeilDiv(v.Extent(-1), blocks)
-		padded := plan.Zeros(tensor.Dense(v.Type(), batch, down*rows, across*blocks))
+		padded := *v
+		if whole := tensor.Dense(v.Type(), batch, down*rows, across*blocks); whole.Count() != v.Count() {
+			padded = plan.Zeros(whole)
+			portable.Copy(plan, padded.Rows(0, v.Extent(-2)).Columns(0, v.Extent(-1)), v.Reshape(batch, v.Extent(-2), v.Extent(-1)))
+		}
 		tiled := plan.Scratch(tensor.Dense(dtype.U32, batch*down, across, apart, rows/apart))
 		if plan.Err != nil {
 			return
 		}
-		portable.Copy(plan, padded.Rows(0, v.Extent(-2)).Columns(0, v.Extent(-1)), v.Reshape(batch, v.Extent(-2), v.Extent(-1)))
 		portable.Copy(plan, tiled, tensor.Dense(dtype.U32, batch*down, rows/apart, apart, across).On(padded.Buffer).Permute(0, 3, 2, 1))
 		*v = contract.Packed(tiled.Buffer)
 	}
