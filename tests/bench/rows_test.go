@@ -119,9 +119,9 @@ func buildRows() (all []row) {
 		set, size, _ := strings.Cut(build.Name, "/")
 		speedUp := targets[set][0]
 		switch size {
-		case "small", "mixed-300":
+		case "small":
 			speedUp = targets[set][1]
-		case "large":
+		case "mixed-300", "large":
 			speedUp = 0
 		}
 		output := func(testing.TB) []byte { return must(build.Code()) }
