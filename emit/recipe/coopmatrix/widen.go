@@ -19,10 +19,10 @@ const (
 
 // shiftOf returns the power of two by which widening scales a type, given the one for a wide range.
 func (s shape) shiftOf(t dtype.Type, wide int) int {
-	switch {
-	case t == s.staged || t == dtype.E5M2:
+	switch t {
+	case s.staged, dtype.E5M2:
 		return 0
-	case t == dtype.E4M3:
+	case dtype.E4M3:
 		return e4m3Shift
 	}
 	return wide

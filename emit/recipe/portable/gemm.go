@@ -182,8 +182,9 @@ func tilesOf(extent kernel.Value, tile int) kernel.Value {
 	return extent.Add(k.Int(tile - 1)).Div(k.Int(tile))
 }
 
-// findGroup places the block, given the number of its row of tiles among those of all groups. A block past the last ends.
-func (k plainGEMM) findGroup(groups kernel.Tensor, down kernel.Value) {
+// findGroup places the block, given the number of its row of tiles among those of all groups.
+// A block past the last gets no rows and no K. It does not return, since pocl then stores for every thread what it stores for the first.
+func (k *plainGEMM) findGroup(groups kernel.Tensor, down kernel.Value) {
 	group, top, end, left := k.Var(k.Int(0)), k.Var(k.Int(0)), k.Var(k.Int(0)), k.Var(down)
 	k.While(func() kernel.Cond { return group.Get().Less(groups.Extent(0)) }, func() {
 		rows := groups.Load(group.Get()).Max(k.Int(0)).To(dtype.U32).Min(k.a.end.Sub(top.Get()))
@@ -193,7 +194,7 @@ func (k plainGEMM) findGroup(groups kernel.Tensor, down kernel.Value) {
 		top.Set(end.Get())
 		group.Set(group.Get().Add(k.Int(1)))
 	})
-	k.If(group.Get().Equal(groups.Extent(0)), k.Return)
+	k.depth = group.Get().Equal(groups.Extent(0)).Select(k.Int(0), k.depth)
 	k.a.matrix, k.b.matrix, k.a.first, k.a.end = k.Int(0).To(dtype.U32), group.Get(), left.Get().MulAdd(k.Int(k.tile.M), top.Get()), end.Get()
 }
 

@@ -87,6 +87,13 @@ func TestBlocksKeepTheirRules(t *testing.T) {
 	}
 }
 
+// DPAS leaves groups to the plain GEMM, whose threads past a group's last row must store nothing.
+func TestGroups(t *testing.T) {
+	p := trial.Aligned(recipe.GEMMConfig{Type: dtype.F16, Out: dtype.F16}, recipe.Size{M: 23, N: 128, K: 384}, "none")
+	p.Groups, p.D.Gap = []int32{0, 11}, 0
+	p.Check(t, drivers.Pocl(t, opencl.Options{SoftwareDPAS: true}))
+}
+
 func TestDPASNeedsAskingFor(t *testing.T) {
 	g, err := recipe.DPAS(recipe.DPASConfig{})
 	testfiles.Must(t, err)
