@@ -80,12 +80,14 @@ func TestWideNumbersRoundOnce(t *testing.T) {
 
 func TestInfinityLessItselfIsNaN(t *testing.T) {
 	d := drivers.Lavapipe(t)
-	k := kernel.New(d.Info(), "difference")
-	data := k.Buffer("data", dtype.F32)
-	k.Each(func(i kernel.Value) { data.Store(i, data.Load(i).Sub(data.Load(i))) })
-	b := devicetest.Upload(t, d, []float32{float32(math.Inf(1))})
-	if run(t, d, k, 1, b); !math.IsNaN(float64(devicetest.Download[float32](t, b)[0])) {
-		t.Error("∞ - ∞ is a number")
+	for _, typ := range []dtype.Type{dtype.F32, dtype.F64} {
+		k := kernel.New(d.Info(), "difference")
+		data := k.Buffer("data", typ)
+		k.Each(func(i kernel.Value) { data.Store(i, data.Load(i).Sub(data.Load(i))) })
+		b := devicetest.Upload(t, d, packed(typ, []cell{{code: rounded(typ, math.Inf(1))}}))
+		if run(t, d, k, 1, b); !math.IsNaN(floatOf(typ, unpacked(typ, devicetest.Download[byte](t, b), 0))) {
+			t.Errorf("in %v, ∞ - ∞ is a number", typ)
+		}
 	}
 }
 

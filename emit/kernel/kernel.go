@@ -57,9 +57,7 @@ func New(on device.Info, name string) *Kernel {
 	case on.Format == device.SPIRV && on.Driver == "opencl":
 		k = OnSPIRV(spvbuild.New(spvbuild.OpenCL).Kernel(name))
 	case on.Format == device.SPIRV:
-		f := spvbuild.New(spvbuild.Vulkan1_3).EntryPoint(spirv.ExecutionModelGLCompute, name)
-		f.Mode(spirv.ExecutionModeSignedZeroInfNanPreserveWith(32))
-		k = OnSPIRV(f)
+		k = OnSPIRV(spvbuild.New(spvbuild.Vulkan1_3).EntryPoint(spirv.ExecutionModelGLCompute, name))
 	default:
 		target, err := ptx.ParseTarget(cmp.Or(on.Target, ptx.SM90.String()))
 		k = OnPTX(ptxbuild.New(cmp.Or(target, ptx.SM90)).Kernel(name))
@@ -99,7 +97,7 @@ func OnPTX(f *ptxbuild.Function) *Kernel {
 // and its new parameters follow its push constants, which it must have declared by then if it has any.
 func OnSPIRV(f *spvbuild.Function) *Kernel {
 	f.Stream().HelperPackage()
-	k := &Kernel{target: &spirvTarget{f, map[spirv.ID]spirv.ID{}}, signature: &Signature{format: vulkan, name: "the kernel"}, borrowed: true}
+	k := &Kernel{target: &spirvTarget{f: f, scratch: map[spirv.ID]spirv.ID{}}, signature: &Signature{format: vulkan, name: "the kernel"}, borrowed: true}
 	if f.IsKernel() {
 		k.signature.format = openCL
 	}

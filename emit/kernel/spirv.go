@@ -12,10 +12,21 @@ type spirvTarget struct {
 	f *spvbuild.Function
 	// scratch has the memory of block reductions, for each type.
 	scratch map[spirv.ID]spirv.ID
+	hasF64  bool
 }
 
-func (s *spirvTarget) fail(err error)                { s.f.Stream().Fail(err) }
-func (s *spirvTarget) build() (device.Kernel, error) { return s.f.Build() }
+func (s *spirvTarget) fail(err error) { s.f.Stream().Fail(err) }
+
+// build has a shader keep infinities, NaNs and the signs of zeros, as the other targets do.
+func (s *spirvTarget) build() (device.Kernel, error) {
+	if !s.f.IsKernel() {
+		s.f.Mode(spirv.ExecutionModeSignedZeroInfNanPreserveWith(32))
+		if s.hasF64 {
+			s.f.Mode(spirv.ExecutionModeSignedZeroInfNanPreserveWith(64))
+		}
+	}
+	return s.f.Build()
+}
 
 func (s *spirvTarget) setThreads(threads int) {
 	s.f.Mode(spirv.ExecutionModeLocalSizeWith(uint32(threads), 1, 1))
@@ -23,6 +34,7 @@ func (s *spirvTarget) setThreads(threads int) {
 
 func (s *spirvTarget) typ(t dtype.Type) spirv.ID {
 	if t.IsFloat() {
+		s.hasF64 = s.hasF64 || t == dtype.F64
 		return s.f.Float(uint32(t.Bits()))
 	}
 	return s.f.Uint(uint32(t.Bits()))
