@@ -11,6 +11,7 @@ install-check:
 cross:
 	@set -e; for os in linux darwin windows; do for arch in amd64 arm64; do \
 		echo "$$os/$$arch"; CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build ./...; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -C examples/llm -o /dev/null; \
 	done; done
 	@set -e; for os in js wasip1; do \
 		echo "$$os/wasm"; CGO_ENABLED=0 GOOS=$$os GOARCH=wasm go build ./isa/... ./emit/... ./layout/... ./minifloat/...; \
