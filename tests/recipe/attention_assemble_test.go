@@ -2,6 +2,7 @@ package recipe_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +36,18 @@ func TestAttentionLoopsAreAsShortAsThoseTimed(t *testing.T) {
 	loop = disassemble(t, assembleAttention(t, ampere.SplitAttention(), c)).loop(t, "HMMA")
 	if t.Logf("%d instructions for decoding", len(loop)); len(loop) > timedDecoding*105/100 || loop.count(`LDG.*\.128`) != 16 {
 		t.Errorf("want 16 wide loads in about %d instructions:\n%v", timedDecoding, loop)
+	}
+}
+
+// The simulator reads at once. On a GPU, TMA can refill a stage while an ldmatrix that came before its release is still on its way.
+func TestAttentionFencesItsQueriesBeforeItReleasesThem(t *testing.T) {
+	for _, typ := range contract.AttentionTypes() {
+		a, err := hopper.Attention().Build(contract.AttentionConfig{Target: ptx.SM90a, Type: typ})
+		testfiles.Must(t, err)
+		steps := strings.Join(regexp.MustCompile(`ldmatrix|fence\.proxy\.async|mbarrier\.arrive`).FindAllString(string(a.Kernel.Code), -1), " ")
+		if !strings.Contains(steps, "ldmatrix") || strings.Contains(steps, "ldmatrix mbarrier") {
+			t.Errorf("%v: want a fence after the last ldmatrix of each tile: %s", typ, steps)
+		}
 	}
 }
 

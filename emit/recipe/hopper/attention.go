@@ -157,6 +157,7 @@ func (c *attender) takeQueries() {
 	c.Assign(c.key, key)
 	if c.queriesInRegisters {
 		c.Shrink(c.query.Load(c.myQueries()))
+		c.FenceAsync() // Nothing else makes the release wait for those loads.
 		c.tiles.Release(c.querySlot)
 	} else {
 		c.ShrinkShared(c.myQueries(), c.Add(c.group, ptx.Imm(1+c.groups)))

@@ -152,6 +152,9 @@ func (c *Cursor) Next() Stage {
 
 // Release says that a consumer's warp has finished with the stage of that Index. All 32 lanes must take part,
 // and it counts as one arrival at each of the Feeders. A lone thread arrives at the stage's Empty instead.
+//
+// TMA may overtake a warp's own loads from the stage, such as [Registers.Load]. Unless a finished product has used
+// their results, put [ptxbuild.Function.FenceAsync] before the release.
 func (c *Cursor) Release(index ptx.Operand) {
 	k := c.pipeline.k
 	if c.producer {
