@@ -79,9 +79,6 @@ func (s *spirvTarget) apply(o op, t dtype.Type, x ...reg) reg {
 		return reg{id: spirvUnary[o](f, first)}
 	case o == opSelect:
 		return reg{id: f.Select(x[2].id, first, x[1].id)}
-	case o == opShl || o == opShr:
-		// OpenCL's compilers need a count of the same width.
-		return reg{id: spirvBinary[o](f, first, f.Convert(s.typ(t), x[1].id))}
 	case o == opSub && t.IsFloat() && !f.IsKernel():
 		// Mesa would otherwise make 0 of x - x, for an infinity or a NaN too.
 		return reg{id: f.Decorate(f.Sub(first, x[1].id), spirv.DecorationNoContraction.With())}

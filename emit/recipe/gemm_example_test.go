@@ -10,6 +10,7 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
+	"github.com/gpuisa/gpuisa/emit/recipe/tune"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -61,4 +62,21 @@ func ExampleDeviceGEMM_Weights() {
 	err = errors.Join(err, stream.Sync(context.Background()))
 	fmt.Println(must(y.Download()).Values(), err)
 	// Output: [109 0] <nil>
+}
+
+func tuneAll(ctx context.Context, gemm *recipe.DeviceGEMM) error {
+	for _, shape := range gemm.Untuned() {
+		if _, _, err := gemm.Tune(ctx, shape); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func ExampleDeviceGEMM_Untuned() {
+	gpu := must(sim.Open())
+	gemm := must(recipe.NewGEMM(gpu, recipe.GEMMConfig{Tile: recipe.Size{M: 64, N: 32}, Cluster: recipe.Cluster{M: 1, N: 1}, Stages: 2, Tuning: tune.Off}))
+	must(gemm.Verify(context.Background(), recipe.Size{M: 8, N: 8, K: 8}, recipe.VerifyOptions{}))
+	fmt.Println(len(gemm.Untuned()) > 0, tuneAll(context.Background(), gemm), len(gemm.Untuned()))
+	// Output: true <nil> 0
 }

@@ -128,15 +128,23 @@ func (f *Function) shift(o *operator, x, count spirv.ID) spirv.ID {
 	case negative:
 		return f.failf("%s: the count is negative", o.name)
 	case isConstant && greatest < uint64(d.width):
-		return f.apply(op, typ, x, count)
+		return f.apply(op, typ, x, f.asCount(count, typ))
 	}
 	// The instructions are undefined for a count of the width or more, and most GPUs then take its low bits.
 	last := f.Constant(countType, float64(d.width-1))
 	within := f.apply(spirv.OpcodeULessThanEqual, f.withComponent(countType, f.Bool()), count, last)
 	if op == spirv.OpcodeShiftRightArithmetic {
-		return f.apply(op, typ, x, f.Select(within, count, last))
+		return f.apply(op, typ, x, f.asCount(f.Select(within, count, last), typ))
 	}
-	return f.Select(within, f.apply(op, typ, x, count), f.Constant(typ, 0))
+	return f.Select(within, f.apply(op, typ, x, f.asCount(count, typ)), f.Constant(typ, 0))
+}
+
+// asCount gives a shift's count the width of what it shifts. SPIR-V allows any, but OpenCL's compilers fail on another.
+func (f *Function) asCount(count, typ spirv.ID) spirv.ID {
+	if !f.IsKernel() || f.declarationOf(f.TypeOf(count)).width == f.declarationOf(typ).width {
+		return count
+	}
+	return f.Convert(typ, count)
 }
 
 func (f *Function) divide(o *operator, x, y spirv.ID) spirv.ID {
