@@ -3,7 +3,6 @@ package recipe
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/gpuisa/gpuisa/device"
@@ -144,7 +143,7 @@ func (g *DeviceGEMM) enqueueWith(s device.Stream, c gemmChoice, p Product) error
 	}
 	if g.config.Epilogue == nil {
 		if err := g.checkExtra(p.Extra, p.Size.M, p.Size.N); err != nil {
-			return fmt.Errorf("the product's Extra: %w", err)
+			return err
 		}
 	}
 	if c.name == "" {

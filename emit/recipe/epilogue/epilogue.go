@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
@@ -38,12 +39,20 @@ func (e Epilogue) Check(on device.Info) func(args []device.Arg, m, n int) error 
 		e.Begin(k)
 	}
 	signature := k.Signature()
+	// After a mistake in Begin the signature lacks arguments, and that mistake is the one to report.
+	mistake := sync.OnceValue(func() error {
+		_, err := k.Build()
+		return err
+	})
 	return func(args []device.Arg, m, n int) error {
 		_, err := signature.Args(args...)
 		for _, least := range e.lengths(m, n) {
 			err = cmp.Or(err, signature.Holds(args, least.Buffer, least.Elements))
 		}
-		return err
+		if err != nil {
+			return cmp.Or(mistake(), fmt.Errorf("the product's Extra: %w", err))
+		}
+		return nil
 	}
 }
 

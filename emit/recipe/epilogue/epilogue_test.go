@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/emit/recipe"
 	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
+	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -128,8 +130,26 @@ func TestShortBuffersAreRefused(t *testing.T) {
 	}
 }
 
+// An N of 17 takes the kernel that finishes D, and sm_75 the plain one. Both have an α of their own.
+func TestAnEpilogueMayUseAnyName(t *testing.T) {
+	const rows, columns = 66, 17
+	adding := epilogue.Epilogue{Begin: func(k *kernel.Kernel) epilogue.Function {
+		alpha := k.Param("alpha", dtype.F32)
+		return func(p epilogue.Pair) [2]kernel.Value {
+			return [2]kernel.Value{p.Values[0].Add(alpha), p.Values[1].Add(alpha)}
+		}
+	}}
+	for _, target := range []ptx.Target{ptx.SM75, ptx.SM90a} {
+		got, err := apply(sim.Config{Target: target}.Open(), adding, columns, make([]float32, rows*columns), device.F32(3))
+		if err != nil || !slices.Equal(got, slices.Repeat([]float32{3}, rows*columns)) {
+			t.Errorf("%v: %v, %v; want threes", target, got, err)
+		}
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for want, e := range map[string]epilogue.Epilogue{
+		"cannot be named":        epilogue.Bias(dtype.F32).Then(epilogue.Bias(dtype.F32)),
 		"must be the last":       epilogue.SwiGLU().Then(epilogue.ReLU()),
 		"whole heads":            epilogue.Rotary(3, 6),
 		"each one f32":           epilogue.Map(func(x kernel.Value) kernel.Value { return x.To(dtype.BF16) }),

@@ -181,7 +181,7 @@ func (r Registers) wgmma(keep ptx.Operand, a, b Factor) {
 	left, leftIsShared := a.(Shared)
 	right, ok := b.(Shared)
 	if !ok || r.shape.Columns > maxBox {
-		k.Fail(fmt.Errorf("B is %v; wgmma reads it from a Shared tile of at most %d columns", b.Shape(), maxBox))
+		k.Fail(fmt.Errorf("the B is %v; wgmma reads it from a Shared tile of at most %d columns", b.Shape(), maxBox))
 		return
 	}
 	if right = right.Transposed(); in.Bits() != 16 && (left.transposed || right.transposed) {

@@ -10,6 +10,9 @@ import (
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
+// own starts the names of a GEMM's own arguments, which leaves such names as alpha to an epilogue.
+const own = "gemm_"
+
 // A result is the end of every portable GEMM: it makes D = epilogue(α·sums + β·C), for C and D with any strides.
 type result struct {
 	k           *kernel.Kernel
@@ -24,7 +27,7 @@ type result struct {
 // newResult adds the kernel's last arguments.
 func newResult(k *kernel.Kernel, c contract.GEMMConfig) result {
 	r := result{k: k, types: c.Types(), c: wholeTensor(k, "C", c.Out, 3), d: wholeTensor(k, "D", c.Out, 3)}
-	r.n, r.alpha, r.beta = k.Param("N", dtype.U32), k.Param("alpha", dtype.F32), k.Param("beta", dtype.F32)
+	r.n, r.alpha, r.beta = k.Param(own+"N", dtype.U32), k.Param(own+"alpha", dtype.F32), k.Param(own+"beta", dtype.F32)
 	k.AdmitNext()
 	k.AwaitPrevious()
 	r.function = c.BeginEpilogue(k)
@@ -33,7 +36,7 @@ func newResult(k *kernel.Kernel, c contract.GEMMConfig) result {
 
 // wholeTensor declares all of a tensor's strides at once, so that the raw parameters of a PTX epilogue come after them.
 func wholeTensor(k *kernel.Kernel, name string, t dtype.Type, rank int) kernel.Tensor {
-	declared := k.Tensor(name, t, rank)
+	declared := k.Tensor(own+name, t, rank)
 	for axis := range rank {
 		declared.Stride(axis)
 	}
@@ -111,7 +114,7 @@ type Finish struct {
 func NewFinish(c contract.GEMMConfig) (*Finish, error) {
 	k := newGEMMKernel(c, "gemm_finish")
 	sums := wholeTensor(k, "sums", c.Types().Sums(), 4)
-	slices, rows, blocksOfEach := sums.Extent(0), sums.Extent(2), k.Param("blocks_of_each", dtype.U32)
+	slices, rows, blocksOfEach := sums.Extent(0), sums.Extent(2), k.Param(own+"blocks_of_each", dtype.U32)
 	r := newResult(k, c)
 	matrix, pair, pairsInRow := k.Block().Div(blocksOfEach), k.Block().Rem(blocksOfEach).MulAdd(k.Int(k.Threads()), k.Thread()), r.n.Add(k.Int(1)).Shr(k.Int(1))
 	row, column := pair.Div(pairsInRow), pair.Rem(pairsInRow).Shl(k.Int(1))

@@ -124,7 +124,7 @@ func writeGEMM(c contract.GEMMConfig) (*contract.GEMM, error) {
 		groups = wholeTensor(k.Kernel, "groups", dtype.I32, 1)
 		groups.Extent(0)
 	}
-	k.a.end, k.depth = k.Param("M", dtype.U32), k.Param("K", dtype.U32)
+	k.a.end, k.depth = k.Param(own+"M", dtype.U32), k.Param(own+"K", dtype.U32)
 	r := newResult(k.Kernel, c)
 
 	across := tilesOf(r.n, c.Tile.N)
