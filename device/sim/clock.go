@@ -26,7 +26,12 @@ func (c *clock) at(a agent) uint32 {
 
 func (c *clock) grow(n int) {
 	if n > len(c.times) {
-		c.times = append(c.times, make([]uint32, n-len(c.times))...)
+		// Queues get their agents a few at a time.
+		const spare = 16
+		if n > cap(c.times) {
+			c.times = append(make([]uint32, 0, n+spare), c.times...)
+		}
+		c.times = c.times[:n]
 	}
 }
 

@@ -160,7 +160,7 @@ func (c *cluster) start(index int64) {
 			alive := allLanes >> max((i+1)*warpSize-threads, 0)
 			*w = warp{
 				marks: w.marks, stacks: w.stacks, code: c.code, alive: alive, paths: append(w.paths[:0], path{pc: c.entry.entry, lanes: alive}),
-				launch: c.launch, cluster: c, block: b, index: i, number: uint16(number),
+				wgmma: wgmmaState{busy: w.wgmma.busy[:0]}, launch: c.launch, cluster: c, block: b, index: i, number: uint16(number),
 			}
 			w.agent, w.time = agent(number*warpSize), 1
 			w.adopt(allLanes, nothingKnown)

@@ -10,6 +10,9 @@ import (
 // A flow is how one instruction passes marks from its operands to its results. It is made from the roles
 // that the table gives them, so an instruction needs no code of its own to be followed soundly.
 type flow struct {
+	// slots is all that is looked at while values are defined: so many that it reads, the guard among them, and then its results.
+	slots           []slot
+	reads           int32
 	inputs, results []port
 	guard           operand
 	// rule marks the results before the instruction runs. It is called only if an input has undefined bits in some lane.
@@ -52,16 +55,16 @@ func (w *warp) markOut(p port, lane int, m mark) {
 // follow passes the marks on for the running lanes, of which the active ones pass the guard.
 func (w *warp) follow(f *flow, active mask) {
 	summary := w.marks.summary
-	spoiled := summary[f.guard.slot].spoiled
-	for i := range f.inputs {
-		spoiled |= summary[f.inputs[i].slot].spoiled
+	var spoiled mask
+	for _, s := range f.slots[:f.reads] {
+		spoiled |= summary[s].spoiled
 	}
 	if spoiled != 0 {
 		w.followUndefined(f, active)
 		return
 	}
-	for i := range f.results {
-		summary[f.results[i].slot].spoiled &^= active
+	for _, s := range f.slots[f.reads:] {
+		summary[s].spoiled &^= active
 	}
 }
 
@@ -164,6 +167,7 @@ type flowDecoder struct {
 	flows    slab[flow]
 	portSlab slab[port]
 	portList []port
+	slotSlab slab[slot]
 
 	// The instruction's family may set these.
 	conveyed     [][]operand
@@ -205,6 +209,16 @@ func (d *decoder) addFlow(x ptx.Instruction, first int) {
 			p.conveyed = slices.ContainsFunc(conveyed, func(list []operand) bool { return slices.Contains(list, p.operand) })
 		}
 	}
+	slots := append(make([]slot, 0, 16), f.guard.slot)
+	for _, p := range f.inputs {
+		slots = append(slots, p.slot)
+	}
+	slots = slices.DeleteFunc(slots, func(s slot) bool { return s == sinkSlot })
+	f.reads = int32(len(slots))
+	for _, p := range f.results {
+		slots = append(slots, p.slot)
+	}
+	f.slots = d.slotSlab.take(slots...)
 	code[first].flow = &d.flows.take(f)[0]
 	if d.program.gpu.config.stops() {
 		d.watchResults(code[first].flow)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/device/sim/internal/avx"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -153,6 +154,9 @@ func (w *warp) findBox(lane int, o *boxOperands, stores bool) *box {
 		}
 		if inside {
 			b.rows[row] = w.locate(lane, ptx.Global, address, (end-first)*bits/8, 1).data
+			if avx.Available {
+				avx.Prefetch(b.rows[row])
+			}
 			b.spans = append(b.spans, span{address, address + uint64(len(b.rows[row]))})
 		}
 	}

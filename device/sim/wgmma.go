@@ -257,8 +257,9 @@ func (g *warpgroup) complete(c *cluster, through uint32) {
 
 func (w *warp) occupyRegisters(o *wgmmaOp) {
 	s := &w.wgmma
-	if s.busy == nil {
-		s.busy = make([]inFlight, len(w.regs))
+	if len(s.busy) == 0 {
+		s.busy = resized(s.busy, len(w.regs))
+		clear(s.busy)
 	}
 	for _, r := range o.registers.registers {
 		if r.constant == nil {

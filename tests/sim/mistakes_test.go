@@ -36,7 +36,7 @@ var mistakes = []mistake{
 		"TestCompiledKernels/triton_sm100_tcgen05_mxfp8_mxfp4"},
 	{"asynchronous work needs no wait", "device/sim/visit.go",
 		"a.unit&v.excused != 0", "a.unit&synchronous == 0",
-		"TestDeletingANeededStatementIsReported/triton_sm90_wgmma_bf16_tma/mbarrier.try_wait"},
+		"TestDeletingANeededStatementIsReported/triton_sm80_mma_f16/cp.async.wait_group"},
 	{"one thread's wait serves its warp", "device/sim/mbarrier.go",
 		"w.acquire(alike, m.released)", "w.acquire(allLanes, m.released)",
 		"TestBulkCopies/load/one_lane_does_not_wait"},

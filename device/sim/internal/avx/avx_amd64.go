@@ -158,3 +158,8 @@ func Differences(r *Register) uint64
 //
 //go:noescape
 func Raise(to, from *uint32, eights int)
+
+// Prefetch starts to bring some bytes into the host's cache.
+//
+//go:noescape
+func Prefetch(data []byte)

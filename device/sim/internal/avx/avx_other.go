@@ -15,6 +15,7 @@ var (
 	Holds                     func(*Register) uint32
 	Differences               func(*Register) uint64
 	Raise                     func(_, _ *uint32, _ int)
+	Prefetch                  func([]byte)
 	Gather                    func(*Codes, *Register, *Register)
 	DecodeRows, DecodeColumns func(*Tile, *Codes, *Format)
 	Multiply                  func(_, _, _, _ *Register, _, _ *Tile, _, _ int) bool

@@ -303,3 +303,13 @@ step:
 	JNZ     step
 	VZEROUPPER
 	RET
+
+TEXT ·Prefetch(SB), NOSPLIT, $0-24
+	MOVQ data_base+0(FP), SI
+	MOVQ data_len+8(FP), CX
+step:
+	PREFETCHT1 (SI)
+	ADDQ       $64, SI
+	SUBQ       $64, CX
+	JG         step
+	RET
