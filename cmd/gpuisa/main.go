@@ -20,7 +20,8 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "gpuisa",
 		Short: "Work with SPIR-V and PTX, with no C toolchain",
-		Long: `gpuisa assembles, disassembles, formats, checks and runs SPIR-V and PTX.
+		Long: `gpuisa assembles, disassembles, formats, checks and runs SPIR-V and PTX, and writes,
+verifies and tunes the kernels of its recipes.
 
 A FILE of - is standard input. The exit code is 0 for success, 1 for a fault in
 the input or a failed check, and 2 for wrong usage.`,

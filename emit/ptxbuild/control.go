@@ -116,7 +116,7 @@ type Unrolling struct {
 // NoUnroll tells ptxas to leave the loop rolled.
 func NoUnroll() Unrolling { return Unrolling{pragma: "nounroll", copies: 1} }
 
-// PragmaUnroll writes .pragma "unroll n". The manual has no such pragma: ptxas 13.2 accepts it with a warning,
+// PragmaUnroll writes .pragma "unroll n". The manual has no such pragma: ptxas accepts it with a warning,
 // and decides for itself. [Unroll] is certain.
 func PragmaUnroll(n int) Unrolling {
 	return Unrolling{pragma: "unroll " + strconv.Itoa(n), copies: min(n, 1)}
