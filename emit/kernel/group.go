@@ -17,7 +17,8 @@ func (k *Kernel) together(what string) {
 	}
 }
 
-// Barrier waits for all the threads of the block, and lets each see what the others wrote to shared memory.
+// Barrier waits for all the threads of the block, and lets each see what the others wrote to shared memory and to buffers.
+// On Vulkan, a value must be read through the argument through which it was written.
 func (k *Kernel) Barrier() {
 	k.together("Barrier")
 	k.target.barrier()

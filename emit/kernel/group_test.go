@@ -2,7 +2,9 @@ package kernel_test
 
 import (
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
@@ -11,6 +13,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/internal/testtool/drivers"
 	"github.com/gpuisa/gpuisa/isa/spirv"
+	"github.com/gpuisa/gpuisa/isa/spirv/spvasm"
 )
 
 // TestGroupsOfAnySize learns from the kernel which threads form a subgroup. They are 32 on the simulator and 8 on lavapipe, and pocl takes any size.
@@ -117,5 +120,37 @@ func TestAtomics(t *testing.T) {
 		equal(t, "tickets", slices.Sorted(slices.Values(devicetest.Download[uint32](t, drawn))), sequenceOf(count, func(i int) uint32 { return uint32(i) }))
 		equal(t, "the sum", devicetest.Download[float32](t, sum), []float32{0.5 + count*(count-1)/2})
 		equal(t, "the wide sum", devicetest.Download[uint64](t, wide), []uint64{uint64(1 + count*step)})
+	})
+}
+
+// The CPU drivers would pass without the barrier's semantics or the decoration, so the test also reads the module.
+func TestABarrierOrdersBuffers(t *testing.T) {
+	const threads = 64
+	drivers.Everywhere(t, func(t *testing.T, d device.Device) {
+		k := kernel.New(d.Info(), "mirror")
+		k.SetThreads(threads)
+		out, between, x := k.Buffer("out", dtype.U32), k.Buffer("between", dtype.U32), k.Buffer("x", dtype.U32)
+		between.Store(k.Thread(), x.Load(k.Thread()))
+		k.Barrier()
+		out.Store(k.Thread(), between.Load(k.Int(threads-1).Sub(k.Thread())))
+		built, err := k.Build()
+		must(t, err)
+		judge(t, d.Info(), built.Kernel)
+
+		values, result := sequenceOf(threads, func(i int) uint32 { return uint32(i * i) }), devicetest.Output[uint32](t, d, threads)
+		must(t, built.Run(t.Context(), d, 1, result, devicetest.Output[uint32](t, d, threads), devicetest.Upload(t, d, values)))
+		slices.Reverse(values)
+		equal(t, "out", devicetest.Download[uint32](t, result), values)
+		if !spirv.IsBinary(built.Kernel.Code) {
+			return
+		}
+
+		var text strings.Builder
+		must(t, spvasm.Disassemble(&text, built.Kernel.Code, spvasm.DisassembleOptions{}))
+		want := map[string][]string{
+			"vulkan": {"OpDecorate %between Coherent", "OpControlBarrier %uint_2 %uint_2 %uint_328"},
+			"opencl": {"OpControlBarrier %uint_2 %uint_2 %uint_776"},
+		}
+		equal(t, "the module", regexp.MustCompile(`OpControlBarrier.*|OpDecorate.*Coherent`).FindAllString(text.String(), -1), want[d.Info().Driver])
 	})
 }

@@ -12,7 +12,9 @@ type spirvTarget struct {
 	f *spvbuild.Function
 	// scratch has the memory of block reductions, for each type.
 	scratch map[spirv.ID]spirv.ID
-	hasF64  bool
+	// bindings has a shader's buffers.
+	bindings           []*spirvMemory
+	hasF64, hasBarrier bool
 }
 
 func (s *spirvTarget) fail(err error) { s.f.Stream().Fail(err) }
@@ -23,6 +25,9 @@ func (s *spirvTarget) build() (device.Kernel, error) {
 		s.f.Mode(spirv.ExecutionModeSignedZeroInfNanPreserveWith(32))
 		if s.hasF64 {
 			s.f.Mode(spirv.ExecutionModeSignedZeroInfNanPreserveWith(64))
+		}
+		if s.hasBarrier {
+			s.makeCoherent()
 		}
 	}
 	return s.f.Build()
@@ -218,7 +223,27 @@ func (s *spirvTarget) place(which place) reg {
 	return reg{id: f.Builtin(spirvPlaces[which])}
 }
 
-func (s *spirvTarget) barrier() { s.f.Barrier() }
+// barrier orders buffers too, as PTX's does and spvbuild's does not.
+func (s *spirvTarget) barrier() {
+	f, buffers := s.f, spirv.MemorySemanticsUniformMemory
+	if s.hasBarrier = true; f.IsKernel() {
+		buffers = spirv.MemorySemanticsCrossWorkgroupMemory
+	}
+	block, semantics := f.U32(uint32(spirv.ScopeWorkgroup)), spirv.MemorySemanticsAcquireRelease|spirv.MemorySemanticsWorkgroupMemory|buffers
+	spirv.OpControlBarrier{Execution: block, Memory: block, Semantics: f.U32(uint32(semantics))}.Emit(f)
+}
+
+// makeCoherent marks the buffers through which a shader's threads may pass values, since a barrier orders no others.
+// The rest stay unmarked, and so keep the use of the nearest cache.
+func (s *spirvTarget) makeCoherent() {
+	for _, m := range s.bindings {
+		if m.isRead && m.isWritten {
+			for _, variable := range m.variables {
+				s.f.Decorate(variable, spirv.DecorationCoherent.With())
+			}
+		}
+	}
+}
 
 func (s *spirvTarget) gather(o op, over group, t dtype.Type, x reg) reg {
 	f, typ := s.f, s.typ(t)

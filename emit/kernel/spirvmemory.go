@@ -13,6 +13,9 @@ type spirvMemory struct {
 	scope spirv.Scope
 	// pointer returns one to n numbers of a type.
 	pointer func(at address, t dtype.Type, n int) spirv.ID
+	// variables has those of a shader's binding.
+	variables         []spirv.ID
+	isRead, isWritten bool
 }
 
 // global gives a shader one variable for each type that a binding is accessed as, since its pointers cannot be cast.
@@ -24,14 +27,17 @@ func (s *spirvTarget) global(name string, unit int) memory {
 		return s.castable(spirv.StorageClassCrossWorkgroup, spirv.ScopeDevice, unit, func() spirv.ID { return f.Element(base, offset) })
 	}
 	binding, skipped, views := f.NextBinding(), f.AddPushConstant(f.Uint(32)), map[spirv.ID]spirv.ID{}
-	m := &spirvMemory{s, spirv.ScopeDevice, func(at address, t dtype.Type, n int) spirv.ID {
+	m := &spirvMemory{spirvTarget: s, scope: spirv.ScopeDevice}
+	m.pointer = func(at address, t dtype.Type, n int) spirv.ID {
 		typ := f.Vector(s.typ(t), uint32(n))
 		if views[typ] == 0 {
 			views[typ] = f.Decorate(f.Name(f.StorageBuffer(0, binding, typ), name), spirv.DecorationAliased.With())
+			m.variables = append(m.variables, views[typ])
 		}
 		return f.Element(views[typ], s.rescale(f.Add(s.units(at, unit), skipped()), unit, t.Bytes(n)))
-	}}
+	}
 	m.load(address{}, dtype.U32, 1) // A binding that nothing reads or writes would take no argument. Compilers drop this.
+	m.isRead, s.bindings = false, append(s.bindings, m)
 	return m
 }
 
@@ -57,7 +63,7 @@ func (s *spirvTarget) rescale(index spirv.ID, from, to int) spirv.ID {
 // castable returns a kernel's memory that starts at a pointer.
 func (s *spirvTarget) castable(class spirv.StorageClass, scope spirv.Scope, unit int, base func() spirv.ID) memory {
 	f := s.f
-	return &spirvMemory{s, scope, func(at address, t dtype.Type, n int) spirv.ID {
+	return &spirvMemory{spirvTarget: s, scope: scope, pointer: func(at address, t dtype.Type, n int) spirv.ID {
 		pointer := f.Bitcast(f.Pointer(class, f.Uint(uint32(8*unit))), base())
 		if at.start.IsSet() || at.index.IsSet() || at.bytes != 0 {
 			index := f.U64(uint64(at.bytes / unit))
@@ -81,6 +87,7 @@ func (m *spirvMemory) aligned(t dtype.Type, n int) (access spirv.MemoryAccessArg
 }
 
 func (m *spirvMemory) load(at address, t dtype.Type, n int) []reg {
+	m.isRead = true
 	whole := spirv.OpLoad{Type: m.f.Vector(m.typ(t), uint32(n)), Pointer: m.pointer(at, t, n), MemoryAccess: m.aligned(t, n)}.Emit(m.f)
 	if n == 1 {
 		return []reg{{id: m.f.Convert(m.typ(regType(t)), whole)}}
@@ -93,6 +100,7 @@ func (m *spirvMemory) load(at address, t dtype.Type, n int) []reg {
 }
 
 func (m *spirvMemory) store(at address, t dtype.Type, values []reg) {
+	m.isWritten = true
 	whole := m.f.Convert(m.typ(t), values[0].id)
 	if len(values) > 1 {
 		parts := make([]spirv.ID, len(values))
@@ -105,6 +113,7 @@ func (m *spirvMemory) store(at address, t dtype.Type, values []reg) {
 }
 
 func (m *spirvMemory) atomic(o op, at address, t dtype.Type, x ...reg) reg {
+	m.isRead, m.isWritten = true, true
 	if t == dtype.F32 {
 		return m.addFloat(m.pointer(at, dtype.U32, 1), m.scope, x[0].id)
 	}
