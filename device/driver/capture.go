@@ -35,7 +35,8 @@ func (d *Device) Capture(record func(device.Stream)) (device.Graph, error) {
 	r.commands = commands{d, r}
 	err = errors.New("Capture: the function did not return")
 	defer func() {
-		if r.finish(); err != nil {
+		if err != nil {
+			_ = r.finish() // It has not run if record panicked.
 			_ = g.Close()
 			// Nothing will ever fill these.
 			for _, a := range r.own {

@@ -57,7 +57,9 @@ var MapTypes = [...]MapType{
 // MapTypeOf returns an index of MapTypes, or -1 if there is no such kind.
 // A type that TMA does not know is moved as the first one of its width.
 func MapTypeOf(t dtype.Type, flushDenormals, padded bool) int {
-	if i := slices.IndexFunc(MapTypes[:], func(m MapType) bool { return m.Element == t && m.FlushDenormals == flushDenormals && m.Padded == padded }); i >= 0 || flushDenormals {
+	if i := slices.IndexFunc(MapTypes[:], func(m MapType) bool {
+		return m.Element == t && m.FlushDenormals == flushDenormals && m.Padded == padded
+	}); i >= 0 || flushDenormals {
 		return i
 	}
 	return slices.IndexFunc(MapTypes[:], func(m MapType) bool { return !m.FlushDenormals && m.Padded == padded && m.Element.Bits() == t.Bits() })
