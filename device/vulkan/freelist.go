@@ -3,6 +3,8 @@ package vulkan
 import (
 	"cmp"
 	"slices"
+
+	"github.com/gpuisa/gpuisa/internal/intmath"
 )
 
 // A span is the bytes from start up to end.
@@ -28,7 +30,7 @@ func (l *freeList) take(size, align int) (span, bool) {
 	}
 	longest := 0
 	for i, s := range slices.Backward(l.free) {
-		start := roundUp(s.start, align)
+		start := intmath.RoundUp(s.start, align)
 		if taken := (span{start, start + size}); taken.end <= s.end {
 			rest := slices.DeleteFunc([]span{{s.start, taken.start}, {taken.end, s.end}}, func(s span) bool { return s.start == s.end })
 			l.free = slices.Replace(l.free, i, i+1, rest...)

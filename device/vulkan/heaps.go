@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -53,7 +54,7 @@ func (d *backend) reserve(needs vk.VkMemoryRequirements, required, preferred uin
 	if kinds == nil {
 		return room{}, errors.New("the device has no memory that suits a buffer")
 	}
-	size, align := roundUp(int(needs.Size), device.Alignment), max(int(needs.Alignment), device.Alignment)
+	size, align := intmath.RoundUp(int(needs.Size), device.Alignment), max(int(needs.Alignment), device.Alignment)
 	host := required&vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT != 0
 	for _, b := range slices.Backward(h.blocks) {
 		if !b.private && b.host == host && slices.Contains(kinds, b.kind) {

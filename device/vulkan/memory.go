@@ -7,6 +7,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -48,11 +49,9 @@ func (d *backend) allocate(size int, required, preferred uint32) (*allocation, e
 	return a, nil
 }
 
-func roundUp(size, multiple int) int { return (size + multiple - 1) / multiple * multiple }
-
 func (a *allocation) create(required, preferred uint32) (err error) {
 	var needs vk.VkMemoryRequirements
-	if a.buffer, needs, err = a.newBuffer(&a.undo, roundUp(a.size, widestNumber)); err != nil {
+	if a.buffer, needs, err = a.newBuffer(&a.undo, intmath.RoundUp(a.size, widestNumber)); err != nil {
 		return err
 	}
 	if a.room, err = a.reserve(needs, required, preferred); err != nil {

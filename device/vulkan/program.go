@@ -12,6 +12,7 @@ import (
 	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
 	"github.com/gpuisa/gpuisa/internal/ffi"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/internal/shader"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
@@ -71,7 +72,7 @@ func (p *program) inspect(m *shader.Module, k device.Kernel, pins *runtime.Pinne
 		return nil, err
 	}
 	for _, s := range slots {
-		p.slots, p.pushBytes = append(p.slots, slot{s, s.Takes()}), max(p.pushBytes, roundUp(s.Offset+s.Size, wordBytes))
+		p.slots, p.pushBytes = append(p.slots, slot{s, s.Takes()}), max(p.pushBytes, intmath.RoundUp(s.Offset+s.Size, wordBytes))
 	}
 	used := map[bool]int{}
 	for _, b := range p.bindings {

@@ -8,6 +8,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/driver"
 	"github.com/gpuisa/gpuisa/device/internal/vk"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/internal/shader"
 )
 
@@ -40,7 +41,7 @@ func (d *backend) window(b shader.Binding, buffer device.Buffer, u *undo) (vk.Vk
 	kind, measured := d.kind(b), len(b.Measured) > 0
 	// What follows the last byte of an allocation is its own padding.
 	padded := span.Last
-	rounded := roundUp(size, kind.grain)
+	rounded := intmath.RoundUp(size, kind.grain)
 	var err error
 	switch {
 	case slices.ContainsFunc(b.Measured, func(array shader.Array) bool { return array.Length(size) != array.Length(rounded) }),
@@ -49,9 +50,9 @@ func (d *backend) window(b shader.Binding, buffer device.Buffer, u *undo) (vk.Vk
 	case measured:
 	case padded:
 		// The device would drop an access to the last number whole, though part of it is in the slice.
-		size = roundUp(size, b.Word)
+		size = intmath.RoundUp(size, b.Word)
 	case size%b.Unit != 0:
-		err = fmt.Errorf("the slice has %d bytes, and so ends within one of the shader's %d-byte numbers; give it %d", size, b.Unit, roundUp(size, b.Unit))
+		err = fmt.Errorf("the slice has %d bytes, and so ends within one of the shader's %d-byte numbers; give it %d", size, b.Unit, intmath.RoundUp(size, b.Unit))
 	}
 	if uint64(offset)%kind.align != 0 || size > int(kind.longest) {
 		err = fmt.Errorf("the buffer is %d bytes at offset %d, but the device binds at most %d, at a multiple of %d", size, offset, kind.longest, kind.align)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -257,7 +258,7 @@ func (f format) bind(encoded []device.Arg, b device.Buffer, t dtype.Type) ([]dev
 		return append(encoded, whole, device.U64(uint64(b.Offset))), nil
 	}
 	skipped := b.Offset % device.Alignment
-	size := min((skipped+b.Size+widestAccess-1)/widestAccess*widestAccess, whole.Size-b.Offset+skipped)
+	size := min(intmath.RoundUp(skipped+b.Size, widestAccess), whole.Size-b.Offset+skipped)
 	if elements := size * 8 / storedBits(t); elements > math.MaxInt32 || size > math.MaxUint32 {
 		return nil, fmt.Errorf("%w: it spans %d elements in %d bytes, and Vulkan indexes with 32 bits; launch on parts of it", device.ErrUnsupported, elements, size)
 	}
@@ -283,12 +284,12 @@ func (b *Built) Launch(size int, args ...device.Arg) (device.Launch, error) {
 	if size < 0 || size > MaxSize {
 		return device.Launch{}, fmt.Errorf("the size of a launch of %s is %d; it must be 0 to %d", b.signature.name, size, MaxSize)
 	}
-	blocks := (size + b.itemsPerBlock - 1) / b.itemsPerBlock
+	blocks := intmath.CeilDiv(size, b.itemsPerBlock)
 	grid := device.Dim3{X: blocks}
 	// Every Vulkan device allows 65,535 blocks each way, and some no more.
 	if b.signature.format == vulkan && blocks > math.MaxUint16 {
 		grid.Y = (blocks + math.MaxUint16 - 1) / math.MaxUint16
-		grid.X = (blocks + grid.Y - 1) / grid.Y
+		grid.X = intmath.CeilDiv(blocks, grid.Y)
 	}
 	encoded, err := b.signature.encode(args, size, blocks)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/gpuisa/gpuisa/dtype"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -166,12 +167,12 @@ func (s *spirvTarget) addFloat(word spirv.ID, scope spirv.Scope, x spirv.ID) reg
 func (s *spirvTarget) shared(name string, unit, count int) memory {
 	f := s.f
 	if f.IsKernel() {
-		array := f.Name(f.Workgroup(f.Array(f.Vector(f.Uint(32), widestAccess/4), uint32((unit*count+widestAccess-1)/widestAccess))), name)
+		array := f.Name(f.Workgroup(f.Array(f.Vector(f.Uint(32), widestAccess/4), uint32(intmath.CeilDiv(unit*count, widestAccess)))), name)
 		f.Decorate(array, spirv.DecorationAlignmentWith(widestAccess))
 		return s.castable(spirv.StorageClassWorkgroup, spirv.ScopeWorkgroup, unit, func() spirv.ID { return array })
 	}
 	size := max(unit, 4)
-	return &vulkanShared{s, f.Name(f.Workgroup(f.Array(f.Uint(uint32(8*size)), uint32((unit*count+size-1)/size))), name), unit}
+	return &vulkanShared{s, f.Name(f.Workgroup(f.Array(f.Uint(uint32(8*size)), uint32(intmath.CeilDiv(unit*count, size)))), name), unit}
 }
 
 // vulkanShared is an array of words, or of 64-bit integers, since a shader can see its shared memory as one type only.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -96,7 +97,7 @@ func (f *Function) fixedShape(directive string) device.Dim3 {
 
 // Shared adds an array to the block's static shared memory, and returns its 32-bit address in the space [ptx.Shared].
 func (f *Function) Shared(name string, bytes, align int) ptx.Operand {
-	if f.staticShared = alignUp(f.staticShared, align) + bytes; f.staticShared > nvidia.StaticSharedBytes {
+	if f.staticShared = intmath.RoundUp(f.staticShared, align) + bytes; f.staticShared > nvidia.StaticSharedBytes {
 		f.fail(fmt.Sprintf("%s brings static shared memory to %d bytes, past its limit of %d; use DynamicShared", name, f.staticShared, nvidia.StaticSharedBytes))
 	}
 	return f.array(ptx.Shared, name, bytes, align)
@@ -113,7 +114,7 @@ func (f *Function) DynamicShared(bytes, align int) ptx.Operand {
 	if !m.dynamic.IsSet() {
 		m.dynamic = m.ptx.Declare(ptx.Symbol{Name: "$shared", Linkage: ptx.Extern, Space: ptx.Shared, Type: ptx.B8, Align: dynamicSharedBase, Dims: []int{0}})
 	}
-	offset := alignUp(f.dynamicShared, align)
+	offset := intmath.RoundUp(f.dynamicShared, align)
 	f.dynamicShared = offset + bytes
 	return f.AddressOf(m.dynamic.Offset(int64(offset)))
 }
@@ -125,11 +126,6 @@ func (f *Function) Local(name string, bytes, align int) ptx.Operand {
 
 func (f *Function) array(space ptx.Space, name string, bytes, align int) ptx.Operand {
 	return f.AddressOf(f.s.Declare(ptx.Symbol{Name: name, Space: space, Type: ptx.B8, Align: align, Dims: []int{bytes}}))
-}
-
-func alignUp(n, align int) int {
-	align = max(align, 1)
-	return (n + align - 1) / align * align
 }
 
 // Axis is a dimension of the grid.

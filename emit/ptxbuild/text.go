@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/isa/ptx/parser"
 )
@@ -51,7 +52,7 @@ func (f *Function) Printf(format string, args ...ptx.Operand) {
 	for i, arg := range args {
 		value := f.promote(verbs[i], arg)
 		size := value.Type().Bits() / 8
-		offset = alignUp(offset, size)
+		offset = intmath.RoundUp(offset, size)
 		f.Store(ptx.Local, buffer.Offset(int64(offset)), value)
 		offset += size
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/tune"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -68,7 +68,7 @@ func (a *Attention) Verify(ctx context.Context, s AttentionSize) (report Report,
 const verifiedPage = 16
 
 func pageTable(s AttentionSize) tensor.Host {
-	each := choice.CeilDiv(s.Keys, verifiedPage)
+	each := intmath.CeilDiv(s.Keys, verifiedPage)
 	table := make([]int32, s.Batch*each)
 	for i := range table {
 		table[i] = int32(len(table) - 1 - i)
@@ -78,7 +78,7 @@ func pageTable(s AttentionSize) tensor.Host {
 
 func inPages(cache tensor.Host) tensor.Host {
 	keys := cache.Extent(2)
-	each := choice.CeilDiv(keys, verifiedPage)
+	each := intmath.CeilDiv(keys, verifiedPage)
 	pages := tensor.Zeros(cache.Type(), cache.Extent(0)*each, cache.Extent(1), verifiedPage, cache.Extent(3))
 	for i := range pages.Extent(0) {
 		part := cache.Index(0, i/each).Rows(i%each*verifiedPage, min((i%each+1)*verifiedPage, keys))

@@ -9,8 +9,8 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/portable"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -55,7 +55,7 @@ func keyOf(p Product) gemmKey {
 	key := gemmKey{size: p.Size, batch: p.Batch(), form: p.Form(), packed: contract.IsPacked(p.B)}
 	if p.Groups.IsSet() {
 		key.batch = max(p.Groups.Count(), 1)
-		key.size.M = choice.CeilDiv(p.Size.M, key.batch)
+		key.size.M = intmath.CeilDiv(p.Size.M, key.batch)
 	}
 	return key
 }

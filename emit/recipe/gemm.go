@@ -9,7 +9,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -25,7 +25,7 @@ func (g *GEMM) types() contract.Types    { return g.contract().Types() }
 
 // Padded returns the least size, no smaller than s, that the kernel takes.
 func (g *GEMM) Padded(s Size) Size {
-	return Size{M: choice.RoundUp(s.M, g.Multiple.M), N: choice.RoundUp(s.N, g.Multiple.N), K: choice.RoundUp(max(s.K, 1), g.Multiple.K)}
+	return Size{M: intmath.RoundUp(s.M, g.Multiple.M), N: intmath.RoundUp(s.N, g.Multiple.N), K: intmath.RoundUp(max(s.K, 1), g.Multiple.K)}
 }
 
 // Launch checks a problem against the kernel's rules, and returns its grid and arguments.
@@ -71,7 +71,7 @@ func (g *GEMM) views(p Problem) (Product, error) {
 		v.ScaleA = view("ScaleA", p.ScaleA, of.Scale(), p.M, of.Scales(p.K), false, g.PackScales)
 	}
 	if g.In.Scale() != 0 {
-		v.ScaleB = view("ScaleB", p.ScaleB, g.In.Scale(), choice.CeilDiv(p.N, t.BlockRows()), g.In.Scales(p.K), false, g.PackScales)
+		v.ScaleB = view("ScaleB", p.ScaleB, g.In.Scale(), intmath.CeilDiv(p.N, t.BlockRows()), g.In.Scales(p.K), false, g.PackScales)
 	}
 	v.Size, v.ConstantB = p.Size, g.Form.ConstantB
 	return v, err

@@ -13,6 +13,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/portable"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -133,7 +134,7 @@ func sliceCounts(c, whole GEMMConfig) []int {
 	if whole.Split > 1 {
 		longEnough *= 4
 	}
-	room := cmp.Or(c.Device.Multiprocessors, usualMultiprocessors) / max(choice.CeilDiv(c.Size.M, tile)*choice.CeilDiv(c.Size.N, tile), 1)
+	room := cmp.Or(c.Device.Multiprocessors, usualMultiprocessors) / max(intmath.CeilDiv(c.Size.M, tile)*intmath.CeilDiv(c.Size.N, tile), 1)
 	switch count := min(room, c.Size.K/leastDepth); {
 	case count >= fewest && room*c.Size.K >= longEnough:
 		count = evenSlices(c.Size.K, count)
@@ -155,7 +156,7 @@ func evenSlices(k, most int) int {
 }
 
 // sliceDepth returns the K of each slice but the last. It is whole stages of any kernel, which also keeps the slices aligned.
-func sliceDepth(k, count int) int { return choice.RoundUp(choice.CeilDiv(k, count), 128) }
+func sliceDepth(k, count int) int { return intmath.RoundUp(intmath.CeilDiv(k, count), 128) }
 
 // anyGEMM returns the entry that stands for all the GEMMs.
 func anyGEMM() Entry {

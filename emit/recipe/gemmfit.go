@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/portable"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -54,8 +54,8 @@ func (g *DeviceGEMM) planSums(plan *contract.Plan, kernel *GEMM, p Product, slic
 		depth = sliceDepth(depth, slices)
 	}
 	whole := size.K / depth
-	rowLength := choice.RoundUp(padded.N, kernel.Align/kernel.Out.Bytes(1))
-	sums := plan.Scratch(tensor.Dense(kernel.Out, max(choice.CeilDiv(size.K, depth), 1), p.Batch(), padded.M, rowLength)).Columns(0, padded.N)
+	rowLength := intmath.RoundUp(padded.N, kernel.Align/kernel.Out.Bytes(1))
+	sums := plan.Scratch(tensor.Dense(kernel.Out, max(intmath.CeilDiv(size.K, depth), 1), p.Batch(), padded.M, rowLength)).Columns(0, padded.N)
 	if plan.Err != nil {
 		return nil
 	}
@@ -104,7 +104,7 @@ func (g *GEMM) inputs(p *Product) []input {
 		{"A", &p.A, s.M, s.K, g.Form.TransposedA, g.PackA},
 		{"B", &p.B, s.N, s.K, g.Form.TransposedB, g.PackB},
 		{"ScaleA", &p.ScaleA, s.M, t.A().Scales(s.K), false, g.PackScales},
-		{"ScaleB", &p.ScaleB, choice.CeilDiv(s.N, t.BlockRows()), t.In.Scales(s.K), false, g.PackScales},
+		{"ScaleB", &p.ScaleB, intmath.CeilDiv(s.N, t.BlockRows()), t.In.Scales(s.K), false, g.PackScales},
 	}
 }
 

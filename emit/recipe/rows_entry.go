@@ -16,6 +16,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/tune"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/tensor"
 )
@@ -81,7 +82,7 @@ func (c rowCandidate) kernel(sizes []int) (device.Kernel, error) {
 	next := 0
 	plan := contract.Plan{Device: c.on, Alloc: func(bytes int) (device.Buffer, error) {
 		b := device.Buffer{Offset: next, Size: bytes}
-		next += choice.RoundUp(bytes, device.Alignment)
+		next += intmath.RoundUp(bytes, device.Alignment)
 		return b, nil
 	}}
 	const usual = 4096

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/tune"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -143,7 +143,7 @@ func (g *DeviceGEMM) Untuned() []tune.Shape {
 func keyOfShape(s tune.Shape) gemmKey {
 	key := gemmKey{size: s.Size, batch: max(s.Batch, 1), form: s.Form}
 	if key.form.Strided = s.Form.Strided || s.Form.Grouped || s.Batch > 1; s.Form.Grouped {
-		key.size.M = choice.CeilDiv(s.M, key.batch)
+		key.size.M = intmath.CeilDiv(s.M, key.batch)
 	}
 	return key
 }

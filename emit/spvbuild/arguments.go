@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -72,7 +73,7 @@ func (b *Builder) growPushConstants(typ spirv.ID) (variable spirv.ID, index uint
 	if follows(typ) {
 		return b.failf("AddPushConstant: the push constants were declared before the type u32; call Uint(32) before PushConstants"), 0
 	}
-	offset, d := roundUp(b.endOfMembers(block), size), b.declarationOf(block)
+	offset, d := intmath.RoundUp(b.endOfMembers(block), size), b.declarationOf(block)
 	grown := append(slices.Clone(b.words(d)), uint32(typ))
 	grown[0] += 1 << 16
 	index = d.count

@@ -3,6 +3,7 @@ package spvbuild
 import (
 	"math"
 
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -69,8 +70,6 @@ func (b *Builder) noteLayout(in spirv.Raw) {
 	}
 }
 
-func roundUp(n, multiple uint64) uint64 { return (n + multiple - 1) / multiple * multiple }
-
 // layOut returns a type's twin, or the type itself if it has no parts to place.
 func (b *Builder) layOut(typ spirv.ID, rules layoutRules, depth int) laidOut {
 	key := twinKey{typ, rules}
@@ -118,7 +117,7 @@ func (b *Builder) layOut(typ spirv.ID, rules layoutRules, depth int) laidOut {
 func (b *Builder) layOutArray(d *declaration, rules layoutRules, depth int) laidOut {
 	element := b.layOut(d.element, rules, depth+1)
 	l := laidOut{typ: b.stream.NewID(), align: max(element.align, uint64(rules)), matrixStride: element.matrixStride}
-	stride := roundUp(element.size, l.align)
+	stride := intmath.RoundUp(element.size, l.align)
 	if d.op == spirv.OpcodeTypeArray {
 		spirv.OpTypeArray{Result: l.typ, ElementType: element.typ, Length: b.U32(d.count)}.Emit(b)
 	} else {
@@ -137,7 +136,7 @@ func (b *Builder) layOutStruct(members []spirv.ID, rules layoutRules, depth int)
 			spirv.OpMemberDecorate{StructureType: l.typ, Member: uint32(i), Decoration: decoration}.Emit(b)
 		}
 		member := b.layOut(typ, rules, depth+1)
-		offset := roundUp(l.size, member.align)
+		offset := intmath.RoundUp(l.size, member.align)
 		decorate(spirv.DecorationOffsetWith(uint32(offset)))
 		if member.matrixStride != 0 {
 			decorate(spirv.DecorationColMajor.With())
@@ -146,7 +145,7 @@ func (b *Builder) layOutStruct(members []spirv.ID, rules layoutRules, depth int)
 		twins[i], l.size, l.align = member.typ, offset+member.size, max(l.align, member.align)
 	}
 	spirv.OpTypeStruct{Result: l.typ, MemberTypes: twins}.Emit(b)
-	l.size = roundUp(l.size, l.align)
+	l.size = intmath.RoundUp(l.size, l.align)
 	return l
 }
 

@@ -1,6 +1,9 @@
 package shader
 
-import "github.com/gpuisa/gpuisa/isa/spirv"
+import (
+	"github.com/gpuisa/gpuisa/internal/intmath"
+	"github.com/gpuisa/gpuisa/isa/spirv"
+)
 
 // A Layout is how a type lies in memory by the rules of OpenCL C. End is Size without the padding after the last number.
 type Layout struct{ Size, End, Align int }
@@ -9,7 +12,6 @@ type Layout struct{ Size, End, Align int }
 func (m *Module) layouts() map[spirv.ID]Layout {
 	const most = 1 << 30 // keeps products from overflowing
 	layouts := map[spirv.ID]Layout{}
-	roundUp := func(size, align int) int { return (size + align - 1) / align * align }
 	for _, in := range m.Instructions {
 		var id spirv.ID
 		l := Layout{Align: 1}
@@ -33,14 +35,14 @@ func (m *Module) layouts() map[spirv.ID]Layout {
 			for _, typ := range t.MemberTypes {
 				member := layouts[typ]
 				if !packed && member.Align > 1 {
-					l.Size, l.Align = roundUp(l.Size, member.Align), max(l.Align, member.Align)
+					l.Size, l.Align = intmath.RoundUp(l.Size, member.Align), max(l.Align, member.Align)
 				}
 				l.Size, l.End = l.Size+member.Size, l.Size+member.End
 			}
 		default:
 			continue
 		}
-		layouts[id] = Layout{min(roundUp(max(l.Size, l.End), l.Align), most), min(l.End, most), l.Align}
+		layouts[id] = Layout{min(intmath.RoundUp(max(l.Size, l.End), l.Align), most), min(l.End, most), l.Align}
 	}
 	return layouts
 }

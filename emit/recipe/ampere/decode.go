@@ -7,10 +7,10 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxattention"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/tensor"
@@ -75,7 +75,7 @@ func writeSplit(base *ptxattention.Kernel) contract.Attention {
 
 	return contract.Attention{Launch: func(plan *contract.Plan, p contract.AttentionProblem) device.Launch {
 		s := p.Size()
-		groups := choice.CeilDiv(s.Queries*s.Share(), groupRows)
+		groups := intmath.CeilDiv(s.Queries*s.Share(), groupRows)
 		grid := device.Dim3{X: s.Batch * s.KVHeads * groups}
 		var records, tickets device.Buffer
 		if grid.Y = k.splits(grid.X, s, sm.For(k.Config.Target, plan.Device).Multiprocessors); grid.Y > 1 {

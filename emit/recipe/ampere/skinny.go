@@ -11,6 +11,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/fewrows"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -43,7 +44,7 @@ func skinnyTilings(c contract.GEMMConfig, gpu sm.GPU) (all []fewrows.Tiling) {
 	if c.Type == dtype.Int4 {
 		rows = 2 * batch
 	}
-	for rows > parts.StripRows && 4*c.Size.N*choice.CeilDiv(c.Size.M, batch)*max(c.Batch, 1) < 3*gpu.Multiprocessors*rows {
+	for rows > parts.StripRows && 4*c.Size.N*intmath.CeilDiv(c.Size.M, batch)*max(c.Batch, 1) < 3*gpu.Multiprocessors*rows {
 		rows /= 2
 	}
 	for _, rows := range []int{rows, 16, 32} {

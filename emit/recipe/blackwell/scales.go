@@ -6,9 +6,9 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxgemm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 	"github.com/gpuisa/gpuisa/tensor"
@@ -27,10 +27,10 @@ func (k *kernel) feedScales(in ptxgemm.Input) scaleFeed {
 	t, of := k.Tiling, in.Stored(k.Tiling)
 	moved := parts.ScaleTensor(of)
 	moved.L2Promotion = device.L2Promotion128B
-	down := func(v tensor.View) int { return choice.CeilDiv(v.Extent(-2), layout.ScaleTileRows) }
+	down := func(v tensor.View) int { return intmath.CeilDiv(v.Extent(-2), layout.ScaleTileRows) }
 	global := moved.At(k.Function, k.Map("Scale"+in.Name, moved, func(p contract.Product) (tensor.View, error) {
 		v, scales := in.Of(p)
-		tiles := tensor.Dense(dtype.U32, v.Extent(-3)*down(v), choice.CeilDiv(t.Type.Scales(v.Extent(-1)), layout.ScaleTileBlocks), moved.Tile.Columns)
+		tiles := tensor.Dense(dtype.U32, v.Extent(-3)*down(v), intmath.CeilDiv(t.Type.Scales(v.Extent(-1)), layout.ScaleTileBlocks), moved.Tile.Columns)
 		if scales.Buffer.Size < tiles.Bytes() {
 			return scales, fmt.Errorf("the scale factors of %s have %d bytes, and take %d once packed; use TileScales or Upload", in.Name, scales.Buffer.Size, tiles.Bytes())
 		}

@@ -6,7 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -40,7 +40,7 @@ func Multiply(ctx context.Context, a, b tensor.Matrix, seed uint64) (Product, er
 	random := rand.New(rand.NewPCG(seed, 3))
 	bValues := b.Values()
 	var band []float32
-	sums := make([]sum, 0, choice.CeilDiv(m, cell)*choice.CeilDiv(n, cell)+m+n)
+	sums := make([]sum, 0, intmath.CeilDiv(m, cell)*intmath.CeilDiv(n, cell)+m+n)
 	for top := 0; top < m; top += cell {
 		if err := ctx.Err(); err != nil {
 			return Product{}, err

@@ -9,7 +9,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/sim"
 	"github.com/gpuisa/gpuisa/dtype"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -23,10 +23,10 @@ func TestSampleMeetsEveryTile(t *testing.T) {
 	if err != nil || len(sums) >= m*n/4 {
 		t.Fatalf("%d sums, %v", len(sums), err)
 	}
-	met, edge := make([]bool, choice.CeilDiv(m, tile)*choice.CeilDiv(n, tile)), 0
+	met, edge := make([]bool, intmath.CeilDiv(m, tile)*intmath.CeilDiv(n, tile)), 0
 	for index, s := range sums {
 		i, j := int(s.row), int(s.column)
-		met[i/tile*choice.CeilDiv(n, tile)+j/tile] = true
+		met[i/tile*intmath.CeilDiv(n, tile)+j/tile] = true
 		if i == m-1 || j == n-1 {
 			edge++
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -49,7 +49,7 @@ func (p Product) validate(t Types) error {
 	)
 	// Packed weights may have their scale factors inside.
 	if p.ScaleB.IsSet() || !IsPacked(p.B) {
-		err = cmp.Or(err, operand{"ScaleB", p.ScaleB}.is(t.In.Scale(), batchOfB, choice.CeilDiv(s.N, t.BlockRows()), t.In.Scales(s.K)))
+		err = cmp.Or(err, operand{"ScaleB", p.ScaleB}.is(t.In.Scale(), batchOfB, intmath.CeilDiv(s.N, t.BlockRows()), t.In.Scales(s.K)))
 	}
 	if p.C.IsSet() {
 		err = cmp.Or(err, operand{"C", p.C}.is(out, batch, s.M, s.N))
@@ -179,7 +179,7 @@ func (g *GEMM) Takes(p Product) error {
 }
 
 func (g *GEMM) checkMultiple(name string, n, multiple int) error {
-	if padded := choice.RoundUp(n, multiple); padded != n {
+	if padded := intmath.RoundUp(n, multiple); padded != n {
 		return fmt.Errorf("%s is %d, and must be a multiple of %d%s; pad it to %d with zeros, as Upload and Multiply do", name, n, multiple, because(g.Reason), padded)
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/spvgemm"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 )
 
 const (
@@ -130,7 +131,7 @@ func (s shape) tilings(size contract.Size) []tiling {
 		// Sixteen sums overflow the narrow registers that come with such a shape, as Intel's are, and leave too few for int4's deeper slab.
 		square[0], square[1] = square[1], square[0]
 	}
-	if first := square[0]; choice.CeilDiv(size.M, first.M)*choice.CeilDiv(size.N, first.N) < busyTiles {
+	if first := square[0]; intmath.CeilDiv(size.M, first.M)*intmath.CeilDiv(size.N, first.N) < busyTiles {
 		square = slices.Insert(square, 0, wide(2, 2, 2*depth), wide(2, 2, depth))
 	}
 

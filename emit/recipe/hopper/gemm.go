@@ -5,10 +5,10 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxgemm"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -232,7 +232,7 @@ func (r result) take() {
 }
 
 func (r result) sendShare(step int) {
-	end := func(step int) int { return r.atOnce + choice.CeilDiv(step*(r.slabs-r.atOnce), r.head()) }
+	end := func(step int) int { return r.atOnce + intmath.CeilDiv(step*(r.slabs-r.atOnce), r.head()) }
 	r.send(end(step), end(step+1))
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/int4"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/layout"
 )
 
@@ -45,7 +46,7 @@ func skinnyTilings(c contract.GEMMConfig, gpu sm.GPU) []fewrows.Tiling {
 	// tiling cuts N into equal tiles of at most so many rows, for whole waves of so many at a time.
 	tiling := func(batch, split, atATime, most int) fewrows.Tiling {
 		atATime = max(atATime, 1)
-		rows := choice.RoundUp(choice.CeilDiv(n, atATime*choice.CeilDiv(n, atATime*most)), rowUnit(c.Type))
+		rows := intmath.RoundUp(intmath.CeilDiv(n, atATime*intmath.CeilDiv(n, atATime*most)), rowUnit(c.Type))
 		rows, chunks := cmp.Or(c.Tile.N, max(rows, parts.StripRows)), 2
 		if rows > wgmmaRows {
 			chunks = 1
@@ -68,7 +69,7 @@ func skinnyTilings(c contract.GEMMConfig, gpu sm.GPU) []fewrows.Tiling {
 	if batch == skinnyBatch && c.Size.M <= batch && 2*n <= processors/2*wgmmaRows {
 		batch /= 2
 	}
-	down, split := choice.CeilDiv(c.Size.M, batch), 2
+	down, split := intmath.CeilDiv(c.Size.M, batch), 2
 	if n*down > processors/2*skinnyRows {
 		split = 1
 	}
@@ -90,7 +91,7 @@ type skinnyShape struct {
 }
 
 func shapeSkinny(c contract.GEMMConfig) skinnyShape {
-	s := skinnyShape{chunks: c.Tile.K / fewrows.ChunkDepth(c.Type), groups: choice.CeilDiv(c.Tile.N, wgmmaRows), turns: 1}
+	s := skinnyShape{chunks: c.Tile.K / fewrows.ChunkDepth(c.Type), groups: intmath.CeilDiv(c.Tile.N, wgmmaRows), turns: 1}
 	ofB, ofA, scales := c.Type.Bytes(c.Tile.N*c.Tile.K), c.Types().A().Bytes(c.Tile.M*c.Tile.K), 0
 	// wgmma reads all its rows, past the tile's end if need be. Those sums are dropped.
 	reach := ofB + (s.groups*wgmmaRows-c.Tile.N)*fewrows.LineBytes
@@ -101,10 +102,10 @@ func shapeSkinny(c contract.GEMMConfig) skinnyShape {
 			s.turns = 2
 		}
 	}
-	s.scalesAt, s.aAt = ofB, choice.RoundUp(ofB+scales, layout.Swizzle128B.Alignment())
+	s.scalesAt, s.aAt = ofB, intmath.RoundUp(ofB+scales, layout.Swizzle128B.Alignment())
 	s.stageBytes, s.loadedBytes = max(s.aAt+ofA, reach), ofB+scales+ofA
 	ways := c.Split * s.turns
-	s.landings = choice.CeilDiv(c.Tile.M/fewrows.UnitColumns, ways) * (ways - 1)
+	s.landings = intmath.CeilDiv(c.Tile.M/fewrows.UnitColumns, ways) * (ways - 1)
 	return s
 }
 

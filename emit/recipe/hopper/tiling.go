@@ -9,6 +9,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxgemm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 )
 
@@ -75,7 +76,7 @@ func widthUnit(t *ptxgemm.Tiling) int {
 }
 
 // loadedColumns returns the rows of B that a stage holds. Each block of a cluster loads whole groups of eight.
-func loadedColumns(t *ptxgemm.Tiling) int { return choice.RoundUp(t.Tile.N, 8*t.Cluster.M) }
+func loadedColumns(t *ptxgemm.Tiling) int { return intmath.RoundUp(t.Tile.N, 8*t.Cluster.M) }
 
 func consumers(t *ptxgemm.Tiling) int { return min(max(t.Tile.M/groupRows, 1), 2) }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/spvgemm"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/layout"
 )
 
@@ -138,7 +139,7 @@ func (s shape) tilings(size contract.Size) []tiling {
 	down, across := s.products()
 	m, n := down*s.Instruction.M, across*s.Instruction.N
 	whole := []tiling{{8 * m, 4 * n, 1}, {8 * m, 2 * n, 1}, {4 * m, 2 * n, 1}, {2 * m, n, 1}, {m, n, 1}}
-	if choice.CeilDiv(size.M, m)*choice.CeilDiv(size.N, n) < busySubgroups {
+	if intmath.CeilDiv(size.M, m)*intmath.CeilDiv(size.N, n) < busySubgroups {
 		whole = slices.Insert(whole, 0, whole[3])
 	}
 	rows := s.Instruction.M

@@ -8,6 +8,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -78,7 +79,7 @@ func writeCopy(c contract.CopyConfig) (*contract.Copy, error) {
 	return &contract.Copy{
 		Kernel: kernel, ElementBytes: typ.Bytes(1), Align: 16, Reason: "a block write needs an aligned pointer",
 		Plan: func(dst, src device.Buffer, count int, _ device.Info) (device.Launch, error) {
-			return device.Launch{Grid: device.Dim3{X: max(choice.CeilDiv(count, copySubgroups*share), 1)}, Args: []device.Arg{dst, src, device.U32(uint32(count))}}, nil
+			return device.Launch{Grid: device.Dim3{X: max(intmath.CeilDiv(count, copySubgroups*share), 1)}, Args: []device.Arg{dst, src, device.U32(uint32(count))}}, nil
 		},
 	}, nil
 }

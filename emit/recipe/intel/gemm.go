@@ -7,9 +7,9 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/spvgemm"
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -93,7 +93,7 @@ func (s shape) withRules(g *contract.GEMM) *contract.GEMM {
 }
 
 func (s shape) checkPacked(p contract.Product) error {
-	if size := choice.RoundUp(p.Size.N, s.lanes()) * choice.RoundUp(s.Type.Bytes(p.Size.K), dpasDepthBytes); p.B.Buffer.Size < size {
+	if size := intmath.RoundUp(p.Size.N, s.lanes()) * intmath.RoundUp(s.Type.Bytes(p.Size.K), dpasDepthBytes); p.B.Buffer.Size < size {
 		return fmt.Errorf("matrix B has %d bytes, and takes %d once it is packed for DPAS; use PackB or Upload", p.B.Buffer.Size, size)
 	}
 	return nil

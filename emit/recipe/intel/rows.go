@@ -5,8 +5,8 @@ import (
 
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/kernel"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/spvgemm"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -136,8 +136,8 @@ func (k *gemm) packedB() func(step spirv.ID) []spirv.ID {
 // packForDPAS orders B by group of lanes rows, then by word within the row, then by row within
 // the group. Zeros fill the last group, and each row up to a whole DPAS.
 func packForDPAS(data []byte, rows, rowBytes, lanes int) []byte {
-	paddedRow := choice.RoundUp(rowBytes, dpasDepthBytes)
-	packed := make([]byte, choice.RoundUp(rows, lanes)*paddedRow)
+	paddedRow := intmath.RoundUp(rowBytes, dpasDepthBytes)
+	packed := make([]byte, intmath.RoundUp(rows, lanes)*paddedRow)
 	for row := range rows {
 		at := row/lanes*lanes*paddedRow + row%lanes*4
 		for word := range slices.Chunk(data[row*rowBytes:][:rowBytes], 4) {

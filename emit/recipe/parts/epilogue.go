@@ -8,6 +8,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
@@ -252,7 +253,7 @@ func (w *Writer) Round(into, sums Registers, row, column ptx.Operand) {
 
 // Slabs returns the number of slabs that a warp has of a rounded tile.
 func (w *Writer) Slabs(rounded Registers) int {
-	return rounded.shape.Rows / rounded.team.Rows() * ceilDiv(rounded.shape.Columns, w.epilogue.SlabColumns())
+	return rounded.shape.Rows / rounded.team.Rows() * intmath.CeilDiv(rounded.shape.Columns, w.epilogue.SlabColumns())
 }
 
 // Send is the second half of Write, for the slabs from one up to another. The place is that of the whole tile of sums.
@@ -263,7 +264,7 @@ func (w *Writer) Send(rounded Registers, from, to int, at ...ptx.Operand) {
 	}
 	outer, top, column := slices.Clip(at[:len(at)-2]), w.warpTop(rounded, at[len(at)-2]), w.inD(at[len(at)-1])
 	width := w.epilogue.SlabColumns()
-	for i, across := from, ceilDiv(rounded.shape.Columns, width); i < to; i++ {
+	for i, across := from, intmath.CeilDiv(rounded.shape.Columns, width); i < to; i++ {
 		strip, first := i/across, i%across*width
 		slab := rounded.Strip(strip).Columns(first, min(width, rounded.shape.Columns-first))
 		w.send(slab, append(outer, plus(w.k, top, strip*rounded.team.Rows()), plus(w.k, column, first)))

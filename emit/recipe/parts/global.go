@@ -7,6 +7,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 	"github.com/gpuisa/gpuisa/tensor"
@@ -83,7 +84,7 @@ func (t Tensor) Arg(v tensor.View) (device.TensorMap, error) {
 	for axis := -2; axis >= -t.rank(); axis-- {
 		stride := v.Type().Bytes(v.Stride(axis))
 		if v.Extent(axis) == 1 {
-			stride = ceilDiv(max(stride, 1), chunkBytes) * chunkBytes // It is never used, and still checked.
+			stride = intmath.RoundUp(max(stride, 1), chunkBytes) // It is never used, and still checked.
 		}
 		m.Dims, m.Strides = append(m.Dims, v.Extent(axis)), append(m.Strides, stride)
 	}

@@ -82,5 +82,3 @@ func plus(k *ptxbuild.Function, x ptx.Operand, n int) ptx.Operand {
 	}
 	return k.Add(x, ptx.Imm(n))
 }
-
-func ceilDiv(n, d int) int { return (n + d - 1) / d }

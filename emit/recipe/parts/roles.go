@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -76,7 +77,7 @@ func crewsOf(roles []Role) (crews []crew, _ error) {
 	}
 	for i, c := range crews {
 		if c.registers != 0 {
-			crews[i].warps = ceilDiv(c.warps, GroupWarps) * GroupWarps
+			crews[i].warps = intmath.RoundUp(c.warps, GroupWarps)
 		}
 	}
 	return crews, nil

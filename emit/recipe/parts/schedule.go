@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -95,11 +96,11 @@ func (s Schedule) band() int {
 // and the most tiles that one block then takes.
 func (s Schedule) Grid(m, n, multiprocessors, resident int) (grid device.Dim3, waves int) {
 	rows, columns := s.span()
-	work, room := max(ceilDiv(m, rows)*ceilDiv(n, columns), 1), max(multiprocessors*resident/s.Cluster.Blocks(), 1)
-	clusters, waves := min(work, room), ceilDiv(work, room)
+	work, room := max(intmath.CeilDiv(m, rows)*intmath.CeilDiv(n, columns), 1), max(multiprocessors*resident/s.Cluster.Blocks(), 1)
+	clusters, waves := min(work, room), intmath.CeilDiv(work, room)
 	if resident == 1 {
 		// More blocks would end no sooner, and would take power and bandwidth from the others.
-		clusters = ceilDiv(work, waves)
+		clusters = intmath.CeilDiv(work, waves)
 	}
 	return device.Dim3{X: clusters * s.Cluster.Blocks()}, waves
 }

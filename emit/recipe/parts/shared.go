@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 )
@@ -64,7 +65,7 @@ func newShared(k *ptxbuild.Function, s Shape, swizzle layout.Swizzle, stages int
 		k.Fail(fmt.Errorf("a ring has %d tiles; it must have 1 to %d", stages, maxExtent))
 	}
 	align := max(swizzle.Alignment(), tmaAlignment)
-	stageBytes := ceilDiv(s.Bytes(), align) * align
+	stageBytes := intmath.RoundUp(s.Bytes(), align)
 	return SharedAt(k, k.DynamicShared(max(stages*stageBytes, 0), align), s, swizzle, stageBytes)
 }
 

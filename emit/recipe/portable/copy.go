@@ -9,7 +9,7 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -52,7 +52,7 @@ func copyInOrder(plan *contract.Plan, dst, src tensor.View) {
 	// A launch counts in 31 bits.
 	if dst.Count() > kernel.MaxSize {
 		axis := slices.Index(dst.Shape(), slices.Max(dst.Shape()))
-		half := choice.RoundUp(dst.Extent(axis)/2, tileSide)
+		half := intmath.RoundUp(dst.Extent(axis)/2, tileSide)
 		copyInOrder(plan, dst.Slice(axis, 0, half), src.Slice(axis, 0, half))
 		copyInOrder(plan, dst.Slice(axis, half, dst.Extent(axis)), src.Slice(axis, half, dst.Extent(axis)))
 		return
@@ -135,7 +135,7 @@ func transpose(plan *contract.Plan, dst, src tensor.View) bool {
 	rows, columns := dst.Extent(-2), dst.Extent(-1)
 	c := transposingCopy{to: dst.Type(), from: src.Type(), rank: rank, side: min(pieceWidth(rows|columns, dst, src), 8)}
 	tall, wide := c.tile()
-	launch(plan, c, dst.Count()/(rows*columns)*choice.CeilDiv(rows, tall)*choice.CeilDiv(columns, wide), kernel.View(dst), kernel.View(src))
+	launch(plan, c, dst.Count()/(rows*columns)*intmath.CeilDiv(rows, tall)*intmath.CeilDiv(columns, wide), kernel.View(dst), kernel.View(src))
 	return true
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -134,7 +134,7 @@ func NewFinish(c contract.GEMMConfig) (*Finish, error) {
 // Add adds the launch for a checked product, whose sums are slices × batch × M × N.
 func (f *Finish) Add(plan *contract.Plan, sums tensor.View, p contract.Product) {
 	if plan.Err == nil {
-		blocks := choice.CeilDiv(p.Size.M*choice.CeilDiv(p.Size.N, 2), f.threads)
+		blocks := intmath.CeilDiv(p.Size.M*intmath.CeilDiv(p.Size.N, 2), f.threads)
 		launchWithResult(plan, f.config, f.built, &f.built.Kernel, blocks*p.Batch(), p, kernel.View(sums), device.U32(uint32(blocks)))
 	}
 }

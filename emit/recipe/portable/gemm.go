@@ -11,6 +11,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/tensor"
 )
@@ -69,7 +70,7 @@ func gemmConfigs(c contract.GEMMConfig) ([]contract.GEMMConfig, error) {
 	}
 	// A step costs its products, and each element that it loads about as much as eight.
 	cost := func(c contract.GEMMConfig) int {
-		return choice.CeilDiv(size.M, c.Tile.M) * choice.CeilDiv(size.N, c.Tile.N) * (c.Tile.M*c.Tile.N + 8*(c.Tile.M+c.Tile.N))
+		return intmath.CeilDiv(size.M, c.Tile.M) * intmath.CeilDiv(size.N, c.Tile.N) * (c.Tile.M*c.Tile.N + 8*(c.Tile.M+c.Tile.N))
 	}
 	slices.SortStableFunc(configs, func(a, b contract.GEMMConfig) int { return cmp.Compare(cost(a), cost(b)) })
 	return configs, nil
@@ -159,7 +160,7 @@ func writeGEMM(c contract.GEMMConfig) (*contract.GEMM, error) {
 	return &contract.GEMM{
 		Kernel: built.Kernel, In: c.Type, Out: c.Out, Activations: c.Activations, Halves: t.Halves, Form: c.Form, AnyStrides: true,
 		Steps: func(plan *contract.Plan, code *device.Kernel, p contract.Product) {
-			down := choice.CeilDiv(p.Size.M, c.Tile.M) * p.Batch()
+			down := intmath.CeilDiv(p.Size.M, c.Tile.M) * p.Batch()
 			var args []device.Arg
 			for _, v := range []tensor.View{p.A, p.ScaleA, p.B, p.ScaleB} {
 				if v.IsSet() {
@@ -172,7 +173,7 @@ func writeGEMM(c contract.GEMMConfig) (*contract.GEMM, error) {
 				args = append(args, kernel.View(tensor.Dense(dtype.I32, p.Groups.Count()).On(p.Groups.Buffer)))
 			}
 			args = append(args, device.U32(uint32(p.Size.M)), device.U32(uint32(p.Size.K)))
-			launchWithResult(plan, c, built, code, down*choice.CeilDiv(p.Size.N, c.Tile.N), p, args...)
+			launchWithResult(plan, c, built, code, down*intmath.CeilDiv(p.Size.N, c.Tile.N), p, args...)
 		},
 	}, nil
 }

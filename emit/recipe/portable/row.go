@@ -10,7 +10,7 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/tensor"
 )
@@ -70,19 +70,19 @@ func share(most, perThread, length int, views ...tensor.View) rowLaunch {
 	}
 	l := rowLaunch{sharing: sharing{rank: x.Rank(), cut: length < columns}, length: min(length, columns), parts: 1}
 	if l.cut {
-		l.parts = choice.CeilDiv(columns, length)
+		l.parts = intmath.CeilDiv(columns, length)
 	}
 	l.segments, l.width = rows*l.parts, pieceWidth(columns|l.length, views...)
 
 	count := max(l.length/l.width, 1)
-	l.team = min(choice.RoundUp(choice.CeilDiv(count, max(perThread/l.width, 1)), nvidia.WarpSize), most)
+	l.team = min(intmath.RoundUp(intmath.CeilDiv(count, max(perThread/l.width, 1)), nvidia.WarpSize), most)
 	if count < nvidia.WarpSize {
 		l.team = 1 << bits.Len(uint(count-1))
 	}
 	if l.threads = l.team; l.team <= nvidia.WarpSize {
 		l.threads = min(teamsThreads, most)
 	}
-	if l.pieces = choice.CeilDiv(count, l.team); l.pieces*l.width > mostHeld {
+	if l.pieces = intmath.CeilDiv(count, l.team); l.pieces*l.width > mostHeld {
 		l.pieces = 0
 	} else if l.segments%l.teams() == 0 && (!l.cut || columns%length == 0) {
 		l.whole = l.length / l.width / l.team
@@ -98,7 +98,7 @@ func launchRows[V variant](plan *contract.Plan, v V, l rowLaunch, args ...device
 		plan.Fail(fmt.Errorf("there are %d rows, or parts of rows; one problem may have %d", l.segments, kernel.MaxSize))
 	}
 	args = append(args, device.U32(uint32(l.segments)), device.U32(uint32(l.length)), device.U32(uint32(l.parts)))
-	launch(plan, v, choice.CeilDiv(l.segments, l.teams()), args...)
+	launch(plan, v, intmath.CeilDiv(l.segments, l.teams()), args...)
 }
 
 // A row is one thread's part in its team's row or segment.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -33,7 +33,7 @@ func Rotate(ctx context.Context, d device.Device, views ...tensor.View) (*Rotati
 	for _, v := range views {
 		bytes += v.Buffer.Size
 	}
-	copies := min(choice.CeilDiv(coldBytes, max(bytes, 1)), mostCopies)
+	copies := min(intmath.CeilDiv(coldBytes, max(bytes, 1)), mostCopies)
 	err := check.Once(ctx, d, func(s device.Stream) error {
 		for len(r.sets) < copies {
 			set := make([]tensor.View, len(views))

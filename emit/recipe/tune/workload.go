@@ -13,6 +13,7 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/check"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -135,7 +136,7 @@ func repeat(m tensor.Matrix, from, rows int) tensor.Matrix {
 	out, block := m, max(m.BlockRows, 1)
 	out.Rows, out.Data = rows, cycle(m.Data, m.Rows, from, rows)
 	if len(m.Scales) > 0 {
-		out.Scales = cycle(m.Scales, m.Factors().Extent(0), from/block, (rows+block-1)/block)
+		out.Scales = cycle(m.Scales, m.Factors().Extent(0), from/block, intmath.CeilDiv(rows, block))
 	}
 	return out
 }

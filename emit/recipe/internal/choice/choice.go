@@ -1,4 +1,4 @@
-// Package choice has the arithmetic and the errors that every family's configs share.
+// Package choice has the checks and the errors that every family's configs share.
 package choice
 
 import (
@@ -8,12 +8,6 @@ import (
 
 	"github.com/gpuisa/gpuisa/device"
 )
-
-// CeilDiv returns how many parts of d cover n.
-func CeilDiv(n, d int) int { return (n + d - 1) / d }
-
-// RoundUp returns the least multiple of m that is at least n. An m of 0 stands for 1.
-func RoundUp(n, m int) int { return CeilDiv(n, max(m, 1)) * max(m, 1) }
 
 // Offered returns an error that wraps device.ErrUnsupported unless a family has what was asked for.
 func Offered[T comparable](family, what string, value T, choices ...T) error {

@@ -8,11 +8,11 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/int4"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxgemm"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/tensor"
 )
@@ -76,7 +76,7 @@ func (k *Kernel) steps() func(*contract.Plan, *device.Kernel, contract.Product) 
 				return
 			}
 		}
-		tiles := choice.CeilDiv(p.Size.M, c.Tile.M) * choice.CeilDiv(p.Size.N, c.Tile.N)
+		tiles := intmath.CeilDiv(p.Size.M, c.Tile.M) * intmath.CeilDiv(p.Size.N, c.Tile.N)
 		launch(plan, kernel, p, func(int) int { return tiles * blocks })
 	}
 }
@@ -97,7 +97,7 @@ func (k *Kernel) Map(name string, t parts.Tensor, of ptxgemm.Operand) (_ parts.G
 // B comes from memory once, and should push nothing else out of the L2 cache.
 func (k *Kernel) Begin() {
 	tile := k.Config.Tile
-	down := k.U32("tiles_down", func(p contract.Product) int { return choice.CeilDiv(p.Size.M, tile.M) })
+	down := k.U32("tiles_down", func(p contract.Product) int { return intmath.CeilDiv(p.Size.M, tile.M) })
 	number := k.Div(ptx.CtaidX, ptx.Imm(k.Blocks))
 	across := k.Var(ptx.U32, number)
 	k.If(sm.Is(k.Function, down, 1).Not(), func() { k.Assign(across, k.Div(number, down)) })

@@ -7,8 +7,8 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/tensor"
@@ -60,8 +60,8 @@ func newPass(target ptx.Target, name string, write func(pass)) runPass {
 	return func(plan *contract.Plan, matrices int, s contract.Size, buffers ...device.Arg) {
 		kernel, err := build()
 		plan.Fail(err)
-		strips := choice.CeilDiv(s.N, parts.StripRows)
-		sizes := []device.Arg{device.U32(uint32(s.N)), device.U32(uint32(s.K)), device.U32(uint32(strips)), device.U32(uint32(choice.CeilDiv(s.K, Group)))}
+		strips := intmath.CeilDiv(s.N, parts.StripRows)
+		sizes := []device.Arg{device.U32(uint32(s.N)), device.U32(uint32(s.K)), device.U32(uint32(strips)), device.U32(uint32(intmath.CeilDiv(s.K, Group)))}
 		plan.Launch(kernel, device.Launch{Grid: device.Dim3{X: matrices * strips}, Args: append(sizes, buffers...)})
 	}
 }

@@ -16,8 +16,8 @@ import (
 
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/minifloat"
 	"github.com/gpuisa/gpuisa/tensor"
 )
@@ -42,7 +42,7 @@ const (
 // PackCodes is the [contract.Packer] of the weights.
 func PackCodes(data []byte, rows, rowBytes int) []byte {
 	const groupBytes = Group / 2
-	strips, groups := choice.CeilDiv(rows, parts.StripRows), choice.CeilDiv(rowBytes, groupBytes)
+	strips, groups := intmath.CeilDiv(rows, parts.StripRows), intmath.CeilDiv(rowBytes, groupBytes)
 	packed := make([]byte, groups*strips*BlockBytes)
 	// spread puts the codes of two bytes, which are 8 columns apart, in the low halves of a word's bytes.
 	spread := func(near, far byte) uint32 {
@@ -67,7 +67,7 @@ func PackCodes(data []byte, rows, rowBytes int) []byte {
 
 // PackScales is the [contract.Packer] of the scale factors.
 func PackScales(data []byte, rows, rowBytes int) []byte {
-	groups, groupBytes := rowBytes/2, choice.CeilDiv(rows, parts.StripRows)*ScaleBytes
+	groups, groupBytes := rowBytes/2, intmath.CeilDiv(rows, parts.StripRows)*ScaleBytes
 	packed := make([]byte, (groups+1)*groupBytes)
 	value := func(code uint16) float32 { return math.Float32frombits(uint32(code) << 16) }
 	for row := range groupBytes / 2 {
@@ -87,7 +87,7 @@ func PackScales(data []byte, rows, rowBytes int) []byte {
 
 // layouts returns the shapes of so many packed matrices: for each, a row of words for each group.
 func layouts(matrices int, s contract.Size) (codes, scales tensor.Layout) {
-	strips, groups := choice.CeilDiv(s.N, parts.StripRows), choice.CeilDiv(s.K, Group)
+	strips, groups := intmath.CeilDiv(s.N, parts.StripRows), intmath.CeilDiv(s.K, Group)
 	return tensor.Dense(dtype.U32, matrices, groups, strips*BlockBytes/4), tensor.Dense(dtype.U32, matrices, groups+1, strips*ScaleBytes/4)
 }
 

@@ -3,7 +3,7 @@ package ptxattention
 import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -24,7 +24,7 @@ func (k *Kernel) Order(queries int) Order {
 // Args returns the arguments for those parameters, and the number of tiles.
 func (o Order) Args(s contract.AttentionSize) (args []device.Arg, tiles int) {
 	const bandBytes = 8 << 20
-	c, heads, tall, band := o.k.Config, s.Batch*s.Heads, choice.CeilDiv(s.Queries, o.queries), 1
+	c, heads, tall, band := o.k.Config, s.Batch*s.Heads, intmath.CeilDiv(s.Queries, o.queries), 1
 	if c.Causal {
 		band = min(max(bandBytes/c.Type.Bytes(2*max(s.Keys, 1)*c.HeadSize), 1)*s.Share(), heads)
 	}

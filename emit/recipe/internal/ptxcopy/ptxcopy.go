@@ -12,6 +12,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
 
@@ -81,7 +82,7 @@ func build(c contract.CopyConfig, sharedBytes int, write func(*Kernel)) (*contra
 	return &contract.Copy{
 		Kernel: kernel, ElementBytes: size, Align: sm.ChunkBytes, Reason: "asynchronous copies move 16 aligned bytes",
 		Plan: func(dst, src device.Buffer, count int, on device.Info) (device.Launch, error) {
-			blocks := min(choice.CeilDiv(count*size, c.Chunk), sm.For(c.Target, on).Multiprocessors*resident(on))
+			blocks := min(intmath.CeilDiv(count*size, c.Chunk), sm.For(c.Target, on).Multiprocessors*resident(on))
 			return device.Launch{Grid: device.Dim3{X: max(blocks, 1)}, Args: []device.Arg{dst, src, device.U32(uint32(count))}}, nil
 		},
 	}, nil

@@ -8,9 +8,9 @@ import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 	"github.com/gpuisa/gpuisa/tensor"
@@ -120,7 +120,7 @@ func (t *Tiling) blocks(s contract.Size, batch, multiprocessors, resident int) (
 	least, room := math.MaxInt, max(multiprocessors*resident/t.Cluster.Blocks(), 1)*t.Cluster.Blocks()
 	for part := max(multiprocessors/batch, 1); part <= multiprocessors; part++ {
 		grid, tiles := t.Schedule().Grid(s.M, s.N, part, resident)
-		if steps := choice.CeilDiv(grid.X*batch, room) * (tiles*choice.CeilDiv(s.K, t.Tile.K) + idleSteps); steps < least {
+		if steps := intmath.CeilDiv(grid.X*batch, room) * (tiles*intmath.CeilDiv(s.K, t.Tile.K) + idleSteps); steps < least {
 			best, least = grid.X, steps
 		}
 	}

@@ -3,9 +3,9 @@ package ptxgemm
 import (
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
 	"github.com/gpuisa/gpuisa/emit/recipe/portable"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 	"github.com/gpuisa/gpuisa/layout"
 	"github.com/gpuisa/gpuisa/tensor"
@@ -65,7 +65,7 @@ func tileScales(plan *contract.Plan, p *contract.Product) {
 		if contract.IsPacked(*v) {
 			continue
 		}
-		batch, down, across := v.Extent(-3), choice.CeilDiv(v.Extent(-2), rows), choice.CeilDiv(v.Extent(-1), blocks)
+		batch, down, across := v.Extent(-3), intmath.CeilDiv(v.Extent(-2), rows), intmath.CeilDiv(v.Extent(-1), blocks)
 		padded := *v
 		if whole := tensor.Dense(v.Type(), batch, down*rows, across*blocks); whole.Count() != v.Count() {
 			padded = plan.Zeros(whole)

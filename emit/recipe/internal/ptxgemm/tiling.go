@@ -12,6 +12,7 @@ import (
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/recipe/internal/sm"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/internal/nvidia"
 	"github.com/gpuisa/gpuisa/isa/ptx"
 )
@@ -69,16 +70,16 @@ func (t *Tiling) storesByTMA() bool { return t.StoringWarps > 0 && !t.Form.Group
 // Waves returns how many tiles the busiest multiprocessor takes.
 func (t *Tiling) Waves() int {
 	cluster := t.Cluster.Filled()
-	clusters := choice.CeilDiv(t.Size.M, t.Tile.M*cluster.M) * choice.CeilDiv(t.Size.N, t.Tile.N*cluster.N) * max(t.Batch, 1)
-	return choice.CeilDiv(clusters, max(t.gpu.Multiprocessors/cluster.Blocks(), 1))
+	clusters := intmath.CeilDiv(t.Size.M, t.Tile.M*cluster.M) * intmath.CeilDiv(t.Size.N, t.Tile.N*cluster.N) * max(t.Batch, 1)
+	return intmath.CeilDiv(clusters, max(t.gpu.Multiprocessors/cluster.Blocks(), 1))
 }
 
 // Steps returns the number of stages that a tile of the typical problem goes through.
-func (t *Tiling) Steps() int { return choice.CeilDiv(t.Size.K, t.Tile.K) }
+func (t *Tiling) Steps() int { return intmath.CeilDiv(t.Size.K, t.Tile.K) }
 
 // Slabs returns the number of the epilogue's slabs that each storing warp has of a tile.
 func (t *Tiling) Slabs() int {
-	return t.Tile.M / parts.StripRows / t.StoringWarps * choice.CeilDiv(t.Types().Columns(t.Tile.N), t.writer().SlabColumns())
+	return t.Tile.M / parts.StripRows / t.StoringWarps * intmath.CeilDiv(t.Types().Columns(t.Tile.N), t.writer().SlabColumns())
 }
 
 // writer returns the epilogue with the columns of D.
@@ -125,7 +126,7 @@ func (core Core) fit(c contract.GEMMConfig, gpu sm.GPU) (*Tiling, error) {
 	// Stages come first, after two buffers for each warp, which let it fill one while TMA reads the other.
 	// One will do where a step of the next tile passes between two slabs.
 	if t.storesByTMA() {
-		t.Writer.Buffers = min(2, choice.CeilDiv(t.Slabs(), max(t.Deferred, 1)))
+		t.Writer.Buffers = min(2, intmath.CeilDiv(t.Slabs(), max(t.Deferred, 1)))
 	}
 	if c.Stages == 0 {
 		t.Stages = min(max((gpu.SharedBytes-t.sharedBytes())/t.StageBytes, 2), t.Deepest)

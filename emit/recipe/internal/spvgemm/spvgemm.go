@@ -11,8 +11,8 @@ import (
 	"github.com/gpuisa/gpuisa/emit/kernel"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
-	"github.com/gpuisa/gpuisa/emit/recipe/internal/choice"
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
+	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/tensor"
 )
@@ -117,11 +117,11 @@ func (k *Kernel) GEMM(built device.Kernel) *contract.GEMM {
 		Kernel: built, In: c.Type, Activations: c.Activations, Out: c.Out, Halves: c.Fused.Halves, Form: c.Form,
 		Steps: func(plan *contract.Plan, kernel *device.Kernel, p contract.Product) {
 			// Every Vulkan device allows 65,535 workgroups each way, and some no more, so the tiles are counted through x and y.
-			tiles := choice.CeilDiv(p.Size.M, c.Tile.M) * choice.CeilDiv(p.Size.N, c.Tile.N)
+			tiles := intmath.CeilDiv(p.Size.M, c.Tile.M) * intmath.CeilDiv(p.Size.N, c.Tile.N)
 			grid := device.Dim3{X: tiles}
 			if isShader {
-				grid.Y = choice.CeilDiv(tiles, math.MaxUint16)
-				grid.X = choice.CeilDiv(tiles, grid.Y)
+				grid.Y = intmath.CeilDiv(tiles, math.MaxUint16)
+				grid.X = intmath.CeilDiv(tiles, grid.Y)
 			}
 			if !c.Form.Strided {
 				plan.Launch(kernel, device.Launch{Grid: grid, Args: denseArgs(p, c.Type, isShader)})
