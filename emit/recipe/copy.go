@@ -66,8 +66,10 @@ func (c *Copy) Verify(ctx context.Context, d device.Device, count int) (report R
 		return Report{}, err
 	}
 	defer release(&err, src.Free)
-	outputs, err := check.Run(ctx, d, []tensor.Layout{tensor.Dense(dtype.U8, len(want))}, func(_ device.Stream, outputs []tensor.View) error {
-		return c.Run(ctx, d, outputs[0].Buffer, src, count)
+	r := newRunner(d)
+	defer release(&err, r.Close)
+	outputs, err := check.Run(ctx, d, []tensor.Layout{tensor.Dense(dtype.U8, len(want))}, func(s device.Stream, outputs []tensor.View) error {
+		return r.enqueue(s, func(plan *contract.Plan) { c.plan(plan, outputs[0].Buffer, src, count) })
 	})
 	if err != nil {
 		return Report{}, err

@@ -48,6 +48,7 @@ func (r *runner) enqueue(s device.Stream, write func(*contract.Plan)) error {
 	calls := make([]device.Call, len(plan.Steps))
 	for i, step := range plan.Steps {
 		if plan.Err == nil && step.Kernel != nil {
+			step.Launch = check.Exposed(s, step.Kernel, step.Launch)
 			calls[i], plan.Err = r.bind(step)
 		}
 	}

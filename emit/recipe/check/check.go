@@ -25,7 +25,7 @@ const Poison = 0x7f
 const guardBefore, guardAfter = 4 << 10, 256 << 10
 
 // Run gives enqueue a stream and a poisoned output of each layout, waits, and returns what became of them.
-// A byte written before or after an output, or between its rows, is an error.
+// A byte written before or after an output, or between its rows, is an error; on Vulkan, see [Exposed].
 func Run(ctx context.Context, d device.Device, layouts []tensor.Layout, enqueue func(s device.Stream, outputs []tensor.View) error) ([]tensor.Host, error) {
 	images, wholes, views := make([][]byte, len(layouts)), make([]device.Buffer, len(layouts)), make([]tensor.View, len(layouts))
 	for i, l := range layouts {
@@ -41,7 +41,13 @@ func Run(ctx context.Context, d device.Device, layouts []tensor.Layout, enqueue 
 		defer func() { _ = wholes[i].Free() }()
 		views[i] = l.On(wholes[i].Slice(guardBefore, l.Bytes()))
 	}
-	if err := Once(ctx, d, func(s device.Stream) error { return enqueue(s, views) }); err != nil {
+	err := Once(ctx, d, func(s device.Stream) error {
+		if d.Info().Driver == "vulkan" {
+			s = guardedStream{s, wholes}
+		}
+		return enqueue(s, views)
+	})
+	if err != nil {
 		return nil, err
 	}
 	results := make([]tensor.Host, len(layouts))
