@@ -18,6 +18,13 @@ type copyQueue struct {
 	}
 }
 
+func (w *warp) copyQueue() *copyQueue {
+	if w.copies == nil {
+		w.copies = new(copyQueue)
+	}
+	return w.copies
+}
+
 // A warpCopy is one cp.async of a warp.
 type warpCopy struct {
 	lanes      mask // whose copies are not complete
@@ -31,7 +38,7 @@ type warpCopy struct {
 func (d *decoder) asyncCopy(x ptx.Instruction) bool {
 	commit := func(w *warp, active mask) {
 		for l := range active.lanes() {
-			w.copies.groups[l]++
+			w.copyQueue().groups[l]++
 		}
 	}
 	switch x := x.(type) {
@@ -57,7 +64,7 @@ func (d *decoder) startCopy(x *ptx.CpAsync) bool {
 	to, from := d.address(x.Dst, x.Space), d.address(x.Src, ptx.Global)
 	given, ignored := d.sourceOr(x.SrcSize, ptx.U32, uint64(size)), d.source(x.IgnoreSrc, ptx.Pred)
 	return d.emit(func(w *warp, active mask) {
-		q := &w.copies
+		q := w.copyQueue()
 		if q.agent == 0 {
 			q.agent = w.cluster.newAgents(warpSize)
 		}
@@ -110,7 +117,7 @@ func (q *copyQueue) tidy() {
 }
 
 func (w *warp) waitForCopies(active mask, newest int) {
-	q := &w.copies
+	q := w.copyQueue()
 	for _, c := range q.pending {
 		for l := range (c.lanes & active).lanes() {
 			if c.group[l] < q.groups[l]-newest {
@@ -131,7 +138,7 @@ func (w *warp) waitForCopies(active mask, newest int) {
 func (d *decoder) arriveAfterCopies(x *ptx.CpAsyncMbarrierArrive) bool {
 	a := d.address(x.Mbar, x.Space)
 	return d.eachLane(func(w *warp, l int) {
-		m, q, now := w.mbarrierAt(l, a.mbarrierPlace(w, l)), &w.copies, w.time
+		m, q, now := w.mbarrierAt(l, a.mbarrierPlace(w, l)), w.copyQueue(), w.time
 		if !x.NoInc {
 			m.makeRoom()
 			m.pending++

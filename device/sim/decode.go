@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -88,6 +89,7 @@ func (d *decoder) decodeKernel(entry *ptx.Function) error {
 
 func (d *decoder) decodeFunction(f *function) {
 	d.function, f.entry = f, int32(len(d.program.code))
+	d.program.code = slices.Grow(d.program.code, len(f.source.Body)+1)
 	d.registers = newRegisterMap(d.program, f.source)
 	d.bindSignature(f)
 	d.startLineages(f.source)

@@ -95,7 +95,7 @@ func (d *decoder) tensorFence(x *ptx.Tcgen05Fence) bool {
 		return true
 	}
 	return d.eachLane(func(w *warp, l int) {
-		if q := &w.tensor.core[l]; q.fenced != q.issued {
+		if q := w.coreQueue(l); q.fenced != q.issued {
 			q.fenced = q.issued
 			w.observe(1<<l, q.agent+issuedAgent, q.issued)
 		}

@@ -272,7 +272,7 @@ type slab[T any] struct{ room []T }
 
 func (s *slab[T]) take(items ...T) []T {
 	if len(items) > cap(s.room)-len(s.room) {
-		s.room = make([]T, 0, max(len(items), min(2*cap(s.room), 1024), 16))
+		s.room = make([]T, 0, max(len(items), min(cap(s.room)+cap(s.room)/2, 1024), 8))
 	}
 	s.room = append(s.room, items...)
 	return slices.Clip(s.room[len(s.room)-len(items):])

@@ -228,6 +228,12 @@ func (t *task) await(ctx context.Context) error {
 	}
 	if q.wanted = max(q.wanted, t.index); !q.running {
 		q.running = true
+		// The host's own work stops when its waiter gives up, so alone on the device it needs no goroutine.
+		if q.isHost() && len(s.queues) == 1 {
+			s.mu.Unlock()
+			q.work(ctx)
+			return nil
+		}
 		go q.work(ctx)
 	}
 	s.mu.Unlock()
@@ -250,8 +256,9 @@ func (c eitherEnds) Err() error { return cmp.Or(c.waiter.Err(), c.Context.Err())
 // work runs the tasks that are wanted. A stream's go on when their waiter gives up, and the host's stop.
 func (q *queue) work(waiter context.Context) {
 	ctx := q.ctx
+	var givenUp <-chan struct{}
 	if q.isHost() {
-		ctx = eitherEnds{ctx, waiter}
+		ctx, givenUp = eitherEnds{ctx, waiter}, waiter.Done()
 	}
 	s := &q.gpu.schedule
 	s.mu.Lock()
@@ -268,7 +275,7 @@ func (q *queue) work(waiter context.Context) {
 			}
 		case t.run != nil && q.failure == nil:
 			s.mu.Unlock()
-			t.perform(ctx)
+			t.perform(ctx, givenUp)
 			s.mu.Lock()
 		}
 		q.pending[0], q.pending, q.history = nil, q.pending[1:], append(q.history, t)
@@ -281,7 +288,7 @@ func (q *queue) work(waiter context.Context) {
 }
 
 // perform runs a task, while no other runs, and checks it against those that have.
-func (t *task) perform(ctx context.Context) {
+func (t *task) perform(ctx context.Context, givenUp <-chan struct{}) {
 	q, g, s := t.queue, t.queue.gpu, &t.queue.gpu.schedule
 	err := q.ctx.Err()
 	if err == nil {
@@ -290,6 +297,8 @@ func (t *task) perform(ctx context.Context) {
 			defer func() { <-g.busy }()
 		case <-q.ctx.Done():
 			err = q.ctx.Err()
+		case <-givenUp:
+			err = ctx.Err()
 		}
 	}
 	s.mu.Lock()

@@ -31,7 +31,7 @@ func (p *tensorPipe) complete(through int) {
 
 // coreVisit starts the accesses of a thread's next instruction for the tensor core.
 func (w *warp) coreVisit(lane int) visit {
-	q := &w.tensor.core[lane]
+	q := w.coreQueue(lane)
 	if q.issued++; q.agent == 0 {
 		q.agent = w.cluster.newAgents(1 + issuedAgent)
 	}
@@ -58,7 +58,7 @@ func (d *decoder) tensorCore(x ptx.Instruction) bool {
 func (d *decoder) commitCore(x *ptx.Tcgen05Commit) bool {
 	a, ranks := d.address(x.Mbar, x.Space), d.source(x.CtaMask, ptx.B16)
 	return d.eachLane(func(w *warp, l int) {
-		place, q, done := a.mbarrierPlace(w, l), w.tensor.core[l], new(tally)
+		place, q, done := a.mbarrierPlace(w, l), *w.coreQueue(l), new(tally)
 		w.release(1<<l, done)
 		done.raise(q.agent, q.issued)
 		for _, b := range w.receivers(l, place.block, x.Multicast, ranks) {

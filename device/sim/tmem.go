@@ -35,10 +35,20 @@ type columns struct {
 // tensorQueues are the agents of a warp's tcgen05 work; 0 before it has any.
 type tensorQueues struct {
 	loads, stores agent
-	core          [warpSize]struct {
-		agent          agent
-		issued, fenced uint32
+	core          *[warpSize]coreQueue
+}
+
+// A coreQueue is one thread's work for the tensor core.
+type coreQueue struct {
+	agent          agent
+	issued, fenced uint32
+}
+
+func (w *warp) coreQueue(lane int) *coreQueue {
+	if w.tensor.core == nil {
+		w.tensor.core = new([warpSize]coreQueue)
 	}
+	return &w.tensor.core[lane]
 }
 
 // issuedAgent is added to the agent of a thread's work for the tensor core. A thread that knows this

@@ -148,7 +148,7 @@ type warp struct {
 	stacks  *[warpSize]stack
 	deepest int // of its calls so far
 	arrival arrival
-	copies  copyQueue
+	copies  *copyQueue // nil until it is needed, like tensor.core; most kernels have neither
 	bulk    [warpSize]*bulkQueue
 	wgmma   wgmmaState
 	tensor  tensorQueues
