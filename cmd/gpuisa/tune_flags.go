@@ -77,7 +77,7 @@ func (f problemFlags) parse(cmd *cobra.Command, sizes []string) (c recipe.GEMMCo
 		Strided: *f.strided, Grouped: groups != nil, ConstantB: *f.constant,
 	}}
 	for _, text := range sizes {
-		// The second way is how sizes are printed.
+		// MxNxK is taken too, since sizes are printed so.
 		if _, err := fmt.Sscanf(strings.ReplaceAll(text, "x", ",")+"\n", "%d,%d,%d\n", &shape.M, &shape.N, &shape.K); err != nil {
 			return c, nil, cli.Usagef("%q is no size; give M,N,K, such as 4096,4096,4096", text)
 		}

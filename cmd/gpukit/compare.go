@@ -214,7 +214,7 @@ func (b *bench) checkBatches(ctx context.Context, batches []sweep.Batch) (result
 	const shown = 24
 	switch {
 	case len(differences) > 0:
-		// They are taken evenly, since neighbours tend to differ for one reason.
+		// The differences that are shown are spread evenly, since neighbours tend to differ for one reason.
 		var list strings.Builder
 		for i := 0; i < len(differences); i += 1 + len(differences)/shown {
 			list.WriteString("\n" + differences[i])

@@ -33,7 +33,7 @@ func (r *report) writeTargets(table io.Writer) {
 		if tried == 0 {
 			continue
 		}
-		// A part of a row may be its best part.
+		// Only a complete row gets a verdict, since the problems that ran may be its best.
 		verdict, all := "-", max(len(t.problems), tried)
 		if strings.Contains(r.device, "H100") && len(sustained) == all {
 			verdict = t.goal.verdict(bursts, sustained)

@@ -213,7 +213,7 @@ func (m *mark) Done() bool {
 	m.polled = true
 	s.mu.Unlock()
 	if !over && again && s.device.simulator != nil {
-		// A simulator says no once, as a GPU may, but a loop that polls must end.
+		// A simulator answers the first poll with no, as a GPU may, and runs the work at the second, so that a loop that polls ends.
 		return m.wait(context.Background()) == nil
 	}
 	if over {

@@ -193,3 +193,6 @@ func (r region) span() Span {
 func (r region) overlaps(other region) bool {
 	return r.allocation == other.allocation && max(r.offset, other.offset) < min(r.offset+r.size, other.offset+other.size)
 }
+
+// Size lets device.Buffer.Whole find the end of the allocation.
+func (a *allocation) Size() int { return a.size }

@@ -54,7 +54,7 @@ func (r *resource) drop() {
 type urgency bool
 
 const (
-	// soon is for what is large. It costs each busy stream a mark.
+	// soon is for large resources. It costs each busy stream a mark.
 	soon urgency = true
 	// eventually waits for a mark that comes anyway, or for many such resources.
 	eventually urgency = false

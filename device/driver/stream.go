@@ -204,7 +204,7 @@ func (s *stream) submit(c command) {
 	}
 }
 
-// Launch spares a launch that runs once what a Call needs to change.
+// Launch binds without making a Call, whose means of changing arguments a single launch does not need.
 func (s *stream) Launch(user device.Program, l device.Launch) {
 	p, ok := user.(*program)
 	if !ok || p.device != s.device {

@@ -53,7 +53,7 @@ func (s *spirvTarget) units(at address, unit int) spirv.ID {
 	return sum
 }
 
-// rescale turns an index of things of one size into that of things of a size that is no smaller.
+// rescale turns an index in units of from bytes into one in units of to bytes, which are no smaller.
 func (s *spirvTarget) rescale(index spirv.ID, from, to int) spirv.ID {
 	if from >= to {
 		return index

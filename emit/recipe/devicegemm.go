@@ -34,7 +34,7 @@ type gemmKey struct {
 	size  Size
 	batch int
 	form  Form
-	// packed says that B is.
+	// packed says that B is packed.
 	packed bool
 	job    gemmJob
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/gpuisa/gpuisa/layout"
 )
 
-// Each family's config is the one that all share.
+// The families share their configs, under these names too.
 type (
 	// DPASConfig configures DPAS. The zero value multiplies bf16 on DG2.
 	DPASConfig = GEMMConfig

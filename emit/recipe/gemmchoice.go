@@ -26,8 +26,6 @@ type gemmChoice struct {
 	out  dtype.Type
 }
 
-func (c gemmChoice) String() string { return c.name }
-
 func (c gemmChoice) build() (*GEMM, error) { return asGEMM(c.family.Write(c.config)) }
 
 func choicesOf(f contract.GEMMFamily, c GEMMConfig) (choices []gemmChoice, _ error) {
@@ -43,7 +41,7 @@ func chooseGEMM(c GEMMConfig) ([]gemmChoice, error) {
 	c.Type = cmp.Or(c.Type, dtype.BF16)
 	// Every driver for the hardware has the builtin, and only recent ones the opcode.
 	c.Builtin = c.Builtin || c.Device.Has(device.FeatureDPAS)
-	// There, only a kernel with strides takes a view at any offset.
+	// On Vulkan and OpenCL, only a kernel with strides takes a view at any offset.
 	c.Form.Strided = c.Form.Strided || c.Device.Driver == "vulkan" || c.Device.Driver == "opencl"
 	if err := choice.Within("the number of slices", c.Slices, 0, mostSlices); err != nil {
 		return nil, err

@@ -1,8 +1,8 @@
-// Package recipe has whole operations, such as GEMMs and copies, for NVIDIA's, Intel's and Vulkan's GPUs.
+// Package recipe has whole operations for any device: GEMMs, attention, copies, and those on rows, such as norms and softmax.
 //
-// [NewGEMM] and [NewCopy] choose the kernels for a device, and queue them on a stream. [WGMMA] and its siblings build one
-// kernel of one family, to launch yourself or to write to a file. Every GEMM computes D = α·A·Bᵀ + β·C, and every recipe
-// can verify itself against the host, and time itself. The [Catalogue] lists them all.
+// [NewGEMM], [NewAttention], [NewRMSNorm] and the other New functions choose the kernels for a device, and queue them on a stream.
+// [WGMMA] and its siblings build one kernel of one family, to launch yourself or to write to a file.
+// The [Catalogue] lists them all, and can verify each against the host, and time it.
 //
 // The kernels are in a package for each hardware family, on the tiles of package parts or on a builder alone.
 package recipe

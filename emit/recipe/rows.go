@@ -66,27 +66,27 @@ func newRows[Config, Problem any](d device.Device, c Config, threads int, add fu
 	return &Rows[Problem]{runner: newRunner(d), add: func(plan *contract.Plan, p Problem) { add(plan, c, p) }}, nil
 }
 
-// NewRMSNorm returns what divides each row by the root of its mean square.
+// NewRMSNorm returns the recipe that divides each row by the root of its mean square.
 func NewRMSNorm(d device.Device, c NormConfig) (*Rows[NormProblem], error) {
 	return newRows(d, c, c.Threads, portable.RMSNorm, portable.ValidateFactor("Epsilon", c.Epsilon))
 }
 
-// NewLayerNorm returns what takes its mean from each row, and divides it by the root of its variance.
+// NewLayerNorm returns the recipe that subtracts from each row its mean, and divides it by the root of its variance.
 func NewLayerNorm(d device.Device, c NormConfig) (*Rows[NormProblem], error) {
 	return newRows(d, c, c.Threads, portable.LayerNorm, portable.ValidateFactor("Epsilon", c.Epsilon))
 }
 
-// NewSoftmax returns what makes each row a distribution.
+// NewSoftmax returns the recipe that makes each row a distribution.
 func NewSoftmax(d device.Device, c SoftmaxConfig) (*Rows[SoftmaxProblem], error) {
 	return newRows(d, c, c.Threads, portable.Softmax, portable.ValidateFactor("Scale", c.Scale))
 }
 
-// NewSwiGLU returns what computes SiLU(X) × Up.
+// NewSwiGLU returns the recipe that computes SiLU(X) × Up.
 func NewSwiGLU(d device.Device, c RowConfig) (*Rows[ActivationProblem], error) {
 	return newRows(d, c, c.Threads, portable.SwiGLU, nil)
 }
 
-// NewGELU returns what computes GELU(X), or with an Up the product of the two.
+// NewGELU returns the recipe that computes GELU(X), or with an Up the product of the two.
 func NewGELU(d device.Device, c GELUConfig) (*Rows[ActivationProblem], error) {
 	return newRows(d, c, c.Threads, portable.GELU, nil)
 }
@@ -106,28 +106,28 @@ func NewRotary(d device.Device, c RotaryConfig) (*Rows[RotaryProblem], error) {
 	return r, nil
 }
 
-// NewGather returns what copies the rows that some indexes on the device choose.
+// NewGather returns the recipe that copies the rows that some indexes on the device choose.
 func NewGather(d device.Device, c RowConfig) (*Rows[GatherProblem], error) {
 	return newRows(d, c, c.Threads, portable.Gather, nil)
 }
 
-// NewScatter returns what copies rows to the places that some indexes on the device choose.
+// NewScatter returns the recipe that copies rows to the places that some indexes on the device choose.
 func NewScatter(d device.Device, c RowConfig) (*Rows[ScatterProblem], error) {
 	return newRows(d, c, c.Threads, portable.Scatter, nil)
 }
 
-// NewArgmax returns what finds the column of each row's greatest element, and leaves it on the device as an integer of 32 or 64 bits.
+// NewArgmax returns the recipe that finds the column of each row's greatest element, and leaves it on the device as an integer of 32 or 64 bits.
 // Of several it takes the first, and a NaN counts as -∞.
 func NewArgmax(d device.Device, c RowConfig) (*Rows[ReduceProblem], error) {
 	return newRows(d, c, c.Threads, portable.Argmax, nil)
 }
 
-// NewSum returns what adds up each row, in f32 and in the same order every time.
+// NewSum returns the recipe that adds up each row, in f32 and in the same order every time.
 func NewSum(d device.Device, c RowConfig) (*Rows[ReduceProblem], error) {
 	return newRows(d, c, c.Threads, portable.Sum, nil)
 }
 
-// NewQuantize returns what rounds to FP8, with a scale for each 128 elements, for each row or for the whole tensor.
+// NewQuantize returns the recipe that rounds to FP8, with a scale for each 128 elements, for each row or for the whole tensor.
 func NewQuantize(d device.Device, c RowConfig) (*Rows[QuantizeProblem], error) {
 	return newRows(d, c, c.Threads, portable.Quantize, nil)
 }

@@ -15,15 +15,8 @@ import (
 func ExampleNewRMSNorm() {
 	gpu := sim.Config{}.Open()
 	defer func() { _ = gpu.Close() }()
-	upload := func(values ...float32) tensor.View {
-		host, err := tensor.New(dtype.BF16, values, len(values))
-		view, uploadErr := tensor.Upload(gpu, host)
-		if err := errors.Join(err, uploadErr); err != nil {
-			log.Fatal(err)
-		}
-		return view
-	}
-	x, residual, gains, stream := upload(1, 4), upload(0, 3), upload(10, 10), gpu.NewStream()
+	vector := func(values ...float32) tensor.View { return upload(gpu, dtype.BF16, values, len(values)) }
+	x, residual, gains, stream := vector(1, 4), vector(0, 3), vector(10, 10), gpu.NewStream()
 
 	norm, err := recipe.NewRMSNorm(gpu, recipe.NormConfig{Epsilon: 1e-6})
 	if err != nil {
@@ -38,4 +31,18 @@ func ExampleNewRMSNorm() {
 	got, err := x.Download()
 	fmt.Println(got.Values(), err)
 	// Output: [2 14] <nil>
+}
+
+// One product has left the gate and the up projection side by side.
+func ExampleNewSwiGLU() {
+	gpu := must(sim.Open())
+	stream, both := gpu.NewStream(), upload(gpu, dtype.F32, []float32{0, 1, 5, 10}, 1, 4)
+	out := must(tensor.Alloc(gpu, dtype.F32, 1, 2))
+
+	swiglu := must(recipe.NewSwiGLU(gpu, recipe.RowConfig{}))
+	err := swiglu.Enqueue(stream, recipe.ActivationProblem{Out: out, X: both.Columns(0, 2), Up: both.Columns(2, 4)})
+
+	err = errors.Join(err, stream.Sync(context.Background()))
+	fmt.Printf("%.2f %v\n", must(out.Download()).Values(), err)
+	// Output: [0.00 7.31] <nil>
 }

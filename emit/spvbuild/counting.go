@@ -13,7 +13,7 @@ func (f *Function) For(from, to, step spirv.ID, body func(i spirv.ID), hints ...
 		return
 	}
 	if home := f.definition(from).home; home > scopeOfFunctions && f.scopes[home] == nobody {
-		// Often only an OpPhi reads it, which may take the values of any block.
+		// No other check would see this: often only an OpPhi reads the first value, and that may take values from any block.
 		f.failf("For: the first value was computed in a branch or a loop that has ended; keep it in a Variable that is made before that")
 	}
 	c := f.newCount(from, to, step)

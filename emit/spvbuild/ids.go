@@ -14,13 +14,14 @@ type definition struct {
 	home int32
 }
 
-// A scope is a function's body, or the body of a branch or a loop within it. The first two numbers are no scope: they mark an id that is undefined, and one that is a function.
+// A scope is a function's body, or the body of a branch or a loop within it. Scopes are numbered after these two,
+// which mark an id that is undefined, and the id of a function.
 const (
 	undefined = iota
 	scopeOfFunctions
 )
 
-// Functions are numbered from 1. Where a function's number says who sees something, these mean none and all.
+// Functions are numbered from 1. These stand in for a function's number where no function, or every one, sees something.
 const (
 	nobody    = -1
 	everybody = 0

@@ -30,7 +30,7 @@ func readVocabulary(dir string) (v vocabulary, _ error) {
 	if cmp.Or(err, modelErr) != nil || generationErr != nil && !os.IsNotExist(generationErr) {
 		return v, cmp.Or(err, modelErr, generationErr)
 	}
-	// The library would pass over any other.
+	// The library would ignore any other normalizer.
 	if kind := gjson.GetBytes(text, "normalizer.type").Str; kind != "" && kind != "NFC" {
 		return v, fmt.Errorf("tokenizer.json: the normalizer is a %s; only NFC is supported", kind)
 	}

@@ -107,7 +107,7 @@ func writeSkinny(base *fewrows.Kernel) {
 	k := &skinny{Kernel: base, team: parts.OneWarp(base.Function)}
 	stagesOfA, registers := skinnyRegisters(c)
 	k.Block(c.Split * nvidia.WarpSize)
-	// That leaves a thread either 128 registers, or all.
+	// This bound leaves a thread either 128 registers, or as many as it can name.
 	k.MinBlocks(skinnyWarps / c.Split * min(nvidia.Registers/(skinnyWarps*nvidia.WarpSize*registers), 2))
 	k.AdmitNext()
 	k.Begin()

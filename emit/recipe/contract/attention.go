@@ -44,8 +44,8 @@ type AttentionConfig struct {
 // AttentionTypes lists the types of attention, the default first.
 func AttentionTypes() []dtype.Type { return []dtype.Type{dtype.BF16, dtype.F16} }
 
-// MaxTokens bounds the queries and the keys of a sequence, so that kernels may add positions in 32 bits.
-const MaxTokens = 1 << 28
+// maxTokens bounds the queries and the keys of a sequence, so that kernels may add positions in 32 bits.
+const maxTokens = 1 << 28
 
 // Filled returns the config with its defaults, or says what is wrong with it.
 func (c AttentionConfig) Filled() (AttentionConfig, error) {
@@ -65,7 +65,7 @@ func (c AttentionConfig) Filled() (AttentionConfig, error) {
 
 // Reach returns how many positions before its own a query sees, and how many after.
 func (c AttentionConfig) Reach() (before, after int) {
-	before = min(cmp.Or(c.Window, math.MaxInt)-1, 2*MaxTokens)
+	before = min(cmp.Or(c.Window, math.MaxInt)-1, 2*maxTokens)
 	if c.Causal {
 		return before, 0
 	}
@@ -93,16 +93,16 @@ func (s AttentionSize) Share() int { return s.Heads / max(s.KVHeads, 1) }
 // Validate says why no problem has this size, if none has.
 func (s AttentionSize) Validate() error {
 	if err := cmp.Or(
-		choice.Within("the batch", s.Batch, 0, MaxTokens), choice.Within("the number of heads", s.Heads, 0, MaxTokens),
-		choice.Within("the number of queries", s.Queries, 0, MaxTokens), choice.Within("the number of keys", s.Keys, 0, MaxTokens),
+		choice.Within("the batch", s.Batch, 0, maxTokens), choice.Within("the number of heads", s.Heads, 0, maxTokens),
+		choice.Within("the number of queries", s.Queries, 0, maxTokens), choice.Within("the number of keys", s.Keys, 0, maxTokens),
 	); err != nil {
 		return err
 	}
 	if s.KVHeads < min(s.Heads, 1) || s.Share()*s.KVHeads != s.Heads {
 		return fmt.Errorf("there are %d heads and %d KV heads; the heads must be a multiple of the KV heads", s.Heads, s.KVHeads)
 	}
-	if float64(s.Batch)*float64(s.Heads)*float64(s.Queries) > MaxTokens {
-		return fmt.Errorf("%d sequences of %d heads and %d queries are too many; there may be %d queries in all", s.Batch, s.Heads, s.Queries, MaxTokens)
+	if float64(s.Batch)*float64(s.Heads)*float64(s.Queries) > maxTokens {
+		return fmt.Errorf("%d sequences of %d heads and %d queries are too many; there may be %d queries in all", s.Batch, s.Heads, s.Queries, maxTokens)
 	}
 	return nil
 }

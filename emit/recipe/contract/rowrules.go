@@ -19,7 +19,7 @@ type rowOperand struct {
 }
 
 func input(name string, v tensor.View, shape []int) rowOperand {
-	return rowOperand{operand: operand{name, v}, shape: shape, types: RowTypes()}
+	return rowOperand{operand: operand{name, v}, shape: shape, types: rowTypes()}
 }
 
 func output(name string, v tensor.View, shape []int) rowOperand {
@@ -38,7 +38,7 @@ func perRow(name string, v, x tensor.View) rowOperand {
 }
 
 func indexList(name string, v tensor.View, count int) rowOperand {
-	o := input(name, v, []int{count}).of(IndexTypes()...).apart()
+	o := input(name, v, []int{count}).of(indexTypes()...).apart()
 	if o.single = true; v.Rank() == 0 && count == 1 {
 		o.shape = nil
 	}

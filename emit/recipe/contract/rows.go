@@ -94,7 +94,7 @@ func (p ReduceProblem) ValidateArgmax() error {
 	if p.X.Extent(-1) == 0 && p.Out.Count() > 0 {
 		return fmt.Errorf("the input X is %v; an empty row has no greatest element", p.X.Layout)
 	}
-	return checkRows(input("X", p.X, p.X.Shape()), perRow("Out", p.Out, p.X).of(IndexTypes()...))
+	return checkRows(input("X", p.X, p.X.Shape()), perRow("Out", p.Out, p.X).of(indexTypes()...))
 }
 
 // A GatherProblem is Out[i] = X[Indexes[i]] along the first axis, as an embedding is looked up. An index outside X gives zeros.
@@ -205,10 +205,10 @@ func (p QuantizeProblem) Validate() error {
 	return checkRows(input("X", p.X, p.X.Shape()).apart(), output("Out", p.Out, p.X.Shape()).of(dtype.E4M3, dtype.E5M2, dtype.E4M3Block), scales)
 }
 
-// RowTypes lists the types that the row recipes compute on, in f32. Each operand may have its own.
-func RowTypes() []dtype.Type {
+// rowTypes lists the types that the row recipes compute on, in f32. Each operand may have its own.
+func rowTypes() []dtype.Type {
 	return []dtype.Type{dtype.BF16, dtype.F16, dtype.F32, dtype.E4M3, dtype.E5M2}
 }
 
-// IndexTypes lists the types of indexes and positions.
-func IndexTypes() []dtype.Type { return []dtype.Type{dtype.I32, dtype.U32, dtype.I64, dtype.U64} }
+// indexTypes lists the types of indexes and positions.
+func indexTypes() []dtype.Type { return []dtype.Type{dtype.I32, dtype.U32, dtype.I64, dtype.U64} }

@@ -48,7 +48,7 @@ func configs(c contract.GEMMConfig) ([]contract.GEMMConfig, error) {
 	if s.GEMMConfig, err = spvgemm.Complete(name, s.GEMMConfig); err != nil {
 		return nil, err
 	}
-	// Only the loop for whole units marks what mend must see to, and only what is staged as it is can be transposed.
+	// Only the strided kernel's loop marks values for mend, and only a type that is not widened can be transposed.
 	if s.Form.Strided = s.Form.Strided || s.mends(); s.staged != s.Type {
 		s.Form.TransposedA, s.Form.TransposedB = false, false
 	}
@@ -64,7 +64,7 @@ func configs(c contract.GEMMConfig) ([]contract.GEMMConfig, error) {
 	}
 	listed, err := configs.Result()
 	if err != nil && c.Tile == (contract.Size{}) && c.Split == 0 {
-		// Nobody asked for what does not fit, so another family may serve.
+		// What does not fit is a default and not the user's choice, so another family may serve.
 		err = fmt.Errorf("%w: %w", device.ErrUnsupported, err)
 	}
 	return listed, err

@@ -32,7 +32,7 @@ type Length struct {
 	Elements int
 }
 
-// Check returns what refuses the wrong arguments for an M and an N on a device, where a kernel would read past their ends.
+// Check returns a function that refuses arguments which are too short for an M and an N, since a kernel would read past their ends.
 func (e Epilogue) Check(on device.Info) func(args []device.Arg, m, n int) error {
 	k := kernel.New(on, "epilogue")
 	if e.Begin != nil {

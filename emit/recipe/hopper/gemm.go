@@ -213,7 +213,7 @@ func (c consumer) newResult() result {
 	if c.Tiling.Deferred > 0 {
 		r.rounded, r.waiting = c.out.Rounded(c.sums), c.Var(ptx.U32, ptx.Imm(0))
 		if r.slabs = c.out.Slabs(r.rounded); c.Tiling.Promotes() {
-			// One step does not hide them all.
+			// One step is too short to hide the stores of all the slabs.
 			r.atOnce = min(c.Tiling.Writer.Buffers, r.slabs/2)
 		}
 	}

@@ -58,7 +58,7 @@ func cycles(t *ptxgemm.Tiling) float64 {
 		// It loads more, and starts sooner.
 		return max(1.05*all-600, 1)
 	case t.Cluster.N > 1:
-		// It was not measured, so only the tuner picks it.
+		// A cluster along N was not measured, so only the tuner picks one.
 		return 1.1 * all
 	}
 	return all

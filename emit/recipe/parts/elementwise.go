@@ -28,7 +28,7 @@ func (r Registers) Scale(factor ptx.Operand) Registers {
 	return r.Map(func(x ptx.Operand) ptx.Operand { return r.team.k.Mul(x, factor) })
 }
 
-// Zip replaces each register by f of it and its like in another tile of the same size and layout.
+// Zip replaces each register by f of it and the matching register of another tile of the same size and layout.
 func (r Registers) Zip(other Registers, f func(x, y ptx.Operand) ptx.Operand) Registers {
 	if r.matches(other) {
 		for i, c := range r.cells {

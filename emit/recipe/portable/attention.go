@@ -178,7 +178,7 @@ type score struct{ within, beyond kernel.Var }
 
 const shrink, limit = 0x1p-69, 0x1p126
 
-// times returns x·factor. It sets no bit of the result, but a compiler cannot know that, and so cannot regroup the product with the next.
+// times returns x·factor. It ors the result with a zero that the compiler cannot see, which keeps that from regrouping the product with the next.
 func (k *attention) times(x kernel.Value, factor float64) kernel.Value {
 	return x.Mul(k.Float(factor)).Bitcast(dtype.U32).Or(k.given.Shr(k.Int(31))).Bitcast(dtype.F32)
 }

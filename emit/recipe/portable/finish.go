@@ -10,7 +10,7 @@ import (
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
-// own starts the names of a GEMM's own arguments, which leaves such names as alpha to an epilogue.
+// own is the prefix of a GEMM's own arguments, so that an epilogue may call one of its own alpha.
 const own = "gemm_"
 
 // A result is the end of every portable GEMM: it makes D = epilogue(α·sums + β·C), for C and D with any strides.

@@ -21,7 +21,7 @@ func RMSNorm(plan *contract.Plan, c contract.NormConfig, p contract.NormProblem)
 	addNorm(plan, c, p, false)
 }
 
-// LayerNorm takes its mean from each row, and divides it by the root of its variance.
+// LayerNorm subtracts from each row its mean, and divides it by the root of its variance.
 func LayerNorm(plan *contract.Plan, c contract.NormConfig, p contract.NormProblem) {
 	addNorm(plan, c, p, true)
 }
@@ -65,7 +65,7 @@ func (n norm) write(k *kernel.Kernel) {
 	if n.residual != 0 {
 		x = n.added(r, x, residual, sum)
 	}
-	// Loads that start before the threads meet are there when they part, but a long row has no registers for them.
+	// Loads that start before the reduction overlap it, but a long row has no registers to hold them.
 	var weight, bias source
 	if n.pieces*n.width <= normPerThread {
 		weight, bias = weights(r), biases(r)

@@ -24,7 +24,7 @@ func Argmax(plan *contract.Plan, c contract.RowConfig, p contract.ReduceProblem)
 	}
 }
 
-// A reducing is named after its kernel.
+// A reducing is a kind of reduction. Its value is the name of its kernel.
 type reducing string
 
 const (

@@ -67,7 +67,7 @@ func WantRefusal(t *testing.T, d device.Device, k device.Kernel, text string) {
 
 // Copies checks that data comes back from a device as it went.
 func Copies(t *testing.T, d device.Device) {
-	// Longer than Vulkan's staging buffer, and in no way aligned.
+	// Longer than a chunk of staging memory, and not aligned.
 	data := make([]byte, 9<<20+3)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	whole := devicetest.Output[byte](t, d, len(data)+2)

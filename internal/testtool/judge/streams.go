@@ -17,7 +17,7 @@ import (
 	"github.com/gpuisa/gpuisa/device/devicetest"
 )
 
-// EnqueueAllocatesNothing checks that of a kernel whose arguments hold one buffer, over several of a queue's batches.
+// EnqueueAllocatesNothing checks that queuing a call allocates nothing, over several of a queue's batches. The kernel's arguments hold one buffer.
 func EnqueueAllocatesNothing(t *testing.T, d device.Device, k device.Kernel, args func(device.Buffer) []device.Arg) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("the race detector empties sync.Pool at random")

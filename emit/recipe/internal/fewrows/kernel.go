@@ -30,13 +30,13 @@ type Kernel struct {
 	FirstOfA, FirstOfB, Policy ptx.Operand
 }
 
-// A picks that operand.
+// A picks a product's A.
 func A(p contract.Product) tensor.View { return p.A }
 
-// B picks that operand. For int4, it and ScaleB are as [int4.Shaped] gives them.
+// B picks a product's B. For int4, it and ScaleB are as [int4.Shaped] gives them.
 func B(p contract.Product) tensor.View { return p.B }
 
-// ScaleB picks that operand.
+// ScaleB picks a product's ScaleB.
 func ScaleB(p contract.Product) tensor.View { return p.ScaleB }
 
 func (core Core) build(c contract.GEMMConfig) (*contract.GEMM, error) {

@@ -124,7 +124,7 @@ func (k *Kernel) Signed(x ptx.Operand) ptx.Operand { return k.Bitcast(ptx.S32, x
 // Unsigned returns an S32 as a U32.
 func (k *Kernel) Unsigned(x ptx.Operand) ptx.Operand { return k.Bitcast(ptx.U32, x) }
 
-// Shape returns that of so many queries, keys or values.
+// Shape returns the shape of a tile of so many queries, keys or values.
 func (k *Kernel) Shape(rows int) parts.Shape {
 	return parts.Shape{Type: k.Config.Type, Rows: rows, Columns: k.Config.HeadSize}
 }

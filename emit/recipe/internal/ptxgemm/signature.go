@@ -24,7 +24,7 @@ type Signature struct {
 	fused *kernel.Signature
 }
 
-// An Operand picks one of a product's.
+// An Operand picks one of a product's operands.
 type Operand func(contract.Product) tensor.View
 
 func (k *Signature) always(of func(contract.Product) device.Arg) {
@@ -50,13 +50,13 @@ func (k *Signature) Sizes() (m, n, depth ptx.Operand) {
 		k.U32("K", func(p contract.Product) int { return p.Size.K })
 }
 
-// Alpha adds that F32.
+// Alpha adds the F32 parameter α.
 func (k *Signature) Alpha() ptx.Operand {
 	k.always(func(p contract.Product) device.Arg { return device.F32(p.Alpha) })
 	return k.Param("alpha", ptx.F32)
 }
 
-// Beta adds that F32.
+// Beta adds the F32 parameter β.
 func (k *Signature) Beta() ptx.Operand {
 	k.always(func(p contract.Product) device.Arg { return device.F32(p.Beta) })
 	return k.Param("beta", ptx.F32)
