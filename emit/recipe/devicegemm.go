@@ -3,7 +3,7 @@ package recipe
 import (
 	"context"
 	"errors"
-	"sync"
+	"fmt"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
@@ -22,8 +22,8 @@ type DeviceGEMM struct {
 	tuning *tuning
 	chosen memo[gemmKey, gemmChoice]
 	built  memo[kernelKey, *GEMM]
-	// finish turns sums in the workspace into D.
-	finish func() (*portable.Finish, error)
+	// finishes turn sums in the workspace into D, with groups or without.
+	finishes memo[bool, *portable.Finish]
 	// checkExtra is for all but an epilogue in PTX, whose parameters only its kernel knows.
 	checkExtra func(args []device.Arg, m, n int) error
 }
@@ -54,9 +54,15 @@ const (
 func keyOf(p Product) gemmKey {
 	key := gemmKey{size: p.Size, batch: p.Batch(), form: p.Form(), packed: contract.IsPacked(p.B)}
 	if p.Groups.IsSet() {
-		key.batch = max(p.Groups.Count(), 1)
-		key.size.M = intmath.CeilDiv(p.Size.M, key.batch)
+		return key.inGroups(p.Groups.Count())
 	}
+	return key
+}
+
+// inGroups shares the key's rows among so many groups. Those that are sure to have none do not count.
+func (key gemmKey) inGroups(groups int) gemmKey {
+	key.batch = max(min(groups, key.size.M), 1)
+	key.size.M = intmath.CeilDiv(key.size.M, key.batch)
 	return key
 }
 
@@ -93,10 +99,7 @@ func NewGEMM(d device.Device, c GEMMConfig) (*DeviceGEMM, error) {
 	c.Type, c.Out = choices[0].config.Type, choices[0].out
 	tuning := readTuning(c)
 	c.Target = choices[0].config.Target
-	return &DeviceGEMM{
-		runner: newRunner(d), config: c, tuning: tuning, checkExtra: c.Fused.Check(c.Device),
-		finish: sync.OnceValues(func() (*portable.Finish, error) { return portable.NewFinish(c) }),
-	}, nil
+	return &DeviceGEMM{runner: newRunner(d), config: c, tuning: tuning, checkExtra: c.Fused.Check(c.Device)}, nil
 }
 
 func (g *DeviceGEMM) choose(key gemmKey) (gemmChoice, error) {
@@ -158,10 +161,10 @@ func (g *DeviceGEMM) enqueueWith(s device.Stream, c gemmChoice, p Product) error
 	return g.enqueue(s, func(plan *contract.Plan) { plan.Fail(g.plan(plan, c, p)) })
 }
 
-// Weights are a B on the device, in the order that its kernels read.
+// Weights are a B of one or more matrices on the device, in the order that its kernels read.
 type Weights struct {
 	B, ScaleB tensor.View
-	// N and K are its rows and columns, which a packed B does not tell.
+	// N and K are the rows and columns of each, which a packed B does not tell.
 	N, K int
 }
 
@@ -174,20 +177,33 @@ func (w Weights) Times(a, d tensor.View) Product {
 func (w Weights) Free() error { return errors.Join(w.B.Free(), w.ScaleB.Free()) }
 
 // Weights uploads a B, and packs it if its type or the device needs that, so that no product has to.
-func (g *DeviceGEMM) Weights(b Matrix) (w Weights, err error) {
-	if err := checkOperand("B", b, g.config.Type, b.Rows, b.Columns, g.config.Types().BlockRows()); err != nil {
-		return Weights{}, err
+// Several matrices must be of one size. They are those of a batch, or of the experts that a product's Groups count rows for.
+func (g *DeviceGEMM) Weights(b ...Matrix) (Weights, error) {
+	if len(b) == 0 {
+		return Weights{}, errors.New("weights need at least one matrix")
 	}
-	kernel, err := g.packing(b.Rows, b.Columns)
+	w := Weights{N: b[0].Rows, K: b[0].Columns}
+	for i, m := range b {
+		name := "B"
+		if len(b) > 1 {
+			name = fmt.Sprintf("matrix %d of B", i)
+		}
+		if err := checkOperand(name, m, g.config.Type, w.N, w.K, g.config.Types().BlockRows()); err != nil {
+			return Weights{}, err
+		}
+	}
+	kernel, err := g.packing(w.N, w.K)
 	if err != nil {
 		return Weights{}, err
 	}
-	if w.N, w.K = b.Rows, b.Columns; kernel.PackB != nil {
-		padded := kernel.Padded(Size{N: w.N, K: w.K})
-		b = b.Resized(padded.N, padded.K)
+	u, padded := uploader{device: g.device}, kernel.Padded(Size{N: w.N, K: w.K})
+	for i, m := range b {
+		if kernel.PackB != nil {
+			m = m.Resized(padded.N, padded.K)
+		}
+		u.oneOf(&w.B, i, len(b), m.Elements(), kernel.PackB)
+		u.oneOf(&w.ScaleB, i, len(b), m.Factors(), kernel.PackScales)
 	}
-	u := uploader{device: g.device}
-	w.B, w.ScaleB = u.packed(b.Elements(), kernel.PackB), u.packed(b.Factors(), kernel.PackScales)
 	if u.err != nil {
 		return Weights{}, u.free()
 	}

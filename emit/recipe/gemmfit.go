@@ -3,7 +3,9 @@ package recipe
 import (
 	"slices"
 
+	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
+	"github.com/gpuisa/gpuisa/emit/recipe/internal/ptxgemm"
 	"github.com/gpuisa/gpuisa/emit/recipe/portable"
 	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
@@ -14,9 +16,16 @@ import (
 // plan adds the work for a checked product that is not empty.
 func (g *DeviceGEMM) plan(plan *contract.Plan, c gemmChoice, p Product) error {
 	kernel, err := g.kernel(c)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	// Groups of FP4 go to the plain kernel, though Weights are packed for the tensor cores.
+	if p.Groups.IsSet() && kernel.In.Element() == dtype.E2M1 && contract.IsPacked(p.ScaleB) {
+		if p.ScaleB = ptxgemm.UntiledScales(plan, p, kernel.In); plan.Err != nil {
+			return nil
+		}
+	}
+	switch {
 	case c.config.Slices > 1:
 		return g.planSums(plan, kernel, p, c.config.Slices)
 	case kernel.contract().Takes(p) == nil:
@@ -27,13 +36,11 @@ func (g *DeviceGEMM) plan(plan *contract.Plan, c gemmChoice, p Product) error {
 		return nil
 	}
 	key := keyOf(p)
-	// The finishing kernel does not know where groups end.
-	if key.job = sumsJob; !p.Groups.IsSet() {
-		if kernel, err = g.kernelFor(key); err != nil {
-			return err
-		} else if kernel.canFit(p) {
-			return g.planSums(plan, kernel, p, 1)
-		}
+	key.job = sumsJob
+	if kernel, err = g.kernelFor(key); err != nil {
+		return err
+	} else if kernel.canFit(p) {
+		return g.planSums(plan, kernel, p, 1)
 	}
 	key.job = plainJob
 	if kernel, err = g.kernelFor(key); err != nil {
@@ -45,7 +52,11 @@ func (g *DeviceGEMM) plan(plan *contract.Plan, c gemmChoice, p Product) error {
 
 // planSums has a kernel leave the sums of each slice of K in the workspace, and another make D of them.
 func (g *DeviceGEMM) planSums(plan *contract.Plan, kernel *GEMM, p Product, slices int) error {
-	finish, err := g.finish()
+	finish, err := g.finishes.get(p.Groups.IsSet(), func() (*portable.Finish, error) {
+		c := g.config
+		c.Form.Grouped = p.Groups.IsSet()
+		return portable.NewFinish(c)
+	})
 	if err != nil {
 		return err
 	}
@@ -59,7 +70,7 @@ func (g *DeviceGEMM) planSums(plan *contract.Plan, kernel *GEMM, p Product, slic
 	if plan.Err != nil {
 		return nil
 	}
-	bare := Product{Alpha: 1, Beta: 1, A: p.A, B: p.B, ScaleA: p.ScaleA, ScaleB: p.ScaleB, ConstantB: p.ConstantB, Size: size}
+	bare := Product{Alpha: 1, Beta: 1, A: p.A, B: p.B, ScaleA: p.ScaleA, ScaleB: p.ScaleB, Groups: p.Groups, ConstantB: p.ConstantB, Size: size}
 	if slices == 1 {
 		bare.D = sums.Index(0, 0)
 		kernel.addFitted(plan, bare)

@@ -11,7 +11,6 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
 	"github.com/gpuisa/gpuisa/emit/recipe/tune"
-	"github.com/gpuisa/gpuisa/internal/intmath"
 	"github.com/gpuisa/gpuisa/tensor"
 )
 
@@ -85,9 +84,9 @@ func (g *DeviceGEMM) choicesFor(shape tune.Shape) (key gemmKey, _ []gemmChoice, 
 	return key, choices, err
 }
 
-func takesWeights(s tune.Shape) bool { return s.Batch <= 1 && !s.Form.TransposedB }
+func takesWeights(s tune.Shape) bool { return !s.Form.TransposedB }
 
-// Operands returns what Tune times a shape on, to time the GEMM against a kernel of your own. A single B is uploaded as Weights.
+// Operands returns what Tune times a shape on, to time the GEMM against a kernel of your own. A B that is not transposed is uploaded as Weights.
 func (g *DeviceGEMM) Operands(ctx context.Context, shape tune.Shape) (*tune.Operands, error) {
 	w, err := tune.NewWorkload(ctx, g.config.Types(), shape)
 	if err != nil {
@@ -97,7 +96,7 @@ func (g *DeviceGEMM) Operands(ctx context.Context, shape tune.Shape) (*tune.Oper
 		return w.Upload(ctx, g.device, nil)
 	}
 	return w.Upload(ctx, g.device, func(b ...Matrix) (_, _ tensor.View, _ error) {
-		weights, err := g.Weights(b[0])
+		weights, err := g.Weights(b...)
 		return weights.B, weights.ScaleB, err
 	})
 }
@@ -143,7 +142,7 @@ func (g *DeviceGEMM) Untuned() []tune.Shape {
 func keyOfShape(s tune.Shape) gemmKey {
 	key := gemmKey{size: s.Size, batch: max(s.Batch, 1), form: s.Form}
 	if key.form.Strided = s.Form.Strided || s.Form.Grouped || s.Batch > 1; s.Form.Grouped {
-		key.size.M = intmath.CeilDiv(s.M, key.batch)
+		return key.inGroups(s.Batch)
 	}
 	return key
 }

@@ -19,18 +19,35 @@ type uploader struct {
 func (u *uploader) view(h tensor.Host) tensor.View { return u.packed(h, nil) }
 
 // packed is view by way of a Packer, if there is one.
-func (u *uploader) packed(h tensor.Host, pack Packer) tensor.View {
+func (u *uploader) packed(h tensor.Host, pack Packer) (v tensor.View) {
+	u.oneOf(&v, 0, 1, h, pack)
+	return v
+}
+
+// oneOf copies the i-th of so many matrices of one size. The first allocates room for all: as a batch, or if they are packed end to end.
+func (u *uploader) oneOf(all *tensor.View, i, count int, h tensor.Host, pack Packer) {
 	if u.err != nil || !h.IsSet() {
-		return tensor.View{}
+		return
 	}
-	if h = h.Dense(); h.Count() == 0 {
-		return h.On(device.Null)
+	h = h.Dense()
+	data, l := h.Data[:h.Bytes()], h.Layout
+	if count > 1 {
+		l = tensor.Dense(h.Type(), count, h.Extent(0), h.Extent(1))
+	}
+	if h.Count() == 0 {
+		*all = l.On(device.Null)
+		return
 	}
 	if pack != nil {
-		data := pack(h.Data, h.Extent(0), len(h.Data)/h.Extent(0))
-		h = tensor.Dense(dtype.U8, len(data)).Over(data)
+		data = pack(data, h.Extent(0), len(data)/h.Extent(0))
+		l = tensor.Dense(dtype.U8, count*len(data))
 	}
-	return u.keep(tensor.Upload(u.device, h))
+	if i == 0 {
+		*all = u.alloc(l)
+	}
+	if u.err == nil {
+		u.err = all.Buffer.Slice(i*len(data), len(data)).Write(data)
+	}
 }
 
 func (u *uploader) alloc(l tensor.Layout) tensor.View {

@@ -348,7 +348,7 @@ func TestFewRowsNameTheLimit(t *testing.T) {
 		{mmaFew, recipe.GEMMConfig{Type: dtype.E4M3}, "mma-few has no type e4m3; choose bf16, f16, i8 or int4", true},
 		{mmaFew, recipe.GEMMConfig{Type: dtype.Int4, Activations: dtype.F32}, "no type of activations f32; choose bf16 or f16", true},
 		{mmaFew, recipe.GEMMConfig{Form: recipe.Form{TransposedB: true}}, "no transposed operand", true},
-		{wgmmaFew, recipe.GEMMConfig{Form: recipe.Form{Grouped: true}}, "no groups", true},
+		{wgmmaFew, recipe.GEMMConfig{Form: recipe.Form{Grouped: true, TransposedB: true}}, "no transposed operand", true},
 		{mmaFew, recipe.GEMMConfig{Split: 3}, "the split must be 1, 2, 4 or 8", false},
 		{mmaFew, recipe.GEMMConfig{Split: 1, Stages: 4, Tile: recipe.Size{N: 64}}, "it must be 0 to 255", false},
 		{wgmmaFew, recipe.GEMMConfig{Split: -1}, "the split must be 1 or 2", false},

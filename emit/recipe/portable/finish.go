@@ -110,14 +110,19 @@ type Finish struct {
 	threads int
 }
 
-// NewFinish writes the kernel for a config's result type and epilogue.
+// NewFinish writes the kernel for a config's result type and epilogue, and for groups if its form has them.
 func NewFinish(c contract.GEMMConfig) (*Finish, error) {
 	k := newGEMMKernel(c, "gemm_finish")
 	sums := wholeTensor(k, "sums", c.Types().Sums(), 4)
 	slices, rows, blocksOfEach := sums.Extent(0), sums.Extent(2), k.Param(own+"blocks_of_each", dtype.U32)
+	groups := groupsOf(k, c)
 	r := newResult(k, c)
 	matrix, pair, pairsInRow := k.Block().Div(blocksOfEach), k.Block().Rem(blocksOfEach).MulAdd(k.Int(k.Threads()), k.Thread()), r.n.Add(k.Int(1)).Shr(k.Int(1))
 	row, column := pair.Div(pairsInRow), pair.Rem(pairsInRow).Shl(k.Int(1))
+	group := matrix
+	if c.Form.Grouped {
+		group, rows = groupOfRow(groups, row, rows)
+	}
 	k.If(row.Less(rows), func() {
 		next := column.Add(k.Int(1)).Min(r.n.Sub(k.Int(1)))
 		load := func(slice kernel.Value) kernel.Value {
@@ -125,16 +130,28 @@ func NewFinish(c contract.GEMMConfig) (*Finish, error) {
 		}
 		total := k.Var(load(k.Int(0)))
 		k.For(k.Int(1), slices, k.Int(1), func(slice kernel.Value) { total.Set(total.Get().Add(load(slice))) })
-		r.store(matrix, matrix, row, column, [2]kernel.Value{total.Get().Lane(0), total.Get().Lane(1)})
+		r.store(matrix, group, row, column, [2]kernel.Value{total.Get().Lane(0), total.Get().Lane(1)})
 	})
 	built, err := k.Build()
 	return &Finish{c, built, k.Threads()}, err
+}
+
+// groupOfRow returns the group that has a row of so many, and the row after that group's last. A row that no group has lies past that.
+func groupOfRow(groups kernel.Tensor, row, rows kernel.Value) (_, _ kernel.Value) {
+	k := row.Kernel()
+	group, end := k.Var(k.Int(0)), k.Var(k.Int(0))
+	k.While(func() kernel.Cond { return group.Get().Less(groups.Extent(0)) }, func() {
+		end.Set(end.Get().Add(rowsOf(groups, group.Get(), rows.Sub(end.Get()))))
+		k.If(row.Less(end.Get()), k.Break)
+		group.Set(group.Get().Add(k.Int(1)))
+	})
+	return group.Get(), end.Get()
 }
 
 // Add adds the launch for a checked product, whose sums are slices × batch × M × N.
 func (f *Finish) Add(plan *contract.Plan, sums tensor.View, p contract.Product) {
 	if plan.Err == nil {
 		blocks := intmath.CeilDiv(p.Size.M*intmath.CeilDiv(p.Size.N, 2), f.threads)
-		launchWithResult(plan, f.config, f.built, &f.built.Kernel, blocks*p.Batch(), p, kernel.View(sums), device.U32(uint32(blocks)))
+		launchWithResult(plan, f.config, f.built, &f.built.Kernel, blocks*p.Batch(), p, withGroups(p, kernel.View(sums), device.U32(uint32(blocks)))...)
 	}
 }

@@ -120,11 +120,7 @@ func writeGEMM(c contract.GEMMConfig) (*contract.GEMM, error) {
 	k, t := plainGEMM{Kernel: newGEMMKernel(c, "plain_gemm"), tile: c.Tile}, c.Types()
 	k.SetThreads(threadsOf(c.Tile))
 	k.a, k.b = newFactor(k.Kernel, "A", t.A(), 1, c.Form.TransposedA), newFactor(k.Kernel, "B", t.In, t.BlockRows(), c.Form.TransposedB)
-	var groups kernel.Tensor
-	if c.Form.Grouped {
-		groups = wholeTensor(k.Kernel, "groups", dtype.I32, 1)
-		groups.Extent(0)
-	}
+	groups := groupsOf(k.Kernel, c)
 	k.a.end, k.depth = k.Param(own+"M", dtype.U32), k.Param(own+"K", dtype.U32)
 	r := newResult(k.Kernel, c)
 
@@ -170,9 +166,8 @@ func writeGEMM(c contract.GEMMConfig) (*contract.GEMM, error) {
 			if c.Form.Grouped {
 				// Each group may end in a tile that it hardly fills.
 				down += min(p.Groups.Count(), p.Size.M)
-				args = append(args, kernel.View(tensor.Dense(dtype.I32, p.Groups.Count()).On(p.Groups.Buffer)))
 			}
-			args = append(args, device.U32(uint32(p.Size.M)), device.U32(uint32(p.Size.K)))
+			args = append(withGroups(p, args...), device.U32(uint32(p.Size.M)), device.U32(uint32(p.Size.K)))
 			launchWithResult(plan, c, built, code, down*intmath.CeilDiv(p.Size.N, c.Tile.N), p, args...)
 		},
 	}, nil
@@ -183,12 +178,34 @@ func tilesOf(extent kernel.Value, tile int) kernel.Value {
 	return extent.Add(k.Int(tile - 1)).Div(k.Int(tile))
 }
 
+// groupsOf adds the argument of the groups' counts, if the config's form has any.
+func groupsOf(k *kernel.Kernel, c contract.GEMMConfig) (groups kernel.Tensor) {
+	if c.Form.Grouped {
+		groups = wholeTensor(k, "groups", dtype.I32, 1)
+		groups.Extent(0)
+	}
+	return groups
+}
+
+// withGroups appends that argument, if the product has groups.
+func withGroups(p contract.Product, args ...device.Arg) []device.Arg {
+	if !p.Groups.IsSet() {
+		return args
+	}
+	return append(args, kernel.View(tensor.Dense(dtype.I32, p.Groups.Count()).On(p.Groups.Buffer)))
+}
+
+// rowsOf returns how many a group has, of so many that are left.
+func rowsOf(groups kernel.Tensor, group, left kernel.Value) kernel.Value {
+	return groups.Load(group).Max(group.Kernel().Int(0)).To(dtype.U32).Min(left)
+}
+
 // findGroup places the block, given the number of its row of tiles among those of all groups.
 // A block past the last gets no rows and no K. It does not return, since pocl then stores for every thread what it stores for the first.
 func (k *plainGEMM) findGroup(groups kernel.Tensor, down kernel.Value) {
 	group, top, end, left := k.Var(k.Int(0)), k.Var(k.Int(0)), k.Var(k.Int(0)), k.Var(down)
 	k.While(func() kernel.Cond { return group.Get().Less(groups.Extent(0)) }, func() {
-		rows := groups.Load(group.Get()).Max(k.Int(0)).To(dtype.U32).Min(k.a.end.Sub(top.Get()))
+		rows := rowsOf(groups, group.Get(), k.a.end.Sub(top.Get()))
 		end.Set(top.Get().Add(rows))
 		k.If(left.Get().Less(tilesOf(rows, k.tile.M)), k.Break)
 		left.Set(left.Get().Sub(tilesOf(rows, k.tile.M)))

@@ -95,8 +95,11 @@ func Random(seed int, target ptx.Target, types []dtype.Type) Product {
 		for range p.Batch {
 			p.Groups = append(p.Groups, int32(pick(0, 1, 1, 1)*random.IntN(2*p.Size.M/p.Batch+2)))
 		}
+		if p.Weights = pick(0, 1) == 1; pick(0, 0, 1) == 1 {
+			p.Groups[random.IntN(p.Batch)] = int32(pick(-3, math.MinInt32, math.MaxInt32))
+		}
 	case 1:
-		p.Weights, p.B.Shared = true, true
+		p.Weights = true
 	case 2:
 		p.Batch, c.Slices = 0, pick(2, 3)
 	}
@@ -194,7 +197,7 @@ func (p Product) Check(t *testing.T, d device.Device) {
 		product.Groups, batch = tensor.Dense(dtype.I32, batch).On(devicetest.Upload(t, d, p.Groups)), 1
 	}
 	if p.Weights {
-		w, err := g.Weights(r.b[0])
+		w, err := g.Weights(r.b...)
 		testfiles.Must(t, err)
 		defer func() { testfiles.Must(t, w.Free()) }()
 		product.B, product.ScaleB, product.ConstantB = w.B, w.ScaleB, true
@@ -233,7 +236,7 @@ func copyTo(t *testing.T, d, c tensor.View) error {
 // groupOf returns the group of a row, or -1 for one past the last.
 func (r *run) groupOf(row int) int {
 	for group, count := range r.Groups {
-		if row -= int(count); row < 0 {
+		if row -= max(int(count), 0); row < 0 {
 			return group
 		}
 	}

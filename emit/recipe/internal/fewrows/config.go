@@ -75,7 +75,7 @@ func (core Core) complete(c contract.GEMMConfig) (contract.GEMMConfig, sm.GPU, e
 		c.Activations, c.Form.TransposedA, c.Form.TransposedB = c.Types().A(), false, false
 	}
 	size, sizeErr := contract.Typical(c.Size)
-	c.Size = size
+	c.Size, c.Form = size, ptxgemm.GroupedForm(c.Form)
 	return c, gpu, cmp.Or(err, choice.Offered(core.Name, "type", c.Type, offered...), resultErr, sizeErr, core.admit(c))
 }
 
@@ -85,12 +85,12 @@ func (core Core) admit(c contract.GEMMConfig) error {
 	tiled := c.Tile != (contract.Size{}) || c.Stages != 0
 	ours := tiled && (c.Split != 0 || c.Tile.M == UnitColumns || c.Tile.M == 2*UnitColumns)
 	switch {
-	case c.Form.TransposedA || c.Form.TransposedB || c.Form.Grouped:
-		return fmt.Errorf("%w: %s takes no transposed operand and no groups", device.ErrUnsupported, core.Name)
+	case c.Form.TransposedA || c.Form.TransposedB:
+		return fmt.Errorf("%w: %s takes no transposed operand", device.ErrUnsupported, core.Name)
 	case c.Cluster != (parts.Cluster{}) || c.Deferred != 0 || tiled && !ours:
 		return fmt.Errorf("%w: %s takes no cluster, and a tile or stages only with a split, or a tile of 8 or 16 rows", device.ErrUnsupported, core.Name)
-	case c.Size.M > core.MostRows(c.Type) && !ours:
-		return fmt.Errorf("%w: %s of %v is for an M up to %d, not %d", device.ErrUnsupported, core.Name, c.Type, core.MostRows(c.Type), c.Size.M)
+	case likelyRows(c) > core.MostRows(c.Type) && !ours:
+		return fmt.Errorf("%w: %s of %v is for an M up to %d, not %d", device.ErrUnsupported, core.Name, c.Type, core.MostRows(c.Type), likelyRows(c))
 	}
 	return nil
 }
@@ -102,7 +102,9 @@ func (core Core) configs(asked contract.GEMMConfig) ([]contract.GEMMConfig, erro
 	}
 	var all choice.Candidates[contract.GEMMConfig]
 	seen := map[string]bool{}
-	for _, t := range core.Tilings(asked, gpu) {
+	likely := asked
+	likely.Size.M = likelyRows(asked)
+	for _, t := range core.Tilings(likely, gpu) {
 		c := asked
 		c.Tile = contract.Size{M: cmp.Or(c.Tile.M, t.Tile.M), N: cmp.Or(c.Tile.N, t.Tile.N), K: cmp.Or(c.Tile.K, t.Tile.K)}
 		c.Split, c.Stages = cmp.Or(c.Split, t.Split), cmp.Or(c.Stages, t.Stages)

@@ -21,13 +21,15 @@ import (
 type Kernel struct {
 	ptxgemm.Signature
 	Config contract.GEMMConfig
-	// M, N and K are U32s.
+	// M, N and K are U32s. With groups, Begin makes M the row after the last of the block's group.
 	M, N, K ptx.Operand
 	// Blocks is the number that share a tile, and Multiple what K must be a multiple of. A family may raise both before Begin.
 	Blocks, Multiple int
 
 	// Begin sets the tile's first row of A and of B, as U32s, and the cache policy with which B is read.
 	FirstOfA, FirstOfB, Policy ptx.Operand
+	// matrix is the block's of the batch, or its group. An operand that has only one matrix gives that for any number.
+	matrix ptx.Operand
 }
 
 // A picks a product's A.
@@ -45,7 +47,7 @@ func (core Core) build(c contract.GEMMConfig) (*contract.GEMM, error) {
 		return nil, err
 	}
 	c = configs[0]
-	k := &Kernel{Signature: ptxgemm.Signature{Function: ptxbuild.New(c.Target).Kernel(strings.ReplaceAll(core.Name, "-", "_") + "_gemm")}, Config: c, Blocks: 1}
+	k := &Kernel{Signature: ptxgemm.Signature{Function: ptxbuild.New(c.Target).Kernel(strings.ReplaceAll(core.Name, "-", "_") + "_gemm")}, Config: c, Blocks: 1, matrix: ptx.CtaidY}
 	k.Multiple = sm.ChunkBytes / c.Types().A().Bytes(1)
 	k.Comment(fmt.Sprintf("D = alpha * A * transpose(B) + beta * C for few rows, from %v to %v: %v.", c.Type, c.Out, c))
 	k.M, k.N, k.K = k.Sizes()
@@ -76,7 +78,7 @@ func (k *Kernel) steps() func(*contract.Plan, *device.Kernel, contract.Product) 
 				return
 			}
 		}
-		tiles := intmath.CeilDiv(p.Size.M, c.Tile.M) * intmath.CeilDiv(p.Size.N, c.Tile.N)
+		tiles := mostTilesDown(p, c.Tile.M) * intmath.CeilDiv(p.Size.N, c.Tile.N)
 		launch(plan, kernel, p, func(int) int { return tiles * blocks })
 	}
 }
@@ -84,24 +86,33 @@ func (k *Kernel) steps() func(*contract.Plan, *device.Kernel, contract.Product) 
 // Matrix adds the parameters of an operand that threads reach by its address, and returns the block's matrix of the batch.
 func (k *Kernel) Matrix(name string, t dtype.Type, of ptxgemm.Operand) parts.Strided {
 	at, rowBytes := k.Batch(name, of)
-	return parts.Strided{Type: t, Address: at(ptx.CtaidY), RowBytes: rowBytes}
+	return parts.Strided{Type: t, Address: at(k.matrix), RowBytes: rowBytes}
 }
 
 // Map adds the parameters of an operand that TMA brings, whose first axis is the batch. It returns the block's index along that.
 func (k *Kernel) Map(name string, t parts.Tensor, of ptxgemm.Operand) (_ parts.Global, matrix ptx.Operand) {
 	global, last := k.Input(name, t, of)
-	return global, k.Min(ptx.CtaidY, last)
+	return global, k.Min(k.matrix, last)
 }
 
 // Begin places the block's tile. Tiles with the same rows of B are neighbours, and so run together:
 // B comes from memory once, and should push nothing else out of the L2 cache.
+//
+// With groups it waits for the kernel before, and may end the block. So it comes ahead of every operand and barrier.
 func (k *Kernel) Begin() {
-	tile := k.Config.Tile
-	down := k.U32("tiles_down", func(p contract.Product) int { return intmath.CeilDiv(p.Size.M, tile.M) })
-	number := k.Div(ptx.CtaidX, ptx.Imm(k.Blocks))
+	tile, number := k.Config.Tile, k.Div(ptx.CtaidX, ptx.Imm(k.Blocks))
+	var top, down ptx.Operand
+	if k.Config.Form.Grouped {
+		number, top, down = k.enterGroup(number)
+	} else {
+		down = k.U32("tiles_down", func(p contract.Product) int { return mostTilesDown(p, tile.M) })
+	}
 	across := k.Var(ptx.U32, number)
 	k.If(sm.Is(k.Function, down, 1).Not(), func() { k.Assign(across, k.Div(number, down)) })
 	k.FirstOfA, k.FirstOfB = k.Mul(k.Sub(number, k.Mul(across, down)), ptx.Imm(tile.M)), k.Mul(across, ptx.Imm(tile.N))
+	if top.IsSet() {
+		k.FirstOfA = k.Add(k.FirstOfA, top)
+	}
 	k.Policy = k.CachePolicy(ptx.L2EvictFirst)
 }
 

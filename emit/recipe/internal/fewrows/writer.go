@@ -25,10 +25,13 @@ type Writer struct {
 // Await adds the last parameters: C, D, α, β and then the user's, whose function may read memory at once. So it first waits for
 // the kernel before. It runs what starts to read B ahead of that wait only if B is constant.
 func (k *Kernel) Await(readB func()) *Writer {
-	if k.Config.Form.ConstantB {
+	switch form := k.Config.Form; {
+	case form.Grouped: // Begin has waited.
+		readB()
+	case form.ConstantB:
 		readB()
 		k.AwaitPrevious()
-	} else {
+	default:
 		k.AwaitPrevious()
 		readB()
 	}
@@ -38,7 +41,7 @@ func (k *Kernel) Await(readB func()) *Writer {
 	if c.Out != dtype.I32 {
 		w.alpha, w.beta = k.Alpha(), k.Beta()
 	}
-	if pairs := k.Epilogue(c, ptx.CtaidY, k.beside); pairs != nil {
+	if pairs := k.Epilogue(c, k.matrix, k.beside); pairs != nil {
 		w.apply = pairs(k.Function)
 	}
 	return w

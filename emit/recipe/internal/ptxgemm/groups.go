@@ -18,11 +18,23 @@ type groups struct {
 }
 
 func (k *Kernel) addGroups() groups {
-	return groups{
-		k.pointer("groups", func(p contract.Product) tensor.View { return p.Groups }),
-		k.U32("group_count", func(p contract.Product) int { return p.Groups.Count() }),
-		k.Var(ptx.U32, ptx.Imm(0)),
+	counts, number := k.Groups()
+	return groups{counts, number, k.Var(ptx.U32, ptx.Imm(0))}
+}
+
+// Groups adds the address of the groups' counts, and the U32 number of groups.
+func (k *Signature) Groups() (counts, number ptx.Operand) {
+	return k.pointer("groups", func(p contract.Product) tensor.View { return p.Groups }),
+		k.U32("group_count", func(p contract.Product) int { return p.Groups.Count() })
+}
+
+// GroupedForm returns what a kernel makes of a form that has groups. Which matrix of B a block needs is known only once the kernel
+// before has written the counts. A group may start at any row, which in a transposed A would not be aligned.
+func GroupedForm(f contract.Form) contract.Form {
+	if f.Grouped {
+		f.Strided, f.ConstantB, f.TransposedA = true, false, false
 	}
+	return f
 }
 
 // EachTile runs body for each of the block's tiles.

@@ -1,6 +1,9 @@
 package ptxgemm
 
 import (
+	"fmt"
+
+	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe/contract"
 	"github.com/gpuisa/gpuisa/emit/recipe/parts"
@@ -58,24 +61,52 @@ func (s *BlockScales) For(sums parts.Registers, top, left ptx.Operand) func(step
 	}
 }
 
-// tileScales does on the device what [contract.TileScales] does on the host. Within a tile, the rows that lie 32 apart are neighbours.
+// tileScales does on the device what [contract.TileScales] does on the host.
 func tileScales(plan *contract.Plan, p *contract.Product) {
-	const rows, blocks, apart = layout.ScaleTileRows, layout.ScaleTileBlocks, 32
 	for _, v := range []*tensor.View{&p.ScaleA, &p.ScaleB} {
 		if contract.IsPacked(*v) {
 			continue
 		}
-		batch, down, across := v.Extent(-3), intmath.CeilDiv(v.Extent(-2), rows), intmath.CeilDiv(v.Extent(-1), blocks)
-		padded := *v
-		if whole := tensor.Dense(v.Type(), batch, down*rows, across*blocks); whole.Count() != v.Count() {
+		batch, padded := v.Extent(-3), *v
+		whole, inTiles := scaleLayouts(v.Type(), batch, v.Extent(-2), v.Extent(-1))
+		if whole.Count() != v.Count() {
 			padded = plan.Zeros(whole)
 			portable.Copy(plan, padded.Rows(0, v.Extent(-2)).Columns(0, v.Extent(-1)), v.Reshape(batch, v.Extent(-2), v.Extent(-1)))
 		}
-		tiled := plan.Scratch(tensor.Dense(dtype.U32, batch*down, across, apart, rows/apart))
 		if plan.Err != nil {
 			return
 		}
-		portable.Copy(plan, tiled, tensor.Dense(dtype.U32, batch*down, rows/apart, apart, across).On(padded.Buffer).Permute(0, 3, 2, 1))
+		words := inTiles(padded.Buffer)
+		tiled := plan.Scratch(tensor.Dense(dtype.U32, words.Shape()...))
+		if plan.Err != nil {
+			return
+		}
+		portable.Copy(plan, tiled, words)
 		*v = contract.Packed(tiled.Buffer)
 	}
+}
+
+// scaleLayouts returns that of a batch of scale factors which are padded to whole tiles, and what views them as words in the order of the tiles.
+// Within a tile, the rows that lie 32 apart are neighbours.
+func scaleLayouts(t dtype.Type, batch, rows, blocks int) (padded tensor.Layout, inTiles func(device.Buffer) tensor.View) {
+	const tileRows, tileBlocks, apart = layout.ScaleTileRows, layout.ScaleTileBlocks, 32
+	down, across := intmath.CeilDiv(rows, tileRows), intmath.CeilDiv(blocks, tileBlocks)
+	return tensor.Dense(t, batch, down*tileRows, across*tileBlocks), func(b device.Buffer) tensor.View {
+		return tensor.Dense(dtype.U32, batch*down, tileRows/apart, apart, across).On(b).Permute(0, 3, 2, 1)
+	}
+}
+
+// UntiledScales returns a copy in the workspace, as a plain view, of a product's ScaleB that [contract.TileScales] has packed.
+func UntiledScales(plan *contract.Plan, p contract.Product, of dtype.Type) tensor.View {
+	blocks := of.Scales(p.Size.K)
+	whole, inTiles := scaleLayouts(of.Scale(), p.B.Extent(-3), p.Size.N, blocks)
+	if p.ScaleB.Count() != whole.Bytes() {
+		plan.Fail(fmt.Errorf("the packed ScaleB has %d bytes; for a B of %v it must have %d", p.ScaleB.Count(), p.B.Layout, whole.Bytes()))
+	}
+	padded := plan.Scratch(whole)
+	if plan.Err == nil {
+		words := inTiles(padded.Buffer)
+		portable.Copy(plan, words, tensor.Dense(dtype.U32, words.Shape()...).On(p.ScaleB.Buffer))
+	}
+	return padded.Rows(0, p.Size.N).Columns(0, blocks)
 }

@@ -187,11 +187,7 @@ func (core Core) complete(c contract.GEMMConfig) (contract.GEMMConfig, sm.GPU, e
 		// The hardware turns only 16-bit elements round.
 		c.Form.TransposedA, c.Form.TransposedB = false, false
 	}
-	if c.Form.Grouped {
-		// Which matrix of B a block needs is known only once the kernel before has written the counts.
-		// A group may start at any row, which in a transposed A would not be aligned.
-		c.Form.Strided, c.Form.ConstantB, c.Form.TransposedA = true, false, false
-	}
+	c.Form = GroupedForm(c.Form)
 	size, sizeErr := contract.Typical(c.Size)
 	if c.Form.Grouped && c.Type.Element() == dtype.E2M1 {
 		sizeErr = fmt.Errorf("%w: %s takes no groups of %v, whose scale factors lie in tiles of whole rows", device.ErrUnsupported, core.Name, c.Type)
