@@ -64,6 +64,10 @@ func (s sass) count(pattern string) int {
 func (s sass) loop(t *testing.T, instruction string) (shortest sass) {
 	t.Helper()
 	for end, line := range s {
+		// For sm_80, ptxas may leave a long loop by a call with a condition, and then jump back with none.
+		if end > 0 && strings.Contains(s[end-1], " CALL.REL.NOINC") {
+			line = "@PT " + line
+		}
 		branch := sassBranch.FindStringSubmatch(line)
 		if branch == nil || !slices.Contains(s[:end], branch[1]) {
 			continue
