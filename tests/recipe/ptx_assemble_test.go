@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/emit/recipe"
+	"github.com/gpuisa/gpuisa/emit/recipe/epilogue"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/ptx"
@@ -129,6 +130,13 @@ func TestPTXEpilogueFitsBesideTheMostSums(t *testing.T) {
 	} {
 		c.config.Epilogue = biasReLU
 		assemble(t, c.must(t, c.config).Kernel.Code, c.targets[0])
+	}
+}
+
+func TestRotaryFitsBesideTheWidestTile(t *testing.T) {
+	for _, form := range []recipe.Form{{}, {Strided: true, ConstantB: true}} {
+		c := recipe.GEMMConfig{Out: dtype.BF16, Tile: recipe.Size{M: 128, N: 256}, Fused: epilogue.Rotary(128, 5120), Form: form}
+		assemble(t, wgmma.must(t, c).Kernel.Code, ptx.SM90a)
 	}
 }
 

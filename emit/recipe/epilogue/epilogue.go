@@ -174,9 +174,16 @@ func Rotary(headSize, columns int) Epilogue {
 		}
 		positions, table := k.Buffer("positions", dtype.U32), k.Buffer("rotations", dtype.F32)
 		return func(p Pair) [2]kernel.Value {
-			turn := table.LoadVector(positions.Load(p.Row).MulAdd(k.Int(headSize), p.Columns[0].Rem(k.Int(headSize))), 2)
-			cos, sin, x, y, turns := turn.Lane(0), turn.Lane(1), p.Values[0], p.Values[1], p.Columns[0].Less(k.Int(columns))
-			return [2]kernel.Value{turns.Select(x.Mul(cos).Sub(y.Mul(sin)), x), turns.Select(x.Mul(sin).Add(y.Mul(cos)), y)}
+			x, y, position := p.Values[0], p.Values[1], positions.Load(p.Row)
+			// With a select in place of this If, ptxas reads so much of the table at once that the widest tiles spill.
+			first, second := k.Var(x), k.Var(y)
+			k.If(p.Columns[0].Less(k.Int(columns)), func() {
+				turn := table.LoadVector(position.MulAdd(k.Int(headSize), p.Columns[0].Rem(k.Int(headSize))), 2)
+				cos, sin := turn.Lane(0), turn.Lane(1)
+				first.Set(x.Mul(cos).Sub(y.Mul(sin)))
+				second.Set(x.Mul(sin).Add(y.Mul(cos)))
+			})
+			return [2]kernel.Value{first.Get(), second.Get()}
 		}
 	}}
 }
