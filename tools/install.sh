@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 
 packages() {
   case $1 in
-    main) echo cuda-nvcc-tools=13.2.51 cuda-nvdisasm=13.2.51 spirv-tools=2026.4=h7148c6a_0 glslang mesa-lavapipe=26.2.3 libvulkan-loader ;;
+    main) echo spirv-tools=2026.4=h7148c6a_0 glslang mesa-lavapipe=26.2.3 libvulkan-loader ;;
     cuda) echo wheels nvidia-cuda-nvcc==13.5.37 nvidia-cuda-nvdisasm==13.5.37 nvidia-cuda-cccl==13.3.5.0.6 ;;
     # The ptxas of deployed drivers.
     cuda-13.0) echo wheels nvidia-cuda-nvcc==13.0.88 ;;
