@@ -191,6 +191,9 @@ func (g *DeviceGEMM) Weights(b ...Matrix) (Weights, error) {
 		if err := checkOperand(name, m, g.config.Type, w.N, w.K, g.config.Types().BlockRows()); err != nil {
 			return Weights{}, err
 		}
+		if err := checkInt4Range(name, m, g.config.Types().A()); err != nil {
+			return Weights{}, err
+		}
 	}
 	kernel, err := g.packing(w.N, w.K)
 	if err != nil {

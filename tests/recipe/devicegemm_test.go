@@ -167,3 +167,18 @@ func TestEveryFormAssembles(t *testing.T) {
 		}
 	}
 }
+
+func TestInt4WeightsThatWouldOverflowAreRefused(t *testing.T) {
+	for _, c := range []struct {
+		activations dtype.Type
+		weight      float32
+		refused     bool
+	}{{dtype.F16, 6e4, false}, {dtype.F16, 7e4, true}, {dtype.BF16, 1e37, false}, {dtype.BF16, 1e38, true}} {
+		m, err := tensor.NewMatrix(dtype.Int4, 2, 2, []float32{1, 1, 0, c.weight})
+		testfiles.Must(t, err)
+		_, err = newGEMM(t, sim.Config{}.Open(), recipe.GEMMConfig{Type: dtype.Int4, Activations: c.activations}).Weights(m)
+		if (err != nil) != c.refused || err != nil && !strings.Contains(err.Error(), "at row 1") {
+			t.Errorf("%v with %v: %v", c.weight, c.activations, err)
+		}
+	}
+}
