@@ -94,6 +94,9 @@ func (r *barrierRound) String() string {
 func (r *barrierRound) settle(b *block) {
 	if r != nil && r.arrived >= r.goal() {
 		r.done, b.barriers[r.id] = true, nil
+		if r.wanted == 0 {
+			b.outlived = b.retired
+		}
 	}
 }
 
@@ -184,6 +187,7 @@ func (w *warp) arrive(active mask, here barrierSite, id, threads uint32) {
 	if here.reduces != r.first.reduces {
 		here.disagree(r.first, Illegal, "some warps reduce at barrier %d and others do not; all must, or none", id)
 	}
+	w.loads.finish()
 	w.release(active, &r.tally)
 	r.arrived++
 	r.threads += active.count()
@@ -260,6 +264,7 @@ func (w *warp) arriveAtClusterBarrier(active mask, relaxed bool) {
 	if relaxed {
 		w.releaseFenced(active, clusterScope, &r.tally)
 	} else {
+		w.loads.finish()
 		w.release(active, &r.tally)
 	}
 	if r.missing -= active.count(); r.met() {

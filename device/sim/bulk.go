@@ -185,6 +185,7 @@ func (d *decoder) copyBytes(x *ptx.CpAsyncBulk, combine combiner, reduced int) b
 	if x.DstSpace == ptx.Global {
 		return d.storeBytes(to, from, size, d.sourceOr(x.ByteMask, ptx.B16, lowBits(chunkBytes)), combine, reduced)
 	}
+	d.program.bulkFills = true
 	barrier, ranks := d.address(x.Mbar, x.DstSpace), d.source(x.CtaMask, ptx.B16)
 	left, right := d.source(x.IgnoreLeft, ptx.U32), d.source(x.IgnoreRight, ptx.U32)
 	return d.eachLane(func(w *warp, l int) {

@@ -87,7 +87,9 @@ type block struct {
 
 type blockState struct {
 	id          [3]int
-	live        int // warps
+	live        int    // warps
+	retired     uint32 // a bit for each warp that has exited
+	outlived    uint32 // those of them that had when a barrier of the whole block ended
 	barriers    [barrierCount]*barrierRound
 	mbarriers   map[uint32]*mbarrier
 	signalled   bool    // it has executed griddepcontrol.launch_dependents
@@ -160,7 +162,8 @@ func (c *cluster) start(index int64) {
 			alive := allLanes >> max((i+1)*warpSize-threads, 0)
 			*w = warp{
 				marks: w.marks, stacks: w.stacks, code: c.code, alive: alive, paths: append(w.paths[:0], path{pc: c.entry.entry, lanes: alive}),
-				wgmma: wgmmaState{busy: w.wgmma.busy[:0]}, launch: c.launch, cluster: c, block: b, index: i, number: uint16(number),
+				wgmma: wgmmaState{busy: w.wgmma.busy[:0]}, loads: sharedLoads{into: w.loads.into[:0]},
+				launch: c.launch, cluster: c, block: b, index: i, number: uint16(number),
 			}
 			w.agent, w.time = agent(number*warpSize), 1
 			w.adopt(allLanes, nothingKnown)
@@ -289,6 +292,7 @@ func (c *cluster) fingerprint() (hash uint64, pollsMemory bool) {
 // retire notes that the last thread of a warp has exited.
 func (b *block) retire(w *warp, lane int) {
 	b.live--
+	b.retired |= 1 << w.index
 	w.cluster.live--
 	for _, round := range b.barriers {
 		round.settle(b)

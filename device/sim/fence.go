@@ -42,6 +42,7 @@ func (d *decoder) fence(x *ptx.Fence) bool {
 	}
 	return d.emit(func(w *warp, active mask) {
 		if shared {
+			w.fenceLoads(active)
 			w.proxyFence(active, asyncShared)
 		}
 		if global {

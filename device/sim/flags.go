@@ -140,6 +140,9 @@ func (r *reach) writeFlags(w *warp, o ordering, elements, size int) {
 // writeFlag follows a strong write. It releases if it says so or comes after a fence. An atomic carries on what
 // earlier writes released, and a store ends that.
 func (w *warp) writeFlag(lane int, b *block, address uint64, o ordering, atomic bool) {
+	if o.releases {
+		w.loads.finish()
+	}
 	words, key := w.flagWords(b, address)
 	if words == nil || !w.launch.listens {
 		return
@@ -278,6 +281,7 @@ func (k *knowledge) hear(lanes mask, change func(hearsay) hearsay) {
 
 // memoryFence acquires what strong reads have found, and readies a release for the strong writes that follow.
 func (w *warp) memoryFence(active mask, o ordering) {
+	w.loads.finish()
 	if !w.launch.listens {
 		return
 	}

@@ -54,6 +54,9 @@ func (w *warp) markOut(p port, lane int, m mark) {
 
 // follow passes the marks on for the running lanes, of which the active ones pass the guard.
 func (w *warp) follow(f *flow, active mask) {
+	if w.loads.inFlight() {
+		w.loads.await(f.slots)
+	}
 	summary := w.marks.summary
 	var spoiled mask
 	for _, s := range f.slots[:f.reads] {

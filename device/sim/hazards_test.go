@@ -50,6 +50,25 @@ func TestAnMbarrierAndItsCopies(t *testing.T) {
 	})
 }
 
+func TestAnMbarrierEndsWhileItIsPolled(t *testing.T) {
+	const renew, meet, says = "@%p0 mbarrier.init.shared.b64 [%s+16376], 2;", "bar.sync 1;", "may still be polling"
+	// In the usual order the second warp has finished its wait when the first ends the mbarrier.
+	reused := snippet{name: "initialised again", threads: 64, want: always(0), body: `
+		@%p0 mbarrier.init.shared.b64 [%s+16376], 1; @%p0 mbarrier.arrive.shared.b64 _, [%s+16376]; bar.sync 0;` + waitBarrier + meet + renew}
+	invalidated := reused.edited("invalidated", renew, "@%p0 mbarrier.inval.shared.b64 [%s+16376];", "", "")
+	checkInEveryOrder(t, []snippet{
+		reused, invalidated,
+		reused.edited("a relaxed barrier", meet, "barrier.cluster.arrive.relaxed; barrier.cluster.wait;", "", ""),
+		reused.edited("the poller has exited", meet, "setp.ge.u32 %p1, %t, 32; @%p1 exit;"+meet, "", ""),
+		reused.edited("no barrier", meet, "", sim.Race, ""),
+	})
+	checkSnippets(t, []snippet{
+		reused.edited("no barrier", meet, "", sim.Race, says),
+		reused.edited("a warp's barrier", meet, "bar.warp.sync -1;", sim.Race, "mbarrier.try_wait"),
+		invalidated.edited("no barrier", meet, "", sim.Race, says),
+	})
+}
+
 func TestLocalVariablesAndDiscardedLines(t *testing.T) {
 	local := snippet{name: "local", want: always(1), body: `.local .b32 first[4]; .local .b32 second[4]; st.local.u32 [second], 1;
 		cvta.local.u64 %d0, first; st.u32 [%d0+12], 2; ld.local.u32 %v, [second];`}

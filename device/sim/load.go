@@ -51,6 +51,7 @@ type program struct {
 	startRegisters int         // of each thread, if setmaxnreg has an effect
 	narrowest      scope       // of its strong accesses and fences
 	tensorFences   bool        // it has tcgen05.fence, which makes even a .relaxed mbarrier order the tensor core's work
+	bulkFills      bool        // it has a bulk copy into shared memory, which may overtake a load
 }
 
 type parameter struct {

@@ -49,7 +49,7 @@ func (d *decoder) load(a address, t ptx.Type, results []ptx.Operand, order order
 	}
 	skipped := skippedBytes(to, size)
 	return d.emit(func(w *warp, active mask) {
-		v, r := w.orderedVisit(false, order), &w.cluster.reach
+		v, r, shared := w.orderedVisit(false, order), &w.cluster.reach, false
 		for rest := active; rest != 0; rest &^= r.lanes {
 			a.reach(w, rest, total, r)
 			if order.volatile && !w.launch.lockstep {
@@ -63,6 +63,14 @@ func (d *decoder) load(a address, t ptx.Type, results []ptx.Operand, order order
 				r.readFlags(w, order, len(to), size)
 			}
 			r.loadMarks(w, to, size, extend)
+			shared = shared || r.block != nil
+		}
+		if shared {
+			w.startLoad(v.time, to)
+		}
+		// An acquire holds back all that follows until it has its value.
+		if order.acquires {
+			w.loads.finish()
 		}
 		if order.strong {
 			w.polls(r.global())

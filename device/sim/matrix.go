@@ -148,6 +148,7 @@ func (d *decoder) loadMatrix(x *ptx.Ldmatrix) bool {
 				}
 			}
 		}
+		w.startLoad(v.time, to)
 		w.synchronise(allLanes)
 	})
 }

@@ -34,6 +34,31 @@ type mbarrier struct {
 
 	round       uint32 // of the cluster barrier, the first after the barrier's initialisation
 	invalidated bool
+	polls       []lastPoll // by warp of the block
+}
+
+// A lastPoll is when and where a warp last tested an mbarrier. Its time is 0 if it never has.
+type lastPoll struct {
+	time  uint32
+	round uint32 // of the cluster barrier, the first after it
+	pc    int32
+	lane  uint8
+}
+
+// checkUnwatched reports a thread that ends an mbarrier's life and does not know that the other warps have stopped polling it.
+// One that is late would miss the phase that it waits for.
+func (w *warp) checkUnwatched(lane int, m *mbarrier) {
+	for i, p := range m.polls {
+		poller := m.block.warps[i]
+		if p.time == 0 || poller == w || m.block.outlived>>i&1 != 0 ||
+			w.knowsReached(uint8(lane), poller, p.time) || w.cluster.barrier.passed(w.known[lane], p.round) {
+			continue
+		}
+		r := w.report(lane, Race, "another warp may still be polling the mbarrier at %s; it needs a barrier after that warp's wait", w.launch.sharedPlace(m.address))
+		r.Other = new(poller.site(p.pc, int(p.lane)))
+		w.launch.raise(r)
+	}
+	m.polls = nil
 }
 
 func (m *mbarrier) String() string {
@@ -133,6 +158,7 @@ func (d *decoder) mbarrier(x ptx.Instruction) bool {
 		return d.eachLane(func(w *warp, l int) {
 			p := a.mbarrierPlace(w, l)
 			if m := p.block.mbarriers[uint32(p.address)]; m != nil {
+				w.checkUnwatched(l, m)
 				m.drain(func() bool { return false })
 				m.invalidated = true
 			}
@@ -181,6 +207,7 @@ func (d *decoder) initMbarrier(x *ptx.MbarrierInit) bool {
 		}
 		m := &mbarrier{block: p.block, address: p.address, expected: n, pending: n, released: nothingKnown, round: w.nextClusterRound(l)}
 		if old != nil {
+			w.checkUnwatched(l, old)
 			// Persistent kernels initialise a barrier for each tile. A new agent each time would lengthen every clock.
 			m.agent, m.copies, m.awaited, m.latest = old.agent, old.copies, old.awaited, old.latest
 		}
@@ -200,6 +227,8 @@ func (d *decoder) arriveAtMbarrier(x *ptx.MbarrierArrive, drops bool) bool {
 	a, state := d.address(x.Mbar, x.Space), d.dest(x.State)
 	count, bytes := d.sourceOr(x.Count, ptx.U32, 1), d.source(x.TxCount, ptx.U32)
 	relaxed := d.relaxed(x.Sem)
+	// ptxas puts a fence before a release to the cluster.
+	fences := !relaxed && x.Scope == ptx.ScopeCluster
 	return d.eachLane(func(w *warp, l int) {
 		m, n := w.mbarrierAt(l, a.mbarrierPlace(w, l)), w.arrivalCount(l, count)
 		m.makeRoom()
@@ -207,9 +236,13 @@ func (d *decoder) arriveAtMbarrier(x *ptx.MbarrierArrive, drops bool) bool {
 		if drops {
 			m.expected -= n
 		}
+		if fences {
+			w.loads.finish()
+		}
 		if relaxed && !w.launch.tensorFences {
 			w.releaseFenced(1<<l, blockScope, &m.arrivals)
 		} else {
+			w.noteLapse()
 			w.release(1<<l, &m.arrivals)
 		}
 		m.signal(w, l, n, -int(uint32(w.reg(bytes)[l])))
@@ -248,6 +281,10 @@ func (d *decoder) poll(a address, done, state, parity ptx.Operand, relaxed bool)
 			}
 			active &^= alike
 			m := w.mbarrierAt(lane, a.mbarrierPlace(w, lane))
+			if m.polls == nil {
+				m.polls = make([]lastPoll, len(w.block.warps))
+			}
+			m.polls[w.index] = lastPoll{w.time, w.nextClusterRound(lane), w.at, uint8(lane)}
 			before, complete := m.phase, func() bool { return m.phase&1 != wanted }
 			switch m.drain(complete); {
 			case !complete():

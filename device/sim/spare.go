@@ -55,7 +55,7 @@ func (c *cluster) leave() {
 	}
 	for _, w := range c.warps {
 		w.giveBackRegisters()
-		*w = warp{marks: w.marks, wgmma: wgmmaState{busy: w.wgmma.busy}}
+		*w = warp{marks: w.marks, wgmma: wgmmaState{busy: w.wgmma.busy}, loads: sharedLoads{into: w.loads.into}}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

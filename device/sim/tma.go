@@ -240,6 +240,7 @@ func (d *decoder) loadBox(x *ptx.CpAsyncBulkTensor) bool {
 	operands, ranks := d.boxOperands(x.TensorMap, x.Coords, x.Mode), d.source(x.CtaMask, ptx.B16)
 	to, barrier := d.address(x.Dst, x.DstSpace), d.address(x.Mbar, x.DstSpace)
 	operands.offsets = d.sources(x.Im2col, ptx.U16)
+	d.program.bulkFills = true
 	paired := x.CTAGroup == ptx.CTAGroup2
 	barrier.cluster = barrier.cluster || paired
 	return d.eachLane(func(w *warp, l int) {

@@ -207,12 +207,16 @@ func (v *visit) write(c *cell) {
 	var culprit *access
 	repeated := false
 	for i := range *c {
-		if a := &(*c)[i]; a.bytes&v.bytes != 0 && v.unordered(a) != 0 {
-			if v.repeated(a) {
-				repeated = true
-			} else if culprit == nil {
-				culprit = a
+		switch a := &(*c)[i]; {
+		case a.bytes&v.bytes == 0:
+		case v.unordered(a) == 0:
+			if v.unit == byBulk && a.unit == byThread && !a.writes {
+				v.checkOvertaking(a)
 			}
+		case v.repeated(a):
+			repeated = true
+		case culprit == nil:
+			culprit = a
 		}
 	}
 	switch {

@@ -150,6 +150,7 @@ type warp struct {
 	arrival arrival
 	copies  *copyQueue // nil until it is needed, like tensor.core; most kernels have neither
 	bulk    [warpSize]*bulkQueue
+	loads   sharedLoads
 	wgmma   wgmmaState
 	tensor  tensorQueues
 }

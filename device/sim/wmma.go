@@ -72,9 +72,13 @@ func (t *tileMove) each(w *warp, writes bool, move func(data []byte, bit int, re
 func (d *decoder) loadTile(x *ptx.WmmaLoad) bool {
 	t := d.tileMove(d.dests(x.D), x)
 	return d.aligned(func(w *warp) {
+		time := w.time
 		t.each(w, false, func(data []byte, bit int, register *uint64, shift int) {
 			*register = *register&(1<<shift-1) | getBytes(data)>>bit<<shift
 		})
+		if t.address.find(w, 0, 1, 1).block != nil {
+			w.startLoad(time, t.registers)
+		}
 	})
 }
 
