@@ -191,7 +191,8 @@ func (g *DeviceGEMM) Weights(b ...Matrix) (Weights, error) {
 		if err := checkOperand(name, m, g.config.Type, w.N, w.K, g.config.Types().BlockRows()); err != nil {
 			return Weights{}, err
 		}
-		if err := checkInt4Range(name, m, g.config.Types().A()); err != nil {
+		// The Vulkan kernels add such weights in f32.
+		if err := checkInt4Range(name, m, g.config.Types().A()); err != nil && g.info.Driver != "vulkan" {
 			return Weights{}, err
 		}
 	}
