@@ -206,3 +206,34 @@ func TestAPanicInACaptureLeavesNothing(t *testing.T) {
 	}
 	testfiles.Must(t, d.Close())
 }
+
+// slowLoads keeps a call inside the device for as long as a test likes.
+type slowLoads struct {
+	counting
+	loading func()
+}
+
+func (b *slowLoads) Load(k device.Kernel) (driver.Program, error) {
+	b.loading()
+	return b.counting.Load(k)
+}
+
+func TestWorkRefusedByCloseIsNoErrorOfClose(t *testing.T) {
+	backend := &slowLoads{loading: func() {}}
+	d, kernel, closed := driver.New(backend), device.Kernel{Code: []byte("k")}, make(chan error)
+	p, s := must(d.Load(kernel)), d.NewStream()
+	backend.loading = func() {
+		go func() { closed <- d.Close() }()
+		for err := error(nil); !errors.Is(err, device.ErrClosed); runtime.Gosched() {
+			_, err = d.Alloc(1)
+		}
+		s.Launch(p, with(device.Scalar(make([]byte, 24))))
+	}
+	_, _ = d.Load(kernel) // Whether it still succeeds does not matter.
+	if err := <-closed; err != nil {
+		t.Errorf("Close: %v", err)
+	}
+	if err := s.Sync(t.Context()); !errors.Is(err, device.ErrClosed) {
+		t.Errorf("Sync: %v", err)
+	}
+}

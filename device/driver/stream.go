@@ -122,6 +122,8 @@ func (s *stream) fail(err error) {
 func (s *stream) keep(err error) {
 	if s.err == nil {
 		s.err = err
+		// Work that was refused because the device is closing is no error of that Close.
+		s.reported = s.reported || s.device.closed.Load() && errors.Is(err, device.ErrClosed)
 	}
 }
 
