@@ -6,16 +6,16 @@ import "runtime"
 
 // Here returns the origin of the innermost call that is not a helper's.
 func Here() uint32 {
-	refresh()
+	t := calls()
 	var stack [8]uintptr
 	for skip := 2; ; skip += len(stack) {
 		n := runtime.Callers(skip, stack[:])
 		for _, pc := range stack[:n] {
-			origin, found := cached(pc)
-			if !found {
-				origin = find(pc)
+			_, entry := t.cell(uint32(pc))
+			if entry == 0 {
+				entry = learn(pc)
 			}
-			if origin != 0 {
+			if origin := uint32(entry); origin != 0 {
 				return origin
 			}
 		}

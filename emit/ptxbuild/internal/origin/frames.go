@@ -14,14 +14,14 @@ func framePointer() unsafe.Pointer
 //
 //go:noinline
 func Here() uint32 {
-	refresh()
+	t := calls()
 	for frame := framePointer(); ; frame = *(*unsafe.Pointer)(frame) {
 		pc := *(*uintptr)(unsafe.Add(frame, 8))
-		origin, found := cached(pc)
-		if !found {
-			origin = find(pc)
+		_, entry := t.cell(uint32(pc))
+		if entry == 0 {
+			entry = learn(pc)
 		}
-		if origin != 0 {
+		if origin := uint32(entry); origin != 0 {
 			return origin
 		}
 	}

@@ -12,64 +12,70 @@ import (
 // known grows by at most one entry for each call in the program's code.
 var known = struct {
 	sync.Mutex
-	calls   map[uintptr]uint32 // the origin of each return address: 0 if it lies wholly in helpers
+	calls   atomic.Pointer[callTable]
 	numbers map[uintptr]uint32 // of each origin, by its program counter
 	origins []uintptr          // and the reverse, with none for 0
-	helpers atomic.Uint32      // how many were marked when calls was last emptied
 }{origins: []uintptr{0}}
 
-// recent is a cache of known.calls that needs no lock. An entry is the low half of an address, above its origin.
-var recent [1 << recentBits]atomic.Uint64
-
-const recentBits = 11
-
-func indexOf(pc uintptr) uint32 { return uint32(pc) * 0x9e3779b9 >> (32 - recentBits) }
-
-func slotOf(pc uintptr) *atomic.Uint64 { return &recent[indexOf(pc)] }
-
-// cached returns the origin of a return address, if the cache has it.
-func cached(pc uintptr) (origin uint32, found bool) {
-	entry := slotOf(pc).Load()
-	return uint32(entry), uint32(entry>>32) == uint32(pc)
+// A callTable is a hash table of the origin of each return address, which is 0 if that lies wholly in helpers.
+// It is at most a quarter full, and readers take no lock.
+type callTable struct {
+	cells   []atomic.Uint64 // the low half of an address, above its origin
+	count   int
+	helpers uint32 // how many were marked when it was begun
 }
 
-// refresh forgets all calls if a helper has been marked since, as that may cover some.
-func refresh() {
-	if known.helpers.Load() != ptx.Internal.HelpersMarked() {
-		forget()
+// calls returns the table. It begins anew if a helper has been marked since, as that may cover some of its calls.
+func calls() *callTable {
+	if t := known.calls.Load(); t != nil && t.helpers == ptx.Internal.HelpersMarked() {
+		return t
+	}
+	return forget()
+}
+
+func forget() *callTable {
+	t := &callTable{cells: make([]atomic.Uint64, 512), helpers: ptx.Internal.HelpersMarked()}
+	known.calls.Store(t)
+	return t
+}
+
+// cell returns the entry of an address, or else the empty cell for it.
+func (t *callTable) cell(pc uint32) (*atomic.Uint64, uint64) {
+	for i := uint64(pc) * 0x9e3779b97f4a7c15 >> 40; ; i++ {
+		cell := &t.cells[i&uint64(len(t.cells)-1)]
+		if entry := cell.Load(); uint32(entry>>32) == pc || entry == 0 {
+			return cell, entry
+		}
 	}
 }
 
-func forget() {
+// learn finds the origin of a return address that was not in the table.
+func learn(pc uintptr) uint64 {
 	known.Lock()
 	defer known.Unlock()
-	marked := ptx.Internal.HelpersMarked()
-	for pc := range known.calls {
-		slotOf(pc).Store(0)
-		neighbourOf(pc).Store(0)
+	t := calls()
+	if 4*t.count >= len(t.cells) {
+		t = t.doubled()
+		known.calls.Store(t)
 	}
-	known.calls = map[uintptr]uint32{}
-	known.helpers.Store(marked)
+	cell, entry := t.cell(uint32(pc))
+	if entry == 0 {
+		entry = uint64(pc)<<32 | uint64(numberOf(usersCall(pc)))
+		cell.Store(entry)
+		t.count++
+	}
+	return entry
 }
 
-// neighbourOf returns the slot to which an address moves when another takes its own, so that two in one loop do not take turns at the lock.
-func neighbourOf(pc uintptr) *atomic.Uint64 { return &recent[indexOf(pc)^1] }
-
-func find(pc uintptr) uint32 {
-	if entry := neighbourOf(pc).Load(); uint32(entry>>32) == uint32(pc) {
-		return uint32(entry)
+func (t *callTable) doubled() *callTable {
+	larger := &callTable{cells: make([]atomic.Uint64, 2*len(t.cells)), count: t.count, helpers: t.helpers}
+	for i := range t.cells {
+		if entry := t.cells[i].Load(); entry != 0 {
+			cell, _ := larger.cell(uint32(entry >> 32))
+			cell.Store(entry)
+		}
 	}
-	known.Lock()
-	defer known.Unlock()
-	origin, found := known.calls[pc]
-	if !found {
-		origin = numberOf(usersCall(pc))
-		known.calls[pc] = origin
-	}
-	if old := slotOf(pc).Swap(uint64(pc)<<32 | uint64(origin)); old != 0 {
-		neighbourOf(pc).Store(old)
-	}
-	return origin
+	return larger
 }
 
 func numberOf(counter uintptr) uint32 {
