@@ -26,15 +26,14 @@ const MaxID = 1<<22 - 2
 type Builder struct {
 	env Environment
 	// stream holds all that stands outside functions, in the order of the calls.
-	stream       spirv.Stream
-	declarations pages[declaration]
-	declared     int32 // how many of them are in use
-	shared       sharing
-	walker       *spirv.Walker
-	overlays     int // how many of the stream's the walker knows
+	stream   spirv.Stream
+	shared   sharing
+	walker   *spirv.Walker
+	overlays int // how many of the stream's the walker knows
 
-	ids      pages[definition]
-	scopes   []int32 // for each scope, the number of its function while it is open, and else nobody
+	lists
+	scratch *lists // where they grow, until Finish
+
 	forward  []forwardUse
 	reserved map[spirv.ID]callSite // where the user reserved each id
 	plain    *[plainOpcodes]plainForm
@@ -57,12 +56,9 @@ type Builder struct {
 
 	// room spares a small module some allocations.
 	room struct {
-		walker           spirv.Walker
-		operands         [8]spirv.Operand
-		scopes           [8]int32
-		idPages          [8]*[pageSize]definition
-		declarationPages [4]*[pageSize]declaration
-		functions        [1]*Function
+		walker    spirv.Walker
+		operands  [8]spirv.Operand
+		functions [1]*Function
 	}
 }
 
@@ -75,8 +71,8 @@ var ownPackage = reflect.TypeFor[definition]().PkgPath()
 func New(env Environment) *Builder {
 	b := &Builder{env: env, plain: plainForms(), needs: needs{oldest: spirv.Version1_0, preferred: spirv.VersionNone}}
 	b.walker, b.functions = &b.room.walker, b.room.functions[:0]
-	b.scopes = append(b.room.scopes[:0], nobody, nobody) // for undefined and scopeOfFunctions
-	b.ids.list, b.declarations.list = b.room.idPages[:0], b.room.declarationPages[:0]
+	b.borrowLists()
+	b.scopes = append(b.scopes, nobody, nobody) // for undefined and scopeOfFunctions
 	b.startWalker(core())
 	b.stream = spirv.Stream{Words: make([]uint32, 0, 96), Hook: b.place, Library: ownPackage}
 	if !env.valid() {

@@ -33,13 +33,13 @@ func (b *Builder) constant32(typ spirv.ID, bits uint32) spirv.ID {
 	case b.finished:
 		return spirv.OpConstant{Type: typ, Value: spirv.Uint32(bits)}.Emit(b)
 	}
-	d := declaration{at: uint32(len(b.stream.Words)), result: b.stream.NewID(), op: spirv.OpcodeConstant, section: spirv.SectionGlobals, traits: traits}
+	start, result := len(b.stream.Words), b.stream.NewID()
 	if words := b.stream.Words; cap(words)-len(words) < spareWords {
 		b.stream.Words = slices.Grow(words, len(words)+spareWords)
 	}
-	b.stream.Words = append(b.stream.Words, in[0], in[1], uint32(d.result), in[3])
-	b.record(&d, typ, vacancy)
-	return d.result
+	b.stream.Words = append(b.stream.Words, in[0], in[1], uint32(result), in[3])
+	b.record(start, result, traits, vacancy)
+	return result
 }
 
 // Truth returns the constant true or false.

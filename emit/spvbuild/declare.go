@@ -29,17 +29,17 @@ var noDeclaration declaration
 
 func (d *declaration) isType() bool { return d.traits&spirv.DeclaresType != 0 }
 
-// declarationOf returns an empty declaration for an id that has none.
+// declarationOf returns an empty declaration for an id that has none. A change through it must come before the next is added.
 func (b *Builder) declarationOf(id spirv.ID) *declaration {
 	if home := b.definition(id).home; home < 0 {
-		return b.declarations.at(uint(^home))
+		return &b.declarations[^home]
 	}
 	return &noDeclaration
 }
 
 func (b *Builder) allDeclarations(yield func(*declaration) bool) {
-	for i := range uint(b.declared) {
-		if !yield(b.declarations.at(i)) {
+	for i := range b.declarations {
+		if !yield(&b.declarations[i]) {
 			return
 		}
 	}
@@ -76,38 +76,39 @@ func (b *Builder) declare(in spirv.Raw, form spirv.Form) spirv.ID {
 	if in = b.stream.Words[start:]; !b.inspect(in, nil) {
 		return id
 	}
-	d := declaration{at: uint32(start), result: id, op: op, section: b.sectionOf(in, form), traits: form.Traits}
-	if isVariable(in) {
+	section := b.sectionOf(in, form)
+	d := b.record(start, id, form.Traits, vacancy)
+	if d.section = section; isVariable(in) {
 		d.seenBy = nobody
 	}
 	if d.isType() {
 		d.shape = b.shapeOf(in)
 	}
-	b.record(&d, resultType(in, form), vacancy)
 	b.noteLayout(in)
 	if d.isType() && word != 0 {
-		b.noteType(in, &d)
+		b.noteType(in, d)
 	}
 	return id
 }
 
-// record adds a declaration to the list, and to the slot that findEqual gave if it is shared.
-func (b *Builder) record(d *declaration, typ spirv.ID, vacancy *slot) {
-	if uint(b.declared) == b.declarations.room() {
-		b.declarations.growPast(uint(b.declared), pageSize)
-	}
-	*b.declarations.at(uint(b.declared)) = *d
-	b.declared++
-	if d.traits&spirv.HasResult != 0 {
-		b.define(d.result, definition{typ, -b.declared})
+// record adds the declaration that starts at a word of the stream to the list, and to the slot that findEqual gave if it is shared.
+func (b *Builder) record(start int, result spirv.ID, traits spirv.Traits, vacancy *slot) *declaration {
+	in, after := spirv.Raw(b.stream.Words[start:]), len(b.declarations)+1
+	b.declarations = withRoom(b.declarations, after)[:after]
+	d := &b.declarations[after-1]
+	*d = declaration{} // A literal with the fields would be built aside, and copying it would stall.
+	d.at, d.result, d.op, d.section, d.traits = uint32(start), result, in.Opcode(), spirv.SectionGlobals, traits
+	if traits&spirv.HasResult != 0 {
+		b.define(result, definition{resultType(in, traits), int32(-after)})
 	}
 	if vacancy != nil {
-		b.shared.fill(vacancy, b.declared)
+		b.shared.fill(vacancy, int32(after))
 	}
+	return d
 }
 
-func resultType(in spirv.Raw, form spirv.Form) spirv.ID {
-	if form.Traits&spirv.HasType == 0 {
+func resultType(in spirv.Raw, traits spirv.Traits) spirv.ID {
+	if traits&spirv.HasType == 0 {
 		return 0
 	}
 	return spirv.ID(in[1])
@@ -205,7 +206,7 @@ func (b *Builder) findEqual(in spirv.Raw, resultWord int) (*declaration, *slot) 
 		if found.hash != hash {
 			continue
 		}
-		d := b.declarations.at(uint(found.after - 1))
+		d := &b.declarations[found.after-1]
 		if equalButForResult(in, b.stream.Words[d.at:], resultWord) {
 			if d.retired {
 				return nil, found

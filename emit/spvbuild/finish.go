@@ -58,7 +58,10 @@ func (b *Builder) Finish() ([]byte, error) {
 		header.Bound = shared.bound
 	}
 	header.Append(module[:0])
-	b.finished = true
+	if !b.finished {
+		b.finished = true
+		b.returnLists()
+	}
 	return spirv.Bytes(module), nil
 }
 
@@ -69,8 +72,7 @@ type run struct {
 }
 
 func (b *Builder) appendRuns(runs []run) []run {
-	for i := range uint(b.declared) {
-		d := b.declarations.at(i)
+	for d := range b.allDeclarations {
 		if len(runs) == 0 || runs[len(runs)-1].section != d.section || runs[len(runs)-1].end != d.at {
 			runs = append(runs, run{section: d.section, start: d.at})
 		}

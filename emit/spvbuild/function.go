@@ -158,7 +158,7 @@ func (f *Function) placeWithCare(in spirv.Raw, form spirv.Form) spirv.ID {
 	} else if f.block == 0 || isVariable(in) {
 		f.head, f.body.Words = append(f.head, in...), f.body.Words[:start]
 	}
-	d := definition{resultType(in, form), f.scope}
+	d := definition{resultType(in, form.Traits), f.scope}
 	switch {
 	case op == spirv.OpcodeFunction:
 		if f.id, f.result, d = id, d.typ, (definition{home: scopeOfFunctions}); f.number > 1 {

@@ -36,8 +36,8 @@ type forwardUse struct {
 }
 
 func (b *Builder) definition(id spirv.ID) definition {
-	if page := uint(id / pageSize); page < uint(len(b.ids.list)) {
-		return b.ids.list[page][id%pageSize]
+	if uint(id) < uint(len(b.ids)) {
+		return b.ids[id]
 	}
 	return definition{}
 }
@@ -47,10 +47,11 @@ func (b *Builder) define(id spirv.ID, d definition) {
 		b.failf("the id %%%d is above %d, the largest that a module may have", id, MaxID)
 		return
 	}
-	if uint(id) >= b.ids.room() {
-		b.ids.growPast(uint(id), 4*pageSize)
+	if int(id) >= len(b.ids) {
+		b.ids = withRoom(b.ids, int(id)+1)
+		b.ids = b.ids[:min(cap(b.ids), MaxID+1)]
 	}
-	*b.ids.at(uint(id)) = d
+	b.ids[id] = d
 }
 
 // checkIDs checks the ids of the instruction that was last walked.
@@ -93,7 +94,7 @@ func (b *Builder) checkOperand(info *spirv.InstructionInfo, id spirv.ID, f *Func
 	case home <= scopeOfFunctions:
 		f.uses = append(f.uses, id)
 		if home < 0 {
-			b.declarations.at(uint(^home)).seenBy = f.number
+			b.declarations[^home].seenBy = f.number
 		}
 	case b.scopes[home] != nobody:
 		b.failf("%s: %%%d belongs to another function; pass it as a parameter", info.Name, id)

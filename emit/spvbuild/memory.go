@@ -105,15 +105,11 @@ func (f *Function) Element(array, index spirv.ID) spirv.ID {
 		return f.apply(spirv.OpcodeAccessChain, p.elementPointer, array, p.arrayMember, index)
 	}
 	if last, ok := f.runtimeArrayMember(p.element); ok {
-		p.arrayMember = f.U32(last)
-		element := f.AccessChain(array, p.arrayMember, index)
-		p.elementPointer = f.TypeOf(element)
-		return element
+		member := f.U32(last)
+		return f.noteElement(array, member, f.AccessChain(array, member, index))
 	}
 	if op := f.declarationOf(p.element).op; op == spirv.OpcodeTypeArray || op == spirv.OpcodeTypeRuntimeArray {
-		element := f.AccessChain(array, index)
-		p.elementPointer = f.TypeOf(element)
-		return element
+		return f.noteElement(array, 0, f.AccessChain(array, index))
 	}
 	if !f.isKernel() {
 		return f.AccessChain(array, index)
@@ -122,6 +118,13 @@ func (f *Function) Element(array, index spirv.ID) spirv.ID {
 		return f.failf("an index is %s, and must be an integer", f.describe(index))
 	}
 	return spirv.OpInBoundsPtrAccessChain{Type: f.TypeOf(array), Base: array, Element: f.asIndex(index, p.storageClass(), 0)}.Emit(f)
+}
+
+// noteElement keeps what Element found for the next pointer of the same type, and returns the element.
+func (f *Function) noteElement(array, member, element spirv.ID) spirv.ID {
+	p := f.declarationOf(f.TypeOf(array))
+	p.elementPointer, p.arrayMember = f.TypeOf(element), member
+	return element
 }
 
 // Length returns the number of elements of a storage buffer, as a u32.

@@ -91,7 +91,7 @@ func (f *Function) sees(id spirv.ID) bool { return f.seesHome(f.definition(id).h
 
 func (f *Function) seesHome(home int32) bool {
 	if home < 0 {
-		seenBy := f.declarations.at(uint(^home)).seenBy
+		seenBy := f.declarations[^home].seenBy
 		return seenBy == everybody || seenBy == f.number
 	}
 	return f.scopes[home] == f.number
@@ -169,8 +169,8 @@ func (f *Function) applyIf(plain bool, op spirv.Opcode, typ spirv.ID, operands .
 	id := f.stream.NewID()
 	in[2] = uint32(id)
 	f.body.Words = f.body.Words[:start+size]
-	if uint(id) < f.ids.room() && id <= MaxID {
-		*f.ids.at(uint(id)) = definition{typ, f.scope}
+	if uint(id) < uint(len(f.ids)) {
+		f.ids[id] = definition{typ, f.scope}
 	} else {
 		f.define(id, definition{typ, f.scope})
 	}

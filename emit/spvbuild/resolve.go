@@ -245,6 +245,8 @@ func (p *preamble) chooseMemoryModel(s survey) error {
 // what no version has that the module can have.
 func (p *preamble) chooseVersion(declared []string) error {
 	f, preferred := p.features, min(p.env.newest(), p.needs.preferred)
+	// What the module has already, a later version or an extension can take away only if it ends in some version.
+	p.met = slices.DeleteFunc(p.met, func(r spirv.Requirement) bool { return r.Needs.Until == 0 && f.Lacks(r) == 0 })
 	for _, r := range p.met {
 		if r.Needs.Until != 0 {
 			preferred = min(preferred, r.Needs.Until)

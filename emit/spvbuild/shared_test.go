@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/gpuisa/gpuisa/emit/spvbuild"
 	"github.com/gpuisa/gpuisa/internal/testfiles"
 	"github.com/gpuisa/gpuisa/internal/testtool"
@@ -27,6 +29,40 @@ func TestKeptWordsOutliveTheirBuilder(t *testing.T) {
 	if len(kept) == 0 || !slices.Equal(kept, want) {
 		t.Error("the next builder wrote over the words")
 	}
+}
+
+func TestBuildersPassOnNothingButMemory(t *testing.T) {
+	want := map[int][]byte{}
+	rapid.Check(t, func(t *rapid.T) {
+		var finished []*spvbuild.Builder
+		sizes := rapid.SliceOfN(rapid.IntRange(0, 20), 1, 6).Draw(t, "loops")
+		check := func(b *spvbuild.Builder, loops int) {
+			got, err := b.Finish()
+			if want[loops] == nil {
+				want[loops] = got
+			}
+			if err != nil || !bytes.Equal(got, want[loops]) || b.TypeOf(b.U32(0)) != b.Uint(32) {
+				t.Fatalf("the module of %d loops has changed; the error is %v", loops, err)
+			}
+		}
+		for _, loops := range sizes {
+			b := workload.SPIRVLoops(loops + 1)
+			for id := range spirv.ID(100) {
+				if typ := b.TypeOf(b.Stream().Bound() + id); typ != 0 {
+					t.Fatalf("an id past the bound has the type %%%d", typ)
+				}
+			}
+			check(b, loops+1)
+			finished = append(finished, b)
+			// Another kind of module writes over the same memory.
+			if _, err := workload.SPIRVArrayTypes(30).Finish(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for i, b := range finished {
+			check(b, sizes[i]+1)
+		}
+	})
 }
 
 func TestChangingTheGrammarChangesNoModule(t *testing.T) {
