@@ -55,11 +55,11 @@ func (f *Function) passed(t ptx.Type, value ptx.Operand) ptx.Operand {
 
 // Call calls a device function of the same module. It returns the result, or an unset operand if there is none.
 func (f *Function) Call(callee *Function, args ...ptx.Operand) ptx.Operand {
-	if callee == nil || callee.module != f.module || callee.s.Function().Kernel {
+	if callee == nil || callee.module != f.module || callee.function.Kernel {
 		return f.fail("Call needs a device function of the same module")
 	}
 	if len(args) != len(callee.formals) {
-		return f.fail(fmt.Sprintf("%s takes %d arguments, not %d", callee.s.Function().Name, len(callee.formals), len(args)))
+		return f.fail(fmt.Sprintf("%s takes %d arguments, not %d", callee.function.Name, len(callee.formals), len(args)))
 	}
 	callee.called = true
 	passed := make([]ptx.Operand, len(args))
@@ -107,7 +107,7 @@ func (f *Function) freshName(prefix string) string {
 // Return leaves the kernel or function, with one value if it has a result; every path through such a function must then
 // have a Return, or trap or exit. Without a result, the end of the code returns by itself.
 func (f *Function) Return(result ...ptx.Operand) {
-	switch name := f.s.Function().Name; {
+	switch name := f.function.Name; {
 	case f.resultType == 0 && len(result) > 0:
 		f.fail(name + " has no result, so Return takes no value")
 	case f.resultType != 0 && len(result) != 1:

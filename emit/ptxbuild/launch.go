@@ -16,10 +16,10 @@ const dynamicSharedBase = 1024
 // Param adds a parameter and returns a register with its value. Parameters are in the order of these calls.
 func (f *Function) Param(name string, t ptx.Type) ptx.Operand {
 	f.beforeParam(name)
-	if !f.s.Function().Kernel {
+	if !f.function.Kernel {
 		f.formals = append(f.formals, formal{t: t})
 	}
-	return f.loadParameter(t, f.s.DeclareParam(parameter(name, t, f.s.Function().Kernel)))
+	return f.loadParameter(t, f.s.DeclareParam(parameter(name, t, f.function.Kernel)))
 }
 
 func (f *Function) beforeParam(name string) {
@@ -31,7 +31,7 @@ func (f *Function) beforeParam(name string) {
 // Pointer adds a parameter that points to global memory, and returns its address in the space [ptx.Global].
 func (f *Function) Pointer(name string) ptx.Operand {
 	pointer := f.Param(name, ptx.U64)
-	if f.s.Function().Kernel {
+	if f.function.Kernel {
 		ptx.Cvta{To: true, Space: ptx.Global, Type: ptx.U64, D: pointer, A: pointer}.Emit(f)
 	} else {
 		f.formals[len(f.formals)-1].pointer = true
@@ -71,7 +71,7 @@ func (f *Function) shape(directive string, extents []int, most int) {
 	if len(extents) < 1 || len(extents) > 3 || slices.Min(extents) < 1 || slices.Max(extents) > most || dim3(extents).Count() > most {
 		f.fail(fmt.Sprintf(".%s is %v; want one to three positive numbers whose product is at most %d", directive, slices.Clone(extents), most))
 	}
-	for _, earlier := range f.s.Function().Attributes {
+	for _, earlier := range f.function.Attributes {
 		if earlier.Name == directive {
 			f.fail("the kernel has ." + directive + " already")
 		}
@@ -87,7 +87,7 @@ func dim3(extents []int) device.Dim3 {
 
 // fixedShape returns the shape that a directive gives the kernel, or a zero one.
 func (f *Function) fixedShape(directive string) device.Dim3 {
-	for _, a := range f.s.Function().Attributes {
+	for _, a := range f.function.Attributes {
 		if a.Name == directive {
 			return dim3(a.Values)
 		}

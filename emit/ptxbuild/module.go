@@ -37,10 +37,17 @@ type Module struct {
 }
 
 // New returns an empty module for a target. Its version is the lowest that its code needs.
-func New(target ptx.Target) *Module { return &Module{ptx: ptx.NewModule(target)} }
+func New(target ptx.Target) *Module {
+	m := &Module{ptx: ptx.NewModule(target)}
+	ptx.Internal.Hide(m.ptx)
+	return m
+}
 
 // PTX returns the module underneath, which can declare any kind of variable.
-func (m *Module) PTX() *ptx.Module { return m.ptx }
+func (m *Module) PTX() *ptx.Module {
+	ptx.Internal.Reveal(m.ptx)
+	return m.ptx
+}
 
 // Kernel adds an entry point.
 func (m *Module) Kernel(name string) *Function { return m.add(m.ptx.Kernel(name)) }
@@ -58,7 +65,7 @@ func (m *Module) Func(name string, result ptx.Type) *Function {
 func (m *Module) add(s *ptx.Stream) *Function {
 	f := &Function{module: m, s: s}
 	f.facts, f.open = f.room.facts[:], f.room.open[:0]
-	ptx.Internal.Watch(s.Function(), (*watcher)(f))
+	f.function = ptx.Internal.Watch(s, (*watcher)(f))
 	m.functions = append(m.functions, f)
 	return f
 }
@@ -90,14 +97,16 @@ func (m *Module) text() ([]byte, error) {
 
 func (m *Module) reopen() {
 	for _, f := range m.functions {
-		f.s.Function().Body = f.s.Function().Body[:f.written]
+		f.function.Body = f.function.Body[:f.written]
 	}
+	ptx.Internal.Settle(m.ptx)
 }
 
 // Function builds a kernel or a device function.
 type Function struct {
-	module *Module
-	s      *ptx.Stream
+	module   *Module
+	s        *ptx.Stream
+	function *ptx.Function // that of s, whose Function method would reveal the module
 
 	staticShared, dynamicShared int
 	names                       int // made by freshName
@@ -146,11 +155,10 @@ func (f *Function) fail(message string) ptx.Operand {
 }
 
 func (f *Function) end() {
-	function := f.s.Function()
 	if f.depth > 0 {
-		f.fail(function.Name + " is still inside a branch or loop; take the module's code after that")
+		f.fail(f.function.Name + " is still inside a branch or loop; take the module's code after that")
 	}
-	if f.written = len(function.Body); f.written == 0 || !isReturn(function, function.Body[f.written-1]) {
+	if f.written = len(f.function.Body); f.written == 0 || !isReturn(f.function, f.function.Body[f.written-1]) {
 		guard := f.s.SetGuard(ptx.Operand{})
 		ptx.Ret{}.Emit(f)
 		f.s.SetGuard(guard)
@@ -170,14 +178,14 @@ func (f *Function) Build() (device.Kernel, error) {
 		return device.Kernel{}, err
 	}
 	return device.Kernel{
-		Code: code, Name: f.s.Function().Name, Block: f.fixedShape("reqntid"), Cluster: f.fixedShape("reqnctapercluster"),
+		Code: code, Name: f.function.Name, Block: f.fixedShape("reqntid"), Cluster: f.fixedShape("reqnctapercluster"),
 		SharedBytes: f.dynamicShared, Origins: f.module.origins.Counters(f.module.ptx),
 	}, nil
 }
 
 func (f *Function) kernelOnly(what string) {
-	if function := f.s.Function(); !function.Kernel {
-		f.fail(fmt.Sprintf("%s is for kernels, and %s is a device function", what, function.Name))
+	if !f.function.Kernel {
+		f.fail(fmt.Sprintf("%s is for kernels, and %s is a device function", what, f.function.Name))
 	}
 }
 

@@ -15,9 +15,9 @@ func (f *Function) checkPaths() error {
 	if !f.returned.IsSet() && !f.hasLabels {
 		return nil
 	}
-	blocks := f.s.Function().Blocks()
+	blocks := f.function.Blocks()
 	if f.returned.IsSet() && f.returnsNothing(blocks) {
-		return origin.Error(f.declared, fmt.Errorf("function %s has a result, but a path through it has no Return", f.s.Function().Name))
+		return origin.Error(f.declared, fmt.Errorf("function %s has a result, but a path through it has no Return", f.function.Name))
 	}
 	if f.hasLabels {
 		return f.checkSkippedResults(blocks)
@@ -27,7 +27,7 @@ func (f *Function) checkPaths() error {
 
 // returnsNothing reports whether a ret can be reached with no store to the result before it.
 func (f *Function) returnsNothing(blocks []ptx.Block) bool {
-	code := f.s.Function()
+	code := f.function
 	stores := func(in ptx.Inst) bool {
 		return in.Opcode() == ptx.OpcodeSt && !code.Guard(in).IsSet() && code.Operands(in)[0] == f.returned
 	}
@@ -51,7 +51,7 @@ func (f *Function) returnsNothing(blocks []ptx.Block) bool {
 // checkSkippedResults finds a helper's result that is used where a branch to one of the user's labels may have passed over it.
 func (f *Function) checkSkippedResults(blocks []ptx.Block) error {
 	const unwritten, rewritten = 0, -1
-	code := f.s.Function()
+	code := f.function
 	writers := make([]int, len(code.Registers)) // 1 + the block
 	for number, b := range blocks {
 		for _, in := range code.Body[b.Start:b.End] {

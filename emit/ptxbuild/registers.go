@@ -83,7 +83,7 @@ type watcher Function
 
 func (w *watcher) Watch(in ptx.Inst, v *ptx.Variant, operands []ptx.Operand) error {
 	f := (*Function)(w)
-	if guard := f.s.Function().Guard(in); f.factsOf(guard)&hasEnded != 0 {
+	if guard := f.function.Guard(in); f.factsOf(guard)&hasEnded != 0 {
 		return f.endedError(in, guard)
 	}
 	// From the last, since an instruction reads its sources before it writes.
@@ -101,10 +101,10 @@ func (w *watcher) Watch(in ptx.Inst, v *ptx.Variant, operands []ptx.Operand) err
 func (f *Function) watchOperand(in ptx.Inst, v *ptx.Variant, operand int, elements []ptx.Operand) error {
 	switch o := elements[0]; o.Kind() {
 	case ptx.VectorOperand:
-		elements = f.s.Function().Elements(in, operand)
+		elements = f.function.Elements(in, operand)
 	case ptx.IndexedOperand:
 		index, _ := o.Index()
-		elements = []ptx.Operand{f.s.Function().Register(index)}
+		elements = []ptx.Operand{f.function.Register(index)}
 	}
 	info := &v.Operands[operand]
 	for _, o := range elements {
@@ -129,7 +129,7 @@ func (f *Function) watchOperand(in ptx.Inst, v *ptx.Variant, operand int, elemen
 
 func (f *Function) endedError(in ptx.Inst, register ptx.Operand) error {
 	return fmt.Errorf("%s: %s ended with the branch or loop body that made it; %s",
-		ptx.Internal.Variant(in).Mnemonic, f.s.Function().AppendRegister(nil, register.Register()), useVar)
+		ptx.Internal.Variant(in).Mnemonic, f.function.AppendRegister(nil, register.Register()), useVar)
 }
 
 const useVar = "to carry a value out, make a Var before it and Assign to that"

@@ -120,8 +120,7 @@ func (s *Stream) Reg(t Type) Operand {
 	id := f.banks[declared] - 1
 	bank := &f.module.symbols[id]
 	bank.Count++
-	push(&f.Registers, Register{Declaration: id, Number: uint32(bank.Count - 1), Type: t})
-	return f.registerOperand(t, uint32(len(f.Registers)-1))
+	return f.addRegister(Register{Declaration: id, Number: uint32(bank.Count - 1), Type: t})
 }
 
 // openBank declares the numbered registers that hold a t.

@@ -62,8 +62,15 @@ func (internal) Places() (module, body, kernelParams, params, results place) {
 	return inModule, inBody, inKernelParams, inParams, inResults
 }
 
-// Watch has a builder see each instruction that is added to a function.
-func (internal) Watch(f *Function, w watcher) { f.watcher = w }
+// Hide lets a new module that its builder has not shown to the user grow in scratch memory. Until Reveal,
+// the builder must keep no part of its lists over a call that adds to them, or over Settle.
+func (internal) Hide(m *Module) { m.hidden = true }
+
+// Watch has a builder see each instruction that is added to a stream's function. It returns that function, still hidden.
+func (internal) Watch(s *Stream, w watcher) *Function {
+	s.function.watcher = w
+	return s.function
+}
 
 // Key returns a number that stays with an instruction, and is above those of the module's earlier ones.
 func (internal) Key(in Inst) uint32 { return in.index }
@@ -80,6 +87,8 @@ func (internal) AddRegister(f *Function, r Register) Operand        { return f.a
 func (internal) UncheckedLabel(s *Stream) Operand                   { return s.uncheckedLabel() }
 func (internal) Statement(f *Function, k StatementKind) Inst        { return f.statement(k) }
 func (internal) Spelled(m *Module, text string) Operand             { return m.spelled(text) }
+func (internal) Settle(m *Module)                                   { m.settle() }
+func (internal) Reveal(m *Module)                                   { m.reveal() }
 func (internal) SetVerbatim(m *Module)                              { m.verbatim = true }
 func (internal) IsDelimiter(c byte) bool                            { return strings.IndexByte(delimiterSet, c) >= 0 }
 func (internal) IsPredefined(name string) bool                      { return isPredefined(name) }

@@ -19,6 +19,8 @@ type Module struct {
 	// verbatim says that the statements are the whole text, as a formatter leaves them:
 	// the printer adds no .version, .target or .address_size, and no blank lines.
 	verbatim bool
+	hidden   bool   // from the user, by a builder: see scratch.go
+	tries    int32  // the calls of Try that are running
 	owner    uint32 // the bits that mark its symbols' operands as this module's
 	target   Target
 	versions versionRange // the versions of PTX that allow all its code so far
@@ -110,7 +112,10 @@ func (m *Module) SymbolCount() int { return len(m.symbols) }
 // It checks nothing and adds no statement: it is for parsers, which keep their own scopes.
 func (m *Module) addSymbol(owner *Function, s Symbol) Operand {
 	s.owner = owner
-	push(&m.symbols, s)
+	if len(m.symbols) == cap(m.symbols) {
+		grow(m, &m.symbols, &symbolScratch)
+	}
+	m.symbols = append(m.symbols, s)
 	return m.Operand(SymbolID(len(m.symbols) - 1))
 }
 
@@ -127,7 +132,10 @@ func (m *Module) symbolStatement(kind StatementKind, id SymbolID) Inst {
 
 // textStatement returns a statement of one of the kinds that hold text, which is printed as it is, or a brace.
 func (m *Module) textStatement(kind StatementKind, text string) Inst {
-	push(&m.texts, text)
+	if len(m.texts) == cap(m.texts) {
+		m.texts = slices.Grow(m.texts, len(m.texts)+8)
+	}
+	m.texts = append(m.texts, text)
 	return Inst{id: uint32(kind), index: uint32(len(m.texts) - 1)}
 }
 
@@ -200,7 +208,10 @@ func (m *Module) adopt(f *Function, name string) *Stream {
 
 // addRegister enters a register and returns the operand that names it.
 func (f *Function) addRegister(r Register) Operand {
-	push(&f.Registers, r)
+	if len(f.Registers) == cap(f.Registers) {
+		grow(f.module, &f.Registers, &registerScratch)
+	}
+	f.Registers = append(f.Registers, r)
 	return f.registerOperand(r.Type, uint32(len(f.Registers)-1))
 }
 

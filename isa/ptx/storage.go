@@ -120,13 +120,3 @@ func newRoomyFunction() *Function {
 	f.Params, f.Preamble, f.Body, f.Registers = all.params[:0], all.preamble[:0], all.body[:0], all.registers[:0]
 	return f
 }
-
-// push is append that doubles. Append grows a long slice by a quarter at a time, and so copies it five times over.
-func push[T Inst | Register | Symbol | string](s *[]T, element T) {
-	if len(*s) == cap(*s) {
-		double(s)
-	}
-	*s = append(*s, element)
-}
-
-func double[T any](s *[]T) { *s = append(make([]T, 0, max(2*len(*s), 8)), *s...) }

@@ -27,12 +27,20 @@ type watcher interface {
 func (s *Stream) Stream() *Stream { return s }
 
 // Function returns the function that the stream appends to.
-func (s *Stream) Function() *Function { return s.function }
+func (s *Stream) Function() *Function {
+	s.function.module.reveal()
+	return s.function
+}
 
 // Fail records an error in the module: see [Module.Fail].
 func (s *Stream) Fail(err error) { s.function.module.Fail(err) }
 
-func (s *Stream) add(statement Inst) { push(s.body, statement) }
+func (s *Stream) add(statement Inst) {
+	if len(*s.body) == cap(*s.body) {
+		grow(s.function.module, s.body, &instScratch)
+	}
+	*s.body = append(*s.body, statement)
+}
 
 // Braces puts what emit adds between { and }, as compilers do for the variables of a call.
 func (s *Stream) Braces(emit func()) {
@@ -49,7 +57,9 @@ func (s *Stream) Try(emit func()) bool {
 		return false
 	}
 	function, stream, body, versions, labels := *s.function, *s, *s.body, m.versions, m.labels
-	if emit(); m.err == nil {
+	m.tries++
+	emit()
+	if m.tries--; m.err == nil {
 		return true
 	}
 	// The registers keep their numbers, so that one which escaped from emit cannot stand for another.
