@@ -54,6 +54,15 @@ func TestEndlessPrintingStops(t *testing.T) {
 	}
 }
 
+// liveHeap collects twice, because what lies in a sync.Pool, such as an idle parser, outlives one collection.
+func liveHeap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
 // A heapWatch is a context that ends a launch after some turns, and notes the live heap half-way and at the end.
 type heapWatch struct {
 	context.Context
@@ -63,10 +72,7 @@ type heapWatch struct {
 
 func (h *heapWatch) Err() error {
 	if h.looks++; h.looks%(h.turns/2) == 0 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		h.heap = append(h.heap, int64(stats.HeapAlloc))
+		h.heap = append(h.heap, liveHeap())
 	}
 	if h.looks >= h.turns {
 		return context.Canceled

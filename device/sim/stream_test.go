@@ -266,13 +266,6 @@ func TestCloseStopsWorkThatWasGivenUpOn(t *testing.T) {
 	testfiles.Must(t, errors.Join(x.a.Free(), x.program.Close(), x.Close()))
 }
 
-func liveHeap() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 func TestNothingPilesUp(t *testing.T) {
 	x := newTwoStreams(t.Context(), sim.Config{})
 	kernel := given(contract.Kernel(x.Info()))
