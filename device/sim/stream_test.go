@@ -270,6 +270,9 @@ func TestNothingPilesUp(t *testing.T) {
 	x := newTwoStreams(t.Context(), sim.Config{})
 	kernel := given(contract.Kernel(x.Info()))
 	for name, turn := range map[string]func() error{
+		"a Run that ends": func() error {
+			return device.Run(t.Context(), x, kernel, device.Dim3{X: 1}, stepLaunch(x.b, x.b, 1).Args...)
+		},
 		"a Run that is cut short": func() error {
 			ctx, cancel := context.WithTimeout(t.Context(), 200*time.Microsecond)
 			defer cancel()
