@@ -1,7 +1,7 @@
 //go:build linux
 
-// Command spirv-build times the rows of that name for make bench. It links one builder and no more, as a user's
-// program would, because the garbage collector's cost depends on all that a program holds.
+// Command spirv-build times the rows of that name for make bench. It is a program of its own, as a user's would be,
+// because the garbage collector's cost depends on all that a program holds. Package workload also brings in some PTX tables.
 package main
 
 import (
