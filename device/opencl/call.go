@@ -94,7 +94,7 @@ func (c *call) memoryObject(b device.Buffer) (uintptr, error) {
 		return c.program.placeholder()
 	}
 	s := driver.SpanOf(b)
-	// A slice at offset 0 is a sub-buffer too: to use a buffer beside one of its sub-buffers is undefined.
+	// A slice at offset 0 needs a sub-buffer of its own too: the whole would overlap the kernel's other slices.
 	if s.Offset == 0 && s.Last {
 		return bufferOf(s), nil
 	}

@@ -193,10 +193,10 @@ func TestSlicesAndLocalMemory(t *testing.T) {
 	if got := devicetest.Download[float32](t, whole); slices.Contains(got, 1) {
 		t.Errorf("a store to an empty slice reached its allocation: %v", got)
 	}
-	// To use a buffer beside one of its sub-buffers is undefined, and so is to use two that overlap.
+	// To use two sub-buffers that overlap is undefined. The first of all is the whole allocation.
 	devicetest.Run(t, d, k, one, whole.Slice(0, 4), whole.Slice(256, 4), four, four)
 	devicetest.Run(t, d, k, one, whole.Slice(256, 8), whole.Slice(256, 8), four, four)
-	if got := fmt.Sprint(regions); got != "[[0 4] [256 4] [256 8]]" {
+	if got := fmt.Sprint(regions); got != "[[0 512] [0 4] [256 4] [256 8]]" {
 		t.Errorf("the sub-buffers are %v", got)
 	}
 	most := device.U32(uint32(d.Info().SharedBytes))

@@ -11,10 +11,13 @@ import (
 	"github.com/gpuisa/gpuisa/device/internal/cl"
 )
 
+// An allocation is a buffer that commands reach only through sub-buffers. For a command on the buffer itself,
+// pocl 7.1 walks its sub-buffers with no lock, and crashes if one of its own threads frees one meanwhile.
 type allocation struct {
 	*backend
-	buffer uintptr
-	size   int
+	// whole is the sub-buffer that covers all of buffer.
+	buffer, whole uintptr
+	size          int
 
 	mu sync.Mutex
 	// parts are the sub-buffers that calls use. They end with the allocation, whose memory they would keep.
@@ -31,7 +34,7 @@ type part struct {
 	calls  int
 }
 
-func bufferOf(s driver.Span) uintptr { return s.Memory.(*allocation).buffer }
+func bufferOf(s driver.Span) uintptr { return s.Memory.(*allocation).whole }
 
 func (d *backend) Alloc(size int) (driver.Memory, error) {
 	d.mu.Lock()
@@ -44,14 +47,24 @@ func (d *backend) Alloc(size int) (driver.Memory, error) {
 	if err != nil {
 		return nil, err
 	}
+	whole, err := d.newSubBuffer(buffer, region{0, size})
+	if err != nil {
+		return nil, errors.Join(err, release(d.api.ClReleaseMemObject, buffer))
+	}
 	d.taken += size
-	return &allocation{backend: d, buffer: buffer, size: size}, nil
+	return &allocation{backend: d, buffer: buffer, whole: whole, size: size}, nil
 }
 
 func (d *backend) newBuffer(flags uint64, size int) (uintptr, error) {
 	var result cl.Result
 	buffer := d.api.ClCreateBuffer(d.context, flags, uintptr(size), 0, &result)
 	return buffer, check("creating a buffer", result)
+}
+
+func (d *backend) newSubBuffer(of uintptr, r region) (uintptr, error) {
+	var result cl.Result
+	buffer := d.api.ClCreateSubBuffer(of, 0, cl.CL_BUFFER_CREATE_TYPE_REGION, []uintptr{uintptr(r.offset), uintptr(r.size)}, &result)
+	return buffer, check("creating a sub-buffer", result)
 }
 
 func (a *allocation) Free() (err error) {
@@ -64,7 +77,7 @@ func (a *allocation) Free() (err error) {
 		err = errors.Join(err, release(a.api.ClReleaseMemObject, p.buffer))
 	}
 	a.parts = nil
-	return errors.Join(err, release(a.api.ClReleaseMemObject, a.buffer))
+	return errors.Join(err, release(a.api.ClReleaseMemObject, a.whole, a.buffer))
 }
 
 func (a *allocation) takePart(r region) (*part, error) {
@@ -74,10 +87,9 @@ func (a *allocation) takePart(r region) (*part, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.parts[r] == nil {
-		var result cl.Result
-		buffer := a.api.ClCreateSubBuffer(a.buffer, 0, cl.CL_BUFFER_CREATE_TYPE_REGION, []uintptr{uintptr(r.offset), uintptr(r.size)}, &result)
-		if result != 0 {
-			return nil, check("creating a sub-buffer", result)
+		buffer, err := a.newSubBuffer(a.buffer, r)
+		if err != nil {
+			return nil, err
 		}
 		if a.parts == nil {
 			a.parts = map[region]*part{}

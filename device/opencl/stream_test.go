@@ -97,13 +97,51 @@ func TestEachStreamHasAQueueAndNothingLeaks(t *testing.T) {
 	}
 	// The call's sub-buffer would keep the memory.
 	before := count("MemObject")
-	if testfiles.Must(t, whole.Free()); count("MemObject") != before-2 {
+	if testfiles.Must(t, whole.Free()); count("MemObject") != before-3 {
 		t.Errorf("freeing leaves %d of %d objects", count("MemObject"), before)
 	}
 	testfiles.Must(t, d.Close())
 	for kind, count := range live {
 		if count != 0 {
 			t.Errorf("%d of %s outlive the device", count, kind)
+		}
+	}
+}
+
+// pocl crashes now and then when a command names a buffer that has sub-buffers, so this looks for the cause.
+func TestNoCommandNamesABufferWithSubBuffers(t *testing.T) {
+	var mu sync.Mutex
+	parents, named := map[uint64]bool{}, map[uint64]string{}
+	d := altered(t, opencl.Options{}, func(api *cl.API) {
+		ffitest.Watch(api, func(name string, args []reflect.Value) {
+			mu.Lock()
+			defer mu.Unlock()
+			switch {
+			case name == "ClCreateSubBuffer":
+				parents[args[0].Uint()] = true
+			case name == "ClSetKernelArg" && args[1].Uint() == 0:
+				named[uint64(*(*uintptr)(args[3].UnsafePointer()))] = name
+			case strings.HasPrefix(name, "ClEnqueue"):
+				for _, arg := range args {
+					if arg.Kind() == reflect.Uintptr {
+						named[arg.Uint()] = name
+					}
+				}
+			}
+		})
+	})
+	whole, s := devicetest.Upload(t, d, make([]float32, 128)), d.NewStream()
+	s.Enqueue(bindStore(t, d, whole.Slice(256, 4)))
+	s.Enqueue(bindStore(t, d, whole))
+	s.Copy(whole.Slice(4, 4), whole.Slice(256, 4))
+	s.Fill(whole.Slice(256, 4), 0)
+	testfiles.Must(t, s.Sync(t.Context()))
+	if got := devicetest.Download[float32](t, whole); got[0] != 1 || got[1] != 1 || got[64] != 0 || len(parents) != 1 {
+		t.Errorf("got %v, and sub-buffers of %d buffers", got, len(parents))
+	}
+	for parent := range parents {
+		if name, ok := named[parent]; ok {
+			t.Errorf("%s was given the buffer itself", name)
 		}
 	}
 }
