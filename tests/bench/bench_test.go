@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +18,10 @@ import (
 
 func runOnce(t *testing.T, j job) cost {
 	t.Helper()
-	c, err := timing.Repeat(j.call(j.makeInput(t)), 0)
+	run := j.call(j.makeInput(t))
+	// With Repeat's collection this empties every sync.Pool, so that no run gains from the memory of the one before.
+	runtime.GC()
+	c, err := timing.Repeat(run, 0)
 	testfiles.Must(t, err)
 	return c
 }
