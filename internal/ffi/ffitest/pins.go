@@ -3,13 +3,22 @@ package ffitest
 import (
 	"reflect"
 	"testing"
-	_ "unsafe" // for go:linkname
+	"unsafe"
 )
 
 // checkPointer is what cgo calls on each argument. It panics on a pointer to a Go pointer that is not pinned.
 //
 //go:linkname checkPointer runtime.cgoCheckPointer
 func checkPointer(pointer, within any)
+
+// IsPinned reports whether Go's runtime holds an object still. It serves for addresses that travel as numbers, which CheckPins cannot see.
+func IsPinned(object *byte) (pinned bool) {
+	defer func() { pinned = recover() == nil }()
+	// Given a pointer, the runtime would also judge the object's other fields, which the callee never sees.
+	view := unsafe.String(object, 1)
+	checkPointer(&view, true)
+	return pinned
+}
 
 // Watch calls before with the name and the arguments of each call that a binding makes from now on.
 func Watch[API any](api *API, before func(name string, args []reflect.Value)) {
