@@ -2,13 +2,13 @@ package sim_test
 
 import (
 	"fmt"
-	"runtime"
 	"testing"
 
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/devicetest"
 	"github.com/gpuisa/gpuisa/device/sim"
 	"github.com/gpuisa/gpuisa/emit/ptxbuild"
+	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/tests/bench/workload"
 )
 
@@ -29,13 +29,13 @@ func TestMemoryGrowsWithTheBytesTouched(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	if err := program.Launch(t.Context(), device.Launch{Grid: device.Dim3{X: 1}, Args: []device.Arg{data}}); err != nil {
+	taken := testtool.BytesAllocated(func() {
+		err = program.Launch(t.Context(), device.Launch{Grid: device.Dim3{X: 1}, Args: []device.Arg{data}})
+	})
+	if err != nil {
 		t.Fatal(err)
 	}
-	runtime.ReadMemStats(&after)
-	if taken := after.TotalAlloc - before.TotalAlloc; taken > threads*16<<10 {
+	if taken > threads*16<<10 {
 		t.Errorf("touching %d words of %d bytes took %d bytes", threads, data.Size, taken)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gpuisa/gpuisa/device"
 	"github.com/gpuisa/gpuisa/device/devicetest"
 	"github.com/gpuisa/gpuisa/device/sim"
+	"github.com/gpuisa/gpuisa/internal/testtool"
 )
 
 func TestWhatIsPastALimitIsRefused(t *testing.T) {
@@ -147,14 +148,12 @@ func TestEndlessRecursionIsReported(t *testing.T) {
 		"with a frame":   `.func f() { .local .b8 l[4000]; st.local.u8 [l+3999], 1; call f; ret; }`,
 		"with a barrier": `.func f() { .reg .b32 r<4>; add.u32 r1, r2, r3; bar.sync 0; call f; ret; }`,
 	} {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, err := snippet{threads: 1024, module: f, body: "call f;"}.launch(t.Context(), t)
-		runtime.ReadMemStats(&after)
+		var err error
+		taken := testtool.BytesAllocated(func() { _, err = snippet{threads: 1024, module: f, body: "call f;"}.launch(t.Context(), t) })
 		if !errors.Is(err, sim.OutOfBounds) || !strings.Contains(err.Error(), "the stack overflows") {
 			t.Errorf("%s: got %v", name, err)
 		}
-		if taken := after.TotalAlloc - before.TotalAlloc; taken > 1<<30 {
+		if taken > 1<<30 {
 			t.Errorf("%s: it allocated %d bytes", name, taken)
 		}
 	}

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"math"
 	"reflect"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 	"github.com/gpuisa/gpuisa/isa/spirv/ext/glsl"
 	"github.com/gpuisa/gpuisa/isa/spirv/ext/opencl"
@@ -178,12 +178,12 @@ func TestHugeIDsCostNoMemory(t *testing.T) {
 		&spirv.OpSwitch{Selector: 4e9 + 1, Default: 1, Cases: []spirv.Case{{Literal: 1 << 40, Label: 1}}, Wide: true},
 	}}
 	data, _ := module.Bytes()
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	last := mustDecode(t, data).Instructions[2]
-	spirv.Check(data, spirv.Core())
-	runtime.ReadMemStats(&after)
-	if used := after.TotalAlloc - before.TotalAlloc; used > 1<<16 || !last.(*spirv.OpSwitch).Wide {
+	var last spirv.Instruction
+	used := testtool.BytesAllocated(func() {
+		last = mustDecode(t, data).Instructions[2]
+		spirv.Check(data, spirv.Core())
+	})
+	if used > 1<<16 || !last.(*spirv.OpSwitch).Wide {
 		t.Errorf("%d bytes, %+v", used, last)
 	}
 }

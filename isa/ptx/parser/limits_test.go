@@ -2,10 +2,10 @@ package parser_test
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/ptx/parser"
 	"github.com/gpuisa/gpuisa/tests/bench/workload"
 )
@@ -50,18 +50,10 @@ func TestSizeLimit(t *testing.T) {
 		t.Error(err)
 	}
 	var err error
-	used := bytesAllocated(func() { _, err = parser.Config{MaxSize: len(text) - 1}.Parse("k.ptx", text) })
+	used := testtool.BytesAllocated(func() { _, err = parser.Config{MaxSize: len(text) - 1}.Parse("k.ptx", text) })
 	if used > 1<<14 || !strings.Contains(fmt.Sprint(err), fmt.Sprint("the limit is ", len(text)-1)) {
 		t.Errorf("got %v, with %d bytes allocated", err, used)
 	}
-}
-
-func bytesAllocated(run func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	run()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
 }
 
 func TestClaimedSizesCostNothing(t *testing.T) {
@@ -73,7 +65,7 @@ func TestClaimedSizesCostNothing(t *testing.T) {
 		inKernel(strings.Repeat("{ .reg .b32 x<1000>; mov.b32 x999, 0; }\n", 100)),
 	} {
 		mustFormat(t, text) // the table's forms are worked out once
-		if used := bytesAllocated(func() { mustFormat(t, text) }); used > 1<<18 {
+		if used := testtool.BytesAllocated(func() { mustFormat(t, text) }); used > 1<<18 {
 			t.Errorf("%d bytes allocated for\n%s", used, text)
 		}
 	}
@@ -101,7 +93,7 @@ func TestMemoryGrowsWithTheText(t *testing.T) {
 	for name, bytes := range shapes(t, 2000) {
 		text := string(bytes)
 		mustFormat(t, text)
-		if used := bytesAllocated(func() { mustFormat(t, text) }); used > bytesPerByte*uint64(len(text)) {
+		if used := testtool.BytesAllocated(func() { mustFormat(t, text) }); used > bytesPerByte*uint64(len(text)) {
 			t.Errorf("%s: %d bytes allocated for a text of %d", name, used, len(text))
 		}
 	}

@@ -8,13 +8,13 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/gpuisa/gpuisa/internal/testtool"
 	"github.com/gpuisa/gpuisa/isa/spirv"
 )
 
@@ -108,11 +108,9 @@ func TestMemoryFollowsTheInput(t *testing.T) {
 		"huge ids":          "%4294967294 = OpTypeVoid %name = OpUndef %4294967294",
 		"one long line":     `OpName %1 "` + strings.Repeat("n", 1e5) + `" %2 = OpTypeStruct` + strings.Repeat(" %1", 1000),
 	} {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		err := Disassemble(io.Discard, mustAssemble(t, text), DisassembleOptions{})
-		runtime.ReadMemStats(&after)
-		if used := after.TotalAlloc - before.TotalAlloc; err != nil || used > 32<<20 {
+		var err error
+		used := testtool.BytesAllocated(func() { err = Disassemble(io.Discard, mustAssemble(t, text), DisassembleOptions{}) })
+		if err != nil || used > 32<<20 {
 			t.Errorf("%s: %d bytes, %v", name, used, err)
 		}
 	}
