@@ -201,7 +201,7 @@ func (k *gemm) storeResults() {
 	// A piece lies column by column, so that a lane puts its own with one store.
 	own, team := k.Add(k.Times(k.subgroup, columns), k.lane), k.Times(k.Sub(k.subgroup, k.turn), columns)
 	k.StorePieces(spvgemm.Pieces{
-		Top: k.Sub(k.top, k.Top), Left: k.Sub(k.left, k.Left), Count: k.down, Rows: rows, Columns: columns,
+		Top: k.Sub(k.top, k.Top), Left: k.Sub(k.left, k.Left), Count: k.down, Rows: rows, Columns: columns, Unrolled: true,
 		Worker: k.Add(k.Times(k.turn, k.lanes()), k.lane), Workers: k.Split * k.lanes(),
 		Put: func(i int) {
 			for j, sum := range k.sums[i*k.across:][:k.across] {

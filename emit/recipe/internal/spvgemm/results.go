@@ -13,6 +13,8 @@ type Pieces struct {
 	// Top and Left are where the first starts within the tile. The others follow below it.
 	Top, Left            spirv.ID
 	Count, Rows, Columns int
+	// Unrolled writes out the store of each piece. That is more code, but a loop keeps the registers of every piece until it ends.
+	Unrolled bool
 	// So many Workers store each piece, of which this thread is one.
 	Worker  spirv.ID
 	Workers int
@@ -26,13 +28,7 @@ type Pieces struct {
 
 // StorePieces adds up the turns in a fixed order, and finishes and stores what lies within D.
 func (k *Kernel) StorePieces(p Pieces) {
-	// Registers cannot be indexed, so a switch picks them. The rest of the loop is then compiled only once.
-	var cases []spvbuild.Case
-	for i := range p.Count {
-		cases = append(cases, spvbuild.Case{Values: []int64{int64(i)}, Body: func() { p.Put(i) }})
-	}
-	k.For(k.U(0), k.U(p.Count), k.U(1), func(i spirv.ID) {
-		k.Switch(i, cases...)
+	store := func(i spirv.ID) {
 		k.Barrier()
 		top := k.Add(p.Top, k.Times(i, p.Rows))
 		if p.Amend != nil {
@@ -41,6 +37,22 @@ func (k *Kernel) StorePieces(p Pieces) {
 		}
 		k.storePiece(p, top)
 		k.Barrier()
+	}
+	if p.Unrolled {
+		for i := range p.Count {
+			p.Put(i)
+			store(k.U(i))
+		}
+		return
+	}
+	// Registers cannot be indexed, so a switch picks them. The rest of the loop is then compiled only once.
+	var cases []spvbuild.Case
+	for i := range p.Count {
+		cases = append(cases, spvbuild.Case{Values: []int64{int64(i)}, Body: func() { p.Put(i) }})
+	}
+	k.For(k.U(0), k.U(p.Count), k.U(1), func(i spirv.ID) {
+		k.Switch(i, cases...)
+		store(i)
 	}, spirv.LoopControlDontUnroll)
 }
 
