@@ -48,7 +48,7 @@ func TestRecipeUsage(t *testing.T) {
 	for line, want := range map[string]string{
 		"gemv":                              `there is no recipe "gemv"; choose block-copy, dpas`,
 		"--type f16":                        "missing NAME",
-		"dpas --target sm_90a":              `dpas has no target "sm_90a"; choose dg2 or pvc`,
+		"dpas --target sm_90a":              `dpas has no target "sm_90a"; choose dg2, pvc or xe2`,
 		"dpas --target pvc --type e4m3":     `dpas for pvc has no type "e4m3"; choose bf16, f16, i8 or int4`,
 		"coop-matrix --device sim":          `coop-matrix has no device "sim"; choose vulkan`,
 		"coop-matrix --device vulkan:first": "no such device",

@@ -89,7 +89,7 @@ func TestSPIRVRecipesRefuse(t *testing.T) {
 	}
 	for want, err := range map[string]error{
 		"choose a type of whole bytes":        fp4Copy,
-		"choose DG2 or PVC":                   noGPU,
+		"choose DG2, PVC or Xe2":              noGPU,
 		"choose bf16, f16, i8 or int4":        failure(recipe.DPAS(recipe.DPASConfig{Type: dtype.E4M3})),
 		"it supports 16x8":                    failure(recipe.DPAS(recipe.DPASConfig{Instruction: recipe.Size{M: 8, N: 16, K: 16}})),
 		"1, 2, 4 or 8 rows":                   failure(recipe.DPAS(recipe.DPASConfig{Instruction: recipe.Size{M: 3, N: 8, K: 16}})),

@@ -3,6 +3,7 @@ package xe
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gpuisa/gpuisa/dtype"
 	"github.com/gpuisa/gpuisa/layout"
@@ -88,8 +89,8 @@ const (
 func (t MatrixType) Resolve(gpu layout.IntelGPU) (ResolvedMatrix, error) {
 	bits := t.Component.Bits()
 	switch {
-	case gpu != layout.DG2 && gpu != layout.PVC:
-		return ResolvedMatrix{}, fmt.Errorf("%v is not a GPU; choose DG2 or PVC", gpu)
+	case !slices.Contains(layout.IntelGPUs(), gpu):
+		return ResolvedMatrix{}, fmt.Errorf("%v is not a GPU; choose DG2, PVC or Xe2", gpu)
 	case bits < 8 || bits > 32:
 		return ResolvedMatrix{}, fmt.Errorf("%v is not a component; choose a type of 8, 16 or 32 bits", t.Component)
 	case t.Use > RoleAccumulator:
@@ -106,7 +107,7 @@ func (t MatrixType) Resolve(gpu layout.IntelGPU) (ResolvedMatrix, error) {
 	switch {
 	case m.Role == RoleAccumulator && isFloat32:
 		m.Lane = dtype.F32
-	case m.Role == RoleA && gpu == layout.PVC && !isFloat32:
+	case m.Role == RoleA && gpu.SubgroupSize() == 16 && !isFloat32:
 		// Twice the lanes share a row of the same width.
 		m.Lane = dtype.I16
 	}
@@ -145,7 +146,7 @@ func (m ResolvedMatrix) BuiltinSuffix() string {
 	if m.Role != RoleAccumulator {
 		role = "Packed" + role
 	}
-	if m.GPU == layout.PVC {
+	if m.GPU.SubgroupSize() == 16 {
 		subgroup = "SG16_"
 	}
 	return fmt.Sprintf("%s_RowMajor_%s%dx%d_i%d_%d", role, subgroup, m.Type.Rows, m.Type.Columns, m.Type.Component.Bits(), m.Count)

@@ -74,7 +74,7 @@ func TestLanesHoldTheWholeMatrix(t *testing.T) {
 			Rows:      extent.Draw(t, "rows"), Columns: extent.Draw(t, "columns"),
 			Use: xe.Role(rapid.IntRange(0, 3).Draw(t, "use")),
 		}
-		gpu := layout.IntelGPU(rapid.IntRange(0, 2).Draw(t, "gpu"))
+		gpu := layout.IntelGPU(rapid.IntRange(0, len(layout.IntelGPUs())+1).Draw(t, "gpu"))
 		m, err := matrix.Resolve(gpu)
 		if err != nil {
 			return

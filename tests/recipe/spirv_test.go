@@ -25,10 +25,7 @@ import (
 	"github.com/gpuisa/gpuisa/layout"
 )
 
-var (
-	intelGPUs = []layout.IntelGPU{layout.DG2, layout.PVC}
-	dpasTypes = []dtype.Type{dtype.BF16, dtype.F16, dtype.I8}
-)
+var dpasTypes = []dtype.Type{dtype.BF16, dtype.F16, dtype.I8}
 
 func dpasKernel(t *testing.T, c recipe.DPASConfig) device.Kernel {
 	t.Helper()
@@ -38,7 +35,7 @@ func dpasKernel(t *testing.T, c recipe.DPASConfig) device.Kernel {
 }
 
 func TestSPIRVRecipesAreValid(t *testing.T) {
-	for _, gpu := range intelGPUs {
+	for _, gpu := range layout.IntelGPUs() {
 		for _, typ := range []dtype.Type{dtype.F32, dtype.F16, dtype.I8} {
 			c, err := recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{GPU: gpu, Type: typ})
 			testfiles.Must(t, err)
@@ -101,8 +98,11 @@ func TestSPIRVCandidatesAreBuiltAsListed(t *testing.T) {
 	}
 }
 
-// An ocloc is the command line that starts Intel's offline compiler, and its environment.
-type ocloc struct{ command, env []string }
+// An ocloc is the command line that starts Intel's offline compiler, its environment, and the GPUs that it knows.
+type ocloc struct {
+	command, env []string
+	gpus         []layout.IntelGPU
+}
 
 // debianOcloc is 22.43, which writes assembly only if it finds its disassembler as libiga64.so.
 func debianOcloc(t *testing.T) ocloc {
@@ -113,7 +113,7 @@ func debianOcloc(t *testing.T) ocloc {
 	}
 	dir := t.TempDir()
 	testfiles.Must(t, os.Symlink(libraries[0], filepath.Join(dir, "libiga64.so")))
-	return ocloc{[]string{"ocloc"}, []string{"LD_LIBRARY_PATH=" + dir}}
+	return ocloc{[]string{"ocloc"}, []string{"LD_LIBRARY_PATH=" + dir}, []layout.IntelGPU{layout.DG2, layout.PVC}}
 }
 
 // newerOcloc is Debian unstable's, unpacked with its dependencies in the folder that GPUISA_OCLOC names.
@@ -125,15 +125,19 @@ func newerOcloc(t *testing.T) ocloc {
 		t.Fatal("no ocloc is unpacked in", root)
 	}
 	libraries := filepath.Join(root, "usr/lib/x86_64-linux-gnu")
-	return ocloc{command: []string{filepath.Join(libraries, "ld-linux-x86-64.so.2"), "--library-path", libraries, programs[0]}}
+	return ocloc{command: []string{filepath.Join(libraries, "ld-linux-x86-64.so.2"), "--library-path", libraries, programs[0]}, gpus: layout.IntelGPUs()}
 }
 
 // assembly compiles a kernel for a GPU, and returns its machine code as text.
 func (o ocloc) assembly(t *testing.T, gpu layout.IntelGPU, kernel device.Kernel) string {
 	t.Helper()
 	dir := filepath.Dir(testtool.WriteTemp(t, "k.spv", kernel.Code))
+	chip := gpu.String()
+	if gpu == layout.Xe2 {
+		chip = "bmg" // The family's name gives an archive of several binaries.
+	}
 	run := func(args ...string) {
-		cmd := exec.CommandContext(t.Context(), o.command[0], append(append(o.command[1:], args...), "-device", gpu.String())...)
+		cmd := exec.CommandContext(t.Context(), o.command[0], append(append(o.command[1:], args...), "-device", chip)...)
 		cmd.Dir, cmd.Env = dir, append(os.Environ(), o.env...)
 		if out, err := cmd.CombinedOutput(); err != nil || strings.Contains(string(out), "spill") {
 			t.Fatalf("%v: %v\n%s", cmd, err, out)
@@ -179,14 +183,15 @@ func loopOf(assembly string, pattern *regexp.Regexp) (loop []string, matches int
 
 // checkDPAS compiles the default kernels, which must not spill, and logs the figures of docs/spirv-recipes.md.
 func (o ocloc) checkDPAS(t *testing.T, builtin bool) {
-	// Half the instructions for each DPAS in the loop of the first release.
-	mostForEach := map[layout.IntelGPU]int{layout.DG2: 21, layout.PVC: 19}
+	// Half the instructions for each DPAS in the loop of the first release. Xe2 is held to PVC's.
+	mostForEach := map[layout.IntelGPU]int{layout.DG2: 21, layout.PVC: 19, layout.Xe2: 19}
 	large := recipe.Size{M: 4096, N: 4096, K: 4096}
-	for _, gpu := range intelGPUs {
+	for _, gpu := range o.gpus {
 		for name, c := range map[string]recipe.DPASConfig{
 			"plain bf16": {Type: dtype.BF16}, "plain i8": {Type: dtype.I8},
 			"bf16": {Type: dtype.BF16, Out: dtype.BF16, Size: large}, "i8": {Type: dtype.I8, Size: large},
 			"f16, B transposed": {Type: dtype.F16, Size: large, Form: recipe.Form{TransposedB: true}},
+			"i8, B transposed":  {Type: dtype.I8, Size: large, Form: recipe.Form{TransposedB: true}},
 			"few rows":          {Type: dtype.BF16, Size: recipe.Size{M: 16, N: 4096, K: 4096}},
 			"int4":              {Type: dtype.Int4, Size: large},
 			"two rows":          {Type: dtype.F16, Instruction: recipe.Size{M: 2, N: gpu.SubgroupSize(), K: 16}},
@@ -201,7 +206,7 @@ func (o ocloc) checkDPAS(t *testing.T, builtin bool) {
 				if count < 8 || c.Type != dtype.Int4 && len(loop) > mostForEach[gpu]*count {
 					t.Errorf("want at least 8 of %v, with at most %d instructions for each:\n%s", dpas, mostForEach[gpu], text)
 				}
-				if want := gpu == layout.PVC && c.Size.M > 0 && c.Type != dtype.Int4; strings.Contains(text, "load_block2d") != want {
+				if want := gpu != layout.DG2 && c.Size.M > 0 && c.Type != dtype.Int4; strings.Contains(text, "load_block2d") != want {
 					t.Errorf("2D block loads are wanted: %v; got:\n%s", want, text)
 				}
 			})
@@ -217,10 +222,14 @@ func TestOpcodeCompilesToDPAS(t *testing.T) {
 	t.Run("builtin", func(t *testing.T) { o.checkDPAS(t, true) })
 }
 
-// A message with one address is an oword block on DG2, and a transposed one on PVC.
 func TestCopyCompilesToBlockMessages(t *testing.T) {
-	o := debianOcloc(t)
-	for _, gpu := range intelGPUs {
+	t.Run("22.43", func(t *testing.T) { debianOcloc(t).checkCopy(t) })
+	t.Run("newer", func(t *testing.T) { newerOcloc(t).checkCopy(t) })
+}
+
+// A message with one address is an oword block or a transposed one.
+func (o ocloc) checkCopy(t *testing.T) {
+	for _, gpu := range o.gpus {
 		c, err := recipe.IntelBlockCopy(recipe.IntelBlockCopyConfig{GPU: gpu})
 		testfiles.Must(t, err)
 		text := o.assembly(t, gpu, c.Kernel)

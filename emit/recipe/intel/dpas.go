@@ -18,7 +18,7 @@ import (
 const dpasDepthBytes = 32
 
 // Instruction returns the largest product that one DPAS computes: on DG2, 8x8x16 for bf16 and f16 and
-// 8x8x32 for i8. On PVC, N is 16.
+// 8x8x32 for i8. From PVC on, N is 16.
 func Instruction(gpu layout.IntelGPU, t dtype.Type) contract.Size {
 	return contract.Size{M: 8, N: gpu.SubgroupSize(), K: dpasDepthBytes / max(t.Bytes(1), 1)}
 }

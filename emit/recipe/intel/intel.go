@@ -19,7 +19,8 @@ func offer(name string, types ...dtype.Type) contract.Offer {
 	return contract.Offer{Name: name, Targets: choice.Names(layout.IntelGPUs()), Types: types, Devices: []string{"opencl"}}
 }
 
-// chooseGPU takes the GPU that was asked for, or else the one that a device is, or else DG2.
+// chooseGPU takes the GPU that was asked for, or else the one that a device is, or else DG2. Xe2 runs the kernels of PVC,
+// so a device need not tell the two apart.
 func chooseGPU(asked layout.IntelGPU, on device.Info) (layout.IntelGPU, error) {
 	own := layout.DG2
 	if on.Has(device.FeatureBlockIO) && on.SubgroupSize == layout.PVC.SubgroupSize() {
@@ -27,7 +28,7 @@ func chooseGPU(asked layout.IntelGPU, on device.Info) (layout.IntelGPU, error) {
 	}
 	gpu := cmp.Or(asked, own)
 	if !slices.Contains(layout.IntelGPUs(), gpu) {
-		return gpu, fmt.Errorf("%v is not a GPU; choose DG2 or PVC", gpu)
+		return gpu, fmt.Errorf("%v is not a GPU; choose DG2, PVC or Xe2", gpu)
 	}
 	return gpu, nil
 }

@@ -16,7 +16,7 @@ import (
 // It returns all that was printed: the assembly and a line such as "96 registers, and 0 bytes of spills", or why the shader was refused.
 //
 // The test is skipped unless GPUISA_RADV names a folder into which Debian's mesa-vulkan-drivers
-// and mesa-drm-shim, 26.2 or later, are unpacked with all that they depend on.
+// and mesa-drm-shim, 26.1 or later, are unpacked with all that they depend on.
 func CompileWithRADV(t testing.TB, kernel device.Kernel, gpu string) (string, error) {
 	t.Helper()
 	root := testtool.OptionalDir(t, "GPUISA_RADV")

@@ -22,7 +22,7 @@ import (
 func TestBlockCopy(t *testing.T) {
 	d := drivers.Pocl(t, opencl.Options{})
 	for _, config := range []recipe.IntelBlockCopyConfig{
-		{GPU: layout.DG2, Type: dtype.F32}, {GPU: layout.DG2, Type: dtype.I8, Stages: 1}, {GPU: layout.PVC, Type: dtype.BF16},
+		{GPU: layout.DG2, Type: dtype.F32}, {GPU: layout.DG2, Type: dtype.I8, Stages: 1}, {GPU: layout.PVC, Type: dtype.BF16}, {GPU: layout.Xe2, Type: dtype.I8},
 	} {
 		c, err := recipe.IntelBlockCopy(config)
 		testfiles.Must(t, err)
@@ -43,6 +43,7 @@ func TestDPAS(t *testing.T) {
 		{GPU: layout.DG2, Type: dtype.I8, Builtin: true, Instruction: recipe.Size{M: 1, N: 8, K: 32}, Tile: recipe.Size{M: 6, N: 16}},
 		{GPU: layout.PVC, Type: dtype.F16, Tile: recipe.Size{M: 24, N: 16}},
 		{GPU: layout.PVC, Type: dtype.BF16, Out: dtype.BF16},
+		{GPU: layout.Xe2, Type: dtype.F16, Out: dtype.BF16},
 		{GPU: layout.PVC, Type: dtype.F16, Size: recipe.Size{M: 1, N: 1, K: 1}},
 	} {
 		t.Run(fmt.Sprint(config.GPU, config.Type, config.Builtin), func(t *testing.T) {
