@@ -53,7 +53,7 @@ func TestAttentionFencesItsQueriesBeforeItReleasesThem(t *testing.T) {
 
 func TestAttentionAssembles(t *testing.T) {
 	usual := map[string][]string{
-		"wgmma": {"sm_90a/64/bf16", "sm_90a/256/f16"}, "mma": {"sm_80/128/bf16", "sm_120/256/f16"}, "split": {"sm_80/256/bf16", "sm_100/64/f16"},
+		"wgmma": {"sm_90a/64/bf16", "sm_90a/256/f16"}, "mma": {"sm_80/128/bf16", "sm_103/128/f16", "sm_120/256/f16"}, "split": {"sm_80/256/bf16", "sm_100/64/f16"},
 	}
 	for _, f := range []contract.AttentionFamily{hopper.Attention(), ampere.Attention(), ampere.SplitAttention()} {
 		for _, name := range f.Targets {

@@ -25,6 +25,10 @@ func writeAttention(k *ptxattention.Kernel) contract.Attention {
 	const warps, threads, slice = 4, 4 * nvidia.WarpSize, 16
 	f, size, zero := k.Function, k.Config.HeadSize, ptx.Imm(0)
 	rows, keys := warpTiles[size].rows, warpTiles[size].keys
+	if k.Config.Target.Number() == 103 && size == 128 && k.Config.Type == dtype.F16 {
+		// With more, ptxas 13.5 spills within the loop.
+		keys -= slice
+	}
 	k.Block(threads)
 	k.MinBlocks(2)
 	order, team, warp := k.Order(warps*rows), parts.OneWarp(f), parts.Warp(f)

@@ -253,6 +253,13 @@ func TestOneGraphServesEveryStep(t *testing.T) {
 	}
 }
 
+// No other target has this kernel's tile.
+func TestF16OnSM103(t *testing.T) {
+	a := must(recipe.NewAttention(simulator(0), recipe.AttentionConfig{Target: ptx.SM103, Type: dtype.F16, Causal: true}))
+	_, err := a.Verify(t.Context(), recipe.AttentionSize{Batch: 1, Heads: 2, KVHeads: 1, Queries: 150, Keys: 211})
+	testfiles.Must(t, err)
+}
+
 func TestNoKeysNoQueriesAndASharedHistory(t *testing.T) {
 	d := simulator(0)
 	a := must(recipe.NewAttention(d, recipe.AttentionConfig{HeadSize: 64}))
