@@ -644,6 +644,7 @@ instructions:
   div:
     class: arithmetic
     doc: Divides a by b.
+    sums: false
     leading: full
     operands: *binary
     .rnd: $rounds
@@ -1032,19 +1033,30 @@ instructions:
         .atype: $bits $ints f32 f64
         rules: [ftz => atype=f32]
       - syntax: *set
-        .dtype: f16 bf16
-        .atype: $bits $ints f16 f32 f64
+        .dtype: f16
+        .atype: &tohalf $bits $ints f16 f32 f64
         needs: ptx4.2 sm_53
-        rules:
-          - ftz => dtype=f16 atype=f16|f32
-          - dtype=bf16 => ptx7.8 sm_90
+        rules: [ftz => atype=f16|f32]
       - syntax: *set
-        .dtype.atype: u16|s16|u32|s32.f16|bf16 u32|s32|f16x2.f16x2 u32|s32|bf16x2.bf16x2
+        .dtype.atype: u16|s16|u32|s32.f16 u32|s32|f16x2.f16x2
         needs: ptx4.2 sm_53
-        rules:
-          - ftz => atype=f16|f16x2
-          - dtype=$ints => ptx6.5
-          - atype=bf16|bf16x2 => ptx7.8 sm_90
+        rules: [dtype=$ints => ptx6.5]
+      - syntax: &setbfloat
+          - set.cmp.dtype.atype d, a, b
+          - set.cmp.boolop.dtype.atype d, a, b, {!}c
+        .dtype: bf16
+        .atype: *tohalf
+        operands: &nopredliteral {c: pred}
+        needs: ptx7.8 sm_90
+      - syntax: *setbfloat
+        .dtype.atype: u16|s16|u32|s32.bf16 u32|s32|bf16x2.bf16x2
+        operands: *nopredliteral
+        needs: ptx7.8 sm_90
+      - syntax: *setbfloat
+        .dtype.atype: bf16.bf16
+        operands: *nopredliteral
+        needs: ptx7.8 sm_90
+        tolerated: a bf16 result cannot come from bf16 sources, though cuda_bf16.h writes that
       - syntax: set.cmp.dtype d, a, b
         .cmp: $ordered lo ls hi hs
         .dtype: u8x4 s8x4 u16x2 s16x2
@@ -1069,14 +1081,16 @@ instructions:
           - setp.cmp.boolop{.ftz}.type p{|q}, a, b, {!}c
         .cmp: $ordered lo ls hi hs $unordered
         .type: $bits $ints f32 f64
-      - syntax:
+      - syntax: &setphalf
           - setp.cmp{.ftz}.type p, a, b
           - setp.cmp.boolop{.ftz}.type p, a, b, {!}c
-        .type: f16 bf16
-      - syntax:
+        .type: f16
+      - {syntax: *setphalf, .type: bf16, operands: *nopredliteral}
+      - syntax: &setppair
           - setp.cmp{.ftz}.type p|q, a, b
           - setp.cmp.boolop{.ftz}.type p|q, a, b, {!}c
-        .type: f16x2 bf16x2
+        .type: f16x2
+      - {syntax: *setppair, .type: bf16x2, operands: *nopredliteral}
     rules:
       - ftz => type=f32|f16|f16x2 ptx1.4
       - type=$bits => cmp=eq|ne
@@ -1351,6 +1365,7 @@ instructions:
         .dtype: $allints
         .atype: f16 f32 f64
         operands: &relaxed {d: out dtype+, a: atype+|imm}
+        rules: [ftz => dtype!=u64|s64]
       - syntax: cvt.rnd{.ftz}{.sat}.dtype.atype d, a
         .rnd: $rounds
         .dtype: f16 f32 f64
@@ -1364,9 +1379,22 @@ instructions:
         .rnd: $rounds
         .dtype.atype: f16.f32|f64 f32.f64
         operands: *relaxed
+        rules: [ftz => dtype=f16]
       - syntax: cvt{.ftz}{.sat}.dtype.atype d, a
         .dtype.atype: f32|f64.f16 f64.f32
         operands: *relaxed
+        rules: [ftz => atype=f16]
+      # ptxas emulates .ftz between f32 and 64 bits, and then takes fewer of the wider registers.
+      - syntax:
+          - cvt.ftz{.sat}.dtype=f64.atype=f32 d, a
+          - cvt.rnd=rn.ftz{.sat}.dtype=f32.atype=f64 d, a
+        operands: &flushed64 {d: out dtype|only(b64), a: atype|only(b64)|imm}
+      - syntax: cvt.rnd.ftz{.sat}.dtype.atype=f32 d, a
+        .rnd: $introunds
+        .dtype: u64 s64
+        operands: *flushed64
+      - syntax: cvt.rnd.ftz{.sat}.dtype=f32.atype=f64 d, a
+        .rnd: rz rm rp
       # bf16
       - syntax: cvt{.rnd}{.ftz}.dtype.atype d, a
         .rnd: $rounds
@@ -1484,7 +1512,7 @@ instructions:
       - *flushed
       - ftz => dtype=f32 or atype=f32
       - ftz atype=$allints => ptx1.5
-      - ftz dtype=f64 => ptx1.5
+      - ftz dtype=u64|s64|f64 => ptx1.5
       - dtype=f64 => $float64
       - atype=f64 => $float64
       - dtype=bf16 => ptx7.0 sm_80
@@ -1770,21 +1798,23 @@ instructions:
     sums: false
     needs: ptx8.1 sm_90
     effects: [writes space, orders]
-    operands: {a: addr, b: "type|imm[vec]", mbar: addr}
+    operands: {a: addr, b: type|imm, mbar: addr}
+    .completion: mbarrier::complete_tx::bytes
     forms:
       - syntax:
           - st.async{.weak}{.shared::cluster}.completion{.vec}.type [a], b, [mbar]
           - st.async.cluster{.shared::cluster}.completion{.vec}.type [a], b, [mbar]
-        .completion: mbarrier::complete_tx::bytes
         .vec: v2 v4
-        .type: $words $doubles b128
-        rules:
-          - vec=v4 => type=$words
-          - type=b128 => vec=none ptx9.2
+        .type: $words $doubles
+        operands: {b: "type|imm[vec]"}
+        rules: [vec=v4 => type=$words]
+      - syntax:
+          - st.async{.weak}{.shared::cluster}.completion.type=b128 [a], b, [mbar]
+          - st.async.cluster{.shared::cluster}.completion.type=b128 [a], b, [mbar]
+        needs: ptx9.2
       - syntax: st.async{.mmio}.release.scope{.global}.type [a], b
         .scope: gpu sys
         .type: b8 $bits $allints f32 f64
-        operands: {b: type|imm}
         needs: ptx8.7 sm_100
         rules: [mmio => scope=sys]
 
@@ -1823,7 +1853,7 @@ instructions:
         .type: $halves f32
       - syntax: atom{.sem}{.scope}{.global}.add{.noftz}{.L2::cache_hint}.vec.f32 d, [a], b{, policy}
         .vec: v2 v4
-        operands: &atomvec {d: "out type|_[vec]", b: "type|imm[vec]"}
+        operands: &atomvec {d: "out type|_[vec]", a: addr|var(global), b: "type|imm[vec]"}
       - syntax: atom{.sem}{.scope}{.global}.op.noftz{.L2::cache_hint}.vec.type d, [a], b{, policy}
         .op: add min max
         .vec.type: &halfvectors v2|v4|v8.f16|bf16 v2|v4.f16x2|bf16x2
@@ -1866,7 +1896,7 @@ instructions:
         .type: $halves f32
       - syntax: red{.sem}{.scope}{.global}.add{.noftz}{.L2::cache_hint}.vec.f32 [a], b{, policy}
         .vec: v2 v4
-        operands: &redvec {b: "type|imm[vec]"}
+        operands: &redvec {a: addr|var(global), b: "type|imm[vec]"}
       - syntax: red{.sem}{.scope}{.global}.op.noftz{.L2::cache_hint}.vec.type [a], b{, policy}
         .op: add min max
         .vec.type: *halfvectors
@@ -1894,6 +1924,7 @@ instructions:
   red.async:
     class: memory
     doc: Starts an update of another CTA's shared memory that signals an mbarrier, or a releasing add to global memory.
+    sums: false
     needs: ptx8.1 sm_90
     effects: *update
     operands: {a: addr, b: type|imm, mbar: addr}
@@ -2437,7 +2468,10 @@ instructions:
       - syntax: &replace tensormap.replace.tile.field{.space}.b1024.type [a], value
         .field.type: global_address.b64 rank.b32
       - syntax: tensormap.replace.tile.field{.space}.b1024.type [a], ord, value
-        .field.type: box_dim|global_dim|element_stride.b32 global_stride.b64
+        .field.type: box_dim|global_dim|element_stride.b32
+        operands: {value: u32|imm}
+      - syntax: tensormap.replace.tile.field{.space}.b1024.type [a], ord, value
+        .field.type: global_stride.b64
       - {syntax: *replace, .field.type: elemtype.b32, operands: {value: imm(0..12)}}
       - {syntax: *replace, .field.type: elemtype.b32, operands: {value: imm(13..15)}, needs: ptx8.7, rules: [field => $blackwell]}
       - {syntax: *replace, .field.type: interleave_layout.b32, operands: {value: imm(0..2)}}
@@ -2785,6 +2819,7 @@ instructions:
         <<: *surface4
     rules:
       - addressing=p => ptx2.0 sm_20 type=b32
+      - addressing=p geom=a1d|a2d => ptx4.1 sm_30
       - *cached
       - *surfacebound
       - *surfacegeom
@@ -3492,7 +3527,7 @@ instructions:
     needs: ptx6.4 sm_70
     effects: *warp
     operands:
-      <<: [*fragments, &scalefactors {scaleA: "b32[1]?", selectA: "u16|imm[2]", scaleB: "b32[1]?", selectB: "u16|imm[2]"}]
+      <<: [*fragments, &scalefactors {scaleA: "b32[1]?", selectA: "u16|firstimm(0..3)|imm(0,1)[2]", scaleB: "b32[1]?", selectB: "u16|firstimm(0..3)|imm(0..3)[2]"}]
     .alayout: row
     .blayout: col
     forms:
@@ -3544,17 +3579,24 @@ instructions:
         operands: *bytefragments
       - syntax: *mmascaled
         .shape: m16n8k64
-        <<: &mxf4
+        <<: &twoscales
           .kind: kind::mxf4 kind::mxf4nvf4
-          .scalevec: scale_vec::2X scale_vec::4X
+          .scalevec: scale_vec::2X
+          .dtype.atype.btype.ctype: f32.e2m1.e2m1.f32
+          .stype: ue8m0
+          rules: [kind=kind::mxf4nvf4 => scalevec]
+        operands:
+          <<: [*bytefragments, &selecttwo {selectA: "u16|firstimm(0,2)|imm(0,1)[2]", selectB: "u16|firstimm(0,2)|imm(0..3)[2]"}]
+      - syntax: mma.sync.aligned.shape.alayout.blayout.kind.block_scale.scalevec.dtype.atype.btype.ctype.stype d, a, b, c, scaleA, selectA, scaleB, selectB
+        .shape: m16n8k64
+        <<: &fourscales
+          .kind: kind::mxf4nvf4
+          .scalevec: scale_vec::4X
           .dtype.atype.btype.ctype: f32.e2m1.e2m1.f32
           .stype: ue8m0 ue4m3
-          rules:
-            - kind=kind::mxf4 => stype=ue8m0 scalevec!=scale_vec::4X
-            - kind=kind::mxf4nvf4 => scalevec
-            - stype=ue4m3 => scalevec=scale_vec::4X
-            - stype=ue8m0 scalevec=scale_vec::4X => ptx9.1
-        operands: *bytefragments
+          rules: [stype=ue8m0 => ptx9.1]
+        operands:
+          <<: [*bytefragments, &selectfour {selectA: "u16|firstimm(0)|imm(0,1)[2]", selectB: "u16|firstimm(0)|imm(0..3)[2]"}]
       - syntax: mma.sync.aligned.shape.alayout.blayout.dtype.atype.btype.ctype{.rnd} d, a, b, c
         .shape: m8n8k4 m16n8k4 m16n8k8 m16n8k16
         <<: *doublefragments
@@ -3589,7 +3631,7 @@ instructions:
     operands: &sparsefragments
       <<: *fragments
       a: packed(atype)[shape.m*shape.k*atype.bits/2048]
-      metadata: b32[1]?
+      metadata: b32
       selector: imm(0..3)
     .alayout: row
     .blayout: col
@@ -3604,16 +3646,16 @@ instructions:
       - syntax: *mmasp
         <<: &sparsefp8
           .shape.dtype.atype.btype.ctype: m16n8k64.f32.e4m3|e5m2.e4m3|e5m2.f32
-          operands: {selector: imm(0)}
+          operands: {metadata: u32, selector: imm(0)}
           needs: ptx8.4 sm_89
       - syntax: &mmaspints mma.sp.sync.aligned.shape.alayout.blayout{.satfinite}.dtype.atype.btype.ctype d, a, b, c, metadata, selector
         <<: &sparseints2
           .shape.dtype.atype.btype.ctype: m16n8k32.s32.u8|s8.u8|s8.s32 m16n8k64.s32.u4|s4.u4|s4.s32
-          operands: {selector: imm(0..1)}
+          operands: {metadata: b32, selector: imm(0..1)}
       - syntax: *mmaspints
         <<: &sparseints1
           .shape.dtype.atype.btype.ctype: m16n8k64.s32.u8|s8.u8|s8.s32 m16n8k128.s32.u4|s4.u4|s4.s32
-          operands: {selector: imm(0)}
+          operands: {metadata: b32, selector: imm(0)}
 
   mma.sp::ordered_metadata:
     class: mma
@@ -3625,6 +3667,8 @@ instructions:
     effects: *warp
     operands:
       <<: [*sparsefragments, *scalefactors]
+      # CUTLASS writes the braces. ptxas rejects them in a form that it emulates on some target, so those take none.
+      metadata: b32[1]?
     .alayout: row
     .blayout: col
     forms:
@@ -3652,9 +3696,14 @@ instructions:
         operands: *sparsebytes
       - syntax: *mmaorderedscaled
         .shape: m16n8k128
-        <<: *mxf4
-        operands: *sparsebytes
-        needs: sm_120a or sm_121a
+        <<: *twoscales
+        operands: {<<: [*sparsebytes, *selecttwo]}
+        needs: &sparsefp4 sm_120a or sm_121a
+      - syntax: mma.sp::ordered_metadata.sync.aligned.shape.alayout.blayout.kind.block_scale.scalevec.dtype.atype.btype.ctype.stype d, a, b, c, metadata, selector, scaleA, selectA, scaleB, selectB
+        .shape: m16n8k128
+        <<: *fourscales
+        operands: {<<: [*sparsebytes, *selectfour]}
+        needs: *sparsefp4
     rules: [*mmakind]
 
   ldmatrix:

@@ -98,6 +98,7 @@ var mistakes = []struct{ old, new, at, says string }{
 	{"a: addr", "a: addr(remote)", "", `"remote" is neither a Space`},
 	{"a: addr", "a: imm", "", "has no type; use int or float"},
 	{"imm(0..16/4)", "imm(0..x)", "", `"x" is not a number`},
+	{"imm(0..16/4)", "firstimm(0)|imm(0..16/4)", "", "is for the first element of a vector"},
 	{"default 4", "default 5", "", "does not accept its own default, 5"},
 	{"{.ftz}.type", "{.ftz}{.type}", "&binary", "the operand's type is .type, which the line"},
 	{"shape.n/2", "shape.n//2", "", "cannot read the length"},

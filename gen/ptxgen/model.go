@@ -184,14 +184,16 @@ type Operand struct {
 	Types    []TypeRef
 	// Kinds holds the other kinds by their names in the table, such as "imm", "_" and "addr";
 	// "!" and "-" for the marks it may carry; and "noselector" if its selector is optional.
-	Kinds     []string
-	Integers  []Span
-	Space     Ref
-	Variables []*Value // the only spaces whose variables an address may name; empty but not nil for none
-	Selectors []string
-	Length    *Length
-	Limited   string // "register" or "_", if that kind has Needs
-	Needs     Rule
+	Kinds    []string
+	Integers []Span
+	// FirstIntegers replace Integers for the first element of a vector.
+	FirstIntegers []Span
+	Space         Ref
+	Variables     []*Value // the only spaces whose variables an address may name; empty but not nil for none
+	Selectors     []string
+	Length        *Length
+	Limited       string // "register" or "_", if that kind has Needs
+	Needs         Rule
 }
 
 // Ref is the value of a slot, or a constant, or neither.

@@ -113,6 +113,9 @@ func (l *loader) readOperand(site operandSite, o *Operand) {
 	if (slices.Contains(o.Kinds, "imm") || slices.Contains(o.Kinds, "exactimm")) && len(o.Types) == 0 {
 		l.failf(site.at, "imm means the literals of the operand's type, but %q has no type; use int or float", o.Text)
 	}
+	if o.FirstIntegers != nil && (o.Integers == nil || length == "") {
+		l.failf(site.at, "firstimm(…) is for the first element of a vector whose others take imm(…), and %q is not one", o.Text)
+	}
 	if length != "" {
 		o.Length = l.length(site, length)
 		o.Length.Bare = bare != ""
@@ -146,9 +149,9 @@ func (l *loader) addKind(site operandSite, o *Operand, kind string) {
 	case slices.Contains(plainKinds, kind):
 		o.Kinds = append(o.Kinds, kind)
 	case name == "imm":
-		for text := range strings.SplitSeq(argument, ",") {
-			o.Integers = append(o.Integers, l.span(site.at, text))
-		}
+		o.Integers = append(o.Integers, l.spans(site.at, argument)...)
+	case name == "firstimm":
+		o.FirstIntegers = append(o.FirstIntegers, l.spans(site.at, argument)...)
 	case name == "var" && slices.Contains(o.Kinds, "addr"):
 		o.Variables = []*Value{}
 		for space := range strings.SplitSeq(argument, ",") {
@@ -167,6 +170,13 @@ func (l *loader) addKind(site operandSite, o *Operand, kind string) {
 	default:
 		o.Types = append(o.Types, TypeRef{Ref: l.typeRef(site, strings.TrimSuffix(kind, "+")), Wider: wider})
 	}
+}
+
+func (l *loader) spans(at *yaml.Node, list string) (spans []Span) {
+	for text := range strings.SplitSeq(list, ",") {
+		spans = append(spans, l.span(at, text))
+	}
+	return spans
 }
 
 func (l *loader) typeRef(site operandSite, name string) Ref {

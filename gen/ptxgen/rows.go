@@ -100,11 +100,16 @@ func operandExpr(o *Operand) string {
 			return literal{}.with("value", refExpr(t.Ref)).text("as", t.As).flag("wider", t.Wider).String()
 		})).
 		with("accepts", acceptsExpr(o.Kinds)).
-		with("integers", listExpr("[]span", o.Integers, func(s Span) string { return fmt.Sprintf("{%d, %d, %d}", s.First, s.Last, s.Step) })).
+		with("integers", spansExpr(o.Integers)).
+		with("firstIntegers", spansExpr(o.FirstIntegers)).
 		with("space", refExpr(o.Space)).
 		with("variables", spaceSetExpr(o.Variables)).
 		text("selectors", strings.Join(o.Selectors, " ")).
 		with("length", lengthExpr(o.Length)).String()
+}
+
+func spansExpr(spans []Span) string {
+	return listExpr("[]span", spans, func(s Span) string { return fmt.Sprintf("{%d, %d, %d}", s.First, s.Last, s.Step) })
 }
 
 func spaceSetExpr(spaces []*Value) string {

@@ -122,7 +122,16 @@ func (info *OperandInfo) element(n int) *OperandInfo {
 	if n == 0 && info.accepts&acceptsIndexFirst != 0 {
 		return &arrayIndex
 	}
+	if n == 0 && info.form.firstIntegers != nil {
+		return info.withIntegers(info.form.firstIntegers)
+	}
 	return info
+}
+
+func (info *OperandInfo) withIntegers(integers []span) *OperandInfo {
+	other, form := *info, *info.form
+	other.form, form.integers = &form, integers
+	return &other
 }
 
 // needFor returns what an operand that fits asks of the module.

@@ -152,6 +152,8 @@ type operandForm struct {
 	length    *length
 	limited   OperandKind // the kind of operand that needs a later version or target than the instruction does
 	need      need
+
+	firstIntegers []span // replace integers for the first element of its vector
 }
 
 // valueRef is the value of a slot, counted from 1, or else a constant.

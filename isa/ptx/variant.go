@@ -155,7 +155,11 @@ func (s *spec) newVariant(f *form, c choice) (*Variant, error) {
 	}
 	v.Operands = make([]OperandInfo, 0, len(f.operands))
 	v.closer = f.punctuate(c.present, func(o *operandForm, opener string) {
-		v.Operands = append(v.Operands, s.describe(o, opener, &c.mods))
+		info := s.describe(o, opener, &c.mods)
+		if info.Address && info.Space == 0 && o.space.slot != 0 {
+			info.variables &^= s.spacesRuledOut(f, c, o.space.slot-1)
+		}
+		v.Operands = append(v.Operands, info)
 	})
 	if head, found := strings.CutSuffix(v.Mnemonic, "."+f.trailing); found {
 		v.trailing = true
@@ -368,6 +372,19 @@ func (info *OperandInfo) variableSpaces() (spaces Resources) {
 	}
 	if info.form.variables != 0 {
 		spaces &= info.form.variables
+	}
+	return spaces
+}
+
+// spacesRuledOut returns the spaces that a rule keeps out of a slot. A generic address cannot name their variables either.
+func (s *spec) spacesRuledOut(f *form, c choice, slot uint8) (spaces Resources) {
+	breaks := func(r rule) bool {
+		return s.allHold(r.when, &c) && !slices.ContainsFunc(r.then, func(a alternative) bool { return s.allHold(a.tests, &c) })
+	}
+	for _, space := range []Space{Const, Global, Local, Shared} {
+		if c.mods[slot] = uint8(space); slices.ContainsFunc(s.rules, breaks) || slices.ContainsFunc(f.rules, breaks) {
+			spaces |= space.Resources()
+		}
 	}
 	return spaces
 }

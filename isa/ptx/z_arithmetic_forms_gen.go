@@ -591,6 +591,7 @@ var specDiv = spec{
 	opcode:  OpcodeDiv,
 	root:    "div",
 	leading: "full",
+	noSums:  true,
 	slots:   []slot{{"type", &typeEnum}, {"approx", nil}, {"ftz", nil}, {"full", nil}, {"rnd", &roundEnum}},
 	fields:  []string{"d", "a", "b"},
 	rules: []rule{

@@ -42,7 +42,7 @@ var specSet = spec{
 		},
 		{
 			syntax: "set.cmp{.ftz}.dtype.atype d, a, b",
-			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {1, "ftz", true}, {2, "f16 bf16", false}, {3, "b16 b32 b64 u16 u32 u64 s16 s32 s64 f16 f32 f64", false}},
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {1, "ftz", true}, {2, "f16", false}, {3, "b16 b32 b64 u16 u32 u64 s16 s32 s64 f16 f32 f64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
@@ -50,13 +50,12 @@ var specSet = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{2, "f16", false}, {3, "f16 f32", false}}}}},
-				{when: []test{{2, "bf16", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{3, "f16 f32", false}}}}},
 			},
 		},
 		{
 			syntax: "set.cmp.boolop{.ftz}.dtype.atype d, a, b, {!}c",
-			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {4, "and or xor", false}, {1, "ftz", true}, {2, "f16 bf16", false}, {3, "b16 b32 b64 u16 u32 u64 s16 s32 s64 f16 f32 f64", false}},
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {4, "and or xor", false}, {1, "ftz", true}, {2, "f16", false}, {3, "b16 b32 b64 u16 u32 u64 s16 s32 s64 f16 f32 f64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
@@ -65,13 +64,12 @@ var specSet = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{2, "f16", false}, {3, "f16 f32", false}}}}},
-				{when: []test{{2, "bf16", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
+				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{3, "f16 f32", false}}}}},
 			},
 		},
 		{
 			syntax: "set.cmp{.ftz}.dtype.atype d, a, b",
-			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {1, "ftz", true}, {2, "u16 s16 u32 s32", false}, {3, "f16 bf16", false}},
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {1, "ftz", true}, {2, "u16 s16 u32 s32", false}, {3, "f16", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
@@ -79,9 +77,7 @@ var specSet = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{3, "f16 f16x2", false}}}}},
 				{when: []test{{2, "u16 u32 u64 s16 s32 s64", false}}, then: []alternative{{on: platform{since: PTX65}}}},
-				{when: []test{{3, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 			},
 		},
 		{
@@ -94,29 +90,12 @@ var specSet = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{3, "f16 f16x2", false}}}}},
 				{when: []test{{2, "u16 u32 u64 s16 s32 s64", false}}, then: []alternative{{on: platform{since: PTX65}}}},
-				{when: []test{{3, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
-			},
-		},
-		{
-			syntax: "set.cmp{.ftz}.dtype.atype d, a, b",
-			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {1, "ftz", true}, {2, "u32 s32 bf16x2", false}, {3, "bf16x2", false}},
-			operands: []operandForm{
-				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
-				{field: 2, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
-			},
-			rules: []rule{
-				{then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{3, "f16 f16x2", false}}}}},
-				{when: []test{{2, "u16 u32 u64 s16 s32 s64", false}}, then: []alternative{{on: platform{since: PTX65}}}},
-				{when: []test{{3, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 			},
 		},
 		{
 			syntax: "set.cmp.boolop{.ftz}.dtype.atype d, a, b, {!}c",
-			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {4, "and or xor", false}, {1, "ftz", true}, {2, "u16 s16 u32 s32", false}, {3, "f16 bf16", false}},
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {4, "and or xor", false}, {1, "ftz", true}, {2, "u16 s16 u32 s32", false}, {3, "f16", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
@@ -125,9 +104,7 @@ var specSet = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{3, "f16 f16x2", false}}}}},
 				{when: []test{{2, "u16 u32 u64 s16 s32 s64", false}}, then: []alternative{{on: platform{since: PTX65}}}},
-				{when: []test{{3, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 			},
 		},
 		{
@@ -141,25 +118,109 @@ var specSet = spec{
 			},
 			rules: []rule{
 				{then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{3, "f16 f16x2", false}}}}},
 				{when: []test{{2, "u16 u32 u64 s16 s32 s64", false}}, then: []alternative{{on: platform{since: PTX65}}}},
-				{when: []test{{3, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 			},
 		},
 		{
-			syntax: "set.cmp.boolop{.ftz}.dtype.atype d, a, b, {!}c",
-			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {4, "and or xor", false}, {1, "ftz", true}, {2, "u32 s32 bf16x2", false}, {3, "bf16x2", false}},
+			syntax: "set.cmp.dtype.atype d, a, b",
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {2, "bf16", false}, {3, "b16 b32 b64 u16 u32 u64 s16 s32 s64 f16 f32 f64", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
-				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
 			},
 			rules: []rule{
-				{then: []alternative{{on: platform{since: PTX42, target: SM53}}}},
-				{when: []test{{1, "none", true}}, then: []alternative{{tests: []test{{3, "f16 f16x2", false}}}}},
-				{when: []test{{2, "u16 u32 u64 s16 s32 s64", false}}, then: []alternative{{on: platform{since: PTX65}}}},
-				{when: []test{{3, "bf16 bf16x2", false}}, then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
+				{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
+			},
+		},
+		{
+			syntax: "set.cmp.boolop.dtype.atype d, a, b, {!}c",
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {4, "and or xor", false}, {2, "bf16", false}, {3, "b16 b32 b64 u16 u32 u64 s16 s32 s64 f16 f32 f64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
+			},
+		},
+		{
+			syntax: "set.cmp.dtype.atype d, a, b",
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {2, "u16 s16 u32 s32", false}, {3, "bf16", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
+			},
+		},
+		{
+			syntax: "set.cmp.dtype.atype d, a, b",
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {2, "u32 s32 bf16x2", false}, {3, "bf16x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
+			},
+		},
+		{
+			syntax: "set.cmp.boolop.dtype.atype d, a, b, {!}c",
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {4, "and or xor", false}, {2, "u16 s16 u32 s32", false}, {3, "bf16", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
+			},
+		},
+		{
+			syntax: "set.cmp.boolop.dtype.atype d, a, b, {!}c",
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {4, "and or xor", false}, {2, "u32 s32 bf16x2", false}, {3, "bf16x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
+			},
+		},
+		{
+			syntax:    "set.cmp.dtype.atype d, a, b",
+			tolerated: "a bf16 result cannot come from bf16 sources, though cuda_bf16.h writes that",
+			parts:     []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {2, "bf16", false}, {3, "bf16", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
+			},
+		},
+		{
+			syntax:    "set.cmp.boolop.dtype.atype d, a, b, {!}c",
+			tolerated: "a bf16 result cannot come from bf16 sources, though cuda_bf16.h writes that",
+			parts:     []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {4, "and or xor", false}, {2, "bf16", false}, {3, "bf16", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 3}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 4}}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX78, target: SM90}}}},
 			},
 		},
 		{
@@ -215,7 +276,7 @@ var specSetp = spec{
 		},
 		{
 			syntax: "setp.cmp{.ftz}.type p, a, b",
-			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {1, "ftz", true}, {2, "f16 bf16", false}},
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {1, "ftz", true}, {2, "f16", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
@@ -224,7 +285,7 @@ var specSetp = spec{
 		},
 		{
 			syntax: "setp.cmp.boolop{.ftz}.type p, a, b, {!}c",
-			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {3, "and or xor", false}, {1, "ftz", true}, {2, "f16 bf16", false}},
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {3, "and or xor", false}, {1, "ftz", true}, {2, "f16", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
@@ -233,8 +294,27 @@ var specSetp = spec{
 			},
 		},
 		{
+			syntax: "setp.cmp{.ftz}.type p, a, b",
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {1, "ftz", true}, {2, "bf16", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "setp.cmp.boolop{.ftz}.type p, a, b, {!}c",
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {3, "and or xor", false}, {1, "ftz", true}, {2, "bf16", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot},
+			},
+		},
+		{
 			syntax: "setp.cmp{.ftz}.type p|q, a, b",
-			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {1, "ftz", true}, {2, "f16x2 bf16x2", false}},
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {1, "ftz", true}, {2, "f16x2", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
 				{field: 1, role: Out, piped: true, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
@@ -244,13 +324,34 @@ var specSetp = spec{
 		},
 		{
 			syntax: "setp.cmp.boolop{.ftz}.type p|q, a, b, {!}c",
-			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {3, "and or xor", false}, {1, "ftz", true}, {2, "f16x2 bf16x2", false}},
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {3, "and or xor", false}, {1, "ftz", true}, {2, "f16x2", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
 				{field: 1, role: Out, piped: true, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
 				{field: 3, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
 				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot | acceptsImm},
+			},
+		},
+		{
+			syntax: "setp.cmp{.ftz}.type p|q, a, b",
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {1, "ftz", true}, {2, "bf16x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
+				{field: 1, role: Out, piped: true, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "setp.cmp.boolop{.ftz}.type p|q, a, b, {!}c",
+			parts:  []part{{0, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan", false}, {3, "and or xor", false}, {1, "ftz", true}, {2, "bf16x2", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
+				{field: 1, role: Out, piped: true, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsBlank},
+				{field: 2, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 3, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 4, types: []typeRef{{value: valueRef{constant: uint8(Pred)}}}, accepts: acceptsNot},
 			},
 		},
 	},

@@ -17,70 +17,89 @@ package ptx
 //	    ftz => atype=f32
 //	set.cmp{.ftz}.dtype.atype d, a, b
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
-//	    .dtype: f16 bf16
+//	    .dtype: f16
 //	    .atype: b16 b32 b64 u16 u32 u64 s16 s32 s64 f16 f32 f64
 //	    needs ptx4.2 sm_53
-//	    ftz => dtype=f16 atype=f16|f32
-//	    dtype=bf16 => ptx7.8 sm_90
+//	    ftz => atype=f16|f32
 //	set.cmp.boolop{.ftz}.dtype.atype d, a, b, {!}c
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
 //	    .boolop: and or xor
-//	    .dtype: f16 bf16
+//	    .dtype: f16
 //	    .atype: b16 b32 b64 u16 u32 u64 s16 s32 s64 f16 f32 f64
 //	    needs ptx4.2 sm_53
-//	    ftz => dtype=f16 atype=f16|f32
-//	    dtype=bf16 => ptx7.8 sm_90
+//	    ftz => atype=f16|f32
 //	set.cmp{.ftz}.dtype.atype d, a, b
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
 //	    .dtype: u16 s16 u32 s32
-//	    .atype: f16 bf16
+//	    .atype: f16
 //	    needs ptx4.2 sm_53
-//	    ftz => atype=f16|f16x2
 //	    dtype=u16|u32|u64|s16|s32|s64 => ptx6.5
-//	    atype=bf16|bf16x2 => ptx7.8 sm_90
 //	set.cmp{.ftz}.dtype.atype d, a, b
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
 //	    .dtype: u32 s32 f16x2
 //	    .atype: f16x2
 //	    needs ptx4.2 sm_53
-//	    ftz => atype=f16|f16x2
 //	    dtype=u16|u32|u64|s16|s32|s64 => ptx6.5
-//	    atype=bf16|bf16x2 => ptx7.8 sm_90
-//	set.cmp{.ftz}.dtype.atype d, a, b
-//	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
-//	    .dtype: u32 s32 bf16x2
-//	    .atype: bf16x2
-//	    needs ptx4.2 sm_53
-//	    ftz => atype=f16|f16x2
-//	    dtype=u16|u32|u64|s16|s32|s64 => ptx6.5
-//	    atype=bf16|bf16x2 => ptx7.8 sm_90
 //	set.cmp.boolop{.ftz}.dtype.atype d, a, b, {!}c
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
 //	    .boolop: and or xor
 //	    .dtype: u16 s16 u32 s32
-//	    .atype: f16 bf16
+//	    .atype: f16
 //	    needs ptx4.2 sm_53
-//	    ftz => atype=f16|f16x2
 //	    dtype=u16|u32|u64|s16|s32|s64 => ptx6.5
-//	    atype=bf16|bf16x2 => ptx7.8 sm_90
 //	set.cmp.boolop{.ftz}.dtype.atype d, a, b, {!}c
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
 //	    .boolop: and or xor
 //	    .dtype: u32 s32 f16x2
 //	    .atype: f16x2
 //	    needs ptx4.2 sm_53
-//	    ftz => atype=f16|f16x2
 //	    dtype=u16|u32|u64|s16|s32|s64 => ptx6.5
-//	    atype=bf16|bf16x2 => ptx7.8 sm_90
-//	set.cmp.boolop{.ftz}.dtype.atype d, a, b, {!}c
+//	set.cmp.dtype.atype d, a, b
+//	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
+//	    .dtype: bf16
+//	    .atype: b16 b32 b64 u16 u32 u64 s16 s32 s64 f16 f32 f64
+//	    needs ptx7.8 sm_90
+//	set.cmp.boolop.dtype.atype d, a, b, {!}c
+//	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
+//	    .boolop: and or xor
+//	    .dtype: bf16
+//	    .atype: b16 b32 b64 u16 u32 u64 s16 s32 s64 f16 f32 f64
+//	    needs ptx7.8 sm_90
+//	set.cmp.dtype.atype d, a, b
+//	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
+//	    .dtype: u16 s16 u32 s32
+//	    .atype: bf16
+//	    needs ptx7.8 sm_90
+//	set.cmp.dtype.atype d, a, b
+//	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
+//	    .dtype: u32 s32 bf16x2
+//	    .atype: bf16x2
+//	    needs ptx7.8 sm_90
+//	set.cmp.boolop.dtype.atype d, a, b, {!}c
+//	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
+//	    .boolop: and or xor
+//	    .dtype: u16 s16 u32 s32
+//	    .atype: bf16
+//	    needs ptx7.8 sm_90
+//	set.cmp.boolop.dtype.atype d, a, b, {!}c
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
 //	    .boolop: and or xor
 //	    .dtype: u32 s32 bf16x2
 //	    .atype: bf16x2
-//	    needs ptx4.2 sm_53
-//	    ftz => atype=f16|f16x2
-//	    dtype=u16|u32|u64|s16|s32|s64 => ptx6.5
-//	    atype=bf16|bf16x2 => ptx7.8 sm_90
+//	    needs ptx7.8 sm_90
+//	set.cmp.dtype.atype d, a, b
+//	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
+//	    .dtype: bf16
+//	    .atype: bf16
+//	    needs ptx7.8 sm_90
+//	    read but never written: a bf16 result cannot come from bf16 sources, though cuda_bf16.h writes that
+//	set.cmp.boolop.dtype.atype d, a, b, {!}c
+//	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
+//	    .boolop: and or xor
+//	    .dtype: bf16
+//	    .atype: bf16
+//	    needs ptx7.8 sm_90
+//	    read but never written: a bf16 result cannot come from bf16 sources, though cuda_bf16.h writes that
 //	set.cmp.dtype d, a, b
 //	    .cmp: eq ne lt le gt ge lo ls hi hs
 //	    .dtype: u8x4 s8x4 u16x2 s16x2
@@ -128,18 +147,32 @@ func (x *Set) Decode(f *Function, in Inst) bool {
 //	    .type: b16 b32 b64 u16 u32 u64 s16 s32 s64 f32 f64
 //	setp.cmp{.ftz}.type p, a, b
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
-//	    .type: f16 bf16
+//	    .type: f16
 //	setp.cmp.boolop{.ftz}.type p, a, b, {!}c
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
 //	    .boolop: and or xor
-//	    .type: f16 bf16
+//	    .type: f16
+//	setp.cmp{.ftz}.type p, a, b
+//	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
+//	    .type: bf16
+//	setp.cmp.boolop{.ftz}.type p, a, b, {!}c
+//	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
+//	    .boolop: and or xor
+//	    .type: bf16
 //	setp.cmp{.ftz}.type p|q, a, b
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
-//	    .type: f16x2 bf16x2
+//	    .type: f16x2
 //	setp.cmp.boolop{.ftz}.type p|q, a, b, {!}c
 //	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
 //	    .boolop: and or xor
-//	    .type: f16x2 bf16x2
+//	    .type: f16x2
+//	setp.cmp{.ftz}.type p|q, a, b
+//	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
+//	    .type: bf16x2
+//	setp.cmp.boolop{.ftz}.type p|q, a, b, {!}c
+//	    .cmp: eq ne lt le gt ge equ neu ltu leu gtu geu num nan
+//	    .boolop: and or xor
+//	    .type: bf16x2
 //	ftz => type=f32|f16|f16x2 ptx1.4
 //	type=b16|b32|b64 => cmp=eq|ne
 //	cmp=lo|ls|hi|hs => type=u16|u32|u64

@@ -208,7 +208,7 @@ var specCvt = spec{
 		{when: []test{{4, "none", true}}, then: []alternative{{on: platform{since: PTX14}}}},
 		{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{1, "f32", false}}}, {tests: []test{{2, "f32", false}}}}},
 		{when: []test{{4, "none", true}, {2, "u8 u16 u32 u64 s8 s16 s32 s64", false}}, then: []alternative{{on: platform{since: PTX15}}}},
-		{when: []test{{4, "none", true}, {1, "f64", false}}, then: []alternative{{on: platform{since: PTX15}}}},
+		{when: []test{{4, "none", true}, {1, "u64 s64 f64", false}}, then: []alternative{{on: platform{since: PTX15}}}},
 		{when: []test{{1, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{2, "f64", false}}, then: []alternative{{on: platform{target: SM13}}, {on: platform{with: "map_f64_to_f32"}}}},
 		{when: []test{{1, "bf16", false}}, then: []alternative{{on: platform{since: PTX70, target: SM80}}}},
@@ -250,6 +250,9 @@ var specCvt = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, wider: true}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm},
 			},
+			rules: []rule{
+				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{1, "u64 s64", true}}}}},
+			},
 		},
 		{
 			syntax: "cvt.rnd{.ftz}{.sat}.dtype.atype d, a",
@@ -290,6 +293,9 @@ var specCvt = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, wider: true}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm},
 			},
+			rules: []rule{
+				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{1, "f16", false}}}}},
+			},
 		},
 		{
 			syntax: "cvt.rnd{.ftz}{.sat}.dtype.atype d, a",
@@ -297,6 +303,9 @@ var specCvt = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, wider: true}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{1, "f16", false}}}}},
 			},
 		},
 		{
@@ -306,6 +315,9 @@ var specCvt = spec{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, wider: true}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm},
 			},
+			rules: []rule{
+				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{2, "f16", false}}}}},
+			},
 		},
 		{
 			syntax: "cvt{.ftz}{.sat}.dtype.atype d, a",
@@ -313,6 +325,41 @@ var specCvt = spec{
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}, wider: true}}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 3}, wider: true}}, accepts: acceptsImm},
+			},
+			rules: []rule{
+				{when: []test{{4, "none", true}}, then: []alternative{{tests: []test{{2, "f16", false}}}}},
+			},
+		},
+		{
+			syntax: "cvt.ftz{.sat}.f64.f32 d, a",
+			parts:  []part{{4, "ftz", false}, {0, "sat", true}, {1, "f64", false}, {2, "f32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}, {value: valueRef{constant: uint8(B64)}, as: "only"}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}, {value: valueRef{constant: uint8(B64)}, as: "only"}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "cvt.rn.ftz{.sat}.f32.f64 d, a",
+			parts:  []part{{3, "rn", false}, {4, "ftz", false}, {0, "sat", true}, {1, "f32", false}, {2, "f64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}, {value: valueRef{constant: uint8(B64)}, as: "only"}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}, {value: valueRef{constant: uint8(B64)}, as: "only"}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "cvt.rnd.ftz{.sat}.dtype.f32 d, a",
+			parts:  []part{{3, "rni rzi rmi rpi", false}, {4, "ftz", false}, {0, "sat", true}, {1, "u64 s64", false}, {2, "f32", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}, {value: valueRef{constant: uint8(B64)}, as: "only"}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}, {value: valueRef{constant: uint8(B64)}, as: "only"}}, accepts: acceptsImm},
+			},
+		},
+		{
+			syntax: "cvt.rnd.ftz{.sat}.f32.f64 d, a",
+			parts:  []part{{3, "rz rm rp", false}, {4, "ftz", false}, {0, "sat", true}, {1, "f32", false}, {2, "f64", false}},
+			operands: []operandForm{
+				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 2}}}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
 			},
 		},
 		{

@@ -81,6 +81,7 @@ func (x *Mov) Decode(f *Function, in Inst) bool {
 //	    .rnd: rni rzi rmi rpi
 //	    .dtype: u8 u16 u32 u64 s8 s16 s32 s64
 //	    .atype: f16 f32 f64
+//	    ftz => dtype!=u64|s64
 //	cvt.rnd{.ftz}{.sat}.dtype.atype d, a
 //	    .rnd: rn rz rm rp
 //	    .dtype: f16 f32 f64
@@ -101,16 +102,27 @@ func (x *Mov) Decode(f *Function, in Inst) bool {
 //	    .rnd: rn rz rm rp
 //	    .dtype: f16
 //	    .atype: f32 f64
+//	    ftz => dtype=f16
 //	cvt.rnd{.ftz}{.sat}.dtype.atype d, a
 //	    .rnd: rn rz rm rp
 //	    .dtype: f32
 //	    .atype: f64
+//	    ftz => dtype=f16
 //	cvt{.ftz}{.sat}.dtype.atype d, a
 //	    .dtype: f32 f64
 //	    .atype: f16
+//	    ftz => atype=f16
 //	cvt{.ftz}{.sat}.dtype.atype d, a
 //	    .dtype: f64
 //	    .atype: f32
+//	    ftz => atype=f16
+//	cvt.ftz{.sat}.f64.f32 d, a
+//	cvt.rn.ftz{.sat}.f32.f64 d, a
+//	cvt.rnd.ftz{.sat}.dtype.f32 d, a
+//	    .rnd: rni rzi rmi rpi
+//	    .dtype: u64 s64
+//	cvt.rnd.ftz{.sat}.f32.f64 d, a
+//	    .rnd: rz rm rp
 //	cvt{.rnd}{.ftz}.dtype.atype d, a
 //	    .rnd: rn rz rm rp
 //	    .dtype: f32
@@ -247,7 +259,7 @@ func (x *Mov) Decode(f *Function, in Inst) bool {
 //	ftz => ptx1.4
 //	ftz => dtype=f32 or atype=f32
 //	ftz atype=u8|u16|u32|u64|s8|s16|s32|s64 => ptx1.5
-//	ftz dtype=f64 => ptx1.5
+//	ftz dtype=u64|s64|f64 => ptx1.5
 //	dtype=f64 => sm_13 or option=map_f64_to_f32
 //	atype=f64 => sm_13 or option=map_f64_to_f32
 //	dtype=bf16 => ptx7.0 sm_80

@@ -1374,7 +1374,7 @@ var specTensormapReplace = spec{
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
 				{field: 2, integers: []span{{0, 4, 1}}},
-				{field: 1, types: []typeRef{{value: valueRef{slot: 3}}}, accepts: acceptsImm},
+				{field: 1, types: []typeRef{{value: valueRef{constant: uint8(U32)}}}, accepts: acceptsImm},
 			},
 		},
 		{

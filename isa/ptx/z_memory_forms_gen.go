@@ -412,7 +412,7 @@ var specStAsync = spec{
 	forms: []form{
 		{
 			syntax: "st.async{.weak}{.shared::cluster}.completion{.vec}.type [a], b, [mbar]",
-			parts:  []part{{fixed, "async", false}, {0, "weak", true}, {1, "shared::cluster", true}, {2, "mbarrier::complete_tx::bytes", false}, {3, "v2 v4", true}, {4, "b32 u32 s32 f32 b64 u64 s64 f64 b128", false}},
+			parts:  []part{{fixed, "async", false}, {0, "weak", true}, {1, "shared::cluster", true}, {2, "mbarrier::complete_tx::bytes", false}, {3, "v2 v4", true}, {4, "b32 u32 s32 f32 b64 u64 s64 f64", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{3, 0}}}},
@@ -420,12 +420,11 @@ var specStAsync = spec{
 			},
 			rules: []rule{
 				{when: []test{{3, "v4", false}}, then: []alternative{{tests: []test{{4, "b32 u32 s32 f32", false}}}}},
-				{when: []test{{4, "b128", false}}, then: []alternative{{tests: []test{{3, "none", false}}, on: platform{since: PTX92}}}},
 			},
 		},
 		{
 			syntax: "st.async.cluster{.shared::cluster}.completion{.vec}.type [a], b, [mbar]",
-			parts:  []part{{fixed, "async", false}, {5, "cluster", false}, {1, "shared::cluster", true}, {2, "mbarrier::complete_tx::bytes", false}, {3, "v2 v4", true}, {4, "b32 u32 s32 f32 b64 u64 s64 f64 b128", false}},
+			parts:  []part{{fixed, "async", false}, {5, "cluster", false}, {1, "shared::cluster", true}, {2, "mbarrier::complete_tx::bytes", false}, {3, "v2 v4", true}, {4, "b32 u32 s32 f32 b64 u64 s64 f64", false}},
 			operands: []operandForm{
 				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{3, 0}}}},
@@ -433,7 +432,30 @@ var specStAsync = spec{
 			},
 			rules: []rule{
 				{when: []test{{3, "v4", false}}, then: []alternative{{tests: []test{{4, "b32 u32 s32 f32", false}}}}},
-				{when: []test{{4, "b128", false}}, then: []alternative{{tests: []test{{3, "none", false}}, on: platform{since: PTX92}}}},
+			},
+		},
+		{
+			syntax: "st.async{.weak}{.shared::cluster}.completion.b128 [a], b, [mbar]",
+			parts:  []part{{fixed, "async", false}, {0, "weak", true}, {1, "shared::cluster", true}, {2, "mbarrier::complete_tx::bytes", false}, {4, "b128", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}, accepts: acceptsImm},
+				{field: 2, group: 3, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX92}}}},
+			},
+		},
+		{
+			syntax: "st.async.cluster{.shared::cluster}.completion.b128 [a], b, [mbar]",
+			parts:  []part{{fixed, "async", false}, {5, "cluster", false}, {1, "shared::cluster", true}, {2, "mbarrier::complete_tx::bytes", false}, {4, "b128", false}},
+			operands: []operandForm{
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+				{field: 1, types: []typeRef{{value: valueRef{slot: 5}}}, accepts: acceptsImm},
+				{field: 2, group: 3, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 2}},
+			},
+			rules: []rule{
+				{then: []alternative{{on: platform{since: PTX92}}}},
 			},
 		},
 		{
@@ -642,7 +664,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {6, "noftz", true}, {4, "L2::cache_hint", true}, {7, "v2 v4", false}, {5, "f32", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Global},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -656,7 +678,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add min max", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {7, "v2 v4 v8", false}, {5, "f16 bf16", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Global},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -670,7 +692,7 @@ var specAtom = spec{
 			parts:  []part{{0, "relaxed acquire release acq_rel", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add min max", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {7, "v2 v4", false}, {5, "f16x2 bf16x2", false}},
 			operands: []operandForm{
 				{field: 0, role: Out, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsBlank, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
-				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
+				{field: 1, group: 2, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Global},
 				{field: 2, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 3, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -783,7 +805,7 @@ var specRed = spec{
 			syntax: "red{.sem}{.scope}{.global}.add{.noftz}{.L2::cache_hint}.vec.f32 [a], b{, policy}",
 			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add", false}, {6, "noftz", true}, {4, "L2::cache_hint", true}, {7, "v2 v4", false}, {5, "f32", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Global},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -796,7 +818,7 @@ var specRed = spec{
 			syntax: "red{.sem}{.scope}{.global}.op.noftz{.L2::cache_hint}.vec.type [a], b{, policy}",
 			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add min max", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {7, "v2 v4 v8", false}, {5, "f16 bf16", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Global},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -809,7 +831,7 @@ var specRed = spec{
 			syntax: "red{.sem}{.scope}{.global}.op.noftz{.L2::cache_hint}.vec.type [a], b{, policy}",
 			parts:  []part{{0, "relaxed release", true}, {1, "cta cluster gpu sys", true}, {2, "global", true}, {3, "add min max", false}, {6, "noftz", false}, {4, "L2::cache_hint", true}, {7, "v2 v4", false}, {5, "f16x2 bf16x2", false}},
 			operands: []operandForm{
-				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1<<Global | 1<<Shared},
+				{field: 0, group: 1, opener: '[', accepts: acceptsAddress, space: valueRef{slot: 3}, variables: 1 << Global},
 				{field: 1, types: []typeRef{{value: valueRef{slot: 6}}}, accepts: acceptsImm, length: &length{factor: 1, divisor: 1, terms: []term{{7, 0}}}},
 				{field: 2, optional: true, types: []typeRef{{value: valueRef{constant: uint8(U64)}}}, accepts: acceptsImm},
 			},
@@ -825,6 +847,7 @@ var specRedAsync = spec{
 	opcode:  OpcodeRedAsync,
 	root:    "red",
 	leading: "async",
+	noSums:  true,
 	slots:   []slot{{"sem", &semEnum}, {"scope", &scopeEnum}, {"space", &spaceEnum}, {"completion", &completionEnum}, {"op", &opEnum}, {"type", &typeEnum}, {"mmio", nil}},
 	fields:  []string{"a", "b", "mbar"},
 	rules: []rule{

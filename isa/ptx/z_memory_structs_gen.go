@@ -308,15 +308,19 @@ func (x *St) Decode(f *Function, in Inst) bool {
 //	st.async{.weak}{.shared::cluster}.completion{.vec}.type [a], b, [mbar]
 //	    .completion: mbarrier::complete_tx::bytes
 //	    .vec: v2 v4
-//	    .type: b32 u32 s32 f32 b64 u64 s64 f64 b128
+//	    .type: b32 u32 s32 f32 b64 u64 s64 f64
 //	    vec=v4 => type=b32|u32|s32|f32
-//	    type=b128 => vec=none ptx9.2
 //	st.async.cluster{.shared::cluster}.completion{.vec}.type [a], b, [mbar]
 //	    .completion: mbarrier::complete_tx::bytes
 //	    .vec: v2 v4
-//	    .type: b32 u32 s32 f32 b64 u64 s64 f64 b128
+//	    .type: b32 u32 s32 f32 b64 u64 s64 f64
 //	    vec=v4 => type=b32|u32|s32|f32
-//	    type=b128 => vec=none ptx9.2
+//	st.async{.weak}{.shared::cluster}.completion.b128 [a], b, [mbar]
+//	    .completion: mbarrier::complete_tx::bytes
+//	    needs ptx9.2
+//	st.async.cluster{.shared::cluster}.completion.b128 [a], b, [mbar]
+//	    .completion: mbarrier::complete_tx::bytes
+//	    needs ptx9.2
 //	st.async{.mmio}.release.scope{.global}.type [a], b
 //	    .scope: gpu sys
 //	    .type: b8 b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64

@@ -470,16 +470,25 @@ func (x *WmmaMma) Decode(f *Function, in Inst) bool {
 //	    .alayout: row
 //	    .blayout: col
 //	    .kind: kind::mxf4 kind::mxf4nvf4
-//	    .scalevec: scale_vec::2X scale_vec::4X
+//	    .scalevec: scale_vec::2X
+//	    .dtype: f32
+//	    .atype: e2m1
+//	    .btype: e2m1
+//	    .ctype: f32
+//	    .stype: ue8m0
+//	    kind=kind::mxf4nvf4 => scalevec
+//	mma.sync.aligned.shape.alayout.blayout.kind.block_scale.scalevec.dtype.atype.btype.ctype.stype d, a, b, c, scaleA, selectA, scaleB, selectB
+//	    .shape: m16n8k64
+//	    .alayout: row
+//	    .blayout: col
+//	    .kind: kind::mxf4nvf4
+//	    .scalevec: scale_vec::4X
 //	    .dtype: f32
 //	    .atype: e2m1
 //	    .btype: e2m1
 //	    .ctype: f32
 //	    .stype: ue8m0 ue4m3
-//	    kind=kind::mxf4 => stype=ue8m0 scalevec!=scale_vec::4X
-//	    kind=kind::mxf4nvf4 => scalevec
-//	    stype=ue4m3 => scalevec=scale_vec::4X
-//	    stype=ue8m0 scalevec=scale_vec::4X => ptx9.1
+//	    stype=ue8m0 => ptx9.1
 //	mma.sync.aligned.shape.alayout.blayout.dtype.atype.btype.ctype{.rnd} d, a, b, c
 //	    .shape: m8n8k4 m16n8k4 m16n8k8 m16n8k16
 //	    .alayout: row
@@ -856,17 +865,27 @@ func (x *MmaSp) Decode(f *Function, in Inst) bool {
 //	    .alayout: row
 //	    .blayout: col
 //	    .kind: kind::mxf4 kind::mxf4nvf4
-//	    .scalevec: scale_vec::2X scale_vec::4X
+//	    .scalevec: scale_vec::2X
+//	    .dtype: f32
+//	    .atype: e2m1
+//	    .btype: e2m1
+//	    .ctype: f32
+//	    .stype: ue8m0
+//	    needs sm_120a or sm_121a
+//	    kind=kind::mxf4nvf4 => scalevec
+//	mma.sp::ordered_metadata.sync.aligned.shape.alayout.blayout.kind.block_scale.scalevec.dtype.atype.btype.ctype.stype d, a, b, c, metadata, selector, scaleA, selectA, scaleB, selectB
+//	    .shape: m16n8k128
+//	    .alayout: row
+//	    .blayout: col
+//	    .kind: kind::mxf4nvf4
+//	    .scalevec: scale_vec::4X
 //	    .dtype: f32
 //	    .atype: e2m1
 //	    .btype: e2m1
 //	    .ctype: f32
 //	    .stype: ue8m0 ue4m3
 //	    needs sm_120a or sm_121a
-//	    kind=kind::mxf4 => stype=ue8m0 scalevec!=scale_vec::4X
-//	    kind=kind::mxf4nvf4 => scalevec
-//	    stype=ue4m3 => scalevec=scale_vec::4X
-//	    stype=ue8m0 scalevec=scale_vec::4X => ptx9.1
+//	    stype=ue8m0 => ptx9.1
 //	needs ptx8.5 sm_80
 //	kind => sm_120a or sm_120f
 type MmaSpOrderedMetadata struct {

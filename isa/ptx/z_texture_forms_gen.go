@@ -983,6 +983,7 @@ var specSust = spec{
 	rules: []rule{
 		{then: []alternative{{on: platform{since: PTX15}}}},
 		{when: []test{{0, "p", false}}, then: []alternative{{tests: []test{{4, "b32", false}}, on: platform{since: PTX20, target: SM20}}}},
+		{when: []test{{0, "p", false}, {1, "a1d a2d", false}}, then: []alternative{{on: platform{since: PTX41, target: SM30}}}},
 		{when: []test{{2, "none", true}}, then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
 		{when: []test{{5, "trap", true}}, then: []alternative{{on: platform{since: PTX20, target: SM20}}}},
 		{when: []test{{1, "3d a1d a2d", false}}, then: []alternative{{on: platform{since: PTX30, target: SM20}}}},

@@ -518,6 +518,7 @@ func (x *Suld) Decode(f *Function, in Inst) bool {
 //	    .bound: trap clamp zero
 //	needs ptx1.5
 //	addressing=p => ptx2.0 sm_20 type=b32
+//	addressing=p geom=a1d|a2d => ptx4.1 sm_30
 //	cop => ptx2.0 sm_20
 //	bound!=trap => ptx2.0 sm_20
 //	geom=3d|a1d|a2d => ptx3.0 sm_20

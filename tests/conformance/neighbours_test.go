@@ -188,10 +188,7 @@ func (e example) withDetails(i int) []statement {
 	var texts []string
 	switch {
 	case isVector && len(names) > 1:
-		for _, kind := range kindsFor(info, false, true) {
-			texts = append(texts, vector(append([]string{kind}, names[1:]...)...), vector(append(slices.Clone(names[1:]), kind)...))
-		}
-		texts = append(texts, mixtures(names, info)...)
+		texts = append(atEitherEnd(names, kindsFor(info, false, true)), mixtures(names, info)...)
 	case !isVector && info.Role == ptx.In && !e.inBrackets(i):
 		texts = slices.Clone(integers)
 	}
@@ -202,6 +199,14 @@ func (e example) withDetails(i int) []statement {
 		texts = append(texts, "-"+register(ptx.B32))
 	}
 	return e.withEach(i, texts)
+}
+
+// atEitherEnd returns a vector with each text as its first element, and as its last.
+func atEitherEnd(names, texts []string) (all []string) {
+	for _, text := range texts {
+		all = append(all, vector(append([]string{text}, names[1:]...)...), vector(append(slices.Clone(names[1:]), text)...))
+	}
+	return all
 }
 
 // withLengths makes a vector shorter, longer and a scalar, and a scalar a vector.

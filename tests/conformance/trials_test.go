@@ -133,6 +133,34 @@ func (p *plan) addAround(e example) {
 		if p.first(entry, info.Len) {
 			p.add(e.home, e.withLengths(i)...)
 		}
+		p.addWhatWeAccept(e, i)
+	}
+}
+
+// generations has a target for each kind of tensor core.
+var generations = []ptx.Target{ptx.SM70, ptx.SM75, ptx.SM80, ptx.SM89, ptx.SM90a, ptx.SM100a, ptx.SM120a}
+
+// addWhatWeAccept tries an operand's neighbours in every form, but to save time only those that we accept.
+// Where a target lacks a form, ptxas pastes the operands into a text of its own, which may take less than the form's siblings do.
+func (p *plan) addWhatWeAccept(e example, operand int) {
+	add := func(targets []ptx.Target, statements ...statement) {
+		for _, s := range statements {
+			for _, target := range targets {
+				if on := e.home.at(e.home.version, target); p.allows(on, s, e.variant) {
+					p.add(on, s)
+				}
+			}
+		}
+	}
+	home, kinds := []ptx.Target{e.home.target}, e.withKinds(operand)
+	add(home, slices.Concat(kinds, e.withDetails(operand))...)
+	if names, isVector := elements(e.operands[operand]); isVector {
+		add(home, e.withEach(operand, atEitherEnd(names, integers))...)
+	} else {
+		add(ptx.Targets(), e.withOperand(operand, vector(names...)))
+	}
+	if e.instruction.Root == string(ptx.OpcodeMma) {
+		add(generations, kinds...)
 	}
 }
 
